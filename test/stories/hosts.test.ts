@@ -12,6 +12,8 @@ import { Story, type StoryOptions, story, until } from '../support/story.ts';
 
 const AGENT = fileURLToPath(new URL('../bench/agent.sh', import.meta.url));
 
+type Holds = (host: Awaited<ReturnType<Story['client']['hosts']>>[0]) => boolean;
+
 /** A control worker, and hosts that come and go. Each host has a folder of its own. */
 class FleetStory extends Story {
   constructor({ project, ...options }: StoryOptions = {}) {
@@ -27,8 +29,15 @@ class FleetStory extends Story {
     return running;
   }
 
-  listed = (id: string, holds: (host: Awaited<ReturnType<Story['client']['hosts']>>[0]) => boolean) =>
+  listed = (id: string, holds: Holds) =>
     until(`the host ${id}`, async () => (await this.client.hosts()).find((host) => host.id === id && holds(host)));
+
+  /** Waits for a report made after this call. The next one may be on its way already, so it does not count. */
+  async reports(id: string, holds: Holds) {
+    const last = await this.listed(id, () => true);
+    const next = await this.listed(id, ({ reportedAt }) => reportedAt > last.reportedAt);
+    return this.listed(id, (host) => host.reportedAt > next.reportedAt && holds(host));
+  }
 
   /** On a busy machine a host can miss its reports, and a card may park `no_host` for a moment. */
   reaches = (key: string, what: 'contract' | 'merge' | 'done') =>
@@ -88,28 +97,31 @@ it('a crowd of cards that ask for a host at once sends few updates at a time, an
 });
 
 it('a full host keeps its cards for longer than a dead one would, and `host.worktrees` bounds its disk', async () => {
-  let free = false;
-  const kept: number[] = [];
+  const free = { draft: false, review: false };
   const s: FleetStory = await fleet({
     project: { autonomy: 'approve-merge', teardown: ['echo down >> "$DOWN"'], setup: ['true'] },
     script: {
-      draft: (play) => until('the go-ahead', () => free).then(() => play.contract()),
-      review() {
-        kept.push(s.folders('only', 'worktrees').length);
-        return { findings: [] };
-      },
+      draft: (play) => until('the go-ahead', () => free.draft).then(() => play.contract()),
+      review: () => until('the go-ahead', () => free.review).then(() => ({ findings: [] })),
     },
   });
   s.options.project = { ...s.options.project, env: { DOWN: join(s.dir, 'down') } };
   await s.host('only', { agents: 1, gates: 1, worktrees: 1 });
-  const keys = [await s.add('a'), await s.add('b'), await s.add('c'), await s.add('d')];
-  const { reportedAt } = await s.listed('only', ({ agents }) => agents.busy === 4);
+  const keys = [await s.add('a'), await s.add('b'), await s.add('c')];
+  const { reportedAt } = await s.listed('only', ({ agents }) => agents.busy === 3);
   await s.listed('only', (host) => host.reportedAt > reportedAt + 3000);
-  free = true;
+  free.draft = true;
 
+  // A card keeps its checkout for a moment after a step, so they are counted only when nothing moves.
+  await until('the first review', () => s.roles().includes('review'));
+  await s.reports('only', ({ agents }) => agents.busy === 3);
+  expect(s.folders('only', 'worktrees'), 'while the others wait for the slot').toHaveLength(1);
+  free.review = true;
   for (const key of keys) await s.reaches(key, 'merge');
-  // One for the agent's slot, one for the gate's, and one that is between two steps.
-  expect(Math.max(...kept)).toBeLessThanOrEqual(3);
+  keys.push(await s.add('d'));
+  await s.reaches(keys[3], 'merge');
+  expect(s.folders('only', 'worktrees'), 'while the others wait for a person').toHaveLength(1);
+
   expect(s.lines('down').length).toBeGreaterThan(0);
   for (const key of keys) await s.approve(key);
   for (const key of keys) expect((await s.reaches(key, 'done')).costUsd).toBe(1);
