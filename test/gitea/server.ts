@@ -60,7 +60,9 @@ export class GiteaServer {
     const program = user ? join(dir, 'gitea') : installed;
     if (user)
       await Promise.all([copyFile(installed, program), chown(dir, NOBODY, NOBODY), chown(config, NOBODY, NOBODY)]);
-    const gitea = execa({ cwd: dir, env: { PATH: process.env.PATH, HOME: dir }, extendEnv: false, ...user });
+    // Each push starts the program again for its hooks, and a third of that start would be garbage collection.
+    const env = { PATH: process.env.PATH, HOME: dir, GOGC: '400' };
+    const gitea = execa({ cwd: dir, env, extendEnv: false, ...user });
 
     const running = gitea(program, ['web', '--config', config], { reject: false, all: true });
     const server = new GiteaServer(`http://127.0.0.1:${port}`, async () => {

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { appendFileSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
@@ -10,6 +10,10 @@ export type Files = Record<string, string | null>;
 
 export const git = (cwd: string, ...args: string[]) =>
   execFileSync('git', args, { cwd, env: GIT_ENV, encoding: 'utf8', stdio: 'pipe' }).trim();
+
+/** Starting a program is slow from a process as large as a test's, so one shell runs a row of git commands. */
+const shell = (cwd: string, script: string, ...args: string[]) =>
+  execFileSync('sh', ['-ec', script, 'sh', ...args], { cwd, env: GIT_ENV, encoding: 'utf8', stdio: 'pipe' }).trim();
 
 export function writeFiles(root: string, files: Files) {
   for (const [path, text] of Object.entries(files)) {
@@ -39,22 +43,29 @@ export class Repository {
     this.origin = join(dir, 'origin.git');
     this.clone = join(dir, 'clone');
     mkdirSync(dir, { recursive: true });
-    git(dir, 'init', '--bare', '-b', base, this.origin);
-    appendFileSync(join(this.origin, 'config'), '[receive]\nautogc = false\n');
-    git(dir, 'init', '-b', base, this.clone);
-    appendFileSync(join(this.clone, '.git/config'), '[maintenance]\nauto = false\n');
-    git(this.clone, 'remote', 'add', 'origin', this.origin);
-    this.push({ 'README.md': 'A sample.\n', 'src/shared.txt': 'one\n', ...files });
+    shell(
+      dir,
+      `git init --template= --bare -b "$1" origin.git
+       git init --template= -b "$1" clone
+       git -C origin.git config receive.autogc false
+       git -C clone config maintenance.auto false
+       git -C clone remote add origin "$2"`,
+      base,
+      this.origin,
+    );
+    this.commit({ 'README.md': 'A sample.\n', 'src/shared.txt': 'one\n', ...files });
   }
 
   /** Commits to the base as a person would. */
-  push(files: Files, message = 'Change files') {
+  push(files: Files, message?: string) {
     if (git(this.origin, 'branch', '--list', this.base)) git(this.clone, 'pull', '-q', 'origin', this.base);
+    return this.commit(files, message);
+  }
+
+  private commit(files: Files, message = 'Change files') {
     writeFiles(this.clone, files);
-    git(this.clone, 'add', '-A');
-    git(this.clone, 'commit', '-m', message);
-    git(this.clone, 'push', 'origin', this.base);
-    return this.tip();
+    const script = 'git add -A; git commit -qm "$1"; git push -q origin "$2"; git rev-parse HEAD';
+    return shell(this.clone, script, message, this.base);
   }
 
   tip = () => git(this.origin, 'rev-parse', this.base);
