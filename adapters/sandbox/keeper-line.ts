@@ -3,8 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
-import { extname, join } from 'node:path';
-import { fileURLToPath, pathToFileURL } from 'node:url';
+import { join } from 'node:path';
 import { tail } from '../../domain/limits.ts';
 import { killGroup } from '../command/process-group.ts';
 import type { Answer, Order } from './keeper.ts';
@@ -16,20 +15,13 @@ export interface KeeperLine {
   close(): Promise<void>;
 }
 
-const EXTENSION = extname(import.meta.url);
-
-/** Run from its source, the keeper needs a loader. */
-function loader(): string[] {
-  return EXTENSION === '.ts' ? ['--import', pathToFileURL(createRequire(import.meta.url).resolve('tsx')).href] : [];
-}
-
 export function startKeeper(env: Record<string, string | undefined>): KeeperLine {
   // Short, because it holds sockets.
   const dir = mkdtempSync(join(tmpdir(), 'jidoka-'));
-  const child = fork(fileURLToPath(new URL(`./keeper${EXTENSION}`, import.meta.url)), [dir], {
+  const child = fork(createRequire(import.meta.url).resolve('#sandbox-keeper'), [dir], {
     cwd: dir,
     env: { ...env, HOME: dir, TMPDIR: dir },
-    execArgv: loader(),
+    execArgv: [],
     stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
     detached: true,
   });
