@@ -5,8 +5,10 @@ import {
   ApplicationFailure,
   getExternalWorkflowHandle,
   isCancellation,
+  makeContinueAsNewFunc,
   proxyActivities,
   TimeoutFailure,
+  type Workflow,
   workflowInfo,
 } from '@temporalio/workflow';
 import type { ControlActivities, HostActivities } from '../activities/types.ts';
@@ -96,4 +98,9 @@ export function inform(card: CardId, news: News): Promise<boolean> {
 
 export function historyIsLong(): boolean {
   return workflowInfo().continueAsNewSuggested || workflowInfo().historyLength > LONGEST_HISTORY;
+}
+
+/** Left to itself, the new run would show the first run's memo until a worker had begun it. */
+export function goOnAsNew<W extends Workflow>(...args: Parameters<W>): Promise<never> {
+  return makeContinueAsNewFunc<W>({ memo: workflowInfo().memo })(...args);
 }

@@ -1,7 +1,6 @@
 import {
   CancellationScope,
   condition,
-  continueAsNew,
   isCancellation,
   setHandler,
   upsertMemo,
@@ -19,7 +18,7 @@ import { type Card, newCard } from '../domain/card/state.ts';
 import { memoOf } from '../domain/card/view.ts';
 import { progressOf } from '../domain/plan/orders.ts';
 import type { CardStart } from '../domain/ports/switchboard.ts';
-import { historyIsLong, inform } from './calls.ts';
+import { goOnAsNew, historyIsLong, inform } from './calls.ts';
 import { type MirrorState, Mirrors } from './card-mirrors.ts';
 import { perform, tellProject } from './card-steps.ts';
 import { toCard } from './messages.ts';
@@ -86,7 +85,7 @@ class CardRun {
       if (historyIsLong()) {
         await this.reported.sending;
         const mirrors = await this.mirrors.stop();
-        await continueAsNew<typeof card>({ card: this.card, inbox: this.inbox, mirrors });
+        await goOnAsNew<typeof card>({ card: this.card, inbox: this.inbox, mirrors });
       }
     }
   }

@@ -1,7 +1,7 @@
-import { condition, continueAsNew, setHandler, upsertMemo } from '@temporalio/workflow';
+import { condition, setHandler, upsertMemo } from '@temporalio/workflow';
 import { afterReport, chooseHost, type Host, type HostReport, type Need } from '../domain/fleet.ts';
 import type { CardId } from '../domain/names.ts';
-import { historyIsLong, inform } from './calls.ts';
+import { goOnAsNew, historyIsLong, inform } from './calls.ts';
 import { type FleetMemo, toFleet } from './messages.ts';
 
 /** A workflow may have only so many signals under way. */
@@ -49,5 +49,5 @@ export async function fleet(state: Fleet = { hosts: [], waiting: [] }): Promise<
     if (woken.size > 0) await Promise.all([...woken].map(({ card }) => inform(card, { kind: 'wake' })));
     else await condition(() => changed || historyIsLong());
   } while (!historyIsLong());
-  await continueAsNew<typeof fleet>(state);
+  await goOnAsNew<typeof fleet>(state);
 }

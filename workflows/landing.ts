@@ -1,8 +1,8 @@
-import { CancellationScope, condition, continueAsNew, setHandler, upsertMemo } from '@temporalio/workflow';
+import { CancellationScope, condition, setHandler, upsertMemo } from '@temporalio/workflow';
 import type { CardId } from '../domain/names.ts';
 import * as line from '../domain/queue.ts';
 import type { LandResult } from '../domain/steps.ts';
-import { faultOf, historyIsLong, inform, onHost } from './calls.ts';
+import { faultOf, goOnAsNew, historyIsLong, inform, onHost } from './calls.ts';
 import { type LandingMemo, toLanding } from './messages.ts';
 
 interface Withdrawal {
@@ -119,5 +119,5 @@ export async function landing(queue: line.Queue = line.EMPTY_QUEUE, withdrawals:
     const holds = queue.entries.map(({ heldUntil }) => heldUntil - Date.now()).filter((wait) => wait > 0);
     await (holds.length > 0 ? condition(() => changed, Math.min(...holds)) : condition(() => changed));
   }
-  await continueAsNew<typeof landing>(queue, withdrawals);
+  await goOnAsNew<typeof landing>(queue, withdrawals);
 }

@@ -1,9 +1,9 @@
-import { CancellationScope, condition, continueAsNew, log, setHandler, sleep, upsertMemo } from '@temporalio/workflow';
+import { CancellationScope, condition, log, setHandler, sleep, upsertMemo } from '@temporalio/workflow';
 import { digest } from '../domain/digest.ts';
 import { type Policy, type Settings, settingsFor } from '../domain/policy.ts';
 import type { ProjectMemo } from '../domain/project-view.ts';
 import { admit, EMPTY_PURSE, settle } from '../domain/purse.ts';
-import { faultOf, findHost, historyIsLong, onControl, onHost } from './calls.ts';
+import { faultOf, findHost, goOnAsNew, historyIsLong, onControl, onHost } from './calls.ts';
 import { toProject } from './messages.ts';
 
 interface Project extends ProjectMemo {
@@ -111,5 +111,5 @@ export async function project(input: { name: string; policy: Policy } | Project)
 
   show();
   await Promise.race([poll(), watchRedBase()]);
-  await continueAsNew<typeof project>(state);
+  await goOnAsNew<typeof project>(state);
 }

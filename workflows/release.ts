@@ -1,4 +1,4 @@
-import { condition, continueAsNew, setHandler, sleep } from '@temporalio/workflow';
+import { condition, setHandler, sleep } from '@temporalio/workflow';
 import type { HostActivities } from '../activities/types.ts';
 import { backoff, type Policy } from '../domain/policy.ts';
 import {
@@ -12,7 +12,7 @@ import {
   wished,
 } from '../domain/release.ts';
 import { paragraphs } from '../domain/wording/markdown.ts';
-import { anyHost, faultOf, historyIsLong, inform, onHost } from './calls.ts';
+import { anyHost, faultOf, goOnAsNew, historyIsLong, inform, onHost } from './calls.ts';
 import { toRelease } from './messages.ts';
 
 interface Carried {
@@ -94,5 +94,5 @@ export async function release(carried: Carried = { state: NO_RELEASES, policy: n
       } else await sleep(backoff(policy, faults));
     }
   }
-  await continueAsNew<typeof release>({ state, policy, host });
+  await goOnAsNew<typeof release>({ state, policy, host });
 }

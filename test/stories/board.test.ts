@@ -80,7 +80,7 @@ describe.skipIf(!program)('the board', () => {
     await click('Approve contract');
     await page.getByLabel('Your answer').fill('Yes.');
     await click('Send answer');
-    const [{ key = '' } = {}] = await s.client.cards();
+    const key = await s.firstKey();
     for (const title of ['Show the total in the cart', 'Remember the last address'])
       await s.asks(await s.add(title), 'contract');
     await until('the merge ask', async () => (await s.card(key)).ask?.kind === 'merge');

@@ -1,8 +1,10 @@
 import { existsSync, rmSync } from 'node:fs';
+import { defaultPayloadConverter, mapFromPayloads } from '@temporalio/common';
 import { expect, it, vi } from 'vitest';
 import { JidokaClient } from '../../api/client.ts';
 import { connectTo } from '../../workers/connect.ts';
 import { ids, toCard } from '../../workflows/messages.ts';
+import { SEARCH_ATTRIBUTES } from '../../workflows/search-attributes.ts';
 import { ANA, story, until } from '../support/story.ts';
 
 /** The size of history at which Temporal suggests going on as new. */
@@ -87,8 +89,13 @@ it('a waiting card whose tracker keeps failing goes on as new, with its ask and 
   padded = true;
   await until('a new run', async () => (await workflow.describe()).runId !== runId);
   report.mockRestore();
+  const start = (await workflow.fetchHistory()).events?.[0]?.workflowExecutionStartedEventAttributes;
+  const decoded = (fields: object) => mapFromPayloads(defaultPayloadConverter, fields);
+  expect(decoded(start.memo.fields), 'before a worker begins the run').toMatchObject({ view: { ask } });
+  expect(decoded(start.searchAttributes.indexedFields)).toMatchObject({ [SEARCH_ATTRIBUTES.ask.name]: 'contract' });
   await pause();
-  expect(await s.client.cards()).toMatchObject([{ key, ask, paused: false }]);
+  expect(await s.card(key)).toMatchObject({ ask, paused: false });
+  await expect.poll(() => s.client.cards()).toMatchObject([{ key, ask, paused: false }]);
   await s.approve(key);
   await s.merges(key, ask);
 });

@@ -37,8 +37,8 @@ it('a card goes from a Jira webhook, through a failed pipeline, to a merged GitL
   for (const status of ['failed', 'success']) {
     const last = head;
     const pull = await until('the wait for CI', async () => {
-      const [{ watch }] = await s.client.switchboard.running('shop');
-      return watch.checks && watch.checks.head !== last && (await s.details(key)).pull;
+      const checks = (await s.client.switchboard.running('shop'))[0]?.watch.checks;
+      return checks && checks.head !== last && (await s.details(key)).pull;
     });
     head = pull ? pull.head : null;
     gitlab.pipelines.job(String(head), 'build', status, { log: 'The greeting is rude.' });

@@ -80,7 +80,7 @@ test('a helpful rule is adopted, a useless and a harmful one are not, and one th
   // Even at lights-out, only a person adopts it.
   const key = lessons[0]?.filedAs ?? '';
   const contract = await s.asks(key, 'contract');
-  expect(await s.client.cards()).toHaveLength(5);
+  await expect.poll(() => s.client.cards()).toHaveLength(5);
   expect((await s.details(key)).source.body).toContain('won 4, lost 0 and tied 0');
   await s.approve(key);
   const merge = await s.asks(key, 'merge', contract);

@@ -131,7 +131,7 @@ test('a wrong contract leads to a revision that keeps merged work, and only a pe
 
   expect(s.agent.turns('implement').map(({ card }) => card.title)).toEqual(['a', 'c']);
   expect((await s.client.planView({ key })).amendments).toMatchObject([{ was: { id: 'R1' }, by: 'ana' }]);
-  expect((await s.client.cards()).find(({ title }) => title === 'b')?.stage).toBe('dropped');
+  await expect.poll(() => s.client.cards()).toContainEqual(expect.objectContaining({ title: 'b', stage: 'dropped' }));
 });
 
 test('cancelling a plan cancels its unmerged cards', async () => {
@@ -186,5 +186,5 @@ test('an empty or oversized brief is refused, and a contradictory one gets its q
   await expect(filePlan(s, ' \n')).rejects.toThrow('The brief is empty');
   await expect(filePlan(s, 'tea '.repeat(20_000))).rejects.toThrow('the limit is 64 KB');
   expect((await s.asks(await filePlan(s), 'question')).text).toContain('Free or paid?');
-  expect(await s.client.cards()).toHaveLength(1);
+  await expect.poll(() => s.client.cards()).toHaveLength(1);
 });

@@ -61,7 +61,8 @@ it('cards are gated at once on top of each other, as far as the window goes, and
   const s = await new QueueStory('true', {}, 3).queue('abcd');
   await Promise.all(['a', 'ab', 'abc'].map(s.gating));
   expect(s.trees()).toEqual(['a', 'ab', 'abc']);
-  expect((await s.client.cards()).map(({ title, place }) => `${title}${place}`)).toEqual(['a1', 'b2', 'c3', 'd4']);
+  const places = async () => (await s.client.cards()).map(({ title, place }) => `${title}${place}`);
+  await expect.poll(places).toEqual(['a1', 'b2', 'c3', 'd4']);
 
   s.release();
   await s.allMerge('abcd');

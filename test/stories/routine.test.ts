@@ -26,7 +26,7 @@ const YEARLY = { cron: '0 6 1 jan *', timeZone: 'Asia/Tokyo' };
 const routine = async (s: Story) => (await listRoutines(s.client))[0];
 const lastFire = (s: Story, text: RegExp) =>
   until(`a fire with ${text}`, async () => text.test((await routine(s))?.last?.text ?? ''));
-const titles = async (s: Story) => (await s.client.cards()).map(({ title }) => title);
+const titles = async (s: Story) => (await s.client.cards()).map(({ title }) => title).sort();
 const alarm = (s: Story, text: string) =>
   until(`the alarm "${text}"`, async () =>
     (await digestOf(s.client)).now.warnings.some((warning) => warning.includes(text)),
@@ -43,7 +43,7 @@ test('a routine files a card from its template, and skips while that is open', a
   await lastFire(s, /still open/);
   const key = (await routine(s))?.card ?? '';
   await s.asks(key, 'contract');
-  expect(await titles(s)).toEqual(['Update left-pad & co']);
+  await expect.poll(() => titles(s)).toEqual(['Update left-pad & co']);
   expect((await s.details(key)).source).toMatchObject({
     labels: ['jidoka-upkeep'],
     body: expect.stringMatching(/^On \d{4}-\d\d-\d\d:\s+```/),
@@ -67,7 +67,7 @@ test('an empty run costs nothing, a repeated fire files one card, and a removed 
     await until('the fire', async () => (await routine(s))?.last?.at !== before);
   }
   await s.merges((await routine(s))?.card ?? '');
-  expect(await titles(s)).toEqual(['Tidy']);
+  await expect.poll(() => titles(s)).toEqual(['Tidy']);
 
   s.options.project = {};
   await s.up();
@@ -116,7 +116,7 @@ test('a bad commit on the base gives exactly one repair card, and the held cards
   mayRepair = true;
   await Promise.all(keys.map((key, n) => s.merges(key, asks[n])));
 
-  expect((await titles(s)).sort()).toEqual(['One', `Repair the base, red since ${bad.slice(0, 10)}`, 'Two']);
+  await expect.poll(() => titles(s)).toEqual(['One', `Repair the base, red since ${bad.slice(0, 10)}`, 'Two']);
   expect(s.roles()).not.toContain('repair');
 });
 
@@ -137,7 +137,7 @@ test('a base that is red for a cause outside goes to a person and to no agent, a
   await alarm(s, 'the cause is on the host or outside');
   rmSync(outage);
   await s.merges(key, ask);
-  expect(await titles(s)).toEqual(['Before', 'During']);
+  await expect.poll(() => titles(s)).toEqual(['Before', 'During']);
   expect(s.roles()).not.toContain('repair');
 });
 

@@ -25,7 +25,7 @@ it('a card is filed, answered, revised and approved in Socket Mode, and old butt
   expect(await slack.command('add Add a greeting\nBe <kind> & brief, with no &lt;.')).toMatch(/^Filed /);
 
   await slack.click(await offered(slack, 'Answer'), 'Answer');
-  const [{ key }] = await s.client.cards();
+  const key = await s.firstKey();
   const question = await until('a dialog', () => slack.views[0]);
   expect(seen(question).text).toContain('In which language?');
   expect(await slack.submit(question, '  ')).toMatchObject({ response_action: 'errors' });
@@ -119,7 +119,7 @@ it('over HTTP, only what Slack signed counts, and commands and parks obey only a
   await slack.click(park, 'Cancel the card', EVE);
   expect(await until('a refusal', () => slack.told(EVE)[0])).toContain('not among');
   await slack.click(park, 'Raise the cap');
-  const [{ key }] = await s.client.cards();
+  const key = await s.firstKey();
   const cap = await until('a dialog', () => slack.views[0]);
   expect(await slack.submit(cap, 'plenty')).toMatchObject({ errors: { text: expect.stringContaining('dollars') } });
   expect(await slack.command(`pause ${key}`)).toBe(`${key}: Paused.`);

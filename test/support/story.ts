@@ -114,6 +114,8 @@ export class Story {
 
   add = async (title: string, body = 'Please do this.') =>
     (await this.client.add({ title, body, project: 'shop' })).key;
+  /** Temporal's lists follow its workflows a moment later, so a test waits for what it expects in one. */
+  firstKey = () => until('a listed card', async () => (await this.client.cards())[0]?.key);
   card = (key: string) => this.client.card({ key });
   details = (key: string) => this.client.details({ key });
   reply = (key: string, intent: Intent, askId?: string) => this.client.reply({ key }, intent, { by: ANA, askId });
