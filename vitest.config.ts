@@ -11,7 +11,7 @@ const shared = {
 /** These spy on Node's own modules, which works only in a process that has not loaded the adapter before. */
 const SPYING = ['test/files/reading.test.ts', 'test/files/writing.test.ts'];
 const STORIES = ['test/stories/**/*.test.ts'];
-const onTemporal = { globalSetup: 'test/support/temporal-server.ts', setupFiles: 'test/support/light-workers.ts' };
+const onTemporal = { globalSetup: 'test/support/temporal-server.ts', setupFiles: 'test/support/story-setup.ts' };
 
 export default defineConfig({
   test: {

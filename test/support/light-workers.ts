@@ -1,5 +1,5 @@
 // Makes the workers that stories start in their own process cheaper. Factories that run as processes stay as they are.
-import { NativeConnection } from '@temporalio/worker';
+import { NativeConnection, Worker } from '@temporalio/worker';
 import { globalHandlers } from '@temporalio/worker/lib/workflow/vm-shared';
 
 // Workflows then run on the main thread, which spares each story a new one.
@@ -12,3 +12,20 @@ const { close } = NativeConnection.prototype;
 NativeConnection.prototype.close = function () {
   return close.call(this).finally(() => this.callContextStorage.disable());
 };
+
+// Workers with the same bundle share its compiled code. Each workflow still has its own state, as within one worker.
+const { getOrCreateBundle, createWorkflowCreator } = Worker;
+const made = new Map();
+const once = (key, make) => made.get(key) ?? made.set(key, make()).get(key);
+
+Worker.getOrCreateBundle = (options, logger) => {
+  const parse = () => getOrCreateBundle.call(Worker, options, logger);
+  return options.workflowBundle?.code ? once(options.workflowBundle.code, parse) : parse();
+};
+Worker.createWorkflowCreator = (bundle, options, logger) =>
+  once(bundle, async () => {
+    // Debug mode's time limit is 49 days. Even so, Node would start a thread to watch each call into a workflow.
+    const unwatched = { ...options, isolateExecutionTimeoutMs: undefined };
+    const creator = await createWorkflowCreator.call(Worker, bundle, unwatched, logger);
+    return Object.assign(creator, { destroy: async () => {} });
+  });
