@@ -26,7 +26,7 @@ const YEARLY = { cron: '0 6 1 jan *', timeZone: 'Asia/Tokyo' };
 const routine = async (s: Story) => (await listRoutines(s.client))[0];
 const lastFire = (s: Story, text: RegExp) =>
   until(`a fire with ${text}`, async () => text.test((await routine(s))?.last?.text ?? ''));
-const titles = async (s: Story) => (await s.client.cards()).map(({ title }) => title).sort();
+const titles = async (s: Story) => (await s.client.cards()).map(({ title }) => title);
 const alarm = (s: Story, text: string) =>
   until(`the alarm "${text}"`, async () =>
     (await digestOf(s.client)).now.warnings.some((warning) => warning.includes(text)),
@@ -116,7 +116,9 @@ test('a bad commit on the base gives exactly one repair card, and the held cards
   mayRepair = true;
   await Promise.all(keys.map((key, n) => s.merges(key, asks[n])));
 
-  await expect.poll(() => titles(s)).toEqual(['One', `Repair the base, red since ${bad.slice(0, 10)}`, 'Two']);
+  await expect
+    .poll(async () => (await titles(s)).sort())
+    .toEqual(['One', `Repair the base, red since ${bad.slice(0, 10)}`, 'Two']);
   expect(s.roles()).not.toContain('repair');
 });
 
