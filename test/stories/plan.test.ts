@@ -1,9 +1,12 @@
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { WorkflowNotFoundError } from '@temporalio/client';
 import { expect, test } from 'vitest';
+import { ids, toCard } from '../../workflows/messages.ts';
 import { BUILDERS, blueprint, filePlan, memberOf, planned, requirement } from '../support/plans.ts';
 import type { Play } from '../support/playing-agent.ts';
 import { git } from '../support/repository.ts';
-import { Story, story, until } from '../support/story.ts';
+import { ANA, Story, story, until } from '../support/story.ts';
 
 const DIAMOND = [planned('a'), planned('b', ['a']), planned('c', ['a']), planned('d', ['b', 'c'])];
 const keyOf = (s: Story, plan: string, id: string) =>
@@ -147,6 +150,30 @@ test('cancelling a plan cancels its unmerged cards', async () => {
       .join();
   await until('the endings', async () => (await stages()) === 'done,dropped,dropped,dropped');
   expect(s.repo.commits()).toBe(2);
+});
+
+test('a card that closes while it tells its plan judges every reply that Temporal took', async () => {
+  const draft = (play: Play) => play.contract({ questions: ['Which tea?'] });
+  const s = await story({ script: { draft, plan: () => blueprint([planned('a')]) } });
+  const key = await keyOf(s, await filePlan(s), 'a');
+  await s.asks(key, 'question');
+  const card = s.factory.switchboard.client.workflow.getHandle(ids.card(s.taskQueue, { project: 'shop', key }));
+  await card.signal(toCard.replies.control, { id: 'cancel', action: 'cancel', by: ANA });
+
+  const taken = ['cancel'];
+  try {
+    // A card keeps 200 outcomes.
+    while (taken.length < 200) {
+      const id = `late-${taken.length}`;
+      await card.signal(toCard.replies.approve, { id, by: ANA });
+      taken.push(id);
+      await sleep(15);
+    }
+  } catch (error) {
+    expect(error).toBeInstanceOf(WorkflowNotFoundError);
+  }
+  await card.result();
+  expect((await card.query(toCard.state)).outcomes.map(({ id }) => id)).toEqual(taken);
 });
 
 test("a plan's cards stop at its budget, and go on when that is raised", async () => {

@@ -8,12 +8,13 @@ import { GIT_ENV } from '../../testing/clone.ts';
 /** Null deletes the file. */
 export type Files = Record<string, string | null>;
 
-export const git = (cwd: string, ...args: string[]) =>
-  execFileSync('git', args, { cwd, env: GIT_ENV, encoding: 'utf8', stdio: 'pipe' }).trim();
+const run = (cwd: string, program: string, args: string[]) =>
+  execFileSync(program, args, { cwd, env: GIT_ENV, encoding: 'utf8', stdio: 'pipe' }).trim();
+
+export const git = (cwd: string, ...args: string[]) => run(cwd, 'git', args);
 
 /** Starting a program is slow from a process as large as a test's, so one shell runs a row of git commands. */
-const shell = (cwd: string, script: string, ...args: string[]) =>
-  execFileSync('sh', ['-ec', script, 'sh', ...args], { cwd, env: GIT_ENV, encoding: 'utf8', stdio: 'pipe' }).trim();
+const shell = (cwd: string, script: string, ...args: string[]) => run(cwd, 'sh', ['-ec', script, 'sh', ...args]);
 
 export function writeFiles(root: string, files: Files) {
   for (const [path, text] of Object.entries(files)) {
