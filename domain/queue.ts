@@ -95,7 +95,7 @@ export function afterLanding(
 /** A fault says nothing about the change. The entry stands aside for a while, and its card is told when that lasts. */
 export function afterFault(queue: Queue, entry: Entry, fault: Fault, now: number): [Queue, LandResult | null] {
   const { ticket, policy } = entry;
-  if (fault.kind === 'hostLost') return [without(queue, ticket.id), { kind: 'hostLost' }];
+  if (fault.kind === 'hostLost') return [without(queue, ticket.id), lossOf(entry)];
   if (fault.kind === 'interrupted') return [amend(queue, ticket.id, { inDoubt: true }), null];
   const faults = entry.faults + 1;
   const lasting = fault.kind === 'permanent' || faults >= policy.retry.attempts;
@@ -106,11 +106,13 @@ export function afterFault(queue: Queue, entry: Entry, fault: Fault, now: number
   ];
 }
 
+/** What a card is told when its host is lost. Only another host can settle a doubt, so the card takes that along. */
+export function lossOf({ ticket, inDoubt }: Entry): LandResult {
+  return inDoubt ? { kind: 'hostLost', doubt: ticket } : { kind: 'hostLost' };
+}
+
 /** All of a lost host's tickets leave at once. One by one, each would hold the queue up for the host's timeout. */
-export function afterLoss(queue: Queue, host: string, landing?: string): [Queue, Ticket[]] {
+export function afterLoss(queue: Queue, host: string, landing?: string): [Queue, Entry[]] {
   const stranded = ({ ticket }: Entry): boolean => ticket.host === host && ticket.id !== landing;
-  return [
-    { ...queue, entries: queue.entries.filter((entry) => !stranded(entry)) },
-    queue.entries.filter(stranded).map(({ ticket }) => ticket),
-  ];
+  return [{ ...queue, entries: queue.entries.filter((entry) => !stranded(entry)) }, queue.entries.filter(stranded)];
 }

@@ -180,6 +180,8 @@ export interface Ticket extends HostStep {
   subject: string;
   body: string;
   pullRequest: number | null;
+  /** The reviews of the pull request that the card has taken in, and the one among them that approves the merge. */
+  reviews: { taken: string[]; approving: string | null };
 }
 
 /** As much of a ticket as a trial behind it needs. */
@@ -192,7 +194,8 @@ export type LandResult =
   | { kind: 'sentBack'; text: string; blamed: boolean }
   | { kind: 'held'; reason: ParkReason | null; text: string }
   | { kind: 'withdrawn' }
-  | { kind: 'hostLost' };
+  /** `doubt`: the ticket, where it may have merged before that. */
+  | { kind: 'hostLost'; doubt?: Ticket };
 
 export interface FinishStep extends HostStep {
   merged: string | null;

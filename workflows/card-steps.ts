@@ -49,6 +49,11 @@ async function attempt({ step, card, again }: Begun, mirrors: Mirrors): Promise<
     case 'withdraw':
       await landing.signal(toLanding.withdraw, id, card.ticket?.id ?? '');
       return { kind: 'withdraw' };
+    case 'trace': {
+      // The card no longer stands by that ticket, so this attempt merges nothing.
+      const landed = card.doubt && (await host.land(card.doubt));
+      return { kind: 'trace', commit: landed?.kind === 'merged' ? landed.commit : null };
+    }
     case 'followUp':
       return { kind: 'followUp', key: await control.followUp(id) };
     case 'finish':

@@ -48,7 +48,7 @@ export async function landing(queue: line.Queue = line.EMPTY_QUEUE, withdrawals:
   function lose(host: string): void {
     const [rest, stranded] = line.afterLoss(queue, host, head?.id);
     queue = rest;
-    for (const ticket of stranded) tell(ticket, ticket.id, { kind: 'hostLost' });
+    for (const entry of stranded) tell(entry.ticket, entry.ticket.id, line.lossOf(entry));
   }
 
   async function land(entry: line.Entry): Promise<void> {

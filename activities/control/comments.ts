@@ -5,20 +5,22 @@ import { judgeLate } from '../../domain/follow-up.ts';
 import type { Conversation, TrackerReply } from '../../domain/ports/tracker.ts';
 import { COMMENT_HELP } from '../../domain/wording/commands.ts';
 import { refusal } from '../../domain/wording/refusals.ts';
+import type { WatchOrder } from '../types.ts';
 import type { Control } from './control.ts';
 import { forEach } from './each.ts';
+import { takeOne } from './intake.ts';
 
 /** Turns people's comments into signals, each card's in order, and tells each whose comment did nothing. */
 export async function relayComments(
   control: Control,
-  project: string,
+  order: WatchOrder,
   conversation: Conversation,
   replies: TrackerReply[],
 ): Promise<void> {
   await forEach([...new Set(replies.map(({ key }) => key))], async (key) => {
     const notes = new Map<string, string>();
     for (const reply of replies.filter((each) => each.key === key)) {
-      const text = await relay(control, project, reply);
+      const text = await relay(control, order, reply);
       // A stranger is told once on each card, so that nobody can make the factory spend its quota on answers.
       if (text) notes.set(reply.allowed ? reply.id : `stranger ${reply.author}`, text);
     }
@@ -26,18 +28,26 @@ export async function relayComments(
       await conversation.ensureComment(key, { id, text }).catch((error: unknown) => {
         // A note that will never be taken, as on a locked issue, must not hold the cursor back for ever.
         if (!(error instanceof PermanentError)) throw error;
-        log.warn(`${project}: could not answer a comment on ${key}: ${control.mask(error.message)}`);
+        log.warn(`${order.project}: could not answer a comment on ${key}: ${control.mask(error.message)}`);
       });
     }
   });
 }
 
-async function relay(control: Control, project: string, comment: TrackerReply): Promise<string | null> {
+async function relay(control: Control, order: WatchOrder, comment: TrackerReply): Promise<string | null> {
   const { switchboard } = control;
+  const { project } = order;
   const { id, key, intent, author } = comment;
   const card = await switchboard.look({ project, key });
-  if (!card) return null;
-  if (!comment.allowed) return card.running ? refusal.stranger(author) : null;
+  if (!comment.allowed) return card?.running ? refusal.stranger(author) : null;
+  if (!card) {
+    const source = await control.project(project).tracker.read(key);
+    // An issue that was never handed to this project may be another's.
+    if (!source || source.state === 'withdrawn') return null;
+    if (source.state !== 'open') return refusal.forgotten(key);
+    // The tracker's list can lag behind its comments.
+    await takeOne(control, order, source);
+  }
   if (!intent) return COMMENT_HELP;
 
   // Feedback and a cancel are about the card, whatever it was asking when they were written.

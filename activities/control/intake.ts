@@ -38,7 +38,8 @@ export async function takeIn(
   );
 }
 
-async function takeOne(
+/** Starts an open card, or tells it what has changed. */
+export async function takeOne(
   control: Control,
   { project, settings }: WatchOrder,
   card: TrackerCard,

@@ -60,7 +60,7 @@ export async function watch(control: Control, order: WatchOrder, signal: AbortSi
     await part('read the comments', async () => {
       if (!tracker.conversation) return;
       const read = await tracker.conversation.replies(cursor);
-      await relayComments(control, project, tracker.conversation, read.replies);
+      await relayComments(control, order, tracker.conversation, read.replies);
       cursor = read.cursor;
       relayed = read.replies.length;
     });

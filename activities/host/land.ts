@@ -1,6 +1,7 @@
+import { wantsChanges } from '../../domain/card/news.ts';
 import { textOf } from '../../domain/card/state.ts';
 import { checksOf } from '../../domain/contract.ts';
-import type { MergeOutcome } from '../../domain/ports/code-host.ts';
+import type { MergeOutcome, PullRequest } from '../../domain/ports/code-host.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
 import type { Ahead, LandResult, Ticket } from '../../domain/steps.ts';
 import { say } from '../../domain/wording/asks.ts';
@@ -86,7 +87,7 @@ async function attempt(bench: Bench, ticket: Ticket): Promise<LandResult | null>
   return outcome.kind === 'merged' ? { ...outcome, gate: gated, regated: !remembered } : notMerged(outcome);
 }
 
-/** Read again: the card may have been closed, edited or cancelled while no poll was running, or during the gate. */
+/** Read again: the card may have been closed, edited, reviewed or cancelled while no poll was running, or during the gate. */
 async function lastLook({ host, project }: Bench, ticket: Ticket, baseBranch: string): Promise<LandResult | null> {
   const source = await project.tracker.read(ticket.key);
   if (source?.state !== 'open' || source.problem || textOf(source) !== ticket.text) {
@@ -96,7 +97,15 @@ async function lastLook({ host, project }: Bench, ticket: Ticket, baseBranch: st
   const checks =
     pulls && (await readChecks(pulls, project.policy, { head: ticket.work.head, baseBranch, settled: true }));
   if (checks && checks.kind !== 'green') return sentBack('Hosted checks are no longer green.');
+  const pull = ticket.pullRequest === null ? null : await pulls?.read(ticket.pullRequest);
+  if (pull && reviewsObject(ticket, pull)) await host.switchboard.inform(ticket, [{ kind: 'pull', pull }]);
   return (await host.switchboard.standsBy(ticket, ticket.id)) ? null : { kind: 'withdrawn' };
+}
+
+/** Since the ticket was filed, somebody has requested changes, or its approving review has gone. */
+function reviewsObject({ reviews: { taken, approving } }: Ticket, { reviews }: PullRequest): boolean {
+  const withdrawn = approving !== null && !reviews.some(({ id }) => id === approving);
+  return withdrawn || reviews.some((review) => wantsChanges(review) && !taken.includes(review.id));
 }
 
 function notMerged(outcome: Exclude<MergeOutcome, { kind: 'merged' }>): LandResult | null {

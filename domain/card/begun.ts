@@ -15,6 +15,7 @@ export type Result =
   | { kind: 'turn'; turn: TurnResult }
   | { kind: 'verify'; verified: VerifyResult }
   | { kind: 'publish'; published: PublishResult }
+  | { kind: 'trace'; commit: string | null }
   | { kind: 'place'; host: string | null }
   | { kind: 'finish'; finished: FinishResult }
   | { kind: 'followUp'; key: string }

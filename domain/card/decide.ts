@@ -20,6 +20,7 @@ export function decide(card: Card, now: number): Next {
 
 function pipeline(card: Card, now: number): Next {
   if (card.plan && directionsOf(card, card.plan).length > 0) return { kind: 'direct', stage: card.stage };
+  if (card.doubt && !card.merged && !card.park) return { kind: 'trace', stage: card.stage };
   if (card.merged || card.dropped) return ending(card);
   if (card.source.problem) return park(card.stage, 'failed', card.source.problem);
   if (card.park) return park(card.stage, card.park.reason, card.park.text);

@@ -1,3 +1,4 @@
+import type { Guidance } from '../contract.ts';
 import { digest } from '../digest.ts';
 import { labelled } from '../labels.ts';
 import { clip, LIMITS } from '../limits.ts';
@@ -88,14 +89,20 @@ function resettled(card: Card, settings: Settings): Card {
 export function merged(card: Card, commit: string, now: number, gate: Gate | null = null): Card {
   if (card.merged) return { ...card, merged: { ...card.merged, gate: card.merged.gate ?? gate } };
   const changes = { ...UNSTOPPED, dropped: null, finished: false, endedAt: null, interrupts: card.interrupts + 1 };
-  return tell({ ...card, ...changes, merged: { commit, at: now, gate } }, now, `Merged as ${short(commit)}.`);
+  // Feedback that came too late for this change is followed up, and the approval that it ended still counts.
+  const late = card.guidance.slice(card.offered ?? card.guidance.length).filter(({ question }) => !question);
+  const kept = { followUps: late, mergeApproval: card.mergeApproval ?? card.ticket?.approval ?? null };
+  return tell({ ...card, ...changes, ...kept, merged: { commit, at: now, gate } }, now, `Merged as ${short(commit)}.`);
 }
 
 function observed(card: Card, known: Pull, pull: PullRequest, now: number): Card {
   const reviews = pull.reviews.filter(({ id }) => !known.reviews.includes(id));
   const taken = { ...known, seen: digest(pull, 16), reviews: [...known.reviews, ...reviews.map(({ id }) => id)] };
   let next: Card = { ...card, pull: taken };
-  if (pull.mergedCommit) return merged(next, pull.mergedCommit, now);
+  if (pull.mergedCommit) {
+    const done = merged(next, pull.mergedCommit, now);
+    return { ...done, followUps: [...done.followUps, ...reviews.filter(wantsChanges).map(feedbackIn)] };
+  }
   if (pull.state === 'closed') return drop(next, 'Its pull request was closed.');
   if (card.merged || card.dropped) return next;
 
@@ -110,13 +117,18 @@ function observed(card: Card, known: Pull, pull: PullRequest, now: number): Card
   return reviews.reduce((reviewing, review) => reviewed(reviewing, review, now), next);
 }
 
+export const wantsChanges = ({ verdict }: PersonReview): boolean => verdict === 'changes_requested';
+
+function feedbackIn({ id, author, text }: PersonReview): Guidance {
+  return { id, by: author, text: clip(text.trim(), LIMITS.reply / 4) || 'Changes were requested, with no comment.' };
+}
+
 function reviewed(card: Card, review: PersonReview, now: number): Card {
-  const { id, author, verdict } = review;
+  const { id, author } = review;
   const { contract, work } = card;
-  if (verdict === 'changes_requested') {
-    const text = clip(review.text.trim(), LIMITS.reply / 4) || 'Changes were requested, with no comment.';
+  if (wantsChanges(review)) {
     const done = `Changes requested by ${author} (review).`;
-    return tell(endAsk(withFeedback(card, { id, by: author, text }), now, done), now, done);
+    return tell(endAsk(withFeedback(card, feedbackIn(review)), now, done), now, done);
   }
   const current = contract && work && review.commit === work.head && card.verdict?.of === changeName(contract, work);
   if (!current) return card;
@@ -141,13 +153,13 @@ function checked(card: Card, { head, failure }: { head: string; failure: Failure
 
 function landed(card: Card, ticketId: string, result: LandResult, now: number): Card {
   const { ticket } = card;
-  if (result.kind === 'merged') return merged({ ...card, ticket: null }, result.commit, now, result.gate);
+  if (result.kind === 'merged') return { ...merged(card, result.commit, now, result.gate), ticket: null };
   if (ticket?.id !== ticketId) return card;
   if (result.kind === 'held') return { ...card, ticket: { ...ticket, held: result } };
 
   const out = { ...card, ticket: null };
   if (result.kind === 'withdrawn') return out;
-  if (result.kind === 'hostLost') return { ...out, host: null, gate: null };
+  if (result.kind === 'hostLost') return { ...out, host: null, gate: null, doubt: result.doubt ?? null };
 
   const head = card.work?.head ?? '';
   const count = card.sentBack?.head === head ? card.sentBack.count + 1 : 1;

@@ -7,7 +7,8 @@ export type PlanAction = 'found' | 'adopt' | 'file' | 'direct' | 'replan' | 'pro
 /** Something to do now. */
 export type Action =
   | { kind: 'turn'; role: Role }
-  | { kind: 'place' | 'verify' | 'publish' | 'enqueue' | 'withdraw' | 'followUp' | 'finish' | 'release' | 'end' }
+  | { kind: 'place' | 'verify' | 'publish' | 'enqueue' | 'withdraw' | 'trace' }
+  | { kind: 'followUp' | 'finish' | 'release' | 'end' }
   | { kind: PlanAction };
 
 /** Nothing to do until a message comes, or until `until`. */

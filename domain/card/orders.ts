@@ -107,6 +107,10 @@ export function ticketFor(card: Card): Ticket {
     text: textOf(card.source),
     ...commitMessage(card, contract),
     pullRequest: card.pull?.number ?? null,
+    reviews: {
+      taken: card.pull?.reviews ?? [],
+      approving: card.mergeApproval?.by.via === 'review' ? card.mergeApproval.id : null,
+    },
   };
 }
 

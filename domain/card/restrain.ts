@@ -3,7 +3,7 @@ import { isSpent } from './money.ts';
 import { isStep, type Next, park, type Step, wait } from './next.ts';
 import { type Card, headName, isPaused } from './state.ts';
 
-const ON_A_HOST: Step['kind'][] = ['turn', 'verify', 'publish', 'enqueue', 'finish', 'found', 'prove'];
+const ON_A_HOST: Step['kind'][] = ['turn', 'verify', 'publish', 'enqueue', 'trace', 'finish', 'found', 'prove'];
 
 /** What stands between the pipeline's wish and the deed: the merge queue, a pause, a hold, the budget and a host. */
 export function restrain(card: Card, wish: Next, now: number): Next {

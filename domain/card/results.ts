@@ -18,10 +18,8 @@ export function begin(before: Card, step: Step, now: number): Begun {
   if (step.kind === 'turn' && writes(step.role) && card.job?.role !== step.role) card = withJob(card, step.role, now);
   if (step.kind === 'enqueue') {
     const { contract, work } = underWay(card);
-    card = {
-      ...card,
-      ticket: { id: ticketFor(card).id, of: headName(contract, work), withdrawing: false, held: null },
-    };
+    const filed = { id: ticketFor(card).id, of: headName(contract, work), approval: card.mergeApproval };
+    card = { ...card, offered: card.guidance.length, ticket: { ...filed, withdrawing: false, held: null } };
   }
   if (step.kind === 'release') card = { ...card, release: { state: 'waiting' } };
   if (step.kind === 'withdraw') card = { ...card, ticket: card.ticket && { ...card.ticket, withdrawing: true } };
@@ -68,6 +66,8 @@ export function fold(current: Card, begun: Begun, result: Result, now: number): 
       return restarted ? card : verified(card, begun, result.verified, now);
     case 'publish':
       return published(card, begun, result.published, now);
+    case 'trace':
+      return { ...(result.commit ? merged(card, result.commit, now) : card), doubt: null };
     case 'place':
       return placed(card, begun, result.host, now);
     case 'finish': {
@@ -132,14 +132,18 @@ function published(card: Card, begun: Begun, result: PublishResult, now: number)
     seen: null,
     reviews: card.pull?.reviews ?? [],
   };
-  return tell({ ...card, pull }, now, `Published ${short(head)} in ${result.url}.`);
+  return tell(
+    { ...card, pull, offered: begun.card.guidance.length },
+    now,
+    `Published ${short(head)} in ${result.url}.`,
+  );
 }
 
 function placed(card: Card, begun: Begun, host: string | null, now: number): Card {
   if (host === card.lastHost && host) return { ...card, host };
   if (host) return tell({ ...card, host, lastHost: host, placement: card.placement + 1 }, now, `Placed on ${host}.`);
   // Hosts sweep up after a dropped card, so it does not wait for one.
-  if (card.dropped) return { ...card, finished: true };
+  if (card.dropped && !card.doubt) return { ...card, finished: true };
   return held(card, begun, { reason: 'no_host', text: say.noHost(card.settings.policy), until: null });
 }
 

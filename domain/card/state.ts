@@ -11,7 +11,7 @@ import type { TrackerCard } from '../ports/tracker.ts';
 import type { Outcome } from '../reply.ts';
 import type { Finding, Role } from '../roles.ts';
 import type { Stage } from '../stage.ts';
-import type { FrozenFiles, Hold, Job } from '../steps.ts';
+import type { FrozenFiles, Hold, Job, Ticket } from '../steps.ts';
 import type { Usage } from '../usage.ts';
 import type { Failure, Gate, Overview, Work } from '../work.ts';
 
@@ -68,6 +68,16 @@ export interface Pull {
   /** The digest of what the poll last saw, and the reviews that were taken in. */
   seen: string | null;
   reviews: string[];
+}
+
+/** What a card keeps of its ticket in the merge queue. */
+export interface Queued {
+  id: string;
+  of: string;
+  /** The merge approval that it was filed under. */
+  approval: Approval | null;
+  withdrawing: boolean;
+  held: Omit<Hold, 'until'> | null;
 }
 
 export interface Moment {
@@ -149,7 +159,11 @@ export interface Card extends CardId {
   flakyTrees: string[];
 
   // The landing and the end.
-  ticket: { id: string; of: string; withdrawing: boolean; held: Omit<Hold, 'until'> | null } | null;
+  /** How much of the guidance the work had taken in when it was last published or queued. */
+  offered: number | null;
+  ticket: Queued | null;
+  /** A ticket that may have merged as its host was lost. */
+  doubt: Ticket | null;
   sentBack: { head: string; count: number } | null;
   merged: { commit: string; at: number; gate: Gate | null } | null;
   /** Null where there is nothing to release, or the release is live. */
@@ -247,7 +261,9 @@ export function newCard(start: CardStart, life: string, now: number): Card {
     gateAgain: false,
     pull: null,
     flakyTrees: [],
+    offered: null,
     ticket: null,
+    doubt: null,
     merged: null,
     release: null,
     dropped: null,

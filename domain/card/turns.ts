@@ -10,6 +10,8 @@ import { turnId } from './orders.ts';
 import { nextSeat, voted } from './panel.ts';
 import { type Card, contractName, type Turn, tell, textOf, troubled, withContract } from './state.ts';
 
+const STALLED: TurnOutcome = { kind: 'failed', message: 'The host stopped answering during the turn.' };
+
 /** Enters what a turn spent, whatever became of it. A turn that is heard from twice is entered once. */
 export function bookTurn(card: Card, { step, card: begun, at }: Begun, result: Result, now: number): Card {
   if (step.kind !== 'turn') return card;
@@ -29,7 +31,12 @@ export function bookTurn(card: Card, { step, card: begun, at }: Begun, result: R
   return { ...card, turns, turnsTaken: card.turnsTaken + 1 };
 }
 
-export function afterTurn(before: Card, begun: Begun, { outcome, work, usage }: TurnResult, now: number): Card {
+export function afterTurn(before: Card, begun: Begun, turn: TurnResult, now: number): Card {
+  const { work, usage } = turn;
+  // A host that stalls has its turn stopped, and says so at the next try. If that were free, it could go on for ever.
+  const stalled =
+    turn.outcome.kind === 'interrupted' && begun.card.faults > 0 && before.interrupts === begun.card.interrupts;
+  const outcome = stalled ? STALLED : turn.outcome;
   // A shadow decides nothing, so nothing that befalls it stops the card.
   if (begun.step.kind === 'turn' && begun.step.role === 'review' && nextSeat(begun.card)?.shadow) {
     const review = outcome.kind === 'reviewed' ? outcome : null;

@@ -16,6 +16,8 @@ export const refusal = {
       ? `${key} is merged already. To change it, give feedback, which files a follow-up.`
       : `${key} is dropped. To try again, file a new card or reopen this one.`,
 
+  forgotten: (key: string): string => `${key} ended too long ago to take a reply, so nothing was done. File a new card.`,
+
   stale: ({ key, status }: Card): string =>
     `That reply is to an ask that no longer stands. ${status} See ${look(key)}, then reply again.`,
 

@@ -32,6 +32,7 @@ const DOING: Record<Role | Exclude<Action['kind'], 'turn'>, string> = {
   publish: 'Publishing the pull request.',
   enqueue: 'Joining the merge queue.',
   withdraw: 'Leaving the merge queue.',
+  trace: 'Looking whether it has merged.',
   followUp: 'Filing a follow-up.',
   finish: 'Clearing up.',
   end: 'Writing the ending to the tracker.',

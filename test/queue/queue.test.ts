@@ -102,7 +102,13 @@ describe('a fault', () => {
 
   it("sends back all of a lost host's tickets, but for one that is being landed", () => {
     const [queue, stranded] = afterLoss(join(queueOf('abc'), ticket('d', 'two'), POLICY), 'one', 'a');
-    expect([trees(queue), idsOf(stranded)]).toEqual(['a ad', ['b', 'c']]);
+    expect([trees(queue), stranded.map(({ ticket }) => ticket.id)]).toEqual(['a ad', ['b', 'c']]);
+  });
+
+  it('hands a card its ticket when the host is lost while the merge is in doubt', () => {
+    const queue = amend(queueOf('ab'), 'a', { inDoubt: true });
+    const told = [...'ab'].map((id) => afterFault(queue, entryOf(queue, id), { kind: 'hostLost', message: '' }, 0)[1]);
+    expect(told).toEqual([{ kind: 'hostLost', doubt: ticket('a') }, { kind: 'hostLost' }]);
   });
 });
 

@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
 import { read } from '../../domain/card/inbox.ts';
+import { ticketFor } from '../../domain/card/orders.ts';
 import { standsBy } from '../../domain/card/present.ts';
 import type { ControlAction } from '../../domain/reply.ts';
 import { DRAFT, Simulation } from './simulation.ts';
@@ -107,6 +108,48 @@ it('a card that is cancelled in the queue waits for its word, and follows a merg
   expect(
     sim.news({ kind: 'landing', ticket, result: { kind: 'merged', commit: 'abc' } }).until('done').card.dropped,
   ).toBeNull();
+});
+
+it('feedback that comes as the merge is under way is followed up, and the approval still counts', () => {
+  const sim = new Simulation().until('merge');
+  sim.reply({ kind: 'feedback', text: 'Heard in time.' });
+  const { ticket, mergeApproval } = sim.until('enqueue').succeed().card;
+  sim.reply(feedback);
+  sim.news({ kind: 'landing', ticket: ticket.id, result: { kind: 'merged', commit: 'abc' } });
+  expect(sim.card).toMatchObject({ followUps: [{ text: 'Shorter.' }], mergeApproval });
+  expect(sim.until('done').steps.slice(-3)).toEqual(['followUp', 'finish', 'end']);
+});
+
+it("what a person's merge of the pull request leaves out is followed up", () => {
+  const sim = new Simulation({ pullRequests: true }).until('merge');
+  sim.reply(feedback);
+  const reviews = [{ id: '7', author: 'ana', verdict: 'changes_requested', commit: '', text: 'Louder.' }] as const;
+  sim.until('verify').news({ kind: 'pull', pull: { number: 1, state: 'merged', mergedCommit: 'abc', reviews } });
+  expect(sim.card.followUps.map(({ text }) => text)).toEqual(['Shorter.', 'Louder.']);
+});
+
+it.each([
+  ['cancel', 'abc', 'done'],
+  ['restart', 'abc', 'done'],
+  ['cancel', null, 'dropped'],
+] as const)('a merge in doubt on a lost host is looked for on the next: %s, %s', (action, commit, ending) => {
+  const sim = new Simulation().until('enqueue');
+  const doubt = ticketFor(sim.card);
+  sim.succeed().reply(control(action));
+  sim.succeed().news({ kind: 'landing', ticket: doubt.id, result: { kind: 'hostLost', doubt } });
+  expect(sim.finish({ kind: 'place', host: null }).doing).toBe('no_host');
+  expect(sim.news({ kind: 'wake' }).succeed().doing).toBe('trace');
+  expect(sim.finish({ kind: 'trace', commit }).until(ending).card.merged?.commit ?? null).toBe(commit);
+});
+
+it('a turn that its host keeps stalling in uses up its attempts, and one that a restart stops uses none', () => {
+  const sim = new Simulation().until('implement');
+  expect(sim.turn({ kind: 'interrupted' }).card.attempts).toBe(0);
+  for (let round = 0; round < 3; round++) {
+    sim.until('implement').finish({ kind: 'fault', fault: { kind: 'passing', message: 'No heartbeat.' } });
+    sim.turn({ kind: 'interrupted' });
+  }
+  expect(sim.card.ask).toMatchObject({ reason: 'failed', text: expect.stringContaining('stopped answering') });
 });
 
 it.each([

@@ -1,4 +1,4 @@
-import { expect, it } from 'vitest';
+import { expect, it, vi } from 'vitest';
 import { githubStory } from '../github/story.ts';
 import { until } from '../support/story.ts';
 
@@ -45,4 +45,24 @@ it("is not merged while in GitHub's queue, gates the other tree that lands, and 
   expect(await ended(next)).toMatchObject({ stage: 'done', mergedCommit: s.repo.tip() });
   expect((await pullOf(next)).merged).not.toBeNull();
   expect(s.agent.turns('repair')).toEqual([]);
+});
+
+it('hears a command and a review that no poll has seen in time', async () => {
+  const { s, github, file, ended } = await githubStory({ project: { checks: 'none' } });
+  await s.up();
+  const [project] = s.wiring.projects;
+  const pulls = (await project.codeHost()).pullRequests;
+  vi.spyOn(await project.tracker(), 'list').mockResolvedValue([]);
+  vi.spyOn(pulls, 'readAll').mockResolvedValue([]);
+  const { ensureFindings } = pulls;
+  vi.spyOn(pulls, 'ensureFindings').mockImplementationOnce((number, review) => {
+    github.pulls.review(number, 'CHANGES_REQUESTED', 'Louder, please.');
+    return ensureFindings(number, review);
+  });
+  await until('a first reading', () => github.server.count(/issues\/comments/) > 0);
+  const key = file('Add a greeting');
+  github.issues.comment(1, '/jidoka feedback In French.');
+
+  expect(await ended(key)).toMatchObject({ stage: 'done' });
+  expect(s.agent.turns('fix').at(-1)?.prompt).toMatch(/In French.*Louder, please/s);
 });
