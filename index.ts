@@ -1,19 +1,28 @@
-import type { JidokaClient } from './api/client.ts';
+import type { JidokaClient as WholeClient } from './api/client.ts';
 import type { Config } from './workers/config/schema.ts';
 
-export type { CardRef, JidokaClient, ReplyOptions, Wanted, WantedPlan } from './api/client.ts';
+export type { CardRef, ReplyOptions, Wanted, WantedPlan } from './api/client.ts';
 export type { Ask, ParkReason } from './domain/ask.ts';
 export type { CardView } from './domain/card/view.ts';
 export type { Contract } from './domain/contract.ts';
 export type { Digest } from './domain/digest-report.ts';
 export { PermanentError } from './domain/faults.ts';
-export type * from './domain/ports/agent.ts';
-export type * from './domain/ports/artifacts.ts';
-export type * from './domain/ports/chat.ts';
-export type * from './domain/ports/code-host.ts';
-export type * from './domain/ports/diagnosis.ts';
+export type { Agent, AgentProgram, TurnEnding, TurnRequest, TurnResponse } from './domain/ports/agent.ts';
+export type { Artifacts, Log } from './domain/ports/artifacts.ts';
+export type { Chat, Occasion } from './domain/ports/chat.ts';
+export type {
+  Check,
+  CodeHost,
+  MergeOutcome,
+  MergeRequest,
+  PersonReview,
+  PullRequest,
+  PullRequests,
+  Remote,
+} from './domain/ports/code-host.ts';
+export type { Diagnosable, Diagnosis } from './domain/ports/diagnosis.ts';
 export type { Blocker, Conversation, NewCard, Tracker, TrackerCard, TrackerReply } from './domain/ports/tracker.ts';
-export type * from './domain/ports/webhook.ts';
+export type { Webhook, WebhookReceiver } from './domain/ports/webhook.ts';
 export type { ProjectView } from './domain/project-view.ts';
 export type { Intent, Outcome, Sender } from './domain/reply.ts';
 export type { Report } from './domain/report.ts';
@@ -22,6 +31,11 @@ export type { PlanView } from './domain/schemas/plan-view.ts';
 export type { Stage } from './domain/stage.ts';
 export type { Usage } from './domain/usage.ts';
 export type { Config };
+
+export type JidokaClient = Pick<
+  WholeClient,
+  'add' | 'plan' | 'card' | 'cards' | 'planView' | 'diff' | 'reply' | 'pause' | 'poll' | 'projects' | 'hosts' | 'drain'
+>;
 
 /** Gives a configuration its types. It is checked when it is loaded. */
 export function defineConfig(config: Config): Config {

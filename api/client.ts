@@ -76,7 +76,7 @@ export class JidokaClient {
     return this.card({ project, key: filed.key });
   }
 
-  /** Files a brief as a plan. With no title, it takes the brief's first line. */
+  /** Files a brief as a plan. With no title, it takes that of the brief's front matter, else its first line. */
   async plan({ brief, title = titleOf(brief), ...rest }: WantedPlan): Promise<CardView> {
     if (!brief.trim()) throw new UsageError('The brief is empty. Say what should be true when the plan is done.');
     const tooLong = overLimit('The brief', brief, LIMITS.brief);
@@ -205,7 +205,10 @@ export class JidokaClient {
 }
 
 function titleOf(brief: string): string {
-  const line = brief.split(/[\r\n]+/).find((text) => /[\p{L}\p{N}]/u.test(text)) ?? 'A plan';
+  const [frontMatter = ''] = /^\s*---\s*$.*?^---\s*$/msy.exec(brief) ?? [];
+  const named = /^title:[ \t]*(["']?)(.+?)\1[ \t]*$/im.exec(frontMatter)?.[2];
+  const lines = brief.slice(frontMatter.length).split(/[\r\n]+/);
+  const line = named ?? lines.find((text) => /[\p{L}\p{N}]/u.test(text)) ?? 'A plan';
   return clip(line.replace(/^\s*#+\s/, '').trim(), 120);
 }
 

@@ -9,7 +9,12 @@ import { table } from './table.ts';
 
 export const costText = ({ totalUsd, estimated }: CardView): string => `${estimated ? '~' : ''}${dollars(totalUsd)}`;
 const indented = (text: string): string => text.replace(/^(?=.)/gm, '  ');
-const statusText = ({ status, place }: CardView): string => (place ? `${status} Place ${place}.` : status);
+
+/** An ask hides a pause from the card's own status. */
+function statusText({ status, place, ask, paused }: CardView): string {
+  if (ask) return paused ? `${status} It is paused.` : status;
+  return place ? `${status} Place ${place}.` : status;
+}
 
 export function askText(ask: Ask): string {
   return paragraphs(askTitle(ask), indented(ask.text));

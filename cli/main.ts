@@ -13,6 +13,7 @@ try {
   // Commander has printed its own message already.
   const commander = error instanceof CommanderError;
   if (!commander) complain(messageOf(error));
+  else if (error.code === 'commander.unknownOption') complain('If that is a key or a text, put `--` before it.');
   process.exitCode = commander && error.exitCode === 0 ? 0 : commander || error instanceof UsageError ? 2 : 1;
   if (process.exitCode !== 0 && process.argv.includes('--json'))
     show({ json: true }, { error: messageOf(error) }, String);

@@ -1,5 +1,5 @@
 # One control worker, one API server and one host, on a Temporal cluster that you already have.
-# Beside this file: temporal.config.ts, with `api.host: "0.0.0.0"` and S3 artifacts, and .env with TEMPORAL_ADDRESS.
+# Beside this file: temporal.config.ts, with `api.address: "0.0.0.0"` and S3 artifacts, and .env with TEMPORAL_ADDRESS.
 x-jidoka: &jidoka
   build: { context: .., dockerfile: deploy/Dockerfile }
   env_file: .env

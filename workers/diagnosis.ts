@@ -1,5 +1,6 @@
 import { tmpdir } from 'node:os';
 import { gitIn, withoutPassword } from '../adapters/git/run.ts';
+import { CHARTER_FILE } from '../domain/charter.ts';
 import { messageOf, UsageError } from '../domain/faults.ts';
 import type { Diagnosable, Diagnosis } from '../domain/ports/diagnosis.ts';
 import { code } from '../domain/wording/markdown.ts';
@@ -103,10 +104,11 @@ async function diagnoseContainment(
 }
 
 async function diagnoseRepository(config: LoadedConfig, project: Project): Promise<Diagnosis[]> {
-  const { branch, charter } = await lookAtRepository(project, config);
+  const { branch, hasCharter, charter } = await lookAtRepository(project, config);
   const gate = await check('gate', async () => {
     const commands = charter().gate;
-    if (commands.length > 0) return [ok('gate', `Runs ${commands.map(code).join(', ')}.`)];
+    const note = hasCharter ? '' : ` The base has no ${CHARTER_FILE}, so this is the configuration's.`;
+    if (commands.length > 0) return [ok('gate', `Runs ${commands.map(code).join(', ')}.${note}`)];
     return [
       {
         level: 'warning',

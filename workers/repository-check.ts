@@ -2,14 +2,16 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { findBase, hasBranches } from '../adapters/git/remote.ts';
-import { gitIn } from '../adapters/git/run.ts';
+import { fields, gitIn } from '../adapters/git/run.ts';
 import { CHARTER_FILE, type Charter, HOOKS_FILE, readCharter } from '../domain/charter.ts';
+import { UsageError } from '../domain/faults.ts';
 import type { Surroundings } from '../domain/ports/surroundings.ts';
 import type { Project } from './projects.ts';
 
 export interface Looked {
   /** Null in an empty repository. */
   branch: string | null;
+  hasCharter: boolean;
   /** Throws when the charter is wrong or names no gate. */
   charter(): Charter;
 }
@@ -19,7 +21,11 @@ export async function lookAtRepository(project: Project, { env }: Surroundings):
   const git = gitIn(env);
   const remote = await (await project.codeHost()).remote();
   if (!(await hasBranches(git, remote))) {
-    return { branch: null, charter: () => readCharter({ charter: null, hooks: null }, project.options) };
+    return {
+      branch: null,
+      hasCharter: false,
+      charter: () => readCharter({ charter: null, hooks: null }, project.options),
+    };
   }
   const { branch } = await findBase(git, remote, project.options.base);
   const cwd = await mkdtemp(join(tmpdir(), 'jidoka-look-'));
@@ -35,7 +41,13 @@ export async function lookAtRepository(project: Project, { env }: Surroundings):
       return code === 0 ? stdout : null;
     };
     const files = { charter: await read(CHARTER_FILE), hooks: await read(HOOKS_FILE) };
-    return { branch, charter: () => readCharter(files, project.options) };
+    const names = fields((await git(['ls-tree', '-z', '--name-only', 'FETCH_HEAD'], { cwd })).stdout);
+    const misnamed = files.charter === null && names.find((name) => /^jidoka\.ya?ml$/i.test(name));
+    function charter(): Charter {
+      if (misnamed) throw new UsageError(`${branch} has ${misnamed}, which is not read. Rename it to ${CHARTER_FILE}.`);
+      return readCharter(files, project.options);
+    }
+    return { branch, hasCharter: files.charter !== null, charter };
   } finally {
     await rm(cwd, { recursive: true, force: true });
   }

@@ -62,8 +62,12 @@ export function createCommandAgent(options: CommandOptions, surroundings: Surrou
     async diagnose(): Promise<Diagnosis[]> {
       const subject = 'command agent';
       const found = await which(program, { path: surroundings.env.PATH, nothrow: true });
-      if (found) return [{ level: 'ok', subject, text: `Runs ${found}.` }];
-      return [{ level: 'error', subject, text: `${program} was not found, or is not executable.`, fix: FIX }];
+      if (!found)
+        return [{ level: 'error', subject, text: `${program} was not found, or is not executable.`, fix: FIX }];
+      const missing = words.find((word, place) => word !== options.command[place] && !existsSync(word));
+      const fix = "Correct the agent's `command`. Its paths start at the configuration's folder.";
+      if (missing) return [{ level: 'warning', subject, text: `${missing} does not exist.`, fix }];
+      return [{ level: 'ok', subject, text: `Runs ${found}.` }];
     },
   };
 }

@@ -31,6 +31,13 @@ export class CardFolder {
     return name && join(this.dir, name);
   }
 
+  /** What lies in the folder and is no card. Hidden files and editors' backups are left out. */
+  async passedOver(): Promise<string[]> {
+    const [names, cards] = await Promise.all([readdir(this.dir), this.paths()]);
+    const taken = new Set(cards.values());
+    return names.filter((name) => !/^\.|~$/.test(name) && !taken.has(join(this.dir, name))).sort();
+  }
+
   /** Null when there is no file at `path`. */
   async text(path: string): Promise<CardText | null> {
     try {

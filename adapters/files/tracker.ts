@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
 import { messageOf, PermanentError } from '../../domain/faults.ts';
-import { LIMITS, overLimit } from '../../domain/limits.ts';
+import { clip, LIMITS, overLimit } from '../../domain/limits.ts';
 import type { Diagnosis } from '../../domain/ports/diagnosis.ts';
 import type { Surroundings } from '../../domain/ports/surroundings.ts';
 import type { Blocker, Tracker, TrackerCard } from '../../domain/ports/tracker.ts';
@@ -99,11 +99,19 @@ export function createFilesTracker(options: FilesOptions, surroundings: Surround
         const cards = await list();
         await access(folder.dir, constants.W_OK);
         const fix = 'Edit the file and save it.';
+        const others = await folder.passedOver();
+        const unread: Diagnosis = {
+          level: 'warning',
+          subject,
+          text: `These are not read: ${clip(others.join(', '), 300)}.`,
+          fix: 'Give each card a name of its own that ends in .md, in the folder itself.',
+        };
         return [
           { level: 'ok', subject, text: `${folder.dir} holds ${plural(cards.length, 'open card')}.` },
           ...cards.flatMap(({ problem }): Diagnosis[] =>
             problem ? [{ level: 'warning', subject, text: problem, fix }] : [],
           ),
+          ...(others.length > 0 ? [unread] : []),
         ];
       } catch (error) {
         const fix = `Make ${folder.dir} a folder that Jidoka's user can read and write.`;

@@ -72,6 +72,6 @@ async function fastForward(git: Git, folder: string, { squashed }: MergeRequest)
   ];
   const { code, stderr } = await git([...merge, squashed.commit], { ...there, accept: [1, 2, 128] });
   if (code === 0) return { kind: 'merged', commit: squashed.commit };
-  const text = `Uncommitted work in ${folder} is in the way of the merge. Commit or stash it, and the card goes on by itself.`;
+  const text = `Uncommitted work in ${folder} is in the way of the merge. Commit the files below or move them away, and the card goes on by itself.`;
   return { kind: 'blocked', reason: 'base_dirty', text: paragraphs(text, fenced(stderr)) };
 }

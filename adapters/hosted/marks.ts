@@ -1,5 +1,5 @@
 import { clip } from '../../domain/limits.ts';
-import { shellWord } from '../../domain/wording/commands.ts';
+import { cardCommand } from '../../domain/wording/commands.ts';
 import { inertMarkdown } from '../../domain/wording/inert.ts';
 import { code } from '../../domain/wording/markdown.ts';
 
@@ -48,6 +48,6 @@ export function hasMark(text: Pick<Comment, 'body' | 'ownAccount'>, { kind, id }
 
 /** Inert Markdown of at most `length` characters, which says where the rest is. */
 export function fitMarkdown(markdown: string, length: number, key: string | null): string {
-  const command = code(`jidoka status ${key === null ? 'KEY' : shellWord(key)}`);
+  const command = code(cardCommand('status', key ?? 'KEY'));
   return clip(inertMarkdown(markdown), length, `…\n\nCut to fit. ${command} shows the rest.`);
 }

@@ -1,7 +1,7 @@
 // What a sandboxed program sees of the disk.
 import { existsSync, realpathSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { homedir, tmpdir } from 'node:os';
+import { homedir, tmpdir, userInfo } from 'node:os';
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
 import type { SandboxRuntimeConfig } from '@anthropic-ai/sandbox-runtime';
 import { PermanentError } from '../../domain/faults.ts';
@@ -27,7 +27,7 @@ const MOUNTED_SECRETS = ['/run/secrets', '/var/run/secrets', '/run/credentials',
 const POINTS_AT_SECRETS =
   /TOKEN|SECRET|CREDENTIAL|(^|_)KEY(_|$)|^(CLAUDE_CONFIG_DIR|CODEX_HOME|KUBECONFIG|XDG_CONFIG_HOME|TEMPORAL_CONFIG_FILE)$/;
 /** Nothing could run with one of these hidden. */
-const SYSTEM = /^\/(etc|usr|usr\/local|var|opt)?$/;
+const SYSTEM = /^\/(etc|dev|usr|usr\/local|(usr\/)?s?bin|var|opt)?$/;
 /** The runtime would let every program write here. */
 const SHARED_SCRATCH = ['/tmp/claude', '/private/tmp/claude'];
 /** It holds the program that filters system calls, which starts inside the sandbox. */
@@ -36,6 +36,16 @@ const RUNTIME = dirname(dirname(createRequire(import.meta.url).resolve('@anthrop
 const real = (paths: string[]): string[] => [...new Set(paths.filter(existsSync).map((path) => realpathSync(path)))];
 
 export const homeOf = ({ env }: Surroundings): string => env.HOME ?? homedir();
+
+/** Where HOME points elsewhere, the account's own home still holds its credentials. A container's user may have none. */
+function homesOf(surroundings: Surroundings): string[] {
+  const homes = [homeOf(surroundings), homedir()];
+  try {
+    return [...homes, userInfo().homedir];
+  } catch {
+    return homes;
+  }
+}
 
 /** The toolchains that this home has, as paths below it. */
 export function toolchainsIn(home: string): string[] {
@@ -47,13 +57,14 @@ export function viewOf(
   surroundings: Surroundings,
   { cwd, writes, env, read = [] }: Confinement,
 ): SandboxRuntimeConfig['filesystem'] {
-  const home = homeOf(surroundings);
+  const homes = homesOf(surroundings);
   const pointedAt = Object.entries(surroundings.env).flatMap(([name, value = '']) =>
     POINTS_AT_SECRETS.test(name) && isAbsolute(value) ? value : [],
   );
-  const closed = real([home, homedir(), tmpdir(), '/tmp', ...MOUNTED_SECRETS, ...pointedAt, ...grounds.hide]);
+  const closed = real([...homes, tmpdir(), '/tmp', ...MOUNTED_SECRETS, ...pointedAt, ...grounds.hide]);
   const denyRead = [...closed, ...real([surroundings.dir, join(surroundings.dir, '.env')])];
-  const programs = [...programFolders(env.PATH), ...toolchainsIn(home).map((name) => join(home, name)), RUNTIME];
+  const toolchains = homes.flatMap((home) => toolchainsIn(home).map((name) => join(home, name)));
+  const programs = [...programFolders(env.PATH), ...toolchains, RUNTIME];
   // A PATH that names the home itself must not open it. What is hidden deeper in an opened folder stays hidden.
   const needed = [...programs, ...read].filter((path) => real([path]).some((target) => !closed.includes(target)));
   const allowWrite = real([...(writes ? [cwd] : []), ...(env.TMPDIR ? [env.TMPDIR] : []), ...grounds.write]);

@@ -7,7 +7,7 @@ import { clip } from '../../domain/limits.ts';
 import type { CardId } from '../../domain/names.ts';
 import type { Report } from '../../domain/report.ts';
 import { dollars } from '../../domain/usage.ts';
-import { shellWord } from '../../domain/wording/commands.ts';
+import { cardCommand } from '../../domain/wording/commands.ts';
 import { digestParts, NOTHING_NEEDED } from '../../domain/wording/digest.ts';
 import { bullets, code } from '../../domain/wording/markdown.ts';
 import { askTitle } from '../../domain/wording/report.ts';
@@ -46,7 +46,7 @@ const context = (parts: string[]): ContextBlock => ({
   type: 'context',
   elements: [{ type: 'mrkdwn', text: parts.join('  ·  '), verbatim: true }],
 });
-const wholeIn = (key: string): string => `${code(`jidoka status ${shellWord(key)}`)} shows all of it.`;
+const wholeIn = (key: string): string => `${code(cardCommand('status', key))} shows all of it.`;
 
 /** The last block's id tells what the message shows, since Slack gives blocks back with additions of its own. */
 function versioned(text: string, blocks: KnownBlock[], last: KnownBlock): Message {

@@ -20,8 +20,8 @@ export const cookieName = (token: string): string => `jidoka_${sign(token, 'cook
 export const proofOf = (token: string, session: string): string => sign(token, 'proof', session);
 
 /** Stops DNS rebinding, which needs a name that its owner can point here. A bare address is no such name. */
-export function checkHost({ host, publicUrl }: ApiSettings): MiddlewareHandler {
-  const names = ['localhost', host.toLowerCase(), publicUrl && new URL(publicUrl).hostname];
+export function checkHost({ address, publicUrl }: ApiSettings): MiddlewareHandler {
+  const names = ['localhost', address.toLowerCase(), publicUrl && new URL(publicUrl).hostname];
   return (c, next) => {
     const { hostname } = new URL(c.req.url);
     if (names.includes(hostname) || isIP(hostname.replace(/^\[|\]$/g, ''))) return next();

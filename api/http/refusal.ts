@@ -20,5 +20,11 @@ export function statusOf(error: unknown): ContentfulStatusCode {
 export function limitBody(what: string, bytes: number): MiddlewareHandler {
   const error = `${what} is over the limit of ${bytes / 1024 / 1024} MB.`;
   // The rest of the body is never read, so the connection cannot carry another request.
-  return bodyLimit({ maxSize: bytes, onError: (c) => c.json({ error }, 413, { Connection: 'close' }) });
+  const limited = bodyLimit({ maxSize: bytes, onError: (c) => c.json({ error }, 413, { Connection: 'close' }) });
+  return (c, next) => {
+    // Hono copies a request that states no length, and can copy only a real Request, which the Node server's is not.
+    const { url, method, headers, body } = c.req.raw;
+    if (body && !headers.has('content-length')) c.req.raw = new Request(url, { method, headers, body, duplex: 'half' });
+    return limited(c, next);
+  };
 }

@@ -18,7 +18,7 @@ export interface ApiServer {
 }
 
 export async function startApi(parts: ApiParts, settings: ApiSettings): Promise<ApiServer> {
-  const { host, port } = settings;
+  const { address: host, port } = settings;
   const feed = new Feed(parts.client);
   // Vendors' SDKs in this process need the real Request and Response.
   const server = createServer(
@@ -32,7 +32,7 @@ export async function startApi(parts: ApiParts, settings: ApiSettings): Promise<
     throw new PermanentError(
       taken
         ? `Port ${port} is in use, perhaps by another Jidoka. Stop that, or set \`api.port\`.`
-        : `The API cannot listen on ${host}:${port}: ${messageOf(error)}. Check \`api.host\` and \`api.port\`.`,
+        : `The API cannot listen on ${host}:${port}: ${messageOf(error)}. Check \`api.address\` and \`api.port\`.`,
     );
   }
 

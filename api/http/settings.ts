@@ -1,7 +1,7 @@
 import type { Sender } from '../../domain/reply.ts';
 
 export interface ApiSettings {
-  host: string;
+  address: string;
   port: number;
   token: string;
   publicUrl?: string;

@@ -1,10 +1,10 @@
-import { readFile } from 'node:fs/promises';
 import { happenings } from '../../api/logs.ts';
-import { messageOf, UsageError } from '../../domain/faults.ts';
-import { shellWord } from '../../domain/wording/commands.ts';
+import { UsageError } from '../../domain/faults.ts';
+import { cardCommand } from '../../domain/wording/commands.ts';
 import { paragraphs } from '../../domain/wording/markdown.ts';
 import { planReport } from '../../domain/wording/plan.ts';
 import { short } from '../../domain/work.ts';
+import { readTextFile } from '../../workers/text-file.ts';
 import { cardsText, cardText } from '../card-text.ts';
 import { happeningPrinter } from '../follow.ts';
 import { type GlobalOptions, print, show } from '../output.ts';
@@ -14,23 +14,15 @@ export async function add(title: string, options: GlobalOptions & { body?: strin
   const card = await withClient(options, (client) =>
     client.add({ title, body: options.body, project: options.project }),
   );
-  show(options, card, ({ key }) => `Filed ${key}. Follow it with \`jidoka logs ${shellWord(key)} -f\`.`);
+  show(options, card, ({ key }) => `Filed ${key}. Follow it with \`${cardCommand('logs', key, '-f')}\`.`);
 }
 
 export async function plan(file: string, options: GlobalOptions & { title?: string }): Promise<void> {
-  const brief = await readFile(file)
-    .then((bytes) => new TextDecoder('utf-8', { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n'))
-    .catch((error) => {
-      throw new UsageError(`Could not read ${file} as UTF-8 text: ${messageOf(error)}`);
-    });
+  const brief = await readTextFile(file);
   const card = await withClient(options, (client) =>
     client.plan({ brief, title: options.title, project: options.project }),
   );
-  show(
-    options,
-    card,
-    ({ key }) => `Filed the plan ${key}. See how it stands with \`jidoka status ${shellWord(key)}\`.`,
-  );
+  show(options, card, ({ key }) => `Filed the plan ${key}. See how it stands with \`${cardCommand('status', key)}\`.`);
 }
 
 export function status(key: string | undefined, options: GlobalOptions): Promise<void> {

@@ -9,6 +9,9 @@ import { guessCommands } from '../init-guesses.ts';
 import { secretsOf, type VendorFlags, type Vendors, vendorsFor } from '../init-vendors.ts';
 import { type GlobalOptions, show } from '../output.ts';
 
+const IGNORE_CARDS =
+  '# A card whose file goes is dropped, so `git stash -u` and `git clean` have to pass these over.\n*\n';
+
 interface Found {
   name: string;
   repo: string;
@@ -24,7 +27,9 @@ export async function init(options: GlobalOptions & VendorFlags): Promise<void> 
   const vendors = vendorsFor(options, found.repo);
   const { tracker, codeHost } = vendors;
   checkConfig({ projects: { [found.name]: { repo: found.repo, ...vendors } } }, file, {});
-  await mkdir(resolve(dirname(file), String(tracker.dir ?? '.')), { recursive: true });
+  const cards = resolve(dirname(file), String(tracker.dir ?? '.'));
+  const made = await mkdir(cards, { recursive: true });
+  if (made && tracker.dir) await writeFile(join(cards, '.gitignore'), IGNORE_CARDS);
   await writeFile(file, configText(found, vendors));
   const secrets = secretsOf(vendors);
 

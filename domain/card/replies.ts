@@ -7,7 +7,7 @@ import { dollars } from '../usage.ts';
 import { refusal } from '../wording/refusals.ts';
 import { isSpent, totalOf } from './money.ts';
 import { endAsk } from './present.ts';
-import { type Card, changeName, contractName, NO_WORK, ruled, tell, UNSTOPPED } from './state.ts';
+import { type Card, changeName, contractName, isPaused, NO_WORK, ruled, tell, UNSTOPPED } from './state.ts';
 
 const OUTCOMES_KEPT = 200;
 
@@ -145,6 +145,7 @@ function control(card: Card, reply: Control): Ruling {
     case 'pause_now':
       return { card: { ...card, paused: true, interrupts }, done: 'Paused', keepsAsk: true };
     case 'resume':
+      if (!card.paused && isPaused(card)) return refusal.pausedAbove(card);
       return { card: { ...card, paused: false }, done: 'Resumed', keepsAsk: true };
   }
 }

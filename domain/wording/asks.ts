@@ -8,12 +8,12 @@ import { blocks, type Finding } from '../roles.ts';
 import { dollars } from '../usage.ts';
 import { type Failure, type Gate, short } from '../work.ts';
 import { evidenceText, pathList } from './change.ts';
-import { shellWord } from './commands.ts';
+import { cardCommand } from './commands.ts';
 import { contractText, findingsText } from './contract.ts';
 import { bullets, code, fenced, paragraphs, plural } from './markdown.ts';
 import { durationText } from './time.ts';
 
-const raiseCap = ({ key }: Card): string => code(`jidoka retry ${shellWord(key)} --budget USD`);
+const raiseCap = ({ key }: Card): string => code(cardCommand('retry', key, '--budget USD'));
 
 const spentText = (card: Card): string =>
   `The ${card.plan ? 'plan' : 'card'} has spent ${dollars(totalOf(card))} of its ${dollars(capOf(card))}.`;
@@ -35,7 +35,7 @@ export const say = {
     paragraphs(
       contract.outcome,
       evidenceText(card, contract),
-      `Read it with ${code(`jidoka diff ${shellWord(card.key)}`)}${card.pull ? ` or at ${card.pull.url}` : '.'}`,
+      `Read it with ${code(cardCommand('diff', card.key))}${card.pull ? ` or at ${card.pull.url}` : '.'}`,
     ),
 
   blocked: (blockers: Blocker[]): string => `Blocked by ${blockers.map(({ key }) => key).join(', ')}.`,
@@ -54,7 +54,7 @@ export const say = {
 
   paused: ({ paused, key, assignment }: Card): string => {
     const whose = paused ? key : assignment?.paused && assignment.plan;
-    return `Paused. To go on, run ${code(whose ? `jidoka resume ${shellWord(whose)}` : 'jidoka resume')}.`;
+    return `Paused. To go on, run ${code(whose ? cardCommand('resume', whose) : 'jidoka resume')}.`;
   },
 
   planWrong: (why?: string | null): string => `The contract cannot be met as written: ${why || 'no reason was given.'}`,

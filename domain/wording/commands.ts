@@ -4,17 +4,22 @@ import { type Intent, intentOf } from '../reply.ts';
 const TAKES_TEXT: Choice[] = ['answer', 'feedback'];
 
 /** A key as one shell word. */
-export function shellWord(word: string): string {
+function shellWord(word: string): string {
   return /^[\p{L}\p{N}_.,/:@-]+$/u.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}
+
+/** A command about a card, as it is typed. A key that starts with a dash has to follow `--`. */
+export function cardCommand(verb: string, key: string, ...options: string[]): string {
+  const words = key.startsWith('-') ? [...options, '--', shellWord(key)] : [shellWord(key), ...options];
+  return ['jidoka', verb, ...words].join(' ');
 }
 
 /** The terminal commands that settle an ask. */
 export function terminalCommands(key: string, ask: Ask): string[] {
-  const card = shellWord(key);
   return choicesFor(ask).map((choice) => {
-    if (choice === 'approve') return `jidoka approve ${card} --ask ${ask.id}`;
-    if (choice === 'redraft') return `jidoka retry ${card} --redraft`;
-    return `jidoka ${choice} ${card}${TAKES_TEXT.includes(choice) ? ' "…"' : ''}`;
+    if (choice === 'approve') return cardCommand(choice, key, '--ask', ask.id);
+    if (choice === 'redraft') return cardCommand('retry', key, '--redraft');
+    return `${cardCommand(choice, key)}${TAKES_TEXT.includes(choice) ? ' "…"' : ''}`;
   });
 }
 

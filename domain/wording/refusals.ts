@@ -3,10 +3,11 @@ import type { Card } from '../card/state.ts';
 import { LIMITS } from '../limits.ts';
 import type { Ending } from '../stage.ts';
 import { dollars } from '../usage.ts';
-import { shellWord, terminalCommands } from './commands.ts';
+import { say } from './asks.ts';
+import { cardCommand, terminalCommands } from './commands.ts';
 import { code } from './markdown.ts';
 
-const look = (key: string): string => code(`jidoka status ${shellWord(key)}`);
+const look = (key: string): string => code(cardCommand('status', key));
 const commands = (key: string, ask: Ask): string => terminalCommands(key, ask).map(code).join(' or ');
 
 /** Why a card does not take a reply. */
@@ -16,7 +17,8 @@ export const refusal = {
       ? `${key} is merged already. To change it, give feedback, which files a follow-up.`
       : `${key} is dropped. To try again, file a new card or reopen this one.`,
 
-  forgotten: (key: string): string => `${key} ended too long ago to take a reply, so nothing was done. File a new card.`,
+  forgotten: (key: string): string =>
+    `${key} ended too long ago to take a reply, so nothing was done. File a new card.`,
 
   stale: ({ key, status }: Card): string =>
     `That reply is to an ask that no longer stands. ${status} See ${look(key)}, then reply again.`,
@@ -30,8 +32,10 @@ export const refusal = {
 
   notParked: ({ key, status }: Card): string => `${key} is not parked, so there is nothing to retry. ${status}`,
 
+  pausedAbove: (card: Card): string => `${card.key} has no pause of its own. ${say.paused(card)}`,
+
   spent: (key: string, costUsd: number): string =>
-    `${key} has spent ${dollars(costUsd)}. Give it a higher cap with ${code(`jidoka retry ${shellWord(key)} --budget USD`)}.`,
+    `${key} has spent ${dollars(costUsd)}. Give it a higher cap with ${code(cardCommand('retry', key, '--budget USD'))}.`,
 
   planRestart: 'A plan cannot start over, since its merged cards stay. Give feedback to revise it, or cancel it.',
 

@@ -125,8 +125,9 @@ it('usage and configuration errors exit 2, and doctor names what is wrong', asyn
     stderr: expect.stringContaining('projects.shop: This project has no gate'),
   });
   expect((await cli('retry', 'a', '--budget', 'lots')).exitCode).toBe(2);
-  const missing = await cli('status', '--config', 'none.ts', '--json');
+  const missing = await cli('status', '--config', join(scratch(), 'none.ts'), '--json');
   expect([missing.exitCode, JSON.parse(missing.stdout).error]).toEqual([2, expect.stringContaining('jidoka init')]);
+  expect(await cli('add', '--quiet is broken')).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('`--`') });
   expect(await cli('doctor')).toMatchObject({
     exitCode: 1,
     stdout: expect.stringMatching(/ok +shop, repository.*error +shop, gate.*no-such-agent was not found.*Fix:/s),
@@ -156,6 +157,19 @@ it('init writes the vendors that are named, in a file that loads, and nothing fo
     codeHost: { kind: 'gitlab' },
     chat: { channel: 'C01AB', approvers: ['U01AB'] },
   });
+});
+
+it("init keeps a new folder of cards out of git's reach, and doctor names what would be passed over", async () => {
+  const { dir, repo, cli } = workplace({ agent: { kind: 'command', command: ['sh', './none.sh'] } });
+  await execa(process.execPath, [BIN, 'init'], { cwd: repo.clone, env, extendEnv: false });
+  writeFiles(repo.clone, { 'cards/a.md': 'Greet.' });
+  git(repo.clone, 'stash', '-u');
+  expect(existsSync(join(repo.clone, 'cards/a.md'))).toBe(true);
+
+  repo.push({ 'Jidoka.yml': 'gate: [make]' });
+  writeFiles(dir, { 'cards/b.md.txt': '', 'cards/more/c.md': '' });
+  const { stdout } = await cli('doctor');
+  expect(stdout).toMatch(/has Jidoka.yml.*b.md.txt, more.*none.sh does not exist/s);
 });
 
 it('a short command loads no worker and no vendor SDK', async () => {

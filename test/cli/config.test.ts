@@ -1,3 +1,4 @@
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { checkConfig, loadConfig } from '../../workers/config/load.ts';
@@ -28,6 +29,7 @@ it.each([
   [{ gates: [] }, 'projects.shop.gates: unknown key'],
   [{ autonomy: 'full' }, 'projects.shop.autonomy: '],
   [{ retry: { backoff: 'soon' } }, 'projects.shop.retry.backoff: expected a length of time'],
+  [{ poll: 30 }, 'projects.shop.poll: expected a length of time'],
   [{ budget: { cardUsd: -1 } }, 'projects.shop.budget.cardUsd: '],
   [{ tracker: { kind: 'trello' } }, "projects.shop.tracker.kind: expected an object whose `kind` is one of 'files'"],
   [{ tracker: { kind: 'files', folder: 'x' } }, 'projects.shop.tracker.folder: unknown key'],
@@ -58,6 +60,14 @@ it('a file and its .env load as people save them, and the environment wins', asy
   const loaded = await loadConfig(join(dir, 'temporal.config.ts'), { SET: 'yes' });
   expect(loaded.projects.店.repo).toBe(join(dir, '店'));
   expect(loaded.env).toEqual({ FIRST: 'one', SECOND: 'two', SET: 'yes' });
+});
+
+it('a .env in UTF-16 is refused, and a subfolder is pointed to the file above it', async () => {
+  const dir = scratch();
+  writeFiles(dir, { 'temporal.config.ts': '' });
+  writeFileSync(join(dir, '.env'), '\ufeffFIRST=one', 'utf16le');
+  await expect(loadConfig(join(dir, 'temporal.config.ts'), {})).rejects.toThrow('.env is not UTF-8');
+  await expect(loadConfig(join(dir, 'src/web/temporal.config.ts'), {})).rejects.toThrow(`in ${dir}. Run this there`);
 });
 
 it('the example configuration loads', async () => {

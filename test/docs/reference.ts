@@ -100,8 +100,8 @@ export function cliPage() {
   return `${[
     '# Commands',
     '<!-- `npm run docs` writes this page from the commands in cli/groups. -->',
-    `A command exits 0 on success, 1 when it is refused or fails, and 2 for a usage or configuration error. These options
-go with every command:`,
+    `A command exits 0 on success, 1 when it is refused or fails, and 2 for a usage or configuration error. Put \`--\`
+before a key or a text that starts with a dash. These options go with every command:`,
     table(
       ['Option', 'Meaning'],
       program.options.map(({ flags, description }) => [`\`${flags}\``, description]),

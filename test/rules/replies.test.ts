@@ -3,6 +3,7 @@ import { read } from '../../domain/card/inbox.ts';
 import { ticketFor } from '../../domain/card/orders.ts';
 import { standsBy } from '../../domain/card/present.ts';
 import type { ControlAction } from '../../domain/reply.ts';
+import { terminalCommands } from '../../domain/wording/commands.ts';
 import { DRAFT, Simulation } from './simulation.ts';
 
 const approve = { kind: 'approve' } as const;
@@ -108,6 +109,22 @@ it('a card that is cancelled in the queue waits for its word, and follows a merg
   expect(
     sim.news({ kind: 'landing', ticket, result: { kind: 'merged', commit: 'abc' } }).until('done').card.dropped,
   ).toBeNull();
+});
+
+it('a card does not claim to resume while its project is paused', () => {
+  const sim = new Simulation().until('contract');
+  sim.news({ kind: 'settings', settings: { ...sim.card.settings, paused: 'soon' } });
+  expect(sim.reply(control('resume'))).toMatchObject({
+    status: 'refused',
+    text: expect.stringContaining('`jidoka resume`'),
+  });
+});
+
+it('the commands for a key that starts with a dash can be typed', () => {
+  expect(terminalCommands('-a b', { id: 'merge-1', kind: 'merge', text: '' }).slice(0, 2)).toEqual([
+    "jidoka approve --ask merge-1 -- '-a b'",
+    `jidoka feedback -- '-a b' "…"`,
+  ]);
 });
 
 it('feedback that comes as the merge is under way is followed up, and the approval still counts', () => {

@@ -1,6 +1,7 @@
 import { chmodSync, existsSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
+import { userInfo } from 'node:os';
 import { join } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { listProcesses } from '../../adapters/shell/process-table.ts';
 import { PATIENTLY } from '../agents/turn.ts';
 import { writeFiles } from '../support/repository.ts';
@@ -77,6 +78,14 @@ describe('a command in the sandbox', () => {
 
     expect(await site.run('echo ran', { env })).toMatchObject({ stdout: 'ran\n' });
     expect(existsSync(site.at('elsewhere/made'))).toBe(false);
+  });
+
+  it("sees no file in the account's home, though HOME points elsewhere", async (context) => {
+    const site = new Site();
+    vi.stubEnv('HOME', site.at('home'));
+    await site.confine(context);
+    const result = await site.run(`find '${userInfo().homedir}' -maxdepth 1 -type f ! -name .tool-versions`);
+    expect(result).toMatchObject({ code: 0, tail: '' });
   });
 
   it('cannot open a hidden folder by linking to it from a shared one', async (context) => {

@@ -138,6 +138,13 @@ it('the API lets in only the token or a session, from its own address, and expla
   expect(await refusal('/api/cards/nothing')).toMatch(/^404 There is no card nothing/);
   expect(await refusal('/api/cards?project=other')).toMatch(/^400 There is no project other/);
   expect((await post(`${api.url}/api/cards`, '{"title":', { authorization })).status).toBe(400);
+  const inChunks = async (text: string) => {
+    const headers = { authorization, 'content-type': 'application/json' };
+    const body = new Blob([text]).stream();
+    return (await fetch(`${api.url}/api/cards`, { method: 'POST', headers, body, duplex: 'half' })).status;
+  };
+  expect([await inChunks('{"title":"In chunks"}'), await inChunks('')]).toEqual([201, 400]);
+  expect((await fetch(`${api.url}/api/cards/A`, { method: 'DELETE', headers: { authorization } })).status).toBe(404);
 
   const { body: document } = await api.call('/api/openapi.json');
   expect(Object.keys(document.paths)).toEqual(expect.arrayContaining(['/api/cards/{key}/replies', '/api/events']));

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { expect, it, onTestFinished } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
 import { checkConfig } from '../../workers/config/load.ts';
 import type { Config } from '../../workers/config/schema.ts';
 import { startFactory } from '../../workers/factory.ts';
@@ -23,10 +23,11 @@ class FleetStory extends Story {
   async host(id: string, host: Config['host'] = {}) {
     const config = { ...this.config(), stateDir: id, host: { id, ...host } };
     const loaded = checkConfig(config, join(this.dir, 'temporal.config.ts'), { PATH: process.env.PATH });
-    const running = await startFactory(await wire(loaded), ['host']);
+    const wiring = await wire(loaded);
+    const running = await startFactory(wiring, ['host']);
     onTestFinished(running.stop);
     await this.listed(id, ({ alive }) => alive);
-    return running;
+    return { ...running, wiring };
   }
 
   listed = (id: string, holds: Holds) =>
@@ -143,6 +144,26 @@ it('the cards that a stopped host had in the merge queue land from another, with
   await first.stop();
   for (const key of keys) expect(await s.reaches(key, 'done')).toMatchObject({ host: 'second', costUsd: 1 });
   expect(s.repo.commits()).toBe(5);
+});
+
+it('a card that is cancelled as its host merges it and goes away ends as merged', async () => {
+  const s = await fleet({ project: { autonomy: 'approve-merge' } });
+  const first = await s.host('first');
+  const key = await s.add('a');
+  await s.reaches(key, 'merge');
+  const codeHost = await first.wiring.projects[0].codeHost();
+  const { merge } = codeHost;
+  vi.spyOn(codeHost, 'merge').mockImplementation(async (request) => {
+    await merge(request);
+    await s.control(key, 'cancel');
+    first.stop();
+    await s.listed('first', ({ alive }) => !alive);
+    throw new Error('The answer was lost.');
+  });
+  await s.approve(key);
+  await s.parks(key, 'no_host');
+  await s.host('second');
+  expect(await s.reaches(key, 'done')).toMatchObject({ mergedCommit: s.repo.tip(), host: 'second' });
 });
 
 it('a card goes on elsewhere when its host freezes or is destroyed, and one that wakes overwrites nothing', async () => {

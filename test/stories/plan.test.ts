@@ -212,6 +212,7 @@ test('an empty or oversized brief is refused, and a contradictory one gets its q
   const s = await story({ script: { plan: () => ({ ...blueprint([], []), questions: ['Free or paid?'] }) } });
   await expect(filePlan(s, ' \n')).rejects.toThrow('The brief is empty');
   await expect(filePlan(s, 'tea '.repeat(20_000))).rejects.toThrow('the limit is 64 KB');
-  expect((await s.asks(await filePlan(s), 'question')).text).toContain('Free or paid?');
-  await expect.poll(() => s.client.cards()).toHaveLength(1);
+  const key = await filePlan(s, '---\r\nby: ana\r\ntitle: "Tea"\r\n---\r\n# A shop\r\n');
+  expect((await s.asks(key, 'question')).text).toContain('Free or paid?');
+  await expect.poll(() => s.client.cards()).toMatchObject([{ title: 'Tea' }]);
 });

@@ -10,11 +10,18 @@ import { serve } from '../support/api.ts';
 import { story } from '../support/story.ts';
 
 const exportsOf = (file: string) =>
-  [
-    ...readFileSync(file, 'utf8').matchAll(
-      /^export (?:type )?(?:\{([^}]+)\}|(?:async )?function (\w+)|(\* from .+);)/gm,
-    ),
-  ].flatMap(([, names, one, all]) => names?.match(/\b(?!type\b)\w+/g) ?? one ?? all);
+  [...readFileSync(file, 'utf8').matchAll(/^export (?:type |async )?(?:function )?(\{[^}]+\}|\w+|\*)/gm)].flatMap(
+    ([, names]) => names.match(/\b(?!type\b)\w+|\*/g),
+  );
+/** The routes that the OpenAPI document leaves out. */
+const OTHER_ROUTES = [
+  '/healthz get',
+  '/readyz get',
+  '/mcp post',
+  '/webhooks/slack post',
+  '/codec/encode post',
+  '/codec/decode post',
+];
 
 it('the public surface is that of the snapshot', async () => {
   const { call, url, token } = await serve(await story({ config: { mcp: { approve: true } } }));
@@ -28,6 +35,7 @@ it('the public surface is that of the snapshot', async () => {
   let section = '';
   const surface = {
     export: ['index.ts', 'testing/index.ts'].flatMap(exportsOf),
+    client: /JidokaClient = Pick<(.*?)>/s.exec(readFileSync('index.ts', 'utf8'))[1].match(/(?<=')\w+/g),
     key: [...configurationPage().matchAll(/^#+ (.+)|^\| `(.+?)`/gm)].flatMap(([, heading, key]) => {
       section = heading ?? section;
       return key ? `${section}: ${key}` : [];
@@ -36,7 +44,7 @@ it('the public surface is that of the snapshot', async () => {
       command.name(),
       ...command.options.map(({ long }) => `${command.name()} ${long}`),
     ]),
-    route: below(paths),
+    route: [...below(paths), ...OTHER_ROUTES],
     field: below(components.schemas, ({ properties }) => properties),
     tool: (await agent.tools()).map(({ name, inputSchema }) => `${name}(${Object.keys(inputSchema.properties ?? {})})`),
     signal: Object.values(toCard.replies).map(({ name }) => name),

@@ -3,7 +3,7 @@ import { Variable } from '../../domain/variable.ts';
 
 export const ApiOptions = z.strictObject({
   port: z.int().min(0).max(65_535).default(7420).describe("The API's port. 0 picks free ports for everything."),
-  host: z
+  address: z
     .union([z.ipv4(), z.ipv6(), z.hostname()], 'expected an address to listen on, such as "127.0.0.1" or "0.0.0.0"')
     .default('127.0.0.1')
     .describe('The address to listen on. `0.0.0.0` is every interface.'),

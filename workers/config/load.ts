@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, extname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -11,6 +11,7 @@ import { messageOf, UsageError } from '../../domain/faults.ts';
 import type { Surroundings } from '../../domain/ports/surroundings.ts';
 import { schemaProblems } from '../../domain/schema-problems.ts';
 import type { TemporalSettings } from '../temporal/location.ts';
+import { readTextFile } from '../text-file.ts';
 import { ConfigOptions } from './schema.ts';
 
 export const CONFIG_FILE = 'temporal.config.ts';
@@ -21,11 +22,10 @@ export type LoadedConfig = Omit<z.output<typeof ConfigOptions>, 'stateDir'> & Su
 /** Reads the file, and the `.env` beside it into `env`. What is set already wins. */
 export async function loadConfig(path = CONFIG_FILE, env: Surroundings['env'] = process.env): Promise<LoadedConfig> {
   const file = resolve(path);
-  if (!existsSync(file)) throw new UsageError(`There is no ${file}. Run \`jidoka init\`, or name one with --config.`);
+  if (!existsSync(file)) throw new UsageError(`There is no ${file}. ${adviceAbove(dirname(file))}`);
   const dotenv = join(dirname(file), '.env');
   if (existsSync(dotenv)) {
-    for (const [name, value] of Object.entries(parseDotenv(new TextDecoder().decode(readFileSync(dotenv)))))
-      env[name] ??= value;
+    for (const [name, value] of Object.entries(parseDotenv(await readTextFile(dotenv)))) env[name] ??= value;
   }
 
   // The alias lets a configuration import `defineConfig` where Jidoka is installed globally.
@@ -35,6 +35,13 @@ export async function loadConfig(path = CONFIG_FILE, env: Surroundings['env'] = 
     throw new UsageError(`${file} cannot be loaded: ${messageOf(error)}`);
   });
   return checkConfig(written, file, env);
+}
+
+/** In a subfolder, `jidoka init` would make a second factory for the same repository. */
+function adviceAbove(dir: string): string {
+  if (existsSync(join(dir, CONFIG_FILE)))
+    return `There is a ${CONFIG_FILE} in ${dir}. Run this there, or name it with --config.`;
+  return dir === dirname(dir) ? 'Run `jidoka init`, or name one with --config.' : adviceAbove(dirname(dir));
 }
 
 export function checkConfig(written: unknown, file: string, env: Surroundings['env']): LoadedConfig {

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { TemporalOptions } from '../temporal/options.ts';
 import { ApiOptions } from './api.ts';
+import { MetricsOptions } from './metrics.ts';
 import { operatorKeys } from './operator.ts';
 import { ProjectOptions } from './project.ts';
 import { storageKeys } from './storage.ts';
@@ -19,6 +20,7 @@ export const ConfigOptions = z.strictObject({
   api: ApiOptions.prefault({}),
   ...operatorKeys,
   ...storageKeys,
+  metrics: MetricsOptions.optional().describe('Turns Prometheus metrics on. `{}` is enough.'),
   host: z
     .strictObject({
       id: Name.optional().describe(

@@ -1,4 +1,3 @@
-import * as z from 'zod';
 import { FolderOptions } from '../../adapters/folder/options.ts';
 import { ReceiptOptions } from '../../adapters/receipts/options.ts';
 import { S3Options } from '../../adapters/s3/options.ts';
@@ -10,18 +9,9 @@ export const ARTIFACT_STORES = [
   { options: S3Options, load: async () => (await import('../../adapters/s3/artifacts.ts')).createS3Artifacts },
 ] satisfies Kind<Artifacts>[];
 
-const MetricsOptions = z.strictObject({
-  port: z.int().min(0).max(65_535).default(9464).describe('Where each worker serves `/metrics`. 0 picks a free port.'),
-  address: z
-    .union([z.ipv4(), z.ipv6()], 'expected an IP address, such as "0.0.0.0"')
-    .default('127.0.0.1')
-    .describe('The address to listen on. Metrics take no token.'),
-});
-
 export const storageKeys = {
   artifacts: choiceOf<Artifacts>()(ARTIFACT_STORES, 'append')
     .prefault({ kind: 'folder' })
     .describe('Where logs, records and receipts are kept. Parts on several machines need a store that they share.'),
   receipts: ReceiptOptions.prefault({}).describe('How landed commits are signed for.'),
-  metrics: MetricsOptions.optional().describe('Turns Prometheus metrics on. `{}` is enough.'),
 };
