@@ -48,21 +48,23 @@ it("is not merged while in GitHub's queue, gates the other tree that lands, and 
 });
 
 it('hears a command and a review that no poll has seen in time', async () => {
-  const { s, github, file, ended } = await githubStory({ project: { checks: 'none' } });
+  const { s, github, file } = await githubStory({ project: { checks: 'none' } });
+  github.pulls.protection.checks = [];
   await s.up();
   const [project] = s.wiring.projects;
   const pulls = (await project.codeHost()).pullRequests;
   vi.spyOn(await project.tracker(), 'list').mockResolvedValue([]);
   vi.spyOn(pulls, 'readAll').mockResolvedValue([]);
-  const { ensureFindings } = pulls;
-  vi.spyOn(pulls, 'ensureFindings').mockImplementationOnce((number, review) => {
-    github.pulls.review(number, 'CHANGES_REQUESTED', 'Louder, please.');
-    return ensureFindings(number, review);
+  const { ensureOpen } = pulls;
+  vi.spyOn(pulls, 'ensureOpen').mockImplementationOnce(async (proposal) => {
+    const pull = await ensureOpen(proposal);
+    github.pulls.review(pull.number, 'CHANGES_REQUESTED', 'Louder, please.');
+    return pull;
   });
   await until('a first reading', () => github.server.count(/issues\/comments/) > 0);
   const key = file('Add a greeting');
   github.issues.comment(1, '/jidoka feedback In French.');
 
-  expect(await ended(key)).toMatchObject({ stage: 'done' });
+  await s.merges(key);
   expect(s.agent.turns('fix').at(-1)?.prompt).toMatch(/In French.*Louder, please/s);
 });
