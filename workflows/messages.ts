@@ -48,6 +48,7 @@ export const toProject = {
   baseRed: defineSignal<[RedBase]>('baseRed'),
   alarms: defineSignal<[source: string, alarms: string[]]>('alarms'),
   settle: defineSignal<[Settlement]>('settle'),
+  cursor: defineQuery<string | null>('cursor'),
   admit: defineUpdate<Admission, [Application]>('admit'),
 };
 

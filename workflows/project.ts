@@ -47,6 +47,7 @@ export async function project(input: { name: string; policy: Policy } | Project)
   setHandler(toProject.poll, () => {
     pollNow = true;
   });
+  setHandler(toProject.cursor, () => state.cursor);
   setHandler(toProject.pause, (paused) => change({ paused }));
   setHandler(toProject.baseRed, (redBase) => {
     if (redBase.commit !== state.settings.redBase?.commit) change({ redBase });

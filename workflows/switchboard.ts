@@ -113,6 +113,11 @@ export class TemporalSwitchboard implements Switchboard {
     );
   }
 
+  cursor(project: string): Promise<string | null> {
+    const ask = (): Promise<string | null> => this.projectHandle(project).query(toProject.cursor);
+    return ifThere(this.client.withDeadline(Date.now() + QUERY_TIMEOUT, ask));
+  }
+
   admit(project: string, application: Application): Promise<Admission> {
     return this.admitting.add(() =>
       this.projectHandle(project).executeUpdate(toProject.admit, { args: [application] }),

@@ -5,6 +5,7 @@ import { judgeLate } from '../../domain/follow-up.ts';
 import type { Conversation, TrackerReply } from '../../domain/ports/tracker.ts';
 import { COMMENT_HELP } from '../../domain/wording/commands.ts';
 import { refusal } from '../../domain/wording/refusals.ts';
+import { replyIn } from '../commented.ts';
 import type { WatchOrder } from '../types.ts';
 import type { Control } from './control.ts';
 import { forEach } from './each.ts';
@@ -37,7 +38,7 @@ export async function relayComments(
 async function relay(control: Control, order: WatchOrder, comment: TrackerReply): Promise<string | null> {
   const { switchboard } = control;
   const { project } = order;
-  const { id, key, intent, author } = comment;
+  const { key, intent, author } = comment;
   const card = await switchboard.look({ project, key });
   if (!comment.allowed) return card?.running ? refusal.stranger(author) : null;
   if (!card) {
@@ -50,10 +51,7 @@ async function relay(control: Control, order: WatchOrder, comment: TrackerReply)
   }
   if (!intent) return COMMENT_HELP;
 
-  // Feedback and a cancel are about the card, whatever it was asking when they were written.
-  const aboutTheCard = intent.kind === 'feedback' || (intent.kind === 'control' && intent.action === 'cancel');
-  const askId = aboutTheCard ? null : (comment.askId ?? (intent.kind === 'control' ? 'none' : null));
-  const reply = { ...intent, id, askId, by: { name: author, via: 'tracker' } };
+  const reply = replyIn(comment, intent);
   const outcome = await switchboard.reply({ project, key }, reply);
   // Throwing keeps the cursor where it is. The card takes the same id only once.
   if (outcome?.status === 'queued') throw new Error(`${key} has not judged a comment yet.`);

@@ -1,3 +1,4 @@
+import { wantsChanges } from '../../domain/card/news.ts';
 import { workRefs } from '../../domain/names.ts';
 import { receiptRef } from '../../domain/receipt.ts';
 import { statementOf } from '../../domain/receipt-statement.ts';
@@ -18,6 +19,9 @@ export async function finish(bench: Bench, step: FinishStep): Promise<FinishResu
   await bench.desk.remove();
   if (envelope) await bench.host.notary(step.project).ensurePublished(envelope);
   if (!step.merged && step.pullRequest !== null) await codeHost.pullRequests?.ensureClosed(step.pullRequest);
+  // The poll stops at a merge, so a review that came just before it would never be heard.
+  const pull = step.merged && step.pullRequest !== null ? await codeHost.pullRequests?.read(step.pullRequest) : null;
+  if (pull?.reviews.some(wantsChanges)) await bench.host.switchboard.inform(step, [{ kind: 'pull', pull }]);
   // Last, since a receipt is worked out from these.
   await mirror.deleteRefs([workRefs(step), ...(step.branch ? [`refs/heads/${step.branch}`] : [])]);
   const releaseDue = step.merged !== null && (await charterAt(bench.project, step.merged)).release.length > 0;

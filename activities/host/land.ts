@@ -1,17 +1,15 @@
-import { wantsChanges } from '../../domain/card/news.ts';
-import { textOf } from '../../domain/card/state.ts';
 import { checksOf } from '../../domain/contract.ts';
-import type { MergeOutcome, PullRequest } from '../../domain/ports/code-host.ts';
+import type { MergeOutcome } from '../../domain/ports/code-host.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
 import type { Ahead, LandResult, Ticket } from '../../domain/steps.ts';
 import { say } from '../../domain/wording/asks.ts';
 import { landingTrailer } from '../../domain/wording/change.ts';
 import { code } from '../../domain/wording/markdown.ts';
 import type { Work } from '../../domain/work.ts';
-import { readChecks } from '../hosted-checks.ts';
 import type { Bench } from './bench.ts';
 import { gate } from './gate.ts';
 import { scopeBreach } from './inspect.ts';
+import { lastLook } from './last-look.ts';
 
 /** The queue's gates go before those of cards that are still being written. */
 const HEAD_RANK = -1000;
@@ -73,7 +71,8 @@ async function attempt(bench: Bench, ticket: Ticket): Promise<LandResult | null>
   if (gated.failure) return sentBack(`On the newest base, the gate is red at ${code(gated.failure.name)}.`, true);
 
   const objection = await lastLook(bench, ticket, baseBranch);
-  if (objection) return objection;
+  if (objection) return sentBack(objection);
+  if (!(await host.switchboard.standsBy(ticket, ticket.id))) return { kind: 'withdrawn' };
   // An attempt that Temporal has given up on must not merge behind the queue's back.
   bench.pulse.signal.throwIfAborted();
   const outcome = await codeHost.merge({
@@ -85,27 +84,6 @@ async function attempt(bench: Bench, ticket: Ticket): Promise<LandResult | null>
     pullRequest: pullRequest === null ? null : { number: pullRequest, head: work.head },
   });
   return outcome.kind === 'merged' ? { ...outcome, gate: gated, regated: !remembered } : notMerged(outcome);
-}
-
-/** Read again: the card may have been closed, edited, reviewed or cancelled while no poll was running, or during the gate. */
-async function lastLook({ host, project }: Bench, ticket: Ticket, baseBranch: string): Promise<LandResult | null> {
-  const source = await project.tracker.read(ticket.key);
-  if (source?.state !== 'open' || source.problem || textOf(source) !== ticket.text) {
-    return sentBack('The card has changed in the tracker.');
-  }
-  const pulls = project.codeHost.pullRequests;
-  const checks =
-    pulls && (await readChecks(pulls, project.policy, { head: ticket.work.head, baseBranch, settled: true }));
-  if (checks && checks.kind !== 'green') return sentBack('Hosted checks are no longer green.');
-  const pull = ticket.pullRequest === null ? null : await pulls?.read(ticket.pullRequest);
-  if (pull && reviewsObject(ticket, pull)) await host.switchboard.inform(ticket, [{ kind: 'pull', pull }]);
-  return (await host.switchboard.standsBy(ticket, ticket.id)) ? null : { kind: 'withdrawn' };
-}
-
-/** Since the ticket was filed, somebody has requested changes, or its approving review has gone. */
-function reviewsObject({ reviews: { taken, approving } }: Ticket, { reviews }: PullRequest): boolean {
-  const withdrawn = approving !== null && !reviews.some(({ id }) => id === approving);
-  return withdrawn || reviews.some((review) => wantsChanges(review) && !taken.includes(review.id));
 }
 
 function notMerged(outcome: Exclude<MergeOutcome, { kind: 'merged' }>): LandResult | null {

@@ -89,9 +89,9 @@ function resettled(card: Card, settings: Settings): Card {
 export function merged(card: Card, commit: string, now: number, gate: Gate | null = null): Card {
   if (card.merged) return { ...card, merged: { ...card.merged, gate: card.merged.gate ?? gate } };
   const changes = { ...UNSTOPPED, dropped: null, finished: false, endedAt: null, interrupts: card.interrupts + 1 };
-  // Feedback that came too late for this change is followed up, and the approval that it ended still counts.
+  // Feedback that came too late for this change is followed up.
   const late = card.guidance.slice(card.offered ?? card.guidance.length).filter(({ question }) => !question);
-  const kept = { followUps: late, mergeApproval: card.mergeApproval ?? card.ticket?.approval ?? null };
+  const kept = { followUps: late, ...((card.ticket || card.doubt) && card.ticketed) };
   return tell({ ...card, ...changes, ...kept, merged: { commit, at: now, gate } }, now, `Merged as ${short(commit)}.`);
 }
 
@@ -99,12 +99,13 @@ function observed(card: Card, known: Pull, pull: PullRequest, now: number): Card
   const reviews = pull.reviews.filter(({ id }) => !known.reviews.includes(id));
   const taken = { ...known, seen: digest(pull, 16), reviews: [...known.reviews, ...reviews.map(({ id }) => id)] };
   let next: Card = { ...card, pull: taken };
-  if (pull.mergedCommit) {
-    const done = merged(next, pull.mergedCommit, now);
+  const commit = card.merged?.commit ?? pull.mergedCommit;
+  if (commit) {
+    const done = merged(next, commit, now);
     return { ...done, followUps: [...done.followUps, ...reviews.filter(wantsChanges).map(feedbackIn)] };
   }
   if (pull.state === 'closed') return drop(next, 'Its pull request was closed.');
-  if (card.merged || card.dropped) return next;
+  if (card.dropped) return next;
 
   const approval = card.mergeApproval;
   if (approval?.by.via === 'review' && !pull.reviews.some(({ id }) => id === approval.id)) {

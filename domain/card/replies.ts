@@ -159,7 +159,9 @@ function retry(before: Card, { cardUsd }: Control): Ruling {
 
   const retried: Card = { ...afresh(card), insisted: true };
   if (reason === 'release_failed') return { card: { ...retried, release: { state: 'again' } }, done: 'Retried' };
-  if (card.plan) return { card: { ...retried, plan: retriedPlan(card.plan) }, done: 'Retried' };
+  // Only the park that names a plan's dropped cards brings them back.
+  const refile = reason === 'plan_wrong' && !card.park;
+  if (card.plan) return { card: { ...retried, plan: retriedPlan(card.plan, refile) }, done: 'Retried' };
   // The cause may have been outside the code, so look again before paying for a repair.
   if (reason === 'gate_red') return { card: { ...retried, gate: null, gateAgain: true }, done: 'Retried' };
   if (reason === 'checks_red') return { card: { ...retried, checks: null }, done: 'Retried' };

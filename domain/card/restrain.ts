@@ -14,7 +14,7 @@ export function restrain(card: Card, wish: Next, now: number): Next {
   // Nothing keeps a plan from telling its cards, since a pause and a raised budget reach them that way.
   if (!isStep(next) || next.kind === 'direct') return next;
 
-  if (paused && next.kind !== 'withdraw') return wait(card.stage, say.paused(card));
+  if (paused && next.kind !== 'withdraw' && next.kind !== 'trace') return wait(card.stage, say.paused(card));
   const { hold } = card;
   if (hold && (hold.until === null || now < hold.until)) {
     return hold.reason ? park(stage, hold.reason, hold.text, hold.until) : wait(stage, hold.text, hold.until);

@@ -11,15 +11,16 @@ import type { Step } from './next.ts';
 import { hostStep, ticketFor, underWay } from './orders.ts';
 import { drop } from './replies.ts';
 import { type Card, headName, tell, troubled } from './state.ts';
-import { afterTurn, bookTurn } from './turns.ts';
+import { afterTurn, bookTurn, failed, STALLED } from './turns.ts';
 
 export function begin(before: Card, step: Step, now: number): Begun {
   let card: Card = { ...before, steps: before.steps + 1, hold: null };
   if (step.kind === 'turn' && writes(step.role) && card.job?.role !== step.role) card = withJob(card, step.role, now);
   if (step.kind === 'enqueue') {
     const { contract, work } = underWay(card);
-    const filed = { id: ticketFor(card).id, of: headName(contract, work), approval: card.mergeApproval };
-    card = { ...card, offered: card.guidance.length, ticket: { ...filed, withdrawing: false, held: null } };
+    const { guidance, verdict, mergeApproval } = card;
+    const ticket = { id: ticketFor(card).id, of: headName(contract, work), withdrawing: false, held: null };
+    card = { ...card, ticket, offered: guidance.length, ticketed: { work, verdict, mergeApproval } };
   }
   if (step.kind === 'release') card = { ...card, release: { state: 'waiting' } };
   if (step.kind === 'withdraw') card = { ...card, ticket: card.ticket && { ...card.ticket, withdrawing: true } };
@@ -153,7 +154,12 @@ function faulted(before: Card, { step, again }: Begun, fault: Fault, now: number
   const release = step.kind === 'release' ? { state: again ? ('again' as const) : ('due' as const) } : before.release;
   const card = { ...before, release, ticket: queueing ? null : before.ticket };
   if (fault.kind === 'interrupted') return card;
-  if (fault.kind === 'hostLost') return tell({ ...card, host: null }, now, `The host ${card.host} takes no work.`);
+  if (fault.kind === 'hostLost') {
+    const homeless = tell({ ...card, host: null }, now, `The host ${card.host} takes no work.`);
+    // The turn may be what took its host down, and every other host would be paid to run it again.
+    const inTurn = step.kind === 'turn' && card.faults > 0 && !card.merged && !card.dropped;
+    return inTurn ? { ...failed(homeless, STALLED.message, false, now), faults: 0, hold: null } : homeless;
+  }
 
   const faults = card.faults + 1;
   const told = tell({ ...card, faults }, now, `That failed: ${fault.message}`);

@@ -70,16 +70,6 @@ export interface Pull {
   reviews: string[];
 }
 
-/** What a card keeps of its ticket in the merge queue. */
-export interface Queued {
-  id: string;
-  of: string;
-  /** The merge approval that it was filed under. */
-  approval: Approval | null;
-  withdrawing: boolean;
-  held: Omit<Hold, 'until'> | null;
-}
-
 export interface Moment {
   at: number;
   text: string;
@@ -161,7 +151,9 @@ export interface Card extends CardId {
   // The landing and the end.
   /** How much of the guidance the work had taken in when it was last published or queued. */
   offered: number | null;
-  ticket: Queued | null;
+  ticket: { id: string; of: string; withdrawing: boolean; held: Omit<Hold, 'until'> | null } | null;
+  /** What its last ticket was filed on. A reply can undo these while the merge is under way, and the receipt needs them. */
+  ticketed: Pick<Card, 'work' | 'verdict' | 'mergeApproval'> | null;
   /** A ticket that may have merged as its host was lost. */
   doubt: Ticket | null;
   sentBack: { head: string; count: number } | null;
@@ -263,6 +255,7 @@ export function newCard(start: CardStart, life: string, now: number): Card {
     flakyTrees: [],
     offered: null,
     ticket: null,
+    ticketed: null,
     doubt: null,
     merged: null,
     release: null,

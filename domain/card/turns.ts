@@ -10,7 +10,7 @@ import { turnId } from './orders.ts';
 import { nextSeat, voted } from './panel.ts';
 import { type Card, contractName, type Turn, tell, textOf, troubled, withContract } from './state.ts';
 
-const STALLED: TurnOutcome = { kind: 'failed', message: 'The host stopped answering during the turn.' };
+export const STALLED = { kind: 'failed', message: 'The host stopped answering during the turn.' } as const;
 
 /** Enters what a turn spent, whatever became of it. A turn that is heard from twice is entered once. */
 export function bookTurn(card: Card, { step, card: begun, at }: Begun, result: Result, now: number): Card {
@@ -171,7 +171,7 @@ function claimed(
   return card.gate?.failure ? { ...done, gate: null, gateAgain: true } : { ...done, checkRepairs: REPAIRS };
 }
 
-function failed(card: Card, message: string, permanent: boolean, now: number): Card {
+export function failed(card: Card, message: string, permanent: boolean, now: number): Card {
   const { policy } = card.settings;
   const attempts = card.attempts + 1;
   const told = tell({ ...card, attempts }, now, `Attempt ${attempts} failed: ${message}`);

@@ -44,6 +44,9 @@ function building(card: Card, plan: Plan): Next | null {
   if (wrongMember(plan) && dropped.length === 0) return { kind: 'replan', stage: 'in_progress' };
   if (ready.length > 0) return { kind: 'file', stage: 'in_progress' };
   if (open.length > 0) return wait('in_progress', sayOfPlan.building(plan, open));
+  // The merge of a card that a revision has replaced may have been under way.
+  const leaving = plan.members.some(({ stage, mergedCommit }) => !hasEnded(stage) && !mergedCommit);
+  if (leaving) return wait('in_progress', 'Waiting for the cards that it has replaced to end.');
   return dropped.length > 0 ? park('in_progress', 'plan_wrong', sayOfPlan.dropped(dropped)) : null;
 }
 

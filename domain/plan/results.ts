@@ -184,6 +184,7 @@ export function progressed(card: Card, plan: Plan, progress: Progress, now: numb
   if (!standing.mergedCommit || member.mergedCommit) return next;
 
   const told = tell(next, now, `${member.card.id} (${key}) has merged.`);
+  if (member.superseded) return overtaken(told, member.card, now);
   const pending = card.drafted === card.basis && card.contract?.revision !== plan.adopted?.revision && plan.blueprint;
   const late = pending && overtaking({ ...plan, members }, pending);
   return late ? overtaken(told, late, now) : told;

@@ -128,9 +128,11 @@ export function readyCards(plan: Plan): PlannedCard[] {
   return plannedCards(plan).filter(({ id, blockedBy }) => !memberFor(plan, id) && blockedBy.every(merged));
 }
 
-/** The proof runs again, and the work of each dropped card is filed again. */
-export function retriedPlan(plan: Plan): Plan {
-  const members = plan.members.map((member) => (member.stage === 'dropped' ? { ...member, superseded: true } : member));
+/** The proof runs again. With `refile`, the work of each dropped card is filed again. */
+export function retriedPlan(plan: Plan, refile: boolean): Plan {
+  const members = plan.members.map((member) =>
+    refile && member.stage === 'dropped' ? { ...member, superseded: true } : member,
+  );
   return { ...plan, members, proof: null };
 }
 

@@ -31,6 +31,8 @@ export interface Switchboard {
   /** The whole state of the latest run. */
   card(card: CardId, signal?: AbortSignal): Promise<Card>;
   standsBy(card: CardId, ticket: string): Promise<boolean>;
+  /** Where the project's poll stands in the tracker's comments. */
+  cursor(project: string): Promise<string | null>;
   admit(project: string, application: Application): Promise<Admission>;
   /** Null when no host fits. The card is then woken when one comes. */
   place(need: Need, card: CardId | null, signal?: AbortSignal): Promise<string | null>;

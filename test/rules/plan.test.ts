@@ -92,6 +92,21 @@ test('only a person has the work of a dropped card filed again', () => {
   expect(during.says({ kind: 'control', action: 'retry' }).plan.members.at(-1)?.card.id).toBe('a');
 });
 
+test("raising a plan's budget does not bring back a card that a person has dropped", () => {
+  const s = new PlanSimulation('lights-out', [planned('a'), planned('b')]);
+  expect(s.hears('K1', { stage: 'dropped' }).hears('K2', { starvedAt: 500 }).doing).toBe('budget');
+  expect(s.says({ kind: 'control', action: 'retry', cardUsd: 600 }).plan.members).toHaveLength(2);
+});
+
+test('a plan waits for a card that it has replaced, and is revised again if that merges after all', () => {
+  const s = revising()
+    .plans([planned('b')])
+    .says({ kind: 'approve' })
+    .hears('K2', MERGED);
+  expect(s.doing).toBe('wait');
+  expect([s.hears('K1', MERGED).doing, s.card.setback]).toEqual(['plan', expect.stringContaining('a has merged')]);
+});
+
 test('a card that begins again belongs to its plan only while the plan wants it', () => {
   const s = new PlanSimulation('lights-out', [DOLLARS]).hears('K1', { stage: 'dropped' });
   expect(stillWants(s.card, 'K1')).toBe(true);

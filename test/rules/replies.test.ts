@@ -151,12 +151,31 @@ it.each([
   ['cancel', null, 'dropped'],
 ] as const)('a merge in doubt on a lost host is looked for on the next: %s, %s', (action, commit, ending) => {
   const sim = new Simulation().until('enqueue');
-  const doubt = ticketFor(sim.card);
+  const [doubt, { work, verdict, mergeApproval }] = [ticketFor(sim.card), sim.card];
   sim.succeed().reply(control(action));
   sim.succeed().news({ kind: 'landing', ticket: doubt.id, result: { kind: 'hostLost', doubt } });
   expect(sim.finish({ kind: 'place', host: null }).doing).toBe('no_host');
   expect(sim.news({ kind: 'wake' }).succeed().doing).toBe('trace');
   expect(sim.finish({ kind: 'trace', commit }).until(ending).card.merged?.commit ?? null).toBe(commit);
+  expect(sim.card).toMatchObject({ work, verdict, mergeApproval });
+});
+
+it('a paused card still settles a merge in doubt, which takes it out of the queue of the code host', () => {
+  const sim = new Simulation().until('enqueue');
+  const doubt = ticketFor(sim.card);
+  sim.succeed().reply(control('pause'));
+  sim.succeed().news({ kind: 'landing', ticket: doubt.id, result: { kind: 'hostLost', doubt } });
+  expect(sim.succeed().doing).toBe('trace');
+  expect(sim.finish({ kind: 'trace', commit: null }).card.status).toMatch(/^Paused/);
+});
+
+it('a turn that takes one host after another down uses up its attempts', () => {
+  const sim = new Simulation();
+  for (let round = 0; round < 3; round++) {
+    sim.until('implement').finish({ kind: 'fault', fault: { kind: 'passing', message: 'No heartbeat.' } });
+    sim.finish({ kind: 'fault', fault: { kind: 'hostLost', message: 'Gone.' } });
+  }
+  expect(sim.card.ask).toMatchObject({ reason: 'failed', text: expect.stringContaining('stopped answering') });
 });
 
 it('a turn that its host keeps stalling in uses up its attempts, and one that a restart stops uses none', () => {

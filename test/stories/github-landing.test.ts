@@ -1,4 +1,4 @@
-import { expect, it, vi } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
 import { githubStory } from '../github/story.ts';
 import { until } from '../support/story.ts';
 
@@ -67,4 +67,32 @@ it('hears a command and a review that no poll has seen in time', async () => {
 
   await s.merges(key);
   expect(s.agent.turns('fix').at(-1)?.prompt).toMatch(/In French.*Louder, please/s);
+});
+
+it('a comment that no poll has read stops a merge, and a review that comes during one is followed up', async () => {
+  const { s, github, file, ended } = await githubStory({ project: { autonomy: 'approve-merge' } });
+  await s.up();
+  const [project] = s.wiring.projects;
+  const [cancelled, reviewed] = [file('Add a greeting'), file('Add a farewell')];
+  for (const key of [cancelled, reviewed]) await s.asks(key, 'merge');
+  // The poll hangs in its next pass, before the comments.
+  let goOn = () => {};
+  const hung = new Promise((resolve) => (goOn = () => resolve([])));
+  onTestFinished(goOn);
+  const list = vi.spyOn(await project.tracker(), 'list').mockReturnValue(hung);
+  await until('the poll', () => list.mock.calls.length > 0);
+
+  github.issues.comment(Number(cancelled), '/jidoka cancel');
+  await s.approve(cancelled);
+  expect(await ended(cancelled)).toMatchObject({ stage: 'dropped', mergedCommit: null });
+
+  const codeHost = await project.codeHost();
+  const { merge } = codeHost;
+  vi.spyOn(codeHost, 'merge').mockImplementationOnce((request) => {
+    github.pulls.review(request.pullRequest.number, 'CHANGES_REQUESTED', 'Louder, please.');
+    return merge(request);
+  });
+  await s.approve(reviewed);
+  await ended(reviewed);
+  expect((await s.details(reviewed)).story.map(({ text }) => text).join()).toMatch(/Merged as.*Filed the follow-up/);
 });
