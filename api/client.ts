@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { type Card, sourceOf } from '../domain/card/state.ts';
 import type { CardView } from '../domain/card/view.ts';
-import { PermanentError, UsageError } from '../domain/faults.ts';
+import { messageOf, PermanentError, UsageError } from '../domain/faults.ts';
 import { type Host, isAlive } from '../domain/fleet.ts';
 import { judgeLate } from '../domain/follow-up.ts';
 import { LABELS } from '../domain/labels.ts';
@@ -70,8 +70,13 @@ export class JidokaClient {
 
     const filed = await (await tracker()).ensureCard({ id, title, body, labels });
     if (filed.state === 'open') {
-      const { settings = settingsFor(policy) } = await this.switchboard.project(project);
-      await this.switchboard.start({ project, key: filed.key, source: sourceOf(filed), settings });
+      try {
+        const { settings = settingsFor(policy) } = await this.switchboard.project(project);
+        await this.switchboard.start({ project, key: filed.key, source: sourceOf(filed), settings });
+      } catch (error) {
+        // Trying again would file a second card, and both would be paid for.
+        throw new PermanentError(`${filed.key} is filed, and starts when Temporal is back: ${messageOf(error)}`);
+      }
     }
     return this.card({ project, key: filed.key });
   }

@@ -29,7 +29,10 @@ const QUERY_TIMEOUT = 30_000;
 /** Temporal lets a workflow have ten updates under way. A crowd beyond that keeps aborting each other, and none gets through. */
 const UPDATES_AT_ONCE = 3;
 const RUNNING = "ExecutionStatus = 'Running'";
-const QUEUED: Outcome = { status: 'queued', text: 'No worker has judged it yet. It is kept until one does.' };
+const QUEUED: Outcome = {
+  status: 'queued',
+  text: "No worker has judged it yet. It is kept until one does, and the card's log will say if it was refused.",
+};
 
 const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
 const quoted = (text: string): string => `'${text.replace(/['\\]/g, '\\$&')}'`;

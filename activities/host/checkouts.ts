@@ -10,7 +10,7 @@ import type { HostedProject } from './host.ts';
 
 const LOCK_FILE =
   /(^|\/)([^/]+\.lock(b|file)?|package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|go\.sum|packages\.lock\.json|requirements[^/]*\.txt)$/;
-const OUT_OF_DISK = /No space left on device|ENOSPC|Disk quota exceeded/;
+const OUT_OF_DISK = /No space left on device|ENOSPC:|code ENOSPC|Disk quota exceeded/i;
 
 /** Agents work in `work`. The gate runs in `gate`, which none of them ever sees. */
 export type Purpose = 'work' | 'gate';

@@ -50,7 +50,10 @@ export async function freeze(
   const frozen = await blobsAt(project, head, pathsOf(await mirror.changes(base, head)).filter(isFrozen));
   const testsAlone = await mirror.commit(await mirror.overlay(base, frozen), [base], 'The tests alone');
   const wroteNone = Object.keys(frozen).length === 0;
-  if (!wroteNone && (await passingOnBase(bench, base, [frozenTests.command], testsAlone)).length === 0)
+  if (
+    !wroteNone &&
+    (await passingOnBase(bench, { commit: testsAlone, base, checks: [frozenTests.command] })).length === 0
+  )
     return { frozen };
   const text = `${code(frozenTests.command)} has no new test that fails without the change, so it would prove nothing.`;
   return { objection: { kind: 'claim', text } };

@@ -15,6 +15,8 @@ export interface GateOrder {
   commit: string;
   /** The commit whose charter applies. */
   base: string;
+  /** Where set-up has yet to run, it runs on this commit. What it makes is kept for later gates. */
+  setUpOn?: string;
   /** The contract's acceptance checks. */
   checks: string[];
   /** Lower goes first when slots are short. */
@@ -47,10 +49,11 @@ export async function gate(bench: Bench, order: GateOrder): Promise<Gate & { rem
 }
 
 /** The acceptance checks that pass without the change, and so prove nothing about it. `commit` may add their files. */
-export async function passingOnBase(bench: Bench, base: string, checks: string[], commit = base): Promise<string[]> {
+export async function passingOnBase(bench: Bench, order: Omit<GateOrder, 'rank'>): Promise<string[]> {
+  const { checks } = order;
   if (checks.length === 0) return [];
   bench.log.line('First the acceptance checks run on the base, where they should fail.');
-  const { failures } = await runEach(bench, { commit, base, checks, rank: bench.step.priority });
+  const { failures } = await runEach(bench, { ...order, rank: bench.step.priority });
   bench.log.line('Now the change.');
   return checks.filter((_, place) => failures[place] === null);
 }
@@ -80,8 +83,13 @@ export async function inGateCheckout(
     await strays.end();
     await makeRoom(bench);
     const place = await placeFor(bench, 'gate');
-    await resetTo(bench, place, order.commit, order.base);
     try {
+      if (order.setUpOn && charter.setup.length > 0) {
+        await resetTo(bench, place, order.setUpOn, order.base);
+        const failure = await ensureSetUp(bench, place, charter, { commit: order.setUpOn, base: order.base });
+        if (failure) return failure;
+      }
+      await resetTo(bench, place, order.commit, order.base);
       return (await ensureSetUp(bench, place, charter, order)) ?? (await job(place));
     } finally {
       await strays.end();

@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import type { Contract } from '../../domain/contract.ts';
 import { LIMITS } from '../../domain/limits.ts';
 import { diffRef } from '../../domain/names.ts';
@@ -68,7 +69,11 @@ export async function hazardIn(
 ): Promise<string | null> {
   const { mirror, guards } = bench.project;
   const hazards: string[] = [];
-  const deleted = files.filter(({ status }) => status === 'deleted').length;
+  const named = (status: FileChange['status']): string[] =>
+    files.flatMap((file) => (file.status === status ? posix.basename(file.path) : []));
+  // A file whose name turns up in another folder was moved.
+  const added = new Set(named('added'));
+  const deleted = named('deleted').filter((name) => !added.has(name)).length;
   if (deleted >= SMALLEST_WIPE) {
     const total = (await mirror.listFiles(base)).length;
     if (deleted > total / 2) hazards.push(`It deletes ${deleted} of the repository's ${total} files.`);

@@ -25,7 +25,9 @@ export async function makeRoom({ host, desk }: Bench): Promise<void> {
   let excess = others.length + 1 - host.worktrees;
   for (const { name } of others) {
     if (excess <= 0) return;
-    if (host.turnstiles.has(name)) continue;
+    // A turn's edits that are not pushed yet would have to be paid for again.
+    const turn = await host.desks.open(name).notes.get<{ editing: string | null }>('turn');
+    if (turn?.editing || host.turnstiles.has(name)) continue;
     excess--;
     await tearDownIdle(host, name, 'clear');
   }

@@ -35,7 +35,9 @@ export async function verify(bench: Bench, step: VerifyStep): Promise<VerifyResu
   const checks = checksOf(step.contract);
   // The frozen tests were tried on the base when they were written.
   const untried = checks.filter((check) => check !== project.frozenTests?.command);
-  const passOnBase = step.tryChecksOnBase ? await passingOnBase(bench, base, untried) : null;
+  // What set-up builds from the source must not be the base's when the change is gated.
+  const onBase = { commit: base, base, checks: untried, setUpOn: head };
+  const passOnBase = step.tryChecksOnBase ? await passingOnBase(bench, onBase) : null;
   const { remembered: _, ...gated } = await gate(bench, {
     commit: head,
     base,

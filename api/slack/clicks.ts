@@ -39,7 +39,7 @@ export function listenToClicks(app: App, desk: Desk): void {
     // The dialog has closed, so this is the only copy of what they wrote.
     const written = 'text' in intent && `You wrote:\n${fenced(intent.text)}`;
     if (status === 'refused') await tell(clicker, paragraphs(`Refused. ${text}`, written));
-    else if (status === 'queued') await tell(clicker, `Queued. ${text}`);
+    else if (status === 'queued') await tell(clicker, paragraphs(`Queued. ${text}`, written));
     else if (written) await tell(clicker, text);
   }
 

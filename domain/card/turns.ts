@@ -165,7 +165,7 @@ function claimed(
   const heard = begun.card.feedback;
   if (job.role === 'resolve') return { ...done, conflicts: [] };
   if (job.role === 'implement') return { ...done, heard, implemented: revision };
-  if (job.role === 'fix') return { ...done, heard, verdict: unchanged ? null : card.verdict };
+  if (job.role === 'fix') return { ...done, heard, ...(unchanged && { verdict: null, ballot: [] }) };
   if (!unchanged) return done;
   // The factory cannot run a hosted check again, so a person has to.
   return card.gate?.failure ? { ...done, gate: null, gateAgain: true } : { ...done, checkRepairs: REPAIRS };

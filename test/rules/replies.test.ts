@@ -169,6 +169,14 @@ it('a paused card still settles a merge in doubt, which takes it out of the queu
   expect(sim.finish({ kind: 'trace', commit: null }).card.status).toMatch(/^Paused/);
 });
 
+it('feedback that a fix declines is put to the whole panel, though some have voted', () => {
+  const panel = ['one', 'two'].map((name) => ({ name, shadow: false }));
+  const sim = new Simulation({ panel }).until('review');
+  sim.reply(feedback);
+  sim.succeed().turn({ kind: 'claimed', claim: { status: 'no_change', reason: 'It is short.' }, objection: null });
+  expect(sim.until('merge').steps.slice(-4)).toEqual(['review', 'fix', 'review', 'review']);
+});
+
 it('a turn that takes one host after another down uses up its attempts', () => {
   const sim = new Simulation();
   for (let round = 0; round < 3; round++) {

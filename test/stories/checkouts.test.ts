@@ -41,6 +41,39 @@ it("set-up runs once per checkout and again for a lock file, and only the turns'
   for (const column of [2, 3]) expect(new Set(runs.map((run) => run[column])).size).toBe(2);
 });
 
+it('the first gate has what set-up built from the change, and a move or a mention of ENOSPC stops nothing', async () => {
+  const filesIn = (folder: string, text: string | null) =>
+    Object.fromEntries(Array.from({ length: 25 }, (_, n) => [`src/${folder}/${n}.txt`, text]));
+  const s = await story({
+    files: filesIn('old', 'x'),
+    project: { setup: ['cp src/shared.txt built.txt'] },
+    gate: 'grep two built.txt && { test -f src/repaired.txt || ! echo "not ok: reports ENOSPC to the caller"; }',
+    script: {
+      draft: (play) => play.contract({ acceptance: [{ text: 'Moved.', check: 'test -d src/new' }] }),
+      implement: (play) => play.write({ ...filesIn('old', null), ...filesIn('new', 'y'), 'src/shared.txt': 'two' }),
+      repair: (play) => play.write({ 'src/repaired.txt': 'x' }),
+    },
+  });
+  await s.merges(await s.add('Move'));
+  expect(s.roles()).toEqual(['draft', 'readiness', 'implement', 'repair', 'review']);
+});
+
+it('a full host keeps the checkout of a turn whose work is not pushed yet', async () => {
+  const s = new Story({ config: { host: { worktrees: 1 } }, project: { retry: { attempts: 1, backoff: '1h' } } });
+  s.agent.script.implement = (play) => {
+    if (play.title === 'a') writeFiles(s.repo.origin, { 'refs/jidoka': 'In the way of every push.' });
+    return play.write({ [play.ownFile]: 'x' });
+  };
+  await s.up();
+  const a = await s.add('a');
+  const park = await s.parks(a, 'failed');
+  writeFiles(s.repo.origin, { 'refs/jidoka': null });
+  await s.merges(await s.add('b'));
+  await s.control(a, 'retry');
+  await s.merges(a, park);
+  expect(s.agent.turns('implement', a)).toHaveLength(1);
+});
+
 it("the repository's Stop hooks are part of the gate, and only a block or exit 2 is red", async () => {
   const hook = (command: string) => ({ hooks: [{ type: 'command', command }] });
   const Stop = [

@@ -95,4 +95,6 @@ it('a comment that no poll has read stops a merge, and a review that comes durin
   await s.approve(reviewed);
   await ended(reviewed);
   expect((await s.details(reviewed)).story.map(({ text }) => text).join()).toMatch(/Merged as.*Filed the follow-up/);
+  goOn();
+  await until('the end of that pass', () => list.mock.calls.length > 1);
 });
