@@ -8,7 +8,7 @@ import { LABELS } from '../domain/labels.ts';
 import { clip, LIMITS, overLimit } from '../domain/limits.ts';
 import { type CardId, recordRef } from '../domain/names.ts';
 import { planViewOf } from '../domain/plan/view.ts';
-import { type Pause, type Policy, settingsFor } from '../domain/policy.ts';
+import { PAUSES, type Pause, type Policy, settingsFor } from '../domain/policy.ts';
 import type { Artifacts } from '../domain/ports/artifacts.ts';
 import type { Tracker } from '../domain/ports/tracker.ts';
 import { type ProjectView, placeOf } from '../domain/project-view.ts';
@@ -154,6 +154,7 @@ export class JidokaClient {
 
   /** Pauses one project, or all. `'no'` resumes. */
   async pause(pause: Pause, project?: string): Promise<void> {
+    if (!PAUSES.includes(pause)) throw new UsageError(`A pause is one of ${PAUSES.join(', ')}.`);
     for (const { name } of this.chosen(project)) {
       if (!(await this.switchboard.pause(name, pause)))
         throw new PermanentError(`${name} has never run. Start it with \`jidoka up\`.`);

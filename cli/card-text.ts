@@ -10,10 +10,11 @@ import { table } from './table.ts';
 export const costText = ({ totalUsd, estimated }: CardView): string => `${estimated ? '~' : ''}${dollars(totalUsd)}`;
 const indented = (text: string): string => text.replace(/^(?=.)/gm, '  ');
 
-/** An ask hides a pause from the card's own status. */
-function statusText({ status, place, ask, paused }: CardView): string {
-  if (ask) return paused ? `${status} It is paused.` : status;
-  return place ? `${status} Place ${place}.` : status;
+/** A card's own status tells of a pause only when that is what holds it. */
+function statusText({ status, stage, place, ask, paused, mergedCommit }: CardView): string {
+  const unsaid = paused && !mergedCommit && stage !== 'dropped' && !status.startsWith('Paused');
+  if (unsaid) return `${status} It is paused.`;
+  return place && !ask ? `${status} Place ${place}.` : status;
 }
 
 export function askText(ask: Ask): string {

@@ -11,6 +11,7 @@ import { refusal } from './wording/refusals.ts';
 export function followUpOf(
   merged: { key: string; title: string; mergedCommit: string | null },
   feedback: Guidance,
+  releaseFailure?: string,
 ): NewCard {
   return {
     id: feedback.id,
@@ -18,6 +19,7 @@ export function followUpOf(
     body: paragraphs(
       feedback.text,
       `This is feedback from ${feedback.by} on ${merged.key}, merged as ${merged.mergedCommit}.`,
+      releaseFailure && paragraphs('Its release has failed.', releaseFailure),
     ),
   };
 }

@@ -30,7 +30,8 @@ export interface Seat {
   shadow: boolean;
 }
 
-export type Pause = 'no' | 'soon' | 'now';
+export const PAUSES = ['no', 'soon', 'now'] as const;
+export type Pause = (typeof PAUSES)[number];
 
 export interface RedBase {
   commit: string;

@@ -116,6 +116,10 @@ export class TemporalSwitchboard implements Switchboard {
     );
   }
 
+  async isPaused(project: string): Promise<boolean> {
+    return ((await this.project(project)).settings?.paused ?? 'no') !== 'no';
+  }
+
   cursor(project: string): Promise<string | null> {
     const ask = (): Promise<string | null> => this.projectHandle(project).query(toProject.cursor);
     return ifThere(this.client.withDeadline(Date.now() + QUERY_TIMEOUT, ask));

@@ -41,7 +41,12 @@ export function createControlActivities(control: Control): ControlActivities {
       withCard(id, false, async (card) => {
         const [feedback] = card.followUps;
         if (!feedback) return '';
-        return (await control.project(id.project).tracker.ensureCard(followUpOf(reportOf(card), feedback))).key;
+        const followUp = followUpOf(
+          reportOf(card),
+          feedback,
+          card.release?.state === 'failed' ? card.release.text : '',
+        );
+        return (await control.project(id.project).tracker.ensureCard(followUp)).key;
       }),
 
     file: (id) =>

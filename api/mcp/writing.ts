@@ -73,7 +73,10 @@ export function addWritingTools(server: McpServer, caller: Caller): void {
       annotations: { destructiveHint: false, openWorldHint: false },
     },
     serving(caller, async (client, { id, ...plan }) => {
-      const { project, key, status, url } = await client.plan({ ...plan, id: id && `mcp:${caller.by.name}:${id}` });
+      const { project, key, status, url } = await client.plan({
+        ...plan,
+        id: id && `mcp-plan:${caller.by.name}:${id}`,
+      });
       return result({ project, key, status, url, next: 'Planning takes minutes. Call get_card or read_plan later.' });
     }),
   );

@@ -79,7 +79,7 @@ async function pauseProjects(paused: Pause, options: Options): Promise<void> {
           'Paused.',
           steps
             ? `These steps ${paused === 'now' ? 'are being interrupted' : 'finish first'}:\n${steps}`
-            : 'No step is running.',
+            : 'No step of a card is running.',
         ),
   );
 }

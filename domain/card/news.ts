@@ -44,7 +44,7 @@ export function learn(card: Card, news: News, now: number): Card {
     case 'wake':
       return woken(card);
     case 'assignment':
-      return { ...woken(card), assignment: news.assignment };
+      return assigned(card, news.assignment);
     case 'progress':
       return card.plan ? progressed(card, card.plan, news.progress, now) : card;
     case 'released':
@@ -57,6 +57,11 @@ export function learn(card: Card, news: News, now: number): Card {
 }
 
 const woken = (card: Card): Card => ({ ...card, hold: null, wakes: card.wakes + 1 });
+
+function assigned(card: Card, assignment: Assignment): Card {
+  const stops = assignment.paused && assignment.interrupts !== card.assignment?.interrupts;
+  return { ...woken(card), assignment, interrupts: card.interrupts + Number(stops) };
+}
 
 function edited(card: Card, source: Source, now: number): Card {
   // What could not be read is no edit: the last good text stays until the card is mended.

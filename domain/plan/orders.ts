@@ -43,11 +43,11 @@ export function directionsOf(card: Card, plan: Plan): Direction[] {
   function newsFor({ superseded, card: { scope }, text }: Member): News {
     if (card.dropped) return { kind: 'withdrawn', why: `Its plan ${card.key} was dropped.` };
     if (superseded) return { kind: 'withdrawn', why: `A new revision of its plan ${card.key} replaces it.` };
-    const { key, guidance: decisions, paused } = card;
+    const { key, guidance: decisions, paused, interrupts } = card;
     const approval = plan.adopted?.approval ?? null;
     return {
       kind: 'assignment',
-      assignment: { plan: key, fund: planFund(card), scope, text, decisions, approval, paused },
+      assignment: { plan: key, fund: planFund(card), scope, text, decisions, approval, paused, interrupts },
     };
   }
   return plan.members

@@ -22,6 +22,8 @@ export interface Assignment {
   /** A person's approval of the plan, which covers a contract that stays inside `scope`. */
   approval: Approval | null;
   paused: boolean;
+  /** Grows when the plan is interrupted, as by `pause --now`. */
+  interrupts: number;
 }
 
 /** What a card tells its plan. */

@@ -31,6 +31,7 @@ export interface Switchboard {
   /** The whole state of the latest run. */
   card(card: CardId, signal?: AbortSignal): Promise<Card>;
   standsBy(card: CardId, ticket: string): Promise<boolean>;
+  isPaused(project: string): Promise<boolean>;
   /** Where the project's poll stands in the tracker's comments. */
   cursor(project: string): Promise<string | null>;
   admit(project: string, application: Application): Promise<Admission>;

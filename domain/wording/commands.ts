@@ -3,8 +3,8 @@ import { type Intent, intentOf } from '../reply.ts';
 
 const TAKES_TEXT: Choice[] = ['answer', 'feedback'];
 
-/** A key as one shell word. */
-function shellWord(word: string): string {
+/** A text as one shell word. */
+export function shellWord(word: string): string {
   return /^[\p{L}\p{N}_.,/:@-]+$/u.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
 

@@ -70,7 +70,7 @@ export const amendmentText = ({ was, now }: Omit<Amendment, 'by'>): string =>
   `${requirementText(was)}\n${now ? `becomes ${requirementText(now)}` : 'is dropped.'}`;
 
 function originText({ quote, derivedFrom, addedBecause }: PlannedCard): string {
-  if (quote) return `From the brief: "${clip(oneLine(quote), 200)}"`;
+  if (quote) return `Asked for: "${clip(oneLine(quote), 200)}"`;
   return derivedFrom ? `Needed by ${derivedFrom}.` : `Added by the planner: ${addedBecause}`;
 }
 

@@ -57,6 +57,7 @@ function askLine({ kind, reason, text }: Omit<Ask, 'id'>): string {
 }
 
 export function endingLine({ merged, dropped, plan }: Card): string {
+  if (merged && plan?.proof?.waiver) return `Accepted at ${short(merged.commit)}, though not all of it was checked.`;
   return merged ? `${plan ? 'Proved at' : 'Merged as'} ${short(merged.commit)}.` : `Dropped. ${dropped}`;
 }
 

@@ -107,6 +107,17 @@ test('a plan waits for a card that it has replaced, and is revised again if that
   expect([s.hears('K1', MERGED).doing, s.card.setback]).toEqual(['plan', expect.stringContaining('a has merged')]);
 });
 
+test.each([
+  ['pause', 0],
+  ['pause_now', 1],
+] as const)("a plan's %s gives its cards %i interrupts", (action, interrupts) => {
+  const s = new PlanSimulation('lights-out', [DOLLARS]);
+  const untold = () => directionsOf(s.card, { ...s.plan, members: [{ ...s.plan.members[0], told: '' }] })[0].news;
+  const member = new Simulation().news(untold());
+  s.says({ kind: 'control', action });
+  expect(member.news(untold()).card).toMatchObject({ interrupts, assignment: { paused: true } });
+});
+
 test('a card that begins again belongs to its plan only while the plan wants it', () => {
   const s = new PlanSimulation('lights-out', [DOLLARS]).hears('K1', { stage: 'dropped' });
   expect(stillWants(s.card, 'K1')).toBe(true);

@@ -195,7 +195,7 @@ test('a requirement that the judge passes over is reported as not checked, and n
   const key = await filePlan(s);
   const ask = await s.parks(key, 'review_failed');
   await s.approve(key);
-  await s.merges(key, ask);
+  expect((await s.merges(key, ask)).status).toContain('not all of it was checked');
   expect(await s.client.planView({ key })).toMatchObject({ acceptedBy: 'ana', requirements: [{ verdict: 'unknown' }] });
 });
 

@@ -1,7 +1,7 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import type { Play } from '../support/playing-agent.ts';
 import { ProcessFactory } from '../support/process-factory.ts';
 import { Story, type StoryOptions, until } from '../support/story.ts';
@@ -55,6 +55,29 @@ test('an unhealthy release is rolled back and parks, is tried again only when as
   await s.merges(await s.add('Mended'));
   await s.merges(sick, second);
   expect(s.lines('moves').slice(5)).toEqual([`release ${s.repo.tip()}`]);
+});
+
+test('a paused project starts no release, and feedback on a failed one is filed with the failure', async () => {
+  const s = await releasing({}, 'echo NO-ROUTE; false').up();
+  const codeHost = await s.wiring.projects[0].codeHost();
+  const { merge } = codeHost;
+  vi.spyOn(codeHost, 'merge').mockImplementationOnce(async (request) => {
+    await s.client.pause('soon');
+    await until('the pause', () => s.client.switchboard.isPaused('shop'));
+    return merge(request);
+  });
+  const key = await s.add('Well');
+  await until('the merge', async () => (await s.card(key)).mergedCommit);
+  const looks = vi.spyOn(s.client.switchboard, 'isPaused');
+  await until('a release that waits', () => looks.mock.calls.length > 1);
+  expect(s.lines('moves')).toEqual([]);
+
+  await expect(s.client.pause(false as never)).rejects.toThrow('one of no, soon, now');
+  await s.client.pause('no');
+  await s.parks(key, 'release_failed');
+  s.agent.script.draft = (play) => play.hang();
+  await s.feedback(key, 'Mend that.');
+  expect((await until('the follow-up', () => s.agent.turns('draft')[1])).card.body).toMatch(/Mend that.*NO-ROUTE/s);
 });
 
 test('releases run one at a time and only forwards', async () => {

@@ -121,7 +121,7 @@ function Controls({ view }: { view: CardView }) {
     <div className="buttons">
       {view.stage !== 'dropped' && !view.ask && <Button onClick={() => setDialog('feedback')}>Give feedback</Button>}
       {moving && !projectPaused && <Button onClick={toggle}>{view.paused ? 'Resume' : 'Pause'}</Button>}
-      {moving && <Button onClick={() => setDialog('restart')}>Restart</Button>}
+      {moving && view.kind !== 'plan' && <Button onClick={() => setDialog('restart')}>Restart</Button>}
       {moving && !view.ask && <Button onClick={() => setDialog('cancel')}>Cancel card</Button>}
       {dialog && (
         <ReplyDialog
