@@ -36,7 +36,7 @@ export interface HostActivities {
   found(step: step.HostStep): Promise<void>;
   prove(step: step.ProveStep): Promise<step.ProveResult>;
 
-  survey(order: release.SurveyOrder): Promise<release.Survey>;
+  survey(order: release.SurveyOrder): Promise<release.Survey | null>;
   /** Gives what went wrong, or null when the commit is live and well. */
   deploy(move: release.Move): Promise<string | null>;
   /** Says how it went. */
@@ -55,6 +55,8 @@ export interface ControlActivities {
   /** Polls the tracker and the pull requests for a while, or until it is cancelled. Gives the new cursor. */
   watch(order: WatchOrder): Promise<string | null>;
   place(need: Need, card: CardId | null): Promise<string | null>;
+  /** Ends when the project is not paused. */
+  awaitResume(project: string): Promise<void>;
   /** Writes the card's record and its report in the tracker. `ended` writes its ending. */
   report(card: CardId, ended: boolean): Promise<void>;
   /** Brings the card's chat thread up to date, and gives what the chat wants to be told next time. */

@@ -12,7 +12,7 @@ import {
   wished,
 } from '../domain/release.ts';
 import { paragraphs } from '../domain/wording/markdown.ts';
-import { anyHost, faultOf, goOnAsNew, historyIsLong, inform, onHost } from './calls.ts';
+import { anyHost, faultOf, goOnAsNew, historyIsLong, inform, onControl, onHost } from './calls.ts';
 import { toRelease } from './messages.ts';
 
 interface Carried {
@@ -37,7 +37,7 @@ export async function release(carried: Carried = { state: NO_RELEASES, policy: n
   }
 
   /** Whatever was cut short, the first thing is to look at what is live. */
-  async function round(on: HostActivities, first: Wish): Promise<void> {
+  async function round(on: HostActivities, first: Wish, policy: Policy): Promise<void> {
     const { attempt, live } = state;
     if (attempt?.failure) {
       const rolledBack = await on.rollBack(attempt.move);
@@ -53,6 +53,7 @@ export async function release(carried: Carried = { state: NO_RELEASES, policy: n
       commits,
       awaiting: attempt?.move.commit ?? null,
     });
+    if (!survey) return waitOutPause(first.project, policy);
     state = { ...state, live: survey.live ?? live, attempt: null };
     const isLive = ({ commit }: Wish): boolean => survey.contained.includes(commit);
     await answer([...waiting, ...failed].filter(isLive), null);
@@ -79,7 +80,7 @@ export async function release(carried: Carried = { state: NO_RELEASES, policy: n
     if (!first || !policy) continue;
     try {
       host = await anyHost({ project: first.project, policy }, host);
-      await round(onHost(host, policy, 'Releasing.'), first);
+      await round(onHost(host, policy, 'Releasing.'), first, policy);
       faults = 0;
     } catch (error) {
       const { kind, message } = faultOf(error);
@@ -95,4 +96,15 @@ export async function release(carried: Carried = { state: NO_RELEASES, policy: n
     }
   }
   await goOnAsNew<typeof release>({ state, policy, host });
+}
+
+/** Workers are often stopped during a pause, so that is no fault of the release. */
+async function waitOutPause(project: string, policy: Policy): Promise<void> {
+  for (;;) {
+    try {
+      return await onControl(policy, 'Waiting out a pause.').awaitResume(project);
+    } catch {
+      await sleep(policy.retry.backoff);
+    }
+  }
 }

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { type Card, sourceOf, textOf } from '../../domain/card/state.ts';
 import { asEnded, reportOf } from '../../domain/card/view.ts';
 import { followUpOf } from '../../domain/follow-up.ts';
@@ -8,6 +9,8 @@ import { withPulse } from '../heartbeat.ts';
 import type { ControlActivities } from '../types.ts';
 import type { Control } from './control.ts';
 import { watch } from './watch.ts';
+
+const PAUSE_POLL = 1000;
 
 export function createControlActivities(control: Control): ControlActivities {
   const { switchboard, artifacts, mask } = control;
@@ -23,6 +26,10 @@ export function createControlActivities(control: Control): ControlActivities {
   return {
     watch: (order) => withPulse(mask, ({ signal }) => watch(control, order, signal)),
     place: (need, card) => withPulse(mask, ({ signal }) => switchboard.place(need, card, signal)),
+    awaitResume: (project) =>
+      withPulse(mask, async ({ signal }) => {
+        while (await switchboard.isPaused(project)) await sleep(PAUSE_POLL, null, { signal });
+      }),
 
     report: (id, ended) =>
       withCard(id, ended, async (card) => {

@@ -8,19 +8,16 @@ import { charterAt } from './checkouts.ts';
 import { keepOnly, openSite, type Site } from './release-site.ts';
 
 const HEALTH_POLL = 1000;
-const PAUSE_POLL = 1000;
 const HASH = /\b[0-9a-f]{7,64}\b/gi;
 
 type Health = { live: string } | { live: null; text: string };
 
 const failureText = ({ name, tail }: Failure): string => paragraphs(`${code(name)} failed:`, fenced(tail));
 
-export async function survey(bench: Bench, { project, commits, awaiting }: SurveyOrder): Promise<Survey> {
+/** Null while the project is paused, unless a release was under way. */
+export async function survey(bench: Bench, { project, commits, awaiting }: SurveyOrder): Promise<Survey | null> {
   const { mirror } = bench.project;
-  // A pause is waited out before the look, since people may change what is live meanwhile.
-  while (!awaiting && (await bench.host.switchboard.isPaused(project))) {
-    await sleep(PAUSE_POLL, null, { signal: bench.pulse.signal });
-  }
+  if (!awaiting && (await bench.host.switchboard.isPaused(project))) return null;
   await mirror.fetchBase();
   const inOrder = await oldestFirst(mirror, commits);
   const site = await openSite(bench, inOrder.at(-1) ?? '', 'as it is');

@@ -141,8 +141,13 @@ function published(card: Card, begun: Begun, result: PublishResult, now: number)
 }
 
 function placed(card: Card, begun: Begun, host: string | null, now: number): Card {
-  if (host === card.lastHost && host) return { ...card, host };
-  if (host) return tell({ ...card, host, lastHost: host, placement: card.placement + 1 }, now, `Placed on ${host}.`);
+  if (host === card.lastHost && host) return { ...card, host, lostTurn: false };
+  if (host) {
+    const placement = card.placement + 1;
+    const moved = tell({ ...card, host, lastHost: host, placement, lostTurn: false }, now, `Placed on ${host}.`);
+    // The turn may be what took its host down, and one host after another would be paid to run it.
+    return card.lostTurn ? { ...failed(moved, STALLED.message, false, now), faults: 0, hold: null } : moved;
+  }
   // Hosts sweep up after a dropped card, so it does not wait for one.
   if (card.dropped && !card.doubt) return { ...card, finished: true };
   return held(card, begun, { reason: 'no_host', text: say.noHost(card.settings.policy), until: null });
@@ -155,10 +160,8 @@ function faulted(before: Card, { step, again }: Begun, fault: Fault, now: number
   const card = { ...before, release, ticket: queueing ? null : before.ticket };
   if (fault.kind === 'interrupted') return card;
   if (fault.kind === 'hostLost') {
-    const homeless = tell({ ...card, host: null }, now, `The host ${card.host} takes no work.`);
-    // The turn may be what took its host down, and every other host would be paid to run it again.
-    const inTurn = step.kind === 'turn' && card.faults > 0 && !card.merged && !card.dropped;
-    return inTurn ? { ...failed(homeless, STALLED.message, false, now), faults: 0, hold: null } : homeless;
+    const lostTurn = step.kind === 'turn' && card.faults > 0;
+    return tell({ ...card, host: null, lostTurn }, now, `The host ${card.host} takes no work.`);
   }
 
   const faults = card.faults + 1;

@@ -174,6 +174,8 @@ export interface Card extends CardId {
   insisted: boolean;
   attempts: number;
   faults: number;
+  /** Its host was lost during a turn. That host's journal would tell of it, and another host cannot. */
+  lostTurn: boolean;
   interrupts: number;
   wakes: number;
 
@@ -220,7 +222,7 @@ export const NO_WORK = {
 } satisfies Partial<Card>;
 
 /** Nothing stops the card, and its next step has all of its attempts. */
-export const UNSTOPPED = { park: null, hold: null, attempts: 0, faults: 0 } satisfies Partial<Card>;
+export const UNSTOPPED = { park: null, hold: null, attempts: 0, faults: 0, lostTurn: false } satisfies Partial<Card>;
 
 export function newCard(start: CardStart, life: string, now: number): Card {
   return {

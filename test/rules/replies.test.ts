@@ -178,11 +178,14 @@ it('feedback that a fix declines is put to the whole panel, though some have vot
 });
 
 it('a turn that takes one host after another down uses up its attempts', () => {
-  const sim = new Simulation();
-  for (let round = 0; round < 3; round++) {
-    sim.until('implement').finish({ kind: 'fault', fault: { kind: 'passing', message: 'No heartbeat.' } });
-    sim.finish({ kind: 'fault', fault: { kind: 'hostLost', message: 'Gone.' } });
-  }
+  const sim = new Simulation().until('implement');
+  const attempts = ['host', 'second', 'third', 'fourth'].map((host) => {
+    sim.finish({ kind: 'fault', fault: { kind: 'passing', message: 'No heartbeat.' } });
+    sim.until('implement').finish({ kind: 'fault', fault: { kind: 'hostLost', message: 'Gone.' } });
+    return sim.finish({ kind: 'place', host }).card.attempts;
+  });
+  // The host that comes back reports the turn itself.
+  expect(attempts).toEqual([0, 1, 2, 3]);
   expect(sim.card.ask).toMatchObject({ reason: 'failed', text: expect.stringContaining('stopped answering') });
 });
 

@@ -58,7 +58,7 @@ test('an unhealthy release is rolled back and parks, is tried again only when as
 });
 
 test('a paused project starts no release, and feedback on a failed one is filed with the failure', async () => {
-  const s = await releasing({}, 'echo NO-ROUTE; false').up();
+  const s = await releasing({ project: { retry: { attempts: 1, backoff: '100ms' } } }, 'echo NO-ROUTE; false').up();
   const codeHost = await s.wiring.projects[0].codeHost();
   const { merge } = codeHost;
   vi.spyOn(codeHost, 'merge').mockImplementationOnce(async (request) => {
@@ -69,12 +69,13 @@ test('a paused project starts no release, and feedback on a failed one is filed 
   const key = await s.add('Well');
   await until('the merge', async () => (await s.card(key)).mergedCommit);
   const looks = vi.spyOn(s.client.switchboard, 'isPaused');
-  await until('a release that waits', () => looks.mock.calls.length > 1);
+  await until('a release that waits', () => looks.mock.calls.length > 2);
+  await s.up();
   expect(s.lines('moves')).toEqual([]);
 
   await expect(s.client.pause(false as never)).rejects.toThrow('one of no, soon, now');
   await s.client.pause('no');
-  await s.parks(key, 'release_failed');
+  expect((await s.parks(key, 'release_failed')).text).toContain('NO-ROUTE');
   s.agent.script.draft = (play) => play.hang();
   await s.feedback(key, 'Mend that.');
   expect((await until('the follow-up', () => s.agent.turns('draft')[1])).card.body).toMatch(/Mend that.*NO-ROUTE/s);
