@@ -3,10 +3,10 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, rmSync,
 import { mkdir, rename, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { execa } from 'execa';
 import writeFileAtomic from 'write-file-atomic';
 import { digest } from '../../domain/digest.ts';
 import type { Desk, Desks, Notes } from '../../domain/ports/desk.ts';
+import { removeFolder } from './remove-folder.ts';
 
 /** Below the range that systems hand out by themselves. */
 const PORTS = { first: 20_000, each: 20, ranges: 600 };
@@ -20,7 +20,7 @@ export function createDesks(folder: string): Desks {
   const [memoryDir, binDir] = [join(root, 'memory'), join(root, 'bin')];
   for (const dir of [notesDir, treesDir, portsDir, memoryDir, binDir]) mkdirSync(dir, { recursive: true });
   forgetOld(memoryDir);
-  for (const name of readdirSync(binDir)) removeTree(join(binDir, name)).catch(() => {});
+  for (const name of readdirSync(binDir)) removeFolder(join(binDir, name)).catch(() => {});
   const portFiles = (): string[] => readdirSync(portsDir).map((name) => join(portsDir, name));
 
   function open(name: string): Desk {
@@ -28,13 +28,13 @@ export function createDesks(folder: string): Desks {
     // Short, because programs make sockets here and a socket's path is limited to about 100 bytes.
     const temporary = join(realpathSync(tmpdir()), `jidoka-${digest(trees, 12)}`);
     const clear = async (): Promise<void> => {
-      await removeTree(temporary);
+      await removeFolder(temporary);
       for (const file of portFiles()) if (file.startsWith(join(portsDir, `${name}.`))) rmSync(file);
       if (!existsSync(trees)) return;
       // Moved first, so that a kill cannot leave half a checkout that passes for a whole one.
       const binned = join(binDir, randomUUID());
       await rename(trees, binned);
-      await removeTree(binned);
+      await removeFolder(binned);
     };
     return {
       name,
@@ -101,10 +101,4 @@ function notesIn(dir: string): Notes {
       await writeFileAtomic(join(dir, `${name}.json`), JSON.stringify(value));
     },
   };
-}
-
-/** Some tools, such as Go, leave folders that their owner may not write. */
-async function removeTree(dir: string): Promise<void> {
-  const remove = (): Promise<void> => rm(dir, { recursive: true, force: true, maxRetries: 3 });
-  await remove().catch(() => execa('chmod', ['-R', 'u+rwX', dir], { reject: false }).then(remove));
 }

@@ -67,6 +67,10 @@ export interface Checkout {
   exists(): boolean;
   /** Makes the tracked files those of `commit`, with the submodules that `base` declares. */
   reset(commit: string, base: string): Promise<void>;
+  /** Deletes it whole, so that the next reset makes a fresh clone. */
+  remove(): Promise<void>;
+  /** The tracked paths, its submodules' too, whose content, mode or existence has changed since the last reset. */
+  modified(): Promise<string[]>;
   /** The untracked paths, ignored ones too. A whole folder is one entry that ends in a slash. */
   untracked(): Promise<string[]>;
   /** Deletes untracked paths but for `keep`. */

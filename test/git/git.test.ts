@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, mkdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { createGitCodeHost } from '../../adapters/git/code-host.ts';
@@ -91,6 +91,30 @@ describe('a checkout', () => {
     expect(['deps/a', 'cache', 'scratch/b'].map((path) => existsSync(at(path)))).toEqual([true, true, false]);
     await checkout.clean(products, { ignoredToo: true });
     expect(['deps/a', 'cache'].map((path) => existsSync(at(path)))).toEqual([true, false]);
+  });
+
+  it('lists as modified only what was changed, and no file that is stored against its attributes', async () => {
+    const files = { 'crlf.bat': 'a\r\n', 'mixed.bat': 'a\r\nb\n', 'run.sh': 'x', same: 'x', edited: 'x', gone: 'x' };
+    const { checkout, mirror, at } = await checkedOut(files, (repo) => {
+      writeFiles(repo.clone, { '.gitattributes': '*.bat text eol=crlf\n' });
+      git(repo.clone, 'add', '.gitattributes');
+      git(repo.clone, 'commit', '-m', 'Add attributes');
+      git(repo.clone, 'push', 'origin', 'main');
+    });
+    for (const path of ['crlf.bat', 'mixed.bat']) utimesSync(at(path), 1, 1);
+    writeFiles(checkout.dir, { same: 'x', edited: 'y', gone: null, untracked: 'x' });
+    chmodSync(at('run.sh'), 0o755);
+    expect(await mirror.checkout(checkout.dir).modified()).toEqual(['edited', 'gone', 'run.sh']);
+  });
+
+  it('is removed whole, read-only folders too', async () => {
+    const { checkout, at, tip, dir } = await checkedOut();
+    writeFiles(checkout.dir, { 'cache/module/a': 'x' });
+    chmodSync(at('cache/module'), 0o555);
+    await checkout.remove();
+    expect([checkout.exists(), readdirSync(dir).filter((name) => name.startsWith('work'))]).toEqual([false, []]);
+    await checkout.reset(tip, tip);
+    expect([await checkout.untracked(), await checkout.modified()]).toEqual([[], []]);
   });
 
   it('is a working repository for an agent, and outlives the loss of that repository', async () => {
