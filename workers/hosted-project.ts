@@ -1,5 +1,7 @@
+import { join } from 'node:path';
 import type { HostedProject } from '../activities/host/host.ts';
 import type { MirrorOptions } from '../adapters/git/mirror.ts';
+import { createPackages } from '../adapters/packages/packages.ts';
 import { createShell } from '../adapters/shell/shell.ts';
 import { PermanentError, UsageError } from '../domain/faults.ts';
 import type { Diagnosis } from '../domain/ports/diagnosis.ts';
@@ -45,6 +47,7 @@ export async function hostProject(
   const sentence = ({ text, fix }: Diagnosis): string => `${project.name}: ${text} ${fix ?? ''}`.trim();
   if (status.level === 'error') throw new UsageError(sentence(status));
   const unconfined = sandbox || options.sandbox === 'off' ? [] : [status];
+  const cacheDir = join(config.stateDir, 'host', 'packages', encodeURIComponent(project.name));
 
   return {
     policy,
@@ -55,6 +58,7 @@ export async function hostProject(
     codeHost,
     tracker,
     shell: createShell(sandbox),
+    packages: createPackages({ mirror, cacheDir: sandbox ? cacheDir : null }),
     frozenTests: options.frozenTests ?? null,
     releasing: { shell: createShell(), secrets: () => releaseSecrets(config, options) },
     player(role, name) {

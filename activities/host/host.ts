@@ -7,6 +7,7 @@ import type { CodeHost } from '../../domain/ports/code-host.ts';
 import type { Desks } from '../../domain/ports/desk.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
 import type { Notary } from '../../domain/ports/notary.ts';
+import type { Packages } from '../../domain/ports/packages.ts';
 import type { SecretScanner } from '../../domain/ports/secrets.ts';
 import type { Processes, Shell } from '../../domain/ports/shell.ts';
 import type { Switchboard } from '../../domain/ports/switchboard.ts';
@@ -32,6 +33,7 @@ export interface HostedProject {
   codeHost: CodeHost;
   tracker: Tracker;
   shell: Shell;
+  packages: Packages;
   /** `name` picks a seat of the panel, or a candidate. */
   player(role: Role, name: string | null): Player;
   frozenTests: { command: string; files: string[]; config: string[] } | null;

@@ -50,7 +50,10 @@ function forwarding(ports: number[], socat: string): string[] {
 function furnishing(home: string, realHome: string): string[] {
   const links = toolchainsIn(realHome).map(
     (name) =>
-      `mkdir -p ${quoted(dirname(join(home, name)))}; ln -s ${[realHome, home].map((root) => quoted(join(root, name))).join(' ')}`,
+      `mkdir -p ${quoted(dirname(join(home, name)))}; ln -sn ${[realHome, home].map((root) => quoted(join(root, name))).join(' ')}`,
   );
-  return [`export HOME=${quoted(home)}`, `if [[ ! -d $HOME ]]; then ${['mkdir -p "$HOME"', ...links].join('; ')}; fi`];
+  return [
+    `export HOME=${quoted(home)}`,
+    `if [[ ! -e $HOME/.furnished ]]; then ${['mkdir -p "$HOME"', ...links, ': >"$HOME/.furnished"'].join('; ')}; fi`,
+  ];
 }

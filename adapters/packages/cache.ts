@@ -1,0 +1,141 @@
+// A project's downloads. Each version of the cache is a folder that never changes, and the link `current` names one,
+// so that several processes can use it at once. A checkout only ever gets a copy.
+import { existsSync, realpathSync } from 'node:fs';
+import { mkdir, mkdtemp, readdir, readFile, realpath, rename, stat, symlink, writeFile } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { execa } from 'execa';
+import { removeTree } from './remove.ts';
+
+/** Where tools keep downloads, below a home. None holds settings, logs or what was built from the repository. */
+const DOWNLOADS = [
+  ...['.npm/_cacache', '.npm/_prebuilds', '.local/share/pnpm/store', '.yarn/berry/cache', '.yarn/berry/metadata'],
+  ...['.bun/install/cache', 'go/pkg/mod/cache/download', 'go/pkg/sumdb', '.m2/repository', '.m2/wrapper'],
+  ...['.cargo/registry/cache', '.cargo/registry/index', '.cargo/git/db', '.gradle/caches/modules-2'],
+  ...['.gradle/wrapper', '.bundle/cache'],
+  ...['.cache', 'Library/Caches'].flatMap((caches) =>
+    ['pnpm', 'yarn', 'node/corepack', 'node-gyp', 'pip', 'uv', 'pypoetry/cache', 'pypoetry/artifacts'].map((name) =>
+      join(caches, name),
+    ),
+  ),
+];
+/** Both clone a file where the file system can. */
+const COPY = process.platform === 'darwin' ? ['-cpRP'] : ['-pRP', '--reflink=auto'];
+/** Some tools add a file with every run, which is no reason to store the cache again each time. */
+const MOST_TOP_UPS = 4;
+const SPARE_KB = 100_000;
+const ABANDONED_AFTER = 3_600_000;
+
+interface Contents {
+  /** The digests of the lock files whose packages it holds, the newest last. */
+  locks: string[];
+  /** How often it has been stored again since the newest of them came. */
+  topUps: number;
+  files: number;
+  kb: number;
+  /** Its size when it held the packages of one base alone. */
+  firstKb: number;
+}
+
+export class PackageCache {
+  private readonly dir: string;
+
+  constructor(dir: string) {
+    this.dir = dir;
+  }
+
+  async has(locks: string): Promise<boolean> {
+    return (await this.current())?.locks.includes(locks) ?? false;
+  }
+
+  /** Whether packages that the base no longer uses may be most of it. */
+  async overgrown(): Promise<boolean> {
+    const contents = await this.current();
+    return contents !== null && contents.kb > 2 * contents.firstKb + SPARE_KB;
+  }
+
+  async copyTo(home: string): Promise<void> {
+    const version = await this.current();
+    if (!version) return;
+    const fault = await copyDownloads(version.dir, home).catch((error: Error) => error);
+    if (existsSync(version.dir) && !fault) return;
+    await removeTree(home);
+    if (existsSync(version.dir)) throw fault;
+    // A newer version took its place meanwhile.
+    await this.copyTo(home);
+  }
+
+  /** Makes the downloads in `home` the cache, if they add to it. `anew` says that `home` began with no copy. */
+  async store(home: string, locks: string, anew = false): Promise<void> {
+    const old = anew ? null : await this.current();
+    const known = old?.locks.includes(locks) ? old : null;
+    if (known && known.topUps >= MOST_TOP_UPS) return;
+    const { files, kb } = await measure(downloadsIn(home).map((name) => join(home, name)));
+    if (known && files <= known.files) return;
+    const held = known?.locks ?? [...(old?.locks ?? []), locks].slice(-50);
+    const firstKb = old && held.length > 1 ? old.firstKb : kb;
+    const contents: Contents = { locks: held, topUps: known ? known.topUps + 1 : 0, files, kb, firstKb };
+
+    await mkdir(this.dir, { recursive: true, mode: 0o700 });
+    const version = await mkdtemp(join(this.dir, 'version-'));
+    try {
+      await copyDownloads(home, version);
+      await writeFile(join(version, 'contents.json'), JSON.stringify(contents));
+      await symlink(basename(version), `${version}.link`);
+    } catch (error) {
+      await removeTree(version);
+      throw error;
+    }
+    const replaced = await this.current();
+    await rename(`${version}.link`, join(this.dir, 'current'));
+    await this.sweep(replaced && basename(replaced.dir));
+  }
+
+  private async current(): Promise<(Contents & { dir: string }) | null> {
+    try {
+      const dir = await realpath(join(this.dir, 'current'));
+      return { ...JSON.parse(await readFile(join(dir, 'contents.json'), 'utf8')), dir };
+    } catch {
+      return null;
+    }
+  }
+
+  /** A version loses its name before its files, which tells whoever was copying it. */
+  private async sweep(replaced: string | null): Promise<void> {
+    const kept = ['current', basename((await this.current())?.dir ?? '')];
+    for (const name of await readdir(this.dir)) {
+      const path = join(this.dir, name);
+      const age = Date.now() - ((await stat(path).catch(() => null))?.mtimeMs ?? Date.now());
+      if (kept.includes(name) || (name !== replaced && age < ABANDONED_AFTER)) continue;
+      // Another process may be sweeping too.
+      await rename(path, `${path}.old`).catch(() => {});
+      await removeTree(`${path}.old`);
+    }
+  }
+}
+
+/** A link on the way could lead to any folder of the host's. */
+function downloadsIn(home: string): string[] {
+  if (!existsSync(home)) return [];
+  const root = join(realpathSync(dirname(home)), basename(home));
+  return DOWNLOADS.filter(
+    (name) => existsSync(join(root, name)) && realpathSync(join(root, name)) === join(root, name),
+  );
+}
+
+async function copyDownloads(from: string, to: string): Promise<void> {
+  for (const name of downloadsIn(from)) {
+    await mkdir(dirname(join(to, name)), { recursive: true });
+    await execa('cp', [...COPY, join(from, name), join(to, name)]);
+  }
+}
+
+async function measure(folders: string[]): Promise<{ files: number; kb: number }> {
+  const total = { files: 0, kb: 0 };
+  if (folders.length === 0) return total;
+  for await (const line of execa({ buffer: { stdout: false } })('du', ['-ak', ...folders])) {
+    const [kb, path = ''] = line.split('\t');
+    total.files++;
+    if (folders.includes(path)) total.kb += Number(kb);
+  }
+  return total;
+}
