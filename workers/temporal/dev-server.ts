@@ -7,6 +7,7 @@ import { identify } from '../../adapters/shell/process-table.ts';
 import type { ProcessId } from '../../adapters/shell/running-process.ts';
 import { tail } from '../../domain/limits.ts';
 import type { ProcessGroup } from '../../domain/ports/shell.ts';
+import { DATABASE } from './database.ts';
 import { LOOPBACK, type Ports } from './embedded-record.ts';
 
 const START_TIMEOUT = 60_000;
@@ -87,7 +88,7 @@ function argumentsFor({ ports, codecUrl }: Launch): string[] {
   return [
     'server',
     'start-dev',
-    '--db-filename=temporal.db',
+    `--db-filename=${DATABASE}`,
     `--ip=${LOOPBACK}`,
     `--port=${ports.port}`,
     `--ui-port=${ports.uiPort}`,

@@ -5,6 +5,7 @@ import { msToTs } from '@temporalio/common';
 import { createProcesses } from '../../adapters/shell/processes.ts';
 import { messageOf, PermanentError } from '../../domain/faults.ts';
 import type { ProcessGroup } from '../../domain/ports/shell.ts';
+import { DATABASE, prepareDatabase } from './database.ts';
 import { launchDevServer, logFile } from './dev-server.ts';
 import { addressesOf, type Ports, readRecord, serverDir, writeRecord } from './embedded-record.ts';
 import { findFreePorts } from './free-ports.ts';
@@ -67,19 +68,24 @@ async function launch(settings: EmbeddedSettings, group: ProcessGroup) {
   const dir = serverDir(stateDir);
   // The last run's ports let workers in other processes reconnect by themselves.
   const { port, uiPort } = freePorts ? ((await readRecord(stateDir)) ?? ANY_PORTS) : USUAL_PORTS;
+  // This also ends the server that a killed parent left behind, so that nothing writes while the database is copied.
+  await group.end();
+  const copy = await prepareDatabase(dir, program, settings.progress);
 
   // A port can be taken between our look and the server's own bind, so a failure is tried again.
   for (let attempt = 1; ; attempt++) {
-    // This also ends the server that a killed parent left behind.
-    await group.end();
     const ports = await findFreePorts(attempt < LAUNCHES ? { port, uiPort } : ANY_PORTS);
     try {
       return { ...(await launchDevServer({ program, dir, ports, group, codecUrl })), ports };
     } catch (error) {
+      await group.end();
       if (attempt < LAUNCHES) continue;
       throw new PermanentError(
         `The Temporal server did not start: ${messageOf(error)}\n` +
-          `Check that ${program} is a current Temporal CLI, and that ${join(dir, 'temporal.db')} is sound and has room.`,
+          `Check that ${program} is a current Temporal CLI, and that ${join(dir, DATABASE)} is sound and has room.` +
+          (copy
+            ? `\nThe database as another version left it is in ${copy}. To run that version, set TEMPORAL_CLI_PATH.`
+            : ''),
       );
     }
   }

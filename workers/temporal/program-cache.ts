@@ -39,8 +39,8 @@ export async function addToCache(name: string, env: Env, fetch: (dir: string) =>
 }
 
 /** Only for a program that is one self-contained file, as Go's are. */
-export function installFromCondaForge(name: string, condaPackage: string, env: Env): Promise<string> {
-  return addToCache(name, env, async (dir) => {
+export function installFromCondaForge(name: string, condaPackage: string, env: Env, cachedAs = name): Promise<string> {
+  return addToCache(cachedAs, env, async (dir) => {
     const prefix = join(dir, 'env');
     const { failed, stderr, shortMessage } = await execa(
       'micromamba',
