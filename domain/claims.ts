@@ -1,6 +1,7 @@
 import type { Claim } from './roles.ts';
 import { tidyPath } from './scope.ts';
 import { pathList } from './wording/change.ts';
+import { paragraphs } from './wording/markdown.ts';
 
 /** What git shows of a piece of writing. */
 export interface Witness {
@@ -13,6 +14,9 @@ export interface Witness {
   rewritten: boolean;
   /** The paths that hold conflict markers. */
   marked: string[];
+  /** What cannot land: edits in submodules, and claimed files that git ignores. */
+  inSubmodules: string[];
+  ignored: string[];
 }
 
 /** Any other claim hands the job back, and is not held against git. */
@@ -24,6 +28,8 @@ export function disputeOf(claim: Claim, witness: Witness): string | null {
   if (witness.rewritten)
     return 'The turn rewrote the history of the branch. Its files were kept, and its commits were not.';
   if (witness.marked.length > 0) return `Conflict markers are left in ${pathList(witness.marked)}.`;
+  const lost = cannotLand(witness);
+  if (lost) return lost;
   if (claim.status !== 'done') return null;
   if (witness.changed.length === 0 && !witness.resolving) return 'The turn said that it was done, and changed nothing.';
 
@@ -31,5 +37,16 @@ export function disputeOf(claim: Claim, witness: Witness): string | null {
   const isReal = (named: string): boolean => real.some((path) => path === named || path.startsWith(`${named}/`));
   const untouched = claim.files.map(tidyPath).filter((path) => !isReal(path));
   if (untouched.length === 0) return null;
-  return `The turn named files that did not change, or that git ignores: ${pathList(untouched)}.`;
+  return `The turn named files that did not change: ${pathList(untouched)}.`;
+}
+
+function cannotLand({ inSubmodules, ignored }: Witness): string {
+  return paragraphs(
+    inSubmodules.length > 0 &&
+      `An edit in a submodule cannot land, and was not kept: ${pathList(inSubmodules)}. A submodule is another ` +
+        'repository, which needs a change of its own. Here it can only be moved, with `git add`, to a commit that is pushed there.',
+    ignored.length > 0 &&
+      `Git ignores ${pathList(ignored)}, so that cannot land. Add what belongs in the repository with \`git add -f\`, ` +
+        'and leave the rest out of the claim.',
+  );
 }

@@ -8,6 +8,7 @@ import { paragraphs } from './wording/markdown.ts';
 export const ALWAYS_PROTECTED = [
   'jidoka.yaml',
   '.gitmodules',
+  '.lfsconfig',
   '.github/workflows',
   '.github/actions',
   '.gitea/workflows',

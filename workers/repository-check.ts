@@ -1,6 +1,7 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { LFS_RULE } from '../adapters/git/attributes.ts';
 import { findBase, hasBranches } from '../adapters/git/remote.ts';
 import { fields, gitIn } from '../adapters/git/run.ts';
 import { CHARTER_FILE, type Charter, HOOKS_FILE, readCharter } from '../domain/charter.ts';
@@ -36,6 +37,10 @@ export async function lookAtRepository(project: Project, { env }: Surroundings):
       env: { GIT_DIR: cwd },
       remote,
     });
+    const findLfs = ['grep', '--quiet', '-E', LFS_RULE, 'FETCH_HEAD', '--', ':(glob)**/.gitattributes'];
+    const { code: unused } = await git(findLfs, { cwd, env: { GIT_LITERAL_PATHSPECS: '0' }, accept: [1] });
+    // Where it is missing, this fails with the command that installs it.
+    if (!unused) await git(['lfs', 'version'], { cwd });
     const read = async (path: string): Promise<string | null> => {
       const { code, stdout } = await git(['cat-file', 'blob', `FETCH_HEAD:${path}`], { cwd, accept: [128] });
       return code === 0 ? stdout : null;

@@ -90,11 +90,19 @@ export async function hazardIn(
   return `The turn's work was not kept, and nothing was pushed.\n\n${bullets(hazards.slice(0, 20))}`;
 }
 
-async function addedSecrets({ host, project }: Bench, start: string, { path, id }: Blob): Promise<string[]> {
-  const found = await host.scanner.scan(path, await project.mirror.readBlob(id));
+async function addedSecrets({ host, project }: Bench, start: string, blob: Blob): Promise<string[]> {
+  const { mirror } = project;
+  let found: { kind: string; line: number; text: string }[] = [];
+  for await (const { text, linesBefore } of mirror.readText(blob)) {
+    for (const secret of await host.scanner.scan(blob.path, text))
+      found.push({ ...secret, line: secret.line + linesBefore });
+  }
   if (found.length === 0) return [];
-  const before = (await project.mirror.readFile(start, path)) ?? '';
-  return found
-    .filter(({ text }) => !before.includes(text))
-    .map(({ kind, line }) => `${code(`${path}:${line}`)} adds what looks like a secret (${kind}).`);
+  const earlier = (await mirror.listFiles(start)).find(({ path, size }) => path === blob.path && size > 0);
+  for await (const part of earlier ? mirror.readText(earlier) : [])
+    found = found.filter(({ text }) => !part.text.includes(text));
+  const said = found.map(
+    ({ kind, line }) => `${code(`${blob.path}:${line}`)} adds what looks like a secret (${kind}).`,
+  );
+  return [...new Set(said)];
 }

@@ -1,6 +1,6 @@
 import { disputeOf, isFinished } from '../../domain/claims.ts';
 import { clip } from '../../domain/limits.ts';
-import type { Mirror } from '../../domain/ports/git.ts';
+import type { Mirror, Snapshot } from '../../domain/ports/git.ts';
 import { Claim } from '../../domain/schemas/outputs.ts';
 import { tidyPath } from '../../domain/scope.ts';
 import type { Objection, TurnStep } from '../../domain/steps.ts';
@@ -30,7 +30,7 @@ export async function collectWriting(
   const claim = said.kind === 'fits' ? fromRoot(said.value, place.checkout.dir) : null;
   const products = (await setUpOf(bench, place))?.products ?? [];
   const named = claim?.status === 'done' ? claim.files : [];
-  const { tree, parent, rewritten } = await place.checkout.snapshot(start.head, products, named);
+  const { tree, parent, ...seen } = await place.checkout.snapshot(start.head, products, named);
   const message = inertText(`${step.role}: ${clip(oneLine(step.title), 200)}`);
   const head = tree === (await mirror.treeOf(parent)) ? parent : await mirror.commit(tree, [parent], message);
   const files = await mirror.changes(start.base, head);
@@ -45,7 +45,7 @@ export async function collectWriting(
   if (said.kind !== 'fits') return { outcome: said, work };
   const outcome = { kind: 'claimed', claim: claim ?? said.value, objection: null } as const;
   if (!isFinished(outcome.claim)) return { outcome, work };
-  const objection = await objectionTo(bench, step, outcome.claim, { start, head, files, rewritten });
+  const objection = await objectionTo(bench, step, outcome.claim, { start, head, files, seen });
   if (objection || step.role !== 'test') return { outcome: { ...outcome, objection }, work };
   return { outcome: { ...outcome, ...(await freeze(bench, start.base, step.job?.from ?? start.base, head)) }, work };
 }
@@ -62,7 +62,7 @@ interface Written {
   head: string;
   /** The card's whole change. */
   files: FileChange[];
-  rewritten: boolean;
+  seen: Omit<Snapshot, 'tree' | 'parent'>;
 }
 
 async function objectionTo(
@@ -73,7 +73,7 @@ async function objectionTo(
 ): Promise<Objection | null> {
   if (!step.contract) return null;
   const { mirror } = project;
-  const { start, head, files, rewritten } = written;
+  const { start, head, files, seen } = written;
   const breach = await scopeBreach(project, step.contract, start.base, files);
   if (breach) return { kind: 'scope', text: breach };
   // A conflict in a frozen file has to be resolved, and the test role then looks at it again.
@@ -92,7 +92,7 @@ async function objectionTo(
     changed,
     touched: [...(from === start.head ? [] : await since(start.head)), ...step.conflicts],
     resolving: step.role === 'resolve',
-    rewritten,
+    ...seen,
     marked: await newlyMarked(mirror, start.base, head, pathsOf(files)),
   });
   return dispute ? { kind: 'claim', text: dispute } : null;

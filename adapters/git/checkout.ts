@@ -6,59 +6,75 @@ import { digest } from '../../domain/digest.ts';
 import type { Remote } from '../../domain/ports/code-host.ts';
 import type { Checkout, Snapshot } from '../../domain/ports/git.ts';
 import { removeFolder } from '../disk/remove-folder.ts';
-import { hideFromGuest, type Identity, takeHead, writeGuest } from './guest-repository.ts';
+import { attributesAt, onLfsPaths } from './attributes.ts';
+import { type Guest, hideFromGuest, type Identity, readGuest, writeGuest } from './guest-repository.ts';
+import { historyOf } from './history.ts';
+import { downloadLfs } from './lfs.ts';
+import { publicAddress } from './run.ts';
+import { ignoredAmong, stage, within } from './staging.ts';
 import type { Store } from './store.ts';
-import { remoteOf, submodulesOf } from './submodules.ts';
-import { WorkTree } from './work-tree.ts';
+import { ensurePinned, remoteOf, submodulesOf } from './submodules.ts';
+import { type Entry, GITLINK, WorkTree } from './work-tree.ts';
 
-export type { Identity };
-
-const within = (entries: string[], path: string): boolean =>
-  entries.some((entry) => path === entry || (entry.endsWith('/') && path.startsWith(entry)));
-
-interface Reset {
-  commit: string;
-  base: string;
+export interface Source {
+  store: Store;
+  identity: Identity;
+  /** The name of the base. A submodule has none. */
+  branch(): Promise<string | null>;
+  storeFor(name: string, remote: () => Promise<Remote>): Store;
 }
 
-interface Nested {
-  folder: string;
+interface Submodule {
+  path: string;
   pinned: string;
   checkout: GitCheckout;
 }
 
+const below = (folder: string, paths: string[]): string[] =>
+  paths.filter((path) => path.startsWith(`${folder}/`)).map((path) => path.slice(folder.length + 1));
+const under = (folder: string, paths: string[]): string[] => paths.map((path) => `${folder}/${path}`);
+
 export class GitCheckout implements Checkout {
+  private readonly store: Store;
   private readonly files: WorkTree;
   /** Where the last reset is noted. */
   private readonly record: string;
 
   constructor(
-    private readonly store: Store,
+    private readonly source: Source,
     readonly dir: string,
-    private readonly identity: Identity,
-    private readonly storeFor: (name: string, remote: () => Promise<Remote>) => Store,
     private readonly index = `${dir}.index`,
   ) {
-    this.files = new WorkTree(store, dir, index);
+    this.store = source.store;
+    this.files = new WorkTree(source.store, dir, index);
     this.record = `${index}.reset`;
   }
 
   exists(): boolean {
-    return existsSync(this.index) && existsSync(this.dir);
+    return existsSync(this.index) && Boolean(lstatSync(this.dir, { throwIfNoEntry: false })?.isDirectory());
   }
 
   async reset(commit: string, base: string): Promise<void> {
-    const { store, dir, index, identity } = this;
-    if (!this.exists() || !lstatSync(dir).isDirectory()) {
+    const { store, dir, index, files } = this;
+    const [branch, remote, lfs] = await Promise.all([
+      this.source.branch(),
+      store.remote(),
+      downloadLfs(store, commit, base),
+    ]);
+    if (!this.exists()) {
       await this.remove();
       await mkdir(dir, { recursive: true });
     }
-    await this.files.read(commit, '-u');
-    writeFileAtomic.sync(this.record, JSON.stringify({ commit, base }), { fsync: false });
-    writeGuest(store, { dir, commit, index, identity });
+    await removeFolder(join(dir, '.git'));
+    await files.read(commit, '-u');
+    if (await attributesAt(store, commit)) await files.settle(lfs);
+    const { identity } = this.source;
+    const guest = { commit, base, branch, origin: publicAddress(remote.url), identity, lfs };
+    writeFileAtomic.sync(this.record, JSON.stringify(guest), { fsync: false });
+    writeGuest(store, dir, guest, { index, tags: await store.tags() });
 
-    for (const { pinned, checkout } of await this.nested()) {
-      await checkout.store.ensure(pinned, 'refs/heads/*').catch(() => checkout.store.ensure(pinned, pinned));
+    for (const { pinned, checkout } of await this.submodules()) {
+      await ensurePinned(checkout.store, pinned);
       await checkout.reset(pinned, pinned);
     }
   }
@@ -73,79 +89,108 @@ export class GitCheckout implements Checkout {
   }
 
   async modified(): Promise<string[]> {
-    await this.files.read(this.lastReset().commit);
+    const last = this.lastReset();
+    if (last) await this.files.read(last.commit);
     const paths = await this.files.modified();
-    for (const { folder, checkout } of await this.nested()) {
-      if (checkout.exists()) paths.push(...(await checkout.modified()).map((path) => folder + path));
-      else paths.push(folder.slice(0, -1));
-    }
+    for (const { path, checkout } of await this.submodules())
+      paths.push(...(checkout.exists() ? under(path, await checkout.modified()) : [path]));
     return paths;
   }
 
   async untracked(): Promise<string[]> {
     const paths = await this.files.list('--others', '--directory');
-    hideFromGuest(this.dir, paths);
-    for (const { folder, checkout: nested } of await this.nested())
-      paths.push(...(await nested.untracked()).map((path) => folder + path));
+    await hideFromGuest(this.dir, paths);
+    for (const { path, checkout } of await this.submodules())
+      if (checkout.exists()) paths.push(...under(path, await checkout.untracked()));
     return paths;
   }
 
   async clean(keep: string[], { ignoredToo }: { ignoredToo: boolean }): Promise<void> {
     const found = await this.files.list('--others', ...(ignoredToo ? ['--directory'] : ['--exclude-standard']));
-    for (const path of found.filter((entry) => !within(keep, entry))) {
-      if (!keep.some((kept) => within([path], kept))) await rm(join(this.dir, path), { recursive: true, force: true });
+    const isKept = within(keep);
+    for (const path of found.filter((entry) => !isKept(entry))) {
+      if (!keep.some(within([path]))) await removeFolder(join(this.dir, path));
     }
-    hideFromGuest(this.dir, keep);
-    for (const { folder, checkout: nested } of await this.nested()) {
-      const inside = keep.filter((path) => path.startsWith(folder)).map((path) => path.slice(folder.length));
-      await nested.clean(inside, { ignoredToo });
-    }
+    await hideFromGuest(this.dir, keep);
+    for (const { path, checkout } of await this.submodules())
+      if (checkout.exists()) await checkout.clean(below(path, keep), { ignoredToo });
   }
 
   async snapshot(start: string, products: string[], claimed: string[]): Promise<Snapshot> {
-    const head = await takeHead(this.store, this.dir, start);
-    const kept =
-      head === start ||
-      (head !== null &&
-        (await this.store.run(['merge-base', '--is-ancestor', start, head], { accept: [1] })).code === 0);
-    const parent = kept && head ? head : start;
-    await this.files.read(parent);
+    const { store, files } = this;
+    const history = historyOf(store);
+    const { identity } = this.source;
+    // A turn that began under 0.1.0 has no record.
+    const guest = this.lastReset() ?? { commit: start, base: start, branch: null, origin: '', identity, lfs: false };
+    const [{ head, staged }] = await Promise.all([readGuest(store, this.dir, guest, start), files.read(start)]);
+    const moved = await stage(files, { staged, products, claimed });
+    const edits = await this.submoduleEdits(moved, products);
+    const tree = (await files.git(['write-tree'])).trim();
 
-    const [modified, others] = await Promise.all([
-      this.files.modified(),
-      this.files.list('--others', '--exclude-standard'),
-    ]);
-    // An entry that ends in a slash is a repository of its own.
-    const added = others.filter((path) => !path.endsWith('/') && (!within(products, path) || claimed.includes(path)));
-    const remaining: string[] = [];
-    for (const path of modified) if (await this.files.isFile(path)) remaining.push(path);
-
-    await this.files.update(
-      ['--force-remove'],
-      modified.filter((path) => !remaining.includes(path)),
-    );
-    await this.files.update(['--add', '--replace'], [...remaining, ...added]);
-    return { tree: (await this.files.git(['write-tree'])).trim(), parent, rewritten: !kept };
+    const kept = head !== null && (await history.isAncestor(start, head));
+    // An agent's commits may hold raw bytes, or pointers to objects that only its own repository has.
+    const touchesLfs =
+      kept && head !== start && (await onLfsPaths(store, tree, await history.newBlobs(start, head))).length > 0;
+    const links = (staged ?? []).flatMap(({ mode, path }) => (mode === GITLINK ? `${path}/` : []));
+    const landing = new Set((await store.listFiles(tree)).map(({ path }) => path));
+    const named = claimed.filter(within(links.filter((folder) => landing.has(folder.slice(0, -1)))));
+    return {
+      tree,
+      parent: kept && !touchesLfs ? head : start,
+      rewritten: !kept,
+      inSubmodules: [...new Set([...edits, ...named])],
+      ignored: await ignoredAmong(files, claimed, tree),
+    };
   }
 
-  /** The checkouts of the submodules that `base` declares. */
-  private async submodules({ commit, base }: Reset): Promise<Nested[]> {
-    const found: Nested[] = [];
-    for (const { path, url, commit: pinned } of await submodulesOf(this.store, commit, base)) {
+  /** What was edited in the submodules. One that was `moved` to a commit of its own remote is staged there. */
+  private async submoduleEdits(moved: Entry[], products: string[]): Promise<string[]> {
+    const submodules = await this.submodules();
+    if (submodules.length + moved.length === 0) return [];
+    const links = new Set((await this.files.entries()).flatMap(({ mode, path }) => (mode === GITLINK ? path : [])));
+    const edits: string[] = [];
+    await this.files.put(moved.filter((link) => !submodules.some(({ path }) => path === link.path)));
+    for (const { path, pinned, checkout } of submodules.filter((submodule) => links.has(submodule.path))) {
+      if (!checkout.exists()) {
+        edits.push(path);
+        continue;
+      }
+      const own = below(path, products);
+      let found = await checkout.editsSince(pinned, own);
+      const link = moved.find((entry) => entry.path === path);
+      if (link && (await ensurePinned(checkout.store, link.id).catch(() => false))) {
+        await this.files.put([link]);
+        await downloadLfs(checkout.store, link.id, pinned);
+        found = found.filter(within(await checkout.editsSince(link.id, own)));
+      } else if (link) edits.push(path);
+      edits.push(...under(path, found));
+    }
+    return edits;
+  }
+
+  private async editsSince(commit: string, products: string[]): Promise<string[]> {
+    const { files } = this;
+    await files.read(commit);
+    const [modified, others] = await Promise.all([files.modified(), files.list('--others', '--exclude-standard')]);
+    const isProduct = within(products);
+    return [...modified, ...others.filter((path) => !isProduct(path)), ...(await this.submoduleEdits([], products))];
+  }
+
+  /** Those of the last reset. */
+  private async submodules(): Promise<Submodule[]> {
+    const last = this.lastReset();
+    const found: Submodule[] = [];
+    for (const { path, url, commit } of last ? await submodulesOf(this.store, last.commit, last.base) : []) {
       const remote = async (): Promise<Remote> => remoteOf(url, await this.store.remote());
-      const store = this.storeFor((await remote()).url, remote);
-      const index = `${this.index}-${digest(path, 8)}`;
-      const checkout = new GitCheckout(store, join(this.dir, path), this.identity, this.storeFor, index);
-      found.push({ folder: `${path}/`, pinned, checkout });
+      const store = this.source.storeFor((await remote()).url, remote);
+      const source = { ...this.source, store, branch: async () => null };
+      const checkout = new GitCheckout(source, join(this.dir, path), `${this.index}-${digest(path, 8)}`);
+      found.push({ path, pinned: commit, checkout });
     }
     return found;
   }
 
-  private async nested(): Promise<Nested[]> {
-    return existsSync(this.record) ? this.submodules(this.lastReset()) : [];
-  }
-
-  private lastReset(): Reset {
-    return JSON.parse(readFileSync(this.record, 'utf8'));
+  private lastReset(): Guest | null {
+    return existsSync(this.record) ? JSON.parse(readFileSync(this.record, 'utf8')) : null;
   }
 }

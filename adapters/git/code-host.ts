@@ -14,10 +14,22 @@ export function createGitCodeHost(_options: GitOptions, { env }: Surroundings, r
   /** What has become of the request when the base is not where it was built. */
   async function elsewhere({ baseBranch, squashed }: MergeRequest, tip: string): Promise<MergeOutcome> {
     const store = { cwd: squashed.gitDir, env: { GIT_DIR: squashed.gitDir } };
-    await git(['fetch', '--quiet', '--no-tags', '--no-write-fetch-head', '--', repo, `refs/heads/${baseBranch}`], {
-      ...store,
-      remote,
-    });
+    await git(
+      [
+        'fetch',
+        '--quiet',
+        '--no-tags',
+        '--no-write-fetch-head',
+        '--update-shallow',
+        '--',
+        repo,
+        `refs/heads/${baseBranch}`,
+      ],
+      {
+        ...store,
+        remote,
+      },
+    );
     const { code } = await git(['merge-base', '--is-ancestor', squashed.commit, tip], { ...store, accept: [1] });
     return code === 0 ? { kind: 'merged', commit: squashed.commit } : { kind: 'baseMoved' };
   }

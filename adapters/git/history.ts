@@ -42,12 +42,7 @@ export function historyOf(store: Store): History {
 
     treeOf: async (commit) => (await store.recall(['rev-parse', '--verify', `${commit}^{tree}`])).stdout.trim(),
 
-    async listFiles(commit) {
-      return fields((await store.recall(['ls-tree', '-r', '-z', '--long', commit])).stdout).map((entry) => {
-        const [, id = '', size, path = ''] = /^\d+ \w+ (\w+) +(\S+)\t(.*)$/s.exec(entry) ?? [];
-        return { path, id, size: Number(size) || 0 };
-      });
-    },
+    listFiles: (commit) => store.listFiles(commit),
 
     async changes(from, to) {
       const listed = fields((await store.recall(['diff-tree', ...WHOLE_DIFF, '--raw', '--numstat', from, to])).stdout);

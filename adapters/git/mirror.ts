@@ -7,12 +7,16 @@ import { PermanentError } from '../../domain/faults.ts';
 import type { Remote } from '../../domain/ports/code-host.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
 import type { Surroundings } from '../../domain/ports/surroundings.ts';
-import { GitCheckout, type Identity } from './checkout.ts';
+import { attributesAt } from './attributes.ts';
+import { GitCheckout } from './checkout.ts';
+import type { Identity } from './guest-repository.ts';
 import { historyOf } from './history.ts';
 import { throughLauncher } from './launcher.ts';
-import { findBase, hasBranches, isCheckout, listRefs, pushRef, unbornBranch } from './remote.ts';
+import { lfsFolder, uploadLfs } from './lfs.ts';
+import { type Base, findBase, hasBranches, isCheckout, listRefs, pushRef, unbornBranch } from './remote.ts';
 import { fields, gitIn } from './run.ts';
 import { Store } from './store.ts';
+import { textOf } from './text.ts';
 
 export interface MirrorOptions {
   /** Repositories with the same name share their objects. */
@@ -43,13 +47,25 @@ export function mirrorsIn(dir: string, env: Surroundings['env']): (options: Mirr
     );
 
     /** In a person's checkout the default is whichever branch they are on, so the first one seen is kept. */
-    async function baseOf(place: Remote): Promise<{ branch: string; tip: string }> {
+    async function baseOf(place: Remote): Promise<Base> {
       if (base || !isCheckout(place)) return findBase(git, place, base);
       await store.ready();
       const file = join(store.gitDir, 'base-branch');
       const found = await findBase(git, place, await readFile(file, 'utf8').catch(() => undefined));
       await writeFile(file, found.branch, { flag: 'wx' }).catch(() => {});
       return found;
+    }
+
+    /** As last fetched. Work that came from another host may be newer than that, and makes it unknown. */
+    let latest: { branch: string; tip: string } | null = null;
+    const knownBase = async (): Promise<{ branch: string; tip: string }> => latest ?? mirror.fetchBase();
+
+    /** The side of a merge that is on the base. Where neither is, as for cards ahead in the queue, it is the base's tip. */
+    async function baseSide(sides: string[]): Promise<string> {
+      const { tip } = await knownBase();
+      if (sides.includes(tip)) return tip;
+      for (const side of sides) if (await mirror.isAncestor(side, tip)) return side;
+      return tip;
     }
 
     const borrowings = join(store.gitDir, 'borrowed');
@@ -64,15 +80,22 @@ export function mirrorsIn(dir: string, env: Surroundings['env']): (options: Mirr
     };
 
     const mirror: Mirror = {
-      borrowed,
+      borrowed: () => borrowed().flatMap((gitDir) => [gitDir, ...[lfsFolder(gitDir)].filter(existsSync)]),
       ...historyOf(store),
       gitDir: store.gitDir,
-      ensureCommit: (commit, ref) => store.ensure(commit, ref),
-      checkout: (folder) => new GitCheckout(store, folder, identity, borrow),
+      readText: (blob) => textOf(store, blob),
+      checkout: (folder) =>
+        new GitCheckout({ store, identity, storeFor: borrow, branch: async () => (await knownBase()).branch }, folder),
+
+      async ensureCommit(commit, ref) {
+        if (await store.ensure(commit, ref)) latest = null;
+      },
 
       async fetchBase() {
-        const found = await baseOf(await remote());
+        const { tags, ...found } = await baseOf(await remote());
         await store.ensure(found.tip, `refs/heads/${found.branch}`);
+        await store.ensureTags(tags);
+        latest = found;
         return found;
       },
 
@@ -91,6 +114,7 @@ export function mirrorsIn(dir: string, env: Surroundings['env']): (options: Mirr
       },
 
       async push(commit, ref, expected) {
+        await uploadLfs(store, commit, async () => (await knownBase()).tip);
         const pushed = await pushRef(git, store.gitDir, await remote(), { commit, ref, expected });
         if (pushed.kind === 'refused')
           throw new PermanentError(`The repository refused a push to ${ref}: ${pushed.text}`);
@@ -111,7 +135,8 @@ export function mirrorsIn(dir: string, env: Surroundings['env']): (options: Mirr
 
       async merge(ours, theirs) {
         const args = ['merge-tree', '--write-tree', '-z', '--name-only', '--no-messages', ours, theirs];
-        const { code, stdout, stderr } = await store.recall(args, { accept: [1] });
+        const attributes = await attributesAt(store, await baseSide([ours, theirs]));
+        const { code, stdout, stderr } = await store.recall(args, { ...attributes?.workTree, accept: [1] });
         const [tree, ...conflicts] = fields(stdout);
         if (!tree) throw new Error(`git merge-tree failed: ${stderr.trim()}`);
         // Some conflicts, such as over a renamed folder, belong to no one file.

@@ -33,17 +33,27 @@ export async function unbornBranch(git: Git, remote: Remote): Promise<string> {
   }
 }
 
+export interface Base {
+  branch: string;
+  tip: string;
+  /** The remote's tags, in the form of `packed-refs`. They come with the same answer. */
+  tags: string;
+}
+
 /** `branch`, or else the remote's default one, with its tip. */
-export async function findBase(git: Git, remote: Remote, branch?: string): Promise<{ branch: string; tip: string }> {
+export async function findBase(git: Git, remote: Remote, branch?: string): Promise<Base> {
   const place = withoutPassword(remote.url);
-  if (branch) {
-    const tip = (await listRefs(git, remote, [`refs/heads/${branch}`])).get(`refs/heads/${branch}`);
-    if (tip) return { branch, tip };
-  } else {
-    const { stdout } = await git(['ls-remote', '--symref', '--', remote.url, 'HEAD'], { cwd: tmpdir(), remote });
-    const [, name, tip] = /^ref: refs\/heads\/(.+)\tHEAD\n(\w+)\tHEAD$/m.exec(stdout) ?? [];
-    if (name && tip) return { branch: name, tip };
-  }
+  const ref = branch ? `refs/heads/${branch}` : 'HEAD';
+  const { stdout } = await git(['ls-remote', '--symref', '--', remote.url, ref, 'refs/tags/*'], {
+    cwd: tmpdir(),
+    remote,
+  });
+  const listed = [...stdout.matchAll(/^(\w+)\t([^^\n]+)$/gm)];
+  const name = branch ?? /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(stdout)?.[1];
+  const tip = listed.find((line) => line[2] === ref)?.[1];
+  const tags = listed.flatMap(([, id, tag]) => (tag?.startsWith('refs/tags/') ? `${id} ${tag}\n` : [])).join('');
+  if (name && tip) return { branch: name, tip, tags };
+
   const branches = [...(await listRefs(git, remote, ['refs/heads/'])).keys()].map((ref) =>
     ref.slice('refs/heads/'.length),
   );

@@ -28,6 +28,8 @@ const SETTINGS = {
 export interface Call {
   cwd: string;
   env?: Record<string, string>;
+  /** Git's configuration, for this call alone. */
+  settings?: Record<string, string>;
   input?: string;
   /** Exit codes besides 0 that are an answer and not a fault. */
   accept?: number[];
@@ -47,10 +49,10 @@ export function gitIn(environment: Surroundings['env'], run: Execute = execute):
   );
   const bare = { PATH: environment.PATH, GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOSYSTEM: '1', GIT_ATTR_NOSYSTEM: '1' };
 
-  return async (args, { cwd, env, input, accept = [], limit = Number.POSITIVE_INFINITY, remote }) => {
+  return async (args, { cwd, env, settings, input, accept = [], limit = Number.POSITIVE_INFINITY, remote }) => {
     const options = {
       cwd: resolve(cwd),
-      env: { ...(remote ? usersOwn : bare), ...settingsFor(remote), ...env },
+      env: { ...(remote ? usersOwn : bare), ...settingsFor(remote, settings), ...env },
       // With no terminal of its own, SSH fails where it would have asked.
       detached: Boolean(remote),
       timeout: remote && NETWORK_TIMEOUT,
@@ -61,11 +63,11 @@ export function gitIn(environment: Surroundings['env'], run: Execute = execute):
   };
 }
 
-function settingsFor(remote?: Remote): Record<string, string> {
+function settingsFor(remote?: Remote, more?: Record<string, string>): Record<string, string> {
   const header = remote?.authorization && {
     [`http.${remote.url}.extraHeader`]: `Authorization: ${remote.authorization}`,
   };
-  const settings = Object.entries({ ...SETTINGS, ...header });
+  const settings = Object.entries({ ...SETTINGS, ...header, ...more });
   return Object.fromEntries([
     ['GIT_TERMINAL_PROMPT', '0'],
     ['GIT_LITERAL_PATHSPECS', '1'],
@@ -81,10 +83,21 @@ function settingsFor(remote?: Remote): Record<string, string> {
 
 export const withoutPassword = (text: string): string => text.replace(/(\w+:\/\/)[^/@\s]*@/g, '$1');
 
+/** A user's name is part of an SSH address. In any other it may be a token. */
+export const publicAddress = (url: string): string =>
+  url.startsWith('ssh://') ? url.replace(/^(ssh:\/\/[^/:@]*):[^/@]*@/, '$1@') : withoutPassword(url);
+
+const NO_LFS = /git-lfs: (command )?not found|'lfs' is not a git command/;
+const INSTALL_LFS =
+  'The repository uses Git LFS, which this host does not have. Run `apt-get install git-lfs` or `brew install git-lfs`.';
+
 export function failure(args: string[], stderr: string, remote?: Remote): Error {
   const said = withoutPassword(stderr.trim()) || 'it was stopped';
+  if (NO_LFS.test(said)) return new PermanentError(INSTALL_LFS);
   if (!remote) return new Error(`git ${args[0]} failed: ${said}`);
   const message = `Could not ${args[0] === 'push' ? 'push to' : 'read'} the repository ${withoutPassword(remote.url)}: ${said}`;
+  if (said.includes('Host key verification failed'))
+    return new PermanentError(`${message}\nConnect to it once with \`ssh\` as this user, and check its key.`);
   const lasting =
     /does not appear to be a git repository|not found|Authentication failed|Permission denied \(|could not read Username/i;
   return lasting.test(said)
@@ -94,3 +107,6 @@ export function failure(args: string[], stderr: string, remote?: Remote): Error 
 
 /** The fields of output that git wrote with `-z`. */
 export const fields = (stdout: string): string[] => stdout.split('\0').slice(0, -1);
+
+/** Input for git to read with `-z`. */
+export const terminated = (entries: string[]): string => entries.map((entry) => `${entry}\0`).join('');

@@ -5,8 +5,11 @@ import { LRUCache } from 'lru-cache';
 import PQueue from 'p-queue';
 import { digest } from '../../domain/digest.ts';
 import type { Remote } from '../../domain/ports/code-host.ts';
+import type { Blob } from '../../domain/ports/git.ts';
 import type { Output } from './execute.ts';
-import type { Call, Git } from './run.ts';
+import { type Call, fields, type Git } from './run.ts';
+
+const TAGS = 'refs/fetched/tags';
 
 /** A bare repository that holds what was fetched from one remote. Nothing in it is ever pruned. */
 export class Store {
@@ -18,6 +21,10 @@ export class Store {
     sizeCalculation: ({ stdout }) => stdout.length + 200,
   });
   private readonly present = new LRUCache<string, true>({ max: 10_000 });
+  private readonly done = new LRUCache<string, Promise<unknown>>({ max: 1000 });
+  private knownTags?: string;
+  /** The LFS objects that the remote is known to have. */
+  readonly uploaded = new LRUCache<string, true>({ max: 10_000 });
 
   constructor(
     readonly git: Git,
@@ -38,21 +45,72 @@ export class Store {
     return answer;
   }
 
-  /** Fetches `ref` unless `commit` is here, with all that it needs. */
-  async ensure(commit: string, ref: string): Promise<void> {
-    if (await this.has(commit)) return;
+  /** Does a job that need not be done again, unless it fails. */
+  once<Result>(key: string, job: () => Promise<Result>): Promise<Result> {
+    const result =
+      this.done.get(key) ??
+      job().catch((error) => {
+        this.done.delete(key);
+        throw error;
+      });
+    this.done.set(key, result);
+    return result as Promise<Result>;
+  }
+
+  async listFiles(commit: string): Promise<Blob[]> {
+    return fields((await this.recall(['ls-tree', '-r', '-z', '--long', commit])).stdout).map((entry) => {
+      const [, id = '', size, path = ''] = /^\d+ \w+ (\w+) +(\S+)\t(.*)$/s.exec(entry) ?? [];
+      return { path, id, size: Number(size) || 0 };
+    });
+  }
+
+  /** It is there when the remote is a shallow clone, and names the commits where the history ends. */
+  get shallowFile(): string {
+    return join(this.gitDir, 'shallow');
+  }
+
+  /** Fetches `ref` unless `commit` is here, with all that it needs. True when it was not. */
+  async ensure(commit: string, ref: string): Promise<boolean> {
+    if (await this.has(commit)) return false;
     await this.fetching.add(async () => {
       if (await this.has(commit)) return;
-      const remote = await this.remote();
       const local = ref.endsWith('*')
         ? 'refs/fetched/all/*'
         : `refs/fetched/${ref.startsWith('refs/jidoka/') ? 'work' : digest(ref, 16)}`;
-      await this.run(
-        ['fetch', '--quiet', '--no-tags', '--prune', '--no-write-fetch-head', '--', remote.url, `+${ref}:${local}`],
-        { remote },
-      );
+      await this.fetch(`+${ref}:${local}`);
       if (!(await this.has(commit))) throw new Error(`The commit ${commit} is no longer at ${ref} in the repository.`);
     });
+    return true;
+  }
+
+  /** The remote's tags as they were last fetched, in the form of `packed-refs`. */
+  async tags(): Promise<string> {
+    return this.knownTags ?? this.readTags();
+  }
+
+  /** Fetches the tags, unless they are here as `listed`. */
+  async ensureTags(listed?: string): Promise<void> {
+    if (listed === (await this.tags())) return;
+    await this.fetching.add(async () => {
+      if (listed === (await this.tags())) return;
+      await this.fetch(`+refs/tags/*:${TAGS}/*`);
+      this.knownTags = undefined;
+      await this.readTags();
+    });
+  }
+
+  private async readTags(): Promise<string> {
+    const { stdout } = await this.run(['for-each-ref', '--format=%(objectname) refs/tags/%(refname:lstrip=3)', TAGS]);
+    this.knownTags ??= stdout;
+    return this.knownTags;
+  }
+
+  /** From a shallow remote it takes all the history that there is, which may have grown. */
+  private async fetch(refspec: string): Promise<void> {
+    const remote = await this.remote();
+    const depth = ['--update-shallow', ...(existsSync(this.shallowFile) ? ['--unshallow'] : [])];
+    const flags = ['--quiet', '--no-tags', '--prune', '--no-write-fetch-head', ...depth];
+    await this.run(['fetch', ...flags, '--', remote.url, refspec], { remote });
   }
 
   /** Notes a commit that was made here. */
@@ -82,7 +140,7 @@ export class Store {
     if (existsSync(this.gitDir)) {
       // Only one host uses this folder, so a lock here is a killed git's.
       const refs = (await readdir(join(this.gitDir, 'refs'), { recursive: true })).map((name) => join('refs', name));
-      for (const name of ['packed-refs.lock', ...refs])
+      for (const name of ['packed-refs.lock', 'shallow.lock', ...refs])
         if (name.endsWith('.lock')) await rm(join(this.gitDir, name), { force: true });
       return;
     }

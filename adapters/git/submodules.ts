@@ -10,18 +10,26 @@ export interface Submodule {
   url: string;
 }
 
+const READ = ['--no-includes', '--null', '--get-regexp', '^submodule\\..*\\.(path|url)$'];
+
+/** What the `.gitmodules` of a commit or on the disk declares. */
+export async function declaredIn(
+  store: Store,
+  source: ['--blob' | '--file', string],
+): Promise<Omit<Submodule, 'commit'>[]> {
+  const ask = source[0] === '--blob' ? 'recall' : 'run';
+  const { stdout } = await store[ask](['config', ...source, ...READ], { accept: [1, 128] });
+  const settings = new Map(fields(stdout).map((entry) => entry.split('\n') as [string, string]));
+  return [...settings].flatMap(([key, path]) => {
+    const url = key.endsWith('.path') && settings.get(key.replace(/path$/, 'url'));
+    return url ? [{ path, url }] : [];
+  });
+}
+
 /** The submodules of `commit` that `base` declares, so that a change cannot point the host at a new address. */
 export async function submodulesOf(store: Store, commit: string, base: string): Promise<Submodule[]> {
-  const read = ['config', '--blob', `${base}:.gitmodules`, '--null', '--get-regexp', '^submodule\\..*\\.(path|url)$'];
-  const settings = new Map(
-    fields((await store.recall(read, { accept: [1, 128] })).stdout).map(
-      (entry) => entry.split('\n') as [string, string],
-    ),
-  );
   const found: Submodule[] = [];
-  for (const [key, path] of settings) {
-    const url = key.endsWith('.path') && settings.get(key.replace(/path$/, 'url'));
-    if (!url) continue;
+  for (const { path, url } of await declaredIn(store, ['--blob', `${base}:.gitmodules`])) {
     const { stdout } = await store.recall(['ls-tree', '-z', commit, '--', path], { accept: [128] });
     const pinned = /^160000 commit (\w+)\t(.*)\0$/s.exec(stdout);
     if (pinned?.[1] && pinned[2] === path) found.push({ path, url, commit: pinned[1] });
@@ -29,16 +37,22 @@ export async function submodulesOf(store: Store, commit: string, base: string): 
   return found;
 }
 
+/** Fetches a submodule's commit, and its tags along with that. */
+export async function ensurePinned(store: Store, commit: string): Promise<true> {
+  if (await store.ensure(commit, 'refs/heads/*').catch(() => store.ensure(commit, commit))) await store.ensureTags();
+  return true;
+}
+
 /** The parent's credential goes only to the parent's own server, and a remote repository cannot name a local one. */
-export function remoteOf(url: string, parent: Remote): Remote {
+export function remoteOf(url: string, parent: Remote, namedIn = '.gitmodules'): Remote {
   const relative = /^\.\.?\//.test(url);
   if (isAbsolute(parent.url) && (relative || isAbsolute(url))) return { url: resolve(parent.url, url) };
   const whole = relative ? besides(parent.url, url) : url;
   if (
     !/^((https?|ssh|git):\/\/|[\w.-]+@[\w.-]+:)/.test(whole) &&
-    !(whole.startsWith('file:') && parent.url.startsWith('file:'))
+    !(whole.startsWith('file:') && (parent.url.startsWith('file:') || isAbsolute(parent.url)))
   ) {
-    throw new PermanentError(`The submodule at ${url} has no address that a host can fetch. Correct .gitmodules.`);
+    throw new PermanentError(`${namedIn} names ${url}, which is no address that a host can fetch. Correct it.`);
   }
   const server = (address: string): string | null => (/^https?:/.test(address) ? new URL(address).origin : null);
   return { url: whole, authorization: server(whole) === server(parent.url) ? parent.authorization : undefined };

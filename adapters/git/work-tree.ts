@@ -1,14 +1,19 @@
 import { createHash } from 'node:crypto';
-import { createReadStream, rmSync } from 'node:fs';
-import { lstat, realpath, rm } from 'node:fs/promises';
+import { createReadStream, lstatSync, rmSync } from 'node:fs';
+import { lstat, realpath, rm, utimes } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { fields } from './run.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { LFS_FILTER } from './lfs.ts';
+import { fields, terminated } from './run.ts';
 import type { Store } from './store.ts';
 
 export const GITLINK = '160000';
 /** What `--stage` shows. That flag would list every file. */
 const ENTRY = '--format=%(objectmode) %(objectname) %(stage)%x09%(path)';
+
+/** The clock that stamps files runs a little behind. */
+const CLOCK_LAG = 20;
 
 export interface Entry {
   mode: string;
@@ -23,8 +28,6 @@ export const entriesOf = (listed: string[]): Entry[] =>
     return { mode, id, path };
   });
 
-export const lines = (paths: string[]): string => paths.map((path) => `${path}\0`).join('');
-
 /** Files that are driven from the store, with an index that lies outside them. Only plumbing commands touch them. */
 export class WorkTree {
   constructor(
@@ -35,15 +38,24 @@ export class WorkTree {
 
   async git(args: string[], input?: string): Promise<string> {
     const env = { GIT_WORK_TREE: this.dir, GIT_INDEX_FILE: this.index };
-    return (await this.store.run(args, { cwd: this.dir, env, input })).stdout;
+    return (await this.store.run(args, { cwd: this.dir, env, settings: LFS_FILTER, input })).stdout;
   }
 
   async list(...flags: string[]): Promise<string[]> {
     return fields(await this.git(['ls-files', '-z', ...flags]));
   }
 
+  async entries(): Promise<Entry[]> {
+    return entriesOf(await this.list('--stage'));
+  }
+
+  async put(entries: Entry[]): Promise<void> {
+    const input = terminated(entries.map(({ mode, id, path }) => `${mode} ${id}\t${path}`));
+    if (input) await this.git(['update-index', '-z', '--index-info'], input);
+  }
+
   async update(flags: string[], paths: string[]): Promise<void> {
-    if (paths.length > 0) await this.git(['update-index', ...flags, '-z', '--stdin'], lines(paths));
+    if (paths.length > 0) await this.git(['update-index', ...flags, '-z', '--stdin'], terminated(paths));
   }
 
   /** Entries that are the same keep their times, so that unchanged files need not be read. */
@@ -59,11 +71,30 @@ export class WorkTree {
     return listed.map(({ path }) => path).filter((path) => !untouched.has(path));
   }
 
-  /** A file or a link, and not one that is reached through a link. */
-  async isFile(path: string): Promise<boolean> {
-    const file = join(await realpath(this.dir), path);
-    const stats = await lstat(file).catch(() => null);
-    return Boolean(stats?.isFile() || stats?.isSymbolicLink()) && (await realpath(dirname(file))) === dirname(file);
+  /**
+   * Git reads a file again if it was written in the same second as the index. It would then call one that is stored
+   * against its attributes modified, and need a folder to write in for one in LFS. So that second is waited out.
+   */
+  async settle(usesLfs: boolean): Promise<void> {
+    const paths = await this.list(usesLfs ? '--cached' : '--modified');
+    let newest = 0;
+    for (const path of paths) newest = Math.max(newest, lstatSync(join(this.dir, path)).mtimeMs);
+    const wait = (Math.floor(newest / 1000) + 1) * 1000 + CLOCK_LAG - Date.now();
+    if (wait > 0) await sleep(Math.min(wait, 1000 + CLOCK_LAG));
+    if (paths.length > 0) await utimes(this.index, new Date(), new Date());
+  }
+
+  /** Those that are a file or a link, and are not reached through a link. */
+  async onlyFiles(paths: string[]): Promise<string[]> {
+    const root = await realpath(this.dir);
+    const found: string[] = [];
+    for (const path of paths) {
+      const file = join(root, path);
+      const stats = await lstat(file).catch(() => null);
+      if ((stats?.isFile() || stats?.isSymbolicLink()) && (await realpath(dirname(file))) === dirname(file))
+        found.push(path);
+    }
+    return found;
   }
 
   /** Git calls a file modified that was stored against its attributes, though it is just as git would write it again. */
@@ -73,7 +104,7 @@ export class WorkTree {
     if (paths.length === 0) return same;
     const copies = `${this.index}.copies`;
     try {
-      await this.git(['checkout-index', '--force', `--prefix=${copies}/`, '-z', '--stdin'], lines(paths));
+      await this.git(['checkout-index', '--force', `--prefix=${copies}/`, '-z', '--stdin'], terminated(paths));
       for (const path of paths) if (await alike(join(this.dir, path), join(copies, path))) same.add(path);
       return same;
     } finally {

@@ -3,7 +3,7 @@ import { PermanentError } from '../../domain/faults.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
 import type { Notary } from '../../domain/ports/notary.ts';
 import type { Surroundings } from '../../domain/ports/surroundings.ts';
-import type { Identity } from '../git/checkout.ts';
+import type { Identity } from '../git/guest-repository.ts';
 import { throughLauncher } from '../git/launcher.ts';
 import { gitIn } from '../git/run.ts';
 import { seal, unseal } from './envelope.ts';

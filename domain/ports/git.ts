@@ -6,12 +6,17 @@ export interface Blob {
   size: number;
 }
 
+export interface TextPart {
+  text: string;
+  linesBefore: number;
+}
+
 /** A host's own clone of a repository. No agent can write to it. */
 export interface Mirror {
   gitDir: string;
-  /** The repositories whose objects its checkouts read: this one, and those of their submodules. */
+  /** The folders whose `objects` its checkouts read: this repository, their submodules', and the LFS store of each. */
   borrowed(): string[];
-  /** Asks the remote, and has the tip here when it resolves. */
+  /** Asks the remote, and has the tip and the tags here when it resolves. */
   fetchBase(): Promise<{ branch: string; tip: string }>;
   /** Pushes an empty first commit to a repository that has no branch. */
   found(): Promise<void>;
@@ -19,7 +24,7 @@ export interface Mirror {
   fetchRef(ref: string): Promise<string | null>;
   /** Fetches `ref` unless `commit` is here already. */
   ensureCommit(commit: string, ref: string): Promise<void>;
-  /** With `expected`, it is false when the ref is not at that commit. Null expects no such ref. */
+  /** LFS objects go first. With `expected`, it is false when the ref is not at that commit. Null expects no such ref. */
   push(commit: string, ref: string, expected?: string | null): Promise<boolean>;
   /** Deletes the remote's refs that are one of these, or lie below one that ends in a slash. */
   deleteRefs(refs: string[]): Promise<void>;
@@ -34,6 +39,8 @@ export interface Mirror {
   /** The file contents that `to` brings, those of the commits between too. */
   newBlobs(from: string, to: string): Promise<Blob[]>;
   readBlob(id: string): Promise<string>;
+  /** A file's text. One in LFS may be of any size, so it comes in parts that overlap, and in none if it is binary. */
+  readText(blob: Blob): AsyncIterable<TextPart>;
   /** How many lines of each file open or close a conflict. */
   conflictMarkers(commit: string): Promise<Map<string, number>>;
   isAncestor(ancestor: string, commit: string): Promise<boolean>;
@@ -44,7 +51,7 @@ export interface Mirror {
   /** The newest commit after `since` whose message has this line. */
   findCommit(since: string, tip: string, line: string): Promise<string | null>;
 
-  /** A conflict leaves its markers in the tree. */
+  /** The base's `.gitattributes` hold. A conflict leaves its markers in the tree. */
   merge(ours: string, theirs: string): Promise<{ tree: string; conflicts: string[] }>;
   commit(tree: string, parents: string[], message: string): Promise<string>;
   /** The tree of `commit` with these blobs in place of its own. Null deletes a path. All are executable, as a test may have to be. */
@@ -59,13 +66,17 @@ export interface Snapshot {
   parent: string;
   /** The checked-out commit is no longer in the checkout's history. */
   rewritten: boolean;
+  /** The paths that were edited or claimed inside a submodule. The tree lacks them. */
+  inSubmodules: string[];
+  /** The claimed paths that git ignores, and that were not added on purpose. The tree lacks them. */
+  ignored: string[];
 }
 
 /** A folder of files with git data of its own, which the factory's git never trusts. */
 export interface Checkout {
   dir: string;
   exists(): boolean;
-  /** Makes the tracked files those of `commit`, with the submodules that `base` declares. */
+  /** Makes the tracked files those of `commit`, with the submodules that `base` declares. The base branch is at `base`. */
   reset(commit: string, base: string): Promise<void>;
   /** Deletes it whole, so that the next reset makes a fresh clone. */
   remove(): Promise<void>;

@@ -2,10 +2,10 @@ import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, sy
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { createGitCodeHost } from '../../adapters/git/code-host.ts';
-import { mirrorsIn } from '../../adapters/git/mirror.ts';
 import { remoteOf } from '../../adapters/git/submodules.ts';
 import { codeHostContract, proposeChange } from '../../testing/code-host.ts';
-import { type Files, git, Repository, scratch, writeFiles } from '../support/repository.ts';
+import { git, Repository, scratch, writeFiles } from '../support/repository.ts';
+import { addAttributes, checkedOut } from './checked-out.ts';
 
 const env = { PATH: process.env.PATH };
 const driver = (url: string) => ({
@@ -25,25 +25,6 @@ it('a push that the remote refuses is blocked with its words', async () => {
     text: expect.stringContaining('Frozen until Monday'),
   });
 });
-
-async function checkedOut(files: Files = {}, prepare?: (repo: Repository, dir: string) => void) {
-  const dir = scratch();
-  const repo = new Repository(dir, files);
-  prepare?.(repo, dir);
-  const identity = { name: 'Jidoka', email: 'jidoka@localhost' };
-  const mirror = mirrorsIn(
-    join(dir, 'mirrors'),
-    env,
-  )({ name: 'shop', remote: async () => ({ url: repo.origin }), identity });
-  const { tip } = await mirror.fetchBase();
-  const checkout = mirror.checkout(join(dir, 'work'));
-  await checkout.reset(tip, tip);
-  const changes = async (products: string[] = [], claimed: string[] = []) => {
-    const { tree } = await checkout.snapshot(tip, products, claimed);
-    return (await mirror.changes(tip, tree)).map(({ status, path }) => `${status} ${path}`);
-  };
-  return { dir, repo, mirror, tip, checkout, changes, at: (path: string) => join(checkout.dir, path) };
-}
 
 describe('a checkout', () => {
   it('shows every kind of change, under any name', async () => {
@@ -95,12 +76,7 @@ describe('a checkout', () => {
 
   it('lists as modified only what was changed, and no file that is stored against its attributes', async () => {
     const files = { 'crlf.bat': 'a\r\n', 'mixed.bat': 'a\r\nb\n', 'run.sh': 'x', same: 'x', edited: 'x', gone: 'x' };
-    const { checkout, mirror, at } = await checkedOut(files, (repo) => {
-      writeFiles(repo.clone, { '.gitattributes': '*.bat text eol=crlf\n' });
-      git(repo.clone, 'add', '.gitattributes');
-      git(repo.clone, 'commit', '-m', 'Add attributes');
-      git(repo.clone, 'push', 'origin', 'main');
-    });
+    const { checkout, mirror, at } = await checkedOut(files, (repo) => addAttributes(repo, '*.bat text eol=crlf\n'));
     for (const path of ['crlf.bat', 'mixed.bat']) utimesSync(at(path), 1, 1);
     writeFiles(checkout.dir, { same: 'x', edited: 'y', gone: null, untracked: 'x' });
     chmodSync(at('run.sh'), 0o755);

@@ -43,7 +43,15 @@ describe('scope', () => {
 });
 
 describe('claims', () => {
-  const witness = { changed: ['src/a.ts'], touched: [], resolving: false, rewritten: false, marked: [] };
+  const witness = {
+    changed: ['src/a.ts'],
+    touched: [],
+    resolving: false,
+    rewritten: false,
+    marked: [],
+    inSubmodules: [],
+    ignored: [],
+  };
   it.each([
     [['./src/a.ts'], {}, null],
     [['src/'], {}, null],
@@ -54,6 +62,8 @@ describe('claims', () => {
     [['src/a.ts', 'b.ts'], {}, '`b.ts`'],
     [['src/a.ts'], { rewritten: true }, 'rewrote'],
     [['src/a.ts'], { marked: ['src/a.ts'] }, 'markers'],
+    [[], { changed: [], inSubmodules: ['lib/a.c'] }, 'submodule cannot land, and was not kept: `lib/a.c`'],
+    [['dist/a.js'], { changed: [], ignored: ['dist/a.js'] }, 'Git ignores `dist/a.js`'],
   ])('naming %j with %j', (files, seen, dispute) => {
     const found = disputeOf({ status: 'done', summary: '', files }, { ...witness, ...seen });
     expect(found).toEqual(dispute && expect.stringContaining(dispute));

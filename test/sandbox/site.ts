@@ -49,6 +49,7 @@ export class Site {
   };
   readonly env: Record<string, string> = { PATH: this.factoryEnv.PATH, HOME: this.at('home'), TMPDIR: this.tmp };
   sandbox?: Sandbox;
+  borrowed = () => [this.at('state/mirrors/own.git')];
 
   constructor() {
     onTestFinished(() => rmSync(this.root, { recursive: true, force: true }));
@@ -64,7 +65,7 @@ export class Site {
   containment(project: Project, env = this.factoryEnv) {
     const written = { stateDir: '../state', projects: { shop: { repo: '../shop', ...project } } };
     const config = checkConfig(written, this.at('config/temporal.config.ts'), env);
-    return containmentFor(config, config.projects.shop, () => [this.at('state/mirrors/own.git')]);
+    return containmentFor(config, config.projects.shop, this.borrowed);
   }
 
   async confine(context: TestContext, project: Project = {}) {
