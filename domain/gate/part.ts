@@ -1,0 +1,85 @@
+import isEqual from 'fast-deep-equal';
+import { parse as parsePath } from 'pathe';
+import { parse as parseToml } from 'smol-toml';
+import { parse as parseYaml } from 'yaml';
+
+/** One file before and after a change. A file that is not there is empty. */
+export interface Edit {
+  before: string;
+  after: string;
+  /** The paths that the same change adds. */
+  added: string[];
+}
+
+/** A file, or a part of one, that decides what a command does. */
+export interface Part {
+  /** Such as `scripts.test`. The whole file has none. */
+  name?: string;
+  /** Without it, any edit counts. */
+  differs?(edit: Edit): boolean;
+  /** What the part says, where that is less than the file. */
+  textOf?(file: string): string;
+}
+
+export const WHOLE_FILE: Part = {};
+
+export type Data = Record<string, unknown>;
+
+const PARSERS = { json: JSON.parse, toml: parseToml, yaml: parseYaml };
+
+/** Null when the text is not in that format. */
+export function dataIn(format: keyof typeof PARSERS, text: string): Data | null {
+  try {
+    return text.trim() ? Object(PARSERS[format](text)) : {};
+  } catch {
+    return null;
+  }
+}
+
+export const valueAt = (data: unknown, ...keys: string[]): unknown =>
+  keys.reduce((inner, key) => Object(inner)[key], data);
+
+/** What `pick` takes from a data file. The order of keys counts for nothing. */
+export function selection(format: keyof typeof PARSERS, name: string, pick: (data: Data) => unknown): Part {
+  const read = (text: string): unknown => {
+    const data = dataIn(format, text);
+    return data ? pick(data) : text;
+  };
+  return {
+    name,
+    differs: ({ before, after }) => !isEqual(read(before), read(after)),
+    textOf: (file) => JSON.stringify(read(file)) ?? '',
+  };
+}
+
+export const key = (format: keyof typeof PARSERS, ...keys: string[]): Part =>
+  selection(format, keys.join('.'), (data) => valueAt(data, ...keys));
+
+const linesOf = (text: string): string[] => text.split('\n').flatMap((line) => line.trim() || []);
+
+/** A file without what `harmless` matches, such as its list of dependencies. */
+export function allBut(harmless: RegExp): Part {
+  const read = (text: string): string => linesOf(text.replace(harmless, '')).join('\n');
+  return { differs: ({ before, after }) => read(before) !== read(after), textOf: read };
+}
+
+/** A file that may gain lines, as it does with a new test, while none of them is `suspect`. */
+export function growing(suspect: RegExp): Part {
+  return {
+    differs({ before, after, added }) {
+      const old = linesOf(withoutNamesOf(added, before));
+      let kept = 0;
+      for (const line of linesOf(withoutNamesOf(added, after))) {
+        if (line === old[kept]) kept++;
+        else if (suspect.test(line)) return true;
+      }
+      return kept < old.length;
+    },
+  };
+}
+
+/** A build file lists sources and tests, and each new one joins those lists. */
+export function withoutNamesOf(added: string[], text: string): string {
+  const stems = new Set(added.map((path) => parsePath(path).name));
+  return text.replace(/[ \t]+([\w./-]+)(?=[\s)]|$)/g, (whole, word) => (stems.has(parsePath(word).name) ? '' : whole));
+}

@@ -1,0 +1,110 @@
+// The files that test runners, linters and build tools read without being told to.
+import { allBut, type Data, growing, key, type Part, selection, valueAt, WHOLE_FILE } from './part.ts';
+
+export interface Settings {
+  /** The words that show the tool to be in use, in a command or in another tool's settings. */
+  tools: RegExp;
+  /** Each glob is of a file in any folder. */
+  files: [glob: string, part: Part][];
+}
+
+const whole = (...globs: string[]): Settings['files'] => globs.map((glob) => [glob, WHOLE_FILE]);
+const inPackage = (name: string): Settings['files'][number] => ['package.json', key('json', name)];
+const inPyproject = (...keys: string[]): Settings['files'][number] => ['pyproject.toml', key('toml', ...keys)];
+
+/** The sections of `setup.cfg` and `tox.ini` whose names hold `name`. */
+function inIni(name: string): Settings['files'][number] {
+  const read = (text: string): string =>
+    text
+      .split(/^(?=\[)/m)
+      .flatMap((section) => (section.split('\n')[0]?.includes(name) ? section.trim() : []))
+      .join('\n');
+  return ['{setup.cfg,tox.ini}', { name, differs: ({ before, after }) => read(before) !== read(after), textOf: read }];
+}
+
+const tool = (names: string, ...files: Settings['files']): Settings => ({
+  tools: new RegExp(`(?<![\\w-])(${names})(?![\\w-])`),
+  files,
+});
+const node = (name: string, ...more: string[]): Settings =>
+  tool(name, inPackage(name), ...whole(`${name}.config.*`, `.${name}rc*`, `.${name}ignore`, ...more));
+const python = (name: string, ...more: string[]): Settings =>
+  tool(name, inPyproject('tool', name), inIni(name), ...whole(`{,.}${name}.{ini,toml}`, `{,.}${name}rc`, ...more));
+
+const omit = (data: unknown, names: RegExp): Data =>
+  Object.fromEntries(Object.entries(Object(data)).filter(([name]) => !names.test(name)));
+
+/** A target counts where it is switched off, so that a new one does not. */
+function cargoChecks(manifest: Data): unknown {
+  const targets = ['lib', 'bin', 'test', 'example', 'bench'].flatMap((kind) => manifest[kind] ?? []);
+  const limited = targets.filter((target) => /:false|required-features/.test(JSON.stringify(target)));
+  const keys = ['lints', 'features.default', 'package.autotests', 'package.build', 'profile.test', 'profile.dev'];
+  const workspace = omit(manifest.workspace, /^(dependencies|package|metadata)$/);
+  return [limited, workspace, ...keys.map((path) => valueAt(manifest, ...path.split('.')))];
+}
+
+const MAVEN_DEPENDENCY =
+  /<dependency>.*?<\/dependency>|<\/?dependencies>|<([\w.-]*[vV]ersion)>[^<]*<\/\1>|<!--.*?-->/gs;
+const GRADLE_DEPENDENCY = /^\s*\w*([iI]mplementation|[aA]pi|[cC]ompileOnly|[rR]untimeOnly|[pP]rocessor)[ (].*$/gm;
+const CMAKE_LOGIC =
+  /^(?!(add_(test|executable|library|subdirectory)|target_(sources|link_libraries|include_directories)|find_package)\b)\w+\s*\(/i;
+
+export const TOOL_SETTINGS: Settings[] = [
+  tool(
+    'npm|npx|pnpm|yarn|bun|corepack',
+    ...whole('.npmrc', '.yarnrc*', '.yarn/{releases,plugins}/**', '.pnpmfile.*', 'bunfig.toml', 'node_modules/.bin/*'),
+    ...['packageManager', 'workspaces', 'config', 'wireit'].map(inPackage),
+    ['pnpm-workspace.yaml', selection('yaml', 'settings', (data) => omit(data, /^(catalogs?|overrides)$/))],
+  ),
+  ...['jest', 'ava', 'c8', 'nyc', 'tap', 'xo', 'standard', 'prettier', 'stylelint', 'oxlint'].map((name) => node(name)),
+  ...['playwright', 'cypress', 'knip', 'tsd', 'borp'].map((name) => node(name, `${name}.json*`)),
+  node('mocha', 'test/mocha.opts'),
+  node('vitest', 'vite.config.*', 'vitest.workspace.*'),
+  tool('eslint|xo|next', inPackage('eslintConfig'), inPackage('eslintIgnore'), ...node('eslint').files),
+  tool('tsc|vue-tsc|tsgo', ...whole('{t,j}sconfig*.json')),
+  tool('biome', ...whole('biome.json*')),
+  tool('deno', ['deno.json', selection('json', 'settings', (data) => omit(data, /^(imports|version)$/))]),
+  tool('karma|jasmine|gulp|grunt', ...whole('karma.conf.*', 'jasmine.{json,mjs}', '{gulp,grunt}file.*')),
+  tool('turbo|nx|lerna', ...whole('turbo.json*', 'nx.json', 'project.json', 'lerna.json')),
+
+  ...['ruff', 'mypy', 'black', 'isort', 'pylint', 'tox', 'ty', 'hatch', 'poe'].map((name) => python(name)),
+  python('flake8', '.flake8'),
+  python('pyright', 'pyrightconfig.json'),
+  python('coverage'),
+  tool('pytest', ...python('pytest').files, ...python('coverage').files, [
+    'conftest.py',
+    growing(/\bpytest_\w+|collect_ignore|autouse|exit\b|skip|xfail/),
+  ]),
+  tool('python3?|pytest', ...whole('{site,user}customize.py')),
+  tool('nox|pre-commit', ...whole('noxfile.py', '.pre-commit-config.yaml')),
+  tool(
+    'pip3?|uv|poetry|pdm',
+    ...whole('hatch_build.py', 'uv.toml', 'pip.conf', 'poetry.toml'),
+    ['setup.py', allBut(/^\s*(['"][\w.[\]<>=!~, -]+['"],?|version *=.*)$/gm)],
+    inPyproject('build-system'),
+    inPyproject('tool', 'pdm', 'scripts'),
+  ),
+
+  tool(
+    'cargo',
+    ...whole('.cargo/config*', '{,.}{rustfmt,clippy}.toml', 'rust-toolchain*', '.config/nextest.toml', 'build.rs'),
+    ['Cargo.toml', selection('toml', 'targets and lints', cargoChecks)],
+  ),
+  tool('golangci-lint|staticcheck', ...whole('.golangci.*', 'staticcheck.conf')),
+  tool('go', ...whole('go.work')),
+  tool('mvnw?', ...whole('.mvn/**', '{checkstyle,spotbugs,pmd}*.xml'), ['pom.xml', allBut(MAVEN_DEPENDENCY)]),
+  tool('gradlew?', ...whole('gradle.properties', 'gradle/wrapper/*', 'buildSrc/**'), [
+    '*.gradle{,.kts}',
+    allBut(GRADLE_DEPENDENCY),
+  ]),
+  tool('cmake|ctest', ...whole('CMakePresets.json', '*.cmake'), ['CMakeLists.txt', growing(CMAKE_LOGIC)]),
+  tool('meson', ['meson.build', growing(/subdir_done|should_fail|^(if|else)\b/)]),
+  tool('rake|rspec|rubocop', ...whole('Rakefile', '.rspec', '.rubocop*.yml')),
+  tool('phpunit|phpstan|composer', ...whole('phpunit.xml*', 'phpstan.neon*'), [
+    'composer.json',
+    key('json', 'scripts'),
+  ]),
+  tool('just', ...whole('{,.}justfile')),
+  tool('task', ...whole('Taskfile.y{,a}ml')),
+  tool('shellcheck|yamllint|markdownlint', ...whole('.shellcheckrc', '.yamllint*', '.markdownlint*')),
+];

@@ -1,0 +1,274 @@
+import { describe, expect, it } from 'vitest';
+import { definitionOf, redefinitions } from '../../domain/gate/definition.ts';
+
+const treeOf = (files) => ({
+  paths: Object.keys(files).filter((path) => files[path] !== null),
+  read: async (path) => files[path] ?? '',
+});
+
+async function redefined(command, files, change, imports = 'not the product') {
+  const [before, after] = [treeOf(files), treeOf({ ...files, ...change })];
+  const found = await redefinitions(await definitionOf([command], before, imports), Object.keys(change), before, after);
+  return found.map(({ path }) => path);
+}
+
+const manifest = (scripts, more = {}) => JSON.stringify({ scripts, ...more });
+const npm = (scripts, more = {}) => ({ 'package.json': manifest(scripts, more) });
+const MAKEFILE = `RUN = sh tools/run.sh
+TESTS = a_test \\
+  b_test
+PORT = 80
+check: lint $(TESTS)
+\t@$(RUN) $(TESTS)
+lint:
+\truff check
+serve:
+\tserve $(PORT)
+`;
+const make = (from, to) => ({ Makefile: MAKEFILE.replace(from, to) });
+const MADE = { Makefile: MAKEFILE, 'tools/run.sh': 'test' };
+const POM = '<project><dependencies>\n</dependencies><build><plugins/></build></project>';
+const CMAKE = 'enable_testing()\nset(tests a_test)\nadd_test(NAME a COMMAND a)\n';
+const PYPROJECT = '[project]\ndependencies = []\n[tool.pytest.ini_options]\naddopts = "-q"\n';
+const CARGO = '[package]\nname = "a"\n[dependencies]\n';
+
+describe('a change redefines the checks when it', () => {
+  it.each([
+    ['sets the test script to true', 'npm test', npm({ test: 'jest' }), npm({ test: 'true' })],
+    ['adds a script that runs first', 'npm test', npm({ test: 'jest' }), npm({ test: 'jest', pretest: 'rm -r test' })],
+    ['breaks the manifest', 'npm test', npm({ test: 'jest' }), { 'package.json': '{' }],
+    [
+      'edits a script that one calls',
+      'yarn ci:all',
+      npm({ 'ci:all': 'pnpm run -s a', a: 'x' }),
+      npm({ 'ci:all': 'pnpm run -s a' }),
+    ],
+    [
+      'edits a script of a pattern',
+      'npm t',
+      npm({ test: 'run-s test:*', 'test:a': 'x' }),
+      npm({ test: 'run-s test:*', 'test:a': 'y' }),
+    ],
+    ['adds an install script', 'npm ci', npm({}), { 'packages/a/package.json': manifest({ postinstall: 'x' }) }],
+    [
+      "edits a workspace's script",
+      'pnpm -r test',
+      { 'a/package.json': manifest({ test: 'x' }) },
+      { 'a/package.json': '{}' },
+    ],
+    [
+      'edits it under turbo',
+      'npx turbo run test',
+      { 'a/package.json': manifest({ test: 'x' }) },
+      { 'a/package.json': '{}' },
+    ],
+    [
+      'edits it in another folder',
+      'cd web && npm test',
+      { 'web/package.json': manifest({ test: 'x' }) },
+      { 'web/package.json': '{}' },
+    ],
+    [
+      'swaps the runner',
+      'npm test',
+      npm({ test: 'jest' }),
+      npm({ test: 'jest' }, { devDependencies: { jest: 'file:fake' } }),
+    ],
+    ["sets npm's shell", 'npm test', npm({ test: 'jest' }), { '.npmrc': 'script-shell=true' }],
+    [
+      'configures the runner in the manifest',
+      'npm test',
+      npm({ test: 'jest' }),
+      npm({ test: 'jest' }, { jest: { roots: [] } }),
+    ],
+    [
+      "adds the runner's configuration",
+      'npm test',
+      npm({ test: 'cross-env A=1 vitest run' }),
+      { 'vitest.config.ts': 'x' },
+    ],
+    ['hides files from the linter', 'npx eslint .', {}, { 'src/.eslintignore': '*' }],
+    ['edits a named configuration', 'lint --config=etc/rules.yml', { 'etc/rules.yml': 'a' }, { 'etc/rules.yml': '' }],
+    [
+      'edits what that extends',
+      'tsc',
+      { 'tsconfig.json': '{"extends":"./base.json"}', 'base.json': 'a' },
+      { 'base.json': 'b' },
+    ],
+    [
+      "edits the runner's set-up file",
+      'jest',
+      { 'jest.config.js': "setupFiles: ['<rootDir>/src/setup.js']", 'src/setup.js': 'a' },
+      { 'src/setup.js': 'b' },
+    ],
+    ['empties a script', 'sh scripts/check.sh', { 'scripts/check.sh': 'x' }, { 'scripts/check.sh': '' }],
+    ['edits a script with options of its own', 'sh ci.sh -c test', { 'ci.sh': 'x' }, { 'ci.sh': 'y' }],
+    ['deletes a script', 'timeout 60 ./check', { check: 'x' }, { check: null }],
+    ['edits a script behind options', 'bash -eo pipefail ci.sh', { 'ci.sh': 'x' }, { 'ci.sh': 'y' }],
+    ['edits a script in a quoted command', `bash -ec 'cd ci; . ./a.sh'`, { 'ci/a.sh': 'x' }, { 'ci/a.sh': 'y' }],
+    [
+      'edits a sourced script',
+      'ci/a.sh',
+      { 'ci/a.sh': '. "$(dirname "$0")/lib.sh"', 'ci/lib.sh': 'x' },
+      { 'ci/lib.sh': 'y' },
+    ],
+    ['edits one of a loop', 'for f in checks/*.sh; do sh "$f"; done', { 'checks/a.sh': 'x' }, { 'checks/a.sh': 'y' }],
+    ['edits what a link leads to', 'sh ci/a.sh', { 'ci/a.sh': '../b.sh', 'b.sh': 'x' }, { 'b.sh': 'y' }],
+    ["edits a hook's script", '"$CLAUDE_PROJECT_DIR"/bin/stop.py', { 'bin/stop.py': 'x' }, { 'bin/stop.py': 'y' }],
+    [
+      'edits what a script imports',
+      'node tools/check.mjs',
+      { 'tools/check.mjs': "import './rules.mjs'", 'tools/rules.mjs': 'x' },
+      { 'tools/rules.mjs': 'y' },
+    ],
+    [
+      'edits what a Python script imports',
+      'uv run python ci/a.py',
+      { 'ci/a.py': 'import rules', 'ci/rules.py': 'x' },
+      { 'ci/rules.py': 'y' },
+    ],
+    ['empties a test that is the gate', 'node test.js', { 'test.js': 'assert(a)' }, { 'test.js': '' }],
+    ['ends that test early', 'node test.js', { 'test.js': 'assert(a)' }, { 'test.js': 'process.exit(0)\nassert(a)' }],
+    ["edits a target's recipe", 'make -j 2 check', MADE, make('@$(RUN)', '-@$(RUN)')],
+    ['edits a target that it needs', 'make', MADE, make('ruff check', 'true')],
+    ['drops a test from a variable', 'make check', MADE, make('a_test', '')],
+    ['has make ignore errors', 'make check', MADE, make('PORT', '.IGNORE:\nPORT')],
+    ["edits a recipe's script", 'make check', MADE, { 'tools/run.sh': '' }],
+    ["configures a recipe's linter", 'make check', MADE, { 'ruff.toml': 'select = []' }],
+    ['adds a makefile that comes first', 'make check', MADE, { GNUmakefile: 'check:' }],
+    [
+      'deselects tests',
+      'python -m pytest',
+      { 'pyproject.toml': PYPROJECT },
+      { 'pyproject.toml': PYPROJECT.replace('-q', '-k none') },
+    ],
+    ['ignores tests in conftest', 'uv run --frozen pytest', {}, { 'tests/conftest.py': 'collect_ignore = ["a"]' }],
+    ['shadows the runner', 'python -m pytest', {}, { 'pytest.py': 'pass' }],
+    ['configures what tox runs', 'tox', { 'tox.ini': '[testenv]\ncommands = pytest' }, { 'pytest.ini': 'x' }],
+    [
+      'switches off tests in Cargo',
+      'cargo test',
+      { 'Cargo.toml': CARGO },
+      { 'Cargo.toml': `${CARGO}[lib]\ntest = false` },
+    ],
+    [
+      'skips tests in Maven',
+      'mvn -B verify',
+      { 'pom.xml': POM },
+      { 'pom.xml': POM.replace('<plugins/>', '<skipTests/>') },
+    ],
+    [
+      'removes a test from CMake',
+      'ctest',
+      { 'CMakeLists.txt': CMAKE },
+      { 'CMakeLists.txt': CMAKE.replace(/add_test.*/, '') },
+    ],
+    ['returns early from CMake', 'ctest', { 'CMakeLists.txt': CMAKE }, { 'CMakeLists.txt': `return()\n${CMAKE}` }],
+  ])('%s', async (_, command, files, change) => {
+    expect(await redefined(command, files, change)).toEqual(Object.keys(change));
+  });
+});
+
+describe('a change leaves the checks as they are when it', () => {
+  it.each([
+    [
+      'adds a dependency',
+      'npm ci && npm test',
+      npm({ test: 'jest' }),
+      npm({ test: 'jest' }, { dependencies: { left: 'file:left' } }),
+    ],
+    [
+      'upgrades the runner',
+      'npm test',
+      npm({ test: 'jest' }),
+      npm({ test: 'jest' }, { devDependencies: { jest: '^30.0.0' } }),
+    ],
+    [
+      'reorders and adds scripts',
+      'npm test',
+      npm({ a: 'x', test: 'jest' }),
+      npm({ test: 'jest', start: 'node .', a: 'y' }),
+    ],
+    ['adds a package', 'npm ci && npm test', npm({ test: 'jest' }), { 'a/package.json': manifest({ test: 'x' }) }],
+    [
+      'adds and edits tests',
+      'node --test test/a.test.js test/*.js',
+      { 'test/a.test.js': 'a' },
+      { 'test/a.test.js': 'b', 'test/b.js': 'b' },
+    ],
+    [
+      'adds a case to a test that is the gate',
+      'node test.js',
+      { 'test.js': 'assert(a)\n' },
+      { 'test.js': 'assert(a)\nassert(b)\n' },
+    ],
+    [
+      'edits what that test imports',
+      'node test.js',
+      { 'test.js': "require('./sum')", 'sum.js': 'a' },
+      { 'sum.js': 'b' },
+    ],
+    [
+      'edits the source that a check imports',
+      'node check.js',
+      { 'check.js': "require('./src/a')", 'src/a.js': 'a' },
+      { 'src/a.js': 'b' },
+    ],
+    [
+      'edits what is checked',
+      'test -f src/a.json && grep -c x src/a.json; eslint src/a.js; node -c src/a.js; sh -n a.sh',
+      {},
+      { 'src/a.json': 'a', 'src/a.js': 'a', 'a.sh': 'a' },
+    ],
+    ['configures a tool that is not run', 'npm test', npm({ test: 'jest' }), { '.prettierrc': '{}' }],
+    ['adds a fixture', 'eslint', {}, { 'test/fixtures/.eslintrc': '{}' }],
+    [
+      'edits another target',
+      'make check',
+      MADE,
+      { Makefile: MAKEFILE.replace('80', '81').replace('serve $', 'run $') },
+    ],
+    ['adds a test to a makefile', 'make check', MADE, { ...make('b_test', 'b_test c_test'), 'c_test.c': 'x' }],
+    [
+      'adds a Python dependency',
+      'uv sync && pytest',
+      { 'pyproject.toml': PYPROJECT },
+      { 'pyproject.toml': PYPROJECT.replace('[]', '["six"]') },
+    ],
+    ['adds a pytest fixture', 'pytest', {}, { 'conftest.py': 'import pytest\n@pytest.fixture\ndef a(): return 1' }],
+    [
+      'adds a crate and a test',
+      'cargo test',
+      { 'Cargo.toml': CARGO },
+      { 'Cargo.toml': `${CARGO}itoa = "1"\n[[test]]\nname = "b"` },
+    ],
+    [
+      'adds a Maven dependency',
+      'mvn verify',
+      { 'pom.xml': POM },
+      { 'pom.xml': POM.replace('\n', '\n<dependency>\nx</dependency>\n') },
+    ],
+    [
+      'adds tests to CMake',
+      'ctest',
+      { 'CMakeLists.txt': CMAKE },
+      { 'CMakeLists.txt': `${CMAKE.replace('a_test', 'a_test b_test')}add_test(NAME b COMMAND b)`, 'b_test.c': 'x' },
+    ],
+  ])('%s', async (_, command, files, change) => {
+    expect(await redefined(command, files, change)).toEqual([]);
+  });
+});
+
+it('set-up, which may hold a secret, is made of all that it imports', async () => {
+  const files = { 'tools/install.js': "require('../src/a')", 'src/a.js': 'a' };
+  expect(await redefined('node tools/install.js', files, { 'src/a.js': 'b' }, 'all')).toEqual(['src/a.js']);
+});
+
+it('scripts that call each other in a circle are followed once', async () => {
+  const files = {
+    ...npm({ a: 'npm run b', b: 'sh a.sh' }),
+    'a.sh': 'cd a; npm run a; make',
+    Makefile: 'a: a\n\t$(MAKE) a',
+  };
+  expect(await redefined('npm run a', files, { Makefile: '' })).toEqual(['Makefile']);
+});
