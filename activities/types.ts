@@ -22,7 +22,7 @@ export interface HostActivities {
   trial(ticket: step.Ticket, ahead: step.Ahead[]): Promise<boolean>;
   land(ticket: step.Ticket): Promise<step.LandResult>;
   finish(step: step.FinishStep): Promise<step.FinishResult>;
-  gateBase(project: string): Promise<RedBase | null>;
+  gateBase(project: string, known: RedBase): Promise<RedBase | null>;
 
   /** Null when it is the same red commit as last time. */
   examineBase(project: string, last: LastRound): Promise<BaseHealth | null>;

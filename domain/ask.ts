@@ -14,6 +14,7 @@ export const PARK_REASONS = [
   'merge_blocked',
   'base_red',
   'human_step',
+  'setup_changed',
   'release_failed',
   'failed',
 ] as const;
@@ -39,6 +40,7 @@ const PARK_CHOICES: Partial<Record<ParkReason, Choice[]>> = {
   out_of_scope: ['feedback', 'retry', 'cancel'],
   review_failed: ['feedback', 'retry', 'approve', 'cancel'],
   human_step: ['approve', 'feedback', 'cancel'],
+  setup_changed: ['approve', 'feedback', 'cancel'],
   disagreement: ['retry', 'feedback', 'redraft', 'cancel'],
   gate_red: ['retry', 'feedback', 'redraft', 'cancel'],
   checks_red: ['retry', 'feedback', 'redraft', 'cancel'],

@@ -12,7 +12,7 @@ const lines = (what: string) =>
 export const CharterKeys = z.strictObject({
   setup: lines('a command')
     .optional()
-    .describe('Commands that prepare a checkout. They run again when a lock file changes.'),
+    .describe('Commands that prepare a fresh checkout, for the agents and for each gate.'),
   gate: lines('a command').optional().describe('Commands that all have to pass before a merge. `[]` means none.'),
   teardown: lines('a command').optional().describe('Commands that run before a checkout is removed.'),
   protected: lines('a glob').optional().describe('Paths that change only when a contract names them literally.'),

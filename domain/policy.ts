@@ -36,6 +36,10 @@ export type Pause = (typeof PAUSES)[number];
 export interface RedBase {
   commit: string;
   text: string;
+  /** It is set-up that fails, so no card can begin. */
+  inSetUp?: boolean;
+  /** The one card that parks for a broken set-up, while the others wait, and the host where it met that. */
+  foundBy?: { key: string; host: string | null };
 }
 
 /** What a project tells its cards. */

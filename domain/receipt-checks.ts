@@ -125,7 +125,7 @@ function gateLine({ gate }: Predicate): Line {
     return { name: 'gate', result: 'failed', text: `The gate was red at ${code(gate.failed)}.` };
   if (gate.commands.length === 0) return warning('gate', 'The gate was empty, so nothing tested the change.');
   const text = `The gate was green ${gate.when}: ${gate.commands.map(code).join(', ')}.`;
-  if (gate.flaky) return warning('gate', `${text} The same tree was also seen red.`);
+  if (gate.flaky) return warning('gate', `${text} It is flaky: one tree of the card was both red and green.`);
   return { name: 'gate', result: gate.when === 'before the merge' ? 'ok' : 'warning', text };
 }
 

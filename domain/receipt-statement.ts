@@ -74,7 +74,7 @@ export function statementOf(
         commands: gate.commands.map(mask),
         failed: gate.failure && mask(gate.failure.name),
         when: evidence.gatedAfter ? 'after the merge' : 'before the merge',
-        flaky: gate.flaky || card.flakyTrees.includes(gate.tree),
+        flaky: gate.flaky || card.flakyTrees.length > 0,
       },
       review: verdict && evidence.reviewed ? { findings: verdict.findings, waiver: signed(verdict.waiver) } : null,
       cost: { usd: costOf(card), estimated: card.turns.some((turn) => turn.estimated) },

@@ -18,7 +18,7 @@ export function receiptFacts({ statement, signer }: Receipt): [label: string, te
     roles.set(player, (roles.get(player) ?? new Set<string>()).add(role));
   }
   const waiver = review?.waiver ? `; the blocking ones waived by ${review.waiver.by} (${review.waiver.via})` : '';
-  const result = gate.failed === null ? 'green' : `red at ${gate.failed}`;
+  const result = gate.failed === null ? `green${gate.flaky ? ', and flaky,' : ''}` : `red at ${gate.failed}`;
 
   const facts: [string, string | null][] = [
     ['Card', `${card.project}/${card.key}: ${card.title}`],

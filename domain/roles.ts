@@ -13,6 +13,11 @@ export function writes(role: Role): role is WritingRole {
   return WRITING_ROLES.some((writer) => writer === role);
 }
 
+/** These run commands to find things out. All that they change is thrown away. */
+export function explores(role: Role): boolean {
+  return role === 'draft' || role === 'readiness';
+}
+
 export function blocks(finding: Finding): boolean {
   return finding.severity === 'blocker' || finding.severity === 'major';
 }

@@ -18,6 +18,8 @@ export interface HostStep extends CardId {
   ref: string;
   /** The artifact that takes the step's output. */
   log: string;
+  /** The newest commit of the card's that a person has approved, for its merge or its set-up. */
+  approved?: string;
 }
 
 /** A wait that ends by itself. */
@@ -41,6 +43,7 @@ export interface Job {
   from: string | null;
   /** What a repair has to mend. */
   failure: Failure | null;
+  failsOnBase?: boolean;
   /** What was wrong with the last turn. */
   correction: string | null;
   corrected: boolean;
@@ -69,6 +72,10 @@ export interface TurnStep extends HostStep {
   decisions: Guidance[];
   /** What the card's plan allows it to change. */
   plannedScope: string[] | null;
+  /** How the gate failed before it passed, for the reviewer. */
+  flaky?: Failure;
+  /** The card is labelled as the repair of a red base, so it gets its turn although set-up fails. */
+  mendsBase?: boolean;
   planning?: Planning;
   /** What a judge is to grade. */
   requirements?: Requirement[];
@@ -118,7 +125,8 @@ export type TurnOutcome =
   /** `hold` is set when the cap was all that the day or a fund had left. */
   | { kind: 'capped'; hold: Hold | null }
   | { kind: 'accountStopped'; stop: AccountStop }
-  | { kind: 'held'; hold: Hold }
+  /** `redBase`: set-up fails on the base. The turn had its budget reserved by then. */
+  | { kind: 'held'; hold: Hold; redBase?: RedBase }
   | { kind: 'interrupted' };
 
 export interface TurnResult {
@@ -179,6 +187,7 @@ export interface Ticket extends HostStep {
   text: string;
   subject: string;
   body: string;
+  mergeApproved: boolean;
   pullRequest: number | null;
   /** The reviews of the pull request that the card has taken in, and the one among them that approves the merge. */
   reviews: { taken: string[]; approving: string | null };

@@ -7,6 +7,8 @@ export interface Work {
   change: string;
   /** Where `head` was pushed. */
   ref: string;
+  /** A commit of the pull request's branch from before the base was force-pushed. `head` has its changes, and takes its place. */
+  replaces?: string;
 }
 
 export interface FileChange {
@@ -16,6 +18,13 @@ export interface FileChange {
   lines: { added: number; removed: number } | null;
 }
 
+/** A changed file that the repository's own commands run or are configured by. */
+export interface Redefinition {
+  path: string;
+  /** Such as `scripts.test`. Empty where it is the whole file. */
+  parts: string[];
+}
+
 /** What a change amounts to, for whoever has to judge it. */
 export interface Overview {
   /** The first of `fileCount`. */
@@ -23,6 +32,7 @@ export interface Overview {
   fileCount: number;
   /** One line for each test that was deleted or switched off. */
   weakenedTests: string[];
+  redefined?: Redefinition[];
   /** The artifact that holds the patch. */
   diff: string;
 }
@@ -38,8 +48,15 @@ export interface Gate {
   commands: string[];
   /** Null when it is green. */
   failure: Failure | null;
+  /** It was set-up that failed. */
+  inSetUp?: boolean;
+  /** Set-up failed without `setupEnv`, which it gets once a person has seen what the card changed in it. */
+  lackedSecrets?: boolean;
+  /** The base fails at the same command. */
+  onBaseToo?: boolean;
   /** The same tree has been both red and green. */
   flaky: boolean;
+  flakyFailure?: Failure;
   log: string;
 }
 

@@ -24,10 +24,11 @@ export function childEnv(config: LoadedConfig, options: ProjectOptions): Record<
   return { ...Object.fromEntries(passed), CI: 'true', ...options.env };
 }
 
-function releaseSecrets({ env }: LoadedConfig, { releaseEnv }: ProjectOptions): Record<string, string> {
-  const missing = releaseEnv.find((name) => !env[name]);
-  if (missing) throw new PermanentError(`\`releaseEnv\` names ${missing}, which is not set on this host.`);
-  return Object.fromEntries(releaseEnv.map((name) => [name, env[name] ?? '']));
+function secretsIn({ env }: LoadedConfig, names: string[]): Record<string, string> {
+  const missing = names.find((name) => !env[name]);
+  if (missing)
+    throw new PermanentError(`The configuration names the variable ${missing}, which is not set on this host.`);
+  return Object.fromEntries(names.map((name) => [name, env[name] ?? '']));
 }
 
 export async function hostProject(
@@ -60,7 +61,9 @@ export async function hostProject(
     shell: createShell(sandbox),
     packages: createPackages({ mirror, cacheDir: sandbox ? cacheDir : null }),
     frozenTests: options.frozenTests ?? null,
-    releasing: { shell: createShell(), secrets: () => releaseSecrets(config, options) },
+    setupEnv: options.setupEnv,
+    releasing: { shell: createShell(), env: options.releaseEnv },
+    secrets: (names) => secretsIn(config, names),
     player(role, name) {
       const { agent, ...names } = cast.player(role, name);
       return { ...names, agent: { run: (request) => agent.run({ ...request, sandbox }) } };

@@ -94,8 +94,14 @@ export async function tellProject({ step, card }: Begun, result: Result, usd: nu
   // Without its project a card can still end. Its turns could not have been admitted.
   const ignoreMissing = (): void => {};
   const redBase = redBaseIn(result);
-  if (redBase) await project.signal(toProject.baseRed, redBase).catch(ignoreMissing);
-  if (step.kind !== 'turn' || (result.kind === 'turn' && result.turn.outcome.kind === 'held')) return;
+  const foundBy = { key: card.key, host: card.host };
+  if (redBase)
+    await project.signal(toProject.baseRed, { ...redBase, ...(redBase.inSetUp && { foundBy }) }).catch(ignoreMissing);
+  // The cards that waited behind its ask try again, and one of them asks in its place.
+  if (step.kind === 'end' && card.settings.redBase?.foundBy?.key === card.key) {
+    await project.signal(toProject.baseRed, null).catch(ignoreMissing);
+  }
+  if (step.kind !== 'turn' || (result.kind === 'turn' && result.turn.outcome.kind === 'held' && !redBase)) return;
   const account = accountIn(result, card.insisted);
   const settlement = { key: card.key, turn: turnId(card, step.role), usd, funds: fundsOf(card), account };
   await project.signal(toProject.settle, settlement).catch(ignoreMissing);
@@ -103,6 +109,7 @@ export async function tellProject({ step, card }: Begun, result: Result, usd: nu
 
 function redBaseIn(result: Result): RedBase | null | undefined {
   if (result.kind === 'finish') return result.finished.redBase;
+  if (result.kind === 'turn' && result.turn.outcome.kind === 'held') return result.turn.outcome.redBase;
   return result.kind === 'verify' && result.verified.kind === 'gated' ? result.verified.redBase : null;
 }
 
@@ -111,5 +118,5 @@ function accountIn(result: Result, probe: boolean): Settlement['account'] {
   if (result.kind !== 'turn') return undefined;
   const { outcome, account: name } = result.turn;
   if (outcome.kind === 'accountStopped') return { name, stop: outcome.stop };
-  return probe && outcome.kind !== 'interrupted' ? { name, stop: null } : undefined;
+  return probe && outcome.kind !== 'interrupted' && outcome.kind !== 'held' ? { name, stop: null } : undefined;
 }

@@ -45,7 +45,7 @@ export const toProject = {
   configure: defineSignal<[Policy]>('configure'),
   poll: defineSignal('poll'),
   pause: defineSignal<[Pause]>('pause'),
-  baseRed: defineSignal<[RedBase]>('baseRed'),
+  baseRed: defineSignal<[RedBase | null]>('baseRed'),
   alarms: defineSignal<[source: string, alarms: string[]]>('alarms'),
   settle: defineSignal<[Settlement]>('settle'),
   cursor: defineQuery<string | null>('cursor'),

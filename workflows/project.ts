@@ -1,8 +1,9 @@
 import { CancellationScope, condition, log, setHandler, sleep, upsertMemo } from '@temporalio/workflow';
 import { digest } from '../domain/digest.ts';
-import { type Policy, type Settings, settingsFor } from '../domain/policy.ts';
+import { type Policy, type RedBase, type Settings, settingsFor } from '../domain/policy.ts';
 import type { ProjectMemo } from '../domain/project-view.ts';
 import { admit, EMPTY_PURSE, settle } from '../domain/purse.ts';
+import { afterReport } from '../domain/red-base.ts';
 import { faultOf, findHost, goOnAsNew, historyIsLong, onControl, onHost } from './calls.ts';
 import { toProject } from './messages.ts';
 
@@ -34,6 +35,11 @@ export async function project(input: { name: string; policy: Policy } | Project)
     show();
   }
 
+  function noteBase(reported: RedBase | null): void {
+    const redBase = afterReport(state.settings.redBase, reported);
+    if (redBase !== state.settings.redBase) change({ redBase });
+  }
+
   setHandler(toProject.configure, (policy) => {
     // A worker has started, perhaps with a new credential.
     const stops = state.purse.stops.filter(({ reason }) => reason !== 'credential');
@@ -49,9 +55,7 @@ export async function project(input: { name: string; policy: Policy } | Project)
   });
   setHandler(toProject.cursor, () => state.cursor);
   setHandler(toProject.pause, (paused) => change({ paused }));
-  setHandler(toProject.baseRed, (redBase) => {
-    if (redBase.commit !== state.settings.redBase?.commit) change({ redBase });
-  });
+  setHandler(toProject.baseRed, noteBase);
   setHandler(toProject.alarms, (source, alarms) => {
     if (digest(alarms) === digest(state.alarms[source] ?? [])) return;
     for (const alarm of alarms) log.warn(`${state.name}: ${alarm}`);
@@ -93,17 +97,17 @@ export async function project(input: { name: string; policy: Policy } | Project)
     }
   }
 
-  /** While the base is red, each new commit of it is gated. The gate's memory makes a look at the same one free. */
+  /** While the base is red, each new commit of it is gated. The same one is tried again ever more seldom. */
   async function watchRedBase(): Promise<void> {
     for (let gatedOn: string | null = null; ; ) {
       await condition(() => state.settings.redBase !== null);
       const { policy } = state.settings;
       await sleep(policy.poll);
       try {
-        gatedOn = await findHost({ project: state.name, policy }, gatedOn);
-        if (!gatedOn) continue;
-        const redBase = await onHost(gatedOn, policy, 'Gating the base.').gateBase(state.name);
-        if (redBase?.commit !== state.settings.redBase?.commit) change({ redBase });
+        const known = state.settings.redBase;
+        // Set-up may be broken on one host alone.
+        gatedOn = known && (await findHost({ project: state.name, policy }, known.foundBy?.host ?? gatedOn));
+        if (known && gatedOn) noteBase(await onHost(gatedOn, policy, 'Gating the base.').gateBase(state.name, known));
       } catch (error) {
         log.warn(`${state.name}: could not gate the base: ${faultOf(error).message}`);
       }

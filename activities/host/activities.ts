@@ -1,6 +1,6 @@
 import { turn } from '../turn/turn.ts';
 import type { HostActivities } from '../types.ts';
-import { examineBase, gateAlone, lookForWork } from './base.ts';
+import { examineBase, lookForWork, recheckBase } from './base.ts';
 import { atBench, errand, inSlot } from './bench.ts';
 import { finish } from './finish.ts';
 import { gate } from './gate.ts';
@@ -22,10 +22,7 @@ export function createHostActivities(host: Host): HostActivities {
     land: (ticket) => atBench(host, ticket, (bench) => land(bench, ticket)),
     finish: (step) => atBench(host, step, (bench) => finish(bench, step)),
 
-    gateBase: (project) =>
-      atBench(host, errand(project, 'base'), async (bench) =>
-        gateAlone(bench, (await bench.project.mirror.fetchBase()).tip),
-      ),
+    gateBase: (project, known) => atBench(host, errand(project, 'base'), (bench) => recheckBase(bench, known)),
 
     examineBase: (project, last) => atBench(host, errand(project, 'base'), (bench) => examineBase(bench, last)),
     lookForWork: (project, command) => atBench(host, errand(project, 'when'), (bench) => lookForWork(bench, command)),

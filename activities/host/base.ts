@@ -3,26 +3,35 @@
 import { PermanentError } from '../../domain/faults.ts';
 import { tail } from '../../domain/limits.ts';
 import type { RedBase } from '../../domain/policy.ts';
+import { isDue, redBaseOf } from '../../domain/red-base.ts';
 import type { LastRound } from '../../domain/upkeep/books.ts';
 import type { BaseHealth } from '../../domain/upkeep/signals.ts';
 import { landingTrailer } from '../../domain/wording/change.ts';
-import { code, fenced, paragraphs } from '../../domain/wording/markdown.ts';
-import type { Gate } from '../../domain/work.ts';
+import { code } from '../../domain/wording/markdown.ts';
+import type { Failure } from '../../domain/work.ts';
 import type { Bench } from './bench.ts';
 import { charterAt, run } from './checkouts.ts';
-import { type GateOrder, gate, inGateCheckout } from './gate.ts';
+import { alone, type GateOrder, gate, inGateCheckout, isRed } from './gate.ts';
+import { unlessJustFailed } from './set-up.ts';
 
 /** How far back the first bad commit is looked for. */
 const HISTORY = 256;
 
-const alone = (commit: string): GateOrder => ({ commit, base: commit, checks: [], rank: 0 });
+export const gateAlone = async (bench: Bench, commit: string, order?: Partial<GateOrder>): Promise<RedBase | null> =>
+  redBaseOf(commit, await gate(bench, { ...alone(commit), ...order }));
 
-export function redBaseOf(commit: string, { failure }: Gate): RedBase | null {
-  return failure && { commit, text: paragraphs(`${code(failure.name)} fails:`, fenced(tail(failure.tail, 2000))) };
+/** Looks whether a red base has been mended, by a commit or outside. Cards that wait for set-up need no more than that. */
+export async function recheckBase(bench: Bench, { inSetUp }: RedBase): Promise<RedBase | null> {
+  const { project } = bench;
+  const { tip } = await project.mirror.fetchBase();
+  if (!inSetUp)
+    return gateAlone(bench, tip, { rerun: (known) => isRed(known) && isDue(known, project.policy, Date.now()) });
+  const charter = await charterAt(project, tip);
+  const failure = await unlessJustFailed(bench, { base: tip, retry: false }, () =>
+    inGateCheckout(bench, alone(tip), charter, async () => {}),
+  );
+  return redBaseOf(tip, { failure, inSetUp });
 }
-
-export const gateAlone = async (bench: Bench, commit: string): Promise<RedBase | null> =>
-  redBaseOf(commit, await gate(bench, alone(commit)));
 
 /** Null when it is the same red commit as last time. */
 export async function examineBase(bench: Bench, { lastGreen, red, suspect }: LastRound): Promise<BaseHealth | null> {
@@ -33,17 +42,17 @@ export async function examineBase(bench: Bench, { lastGreen, red, suspect }: Las
   const parent = line.at(-2);
   // What the factory landed itself was gated on its way in.
   if (!suspect && parent && (await mirror.findCommit(parent, tip, landingTrailer(''))) === tip) return green;
-  const first = await gate(bench, alone(tip));
+  const first = await gate(bench, { ...alone(tip), once: true });
   const suspected = redBaseOf(tip, first);
   if (!suspected) return green;
   if (tip === red?.redBase.commit) return null;
 
   const known = lastGreen ? line.indexOf(lastGreen) : -1;
-  if (lastGreen && known >= 0 && (await gate(bench, { ...alone(lastGreen), unremembered: true })).failure) {
+  if (lastGreen && known >= 0 && (await gate(bench, { ...alone(lastGreen), once: true, unremembered: true })).failure) {
     return { kind: 'environment', redBase: suspected };
   }
   // The tip goes last, or an outage that ended in between would be blamed on a commit.
-  const redBase = redBaseOf(tip, await gate(bench, { ...alone(tip), again: true }));
+  const redBase = await gateAlone(bench, tip, { once: true, rerun: isRed });
   if (!redBase) return { ...green, flaky: !first.remembered };
   return { kind: 'red', redBase, cause: await firstBad(bench, line, known) };
 }
@@ -73,14 +82,16 @@ async function firstBad(bench: Bench, line: string[], known: number): Promise<st
 export async function lookForWork(bench: Bench, command: string): Promise<string | null> {
   const { project, host } = bench;
   const { tip } = await project.mirror.fetchBase();
+  const { timeouts } = project.policy;
+  const refuse = ({ name, tail: text }: Failure): never => {
+    throw new PermanentError(`${code(name)} failed: ${tail(text, 400)}`);
+  };
   let output: string | null = null;
-  const failure = await inGateCheckout(bench, alone(tip), await charterAt(project, tip), async (place) => {
-    const result = await run(bench, place, { command, group: 'step', timeout: project.policy.timeouts.gate });
-    if (result.kind === 'timedOut') return { name: command, tail: 'It took too long.' };
-    if (result.code > 1) return { name: command, tail: `${result.tail}\nIt exited with code ${result.code}.` };
+  const setUp = await inGateCheckout(bench, alone(tip), await charterAt(project, tip), async (place) => {
+    const result = await run(bench, place, { command, group: 'step', timeout: timeouts.gate });
+    if (result.kind === 'timedOut') return refuse({ name: command, tail: 'It took too long.' });
+    if (result.code > 1) refuse({ name: command, tail: `${result.tail}\nIt exited with code ${result.code}.` });
     if (result.code === 0) output = host.mask(result.stdout).trim();
-    return null;
   });
-  if (failure) throw new PermanentError(`${code(failure.name)} failed: ${tail(failure.tail, 400)}`);
-  return output;
+  return setUp ? refuse(setUp) : output;
 }

@@ -4,18 +4,21 @@ import type { Desk } from '../../domain/ports/desk.ts';
 import type { ProcessGroup } from '../../domain/ports/shell.ts';
 import type { HostStep } from '../../domain/steps.ts';
 import { type Pulse, withPulse } from '../heartbeat.ts';
-import type { Host, HostedProject } from './host.ts';
+import type { Host, HostedProject, Machine } from './host.ts';
 import { openLog, type StepLog } from './log.ts';
 
 /** All that one step works with. While it lasts, no other step touches the card's desk. */
-export interface Bench {
-  host: Host;
+export interface Bench<H extends Machine = Host> {
+  host: H;
   project: HostedProject;
   step: HostStep;
   desk: Desk;
   pulse: Pulse;
   log: StepLog;
 }
+
+/** Enough for a step that calls no workflow. */
+export type LocalBench = Bench<Machine>;
 
 /** Whose desk it is. */
 export type Owner = Pick<HostStep, 'project' | 'key' | 'life'>;
@@ -31,11 +34,11 @@ export function atBench<T>(host: Host, step: HostStep, job: (bench: Bench) => Pr
   return withPulse(host.mask, (pulse) => aloneAt(host, deskName(step), () => withBench(host, step, pulse, job)));
 }
 
-export async function withBench<T>(
-  host: Host,
+export async function withBench<H extends Machine, T>(
+  host: H,
   step: HostStep,
   pulse: Pulse,
-  job: (bench: Bench) => Promise<T>,
+  job: (bench: Bench<H>) => Promise<T>,
 ): Promise<T> {
   pulse.signal.throwIfAborted();
   const { project, key, life } = step;
@@ -50,7 +53,7 @@ export async function withBench<T>(
 }
 
 /** Temporal may start a step again while its first attempt is still alive, so the host keeps to one writer itself. */
-export async function aloneAt<T>(host: Host, desk: string, job: () => Promise<T>): Promise<T> {
+export async function aloneAt<T>(host: Machine, desk: string, job: () => Promise<T>): Promise<T> {
   const turnstile = host.turnstiles.get(desk) ?? new PQueue({ concurrency: 1 });
   host.turnstiles.set(desk, turnstile);
   try {
@@ -61,7 +64,7 @@ export async function aloneAt<T>(host: Host, desk: string, job: () => Promise<T>
 }
 
 /** Waits for a slot. A cancel ends the wait, but a job that has begun keeps its slot until it has stopped. */
-export function inSlot<T>({ pulse }: Bench, slots: PQueue, rank: number, job: () => Promise<T>): Promise<T> {
+export function inSlot<T>({ pulse }: LocalBench, slots: PQueue, rank: number, job: () => Promise<T>): Promise<T> {
   const waiting = new AbortController();
   const giveUp = (): void => waiting.abort(pulse.signal.reason);
   pulse.signal.throwIfAborted();
@@ -76,6 +79,6 @@ export function inSlot<T>({ pulse }: Bench, slots: PQueue, rank: number, job: ()
 }
 
 /** Set-up may leave services running until teardown. What a turn or a gate starts ends with it. */
-export function groupOf({ host, desk }: Bench, purpose: 'step' | 'work' | 'gate'): ProcessGroup {
+export function groupOf({ host, desk }: LocalBench, purpose: 'step' | 'work' | 'gate'): ProcessGroup {
   return host.processes.group(`${desk.name}/${purpose}`);
 }

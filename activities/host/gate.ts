@@ -1,55 +1,130 @@
-import * as z from 'zod';
-import type { Charter, StopHook } from '../../domain/charter.ts';
+import type { Charter } from '../../domain/charter.ts';
 import { digest } from '../../domain/digest.ts';
-import { code } from '../../domain/wording/markdown.ts';
+import { tail } from '../../domain/limits.ts';
+import type { Failing } from '../../domain/red-base.ts';
+import { say } from '../../domain/wording/asks.ts';
 import type { Failure, Gate } from '../../domain/work.ts';
-import { type Bench, groupOf, inSlot } from './bench.ts';
-import { charterAt, ensureSetUp, type Place, placeFor, resetTo, run, runAll } from './checkouts.ts';
+import { groupOf, inSlot, type LocalBench } from './bench.ts';
+import { charterAt, type Place, placeFor, runAll } from './checkouts.ts';
+import { type Revision, setUpFresh, tearDownCheckout, withholdsSecrets } from './set-up.ts';
+import { runStopHook } from './stop-hooks.ts';
 import { giveRoom, makeRoom } from './sweep.ts';
 
-/** Claude Code's own default, in seconds. */
-const HOOK_TIMEOUT = 600;
-const Block = z.object({ decision: z.literal('block'), reason: z.string().optional() });
+/** One run of set-up and the gate in a fresh clone. */
+interface Run extends Pick<Gate, 'failure' | 'inSetUp'> {
+  /** The tracked files that it changed, each with the command that did so first. */
+  rewritten: { path: string; by: string }[];
+}
 
-export interface GateOrder {
-  commit: string;
-  /** The commit whose charter applies. */
-  base: string;
-  /** Where set-up has yet to run, it runs on this commit. What it makes is kept for later gates. */
-  setUpOn?: string;
+export type Remembered = Gate & Run & Failing;
+
+export interface GateOrder extends Revision {
   /** The contract's acceptance checks. */
   checks: string[];
   /** Lower goes first when slots are short. */
   rank: number;
-  /** Run it even when the tree is remembered as red. */
-  again?: boolean;
+  /** Whether to run it although this is remembered of the tree. */
+  rerun?(known: Remembered): boolean;
+  /** Believe a red run, with no second. */
+  once?: boolean;
   /** Run it whatever is remembered, and remember nothing of it. */
   unremembered?: boolean;
 }
 
+export const alone = (commit: string): GateOrder => ({ commit, base: commit, checks: [], rank: 0 });
+export const isRed = ({ failure }: Gate): boolean => failure !== null;
+
 /** Gates a commit, unless the same tree has met the same commands before. */
-export async function gate(bench: Bench, order: GateOrder): Promise<Gate & { remembered: boolean }> {
+export async function gate(bench: LocalBench, order: GateOrder): Promise<Gate & { remembered: boolean }> {
+  const { rewritten, since: _, at: __, ...result } = await recallOrRun(bench, order);
+  return { ...result, failure: result.failure ?? (await rewriteFailure(bench, order, rewritten)) };
+}
+
+/** A gate that mends files has passed another tree than the one that would land. */
+async function rewriteFailure(
+  bench: LocalBench,
+  { commit, base, rank }: GateOrder,
+  rewritten: Run['rewritten'],
+): Promise<Failure | null> {
+  if (rewritten.length === 0 || commit === base) return null;
+  const changed = new Set((await bench.project.mirror.changes(base, commit)).map(({ path }) => path));
+  let blamed = rewritten.filter(({ path }) => changed.has(path));
+  if (blamed.length === 0) {
+    // What is rewritten without the change too, such as a dated build, is not the card's to mend.
+    const usual = new Set((await recallOrRun(bench, { ...alone(base), rank })).rewritten.map(({ path }) => path));
+    blamed = rewritten.filter(({ path }) => !usual.has(path));
+  }
+  const [first] = blamed;
+  return first ? { name: first.by, tail: say.rewrites(blamed.map(({ path }) => path)) } : null;
+}
+
+async function recallOrRun(bench: LocalBench, order: GateOrder): Promise<Remembered & { remembered: boolean }> {
   const { host, project, step } = bench;
   const [charter, tree] = await Promise.all([charterAt(project, order.base), project.mirror.treeOf(order.commit)]);
-  const commands = [...charter.gate, ...order.checks];
-  const memo = `gate-${digest([step.project, tree, charter.setup, commands, charter.stopHooks], 32)}`;
-  const known = order.unremembered ? null : await host.desks.notes.get<Gate>(memo);
-  if (known && !(known.failure && order.again)) {
+  const withheld = await withholdsSecrets(bench, charter, order);
+  const commands = [...charter.gate, ...order.checks, ...charter.stopHooks.map(({ command }) => command)];
+  const memo = `gate-${digest([step.project, tree, charter.setup, commands, project.env, withheld], 32)}`;
+  const known = order.unremembered ? null : await host.desks.notes.get<Remembered>(memo);
+  if (known && !order.rerun?.(known)) {
     bench.log.line(`This tree is known to be ${known.failure ? 'red' : 'green'}.`);
     return { ...known, remembered: true };
   }
 
-  const failure = await inGateCheckout(bench, order, charter, async (place) => {
-    return (await runAll(bench, place, commands, 'step')) ?? (await runStopHooks(bench, place, charter.stopHooks));
-  });
-  const all = [...commands, ...charter.stopHooks.map(({ command }) => command)];
-  const result = { tree, commands: all, failure, flaky: Boolean(known && !failure), log: step.log };
-  if (!order.unremembered) await host.desks.notes.set(memo, result);
+  const first = await runOnce(bench, order, charter);
+  const confirms = first.failure && !order.once && !known?.failure && !(first.inSetUp && withheld);
+  // In a fresh clone too, or what the first run left behind could pass the second.
+  if (confirms) bench.log.line('That is red, so it runs once more.');
+  const last = confirms ? await runOnce(bench, order, charter) : first;
+  const earlier = first.failure ?? known?.failure;
+  // A registry that was away for a moment says nothing about the tests.
+  const flaky = Boolean(!last.failure && earlier && !first.inSetUp);
+  const at = Date.now();
+  const result: Remembered = {
+    ...last,
+    tree,
+    commands,
+    flaky,
+    ...(flaky && earlier && { flakyFailure: { ...earlier, tail: tail(earlier.tail, 2000) } }),
+    ...(last.inSetUp && withheld && { lackedSecrets: true }),
+    log: step.log,
+    since: known?.failure ? known.since : at,
+    at,
+  };
+  // Set-up depends on registries and the host, so its failure is no fact about the tree.
+  if (!order.unremembered && !last.inSetUp) await host.desks.notes.set(memo, result);
   return { ...result, remembered: false };
 }
 
+async function runOnce(bench: LocalBench, order: GateOrder, charter: Charter): Promise<Run> {
+  const rewritten = new Map<string, string>();
+  let failure: Failure | null = null;
+  const setUp = await inGateCheckout(bench, order, charter, async (place) => {
+    async function noteRewrites(by: string): Promise<void> {
+      for (const path of await place.checkout.modified()) if (!rewritten.has(path)) rewritten.set(path, by);
+    }
+    if (charter.setup.length > 0) await noteRewrites(charter.setup.join(' && '));
+    const steps = [
+      ...[...charter.gate, ...order.checks].map((command) => ({
+        command,
+        run: () => runAll(bench, place, [command], 'step'),
+      })),
+      ...charter.stopHooks.map((hook) => ({ command: hook.command, run: () => runStopHook(bench, place, hook) })),
+    ];
+    for (const { command, run } of steps) {
+      failure = await run();
+      if (failure) return;
+      await noteRewrites(command);
+    }
+    if (order.commit === order.base && order.checks.length === 0) {
+      await bench.project.packages.keep({ tmp: place.tmp, base: order.base });
+    }
+  });
+  const paths = [...rewritten].map(([path, by]) => ({ path, by }));
+  return setUp ? { failure: setUp, inSetUp: true, rewritten: [] } : { failure, rewritten: paths };
+}
+
 /** The acceptance checks that pass without the change, and so prove nothing about it. `commit` may add their files. */
-export async function passingOnBase(bench: Bench, order: Omit<GateOrder, 'rank'>): Promise<string[]> {
+export async function passingOnBase(bench: LocalBench, order: Omit<GateOrder, 'rank'>): Promise<string[]> {
   const { checks } = order;
   if (checks.length === 0) return [];
   bench.log.line('First the acceptance checks run on the base, where they should fail.');
@@ -60,22 +135,22 @@ export async function passingOnBase(bench: Bench, order: Omit<GateOrder, 'rank'>
 
 /** Runs every check without the gate, whatever became of the one before. None runs when set-up fails. */
 export async function runEach(
-  bench: Bench,
+  bench: LocalBench,
   order: GateOrder,
 ): Promise<{ setUp: Failure | null; failures: (Failure | null)[] }> {
   const failures: (Failure | null)[] = [];
   const setUp = await inGateCheckout(bench, order, await charterAt(bench.project, order.base), async (place) => {
     for (const check of order.checks) failures.push(await runAll(bench, place, [check], 'step'));
-    return null;
   });
   return { setUp, failures };
 }
 
+/** Does the job in a fresh clone that has been set up, and removes that. Gives set-up's failure. */
 export async function inGateCheckout(
-  bench: Bench,
+  bench: LocalBench,
   order: GateOrder,
   charter: Charter,
-  job: (place: Place) => Promise<Failure | null>,
+  job: (place: Place) => Promise<void>,
 ): Promise<Failure | null> {
   await giveRoom(bench, bench.host.slots.gates);
   return inSlot(bench, bench.host.slots.gates, order.rank, async () => {
@@ -83,41 +158,15 @@ export async function inGateCheckout(
     await strays.end();
     await makeRoom(bench);
     const place = await placeFor(bench, 'gate');
+    // A killed host may have left the last one.
+    await tearDownCheckout(bench, place);
     try {
-      if (order.setUpOn && charter.setup.length > 0) {
-        await resetTo(bench, place, order.setUpOn, order.base);
-        const failure = await ensureSetUp(bench, place, charter, { commit: order.setUpOn, base: order.base });
-        if (failure) return failure;
-      }
-      await resetTo(bench, place, order.commit, order.base);
-      return (await ensureSetUp(bench, place, charter, order)) ?? (await job(place));
+      const failure = await setUpFresh(bench, place, charter, order);
+      if (!failure) await job(place);
+      return failure;
     } finally {
       await strays.end();
+      await tearDownCheckout(bench, place);
     }
   });
-}
-
-/** Claude Code ignores a Stop hook's block when a turn ends with structured output, so the gate asks them itself. */
-async function runStopHooks(bench: Bench, place: Place, hooks: StopHook[]): Promise<Failure | null> {
-  const { dir } = place.checkout;
-  const hooked = { ...place, env: { ...place.env, CLAUDE_PROJECT_DIR: dir } };
-  const event = { session_id: bench.step.life, transcript_path: '/dev/null', cwd: dir, hook_event_name: 'Stop' };
-  const stdin = JSON.stringify({ ...event, stop_hook_active: true });
-
-  for (const { command, timeout = HOOK_TIMEOUT } of hooks) {
-    const result = await run(bench, hooked, { command, stdin, group: 'step', timeout: timeout * 1000 });
-    if (result.kind === 'timedOut') throw new Error(`The Stop hook ${code(command)} gave no answer in ${timeout} s.`);
-    const block = result.code === 0 && Block.safeParse(jsonIn(result.stdout)).data;
-    if (result.code === 2 || block)
-      return { name: command, tail: (block && bench.host.mask(block.reason ?? '')) || result.tail };
-  }
-  return null;
-}
-
-function jsonIn(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return null;
-  }
 }

@@ -37,26 +37,34 @@ export interface HostedProject {
   /** `name` picks a seat of the panel, or a candidate. */
   player(role: Role, name: string | null): Player;
   frozenTests: { command: string; files: string[]; config: string[] } | null;
-  /** For `release`, `health` and `rollback` alone: a shell with no sandbox, and the secrets. */
-  releasing: { shell: Shell; secrets(): Record<string, string> };
+  /** The names of the variables that set-up alone gets. */
+  setupEnv: string[];
+  /** For `release`, `health` and `rollback` alone: a shell with no sandbox, and the names of their variables. */
+  releasing: { shell: Shell; env: string[] };
+  /** Throws where one is not set on this host. */
+  secrets(names: string[]): Record<string, string>;
   /** What an operator should know of how this host runs the project. */
   warnings: string[];
 }
 
-export interface Host {
+/** What it takes to run a repository's commands. It needs no Temporal, so `doctor` has one too. */
+export interface Machine {
   project(name: string): HostedProject;
-  notary(project: string): Notary;
   desks: Desks;
   processes: Processes;
-  /** What is live may run from a release's checkout, so no sweep and no restart touches these. */
-  releases: { desks: Desks; processes: Processes };
   artifacts: Artifacts;
-  switchboard: Switchboard;
-  scanner: SecretScanner;
   mask(text: string): string;
   slots: { agents: PQueue; gates: PQueue; git: PQueue };
   /** The steps that have each desk or wait for it. */
   turnstiles: Map<string, PQueue>;
   /** How many cards may have checkouts at once. */
   worktrees: number;
+}
+
+export interface Host extends Machine {
+  notary(project: string): Notary;
+  /** What is live may run from a release's checkout, so no sweep and no restart touches these. */
+  releases: { desks: Desks; processes: Processes };
+  switchboard: Switchboard;
+  scanner: SecretScanner;
 }

@@ -9,6 +9,7 @@ import { bullets, code } from '../../domain/wording/markdown.ts';
 import type { FileChange, Overview, Work } from '../../domain/work.ts';
 import type { Bench } from './bench.ts';
 import { charterAt } from './checkouts.ts';
+import { checkChanges } from './definition.ts';
 import type { HostedProject } from './host.ts';
 
 const FILES_SHOWN = 50;
@@ -39,7 +40,8 @@ export async function overviewOf(
     host.mask(whole ? text : `${text}\nThe rest is cut off. See git diff ${base} ${head}\n`),
   );
   const weakened = await weakenedTestsIn(project.mirror, base, head, files);
-  return { files: files.slice(0, FILES_SHOWN), fileCount: files.length, weakenedTests: weakened, diff };
+  const redefined = (await checkChanges(project, base, head)).slice(0, FILES_SHOWN);
+  return { files: files.slice(0, FILES_SHOWN), fileCount: files.length, weakenedTests: weakened, redefined, diff };
 }
 
 export async function weakenedTestsIn(

@@ -7,6 +7,7 @@ import { landingTrailer } from '../../domain/wording/change.ts';
 import { code } from '../../domain/wording/markdown.ts';
 import type { Work } from '../../domain/work.ts';
 import type { Bench } from './bench.ts';
+import { checkChanges } from './definition.ts';
 import { gate } from './gate.ts';
 import { scopeBreach } from './inspect.ts';
 import { lastLook } from './last-look.ts';
@@ -61,11 +62,17 @@ async function attempt(bench: Bench, ticket: Ticket): Promise<LandResult | null>
   // A card that is leaving only needed to know that it has not merged.
   if (!wanted) return { kind: 'withdrawn' };
 
+  if (!(await mirror.isAncestor(work.base, base)))
+    return sentBack('The base was force-pushed, so the change moves onto it.');
   const candidate = await squash(mirror, base, work, `${subject}\n\n${body}`);
   if ('conflicts' in candidate) return sentBack(say.conflict(candidate.conflicts), true);
   const files = await mirror.changes(base, candidate.commit);
   const unfit = files.length === 0 ? say.empty : await scopeBreach(project, ticket.contract, base, files);
   if (unfit) return sentBack(unfit, true);
+  // The base's checks may have come to use a file that the card changes.
+  if (!ticket.mergeApproved && (await checkChanges(project, base, candidate.commit)).length > 0) {
+    return sentBack('On the newest base, the change alters what checks it.');
+  }
   const order = { commit: candidate.commit, base, checks: checksOf(ticket.contract), rank: HEAD_RANK };
   const { remembered, ...gated } = await gate(bench, order);
   if (gated.failure) return sentBack(`On the newest base, the gate is red at ${code(gated.failure.name)}.`, true);

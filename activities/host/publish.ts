@@ -17,7 +17,8 @@ export async function publish({ project }: Bench, step: PublishStep): Promise<Pu
   const ref = `refs/heads/${branch}`;
   await mirror.ensureCommit(work.head, work.ref);
   const pushed = await mirror.fetchRef(ref);
-  if (pushed && !step.replace && !(await mirror.isAncestor(pushed, work.head))) return { kind: 'branchMoved' };
+  const replace = step.replace || pushed === work.replaces;
+  if (pushed && !replace && !(await mirror.isAncestor(pushed, work.head))) return { kind: 'branchMoved' };
   if (pushed !== work.head && !(await mirror.push(work.head, ref, pushed))) return { kind: 'branchMoved' };
 
   const { number, url } = await pulls.ensureOpen({

@@ -6,7 +6,8 @@ import type { ProcessGroup } from '../../domain/ports/shell.ts';
 import { durationText } from '../../domain/wording/time.ts';
 import { type Failure, short } from '../../domain/work.ts';
 import type { Bench } from './bench.ts';
-import { charterAt, ensureSetUp, placeFor, resetTo } from './checkouts.ts';
+import { charterAt, placeFor } from './checkouts.ts';
+import { setUpFresh } from './set-up.ts';
 
 interface Ran {
   failure: Failure | null;
@@ -31,14 +32,13 @@ export async function openSite(outer: Bench, commit: string, state: 'clean' | 'a
   const place = await placeFor(bench, 'gate');
   let setUp: Failure | null = null;
   if (state === 'clean' || !place.checkout.exists()) {
-    await resetTo(bench, place, commit, commit);
-    setUp = await ensureSetUp(bench, place, await charterAt(project, commit), { commit, base: commit });
+    setUp = await setUpFresh(bench, place, await charterAt(project, commit), { commit, base: commit });
   }
 
   async function run(command: string, group: ProcessGroup, timeout: number, previous: string | null): Promise<Ran> {
     const env = {
       ...place.env,
-      ...project.releasing.secrets(),
+      ...project.secrets(project.releasing.env),
       JIDOKA_COMMIT: commit,
       JIDOKA_PREVIOUS: previous ?? '',
     };

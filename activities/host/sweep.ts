@@ -1,26 +1,19 @@
 import type PQueue from 'p-queue';
-import { messageOf } from '../../domain/faults.ts';
 import { logRef } from '../../domain/names.ts';
-import { aloneAt, type Bench, groupOf, type Owner, withBench } from './bench.ts';
-import { placeFor, runAll, setUpOf } from './checkouts.ts';
-import type { Host } from './host.ts';
+import { aloneAt, groupOf, type LocalBench, type Owner, withBench } from './bench.ts';
+import { placeFor } from './checkouts.ts';
+import type { Host, Machine } from './host.ts';
+import { tearDownCheckout } from './set-up.ts';
 
 /** Runs teardown, ends what set-up left running, and removes the card's checkouts. */
-export async function tearDown(bench: Bench): Promise<void> {
+export async function tearDown(bench: LocalBench): Promise<void> {
   await groupOf(bench, 'step').end();
-  for (const purpose of ['work', 'gate'] as const) {
-    const place = await placeFor(bench, purpose);
-    for (const command of (await setUpOf(bench, place))?.teardown ?? []) {
-      const failure = await runAll(bench, place, [command], purpose).catch(messageOf);
-      if (failure) bench.log.line('That teardown command failed. The checkout is removed all the same.');
-    }
-    await groupOf(bench, purpose).end();
-  }
+  for (const purpose of ['work', 'gate'] as const) await tearDownCheckout(bench, await placeFor(bench, purpose));
   await bench.desk.clear();
 }
 
 /** Tears down the cards that have waited longest, until this one fits. They are rebuilt from their pushed work. */
-export async function makeRoom({ host, desk }: Bench): Promise<void> {
+export async function makeRoom({ host, desk }: LocalBench): Promise<void> {
   const others = (await host.desks.list()).filter(({ name, hasCheckouts }) => hasCheckouts && name !== desk.name);
   let excess = others.length + 1 - host.worktrees;
   for (const { name } of others) {
@@ -34,7 +27,7 @@ export async function makeRoom({ host, desk }: Bench): Promise<void> {
 }
 
 /** A step keeps its desk while it waits for a slot, so nobody else can tear it down. On a full disk it does so itself. */
-export async function giveRoom(bench: Bench, slots: PQueue): Promise<void> {
+export async function giveRoom(bench: LocalBench, slots: PQueue): Promise<void> {
   if (slots.pending < slots.concurrency) return;
   const kept = (await bench.host.desks.list()).filter(({ hasCheckouts }) => hasCheckouts);
   if (kept.length >= bench.host.worktrees && kept.some(({ name }) => name === bench.desk.name)) await tearDown(bench);
@@ -52,7 +45,7 @@ export async function sweep(host: Host, hostId: string): Promise<void> {
   }
 }
 
-function tearDownIdle(host: Host, name: string, ending: 'clear' | 'remove'): Promise<void> {
+function tearDownIdle(host: Machine, name: string, ending: 'clear' | 'remove'): Promise<void> {
   return aloneAt(host, name, async () => {
     const desk = host.desks.open(name);
     const owner = await desk.notes.get<Owner>('owner');

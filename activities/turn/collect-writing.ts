@@ -9,9 +9,10 @@ import { inertText } from '../../domain/wording/inert.ts';
 import { oneLine } from '../../domain/wording/markdown.ts';
 import type { FileChange } from '../../domain/work.ts';
 import type { Bench } from '../host/bench.ts';
-import { placeFor, setUpOf } from '../host/checkouts.ts';
+import { placeFor } from '../host/checkouts.ts';
 import { freeze, thawedPaths } from '../host/frozen.ts';
 import { hazardIn, pathsOf, scopeBreach } from '../host/inspect.ts';
+import { setUpOf } from '../host/set-up.ts';
 import type { Answer, Start } from './agent.ts';
 import { type Collected, read } from './answer.ts';
 
@@ -40,7 +41,7 @@ export async function collectWriting(
     const hazard = await hazardIn(bench, start.base, start.head, head, files);
     if (hazard) return { outcome: { kind: 'hazard', text: hazard }, work: null };
     if (step.ref) await mirror.push(head, step.ref);
-    work = { base: start.base, head, change: head, ref: step.ref };
+    work = { ...work, base: start.base, head, change: head, ref: step.ref };
   }
   if (said.kind !== 'fits') return { outcome: said, work };
   const outcome = { kind: 'claimed', claim: claim ?? said.value, objection: null } as const;

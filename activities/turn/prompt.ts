@@ -4,11 +4,12 @@ import type { Charter } from '../../domain/charter.ts';
 import { clip, LIMITS } from '../../domain/limits.ts';
 import { ALWAYS_PROTECTED } from '../../domain/scope.ts';
 import type { Planning, TurnStep } from '../../domain/steps.ts';
-import { pathList } from '../../domain/wording/change.ts';
+import { pathList, redefinedText } from '../../domain/wording/change.ts';
 import { contractText, decisionsText, findingsText, guidanceText } from '../../domain/wording/contract.ts';
 import { bullets, code, fenced, paragraphs } from '../../domain/wording/markdown.ts';
 import { requirementText } from '../../domain/wording/plan.ts';
 import { charterAt } from '../host/checkouts.ts';
+import { checkChanges } from '../host/definition.ts';
 import { frozenGlobs } from '../host/frozen.ts';
 import type { HostedProject } from '../host/host.ts';
 import { pathsOf, weakenedTestsIn } from '../host/inspect.ts';
@@ -31,6 +32,8 @@ export async function promptFor(project: HostedProject, step: TurnStep, start: S
     base: start.base,
     underWay: start.head !== start.base,
     failure: job?.failure && fenced(`$ ${job.failure.name}\n${job.failure.tail}`),
+    failsOnBase: job?.failsOnBase,
+    flaky: step.flaky && fenced(`$ ${step.flaky.name}\n${step.flaky.tail}`),
     correction: job?.correction && fenced(job.correction),
     findings: findings.length > 0 && fenced(findingsText(findings)),
     conflicts: pathList(conflicts, 200),
@@ -71,10 +74,13 @@ async function planning(
   };
 }
 
-async function changeUnderReview({ mirror }: HostedProject, { base, head }: Start): Promise<Record<string, unknown>> {
+async function changeUnderReview(project: HostedProject, { base, head }: Start): Promise<Record<string, unknown>> {
+  const { mirror } = project;
   const [files, diff] = await Promise.all([mirror.changes(base, head), mirror.diff(base, head, LIMITS.diff)]);
   const weakenedTests = await weakenedTestsIn(mirror, base, head, files);
+  const redefined = await checkChanges(project, base, head);
   return {
+    redefined: redefined.length > 0 && redefinedText(redefined),
     diff: fenced(diff.text),
     cutFiles: !diff.whole && pathList(pathsOf(files), 500),
     weakenedTests: weakenedTests.length > 0 && bullets(weakenedTests),

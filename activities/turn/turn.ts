@@ -1,15 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { PermanentError } from '../../domain/faults.ts';
-import { tail } from '../../domain/limits.ts';
+import type { RedBase } from '../../domain/policy.ts';
 import type { Admission } from '../../domain/purse.ts';
+import { redBaseOf } from '../../domain/red-base.ts';
 import { writes } from '../../domain/roles.ts';
 import type { TurnOutcome, TurnResult, TurnStep } from '../../domain/steps.ts';
 import { NO_USAGE, type Usage } from '../../domain/usage.ts';
-import { code, fenced, paragraphs } from '../../domain/wording/markdown.ts';
+import { say } from '../../domain/wording/asks.ts';
 import { type Bench, groupOf, inSlot } from '../host/bench.ts';
-import { charterAt, ensureSetUp, placeFor, resetTo } from '../host/checkouts.ts';
+import { charterAt, placeFor } from '../host/checkouts.ts';
 import { giveRoom, makeRoom } from '../host/sweep.ts';
 import { type Answer, askAgent, type Start } from './agent.ts';
+import { prepareCheckout } from './checkout.ts';
 import { collectReading } from './collect-reading.ts';
 import { collectWriting } from './collect-writing.ts';
 import { promptFor } from './prompt.ts';
@@ -37,7 +39,7 @@ export async function turn(bench: Bench, step: TurnStep): Promise<TurnResult> {
   const earlier = await bench.desk.notes.get<Journal>('turn');
 
   const journal = earlier?.id === step.id ? earlier : await playInTurn(bench, step, earlier);
-  if ('hold' in journal) return resultOf({ kind: 'held', hold: journal.hold }, NO_USAGE);
+  if ('unplayed' in journal) return resultOf(journal.unplayed, NO_USAGE);
   if (journal.result) return journal.result;
 
   const { start, usage, answer = { ending: CRASHED, usage } } = journal;
@@ -49,7 +51,7 @@ export async function turn(bench: Bench, step: TurnStep): Promise<TurnResult> {
   return result;
 }
 
-type Played = Journal | Extract<Admission, { kind: 'hold' }>;
+type Played = Journal | { unplayed: Extract<TurnOutcome, { kind: 'held' }> };
 
 async function playInTurn(bench: Bench, step: TurnStep, earlier: Journal | null): Promise<Played> {
   const { agents } = bench.host.slots;
@@ -59,13 +61,18 @@ async function playInTurn(bench: Bench, step: TurnStep, earlier: Journal | null)
 }
 
 async function play(bench: Bench, step: TurnStep, earlier: Journal | null): Promise<Played> {
-  // Asking takes a round trip through Temporal, so the checkout is made ready meanwhile. Both have to end first.
-  const [admitted, prepared] = await Promise.allSettled([admission(bench, step), prepare(bench, step, earlier)]);
+  // Asking takes a round trip through Temporal, so the base is fetched meanwhile. Both have to end first.
+  const [admitted, fetched] = await Promise.allSettled([admission(bench, step), startOf(bench, step)]);
   if (admitted.status === 'rejected') throw admitted.reason;
-  if (admitted.value.kind === 'hold') return admitted.value;
-  if (prepared.status === 'rejected') throw prepared.reason;
+  if (admitted.value.kind === 'hold') return { unplayed: { kind: 'held', hold: admitted.value.hold } };
+  if (fetched.status === 'rejected') throw fetched.reason;
 
-  const start = prepared.value;
+  const start = fetched.value;
+  const redBase = await prepare(bench, step, start, earlier);
+  if (redBase)
+    return {
+      unplayed: { kind: 'held', hold: { reason: null, text: say.awaitingSetUp(redBase), until: null }, redBase },
+    };
   const prompt = await promptFor(bench.project, step, start);
   let journal: Journal = {
     id: step.id,
@@ -101,24 +108,29 @@ async function admission(bench: Bench, step: TurnStep): Promise<Exclude<Admissio
 
 const editingAt = ({ ref }: TurnStep, { head }: Start): string => `${ref}:${head}`;
 
-async function prepare(bench: Bench, step: TurnStep, earlier: Journal | null): Promise<Start> {
+async function startOf({ project: { mirror } }: Bench, { work }: TurnStep): Promise<Start> {
+  if (work) await mirror.ensureCommit(work.head, work.ref);
+  const base = work?.base ?? (await mirror.fetchBase()).tip;
+  return { base, head: work?.head ?? base };
+}
+
+/** Makes the checkout ready. Gives the base where set-up fails on that, so that no turn is paid for. */
+async function prepare(bench: Bench, step: TurnStep, start: Start, earlier: Journal | null): Promise<RedBase | null> {
   const { project } = bench;
-  if (step.work) await project.mirror.ensureCommit(step.work.head, step.work.ref);
-  const base = step.work?.base ?? (await project.mirror.fetchBase()).tip;
-  const start = { base, head: step.work?.head ?? base };
+  const { base, head } = start;
   // Read before any turn, so that a project with no gate is refused before it spends.
   const charter = await charterAt(project, base);
-
   await makeRoom(bench);
-  const place = await placeFor(bench, 'work');
-  if (writes(step.role) && earlier?.editing === editingAt(step, start) && place.checkout.exists()) return start;
-  await resetTo(bench, place, start.head, base);
-  if (!writes(step.role)) return start;
-
-  const failure = await ensureSetUp(bench, place, charter, { commit: start.head, base });
-  // Where the card's own change may have broken set-up, the agent gets its turn to mend that.
-  if (failure && start.head === base) {
-    throw new PermanentError(paragraphs(`Set-up failed at ${code(failure.name)}.`, fenced(tail(failure.tail, 2000))));
+  const interrupted = writes(step.role) && earlier?.editing === editingAt(step, start);
+  if (interrupted && (await placeFor(bench, 'work')).checkout.exists()) {
+    await project.packages.allowRegistries(base);
+    return null;
   }
-  return start;
+
+  const failure = await prepareCheckout(bench, step, charter, { commit: head, base });
+  // The turn may be what mends it: the card has broken it, is labelled for that, or begins an empty repository.
+  if (!failure || head !== base || step.mendsBase || (await project.mirror.listFiles(base)).length === 0) return null;
+  const redBase = redBaseOf(base, { failure, inSetUp: true });
+  if (step.work) throw new PermanentError(`Set-up failed. ${redBase?.text}`);
+  return redBase;
 }

@@ -3,7 +3,7 @@ import type { Options } from '@anthropic-ai/claude-agent-sdk';
 import { messageOf } from '../../domain/faults.ts';
 import type { Agent, TurnEnding, TurnRequest, TurnResponse } from '../../domain/ports/agent.ts';
 import type { Surroundings } from '../../domain/ports/surroundings.ts';
-import { writes } from '../../domain/roles.ts';
+import { explores, writes } from '../../domain/roles.ts';
 import { NO_USAGE } from '../../domain/usage.ts';
 import { createMeter, type Meter } from '../anthropic/meter.ts';
 import { type Credential, readCredential } from './credential.ts';
@@ -64,7 +64,7 @@ function runTurn(
 ): Promise<TurnResponse> {
   const { prompt, signal, started, sandbox, role, log } = request;
   const hooked = new Set<string>();
-  const walls = sandbox && standIn && { sandbox, writes: writes(role), port: standIn.port, log };
+  const walls = sandbox && standIn && { sandbox, writes: writes(role) || explores(role), port: standIn.port, log };
 
   return withProgram(
     { prompt, credential, started, walls, options: sdkOptions(options, request, hooked) },
@@ -100,7 +100,7 @@ function sdkOptions(options: ClaudeCodeOptions, request: TurnRequest, hooked: Se
     includePartialMessages: true,
     // A repository may ask for the program's own sandbox, which cannot start inside ours.
     ...(request.sandbox && { sandbox: { enabled: false }, settingsDelivery: 'initialize' }),
-    ...permissionsFor(request.role, request.cwd, hooked),
+    ...permissionsFor(request, hooked),
   };
 }
 

@@ -1,7 +1,8 @@
 import type { HookInput, HookJSONOutput, Options } from '@anthropic-ai/claude-agent-sdk';
 import { resolvePath } from '@anthropic-ai/sdk/tools/agent-toolset/node';
 import * as z from 'zod';
-import { type Role, writes } from '../../domain/roles.ts';
+import type { TurnRequest } from '../../domain/ports/agent.ts';
+import { explores, writes } from '../../domain/roles.ts';
 
 const READING_TOOLS = ['Read', 'Glob', 'Grep'];
 const EDITING_TOOLS = ['Edit', 'Write', 'NotebookEdit'];
@@ -15,7 +16,7 @@ const Target = z.union([
  * Nobody is there to ask, so all that is not allowed here is denied. Reading in the worktree needs no rule.
  * `hooked` gains the id of every tool call that our hook has judged.
  */
-export function permissionsFor(role: Role, worktree: string, hooked: Set<string>): Options {
+export function permissionsFor({ role, cwd: worktree, sandbox }: TurnRequest, hooked: Set<string>): Options {
   async function judge(input: HookInput): Promise<HookJSONOutput> {
     if (input.hook_event_name !== 'PreToolUse') return {};
     const verdict = EDITING_TOOLS.includes(input.tool_name) ? await confine(worktree, input.tool_input) : {};
@@ -27,7 +28,8 @@ export function permissionsFor(role: Role, worktree: string, hooked: Set<string>
     strictMcpConfig: true,
     hooks: { PreToolUse: [{ hooks: [judge] }] },
   };
-  if (!writes(role)) return { ...base, tools: READING_TOOLS };
+  // Nobody has approved the card's text yet, so it gets commands only in a sandbox.
+  if (!writes(role) && !(explores(role) && sandbox)) return { ...base, tools: READING_TOOLS };
   return {
     ...base,
     tools: [...READING_TOOLS, ...EDITING_TOOLS, 'Bash'],

@@ -5,7 +5,7 @@ import { delimiter, join } from 'node:path';
 import type { ThreadEvent, ThreadOptions } from '@openai/codex-sdk';
 import type { TurnRequest } from '../../domain/ports/agent.ts';
 import { type Cell, cellIn } from '../../domain/ports/sandbox.ts';
-import { writes } from '../../domain/roles.ts';
+import { explores, writes } from '../../domain/roles.ts';
 import { quoted } from '../sandbox/entry.ts';
 import type { Relay } from '../sandbox/relay.ts';
 import { endMembers } from '../shell/members.ts';
@@ -41,7 +41,7 @@ export async function* runProgram(
     const PATH = [join(codex.folder, 'codex-path'), request.env.PATH].filter(Boolean).join(delimiter);
     const env = { ...request.env, PATH, CODEX_HOME: home, [PASS]: relay.pass, [MARK]: mark };
     const direct = ['127.0.0.1', request.env.no_proxy ?? request.env.NO_PROXY].filter(Boolean).join();
-    const needs = { writes: writes(role), read: [codex.folder], ports: [relay.port] };
+    const needs = { writes: writes(role) || explores(role), read: [codex.folder], ports: [relay.port] };
     cell = await cellIn(sandbox, { cwd, env: { ...env, NO_PROXY: direct, no_proxy: direct }, ...needs });
 
     const { Codex } = await codex.load();

@@ -10,7 +10,7 @@ import type { Agent, TurnEnding, TurnRequest, TurnResponse } from '../../domain/
 import type { Diagnosis } from '../../domain/ports/diagnosis.ts';
 import { type Cell, cellIn, launch } from '../../domain/ports/sandbox.ts';
 import type { Surroundings } from '../../domain/ports/surroundings.ts';
-import { writes } from '../../domain/roles.ts';
+import { explores, writes } from '../../domain/roles.ts';
 import { NO_USAGE } from '../../domain/usage.ts';
 import { type LastLine, readLastLine } from './last-line.ts';
 import { readLines } from './lines.ts';
@@ -49,7 +49,7 @@ export function createCommandAgent(options: CommandOptions, surroundings: Surrou
       const cell = await cellIn(sandbox, {
         cwd,
         env,
-        writes: writes(request.role),
+        writes: writes(request.role) || explores(request.role),
         read: ownFiles(words, surroundings),
       });
       try {

@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, rmSync, statSync, utimesSync } from 'node:fs';
-import { mkdir, rename, rm } from 'node:fs/promises';
+import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { execa } from 'execa';
 import writeFileAtomic from 'write-file-atomic';
 import { digest } from '../../domain/digest.ts';
 import type { Desk, Desks, Notes } from '../../domain/ports/desk.ts';
@@ -10,6 +11,7 @@ import { removeFolder } from './remove-folder.ts';
 
 /** Below the range that systems hand out by themselves. */
 const PORTS = { first: 20_000, each: 20, ranges: 600 };
+const PATHS_AT_ONCE = 500;
 const REMEMBER_FOR = 90 * 86_400_000;
 
 /** Notes lie apart from checkouts, so that a sandbox can open one checkout and nothing else. */
@@ -46,6 +48,20 @@ export function createDesks(folder: string): Desks {
         for (const dir of [trees, tmp]) mkdirSync(dir, { recursive: true, mode: 0o700 });
         utimesSync(trees, new Date(), new Date());
         return { dir: join(trees, checkout), tmp };
+      },
+
+      startWatching: (checkout) => writeFile(join(trees, `${checkout}.watched`), name),
+
+      async hasChanged(checkout, paths) {
+        // The time of the last change to an inode, unlike a file's own, cannot be set back.
+        const test = ['-cnewer', join(trees, `${checkout}.watched`), '-print', '-quit'];
+        const starts = paths.map((path) => join(trees, checkout, path.replace(/\/$/, '')));
+        for (let first = 0; first < starts.length; first += PATHS_AT_ONCE) {
+          const some = starts.slice(first, first + PATHS_AT_ONCE);
+          const { failed, stdout } = await execa('find', [...some, ...test], { reject: false });
+          if (failed || stdout) return true;
+        }
+        return false;
       },
 
       portBase(checkout) {

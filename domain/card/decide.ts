@@ -4,10 +4,11 @@ import { planPipeline } from '../plan/decide.ts';
 import { directionsOf } from '../plan/orders.ts';
 import { FIX_ROUNDS, REPAIRS } from '../policy.ts';
 import { blocks } from '../roles.ts';
+import { WATCHDOG } from '../upkeep/orders.ts';
 import { say } from '../wording/asks.ts';
-import type { Work } from '../work.ts';
+import type { Failure, Gate, Work } from '../work.ts';
 import { ask, type Next, park, turn, wait } from './next.ts';
-import { restrain } from './restrain.ts';
+import { awaitingSetUp, restrain } from './restrain.ts';
 import { type Card, changeName, contractName, headName, needsApproval } from './state.ts';
 
 /** How long a card that a plan filed waits to hear from it, before it asks a person. */
@@ -78,20 +79,27 @@ function writing(card: Card, contract: Contract): Next | null {
 
 function proving(card: Card, contract: Contract, work: Work): Next | null {
   const { gate, verdict } = card;
-  const { redBase } = card.settings;
   if (gate?.of !== headName(contract, work)) return { kind: 'verify', stage: 'in_progress' };
-  if (gate.failure) {
-    const mayRepair = card.insisted || labelled(card.source, 'repair');
-    if (redBase && !mayRepair) return park('in_progress', 'base_red', say.baseRed(redBase));
-    if (card.repairs < REPAIRS) return turn('in_progress', 'repair');
-    return park('in_progress', 'gate_red', say.stillRed('The gate', gate.failure));
-  }
+  if (gate.failure) return repairing(card, gate, gate.failure);
   if (verdict?.of !== changeName(contract, work)) return turn('in_review', 'review');
   if (verdict.findings.some(blocks) && !verdict.waiver) {
     if (card.fixes < FIX_ROUNDS) return turn('in_review', 'fix');
     return park('in_review', 'review_failed', say.reviewFailed(verdict.findings));
   }
   return null;
+}
+
+function repairing(card: Card, gate: Gate, failure: Failure): Next {
+  const { redBase, policy } = card.settings;
+  if (gate.lackedSecrets) return park('in_progress', 'setup_changed', say.setUpChanged(card, failure));
+  if (gate.onBaseToo && redBase && !labelled(card.source, 'repair')) {
+    if (gate.inSetUp) return awaitingSetUp(card, redBase);
+    // The one repair is for a card that is meant to mend the base. A watchdog files a card of its own for that.
+    const tried = card.repairedOnRedBase || card.repairs >= REPAIRS || policy.upkeep.includes(WATCHDOG);
+    if (tried && !card.insisted) return park('in_progress', 'base_red', say.baseRed(redBase));
+  }
+  if (card.repairs < REPAIRS) return turn('in_progress', 'repair');
+  return park('in_progress', 'gate_red', say.stillRed('The gate', failure));
 }
 
 function landing(card: Card, contract: Contract, work: Work, now: number): Next {

@@ -96,7 +96,8 @@ export function merged(card: Card, commit: string, now: number, gate: Gate | nul
   const changes = { ...UNSTOPPED, dropped: null, finished: false, endedAt: null, interrupts: card.interrupts + 1 };
   // Feedback that came too late for this change is followed up.
   const late = card.guidance.slice(card.offered ?? card.guidance.length).filter(({ question }) => !question);
-  const kept = { followUps: late, ...((card.ticket || card.doubt) && card.ticketed) };
+  const flakyTrees = gate?.flaky ? [...new Set([...card.flakyTrees, gate.tree])] : card.flakyTrees;
+  const kept = { flakyTrees, followUps: late, ...((card.ticket || card.doubt) && card.ticketed) };
   return tell({ ...card, ...changes, ...kept, merged: { commit, at: now, gate } }, now, `Merged as ${short(commit)}.`);
 }
 

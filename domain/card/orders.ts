@@ -1,6 +1,7 @@
 // What a card sends with each step.
 import type { Contract } from '../contract.ts';
 import { digest } from '../digest.ts';
+import { labelled } from '../labels.ts';
 import { logRef, slugOf, workRefs } from '../names.ts';
 import { mergedCards, type Plan, ungraded } from '../plan/state.ts';
 import { blocks, type Role } from '../roles.ts';
@@ -10,7 +11,7 @@ import { commitMessage, pullRequestBody } from '../wording/change.ts';
 import type { Work } from '../work.ts';
 import { capOf, fundsOf, totalOf } from './money.ts';
 import { nextSeat } from './panel.ts';
-import { type Card, textOf } from './state.ts';
+import { type Card, changeName, textOf } from './state.ts';
 
 export const branchOf = (card: Card): string => `jidoka/${slugOf(card)}-${digest(card.life, 4)}`;
 
@@ -23,7 +24,12 @@ export function hostStep(card: Card, name: string): HostStep {
     priority: card.source.priority,
     ref: `${workRefs(card)}${digest(life, 4)}-${card.restarts}-${card.placement}`,
     log: logRef(card, life, `${card.steps}-${name}`),
+    approved: approvedCommit(card),
   };
+}
+
+function approvedCommit({ contract, work, mergeApproval, setUpApproval }: Card): string | undefined {
+  return contract && work && mergeApproval?.of === changeName(contract, work) ? work.head : setUpApproval?.of;
 }
 
 /** It stays the same across a fault, so that the host's journal can answer, unless the turn's input has changed. */
@@ -52,6 +58,8 @@ export function turnStep(card: Card, role: Role): TurnStep {
     testNote: frozen?.note ?? null,
     decisions: assignment?.decisions ?? [],
     plannedScope: assignment?.scope ?? null,
+    flaky: role === 'review' ? card.gate?.flakyFailure : undefined,
+    mendsBase: labelled(source, 'repair'),
     capUsd: Math.min(card.settings.policy.budget.turnUsd, addUsd(capOf(card), -totalOf(card))),
     funds: fundsOf(card),
     probe: card.insisted,
@@ -106,6 +114,7 @@ export function ticketFor(card: Card): Ticket {
     contract,
     text: textOf(card.source),
     ...commitMessage(card, contract),
+    mergeApproved: card.mergeApproval?.of === changeName(contract, work),
     pullRequest: card.pull?.number ?? null,
     reviews: {
       taken: card.pull?.reviews ?? [],

@@ -82,6 +82,9 @@ function approve(card: Card, ask: Ask, given: Omit<Approval, 'of'>): Ruling {
       done: 'Findings waived',
     };
   }
+  if (work && ask.reason === 'setup_changed') {
+    return { card: { ...card, setUpApproval: { ...given, of: work.head }, gate: null }, done: 'Set-up approved' };
+  }
   if (contract && ask.reason === 'human_step') {
     return { card: { ...card, stepsDone: contract.humanSteps ?? [] }, done: 'Marked as done' };
   }
@@ -163,7 +166,8 @@ function retry(before: Card, { cardUsd }: Control): Ruling {
   const refile = reason === 'plan_wrong' && !card.park;
   if (card.plan) return { card: { ...retried, plan: retriedPlan(card.plan, refile) }, done: 'Retried' };
   // The cause may have been outside the code, so look again before paying for a repair.
-  if (reason === 'gate_red') return { card: { ...retried, gate: null, gateAgain: true }, done: 'Retried' };
+  if (reason === 'gate_red' || reason === 'base_red' || reason === 'setup_changed')
+    return { card: { ...retried, gate: null, gateAgain: true }, done: 'Retried' };
   if (reason === 'checks_red') return { card: { ...retried, checks: null }, done: 'Retried' };
   // A held ticket is withdrawn and filed again, which puts its next attempt at once.
   return { card: { ...retried, ticket: card.ticket && { ...card.ticket, of: '' } }, done: 'Retried' };

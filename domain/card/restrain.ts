@@ -1,3 +1,5 @@
+import { labelled } from '../labels.ts';
+import type { RedBase } from '../policy.ts';
 import { say } from '../wording/asks.ts';
 import { isSpent } from './money.ts';
 import { isStep, type Next, park, type Step, wait } from './next.ts';
@@ -15,13 +17,25 @@ export function restrain(card: Card, wish: Next, now: number): Next {
   if (!isStep(next) || next.kind === 'direct') return next;
 
   if (paused && next.kind !== 'withdraw' && next.kind !== 'trace') return wait(card.stage, say.paused(card));
-  const { hold } = card;
+  const { hold, settings } = card;
+  if (next.kind === 'turn' && settings.redBase?.foundBy && needsBaseSetUp(card))
+    return awaitingSetUp(card, settings.redBase);
   if (hold && (hold.until === null || now < hold.until)) {
     return hold.reason ? park(stage, hold.reason, hold.text, hold.until) : wait(stage, hold.text, hold.until);
   }
   if (next.kind === 'turn' && isSpent(card)) return park(stage, 'budget', say.cardBudget(card));
   if (ON_A_HOST.includes(next.kind) && !card.host) return { kind: 'place', stage };
   return next;
+}
+
+const needsBaseSetUp = ({ work, plan, insisted, source }: Card): boolean =>
+  !work && !plan && !insisted && !labelled(source, 'repair');
+
+/** One cause needs one ask. */
+export function awaitingSetUp({ key, stage }: Card, redBase: RedBase): Next {
+  return redBase.foundBy?.key === key
+    ? park(stage, 'base_red', say.setUpFails(redBase))
+    : wait(stage, say.awaitingSetUp(redBase));
 }
 
 /** A card in the merge queue does nothing else until the queue has let go of it: its merge may be under way. */

@@ -47,8 +47,11 @@ function withJob(card: Card, role: Job['role'], now: number): Card {
   const from = role === 'implement' ? null : (card.work?.head ?? null);
   const failure = role === 'repair' ? (card.gate?.failure ?? card.checks?.failure ?? null) : null;
   const noted = failure ? troubled(card, 'repair', `${failure.name}\n${tail(failure.tail, 800)}`, now) : card;
-  const next = { ...noted, job: { role, from, failure, correction: null, corrected: false } };
-  if (role === 'repair' && card.gate?.failure) return { ...next, repairs: card.repairs + 1 };
+  const failsOnBase = role === 'repair' && Boolean(card.gate?.onBaseToo);
+  const next = { ...noted, job: { role, from, failure, failsOnBase, correction: null, corrected: false } };
+  if (role === 'repair' && card.gate?.failure) {
+    return { ...next, repairs: card.repairs + 1, repairedOnRedBase: card.repairedOnRedBase || failsOnBase };
+  }
   if (role === 'repair') return { ...next, checkRepairs: card.checkRepairs + 1 };
   if (role === 'fix' && card.heard === card.feedback) return { ...next, fixes: card.fixes + 1 };
   return next;
@@ -110,9 +113,10 @@ function verified(before: Card, begun: Begun, result: VerifyResult, now: number)
     ...card,
     gate: { ...gate, of: headName(contract, work) },
     gateAgain: false,
-    settings: { ...card.settings, redBase: result.redBase ?? card.settings.redBase },
+    settings: { ...card.settings, redBase: card.settings.redBase ?? result.redBase ?? null },
     overview,
     repairs: gate.failure ? card.repairs : 0,
+    repairedOnRedBase: Boolean(gate.failure) && card.repairedOnRedBase,
     passOnBase: passOnBase ? { revision: contract.revision, checks: passOnBase } : card.passOnBase,
     flakyTrees: gate.flaky ? [...new Set([...card.flakyTrees, gate.tree])] : card.flakyTrees,
   };

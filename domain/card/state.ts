@@ -136,6 +136,10 @@ export interface Card extends CardId {
   gate: (Gate & { of: string }) | null;
   gateAgain: boolean;
   repairs: number;
+  /** It has had its one repair of a failure that the base has too. */
+  repairedOnRedBase: boolean;
+  /** The commit whose change to set-up a person has let run with `setupEnv`. */
+  setUpApproval: Approval | null;
   overview: Overview | null;
   passOnBase: { revision: number; checks: string[] } | null;
   /** The votes towards the next verdict. */
@@ -211,6 +215,8 @@ export const NO_WORK = {
   ballot: [],
   gate: null,
   repairs: 0,
+  repairedOnRedBase: false,
+  setUpApproval: null,
   overview: null,
   passOnBase: null,
   verdict: null,
@@ -295,10 +301,11 @@ export const textOf = ({ title, body }: Pick<Source, 'title' | 'body'>): string 
 export const isPaused = ({ paused, settings, assignment }: Card): boolean =>
   paused || settings.paused !== 'no' || Boolean(assignment?.paused);
 
-/** Autonomy selects the approvals. A protected path forces both, and a stranger's text forces the first. */
+/** Autonomy selects the approvals. A protected path forces both, a stranger's text the first, and a changed check the second. */
 export function needsApproval(card: Card, contract: Contract, approval: 'contract' | 'merge'): boolean {
   const { autonomy } = card.settings.policy;
   if (contract.grants.length > 0 || (approval === 'contract' && !card.source.trusted)) return true;
+  if (approval === 'merge' && card.overview?.redefined?.length) return true;
   return autonomy === 'supervised' || autonomy === `approve-${approval}`;
 }
 

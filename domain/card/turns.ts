@@ -44,7 +44,9 @@ export function afterTurn(before: Card, begun: Begun, turn: TurnResult, now: num
       ? before
       : voted(before, begun.card, turnId(begun.card, 'review'), review, now);
   }
-  if (outcome.kind === 'held') return held(before, begun, outcome.hold);
+  // A retry has had its try at a broken set-up.
+  if (outcome.kind === 'held')
+    return held({ ...before, insisted: before.insisted && !outcome.redBase }, begun, outcome.hold);
   const answered = outcome.kind !== 'failed' && outcome.kind !== 'interrupted' && outcome.kind !== 'accountStopped';
   const card: Card = {
     ...before,

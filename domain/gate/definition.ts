@@ -2,6 +2,7 @@
 import { dirname, join } from 'pathe';
 import picomatch from 'picomatch';
 import { isTest } from '../weakened-tests.ts';
+import type { Redefinition } from '../work.ts';
 import { MAKEFILES, makeRun, makeTargets } from './make.ts';
 import { replacementOf, type ScriptCall, scriptCallIn, scriptsIn, scriptsPart } from './package-scripts.ts';
 import { dataIn, growing, type Part, WHOLE_FILE } from './part.ts';
@@ -146,12 +147,6 @@ export async function definitionOf(
 
   for (const command of commands) await followScript(command, ['']);
   return definition;
-}
-
-export interface Redefinition {
-  path: string;
-  /** Empty where it is the whole file. */
-  parts: string[];
 }
 
 /** Which of the `changed` paths differ between two trees in a part that the definition has. */

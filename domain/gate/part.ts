@@ -25,7 +25,11 @@ export const WHOLE_FILE: Part = {};
 
 export type Data = Record<string, unknown>;
 
-const PARSERS = { json: JSON.parse, toml: parseToml, yaml: parseYaml };
+const PARSERS: Record<'json' | 'toml' | 'yaml', (text: string) => unknown> = {
+  json: JSON.parse,
+  toml: parseToml,
+  yaml: parseYaml,
+};
 
 /** Null when the text is not in that format. */
 export function dataIn(format: keyof typeof PARSERS, text: string): Data | null {

@@ -19,7 +19,7 @@ export function commandsIn(script: string): string[][] {
   // The tree's nodes are built on demand, and JSON is the one walk that reaches them all.
   JSON.stringify(parse(script), (_, node: Command | Assignment | For | undefined) => {
     if (node?.type === 'Assignment' && node.value.type === 'Word') variables.set(node.name, expand(node.value));
-    if (node?.type === 'For') variables.set(node.name.value, `{${node.wordlist.map(expand).join()},}`);
+    if (node?.type === 'For') variables.set(node.name.value, `{${node.wordlist?.map(expand).join() ?? UNKNOWN},}`);
     if (node?.type === 'Command' && node.name) {
       const words = node.suffix.flatMap((part) => {
         if (part.type === 'Word') return expand(part);

@@ -6,6 +6,9 @@ export interface Desk {
   folders(checkout: string): Promise<{ dir: string; tmp: string }>;
   /** The first of a range of ports that no other checkout on this host has. */
   portBase(checkout: string): number;
+  startWatching(checkout: string): Promise<void>;
+  /** Whether one of these paths of the checkout, or anything below one, has changed or gone since `startWatching`. */
+  hasChanged(checkout: string, paths: string[]): Promise<boolean>;
   notes: Notes;
   /** Removes the checkouts. The notes stay. */
   clear(): Promise<void>;

@@ -1,13 +1,14 @@
 import { capOf, totalOf } from '../card/money.ts';
 import type { Card } from '../card/state.ts';
 import type { Contract } from '../contract.ts';
+import { LABELS } from '../labels.ts';
 import { tail } from '../limits.ts';
 import { DISPUTES, FIX_ROUNDS, type Policy, type RedBase } from '../policy.ts';
 import type { Blocker } from '../ports/tracker.ts';
 import { blocks, type Finding } from '../roles.ts';
 import { dollars } from '../usage.ts';
 import { type Failure, type Gate, short } from '../work.ts';
-import { evidenceText, pathList } from './change.ts';
+import { checkWarning, evidenceText, pathList, redefinedText } from './change.ts';
 import { cardCommand } from './commands.ts';
 import { contractText, findingsText } from './contract.ts';
 import { bullets, code, fenced, paragraphs, plural } from './markdown.ts';
@@ -33,6 +34,7 @@ export const say = {
 
   merge: (card: Card, contract: Contract): string =>
     paragraphs(
+      checkWarning(card),
       contract.outcome,
       evidenceText(card, contract),
       `Read it with ${code(cardCommand('diff', card.key))}${card.pull ? ` or at ${card.pull.url}` : '.'}`,
@@ -71,6 +73,28 @@ export const say = {
 
   baseRed: ({ commit, text }: RedBase): string =>
     paragraphs(`The base itself is red at ${short(commit)}. The card goes on when it is green.`, text),
+
+  setUpFails: ({ commit, text }: RedBase): string =>
+    paragraphs(
+      `Set-up fails on the base at ${short(commit)}, so no card can begin. They all go on when it works.`,
+      text,
+      `Try it with \`jidoka doctor\`. A card with the label ${code(LABELS.repair)} may mend it.`,
+    ),
+
+  awaitingSetUp: ({ foundBy }: RedBase): string =>
+    `Waiting for set-up to work on the base.${foundBy ? ` See ${foundBy.key}.` : ''}`,
+
+  setUpChanged: ({ key, overview }: Card, failure: Failure): string =>
+    paragraphs(
+      'The card changes what set-up runs, and set-up fails without the variables of `setupEnv`.',
+      redefinedText(overview?.redefined ?? []),
+      `Read it with ${code(cardCommand('diff', key))}. Approving lets it run with them.`,
+      fenced(tail(failure.tail, 2000)),
+    ),
+
+  rewrites: (paths: string[]): string =>
+    `It passed only after it had changed ${pathList(paths)}, and the files as they are committed would land. ` +
+    'Run it, and keep what it changes.',
 
   verdict: (findings: Finding[]): string =>
     `The review has ${plural(findings.length, 'finding')}, ${findings.filter(blocks).length} blocking.`,

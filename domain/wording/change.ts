@@ -3,7 +3,7 @@ import type { Card } from '../card/state.ts';
 import type { Contract } from '../contract.ts';
 import { clip } from '../limits.ts';
 import { dollars } from '../usage.ts';
-import { type FileChange, type Overview, short } from '../work.ts';
+import { type FileChange, type Overview, type Redefinition, short } from '../work.ts';
 import { contractText, findingsText } from './contract.ts';
 import { inertText, printable } from './inert.ts';
 import { bullets, code, oneLine, paragraphs, plural } from './markdown.ts';
@@ -26,12 +26,24 @@ export function commitMessage(card: Card, contract: Contract): { subject: string
 
 export function pullRequestBody(card: Card, contract: Contract): string {
   return paragraphs(
+    checkWarning(card),
     card.source.url?.startsWith('http') && `For ${card.source.url}`,
     `## Contract, revision ${contract.revision}`,
     contractText(contract),
     '## Evidence',
     evidenceText(card, contract),
   );
+}
+
+export const redefinedText = (redefined: Redefinition[]): string =>
+  bullets(
+    redefined.map(({ path, parts }) => `${code(path)}${parts.length > 0 ? `: ${parts.map(code).join(', ')}` : ''}`),
+  );
+
+/** It goes before all else, since the rest of the evidence rests on these files. */
+export function checkWarning({ overview }: Card): string | null {
+  if (!overview?.redefined?.length) return null;
+  return `The card changes what checks it, so a person has to approve its merge:\n${redefinedText(overview.redefined)}`;
 }
 
 /** All that someone needs to judge a change: what it touches, what was proved, and what was not. */

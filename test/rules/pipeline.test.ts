@@ -210,12 +210,43 @@ describe('the tracker', () => {
   });
 });
 
-it('a red gate on a red base pays for no repair, and is run again when the base is green', () => {
+describe('on a red base', () => {
   const settings = settingsFor(POLICY);
-  const sim = new Simulation().until('verify');
-  sim.news({ kind: 'settings', settings: { ...settings, redBase: { commit: 'bad', text: 'Red.' } } });
-  expect(sim.gate(RED).doing).toBe('base_red');
-  expect(sim.news({ kind: 'settings', settings }).doing).toBe('verify');
+  const onRedBase = (policy = {}, more = {}) => {
+    const sim = new Simulation(policy).until('verify');
+    const redBase = { commit: 'bad', text: 'Red.', ...more };
+    return sim.news({ kind: 'settings', settings: { ...sim.card.settings, redBase } });
+  };
+  const failAlike = (sim, more = {}) => sim.gate(RED, undefined, { onBaseToo: true, ...more });
+
+  it('a card gets one repair that is told so, however often the base then turns green and red', () => {
+    const sim = failAlike(onRedBase());
+    expect([sim.doing, sim.card.job?.failsOnBase]).toEqual(['repair', true]);
+    expect(failAlike(sim.succeed()).doing).toBe('base_red');
+    const red = sim.card.settings;
+    expect(sim.news({ kind: 'settings', settings }).doing).toBe('verify');
+    expect(failAlike(sim.news({ kind: 'settings', settings: red })).doing).toBe('base_red');
+  });
+
+  it('a failure that the base does not have gets its usual repairs', () => {
+    expect(onRedBase().gate(RED).succeed().gate(RED).doing).toBe('repair');
+  });
+
+  it('a retry gates again before it pays', () => {
+    const sim = failAlike(onRedBase({ upkeep: ['watchdog'] }));
+    expect(sim.doing).toBe('base_red');
+    sim.reply({ kind: 'control', action: 'retry' });
+    expect(sim.doing).toBe('verify');
+    expect(failAlike(sim).doing).toBe('repair');
+  });
+
+  it.each([
+    ['greet', 'base_red'],
+    ['another', 'wait'],
+  ])('a broken set-up that %s found buys no repair, and leads to %s', (key, doing) => {
+    const sim = onRedBase({}, { inSetUp: true, foundBy: { key, host: 'host' } });
+    expect(failAlike(sim, { inSetUp: true }).doing).toBe(doing);
+  });
 });
 
 it('a human step waits for its person, once', () => {

@@ -10,7 +10,7 @@ import { type Policy, settingsFor } from '../../domain/policy.ts';
 import type { Intent } from '../../domain/reply.ts';
 import type { Draft, Finding } from '../../domain/roles.ts';
 import type { TurnOutcome } from '../../domain/steps.ts';
-import type { Work } from '../../domain/work.ts';
+import type { Gate, Work } from '../../domain/work.ts';
 
 export const POLICY: Policy = {
   autonomy: 'supervised',
@@ -132,8 +132,8 @@ export class Simulation {
     return this.finish({ kind: 'turn', turn: { outcome, work, usage: { costUsd }, agent: 'test', account: 'test' } });
   }
 
-  gate(failure: typeof RED | null = null, work = this.begun?.card.work as Work) {
-    const gate = { tree: `tree-${work.head}`, commands: ['npm test'], failure, flaky: false, log: 'log' };
+  gate(failure: typeof RED | null = null, work = this.begun?.card.work as Work, more: Partial<Gate> = {}) {
+    const gate = { tree: `tree-${work.head}`, commands: ['npm test'], failure, flaky: false, log: 'log', ...more };
     const overview = { files: [], fileCount: 0, weakenedTests: [], diff: 'diff' };
     return this.finish({ kind: 'verify', verified: { kind: 'gated', work, gate, overview, passOnBase: [] } });
   }

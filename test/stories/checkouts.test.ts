@@ -5,10 +5,13 @@ import { identify } from '../../adapters/shell/process-table.ts';
 import { git, writeFiles } from '../support/repository.ts';
 import { Story, story } from '../support/story.ts';
 
-it("set-up runs once per checkout and again for a lock file, and only the turns' own changes are committed", async () => {
+const GATE = 'setup gate,teardown gate';
+const RED = [GATE, GATE, GATE].join();
+
+it("set-up runs for each gate, and for the agents once and again for a lock file, and only the turns' own changes are committed", async () => {
   const s = new Story({
     files: { '.gitignore': 'ignored.txt\n', 'src/package-lock.json': '1' },
-    gate: 'test -f deps/installed && test ! -e ignored.txt && test ! -e left.txt && touch left.txt && test -f src/repaired.txt',
+    gate: 'test -f deps/installed && test ! -e ignored.txt && test ! -e left.txt && touch left.txt && { ! test -f src/a.txt || test -f src/repaired.txt; }',
   });
   const noted = (what: string) =>
     `echo "${what} $(basename $PWD) $COMPOSE_PROJECT_NAME $JIDOKA_PORT_BASE" >> ${s.dir}/commands.log`;
@@ -36,7 +39,8 @@ it("set-up runs once per checkout and again for a lock file, and only the turns'
   expect(identify(stray)).toBeNull();
   const runs = s.lines('commands.log').map((line) => line.split(' '));
   expect(runs.map(([what, where]) => `${what} ${where}`).join()).toBe(
-    'setup work,setup gate,setup gate,setup work,teardown work,teardown gate',
+    // The first two gates are red, and each runs again and then on the base.
+    ['setup work', RED, RED, 'teardown work,setup work', GATE, 'teardown work'].join(),
   );
   for (const column of [2, 3]) expect(new Set(runs.map((run) => run[column])).size).toBe(2);
 });
@@ -74,14 +78,14 @@ it('a full host keeps the checkout of a turn whose work is not pushed yet', asyn
   expect(s.agent.turns('implement', a)).toHaveLength(1);
 });
 
-it("the repository's Stop hooks are part of the gate, and only a block or exit 2 is red", async () => {
+it("the repository's Stop hooks are part of the gate, and no loop guard lets one off, and only a block or exit 2 is red", async () => {
   const hook = (command: string) => ({ hooks: [{ type: 'command', command }] });
   const Stop = [
     hook('exit 1'),
     hook(
-      `grep -q '"stop_hook_active":true' || exit 0; test -f "$CLAUDE_PROJECT_DIR/src/1.txt" || { echo FIRST >&2; exit 2; }`,
+      `grep -q '"stop_hook_active":true' && exit 0; git diff --quiet main && exit 0; test -f "$CLAUDE_PROJECT_DIR/src/1.txt" || { echo FIRST >&2; exit 2; }`,
     ),
-    hook(`test -f src/2.txt || echo '{"decision":"block","reason":"SECOND"}'`),
+    hook(`git diff --quiet main || test -f src/2.txt || echo '{"decision":"block","reason":"SECOND"}'`),
   ];
   const s = await story({
     files: { '.claude/settings.json': JSON.stringify({ hooks: { Stop } }) },
@@ -108,7 +112,7 @@ it("a merge into a person's checkout waits for work that is in its way, and leav
   expect([read('src/shared.txt'), read('README.md')]).toEqual(['card\n', 'Draft.\n']);
 });
 
-it('a repository that is missing, empty, or has no gate or a broken set-up parks with the cause, and no turn is repeated', async () => {
+it('a repository that is missing, empty, or has no gate parks with the cause before any turn', async () => {
   const s = new Story();
   git(s.dir, 'init', '--bare', 'empty.git');
   const { shop } = s.config().projects;
@@ -117,7 +121,6 @@ it('a repository that is missing, empty, or has no gate or a broken set-up parks
     empty: [{ repo: 'empty.git' }, /has no commits/],
     branch: [{ base: 'master' }, /no branch master.*main/],
     ungated: [{ gate: undefined }, /no gate/],
-    broken: [{ setup: ['echo NO-NETWORK; false'] }, /Set-up failed.*NO-NETWORK/s],
   } as const;
   const projects = Object.entries(troubles).map(([name, [changes]]) => [
     name,
@@ -129,5 +132,5 @@ it('a repository that is missing, empty, or has no gate or a broken set-up parks
     const { key } = await s.client.add({ title: project, project });
     expect((await s.parks(key, 'failed')).text).toMatch(message);
   }
-  expect(s.roles()).toEqual(['draft', 'readiness']);
+  expect(s.roles()).toEqual([]);
 });

@@ -1,5 +1,6 @@
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { githubStory } from '../github/story.ts';
+import { git } from '../support/repository.ts';
 import { until } from '../support/story.ts';
 
 it("waits for GitHub's own review, brings the branch up to date under the same approval, and outlasts an outage", async () => {
@@ -44,7 +45,7 @@ it("is not merged while in GitHub's queue, gates the other tree that lands, and 
   s.repo.push({ 'broken.txt': null });
   expect(await ended(next)).toMatchObject({ stage: 'done', mergedCommit: s.repo.tip() });
   expect((await pullOf(next)).merged).not.toBeNull();
-  expect(s.agent.turns('repair')).toEqual([]);
+  expect(s.agent.turns('repair')).toHaveLength(1);
 });
 
 it('hears a command and a review that no poll has seen in time', async () => {
@@ -97,4 +98,23 @@ it('a comment that no poll has read stops a merge, and a review that comes durin
   expect((await s.details(reviewed)).story.map(({ text }) => text).join()).toMatch(/Merged as.*Filed the follow-up/);
   goOn();
   await until('the end of that pass', () => list.mock.calls.length > 1);
+});
+
+it("a force-push of the base takes its commit out of the pull request too, and keeps a person's push there", async () => {
+  const { s, github, file, ended } = await githubStory({ project: { autonomy: 'approve-merge' } });
+  s.repo.push({ 'customers.csv': 'pushed by mistake\n' });
+  await s.up();
+  const key = file('Add a greeting');
+  const ask = await s.asks(key, 'merge');
+  const [{ branch }] = github.pulls.all();
+  git(s.repo.clone, 'reset', '--hard', 'HEAD~');
+  git(s.repo.clone, 'push', '--force', 'origin', 'main');
+  github.git.commit(branch, { 'src/by-hand.txt': 'mine\n' });
+  const again = await s.asks(key, 'merge', ask);
+  expect(git(s.repo.origin, 'log', '--name-only', '--format=', branch)).not.toContain('customers.csv');
+  await s.approve(key);
+  await s.merges(key, again);
+  expect(await ended(key)).toMatchObject({ stage: 'done' });
+  expect(s.repo.files()).toContain('src/by-hand.txt');
+  expect(s.repo.files()).not.toContain('customers.csv');
 });

@@ -132,14 +132,14 @@ it('a gate that was killed has no verdict, in a trial or at the head, and starts
   expect(await s.window()).toBe(20);
 });
 
-it('a red tree is run again only when a repair turn finds nothing to change, and is then shown as flaky', async () => {
-  const s = new QueueStory('true', { repair: () => ({ status: 'no_change', reason: 'The test is flaky.' }) });
+it('a tree that is red once in the queue is run again there, lands with no repair, and is shown as flaky', async () => {
+  const s = new QueueStory();
   s.options.gate += `; ! { grep -q Moved README.md && mkdir '${s.dir}/failed-once'; }`;
   await s.queue('a');
   s.release();
   expect(await s.merges(s.keys.a)).toMatchObject({ flaky: true });
   expect(s.trees()).toEqual(['a', 'a']);
-  expect(s.agent.turns('repair')).toHaveLength(1);
+  expect(s.agent.turns('repair')).toEqual([]);
 });
 
 it('a code host that wants branches up to date gets them, with no further review or approval', async () => {
@@ -170,5 +170,5 @@ it("an unseen tree from the code host's own queue is gated, and while it is red 
   const park = await s.parks(innocent, 'base_red');
   await s.merges(await s.add('mend'));
   await s.merges(innocent, park);
-  expect([s.landedCards(), s.agent.turns('repair')]).toEqual(['abmend', []]);
+  expect([s.landedCards(), s.agent.turns('repair').length]).toEqual(['abmend', 1]);
 });

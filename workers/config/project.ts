@@ -25,6 +25,10 @@ export const ProjectKeys = z.strictObject({
   codeHost: choiceOf<CodeHost>()(CODE_HOSTS, 'merge').prefault({ kind: 'git' }).describe('Where changes are merged.'),
   ...roleKeys,
   ...CharterKeys.shape,
+  setupEnv: z
+    .array(Variable)
+    .default([])
+    .describe("The variables that `setup` gets, and nothing else does, such as a private registry's token."),
   releaseEnv: z
     .array(Variable)
     .default([])

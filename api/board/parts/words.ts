@@ -32,6 +32,7 @@ export const PARK_NAMES: Record<ParkReason, string> = {
   merge_blocked: 'Merge blocked',
   base_red: 'Base is red',
   human_step: 'A step for you',
+  setup_changed: 'Set-up has changed',
   release_failed: 'Release failed',
   failed: 'Failed',
 };
