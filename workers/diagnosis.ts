@@ -1,4 +1,5 @@
 import { tmpdir } from 'node:os';
+import { hasBranches } from '../adapters/git/remote.ts';
 import { gitIn, withoutPassword } from '../adapters/git/run.ts';
 import { CHARTER_FILE } from '../domain/charter.ts';
 import { messageOf, UsageError } from '../domain/faults.ts';
@@ -6,6 +7,8 @@ import type { Diagnosable, Diagnosis } from '../domain/ports/diagnosis.ts';
 import { code } from '../domain/wording/markdown.ts';
 import { type Cast, castFor } from './cast.ts';
 import { type LoadedConfig, temporalSettings } from './config/load.ts';
+import { diagnoseGate } from './gate-check.ts';
+import { withLocalBench } from './local-bench.ts';
 import { logger } from './logger.ts';
 import { probe, unprobed } from './probes.ts';
 import type { Project, Wiring } from './projects.ts';
@@ -24,12 +27,19 @@ async function check(subject: string, job: () => Promise<Diagnosis[]>): Promise<
   return job().catch((error) => [{ level: 'error', subject, text: messageOf(error) }]);
 }
 
-/** Checks every connection and tool, and spends nothing. `probing` also runs the agents' programs. */
-export async function diagnose(
-  { config, projects, artifacts, mask }: Wiring,
-  only?: string,
-  probing = false,
-): Promise<Diagnosis[]> {
+export interface DiagnosisOptions {
+  project?: string;
+  /** Also run the agents' programs. */
+  probe?: boolean;
+  /** Do not run set-up and the gate. */
+  quick?: boolean;
+  progress(line: string): void;
+}
+
+/** Checks every connection and tool, and spends nothing. */
+export async function diagnose(wiring: Wiring, options: DiagnosisOptions): Promise<Diagnosis[]> {
+  const { config, projects, artifacts, mask } = wiring;
+  const only = options.project;
   const chosen = projects.filter(({ name }) => !only || name === only);
   if (chosen.length === 0) throw new UsageError(`There is no project ${only}.`);
   const found = await Promise.all([
@@ -37,7 +47,7 @@ export async function diagnose(
     check('Temporal', () => diagnoseTemporal(config)),
     check('artifacts', async () => (await artifacts.diagnose?.()) ?? []),
     ...chosen.map(async (project) => {
-      const lines = await diagnoseProject(config, project, probing);
+      const lines = await diagnoseProject(wiring, project, options);
       return lines.map((line) => ({ ...line, subject: `${project.name}, ${line.subject}` }));
     }),
   ]);
@@ -66,7 +76,8 @@ async function diagnoseTemporal(config: LoadedConfig): Promise<Diagnosis[]> {
   return [{ level: 'error', subject, text: 'Jidoka may not register its search attributes.', fix: missing.command }];
 }
 
-async function diagnoseProject(config: LoadedConfig, project: Project, probing: boolean): Promise<Diagnosis[]> {
+async function diagnoseProject(wiring: Wiring, project: Project, options: DiagnosisOptions): Promise<Diagnosis[]> {
+  const { config } = wiring;
   const of = async (port: Promise<Diagnosable | null>): Promise<Diagnosis[]> =>
     (await (await port)?.diagnose?.()) ?? [];
   const cast = castFor(config, project.options);
@@ -79,9 +90,19 @@ async function diagnoseProject(config: LoadedConfig, project: Project, probing: 
       const { agents } = await cast;
       return (await Promise.all(agents.map((agent) => agent.diagnose?.() ?? []))).flat();
     }),
-    check('sandbox', async () => diagnoseContainment(config, project, await cast, probing)),
+    check('sandbox', async () => diagnoseContainment(config, project, await cast, options.probe ?? false)),
   ]);
-  return found.flat();
+  const lines = found.flat();
+  const runnable = lines.some(({ subject, level }) => subject === 'gate' && level !== 'error');
+  const hindered = lines.some(({ subject, level }) => subject === 'sandbox' && level === 'error');
+  if (
+    options.quick ||
+    !runnable ||
+    hindered ||
+    !(await hasBranches(gitIn(config.env), await (await project.codeHost()).remote()))
+  )
+    return lines;
+  return [...lines, ...(await check('base', () => withLocalBench(wiring, project, options.progress, diagnoseGate)))];
 }
 
 /** Programs are probed in the project's own sandbox, as its turns will run them. */

@@ -3,7 +3,6 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { ApplicationFailure } from '@temporalio/common';
-import PQueue from 'p-queue';
 import { createHostActivities } from '../activities/host/activities.ts';
 import type { Host } from '../activities/host/host.ts';
 import type { HostActivities } from '../activities/types.ts';
@@ -16,12 +15,12 @@ import { createProcesses } from '../adapters/shell/processes.ts';
 import { ids } from '../workflows/messages.ts';
 import type { TemporalSwitchboard } from '../workflows/switchboard.ts';
 import { hostProject } from './hosted-project.ts';
+import { machineIn } from './machine.ts';
 import { Presence } from './presence.ts';
 import { lookUp, type Wiring } from './projects.ts';
 import { lockFolder } from './temporal/lock.ts';
 import { type Running, startWorker } from './worker.ts';
 
-const GIT_SLOTS = 8;
 /** Steps wait for their slots inside the host. Were Temporal to hold them back, a full host would look like a dead one. */
 const EVERY_TASK = 10_000;
 
@@ -57,11 +56,8 @@ export async function startHost(
   }
 }
 
-async function assemble(
-  { config, projects, artifacts, mask }: Wiring,
-  switchboard: TemporalSwitchboard,
-  dir: string,
-): Promise<Host> {
+async function assemble(wiring: Wiring, switchboard: TemporalSwitchboard, dir: string): Promise<Host> {
+  const { config, projects } = wiring;
   const openMirror = mirrorsIn(join(dir, 'mirrors'), config.env);
   const hosted = await Promise.all(
     projects.map(async (project) => [project.name, await hostProject(config, project, openMirror)] as const),
@@ -71,23 +67,15 @@ async function assemble(
   const notaries = projects.map(
     ({ name, options }) => [name, notaryFor(project(name).mirror, options.identity)] as const,
   );
-  const slots = (concurrency: number): PQueue => new PQueue({ concurrency });
   return {
-    project,
+    ...machineIn(dir, wiring, project),
     notary: lookUp(new Map(notaries)),
-    desks: createDesks(dir),
-    processes: createProcesses(join(dir, 'processes')),
     releases: {
       desks: createDesks(join(dir, 'releases')),
       processes: createProcesses(join(dir, 'releases', 'processes')),
     },
-    artifacts,
     switchboard,
     scanner: createSecretScanner(),
-    mask,
-    slots: { agents: slots(config.host.agents), gates: slots(config.host.gates), git: slots(GIT_SLOTS) },
-    turnstiles: new Map(),
-    worktrees: config.host.worktrees,
   };
 }
 

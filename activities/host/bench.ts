@@ -5,7 +5,7 @@ import type { ProcessGroup } from '../../domain/ports/shell.ts';
 import type { HostStep } from '../../domain/steps.ts';
 import { type Pulse, withPulse } from '../heartbeat.ts';
 import type { Host, HostedProject, Machine } from './host.ts';
-import { openLog, type StepLog } from './log.ts';
+import { maskedLog, type StepLog } from './log.ts';
 
 /** All that one step works with. While it lasts, no other step touches the card's desk. */
 export interface Bench<H extends Machine = Host> {
@@ -44,7 +44,7 @@ export async function withBench<H extends Machine, T>(
   const { project, key, life } = step;
   const desk = host.desks.open(deskName(step));
   if (!(await desk.notes.get<Owner>('owner'))) await desk.notes.set('owner', { project, key, life });
-  const log = await openLog(host, step.log);
+  const log = maskedLog(await host.artifacts.append(step.log), host.mask);
   try {
     return await job({ host, project: host.project(project), step, desk, pulse, log });
   } finally {

@@ -1,5 +1,3 @@
-import type { Machine } from './host.ts';
-
 /** A longer line is written in pieces, and a secret that lies across two of them would not be masked. */
 const LONGEST_LINE = 64 * 1024;
 
@@ -10,8 +8,7 @@ export interface StepLog {
 }
 
 /** A step's log, masked by whole lines. A log that cannot be stored never fails its step. */
-export async function openLog({ artifacts, mask }: Machine, ref: string): Promise<StepLog> {
-  const log = await artifacts.append(ref);
+export function maskedLog(log: Omit<StepLog, 'line'>, mask: (text: string) => string): StepLog {
   let unfinished = '';
 
   function write(text: string): void {

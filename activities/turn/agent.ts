@@ -5,7 +5,7 @@ import { outputSchema } from '../../domain/schemas/outputs.ts';
 import type { Hold, TurnOutcome, TurnStep } from '../../domain/steps.ts';
 import { NO_USAGE, type Usage } from '../../domain/usage.ts';
 import { durationText } from '../../domain/wording/time.ts';
-import { type Bench, groupOf } from '../host/bench.ts';
+import { groupOf, type LocalBench } from '../host/bench.ts';
 import { placeFor } from '../host/checkouts.ts';
 
 /** The commits that a turn began from. */
@@ -30,8 +30,8 @@ interface Brief {
 
 /** Runs the agent in the card's worktree. Nothing that it started outlives this call. */
 export async function askAgent(
-  bench: Bench,
-  step: TurnStep,
+  bench: LocalBench,
+  step: Pick<TurnStep, 'role' | 'player' | 'key' | 'title' | 'body'>,
   brief: Brief,
   spent: (usage: Usage) => void,
 ): Promise<Answer> {

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import Mustache from 'mustache';
 import type { Charter } from '../../domain/charter.ts';
 import { clip, LIMITS } from '../../domain/limits.ts';
+import type { Role } from '../../domain/roles.ts';
 import { ALWAYS_PROTECTED } from '../../domain/scope.ts';
 import type { Planning, TurnStep } from '../../domain/steps.ts';
 import { pathList, redefinedText } from '../../domain/wording/change.ts';
@@ -17,6 +18,9 @@ import { rulesAt } from '../host/rules.ts';
 import type { Start } from './agent.ts';
 
 const template = (name: string): string => readFileSync(new URL(`./prompts/${name}.md`, import.meta.url), 'utf8');
+
+export const render = (role: Role, view: object): string =>
+  Mustache.render(template(role), view, template, { escape: String }).replace(/\n+$/, '\n');
 
 /** Whatever people, models or programs wrote goes in fenced, as data. */
 export async function promptFor(project: HostedProject, step: TurnStep, start: Start): Promise<string> {
@@ -49,7 +53,7 @@ export async function promptFor(project: HostedProject, step: TurnStep, start: S
     ...(step.planning && (await planning(project, step.planning, start, charter))),
     ...(step.role === 'review' && (await changeUnderReview(project, start))),
   };
-  return Mustache.render(template(step.role), view, template, { escape: String }).replace(/\n+$/, '\n');
+  return render(step.role, view);
 }
 
 /** From the base, so that no card's own change can instruct its reviewer. */

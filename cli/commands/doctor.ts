@@ -1,7 +1,7 @@
 import type { Diagnosis } from '../../domain/ports/diagnosis.ts';
 import { plural } from '../../domain/wording/markdown.ts';
 import { diagnose } from '../../workers/diagnosis.ts';
-import { type GlobalOptions, show } from '../output.ts';
+import { complain, type GlobalOptions, show } from '../output.ts';
 import { wiringFor } from '../session.ts';
 
 function line({ level, subject, text, fix }: Diagnosis): string {
@@ -9,8 +9,8 @@ function line({ level, subject, text, fix }: Diagnosis): string {
   return lines.join('\n').replaceAll('\n', '\n        ');
 }
 
-export async function doctor(options: GlobalOptions & { probe?: boolean }): Promise<void> {
-  const found = await diagnose(await wiringFor(options), options.project, options.probe);
+export async function doctor(options: GlobalOptions & { probe?: boolean; quick?: boolean }): Promise<void> {
+  const found = await diagnose(await wiringFor(options), { ...options, progress: complain });
   const errors = found.filter(({ level }) => level === 'error').length;
   if (errors > 0) process.exitCode = 1;
   const verdict = errors > 0 ? `${plural(errors, 'error')} to mend.` : 'Ready. Start it with `jidoka up`.';

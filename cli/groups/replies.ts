@@ -1,14 +1,8 @@
-import { InvalidArgumentError, Option } from 'commander';
-import type { Define } from './define.ts';
+import { Option } from 'commander';
+import { type Define, dollarAmount } from './define.ts';
 
 const replies = () => import('../commands/replies.ts');
 const askOption = (): Option => new Option('--ask <id>', 'refuse the reply unless this is still the ask');
-
-function dollarAmount(text: string): number {
-  const usd = Number(text.replace(/^\$/, ''));
-  if (!(usd > 0 && Number.isFinite(usd))) throw new InvalidArgumentError('Give an amount in dollars, such as 100.');
-  return usd;
-}
 
 export function replyCommands(command: Define): void {
   command('approve <key...>', 'approve a contract or a merge', replies, 'approve').addOption(askOption());

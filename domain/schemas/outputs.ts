@@ -74,6 +74,11 @@ export const Lesson = z.object({
 });
 export type Lesson = z.infer<typeof Lesson>;
 
+export const Commands = z.object({
+  setup: z.array(prose).describe('The commands that prepare a fresh clone.'),
+  gate: z.array(prose).min(1).describe('The commands that all have to pass before a merge.'),
+});
+
 export const OUTPUTS = {
   draft: Draft,
   readiness: Readiness,
@@ -81,6 +86,7 @@ export const OUTPUTS = {
   plan: Blueprint,
   judge: Grades,
   learn: Lesson,
+  setup: Commands,
   test: Claim,
   implement: Claim,
   repair: Claim,

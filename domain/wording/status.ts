@@ -18,6 +18,7 @@ const DOING: Record<Role | Exclude<Action['kind'], 'turn'>, string> = {
   plan: 'Planning.',
   judge: 'Judging the requirements.',
   learn: 'Looking for a lesson.',
+  setup: 'Working out the set-up and the gate.',
   found: 'Looking at the repository.',
   adopt: 'Taking up the plan.',
   file: 'Filing cards.',

@@ -60,7 +60,7 @@ it('a card goes from draft to merge with Claude Code and every command in the sa
   expect([...new Set(heard)].sort()).toEqual(['agent', 'check', 'gate', 'hook', 'setup', 'teardown']);
 
   expect(await warnings(s)).toEqual([expect.stringMatching(/Claude Code [\d.]+ has not passed a probe.*--probe/)]);
-  const found = await diagnose(s.wiring, 'shop', true);
+  const found = await diagnose(s.wiring, { probe: true, quick: true, progress() {} });
   expect(found.filter(({ level }) => level !== 'ok')).toEqual([]);
   expect(found.filter(({ subject }) => subject.includes('Claude Code'))).toHaveLength(6);
   await until('the warning going', async () => (await warnings(s)).length === 0);

@@ -19,14 +19,20 @@ export const CONFIG_FILE = 'temporal.config.ts';
 /** A configuration that has been checked, with its defaults and whole paths. */
 export type LoadedConfig = Omit<z.output<typeof ConfigOptions>, 'stateDir'> & Surroundings & { stateDir: string };
 
-/** Reads the file, and the `.env` beside it into `env`. What is set already wins. */
-export async function loadConfig(path = CONFIG_FILE, env: Surroundings['env'] = process.env): Promise<LoadedConfig> {
-  const file = resolve(path);
-  if (!existsSync(file)) throw new UsageError(`There is no ${file}. ${adviceAbove(dirname(file))}`);
+/** Reads the `.env` beside a configuration into `env`. What is set already wins. */
+export async function loadSecrets(file: string, env: Surroundings['env'] = process.env): Promise<Surroundings['env']> {
   const dotenv = join(dirname(file), '.env');
   if (existsSync(dotenv)) {
     for (const [name, value] of Object.entries(parseDotenv(await readTextFile(dotenv)))) env[name] ??= value;
   }
+  return env;
+}
+
+/** Reads the file, with its secrets. */
+export async function loadConfig(path = CONFIG_FILE, env: Surroundings['env'] = process.env): Promise<LoadedConfig> {
+  const file = resolve(path);
+  if (!existsSync(file)) throw new UsageError(`There is no ${file}. ${adviceAbove(dirname(file))}`);
+  await loadSecrets(file, env);
 
   // The alias lets a configuration import `defineConfig` where Jidoka is installed globally.
   const jidoka = fileURLToPath(new URL(`../../index${extname(import.meta.url)}`, import.meta.url));

@@ -1,5 +1,5 @@
 // The vendors that `jidoka init` writes into a configuration.
-import { UsageError } from '../domain/faults.ts';
+import { UsageError } from '../../domain/faults.ts';
 
 export interface VendorFlags {
   tracker?: string;

@@ -1,0 +1,68 @@
+// Runs the proposals on the base, until one passes there and fails on broken source.
+import { type Breakage, breakSources, tryEach, wrongVersions } from '../../activities/host/proof.ts';
+import { runsTests } from '../../domain/detect/build.ts';
+import type { Proposal } from '../../domain/detect/proposals.ts';
+import { tail } from '../../domain/limits.ts';
+import { code } from '../../domain/wording/markdown.ts';
+import type { Failure } from '../../domain/work.ts';
+import { missingToolIn } from '../../workers/gate-check.ts';
+import type { LocalRun } from '../../workers/local-bench.ts';
+
+export interface Tried extends Proposal {
+  /** Checks that fail on the base, and that the gate does without. */
+  leftOut: string[];
+  breakages: Breakage[];
+  /** Why it cannot be relied on. */
+  problem: string | null;
+}
+
+export const untried = (proposal: Proposal, problem: string): Tried => ({
+  ...proposal,
+  leftOut: [],
+  breakages: [],
+  problem,
+});
+
+export function withCommands(run: LocalRun, { setup, gate }: Pick<Proposal, 'setup' | 'gate'>): LocalRun['bench'] {
+  const { project } = run.bench;
+  return { ...run.bench, project: { ...project, charter: { ...project.charter, setup, gate } } };
+}
+
+function failureText(failure: Failure): string {
+  const missing = missingToolIn(failure);
+  const cause = missing ? `: ${code(missing)} is not installed.` : `:\n${tail(failure.tail.trim(), 800)}`;
+  return `${code(failure.name)} fails on the base${cause}`;
+}
+
+/** `fixed` commands are the team's own, so none is left out. */
+async function tryOne(run: LocalRun, proposal: Proposal, fixed: boolean): Promise<Tried & { inSetUp?: boolean }> {
+  run.bench.log.line(`# Trying the commands from ${proposal.source}.`);
+  const { setUp, failures } = await tryEach(withCommands(run, proposal), run.base);
+  if (setUp) return { ...untried(proposal, failureText(setUp)), inSetUp: true };
+  const leftOut = failures.map(({ name }) => name);
+  const gate = proposal.gate.filter((command) => !leftOut.includes(command));
+  // A gate without its tests would be green for the wrong reason.
+  const vital = fixed || gate.length === 0 ? failures[0] : failures.find(({ name }) => runsTests(name));
+  if (vital) return untried(proposal, failureText(vital));
+
+  const breakages = await breakSources(withCommands(run, { ...proposal, gate }), run.base);
+  const blind = breakages.length > 0 && !breakages.some(({ noticed }) => noticed);
+  return { ...proposal, gate, leftOut, breakages, problem: blind ? 'It stays green when the source is broken.' : null };
+}
+
+/** The one that notices the most. Where none works, the likeliest, with its problem. */
+export async function chooseGate(run: LocalRun, proposals: [Proposal, ...Proposal[]], fixed = false): Promise<Tried> {
+  const noticed = ({ breakages, problem }: Tried): number =>
+    problem ? -1 : breakages.filter((each) => each.noticed).length;
+  let best: Tried | undefined;
+  for (const proposal of proposals) {
+    const { inSetUp, ...tried } = await tryOne(run, proposal, fixed);
+    if (!best || noticed(tried) > noticed(best)) best = tried;
+    // They all have the same set-up.
+    if (inSetUp || noticed(tried) === tried.breakages.length) break;
+  }
+  const chosen = best ?? untried(proposals[0], 'It was not run.');
+  if (!chosen.problem) return chosen;
+  const versions = await wrongVersions(withCommands(run, chosen), run.base);
+  return { ...chosen, problem: [...versions, chosen.problem].join('\n') };
+}

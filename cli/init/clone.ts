@@ -1,0 +1,58 @@
+// What `init` learns from the clone that it runs in, and the one thing that it changes there.
+import { appendFile, mkdir, readFile } from 'node:fs/promises';
+import { basename, dirname, join, relative, resolve } from 'node:path';
+import { fields, gitIn, withoutPassword } from '../../adapters/git/run.ts';
+import { PermanentError } from '../../domain/faults.ts';
+import type { Tree } from '../../domain/gate/definition.ts';
+
+export interface Clone {
+  name: string;
+  repo: string;
+  base: string;
+  tree: Tree;
+}
+
+/** With the user's own settings. Empty where git refuses. */
+async function ask(cwd: string, ...args: string[]): Promise<string> {
+  // `check-ignore` refuses literal paths.
+  const call = { cwd, remote: { url: '.' }, env: { GIT_LITERAL_PATHSPECS: '0' }, accept: [1, 2, 128] };
+  return (await gitIn(process.env)(args, call)).stdout.trim();
+}
+
+export async function lookAround(configDir: string, project?: string): Promise<Clone> {
+  const root = await ask(process.cwd(), 'rev-parse', '--show-toplevel');
+  if (!root)
+    throw new PermanentError('This folder is in no git repository. Run `jidoka init` inside the one to work on.');
+  const git = (...args: string[]): Promise<string> => ask(root, ...args);
+
+  const remotes = (await git('remote')).split('\n');
+  const remote = remotes.includes('origin') ? 'origin' : remotes[0];
+  const url = remote && (await git('remote', 'get-url', remote));
+  if (!url && !(await git('rev-parse', '--quiet', '--verify', 'HEAD')))
+    throw new PermanentError('This repository has no commits and no remote. Make a first commit.');
+  const remoteHead =
+    remote && (await git('symbolic-ref', '--quiet', '--short', `refs/remotes/${remote}/HEAD`)).slice(remote.length + 1);
+  const local = (path: string): string => relative(configDir, resolve(root, path)) || '.';
+  const name = basename(root)
+    .replace(/[^\p{L}\p{N}_.-]+/gu, '-')
+    .replace(/^[_.-]+/, '');
+  const read = async (path: string): Promise<string> =>
+    new TextDecoder().decode(await readFile(join(root, path)).catch(() => undefined));
+  return {
+    name: project ?? (name.slice(0, 60) || 'main'),
+    repo: url && /^[^/]+:/.test(url) ? url.replace(/^https?:.*/, withoutPassword) : local(url || '.'),
+    base: remoteHead || (await git('branch', '--show-current')) || 'main',
+    tree: { paths: fields(await git('ls-files', '-z')), read },
+  };
+}
+
+/** Has git ignore the `.env` in `dir`, without a change that would need a commit. False where it is tracked already. */
+export async function keepEnvOutOfGit(dir: string): Promise<boolean> {
+  if (await ask(dir, 'ls-files', '.env')) return false;
+  const exclude = await ask(dir, 'rev-parse', '--path-format=absolute', '--git-path', 'info/exclude');
+  if (exclude && !(await ask(dir, 'check-ignore', '.env'))) {
+    await mkdir(dirname(exclude), { recursive: true });
+    await appendFile(exclude, "\n# Jidoka's secrets\n.env\n");
+  }
+  return true;
+}

@@ -1,0 +1,32 @@
+import type { Tree } from '../gate/definition.ts';
+import type { Ci } from './ci.ts';
+
+/** How one language's part of a repository is prepared and checked, by its manifest. */
+export interface Build {
+  manifest: string;
+  setup: string[];
+  /** What checks without running the code. */
+  lint: string[];
+  test: string[];
+  /** Its source files. */
+  sources: RegExp;
+  /** A command of the CI as it runs after `setup`. Null where it is none of this build's checks. */
+  adopt(command: string): string | null;
+}
+
+export type Detector = (tree: Tree, ci: Ci) => Promise<Build | null>;
+
+const CHECKING_FORMS: [RegExp, string][] = [
+  [/(\bprettier\b[^&;|]*?) (--write|-w)\b/g, '$1 --check'],
+  [/(\b(eslint|stylelint|standard|xo|oxlint|biome|ruff|golangci-lint)\b[^&;|]*?) --(fix|write|apply)(?![\w-])/g, '$1'],
+  [/\b(cargo fmt|ruff format|black|isort)\b(?![^&;|]*--(check|diff))/g, '$1 --check'],
+];
+
+/** The same command, reporting what it would otherwise mend. */
+export const checkingForm = (command: string): string =>
+  CHECKING_FORMS.reduce((text, [mending, checking]) => text.replace(mending, checking), command);
+
+export const runsTests = (command: string): boolean =>
+  /(?<![\w-])(\w*test\w*|t|specs?|verify|jest|mocha|ava|tap|tox|nox|(gradlew?|make) check|make ci)(?![\w.])/.test(
+    command,
+  );

@@ -1,0 +1,114 @@
+// What a repository's CI runs on a change, as far as that can run anywhere.
+import { parse } from 'yaml';
+import type { Tree } from '../gate/definition.ts';
+import { type Data, valueAt } from '../gate/part.ts';
+
+export interface CiCommand {
+  command: string;
+  /** Empty at the root. */
+  folder: string;
+  file: string;
+}
+
+export interface Ci {
+  /** Those that stand by themselves: they need no variable, and nothing from the line before. */
+  commands: CiCommand[];
+  /** Every script, whole. */
+  text: string;
+}
+
+interface Step {
+  script: string;
+  folder: string;
+  conditional: boolean;
+}
+
+const WORKFLOW = /^\.(github|gitea|forgejo)\/workflows\/[^/]+\.ya?ml$/;
+const GITLAB = '.gitlab-ci.yml';
+/** What ships or reports, and so must never be run as a check. */
+export const NO_CHECK =
+  /(?<![a-z-])(release|publish|deploy|upload|push|docs?|pages|bench\w*|fuzz|codeql|audit|autofix|codecov|coveralls)(?![a-z])/i;
+const CHANGES_THE_SHELL = /^(cd|pushd|export|source|\.|if|for|while|case|function)\s|^\w+=\S*$|<<|[{(]$/;
+
+const listOf = (value: unknown): unknown[] => [value ?? []].flat(10);
+const entriesOf = (value: unknown): [string, Data][] =>
+  Object.entries(Object(value)).map(([name, inner]) => [name, Object(inner)]);
+
+function read(text: string): Data {
+  try {
+    return Object(parse(text, { merge: true, logLevel: 'error' }));
+  } catch {
+    return {};
+  }
+}
+
+function workflowSteps(workflow: Data): Step[] {
+  const folderOf = (owner: unknown): unknown => valueAt(owner, 'defaults', 'run', 'working-directory');
+  return entriesOf(workflow.jobs).flatMap(([name, job]) => {
+    const steps = listOf(job.steps).map((step): Data => Object(step));
+    const elsewhere = /^[^$]*(windows|macos)/i.test(String(job['runs-on']));
+    const special = steps.some(({ uses }) => /@(nightly|beta|miri)/.test(String(uses)));
+    if (elsewhere || special || job.environment || job['continue-on-error'] === true || NO_CHECK.test(name)) return [];
+    return steps.flatMap((step) =>
+      typeof step.run === 'string'
+        ? {
+            script: step.run,
+            folder: String(step['working-directory'] ?? folderOf(job) ?? folderOf(workflow) ?? ''),
+            conditional: 'if' in step || step['continue-on-error'] === true,
+          }
+        : [],
+    );
+  });
+}
+
+function gitlabSteps(pipeline: Data): Step[] {
+  const inherited = (job: unknown, key: string, depth = 0): unknown =>
+    valueAt(job, key) ??
+    listOf(depth < 10 ? valueAt(job, 'extends') : [])
+      .map((name) => inherited(pipeline[String(name)], key, depth + 1))
+      .findLast(Boolean);
+
+  return entriesOf(pipeline).flatMap(([name, job]) => {
+    const value = (key: string): unknown => inherited(job, key);
+    const optional = value('when') === 'manual' || value('allow_failure') === true || value('environment');
+    if (name.startsWith('.') || !value('script') || optional || NO_CHECK.test(`${name} ${value('stage')}`)) return [];
+    const before = value('before_script') ?? valueAt(pipeline, 'default', 'before_script') ?? pipeline.before_script;
+    // The lines of a job share one shell. Whatever prepares that, Jidoka's own set-up stands in for.
+    return [before, value('script')].map((lines) => ({
+      script: listOf(lines).join('\n'),
+      folder: '',
+      conditional: false,
+    }));
+  });
+}
+
+function commandsOf({ script, folder, conditional }: Step, file: string): CiCommand[] {
+  const lines = script
+    .replace(/\s*\\\r?\n\s*/g, ' ')
+    .split('\n')
+    .map((line) => line.trim());
+  const [, entered] = /^cd ([\w./-]+)$/.exec(lines[0] ?? '') ?? [];
+  const rest = lines.slice(entered ? 1 : 0);
+  if (conditional || folder.includes('$') || rest.some((line) => CHANGES_THE_SHELL.test(line))) return [];
+  const where = [folder, entered].flatMap((part) => part?.replace(/^\.(\/|$)|\/$/g, '') || []).join('/');
+  return rest.flatMap((command) =>
+    /^(#|$)|[$`]/.test(command) || NO_CHECK.test(command) ? [] : { command, folder: where, file },
+  );
+}
+
+export async function ciOf(tree: Tree): Promise<Ci> {
+  const files = tree.paths.filter((path) => WORKFLOW.test(path) && !NO_CHECK.test(path.split('/').at(-1) ?? ''));
+  const workflows = await Promise.all(files.map(async (file) => ({ file, data: read(await tree.read(file)) })));
+  const startedBy = (event: RegExp): typeof workflows =>
+    workflows.filter(({ data }) => event.test(JSON.stringify(data.on ?? '')));
+  const onChanges = [/"(pull_request|merge_group)"/, /"push"(?!:\{"tags")/].map(startedBy).find(({ length }) => length);
+
+  const steps = [
+    ...(onChanges ?? []).flatMap(({ file, data }) => workflowSteps(data).map((step) => ({ file, step }))),
+    ...gitlabSteps(read(await tree.read(GITLAB))).map((step) => ({ file: GITLAB, step })),
+  ];
+  return {
+    commands: steps.flatMap(({ file, step }) => commandsOf(step, file)),
+    text: steps.map(({ step }) => step.script).join('\n'),
+  };
+}

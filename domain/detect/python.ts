@@ -1,0 +1,72 @@
+import type { Tree } from '../gate/definition.ts';
+import { type Data, dataIn, valueAt } from '../gate/part.ts';
+import { checkingForm, type Detector } from './build.ts';
+
+const MANIFESTS = ['pyproject.toml', 'setup.py', 'setup.cfg', 'requirements.txt'];
+const CHECKS = /^(python3? -m )?(pytest|unittest|ruff|mypy|flake8|black|isort|pyright|pylint|coverage run)\b/;
+const FOR_TESTS = /^(tests?|testing|dev)$/;
+const REQUIREMENTS =
+  /^((test|dev)s?[-_]requirements|requirements([-_/](tests?|testing|dev))?|tests?\/requirements)\.txt$/;
+const IN_VENV = '. .venv/bin/activate && ';
+
+const quoted = (word: string): string => (/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`);
+
+export const python: Detector = async (tree, ci) => {
+  const manifest = MANIFESTS.find((file) => tree.paths.includes(file));
+  if (!manifest || !tree.paths.some((path) => path.endsWith('.py'))) return null;
+  const project = dataIn('toml', await tree.read('pyproject.toml')) ?? {};
+  const tools = ci.commands.flatMap(
+    ({ command }) => /^\w+(?<!unittest)/.exec(CHECKS.exec(command)?.[2] ?? '')?.[0] ?? [],
+  );
+  const { setup, prefix, test } = await environmentOf(tree, project, tools);
+  const tested = tree.paths.some((path) => /(^|\/)(test[^/]*|[^/]*_test)\.py$/.test(path));
+  return {
+    manifest,
+    setup,
+    lint: [],
+    test: tested ? [test] : [],
+    sources: /(?<!(^|\/)(setup|conf|noxfile))\.py$/,
+    adopt(command) {
+      const bare = command.replace(/^(uv|poetry|pdm) run( --[\w-]+)* /, '');
+      return CHECKS.test(bare) ? prefix + checkingForm(bare) : null;
+    },
+  };
+};
+
+async function environmentOf(
+  tree: Tree,
+  project: Data,
+  tools: string[],
+): Promise<{ setup: string[]; prefix: string; test: string }> {
+  const has = (file: string): boolean => tree.paths.includes(file);
+  const forTests = (...keys: string[]): string[] =>
+    Object.keys(Object(valueAt(project, ...keys))).filter((name) => FOR_TESTS.test(name));
+  const [extras, groups] = [forTests('project', 'optional-dependencies'), forTests('dependency-groups')];
+
+  if (has('uv.lock')) {
+    const more = [...extras.map((name) => `--extra ${name}`), ...groups.map((name) => `--group ${name}`)];
+    const prefix = 'uv run --no-sync ';
+    const runner = /^name = "pytest"/m.test(await tree.read('uv.lock')) ? 'pytest' : 'python -m unittest';
+    return { setup: [['uv sync --frozen', ...more].join(' ')], prefix, test: prefix + runner };
+  }
+  if (has('poetry.lock')) return { setup: ['poetry install'], prefix: 'poetry run ', test: 'poetry run pytest' };
+
+  const grouped = groups.flatMap((name) => [valueAt(project, 'dependency-groups', name)].flat());
+  const installable = has('setup.py') || project.project || project['build-system'];
+  const wanted = [
+    ...(installable ? [`-e ${quoted(extras.length > 0 ? `.[${extras.join()}]` : '.')}`] : []),
+    ...tree.paths.filter((path) => REQUIREMENTS.test(path)).map((path) => `-r ${path}`),
+    ...[...grouped, ...toxDependencies(await tree.read('tox.ini')), ...tools, 'pytest'].flatMap((name) =>
+      typeof name === 'string' ? quoted(name) : [],
+    ),
+  ];
+  const setup = ['python3 -m venv .venv', `.venv/bin/pip install ${[...new Set(wanted)].join(' ')}`];
+  return { setup, prefix: IN_VENV, test: `${IN_VENV}pytest` };
+}
+
+/** Those of every test environment. One with a colon is for some alone. */
+function toxDependencies(tox: string): string[] {
+  const section = tox.split(/^(?=\[)/m).find((text) => text.startsWith('[testenv]')) ?? '';
+  const lines = /^deps *=(.*(\r?\n[ \t]+.*)*)/m.exec(section)?.[1]?.split('\n') ?? [];
+  return lines.map((line) => line.trim()).filter((line) => /^\w[^:{]*$/.test(line));
+}

@@ -1,0 +1,58 @@
+// A checkout for `init` and `doctor`. It is as a card's would be, and needs no Temporal and disturbs no host.
+import { createWriteStream } from 'node:fs';
+import { join } from 'node:path';
+import { errand, type LocalBench } from '../activities/host/bench.ts';
+import { maskedLog } from '../activities/host/log.ts';
+import { mirrorsIn } from '../adapters/git/mirror.ts';
+import { digest } from '../domain/digest.ts';
+import { hostProject } from './hosted-project.ts';
+import { machineIn } from './machine.ts';
+import type { Project, Wiring } from './projects.ts';
+import { lockFolder } from './temporal/lock.ts';
+
+export interface LocalRun {
+  bench: LocalBench;
+  base: string;
+  logFile: string;
+}
+
+/** `progress` gets each command as it starts. Its output goes to the log file. */
+export async function withLocalBench<T>(
+  wiring: Wiring,
+  project: Project,
+  progress: (line: string) => void,
+  job: (run: LocalRun) => Promise<T>,
+): Promise<T> {
+  const { config, mask } = wiring;
+  const dir = join(config.stateDir, 'doctor', digest(project.name, 8));
+  const unlock = lockFolder(dir, '`jidoka doctor`');
+  const stopped = new AbortController();
+  const stop = (): void => stopped.abort(new Error('It was interrupted.'));
+  process.once('SIGINT', stop).once('SIGTERM', stop);
+  const logFile = join(dir, 'last.log');
+  const file = createWriteStream(logFile);
+  const log = maskedLog({ write: (text) => file.write(text), close: async () => void file.end() }, mask);
+
+  try {
+    const hosted = await hostProject(config, project, mirrorsIn(join(dir, 'mirrors'), config.env));
+    const host = machineIn(dir, wiring, () => hosted);
+    const desk = host.desks.open(`doctor-${digest(dir, 8)}`);
+    const line = (text: string): void => {
+      log.line(text);
+      if (/^[$#] /.test(text)) progress(mask(text.replace(/^# /, '')));
+    };
+    const pulse = { signal: stopped.signal, queued: false };
+    const bench = { host, project: hosted, step: errand(project.name, 'doctor'), desk, pulse, log: { ...log, line } };
+    try {
+      await host.processes.endAll();
+      return await job({ bench, base: (await hosted.mirror.fetchBase()).tip, logFile });
+    } finally {
+      await host.processes.endAll();
+      await desk.remove();
+    }
+  } finally {
+    process.off('SIGINT', stop).off('SIGTERM', stop);
+    await log.close();
+    unlock();
+  }
+}
