@@ -5,13 +5,14 @@ import { answer } from './answer.ts';
 import { tabs } from './board.ts';
 import { card, sandbox } from './card.ts';
 import { landing } from './landing.ts';
+import { packages } from './packages.ts';
 import { plan } from './plan.ts';
 import { polls } from './polls.ts';
 import { type Findings, figure, type Measure, misses, tableOf } from './rows.ts';
 import { throughput } from './throughput.ts';
 import { waiting } from './waiting.ts';
 
-const MEASURES: Record<string, Measure> = { polls, answer, card, sandbox, landing, plan, tabs, waiting, throughput };
+const MEASURES: Record<string, Measure> = { polls, answer, card, sandbox, packages, landing, plan, tabs, waiting, throughput };
 const NAMES = Object.keys(MEASURES);
 
 const program = new Command('npm run bench --')

@@ -8,7 +8,7 @@ import type { CardView } from '../../domain/card/view.ts';
 import type { Config } from '../../workers/config/schema.ts';
 import { connectClient } from '../../workers/temporal/connection.ts';
 import { ProcessFactory } from '../support/process-factory.ts';
-import { Repository } from '../support/repository.ts';
+import { git, Repository } from '../support/repository.ts';
 import { until } from '../support/story.ts';
 
 export const AGENT = fileURLToPath(new URL('agent.sh', import.meta.url));
@@ -21,6 +21,10 @@ export interface RigOptions {
   turnSeconds?: number;
   project?: Partial<Config['projects'][string]>;
   host?: Config['host'];
+  /** A clone whose history takes the place of the sample's. */
+  source?: string;
+  /** npm's, as the machine's settings would name it. */
+  registry?: string;
 }
 
 /** A Temporal server, a control worker and a host, each a process, with a repository and a folder of cards. */
@@ -32,7 +36,8 @@ export class Rig {
   readonly factory: ProcessFactory;
   client!: JidokaClient;
 
-  constructor({ turnSeconds = 0, project, host }: RigOptions) {
+  constructor({ turnSeconds = 0, project, host, source, registry }: RigOptions) {
+    if (source) git(source, 'push', '--force', this.repo.origin, `HEAD:refs/heads/${this.repo.base}`);
     for (const name of ['marks', 'cards']) mkdirSync(join(this.dir, name));
     writeFileSync(join(this.marks, 'starts'), '');
     const shop = {
@@ -46,6 +51,7 @@ export class Rig {
       ...project,
     } satisfies RigOptions['project'];
     this.factory = new ProcessFactory(join(this.dir, 'factory'), { host, projects: { shop } });
+    if (registry) writeFileSync(join(this.factory.dir, '.npmrc'), `registry=${registry}\n`);
   }
 
   /** Writes cards as a person would. Those whose name starts with `ask` have a question in every draft. */
