@@ -35,8 +35,7 @@ async function changesTo(
 export async function checkChanges(project: HostedProject, base: string, head: string): Promise<Redefinition[]> {
   const { setup, gate, teardown, release, health, rollback, stopHooks } = await charterAt(project, base);
   const hooks = stopHooks.map(({ command }) => command);
-  const frozen = project.frozenTests?.command ?? [];
-  const commands = [setup, gate, teardown, release, health, rollback, hooks, frozen].flat();
+  const commands = [setup, gate, teardown, release, health, rollback, hooks].flat();
   const range = { base, from: base, to: head };
   const checks = await changesTo(project.mirror, commands, 'not the product', range);
   const withSecrets = project.setupEnv.length > 0 ? await changesTo(project.mirror, setup, 'all', range) : [];

@@ -12,7 +12,18 @@ import { type Findings, figure, type Measure, misses, tableOf } from './rows.ts'
 import { throughput } from './throughput.ts';
 import { waiting } from './waiting.ts';
 
-const MEASURES: Record<string, Measure> = { polls, answer, card, sandbox, packages, landing, plan, tabs, waiting, throughput };
+const MEASURES: Record<string, Measure> = {
+  polls,
+  answer,
+  card,
+  sandbox,
+  packages,
+  landing,
+  plan,
+  tabs,
+  waiting,
+  throughput,
+};
 const NAMES = Object.keys(MEASURES);
 
 const program = new Command('npm run bench --')

@@ -25,7 +25,8 @@ async function countingRegistry() {
 
 /** `BENCH_REPO` is a clone of an npm repository with a lock file, a `src` folder and tests that pass. */
 export const packages: Measure = async (quick) => {
-  if (!process.env.BENCH_REPO) return { rows: [], notes: ['Set BENCH_REPO to measure a card on a real npm repository.'] };
+  if (!process.env.BENCH_REPO)
+    return { rows: [], notes: ['Set BENCH_REPO to measure a card on a real npm repository.'] };
   const source = resolve(process.env.INIT_CWD ?? '.', process.env.BENCH_REPO);
   const { counter, server, url } = await countingRegistry();
   const options = { project: { sandbox: 'required', setup: [SETUP], gate: [GATE] } as const, registry: url, source };

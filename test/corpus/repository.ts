@@ -2,6 +2,7 @@ import { mkdtempSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { execa } from 'execa';
+import { removeTree } from '../../adapters/packages/remove.ts';
 import { type Script, step } from '../../adapters/scripted-model/script.ts';
 import { startScriptedModel } from '../../adapters/scripted-model/server.ts';
 import { messageOf } from '../../domain/faults.ts';
@@ -35,7 +36,12 @@ function scriptFor(target: { file: string; tests: string }): Script {
     const line = prompt.includes(BROKEN) ? ') no code (' : comment;
     const check = `grep -qF '${line}' '${file}'`;
     const scope = { in: [file], out: [] };
-    const contract = { outcome: 'It has the line.', acceptance: [{ text: 'It is there.', check }], scope, questions: [] };
+    const contract = {
+      outcome: 'It has the line.',
+      acceptance: [{ text: 'It is there.', check }],
+      scope,
+      questions: [],
+    };
     if (role === 'draft') return [step.bash(check), step.output(contract)];
     if (role === 'readiness') return [step.output({ ready: true })];
     if (role === 'review') return [step.output({ findings: [] })];
@@ -53,7 +59,17 @@ export async function tryRepository(name: string, source: string, keep: boolean)
   git(dir, 'clone', origin, cwd);
   const tip = () => git(origin, 'rev-parse', 'HEAD');
   const commit = tip().slice(0, 7);
-  const result: Result = { name, commit, setup: [], gate: [], doctor: '', good: '', broken: '', seconds: 0, verdict: 'wrong' };
+  const result: Result = {
+    name,
+    commit,
+    setup: [],
+    gate: [],
+    doctor: '',
+    good: '',
+    broken: '',
+    seconds: 0,
+    verdict: 'wrong',
+  };
 
   const target = { file: '', tests: 'true' };
   const model = await startScriptedModel(scriptFor(target));
@@ -105,7 +121,8 @@ export async function tryRepository(name: string, source: string, keep: boolean)
     const { commands } = await jidoka('init');
     Object.assign(result, { setup: commands?.setup ?? [], gate: commands?.gate ?? [] });
     const lines = await jidoka('doctor');
-    const said = (level: string) => lines.flatMap((line) => (line.level === level && !/probe$/.test(line.subject) ? line.text.split('\n')[0] : []));
+    const said = (level: string) =>
+      lines.flatMap((line) => (line.level === level && !/probe$/.test(line.subject) ? line.text.split('\n')[0] : []));
     result.doctor = [said('error').length > 0 ? 'Refuses.' : 'Ready.', ...said('error'), ...said('warning')].join(' ');
     if (said('error').length > 0) result.verdict = 'refused';
     else {

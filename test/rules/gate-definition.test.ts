@@ -1,10 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { definitionOf, redefinitions } from '../../domain/gate/definition.ts';
-
-const treeOf = (files) => ({
-  paths: Object.keys(files).filter((path) => files[path] !== null),
-  read: async (path) => files[path] ?? '',
-});
+import { treeOf } from './tree.ts';
 
 async function redefined(command, files, change, imports = 'not the product') {
   const [before, after] = [treeOf(files), treeOf({ ...files, ...change })];

@@ -1,0 +1,78 @@
+import { readFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { execa } from 'execa';
+import { expect, it } from 'vitest';
+import { step } from '../../adapters/scripted-model/script.ts';
+import { checkConfig, loadConfig } from '../../workers/config/load.ts';
+import { sandboxStatus } from '../../workers/sandbox.ts';
+import { KEY, scripted } from '../agents/turn.ts';
+import { need } from '../sandbox/site.ts';
+import { git, Repository, scratch, writeFiles } from '../support/repository.ts';
+
+const BIN = resolve('dist/cli/main.js');
+
+async function cloneWith(context, files, more = {}) {
+  const dir = scratch();
+  const repo = new Repository(dir, files);
+  const file = join(repo.clone, 'temporal.config.ts');
+  const passed = ['PATH', 'HOME', 'XDG_CACHE_HOME', 'TEMPORAL_CLI_PATH'].map((name) => [name, process.env[name]]);
+  const env = { ...Object.fromEntries(passed), XDG_DATA_HOME: join(dir, 'data'), ...more };
+  const config = checkConfig({ stateDir: dir, projects: { shop: { repo: '.' } } }, file, env);
+  need(context, await sandboxStatus(config, config.projects.shop));
+  const cli = (...args: string[]) =>
+    execa(process.execPath, [BIN, ...args], { cwd: repo.clone, env, extendEnv: false, reject: false, stdin: 'ignore' });
+  return { repo, file, cli, project: async () => (await loadConfig(file, {})).projects.clone };
+}
+
+it('init takes the gate that notices broken source, and doctor runs it, names what is wrong, and can leave it out', async (context) => {
+  const model = await scripted(() => []);
+  const { repo, cli, project } = await cloneWith(
+    context,
+    {
+      '.gitlab-ci.yml': 'test:\n  script: [sh ci/test.sh, sh ci/lint.sh]\n',
+      'ci/test.sh': 'node --check src/big.js\n',
+      'ci/lint.sh': 'no-such-linter\n',
+      Makefile: 'test:\n\ttrue\n',
+      'src/big.js': 'module.exports = "the larger";\n',
+      'src/small.js': 'exports.a = 1;\n',
+    },
+    { ANTHROPIC_BASE_URL: model.url, ANTHROPIC_API_KEY: KEY },
+  );
+  const init = await cli('init');
+  expect(init.stderr).toContain('$ sh ci/test.sh');
+  expect(init.stdout).toMatch(
+    /Left out +sh ci\/lint.sh.*red with nonsense in `src\/big.js`.*green with nonsense in `src\/small.js`/s,
+  );
+  expect((await project()).gate).toEqual(['sh ci/test.sh']);
+  writeFiles(repo.clone, { '.env': 'A=1\n' });
+  expect(git(repo.clone, 'status', '--porcelain')).toBe('?? temporal.config.ts');
+  expect(await cli('doctor')).toMatchObject({ exitCode: 0, stdout: expect.stringContaining('the gate pass on') });
+
+  repo.push({ 'ci/test.sh': 'no-such-runner\n', '.nvmrc': '4\n' });
+  expect(await cli('doctor')).toMatchObject({
+    exitCode: 1,
+    stdout: expect.stringMatching(/\.nvmrc asks for Node 4, and this host has.*`no-such-runner` is not installed/s),
+  });
+  expect((await cli('doctor', '--quick')).exitCode).toBe(0);
+  expect(model.requests).toEqual([]);
+});
+
+it('where rules find nothing, init offers the agent, which runs commands under its cap and is held to the same proof', async (context) => {
+  const model = await scripted(({ nth }) => [
+    step.bash('echo tried > src/a.js; cat src/a.js'),
+    step.output({ setup: [], gate: [nth === 1 ? 'true' : 'node --check src/a.js'] }),
+  ]);
+  const env = { ANTHROPIC_BASE_URL: model.url, ANTHROPIC_API_KEY: KEY };
+  const { file, cli, project } = await cloneWith(context, { 'src/a.js': 'exports.a = 1;\n' }, env);
+  expect((await cli('init')).stdout).toMatch(/No gate was found.*at most \$5.00, run `jidoka init --agent`/s);
+  const written = readFileSync(file, 'utf8');
+  expect(model.requests).toEqual([]);
+
+  expect(await cli('init', '--agent')).toMatchObject({ exitCode: 1, stdout: expect.stringContaining('stays green') });
+  expect(readFileSync(file, 'utf8')).toBe(written);
+  expect(await cli('init', '--agent', '2')).toMatchObject({
+    exitCode: 0,
+    stderr: expect.stringContaining('at most $2.00'),
+  });
+  expect((await project()).gate).toEqual(['node --check src/a.js']);
+});

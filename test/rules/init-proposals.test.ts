@@ -1,0 +1,132 @@
+import { expect, it } from 'vitest';
+import { pinProblem, pinsOf } from '../../domain/detect/pins.ts';
+import { mainSources, proposalsFor } from '../../domain/detect/proposals.ts';
+import { treeOf } from './tree.ts';
+
+const npm = (scripts, more = {}) => ({ 'package.json': JSON.stringify({ scripts, ...more }) });
+const workflow = (jobs, on = 'pull_request') => ({ '.github/workflows/ci.yml': `on: [${on}]\njobs:\n${jobs}` });
+const job = (name, ...steps) => `  ${name}:\n    steps:\n${steps.map((step) => `      - ${step}\n`).join('')}`;
+const first = async (files) => (await proposalsFor(treeOf(files)))[0];
+const LOCAL = 'export PATH="$PWD/node_modules/.bin:$PATH"; ';
+
+it.each([
+  ['npm', { ...npm({ lint: 'x', test: 'x' }), 'package-lock.json': '' }, ['npm ci'], ['npm run lint', 'npm run test']],
+  [
+    'pnpm workspaces',
+    { ...npm({}), 'pnpm-lock.yaml': '', 'pnpm-workspace.yaml': '' },
+    ['pnpm install --frozen-lockfile'],
+    ['pnpm -r test'],
+  ],
+  [
+    'Yarn Berry',
+    { ...npm({ test: 'x' }), 'yarn.lock': '__metadata:' },
+    ['yarn install --immutable'],
+    ['yarn run test'],
+  ],
+  [
+    'uv',
+    { 'pyproject.toml': '[dependency-groups]\ntests = []', 'uv.lock': 'name = "pytest"', 'test_a.py': '' },
+    ['uv sync --frozen --group tests'],
+    ['uv run --no-sync pytest'],
+  ],
+  [
+    'pip',
+    {
+      'pyproject.toml': '[project.optional-dependencies]\ntest = []',
+      'requirements-dev.txt': '',
+      'tox.ini': '[testenv]\ndeps =\n  mock>=4\n  py27: six',
+      'test_a.py': '',
+    },
+    ['python3 -m venv .venv', ".venv/bin/pip install -e '.[test]' -r requirements-dev.txt 'mock>=4' pytest"],
+    ['. .venv/bin/activate && pytest'],
+  ],
+  ['a Cargo workspace', { 'Cargo.toml': '[workspace]' }, ['cargo fetch'], ['cargo test --workspace']],
+  [
+    'two folders',
+    { 'api/go.mod': '', 'web/package.json': '{"scripts":{"test":"x"}}' },
+    ['cd api && go mod download', 'cd web && npm install --no-package-lock'],
+    ['cd api && go vet ./...', 'cd api && go test ./...', 'cd web && npm run test'],
+  ],
+  ['a makefile', { Makefile: 'check:\n\tx' }, [], ['make check']],
+])('the manifest of %s gives its commands', async (_, files, setup, gate) => {
+  expect(await first(files)).toMatchObject({ setup, gate });
+});
+
+it("a workflow's checks come first, without what installs, ships, or needs the runner", async () => {
+  const jobs = [
+    job('test', 'run: npm ci', 'run: "npm run build\\nnpm test"', 'run: npm publish', 'run: npm run e2e -- $KEY'),
+    job(
+      'lint',
+      '{ run: npm run spell, if: always() }',
+      '{ run: npx tsc, working-directory: ./web }',
+      'run: ./scripts/check.sh',
+    ),
+    job('deploy', 'run: npm run up'),
+    '  win:\n    runs-on: windows-latest\n    steps: [run: npm run win]\n',
+  ];
+  const proposals = await proposalsFor(treeOf({ ...npm({ test: 'x' }), ...workflow(jobs.join('')) }));
+  expect(proposals).toMatchObject([
+    {
+      gate: ['npm run build', 'npm test', 'cd web && npx tsc', './scripts/check.sh'],
+      source: '.github/workflows/ci.yml',
+    },
+    { gate: ['npm run test'], source: 'package.json' },
+  ]);
+  expect(await first({ ...npm({ test: 'x' }), ...workflow(jobs[0], 'schedule') })).toMatchObject({
+    source: 'package.json',
+  });
+});
+
+it("GitLab's jobs are read through what they extend, and tests that the CI hides are added", async () => {
+  const pipeline =
+    '.lint: { script: [cargo fmt] }\nformat: { extends: .lint }\nship: { stage: deploy, script: [cargo build] }';
+  expect((await first({ 'Cargo.toml': '', '.gitlab-ci.yml': pipeline })).gate).toEqual([
+    'cargo fmt --check',
+    'cargo test',
+  ]);
+});
+
+it('CMake goes before a makefile, with the options that the CI always has on', async () => {
+  const options = ['UTILS', 'VALGRIND', 'LOCALES'].map((name) => `option(${name} "" OFF)\n`).join('');
+  const script = 'run: "if true; then cmake -DUTILS=ON -DLOCALES=ON; else cmake -DUTILS=ON -DLOCALES=OFF; fi"';
+  const files = {
+    'CMakeLists.txt': `${options}enable_testing()`,
+    Makefile: 'test:',
+    ...workflow(job('linux', script)),
+  };
+  expect(await first(files)).toMatchObject({
+    setup: ['cmake -S . -B build -DUTILS=ON'],
+    gate: ['cmake --build build', expect.stringContaining('ctest')],
+  });
+});
+
+it.each([
+  [{ lint: 'eslint --fix .', 'lint:check': 'eslint .' }, 'npm run lint:check'],
+  [{ lint: 'eslint . --fix && prettier -w src' }, `${LOCAL}eslint . && prettier --check src`],
+  [{ lint: 'npm run format && tsc', format: 'biome check --write' }, `${LOCAL}biome check && tsc`],
+])('a linter is taken in its checking form: %o', async (scripts, command) => {
+  expect((await first(npm(scripts))).gate).toEqual([command]);
+});
+
+it('a repository with nothing to run has no proposal', async () => {
+  expect(await proposalsFor(treeOf({ ...npm({ test: 'echo no test specified' }), '.gitlab-ci.yml': '{' }))).toEqual([]);
+});
+
+it("the files to break are the product's largest", async () => {
+  const sizes = { 'go.mod': 9, 'a.go': 1, 'b.go': 3, 'c.go': 2, 'b_test.go': 9, 'vendor/x.go': 9, 'site.js': 9 };
+  expect(await mainSources(treeOf(sizes), (path) => sizes[path], 2)).toEqual(['b.go', 'c.go']);
+});
+
+it.each([
+  [{ '.nvmrc': 'v22.3.0\r\n' }, 'v22.9.1', null],
+  [{ '.nvmrc': '22' }, 'v20.19.0', '.nvmrc asks for Node 22, and this host has 20.19.0.'],
+  [{ 'go.mod': 'go 1.24.1' }, 'go1.23.4', 'go.mod asks for Go >=1.24.1, and this host has 1.23.4.'],
+  [{ '.tool-versions': 'java temurin-21.0.2' }, 'openjdk version "21.0.5"', null],
+  [
+    { 'pyproject.toml': 'requires-python = ">=3.12"' },
+    null,
+    'pyproject.toml asks for Python >=3.12, and this host has none that runs.',
+  ],
+])('the pin in %o is held against %s', async (files, printed, problem) => {
+  expect((await pinsOf(treeOf(files))).map((pin) => pinProblem(pin, printed))).toEqual([problem]);
+});
