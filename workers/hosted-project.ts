@@ -1,7 +1,9 @@
 import { join } from 'node:path';
 import type { HostedProject } from '../activities/host/host.ts';
 import type { MirrorOptions } from '../adapters/git/mirror.ts';
+import { machineSettings, packageVariables } from '../adapters/packages/machine.ts';
 import { createPackages } from '../adapters/packages/packages.ts';
+import { homeOf } from '../adapters/sandbox/view.ts';
 import { createShell } from '../adapters/shell/shell.ts';
 import { PermanentError, UsageError } from '../domain/faults.ts';
 import type { Diagnosis } from '../domain/ports/diagnosis.ts';
@@ -15,13 +17,15 @@ import { containmentFor } from './sandbox.ts';
 
 /** All that agents and a repository's commands get of the factory's environment. None of it is a credential. */
 const PASSED_ON =
-  /^(PATH|HOME|USER|LOGNAME|SHELL|TZ|LANG|LC_\w+|XDG_CACHE_HOME|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(HTTPS?|NO)_PROXY|(https?|no)_proxy|(JAVA|CARGO|RUSTUP|PNPM|VOLTA)_HOME|GO(PATH|ROOT)|NVM_DIR|PYENV_ROOT)$/;
+  /^(PATH|HOME|USER|LOGNAME|SHELL|TZ|LANG|LC_\w+|XDG_CACHE_HOME|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(HTTPS?|NO)_PROXY|(https?|no)_proxy|(JAVA|CARGO|RUSTUP|PNPM|VOLTA)_HOME|GO(PATH|ROOT)|(NVM|SDKMAN)_DIR|PYENV_ROOT)$/;
 
 export function childEnv(config: LoadedConfig, options: ProjectOptions): Record<string, string> {
   const passed = Object.entries(config.env).flatMap(([name, value]) =>
     value && PASSED_ON.test(name) ? [[name, value]] : [],
   );
-  return { ...Object.fromEntries(passed), CI: 'true', ...options.env };
+  const secrets = [...options.setupEnv, ...options.releaseEnv];
+  const settings = Object.entries(packageVariables(config.env)).filter(([name]) => !secrets.includes(name));
+  return { ...Object.fromEntries([...passed, ...settings]), CI: 'true', ...options.env };
 }
 
 function secretsIn({ env }: LoadedConfig, names: string[]): Record<string, string> {
@@ -48,7 +52,13 @@ export async function hostProject(
   const sentence = ({ text, fix }: Diagnosis): string => `${project.name}: ${text} ${fix ?? ''}`.trim();
   if (status.level === 'error') throw new UsageError(sentence(status));
   const unconfined = sandbox || options.sandbox === 'off' ? [] : [status];
-  const cacheDir = join(config.stateDir, 'host', 'packages', encodeURIComponent(project.name));
+  const packages = createPackages({
+    mirror,
+    sandbox,
+    cacheDir: join(config.stateDir, 'host', 'packages', encodeURIComponent(project.name)),
+    settings: () => machineSettings({ ...config.env, ...options.env }, homeOf(config)),
+    secrets: () => options.setupEnv.flatMap((name) => config.env[name] ?? []),
+  });
 
   return {
     policy,
@@ -59,7 +69,7 @@ export async function hostProject(
     codeHost,
     tracker,
     shell: createShell(sandbox),
-    packages: createPackages({ mirror, cacheDir: sandbox ? cacheDir : null }),
+    packages,
     frozenTests: options.frozenTests ?? null,
     setupEnv: options.setupEnv,
     releasing: { shell: createShell(), env: options.releaseEnv },

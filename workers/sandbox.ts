@@ -14,6 +14,8 @@ export interface Containment {
 
 const subject = 'sandbox';
 const UNCONFINED = "Agents and the repository's commands can do all that this user can.";
+const NO_SOCKETS =
+  'Tools cannot make Unix sockets in it, since this machine allows neither Landlock for sockets nor overlay mounts.';
 
 /** `mirrors` gives the git folders that the project's checkouts borrow their objects from. */
 export async function containmentFor(
@@ -32,13 +34,19 @@ export async function containmentFor(
   const rules = {
     ...allow,
     hide: [config.stateDir, ...artifacts, ...local, ...options.hide].map(place),
-    read: () => [...mirrors().map((gitDir) => join(gitDir, 'objects')), ...allow.read.map(place)],
+    env: options.env,
+    borrowed: () => mirrors().map((gitDir) => join(gitDir, 'objects')),
+    read: allow.read.map(place),
     write: allow.write.map(place),
   };
   try {
     const sandbox = await openSandbox(rules, config);
-    const reach = [...allow.hosts, ...allow.ports.map((port) => `port ${port}`)].join(', ') || 'no network';
-    const text = `Agents and the repository's commands run in a sandbox, which reaches ${reach}.`;
+    const reach = [...allow.hosts, ...allow.ports.map((port) => `port ${port}`)].join(', ');
+    const text = [
+      "Agents and the repository's commands run in a sandbox, which can download from the project's registries",
+      reach ? ` and reaches ${reach}.` : ' and reaches nothing else.',
+      sandbox.ownSockets ? '' : ` ${NO_SOCKETS}`,
+    ].join('');
     return { sandbox, status: { level: 'ok', subject, text } };
   } catch (error) {
     const cause = messageOf(error);

@@ -4,14 +4,14 @@ import { existsSync, realpathSync } from 'node:fs';
 import { mkdir, mkdtemp, readdir, readFile, realpath, rename, stat, symlink, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { execa } from 'execa';
-import { removeTree } from './remove.ts';
+import { removeFolder } from '../disk/remove-folder.ts';
 
 /** Where tools keep downloads, below a home. None holds settings, logs or what was built from the repository. */
-const DOWNLOADS = [
+export const DOWNLOADS = [
   ...['.npm/_cacache', '.npm/_prebuilds', '.local/share/pnpm/store', '.yarn/berry/cache', '.yarn/berry/metadata'],
   ...['.bun/install/cache', 'go/pkg/mod/cache/download', 'go/pkg/sumdb', '.m2/repository', '.m2/wrapper'],
   ...['.cargo/registry/cache', '.cargo/registry/index', '.cargo/git/db', '.gradle/caches/modules-2'],
-  ...['.gradle/wrapper', '.bundle/cache'],
+  ...['.gradle/wrapper', '.bundle/cache', '.rustup/toolchains', '.local/share/pnpm/.tools'],
   ...['.cache', 'Library/Caches'].flatMap((caches) =>
     ['pnpm', 'yarn', 'node/corepack', 'node-gyp', 'pip', 'uv', 'pypoetry/cache', 'pypoetry/artifacts'].map((name) =>
       join(caches, name),
@@ -58,7 +58,7 @@ export class PackageCache {
     if (!version) return;
     const fault = await copyDownloads(version.dir, home).catch((error: Error) => error);
     if (existsSync(version.dir) && !fault) return;
-    await removeTree(home);
+    await removeFolder(home);
     if (existsSync(version.dir)) throw fault;
     // A newer version took its place meanwhile.
     await this.copyTo(home);
@@ -82,7 +82,7 @@ export class PackageCache {
       await writeFile(join(version, 'contents.json'), JSON.stringify(contents));
       await symlink(basename(version), `${version}.link`);
     } catch (error) {
-      await removeTree(version);
+      await removeFolder(version);
       throw error;
     }
     const replaced = await this.current();
@@ -108,7 +108,7 @@ export class PackageCache {
       if (kept.includes(name) || (name !== replaced && age < ABANDONED_AFTER)) continue;
       // Another process may be sweeping too.
       await rename(path, `${path}.old`).catch(() => {});
-      await removeTree(`${path}.old`);
+      await removeFolder(`${path}.old`);
     }
   }
 }

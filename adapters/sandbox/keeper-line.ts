@@ -1,5 +1,5 @@
 import { fork } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
@@ -17,7 +17,7 @@ export interface KeeperLine {
 
 export function startKeeper(env: Record<string, string | undefined>): KeeperLine {
   // Short, because it holds sockets.
-  const dir = mkdtempSync(join(tmpdir(), 'jidoka-'));
+  const dir = mkdtempSync(join(realpathSync(tmpdir()), 'jidoka-'));
   const child = fork(createRequire(import.meta.url).resolve('#sandbox-keeper'), [dir], {
     cwd: dir,
     env: { ...env, HOME: dir, TMPDIR: dir },
@@ -28,6 +28,7 @@ export function startKeeper(env: Record<string, string | undefined>): KeeperLine
   const waiting = new Map<number, (answer: Answer) => void>();
   let lastId = 0;
   let stderr = '';
+  let closing = false;
   let fault: string | null = null;
 
   function holdOpen(held: boolean): void {
@@ -46,7 +47,7 @@ export function startKeeper(env: Record<string, string | undefined>): KeeperLine
   });
 
   return {
-    alive: () => fault === null,
+    alive: () => fault === null && !closing,
 
     async ask(order) {
       if (fault) throw new Error(fault);
@@ -63,6 +64,7 @@ export function startKeeper(env: Record<string, string | undefined>): KeeperLine
     },
 
     async close() {
+      closing = true;
       holdOpen(true);
       if (fault === null) killGroup(child);
       await gone;

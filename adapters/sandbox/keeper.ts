@@ -1,48 +1,53 @@
-// The program that holds the sandbox runtime, with its proxy, for one project. The runtime has one allow-list for a
-// process, and puts placeholder files in that process's working folder. Here that is an empty folder, not a checkout.
-import { rmSync } from 'node:fs';
-import { SandboxManager, type SandboxRuntimeConfig } from '@anthropic-ai/sandbox-runtime';
+// The program that holds the sandbox runtime and the proxies for one project, so that downloads do not hold up the
+// host. The runtime puts placeholder files in its process's working folder. Here that is an empty one, not a checkout.
+import { mkdirSync, rmSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { cleanupBwrapMountPoints } from '@anthropic-ai/sandbox-runtime/dist/sandbox/linux-sandbox-utils.js';
+import { digest } from '../../domain/digest.ts';
 import { messageOf } from '../../domain/faults.ts';
+import { type Reach, type RunningProxy, startProxy } from './proxy.ts';
+import { createTrust, type Trust } from './trust.ts';
+import { TRUST_FILES } from './variables.ts';
+import { socketsIn, type Walls, wrapForLinux, wrapForMac } from './wrap.ts';
 
 export type Order =
-  | { kind: 'start'; config: SandboxRuntimeConfig }
-  | { kind: 'open'; cell: string; command: string; filesystem: SandboxRuntimeConfig['filesystem']; ports: number[] }
-  | { kind: 'close'; cell: string };
+  { kind: 'open'; cell: string; walls: Walls; reach: Reach; certificates: string[] } | { kind: 'close'; cell: string };
 
-/** `start` gives the runtime's warnings, `open` the wrapped command, and `close` what the proxy refused. */
+/** `open` gives the wrapped command and the folder of certificates, and `close` what the proxy refused. */
 export type Answer = { id: number; lines: string[] } | { id: number; error: string };
 
-const portsOfCells = new Map<string, number[]>();
-let started: SandboxRuntimeConfig;
+const root = process.argv[2] ?? '';
+const proxies = new Map<string, RunningProxy>();
+const trusts = new Map<string, Trust>();
 
-function admitPorts(): void {
-  const loopback = [...portsOfCells.values()].flat().map((port) => `127.0.0.1:${port}`);
-  const allowedDomains = [...started.network.allowedDomains, ...loopback];
-  SandboxManager.updateConfig({ ...started, network: { ...started.network, allowedDomains } });
+function trustIn(certificates: string[]): Trust {
+  const changed = (source: string): unknown =>
+    source.startsWith('/') && statSync(source, { throwIfNoEntry: false })?.mtimeMs;
+  const key = digest([certificates, certificates.map(changed)], 12);
+  const trust = trusts.get(key) ?? createTrust(join(root, `trust-${key}`), certificates);
+  trusts.set(key, trust);
+  // This fails once the temporary folder has been swept, and the host then starts a new keeper.
+  statSync(join(trust.dir, TRUST_FILES.all));
+  return trust;
 }
 
 async function obey(order: Order): Promise<string[]> {
-  if (order.kind === 'start') {
-    started = order.config;
-    await SandboxManager.initialize(started);
-    return SandboxManager.checkDependencies().warnings;
-  }
+  const dir = join(root, order.cell);
   if (order.kind === 'open') {
-    // Under a hidden temporary folder, the way to the proxy would be hidden too.
-    const socket = SandboxManager.getLinuxHttpSocketPath();
-    const filesystem = { ...order.filesystem, allowRead: (order.filesystem.allowRead ?? []).concat(socket ?? []) };
-    const naming = { commandId: order.cell };
-    const wrapped = await SandboxManager.wrapWithSandbox(order.command, 'bash', { filesystem }, undefined, naming);
-    portsOfCells.set(order.cell, order.ports);
-    admitPorts();
-    return [wrapped];
+    const trust = trustIn(order.certificates);
+    const { view } = order.walls;
+    const walls = { ...order.walls, view: { ...view, allowRead: [...view.allowRead, trust.dir] } };
+    const linux = process.platform === 'linux';
+    mkdirSync(dir);
+    const proxy = await startProxy(order.reach, trust, linux ? socketsIn(dir) : undefined);
+    proxies.set(order.cell, proxy);
+    return [linux ? await wrapForLinux(walls, dir) : wrapForMac(walls, dir, proxy.ports), trust.dir];
   }
-  portsOfCells.delete(order.cell);
-  admitPorts();
-  SandboxManager.cleanupAfterCommand();
-  return SandboxManager.getSandboxViolationStore()
-    .getViolationsForCommand(order.cell)
-    .map(({ line }) => line);
+  const refusals = proxies.get(order.cell)?.close() ?? [];
+  proxies.delete(order.cell);
+  cleanupBwrapMountPoints();
+  for (const folder of [dir, `${dir}.overlays`]) rmSync(folder, { recursive: true, force: true });
+  return refusals;
 }
 
 process.on('message', async ({ id, order }: { id: number; order: Order }) => {
@@ -54,10 +59,10 @@ process.on('message', async ({ id, order }: { id: number; order: Order }) => {
   process.send?.(answer, () => {});
 });
 
-// A disconnect comes when the host is killed, too. The process group holds the runtime's socat.
+// A disconnect comes when the host is killed, too.
 for (const event of ['disconnect', 'SIGTERM', 'SIGINT']) {
   process.once(event, () => {
-    rmSync(process.argv[2] ?? '', { recursive: true, force: true });
+    rmSync(root, { recursive: true, force: true });
     process.kill(-process.pid, 'SIGKILL');
   });
 }

@@ -4,108 +4,143 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import type { SandboxRuntimeConfig } from '@anthropic-ai/sandbox-runtime';
+import { getApplySeccompBinaryPath } from '@anthropic-ai/sandbox-runtime/dist/sandbox/generate-seccomp-filter.js';
 import which from 'which';
 import { messageOf } from '../../domain/faults.ts';
 import { type Cell, type Confinement, launch, type Sandbox } from '../../domain/ports/sandbox.ts';
 import type { Surroundings } from '../../domain/ports/surroundings.ts';
-import { entryScript, PROXY_VARIABLE } from './entry.ts';
+import { certificateSources, machineSettings } from '../packages/machine.ts';
+import type { RegistryGate } from '../packages/packages.ts';
+import type { Needs } from '../packages/repository.ts';
+import { loopbackPorts, routesTo } from '../packages/routes.ts';
+import { entryScript, PROXY_PORTS, PROXY_VARIABLE } from './entry.ts';
 import { type KeeperLine, startKeeper } from './keeper-line.ts';
 import type { Allowances } from './options.ts';
-import { type Grounds, viewOf } from './view.ts';
+import type { UnixSockets } from './sockets.ts';
+import { TRUST_VARIABLES } from './variables.ts';
+import { type Grounds, homeOf, masksFor, viewOf } from './view.ts';
+import type { Programs } from './wrap.ts';
 
-export interface SandboxRules extends Grounds, Pick<Allowances, 'hosts' | 'ports' | 'unixSockets'> {}
+export interface SandboxRules extends Grounds, Pick<Allowances, 'hosts' | 'ports' | 'unixSockets'> {
+  /** The project's own variables, which count as this machine's settings. */
+  env: Record<string, string>;
+}
 
-export interface OpenSandbox extends Sandbox {
+export interface OpenSandbox extends Sandbox, RegistryGate {
+  /** False where this machine cannot tell a program's own Unix sockets from the host's, so that it gets none. */
+  ownSockets: boolean;
   /** Without it, the sandbox lasts as long as this process. */
   close(): Promise<void>;
 }
 
-interface Programs {
-  bash: string;
-  bwrap: string | null;
-  socat: string | null;
-}
-
 const SYSTEM_PATH = '/usr/bin:/bin:/usr/sbin:/sbin';
-const INSIDE = 'eval "unset JIDOKA_ENTRY JIDOKA_PROGRAM; $JIDOKA_ENTRY\nexec $JIDOKA_PROGRAM"';
+const INSIDE = 'eval "unset -f listen; unset JIDOKA_ENTRY JIDOKA_PROGRAM; $JIDOKA_ENTRY\nexec $JIDOKA_PROGRAM"';
 const TRIAL_LIMIT = 60_000;
 
 /** Anthropic's sandbox runtime. It is tried once first, so this rejects with the reason where it does not work. */
 export async function openSandbox(rules: SandboxRules, surroundings: Surroundings): Promise<OpenSandbox> {
   const programs = await findPrograms(surroundings);
-  let keeper: { line: KeeperLine; ready: Promise<unknown> } | undefined;
+  const machine = { ...surroundings.env, ...rules.env };
+  let needs: Needs = { named: [], variables: [] };
+  let keeper: KeeperLine | undefined;
+  let closed = false;
+  const open = new Set<string>();
 
-  async function keeperLine(): Promise<KeeperLine> {
-    if (!keeper?.line.alive()) {
-      const proxies = Object.entries(surroundings.env).filter(([name]) => PROXY_VARIABLE.test(name));
-      const line = startKeeper({ ...Object.fromEntries(proxies), PATH: `${SYSTEM_PATH}:${surroundings.env.PATH}` });
-      keeper = { line, ready: start(line, runtimeConfig(rules, programs)) };
-    }
-    const { line, ready } = keeper;
-    await ready;
-    return line;
+  function keeperLine(): KeeperLine {
+    if (keeper?.alive()) return keeper;
+    const proxies = Object.entries(machine).filter(([name]) => PROXY_VARIABLE.test(name));
+    keeper = startKeeper({ ...Object.fromEntries(proxies), PATH: `${SYSTEM_PATH}:${surroundings.env.PATH}` });
+    return keeper;
   }
 
-  async function enclose(confinement: Confinement): Promise<Cell> {
-    const line = await keeperLine();
-    const cell = randomBytes(9).toString('hex');
+  async function enclose(confinement: Confinement, unixSockets: UnixSockets): Promise<Cell> {
+    const { cwd, env } = confinement;
+    const cell = randomBytes(6).toString('hex');
+    const settings = machineSettings(machine, homeOf(surroundings));
+    const registries = routesTo(needs.named, settings);
     const ports = [...new Set([...rules.ports, ...(confinement.ports ?? [])])];
-    const read = [...(confinement.read ?? []), ...(programs.socat ? [programs.socat] : [])];
-    const filesystem = viewOf(rules, surroundings, { ...confinement, read });
-    const [wrapped] = await line
-      .ask({ kind: 'open', cell, command: INSIDE, filesystem, ports })
+    const read = [...(confinement.read ?? []), ...[programs.socat, programs.perl].filter((path) => path !== null)];
+    const view = viewOf(rules, surroundings, { ...confinement, read });
+    const masks = masksFor(settings, rules, surroundings);
+    const line = keeperLine();
+    open.add(cell);
+    const [wrapped, trustDir = ''] = await line
+      .ask({
+        kind: 'open',
+        cell,
+        walls: { command: INSIDE, cwd, view, masks, ports, unixSockets, programs },
+        reach: { hosts: [...rules.hosts, ...ports.map((port) => `127.0.0.1:${port}`)], registries },
+        certificates: certificateSources(settings, machine, homeOf(surroundings), TRUST_VARIABLES),
+      })
       .catch(async (error) => {
-        // As when its sockets were swept from the temporary folder. The next attempt gets a new keeper.
+        // As when its files were swept from the temporary folder. The next attempt gets a new keeper.
+        open.delete(cell);
         await line.close();
         throw error;
       });
+    const entry = {
+      ...rules,
+      env,
+      settings,
+      ports,
+      registryPorts: loopbackPorts(registries).filter((port) => !Object.values(PROXY_PORTS).includes(port)),
+      expected: [...needs.variables, ...settings.flatMap(({ variables }) => variables)],
+      trustDir,
+      tunnels: rules.hosts.length + rules.ports.length > 0,
+      socat: programs.socat,
+    };
     const outside = `printf -v JIDOKA_PROGRAM '%q ' "$@"; export JIDOKA_PROGRAM; exec ${wrapped}`;
     return {
       launcher: [programs.bash, '--norc', '-c', outside, 'sandbox'],
-      env: { PATH: SYSTEM_PATH, JIDOKA_ENTRY: entryScript(confinement.env, ports, surroundings, programs.socat) },
-      close: () => line.ask({ kind: 'close', cell }).then(refusalsIn, () => []),
+      env: { PATH: SYSTEM_PATH, JIDOKA_ENTRY: entryScript(entry, surroundings) },
+      async close() {
+        const refusals = await line.ask({ kind: 'close', cell }).catch(() => []);
+        open.delete(cell);
+        // A step that began before the sandbox was closed may still run commands in it.
+        if (closed && open.size === 0) await line.close();
+        return refusals;
+      },
     };
   }
 
-  const sandbox = { enclose, close: async () => keeper?.line.close() };
-  await tryOut(sandbox).catch(async (error) => {
-    await sandbox.close();
-    throw error;
-  });
-  return sandbox;
+  function allowDownloads(given: Needs): void {
+    needs = given;
+  }
+
+  async function close(): Promise<void> {
+    closed = true;
+    await keeper?.close();
+  }
+
+  let fault: unknown;
+  for (const unixSockets of socketRules(rules, programs)) {
+    const sandbox = { enclose: (confinement: Confinement) => enclose(confinement, unixSockets) };
+    fault = await tryOut(sandbox).catch((error) => error);
+    if (!fault) return { ...sandbox, close, ownSockets: unixSockets !== 'none', allowDownloads };
+  }
+  await close();
+  throw fault;
+}
+
+/** Those that may work here, the best first.  */
+function socketRules({ unixSockets }: SandboxRules, { bwrap, perl, unshare }: Programs): UnixSockets[] {
+  if (unixSockets) return ['all'];
+  if (!bwrap) return ['seatbelt'];
+  // Without its filter the runtime would go on, and leave every socket open.
+  const means = { landlock: perl, overlay: unshare, none: getApplySeccompBinaryPath() };
+  const usable = (['landlock', 'overlay', 'none'] as const).filter((rule) => means[rule]);
+  if (usable.length === 0) throw new Error('Install perl, as with `sudo apt install perl-base`.');
+  return usable;
 }
 
 async function findPrograms({ env }: Surroundings): Promise<Programs> {
   if (process.platform !== 'linux' && process.platform !== 'darwin') throw new Error('It needs Linux or macOS.');
   const find = (name: string): Promise<string | null> => which(name, { path: env.PATH, nothrow: true });
-  if (process.platform === 'darwin') return { bash: '/bin/bash', bwrap: null, socat: null };
+  if (process.platform === 'darwin') return { bash: '/bin/bash', bwrap: null, socat: null, perl: null, unshare: null };
   const [bash, bwrap, socat] = await Promise.all([find('bash'), find('bwrap'), find('socat')]);
-  if (bash && bwrap && socat) return { bash, bwrap, socat };
+  if (bash && bwrap && socat) return { bash, bwrap, socat, perl: await find('perl'), unshare: await find('unshare') };
   const missing = Object.entries({ bash, bubblewrap: bwrap, socat }).flatMap(([name, found]) => (found ? [] : name));
   throw new Error(`Install ${missing.join(' and ')}, as with \`sudo apt install ${missing.join(' ')}\`.`);
-}
-
-function runtimeConfig({ hosts, unixSockets }: SandboxRules, { bwrap, socat }: Programs): SandboxRuntimeConfig {
-  return {
-    network: { allowedDomains: hosts, deniedDomains: [], allowAllUnixSockets: unixSockets },
-    filesystem: { denyRead: [], allowWrite: [], denyWrite: [] },
-    // It would only search the keeper's empty folder, so ripgrep need not be installed.
-    ripgrep: { command: 'true' },
-    bwrapPath: bwrap ?? undefined,
-    socatPath: socat ?? undefined,
-  };
-}
-
-/** A warning of the runtime's means that a wall is missing. */
-async function start(line: KeeperLine, config: SandboxRuntimeConfig): Promise<void> {
-  try {
-    const [warning] = await line.ask({ kind: 'start', config });
-    if (warning) throw new Error(`The sandbox runtime says: ${warning}.`);
-  } catch (error) {
-    await line.close();
-    throw error;
-  }
 }
 
 /** Installed is not enough: many containers, and some distributions, refuse the namespaces that it needs. */
@@ -122,14 +157,4 @@ async function tryOut(sandbox: Sandbox): Promise<void> {
   } finally {
     await rm(cwd, { recursive: true, force: true });
   }
-}
-
-function refusalsIn(violations: string[]): string[] {
-  const addresses = new Set(violations.flatMap((line) => /^deny network-outbound (\S+)/.exec(line)?.[1] ?? []));
-  return [...addresses]
-    .slice(0, 10)
-    .map(
-      (address) =>
-        `The sandbox refused a connection to ${address}. To allow it, add it to the project's \`allow.hosts\`.`,
-    );
 }

@@ -23,6 +23,11 @@ const WAYS = {
     const headers = { 'proxy-authorization': `Basic ${login}` };
     return get({ host: '127.0.0.1', port: proxy.port, path: `http://127.0.0.1:${port}/`, headers });
   },
+  async listen(path) {
+    const server = net.createServer((socket) => socket.end('HTTP/1.0 200 OK\r\n\r\n'));
+    await new Promise((resolve, reject) => server.unref().on('error', reject).listen(path, resolve));
+    return WAYS.socket(path);
+  },
   async serve() {
     const server = net.createServer((socket) => socket.end('HTTP/1.0 200 OK\r\n\r\n'));
     await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));

@@ -4,14 +4,17 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, type TestContext } from 'vitest';
+import { machineSettings } from '../../adapters/packages/machine.ts';
+import { createPackages } from '../../adapters/packages/packages.ts';
+import type { OpenSandbox } from '../../adapters/sandbox/sandbox.ts';
 import { createProcesses } from '../../adapters/shell/processes.ts';
 import { createShell } from '../../adapters/shell/shell.ts';
-import type { Sandbox } from '../../domain/ports/sandbox.ts';
 import type { ShellCommand } from '../../domain/ports/shell.ts';
 import { checkConfig } from '../../workers/config/load.ts';
 import type { Config } from '../../workers/config/schema.ts';
 import { containmentFor } from '../../workers/sandbox.ts';
 import { folder, KEY } from '../agents/turn.ts';
+import { type Bases, mirrorOf } from '../packages/bases.ts';
 import { writeFiles } from '../support/repository.ts';
 
 type Project = Partial<Config['projects'][string]>;
@@ -48,7 +51,9 @@ export class Site {
     TEMPORAL_TLS_CLIENT_KEY_PATH: this.at('elsewhere/client.pem'),
   };
   readonly env: Record<string, string> = { PATH: this.factoryEnv.PATH, HOME: this.at('home'), TMPDIR: this.tmp };
-  sandbox?: Sandbox;
+  sandbox?: OpenSandbox;
+  /** What `doctor` says of it. */
+  status = '';
   borrowed = () => [this.at('state/mirrors/own.git')];
 
   constructor() {
@@ -73,7 +78,20 @@ export class Site {
     need(context, status);
     onTestFinished(() => sandbox?.close());
     this.sandbox = sandbox;
+    this.status = status.text;
     return this;
+  }
+
+  packages(bases: Bases, secrets: string[] = []) {
+    const settings = () => machineSettings(this.factoryEnv, this.at('home'));
+    const cacheDir = this.at('state/packages');
+    return createPackages({
+      mirror: mirrorOf(bases),
+      sandbox: this.sandbox,
+      cacheDir,
+      settings,
+      secrets: () => secrets,
+    });
   }
 
   run(command: string, more: Partial<ShellCommand> = {}) {

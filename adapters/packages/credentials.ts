@@ -1,0 +1,66 @@
+// Takes out of a checkout's temporary folder, where its home is, the credentials that set-up left there.
+import { existsSync, lstatSync, realpathSync } from 'node:fs';
+import { readFile, rm, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { execa } from 'execa';
+import { formatOf } from './formats.ts';
+import { knownKeysOf, PIP_FILE, USER_FILES } from './machine.ts';
+import { readSettings, withoutLogins } from './settings.ts';
+
+const LOGINS = [
+  ...['.netrc', '.git-credentials', '.config/git/credentials', '.pypirc', '.gem/credentials', '.docker/config.json'],
+  ...['.cargo/credentials', '.cargo/credentials.toml', '.m2/settings-security.xml', '.config/pypoetry/auth.toml'],
+  ...['.config/pnpm/auth.ini', '.config/gh/hosts.yml', '.local/share/uv/credentials', '.aws', '.npm/_logs'],
+];
+const GIT_FILES = ['.gitconfig', '.config/git/config'];
+/** A shorter value would be found in many a file by chance. */
+const SHORTEST_SECRET = 8;
+
+export async function removeCredentials(tmp: string, secrets: string[]): Promise<void> {
+  const home = join(realpathSync(tmp), 'home');
+  // A link could lead to any file of the host's.
+  const own = (names: string[]): string[] =>
+    names
+      .map((name) => join(home, name))
+      .filter((path) => existsSync(path) && realpathSync(dirname(path)) === dirname(path));
+  const edit = async (names: string[], strip: (text: string, file: string) => string): Promise<void> => {
+    for (const file of own(names).filter((path) => lstatSync(path).isFile())) {
+      const text = strip(await readFile(file, 'utf8'), file);
+      await rm(file);
+      await writeFile(file, text);
+    }
+  };
+
+  for (const path of own(LOGINS)) if (!lstatSync(path).isSymbolicLink()) await rm(path, { recursive: true });
+  await edit(GIT_FILES, (text) => withoutLogins(text).replace(/^\s*extraheader\b.*$/gim, ''));
+  await edit(
+    [...USER_FILES.map(([, path]) => path), PIP_FILE],
+    (text, file) => readSettings(knownKeysOf(file, text), formatOf(file)).text,
+  );
+
+  const spellings = secrets
+    .flatMap((secret) => secret.split('\n'))
+    .filter((line) => line.length >= SHORTEST_SECRET)
+    .flatMap(spellingsOf);
+  if (spellings.length === 0) return;
+  // What grep cannot read, an agent could make readable.
+  await execa('chmod', ['-R', 'u+rwX', tmp]);
+  const search = ['-r', '-l', '-F', '--null', '-D', 'skip', '-f', '/dev/stdin', tmp];
+  const found = await execa('sh', ['-c', 'cat | grep "$@"', 'grep', ...search], {
+    input: spellings.join('\n'),
+    env: { LC_ALL: 'C' },
+    reject: false,
+  });
+  if (found.exitCode !== 0 && found.exitCode !== 1)
+    throw new Error(`Could not search ${tmp} for set-up's secrets: ${found.stderr}`);
+  for (const file of found.stdout.split('\0').filter(Boolean)) await rm(file, { force: true });
+}
+
+/** As it is, in a URL, and in base 64 after a user's name of any length. */
+function spellingsOf(secret: string): string[] {
+  const encoded = [0, 1, 2].map((skipped) => {
+    const bytes = Buffer.from(secret).subarray(skipped);
+    return bytes.subarray(0, bytes.length - (bytes.length % 3)).toString('base64');
+  });
+  return [secret, encodeURIComponent(secret), ...encoded];
+}

@@ -1,0 +1,127 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, it } from 'vitest';
+import { createPackages } from '../../adapters/packages/packages.ts';
+import { folder } from '../agents/turn.ts';
+import { writeFiles } from '../support/repository.ts';
+import { mirrorOf } from './bases.ts';
+
+const STORE = 'home/.npm/_cacache';
+const FAILURE = { name: 'npm ci', tail: '' };
+const mirror = mirrorOf(
+  Object.fromEntries(['one', 'two', 'three'].map((base) => [base, { 'package-lock.json': base }])),
+);
+
+function project(cacheDir = folder(), confined = true) {
+  const sandbox = confined ? { allowDownloads() {} } : undefined;
+  const packages = createPackages({ mirror, sandbox, cacheDir, settings: () => [], secrets: () => [] });
+  /** Gives what the set-up found in its copy of the cache. */
+  async function setUp(
+    files = {},
+    {
+      base = 'one',
+      trusted = true,
+      tmp = folder(),
+      signal = new AbortController().signal,
+      act = async () => null,
+    } = {},
+  ) {
+    let found: Record<string, string>;
+    await packages.withCache({ tmp, base, trusted, signal }, async () => {
+      const store = join(tmp, STORE);
+      const names = existsSync(store) ? readdirSync(store) : [];
+      found = Object.fromEntries(names.map((name) => [name, readFileSync(join(store, name), 'utf8').slice(0, 20)]));
+      writeFiles(store, files);
+      return act();
+    });
+    return found;
+  }
+  return { packages, cacheDir, setUp, held: () => setUp({}, { trusted: false }) };
+}
+
+it('only a trusted set-up that succeeds adds to the cache', async () => {
+  const { setUp, held } = project();
+  await setUp({ a: 'good' });
+  await setUp({ a: 'poisoned', b: 'poisoned' }, { trusted: false });
+  await setUp({ c: 'half' }, { base: 'two', act: async () => FAILURE });
+
+  expect(await held()).toEqual({ a: 'good' });
+});
+
+it("keeps what the base's gate downloads, and nothing else of its home", async () => {
+  const { packages, setUp, held, cacheDir } = project();
+  const tmp = folder({ stale: '' });
+  await setUp({ a: 'a' }, { tmp });
+  expect(readdirSync(tmp)).toEqual(['home']);
+  writeFiles(tmp, { [`${STORE}/lazy`]: 'lazy', 'home/.npmrc': '', 'home/.cache/go-build/a': '' });
+  symlinkSync(folder({ 'repository/private': '' }), join(tmp, 'home/.m2'));
+  await packages.keep({ tmp, base: 'one' });
+
+  expect(await held()).toEqual({ a: 'a', lazy: 'lazy' });
+  expect(readdirSync(join(cacheDir, 'current'))).toEqual(['.npm', 'contents.json']);
+  expect(readdirSync(cacheDir)).toHaveLength(2);
+});
+
+it('the first set-up downloads while the others wait, and one that waits can be stopped', async () => {
+  const { setUp } = project();
+  let finish: (failure: null) => void;
+  const first = setUp({ a: 'a' }, { act: () => new Promise((resolve) => (finish = resolve)) });
+  await expect.poll(() => finish).toBeDefined();
+  const stop = new AbortController();
+  const [second, stopped] = [setUp(), setUp({}, { signal: stop.signal })];
+  expect(await setUp({}, { trusted: false })).toEqual({});
+  stop.abort(new Error('stopped'));
+  await expect(stopped).rejects.toThrow('stopped');
+  finish(null);
+
+  expect([await first, await second]).toEqual([{}, { a: 'a' }]);
+});
+
+it('a copy is whole while another process replaces the cache', async () => {
+  const [host, names] = [project(), Array.from({ length: 200 }, (_, n) => `file-${n}`)];
+  const all = (text: string) => Object.fromEntries(names.map((name) => [name, text]));
+  await host.setUp(all('one'));
+  let writing = true;
+  const doctor = (async () => {
+    for (const base of ['two', 'three']) await project(host.cacheDir).setUp(all(base), { base });
+    writing = false;
+  })();
+
+  while (writing) expect(['one', 'two', 'three'].map(all)).toContainEqual(await host.held());
+  await doctor;
+  expect(await host.held()).toEqual(all('three'));
+});
+
+it('begins anew once old packages have made it much larger', async () => {
+  const { setUp, held } = project();
+  await setUp({ a: 'a' });
+  expect(await setUp({ large: 'x'.repeat(110_000_000) }, { base: 'two' })).toEqual({ a: 'a' });
+
+  expect(await setUp({ c: 'c' }, { base: 'three' })).toEqual({});
+  expect(await held()).toEqual({ c: 'c' });
+});
+
+it("follows no link out of set-up's home when it takes credentials away", async () => {
+  const [tmp, outside] = [folder(), folder({ 'credentials.toml': 'token', npmrc: '_authToken=token' })];
+  const act = async () => {
+    mkdirSync(join(tmp, 'home'), { recursive: true });
+    symlinkSync(outside, join(tmp, 'home/.cargo'));
+    symlinkSync(join(outside, 'npmrc'), join(tmp, 'home/.npmrc'));
+    writeFileSync(join(tmp, 'home/.git-credentials'), 'https://a:b@example.com');
+    return FAILURE;
+  };
+  await project().setUp({}, { tmp, act });
+
+  expect(readdirSync(outside).map((name) => readFileSync(join(outside, name), 'utf8'))).toEqual([
+    'token',
+    '_authToken=token',
+  ]);
+  expect(existsSync(join(tmp, 'home/.git-credentials'))).toBe(false);
+});
+
+it('with no sandbox it only empties the temporary folder', async () => {
+  const { setUp, cacheDir } = project(folder(), false);
+
+  expect(await setUp({ a: 'a' }, { tmp: folder({ [`${STORE}/stale`]: '' }) })).toEqual({});
+  expect(readdirSync(cacheDir)).toEqual([]);
+});

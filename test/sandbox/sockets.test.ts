@@ -1,0 +1,72 @@
+import { chmodSync, existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { wrapForMac } from '../../adapters/sandbox/wrap.ts';
+import { PATIENTLY } from '../agents/turn.ts';
+import { writeFiles } from '../support/repository.ts';
+import { type Acts, Site, serve } from './site.ts';
+
+describe.for([
+  ['as this machine is', [], true],
+  ['with no Landlock', ['perl'], true],
+  ['with no overlay mounts either', ['perl', 'unshare'], false],
+] as const)('Unix sockets %s', ([, broken, own]) => {
+  it(`are ${own ? "a tool's own" : 'not to be had'}, and never the host's`, async (context) => {
+    if (process.platform !== 'linux') context.skip('These are the means of Linux.');
+    const site = new Site();
+    for (const program of broken) {
+      writeFiles(site.root, { [`bin/${program}`]: '#!/bin/sh\nexit 1' });
+      chmodSync(site.at(`bin/${program}`), 0o755);
+    }
+    site.factoryEnv.PATH = `${site.at('bin')}:${site.factoryEnv.PATH}`;
+    await site.confine(context);
+    expect(site.status.includes('cannot make Unix sockets')).toBe(!own);
+
+    const abstract = `\0${site.root}`;
+    for (const socket of [site.at('elsewhere/old'), site.at('home/.nvm/old'), abstract]) await serve(socket);
+    const acts: Acts = {
+      'its own': ['listen', join(site.tmp, 'own')],
+      'its own in the checkout': ['listen', 'own'],
+      'read the disk': ['read', site.at('elsewhere/open')],
+      "the host's": ['socket', site.at('elsewhere/old')],
+      "the host's in a toolchain": ['socket', site.at('home/.nvm/old')],
+      "the host's, made later": ['socket', site.at('elsewhere/new')],
+      "the host's abstract one": ['socket', abstract],
+    };
+    const worked = await site.attempt(acts, async () => {
+      const running = site.run('touch begun; until test -e made; do sleep 0.01; done; node attempts.mjs');
+      await expect.poll(() => existsSync(join(site.cwd, 'begun')), PATIENTLY).toBe(true);
+      await serve(site.at('elsewhere/new'));
+      writeFiles(site.cwd, { made: '' });
+      return running;
+    });
+
+    expect(worked).toEqual([...(own ? ['its own', 'its own in the checkout'] : []), 'read the disk']);
+    expect(await site.run('mkdir a b && touch a/file && ln a/file b/file')).toMatchObject({ code: 0 });
+  });
+});
+
+it("the rules for macOS let a program listen, and close the ports that are the host's", () => {
+  const { cwd, tmp } = new Site();
+  const netstat = [
+    'tcp4       0      0  127.0.0.1.7233         *.*                    LISTEN',
+    'tcp46      0      0  *.8080                 *.*                    LISTEN',
+    'tcp6       0      0  ::1.5432               *.*                    LISTEN',
+    'tcp4       0      0  127.0.0.1.50001        *.*                    LISTEN',
+    'tcp4       0      0  127.0.0.1.50123        127.0.0.1.7233         ESTABLISHED',
+  ];
+  const view = { denyRead: [], allowRead: [], allowWrite: [cwd] };
+  const programs = { bash: 'bash', bwrap: null, socat: null, perl: null, unshare: null };
+  const walls = { command: 'true', cwd, view, masks: [], ports: [5432], unixSockets: 'seatbelt' as const, programs };
+  const rules = wrapForMac(walls, tmp, { http: 50001, socks: 50002 }, netstat.join('\n'));
+
+  expect(
+    rules.match(/\((allow|deny) network-(bind \(local ip "\*|outbound \(remote (unix|ip "localhost:(?!5000))).*/g),
+  ).toEqual([
+    '(allow network-bind (local ip "*:*"))',
+    '(allow network-outbound (remote ip "localhost:*"))',
+    '(deny network-outbound (remote ip "localhost:7233"))',
+    '(deny network-outbound (remote ip "localhost:8080"))',
+    `(allow network-outbound (remote unix-socket (subpath "${cwd}")))`,
+  ]);
+});
