@@ -25,11 +25,12 @@ export const isFinished = ({ status }: Claim): boolean => status === 'done' || s
 /** Where git does not bear a claim out, or null when it does. */
 export function disputeOf(claim: Claim, witness: Witness): string | null {
   if (!isFinished(claim)) return null;
-  if (witness.rewritten)
-    return 'The turn rewrote the history of the branch. Its files were kept, and its commits were not.';
-  if (witness.marked.length > 0) return `Conflict markers are left in ${pathList(witness.marked)}.`;
-  const lost = cannotLand(witness);
-  if (lost) return lost;
+  const found = paragraphs(
+    witness.rewritten && 'The turn rewrote the history of the branch. Its files were kept, and its commits were not.',
+    witness.marked.length > 0 && `Conflict markers are left in ${pathList(witness.marked)}.`,
+    cannotLand(witness),
+  );
+  if (found) return found;
   if (claim.status !== 'done') return null;
   if (witness.changed.length === 0 && !witness.resolving) return 'The turn said that it was done, and changed nothing.';
 
@@ -40,7 +41,8 @@ export function disputeOf(claim: Claim, witness: Witness): string | null {
   return `The turn named files that did not change: ${pathList(untouched)}.`;
 }
 
-function cannotLand({ inSubmodules, ignored }: Witness): string {
+/** Empty when all can. */
+export function cannotLand({ inSubmodules, ignored }: Pick<Witness, 'inSubmodules' | 'ignored'>): string {
   return paragraphs(
     inSubmodules.length > 0 &&
       `An edit in a submodule cannot land, and was not kept: ${pathList(inSubmodules)}. A submodule is another ` +

@@ -1,4 +1,4 @@
-import { disputeOf, isFinished } from '../../domain/claims.ts';
+import { cannotLand, disputeOf, isFinished } from '../../domain/claims.ts';
 import { clip } from '../../domain/limits.ts';
 import type { Mirror, Snapshot } from '../../domain/ports/git.ts';
 import { Claim } from '../../domain/schemas/outputs.ts';
@@ -6,7 +6,7 @@ import { tidyPath } from '../../domain/scope.ts';
 import type { Objection, TurnStep } from '../../domain/steps.ts';
 import { pathList } from '../../domain/wording/change.ts';
 import { inertText } from '../../domain/wording/inert.ts';
-import { oneLine } from '../../domain/wording/markdown.ts';
+import { oneLine, paragraphs } from '../../domain/wording/markdown.ts';
 import type { FileChange } from '../../domain/work.ts';
 import type { Bench } from '../host/bench.ts';
 import { placeFor } from '../host/checkouts.ts';
@@ -32,6 +32,7 @@ export async function collectWriting(
   const products = (await setUpOf(bench, place))?.products ?? [];
   const named = claim?.status === 'done' ? claim.files : [];
   const { tree, parent, ...seen } = await place.checkout.snapshot(start.head, products, named);
+  seen.inSubmodules = await untoldEdits(bench, step, seen.inSubmodules, Boolean(claim && isFinished(claim)));
   const message = inertText(`${step.role}: ${clip(oneLine(step.title), 200)}`);
   const head = tree === (await mirror.treeOf(parent)) ? parent : await mirror.commit(tree, [parent], message);
   const files = await mirror.changes(start.base, head);
@@ -49,6 +50,15 @@ export async function collectWriting(
   const objection = await objectionTo(bench, step, outcome.claim, { start, head, files, seen });
   if (objection || step.role !== 'test') return { outcome: { ...outcome, objection }, work };
   return { outcome: { ...outcome, ...(await freeze(bench, start.base, step.job?.from ?? start.base, head)) }, work };
+}
+
+/** The next reset undoes an edit in a submodule, so one from a turn that did not finish is kept for the turn that does. */
+async function untoldEdits({ desk }: Bench, { id }: TurnStep, edits: string[], finished: boolean): Promise<string[]> {
+  const earlier = await desk.notes.get<{ paths: string[]; toldIn: string | null }>('submodule-edits');
+  const untold = earlier && (earlier.toldIn ?? id) === id ? earlier.paths : [];
+  const paths = [...new Set([...untold, ...edits])];
+  if (paths.length > 0) await desk.notes.set('submodule-edits', { paths, toldIn: finished ? id : null });
+  return paths;
 }
 
 /** Agents often name files by their whole path. */
@@ -76,13 +86,13 @@ async function objectionTo(
   const { mirror } = project;
   const { start, head, files, seen } = written;
   const breach = await scopeBreach(project, step.contract, start.base, files);
-  if (breach) return { kind: 'scope', text: breach };
+  if (breach) return { kind: 'scope', text: paragraphs(breach, cannotLand(seen)) };
   // A conflict in a frozen file has to be resolved, and the test role then looks at it again.
   const thawed =
     step.role === 'test' || step.role === 'resolve' ? [] : await thawedPaths(project, step.frozen, head, files);
   if (thawed.length > 0) {
     const text = `Only the test role may change ${pathList(thawed)}. Make them what they were when the tests were frozen.`;
-    return { kind: 'scope', text };
+    return { kind: 'scope', text: paragraphs(text, cannotLand(seen)) };
   }
 
   const since = async (commit: string): Promise<string[]> =>

@@ -1,5 +1,5 @@
 import { mkdir } from 'node:fs/promises';
-import { dirname, join, posix } from 'node:path';
+import { dirname, join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { digest } from '../../domain/digest.ts';
 import { fields, terminated } from './run.ts';
@@ -16,10 +16,14 @@ export interface Attributes {
 }
 
 /** Null when the commit or tree has none. */
-export async function attributesAt(store: Store, commit: string): Promise<Attributes | null> {
-  const files = (await store.listFiles(commit)).filter(
-    ({ path, size }) => size > 0 && posix.basename(path) === '.gitattributes' && !path.split('/').includes('..'),
-  );
+export const attributesAt = (store: Store, commit: string): Promise<Attributes | null> =>
+  store.once(`attributes ${commit}`, () => layOut(store, commit));
+
+async function layOut(store: Store, commit: string): Promise<Attributes | null> {
+  const files = fields((await store.run(['ls-tree', '-r', '-z', commit])).stdout).flatMap((entry) => {
+    const [, id, path] = /^100\d+ blob (\w+)\t((?:.*\/)?\.gitattributes)$/s.exec(entry) ?? [];
+    return id && path && !path.split('/').includes('..') ? [{ id, path }] : [];
+  });
   if (files.length === 0) return null;
   const cwd = join(store.gitDir, 'attributes', digest(files, 16));
   return store.once(cwd, async () => {

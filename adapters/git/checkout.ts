@@ -5,11 +5,11 @@ import writeFileAtomic from 'write-file-atomic';
 import { digest } from '../../domain/digest.ts';
 import type { Remote } from '../../domain/ports/code-host.ts';
 import type { Checkout, Snapshot } from '../../domain/ports/git.ts';
-import { removeFolder } from '../disk/remove-folder.ts';
+import { discardFolder, removeFolder } from '../disk/remove-folder.ts';
 import { attributesAt, onLfsPaths } from './attributes.ts';
 import { type Guest, hideFromGuest, type Identity, readGuest, writeGuest } from './guest-repository.ts';
 import { historyOf } from './history.ts';
-import { downloadLfs } from './lfs.ts';
+import { downloadLfs, rawInLfs } from './lfs.ts';
 import { publicAddress } from './run.ts';
 import { ignoredAmong, stage, within } from './staging.ts';
 import type { Store } from './store.ts';
@@ -61,6 +61,8 @@ export class GitCheckout implements Checkout {
       store.remote(),
       downloadLfs(store, commit, base),
     ]);
+    // So that a file can be put back as the base has it.
+    if (lfs) await downloadLfs(store, base, base);
     if (!this.exists()) {
       await this.remove();
       await mkdir(dir, { recursive: true });
@@ -85,7 +87,8 @@ export class GitCheckout implements Checkout {
     const folder = dirname(this.index);
     const names = existsSync(folder) ? await readdir(folder) : [];
     const own = names.filter((name) => name.startsWith(basename(this.index))).map((name) => join(folder, name));
-    await Promise.all([this.dir, ...own].map(removeFolder));
+    await Promise.all(own.map(removeFolder));
+    await discardFolder(this.dir, folder);
   }
 
   async modified(): Promise<string[]> {
@@ -125,22 +128,37 @@ export class GitCheckout implements Checkout {
     const [{ head, staged }] = await Promise.all([readGuest(store, this.dir, guest, start), files.read(start)]);
     const moved = await stage(files, { staged, products, claimed });
     const edits = await this.submoduleEdits(moved, products);
-    const tree = (await files.git(['write-tree'])).trim();
+    const tree = await this.writeTree(guest.base);
 
     const kept = head !== null && (await history.isAncestor(start, head));
     // An agent's commits may hold raw bytes, or pointers to objects that only its own repository has.
     const touchesLfs =
       kept && head !== start && (await onLfsPaths(store, tree, await history.newBlobs(start, head))).length > 0;
-    const links = (staged ?? []).flatMap(({ mode, path }) => (mode === GITLINK ? `${path}/` : []));
-    const landing = new Set((await store.listFiles(tree)).map(({ path }) => path));
-    const named = claimed.filter(within(links.filter((folder) => landing.has(folder.slice(0, -1)))));
+    const entries = claimed.length > 0 ? await files.entries() : [];
+    const named = claimed.filter(within(entries.flatMap(({ mode, path }) => (mode === GITLINK ? `${path}/` : []))));
     return {
       tree,
       parent: kept && !touchesLfs ? head : start,
       rewritten: !kept,
       inSubmodules: [...new Set([...edits, ...named])],
-      ignored: await ignoredAmong(files, claimed, tree),
+      ignored: await ignoredAmong(
+        files,
+        claimed,
+        entries.map(({ path }) => path),
+      ),
     };
+  }
+
+  /** A file that an earlier turn wrote may have come onto an LFS path since. */
+  private async writeTree(base: string): Promise<string> {
+    const { files } = this;
+    const write = async (): Promise<string> => (await files.git(['write-tree'])).trim();
+    const tree = await write();
+    const raw = (await rawInLfs(this.store, base, tree)).map(({ path }) => path);
+    if (raw.length === 0) return tree;
+    await files.update(['--force-remove'], raw);
+    await files.update(['--add'], raw);
+    return write();
   }
 
   /** What was edited in the submodules. One that was `moved` to a commit of its own remote is staged there. */

@@ -9,6 +9,7 @@ import type { Remote } from '../../domain/ports/code-host.ts';
 import type { Blob } from '../../domain/ports/git.ts';
 import { pathList } from '../../domain/wording/change.ts';
 import { attributesAt, onLfsPaths } from './attributes.ts';
+import { historyOf } from './history.ts';
 import { type Call, failure, fields, withoutPassword } from './run.ts';
 import type { Store } from './store.ts';
 import { remoteOf } from './submodules.ts';
@@ -43,7 +44,10 @@ export async function lfsObjectOf(store: Store, { id, size }: Blob): Promise<str
 }
 
 /** Brings the LFS objects of `commit` into the store. False when it does not use LFS. */
-export async function downloadLfs(store: Store, commit: string, base: string): Promise<boolean> {
+export const downloadLfs = (store: Store, commit: string, base: string): Promise<boolean> =>
+  store.once(`lfs ${commit} ${base}`, () => download(store, commit, base));
+
+async function download(store: Store, commit: string, base: string): Promise<boolean> {
   if (!(await attributesAt(store, commit))?.usesLfs) return false;
   await store.once('git-lfs', () => store.run(['lfs', 'version']));
   await mkdir(join(lfsFolder(store.gitDir), 'objects'), { recursive: true });
@@ -56,18 +60,32 @@ export async function downloadLfs(store: Store, commit: string, base: string): P
   const missing = (): string[] =>
     files.flatMap(({ id, path }) => (oids.has(id) && !existsSync(objectFile(store, oids.get(id) ?? '')) ? path : []));
 
-  if (missing().length > 0) {
-    await store.once(`lfs fetch ${commit} ${base}`, async () => {
-      const call = await transfer(store, base, 'download');
-      const { code, stderr } = await store.run(['lfs', 'fetch', 'origin', commit], { ...call, accept: [1, 2] });
-      // It also fails over a file that only looks like a pointer, on a path that is not in LFS.
-      if (code === 0 || missing().length === 0) return;
-      const cause = `Could not download ${pathList(missing())} from Git LFS: ${withoutPassword(stderr.trim())}`;
-      if (!/does not exist|missing|not found|404/i.test(stderr)) throw new Error(cause);
-      throw new PermanentError(`${cause}\nRun \`git lfs push --all origin\` in a clone that has the content.`);
-    });
-  }
-  return true;
+  if (missing().length === 0) return true;
+
+  const call = await transfer(store, base, 'download');
+  const { code, stderr } = await store.run(['lfs', 'fetch', 'origin', commit], { ...call, accept: [1, 2] });
+  // It also fails over a file that only looks like a pointer, on a path that is not in LFS.
+  if (code === 0 || missing().length === 0) return true;
+  const cause = `Could not download ${pathList(missing())} from Git LFS: ${withoutPassword(stderr.trim())}`;
+  if (!/does not exist|missing|not found|\[404\]/i.test(stderr)) throw new Error(cause);
+  throw new PermanentError(`${cause}\nRun \`git lfs push --all origin\` in a clone that has the content.`);
+}
+
+/** The files that `tree` changes against `base`, and holds as raw bytes on an LFS path. */
+export async function rawInLfs(store: Store, base: string, tree: string): Promise<Blob[]> {
+  if (!(await attributesAt(store, tree))?.usesLfs) return [];
+  const history = historyOf(store);
+  const changed = new Set((await history.changes(base, tree)).map(({ path }) => path));
+  const written = (await store.listFiles(tree)).filter(({ path, size }) => size > 0 && changed.has(path));
+  const files = await onLfsPaths(store, tree, written);
+  const pointers = await pointersAmong(
+    store,
+    files.flatMap(({ id, size }) => (size <= LARGEST_POINTER ? id : [])),
+  );
+  const raw = files.filter(({ id }) => !pointers.has(id));
+  // A conflict between two pointers has to stay in sight until it is resolved.
+  const marked = raw.length > 0 ? await history.conflictMarkers(tree) : null;
+  return raw.filter(({ path, size }) => size > LARGEST_POINTER || !marked?.has(path));
 }
 
 /** Uploads the objects that were made here and that `commit` names, so that no push names one that the remote lacks. */

@@ -7,14 +7,14 @@ import { PermanentError } from '../../domain/faults.ts';
 import type { Remote } from '../../domain/ports/code-host.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
 import type { Surroundings } from '../../domain/ports/surroundings.ts';
-import { attributesAt } from './attributes.ts';
 import { GitCheckout } from './checkout.ts';
 import type { Identity } from './guest-repository.ts';
 import { historyOf } from './history.ts';
 import { throughLauncher } from './launcher.ts';
 import { lfsFolder, uploadLfs } from './lfs.ts';
+import { mergeIn } from './merge.ts';
 import { type Base, findBase, hasBranches, isCheckout, listRefs, pushRef, unbornBranch } from './remote.ts';
-import { fields, gitIn } from './run.ts';
+import { gitIn } from './run.ts';
 import { Store } from './store.ts';
 import { textOf } from './text.ts';
 
@@ -59,14 +59,6 @@ export function mirrorsIn(dir: string, env: Surroundings['env']): (options: Mirr
     /** As last fetched. Work that came from another host may be newer than that, and makes it unknown. */
     let latest: { branch: string; tip: string } | null = null;
     const knownBase = async (): Promise<{ branch: string; tip: string }> => latest ?? mirror.fetchBase();
-
-    /** The side of a merge that is on the base. Where neither is, as for cards ahead in the queue, it is the base's tip. */
-    async function baseSide(sides: string[]): Promise<string> {
-      const { tip } = await knownBase();
-      if (sides.includes(tip)) return tip;
-      for (const side of sides) if (await mirror.isAncestor(side, tip)) return side;
-      return tip;
-    }
 
     const borrowings = join(store.gitDir, 'borrowed');
     const borrowed = (): string[] => [
@@ -133,15 +125,7 @@ export function mirrorsIn(dir: string, env: Surroundings['env']): (options: Mirr
           });
       },
 
-      async merge(ours, theirs) {
-        const args = ['merge-tree', '--write-tree', '-z', '--name-only', '--no-messages', ours, theirs];
-        const attributes = await attributesAt(store, await baseSide([ours, theirs]));
-        const { code, stdout, stderr } = await store.recall(args, { ...attributes?.workTree, accept: [1] });
-        const [tree, ...conflicts] = fields(stdout);
-        if (!tree) throw new Error(`git merge-tree failed: ${stderr.trim()}`);
-        // Some conflicts, such as over a renamed folder, belong to no one file.
-        return { tree, conflicts: code === 1 && conflicts.length === 0 ? ['.'] : conflicts };
-      },
+      merge: async (ours, theirs) => mergeIn(store, [ours, theirs], (await knownBase()).tip),
 
       async commit(tree, parents, message) {
         const args = ['commit-tree', tree, ...parents.flatMap((parent) => ['-p', parent])];

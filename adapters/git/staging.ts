@@ -91,9 +91,7 @@ async function newFiles(files: WorkTree, { products, claimed }: Intent): Promise
 }
 
 /** Those of `claimed` that are there, and that git ignores. */
-export async function ignoredAmong(files: WorkTree, claimed: string[], tree: string): Promise<string[]> {
-  if (claimed.length === 0) return [];
-  const tracked = (await files.store.listFiles(tree)).map(({ path }) => path);
+export async function ignoredAmong(files: WorkTree, claimed: string[], tracked: string[]): Promise<string[]> {
   const known = new Set(tracked);
   const absent = claimed.filter((named) => !known.has(named) && !tracked.some((path) => path.startsWith(`${named}/`)));
   if (absent.length === 0) return [];

@@ -88,7 +88,10 @@ describe('a checkout', () => {
     writeFiles(checkout.dir, { 'cache/module/a': 'x' });
     chmodSync(at('cache/module'), 0o555);
     await checkout.remove();
-    expect([checkout.exists(), readdirSync(dir).filter((name) => name.startsWith('work'))]).toEqual([false, []]);
+    expect(checkout.exists()).toBe(false);
+    await expect
+      .poll(() => readdirSync(dir).filter((name) => /^(work|discarded)/.test(name)), { timeout: 30_000 })
+      .toEqual([]);
     await checkout.reset(tip, tip);
     expect([await checkout.untracked(), await checkout.modified()]).toEqual([[], []]);
   });

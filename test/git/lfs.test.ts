@@ -66,6 +66,35 @@ describe.skipIf(lacks('git-lfs'))('Git LFS', () => {
     expect((await onAnotherHost({ url: repo.origin }, head, tip))('new.dat')).toBe(`new ${BIG}`);
   });
 
+  it("a card's raw file becomes a pointer when the base sends its path to LFS meanwhile", async () => {
+    const { repo, mirror, checkout, commit } = await checkedOut();
+    writeFiles(checkout.dir, { 'a.dat': BIG });
+    const head = await commit();
+    repo.push({ '.gitattributes': LFS_ATTRIBUTES });
+    const { tip } = await mirror.fetchBase();
+    const { tree, conflicts } = await mirror.merge(head, tip);
+    expect(conflicts).toEqual(['a.dat']);
+    const merged = await mirror.commit(tree, [head, tip], 'Merge');
+    await checkout.reset(merged, tip);
+    expect(await mirror.readFile((await checkout.snapshot(merged, [], [])).tree, 'a.dat')).toMatch(POINTER);
+  });
+
+  it("a conflict over a file stays in sight until a side is taken, such as the base's", async () => {
+    const { repo, mirror, checkout, commit, inside, at } = await checkedOut({}, (repo) =>
+      pushWithLfs(repo, { 'a.dat': BIG }),
+    );
+    writeFiles(checkout.dir, { 'a.dat': 'card' });
+    const head = await commit();
+    repo.push({ 'a.dat': 'base' });
+    const { tip } = await mirror.fetchBase();
+    const merged = await mirror.commit((await mirror.merge(head, tip)).tree, [head, tip], 'Merge');
+    await checkout.reset(merged, tip);
+    const tree = async () => (await checkout.snapshot(merged, [], [])).tree;
+    expect([...(await mirror.conflictMarkers(await tree())).keys()]).toEqual(['a.dat']);
+    inside('checkout', 'main', '--', 'a.dat');
+    expect([readFileSync(at('a.dat'), 'utf8'), await tree()]).toEqual(['base', await mirror.treeOf(tip)]);
+  });
+
   it("a change's .lfsconfig and attributes steer nothing", async () => {
     const { repo, mirror, checkout, tip, commit, dir } = await checkedOut({}, (repo) =>
       pushWithLfs(repo, { 'a.dat': BIG }),

@@ -69,6 +69,22 @@ it('what cannot land is named to the agent and then to the person, and what was 
   expect(s.repo.landed('src/table.gen')).toBe('x');
 });
 
+it('an edit in a submodule is named once, though its turn ended in a question', async () => {
+  const s = new Story();
+  addSubmodule(s.repo, new Repository(scratch()));
+  s.agent.script.implement = (play) =>
+    play.nth > 1
+      ? play.write({ 'src/a.txt': 'x' })
+      : play.write({ 'vendor/lib/README.md': 'edited' }) && { status: 'needs_input', question: 'Which?' };
+  await s.up();
+  const key = await s.add('Asks first');
+  const question = await s.asks(key, 'question');
+  await s.answer(key, 'That one.');
+  await s.merges(key, question);
+  const told = s.agent.turns('implement').map(({ prompt }) => JSON.stringify(prompt).includes('vendor/lib/README.md'));
+  expect(told).toEqual([false, false, true]);
+});
+
 describe.skipIf(lacks('git-lfs'))('with Git LFS', () => {
   const LARGE = 'a line of text\n'.repeat(150_000);
 
