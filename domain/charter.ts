@@ -1,7 +1,8 @@
-import { parse } from 'yaml';
+import { isMap } from 'yaml';
 import * as z from 'zod';
 import { messageOf, PermanentError, UsageError } from './faults.ts';
 import { schemaProblems } from './schema-problems.ts';
+import { readTypedYaml, withKeys } from './typed-yaml.ts';
 
 export const CHARTER_FILE = 'jidoka.yaml';
 export const HOOKS_FILE = '.claude/settings.json';
@@ -48,7 +49,7 @@ const ClaudeSettings = z.object({
 
 /** Each key is the file's, else the configuration's. Protected paths add up. */
 export function readCharter(files: { charter: string | null; hooks: string | null }, fallback: CharterKeys): Charter {
-  const own = readFile(CHARTER_FILE, files.charter, parse, CharterKeys);
+  const own = readFile(CHARTER_FILE, files.charter, parseCharter, CharterKeys);
   const gate = own.gate ?? fallback.gate;
   if (!gate) {
     throw new UsageError(
@@ -76,7 +77,37 @@ export function readCharter(files: { charter: string | null; hooks: string | nul
   };
 }
 
+/** A key may have one entry with no list around it, or none at all. */
+function parseCharter(text: string): unknown {
+  const document = readTypedYaml(text);
+  // YAML would join such lines into one command, or a shell would hide a failure of all but the last.
+  const unlisted = /^([\w-]+):(?: +[^\s[&].*| *)\n(?:[ \t]*(?:#.*)?\n)*[ \t]+[^\s[#&*-]/m.exec(
+    text.replace(/\r\n?/g, '\n'),
+  );
+  if (unlisted) throw new Error(`${unlisted[1]}: start the line of each entry with \`- \``);
+  const data = withKeys(Object.keys(CharterKeys.shape), document.toJS());
+  if (!isMap(document.contents)) return data || null;
+  return Object.fromEntries(
+    Object.entries(Object(data)).map(([key, value]) => {
+      const listed = key === 'protected' && typeof value === 'string' ? value.split(/,(?![^{]*})/) : [value].flat();
+      const entries = listed.filter((entry) => entry !== null && entry !== '');
+      // Only `gate: []` says that there is to be none.
+      return [key, key === 'gate' && entries.length === 0 && !isEmptyList(value) ? undefined : entries];
+    }),
+  );
+}
+
+const isEmptyList = (value: unknown): boolean => Array.isArray(value) && value.length === 0;
+
+/** Bytes that are not UTF-8 are read as U+FFFD, and UTF-16 is full of NUL. */
+export function requireUtf8(name: string, text: string): string {
+  if (/[\0\uFFFD]/.test(text))
+    throw new PermanentError(`${name} on the base branch is not UTF-8. Save it as UTF-8 there.`);
+  return text;
+}
+
 function readFile<T>(name: string, text: string | null, read: (text: string) => unknown, schema: z.ZodType<T>): T {
+  requireUtf8(name, text ?? '');
   try {
     return schema.parse((text?.trim() ? read(text) : null) ?? {});
   } catch (error) {

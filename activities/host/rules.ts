@@ -1,3 +1,4 @@
+import { requireUtf8 } from '../../domain/charter.ts';
 import type { Blob } from '../../domain/ports/git.ts';
 import { RULES_FOLDER } from '../../domain/upkeep/lessons.ts';
 import type { Arm } from '../../domain/upkeep/trials.ts';
@@ -11,7 +12,9 @@ async function ruleFiles({ mirror }: HostedProject, commit: string): Promise<Blo
 
 export async function rulesAt(project: HostedProject, commit: string): Promise<{ path: string; text: string }[]> {
   const files = await ruleFiles(project, commit);
-  return Promise.all(files.map(async ({ path, id }) => ({ path, text: (await project.mirror.readBlob(id)).trim() })));
+  return Promise.all(
+    files.map(async ({ path, id }) => ({ path, text: requireUtf8(path, await project.mirror.readBlob(id)).trim() })),
+  );
 }
 
 /** An old commit with today's rules and these changes to them. It exists on this host alone. */

@@ -1,14 +1,22 @@
-import { isScalar, parseDocument } from 'yaml';
+import { distance } from 'fastest-levenshtein';
+import { type Document, isScalar, visit } from 'yaml';
 import * as z from 'zod';
 import { messageOf } from '../../domain/faults.ts';
 import { specialLabels } from '../../domain/labels.ts';
 import { DEFAULT_PRIORITY } from '../../domain/ports/tracker.ts';
 import { schemaProblems } from '../../domain/schema-problems.ts';
+import { plainKey, readTypedYaml, withKeys } from '../../domain/typed-yaml.ts';
 
 const PRIORITIES = { 1: 1, 2: 2, 3: 3, 4: 4, urgent: 1, high: 2, normal: 3, medium: 3, low: 4, '': DEFAULT_PRIORITY };
 const PRIORITY_FIX = 'write 1, 2, 3 or 4, or urgent, high, normal or low';
 
-const FrontMatter = z.strictObject(
+const SEPARATOR = /\s*[,;，、]\s*/;
+/** Other words for our keys. To pass over one of these would start a card that should wait. */
+const SYNONYMS: Record<string, string> = { dependson: 'blockedBy', blockers: 'blockedBy', dependencies: 'blockedBy' };
+
+const wordsIn = (value: unknown): string[] => String(value).split(/[\s,;，、]+/);
+
+const FrontMatter = z.object(
   {
     title: z.string('put the title in quotes').default(''),
     priority: z
@@ -23,7 +31,7 @@ const FrontMatter = z.strictObject(
       .default([]),
     labels: z
       .union([z.string(), z.array(z.string())], 'write a label or a list of labels, such as [jidoka-plan]')
-      .transform((names) => specialLabels([names].flat()))
+      .transform((names) => specialLabels(wordsIn(names)))
       .default([]),
     filedAs: z.string('restore this line, or remove it').optional(),
   },
@@ -39,26 +47,52 @@ export function splitFrontMatter(text: string): { fields: FrontMatter; rest: str
   if (!closing) return { problem: 'the front matter never ends. Add a `---` line after its last key' };
   const end = opening.length + closing.index;
 
-  // Every value is read as text, so that the key 007 is not the number 7. Blank lines keep the file's line numbers.
-  const yaml = parseDocument(opening.replace(/[^\n]/g, '') + text.slice(opening.length, end), { schema: 'failsafe' });
-  const title = yaml.get('title', true);
-  if (isScalar(title) && title.type === 'PLAIN' && title.comment) {
-    return { problem: 'title: YAML drops everything after ` #`. Put the title in quotes' };
-  }
   try {
-    if (yaml.errors[0]) throw yaml.errors[0];
-    const parsed = FrontMatter.safeParse(yaml.toJS() ?? {});
-    if (parsed.success) return { fields: parsed.data, rest: text.slice(end + closing[0].length) };
-    return {
-      problem: `${schemaProblems(parsed.error).join('. ')}. The keys are title, priority, blockedBy and labels`,
-    };
+    // Blank lines keep the file's line numbers.
+    const fields = readFields(readTypedYaml(opening.replace(/[^\n]/g, '') + text.slice(opening.length, end)));
+    return { fields, rest: text.slice(end + closing[0].length) };
   } catch (error) {
-    const [cause, line = ''] = messageOf(error).split(/:\n\n/);
-    const source = line.split('\n').findLast((shown) => /[^\s^]/.test(shown));
-    return {
-      problem:
-        `the front matter is not YAML: ${cause}${source ? ` (${source.trim()})` : ''}. ` +
-        'Write each key once, as `key: value`, with quotes around a value that holds punctuation',
-    };
+    return { problem: error instanceof z.ZodError ? schemaProblems(error).join('. ') : messageOf(error) };
   }
+}
+
+const KEYS = Object.keys(FrontMatter.shape);
+
+/** Keys of other tools are passed over. */
+function readFields(yaml: Document): FrontMatter {
+  visit(yaml, {
+    Pair(_, pair) {
+      const [key, { value }] = [plainKey(String(pair.key)), pair];
+      if (
+        isScalar(value) &&
+        key === 'title' &&
+        value.comment &&
+        (value.type === 'PLAIN' || /^\S/.test(value.comment))
+      ) {
+        throw new Error('title: YAML drops everything after ` #`. Put the title in quotes');
+      }
+      // A key in quotes may hold a comma.
+      if (isScalar(value) && key === 'blockedby' && value.type === 'PLAIN') {
+        pair.value = yaml.createNode(String(value.value).split(SEPARATOR));
+      }
+      return visit.SKIP;
+    },
+  });
+  const data = withKeys(KEYS, yaml.toJS() ?? {});
+  const fields = FrontMatter.parse(data);
+  for (const [key, value] of Object.entries(Object(data))) {
+    const meant = KEYS.includes(key) ? undefined : meantBy(key, value);
+    if (meant) throw new Error(`${key}: Jidoka does not read this key. Write \`${meant}\`, or remove it`);
+  }
+  return fields;
+}
+
+/** The key of ours that another is a slip for. */
+function meantBy(key: string, value: unknown): string | undefined {
+  const typed = plainKey(key);
+  const letters = (word: string): string => [...word].sort().join('');
+  const isSlipFor = (name: string): boolean =>
+    distance(typed, name) <= (name.length > 7 ? 2 : 1) || letters(typed) === letters(name);
+  if (/^tags?$/.test(typed) && specialLabels(wordsIn(value)).length > 0) return 'labels';
+  return Object.hasOwn(SYNONYMS, typed) ? SYNONYMS[typed] : KEYS.find((name) => isSlipFor(plainKey(name)));
 }

@@ -22,6 +22,8 @@ describe('a card file', () => {
     ['with stray blank lines and spaces', `\n\n${CLEAN.replaceAll('---\n', '---  \n\n')}\n \n`],
     ['with an underlined heading', CLEAN.replace('# Café hours', 'Café hours\n===')],
     ['with its title in the front matter', CLEAN.replace('---\n\n# Café hours', 'title: Café hours\n---')],
+    ['with keys in any spelling', CLEAN.replace('priority', 'Priority').replace('blockedBy', 'Blocked-by')],
+    ["with other tools' keys", CLEAN.replace('priority', 'tags: a, b\ntime: 9:30\nlinks:\n  - to: x\npriority')],
     ['with values typed loosely', CLEAN.replace('high', 'High # soon').replace('[007]', '007.md')],
   ])('reads the same %s', async (_, content) => {
     expect(await read(content)).toMatchObject({
@@ -40,19 +42,33 @@ describe('a card file', () => {
     ['```sh\n# a comment\n```', 'hours', '```sh\n# a comment\n```'],
     ['Intro\n\n## Later ##', 'Later', 'Intro\n\n## Later ##'],
     ['---\ntitle: 2024\n---\n# Kept', '2024', '# Kept'],
+    ...['Fix: login', '*bold* move', '[WIP] Go', '"Save" fails', '`a` & b', '! now', '@ana: look', '- one'].map(
+      (title) => [`---\ntitle: ${title}\n---\nText`, title, 'Text'],
+    ),
     ['# Code\n\n    indented', 'Code', '    indented'],
   ])('takes the title and body of %j', async (content, title, body) => {
     expect(await read(content)).toMatchObject({ title, body, problem: null });
   });
 
+  it.each(['a, b', 'a,b,', 'a; b', 'a、b', '[a, b]', '\n\t- a\n\t- b'])('takes %j as a list', async (list) => {
+    const labels = list.replace('a', 'urgent').replace(/\bb/, 'Jidoka-Plan');
+    expect(await read(`---\nblockedBy: ${list}\nlabels: ${labels}\n---\n`)).toMatchObject({
+      blockedBy: [{ key: 'a' }, { key: 'b' }],
+      labels: ['jidoka-plan'],
+    });
+  });
+
   it.each([
-    ['an unknown key', '---\nprioirty: 1\n---\n', /prioirty: unknown key.*title, priority, blockedBy and labels/],
+    ['a misspelt key', '---\nprioirty: 1\n---\n', /prioirty: .*Write `priority`/],
+    ['another word for a key', '---\ndepends_on: a\n---\n', /depends_on: .*Write `blockedBy`/],
+    ['our label among its tags', '---\ntags: [a, jidoka-plan]\n---\n', /tags: .*Write `labels`/],
+    ['a key in two spellings', '---\npriority: 1\nPriority: 4\n---\n', /priority is there twice/],
     ['a bad priority', '---\npriority: constructor\n---\n', /priority: write 1, 2, 3 or 4/],
     ['a bad blocker', '---\nblockedBy: {a: b}\n---\n', /blockedBy: write a key or a list/],
-    ['a colon in its title', '---\npriority: 1\ntitle: Fix: it\n---\n', /line 3.*title: Fix: it.*quotes/],
+    ['a title with a colon that YAML would cut', '---\ntitle: Fix: #12\n---\n', /title: .*in quotes/],
     ['a title that YAML would cut', '---\ntitle: Finish #12\n---\n', /title: .*in quotes/],
     ['a key twice', '---\ntitle: a\ntitle: b\n---\n', /line 3.*title: b.*each key once/],
-    ['an alias', '---\ntitle: *bold*\n---\n', /not YAML.*quotes/],
+    ['an alias', '---\nblockedBy: [*a]\n---\n', /line 2.*quotes/],
     ['prose as front matter', '---\nJust words\n---\n', /`key: value` lines/],
     ['no end to its front matter', '---\ntitle: a\n\nText', /Add a `---` line/],
     ['half a block', 'Text\n\n## Jidoka: todo\n<!-- jidoka:end -->\n', /Delete what is left/],

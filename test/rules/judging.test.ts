@@ -106,10 +106,48 @@ describe('the charter', () => {
   });
 
   it.each([
+    '! grep -r TODO src',
+    'true',
+    '007',
+    '[ -f a ]',
+    '[ ! -f a ] && b',
+    '{ a; b; } > c',
+    '"$HOME"/bin/check',
+    'echo step: one',
+    'grep "a #b" c',
+    '> log echo',
+    '*.sh',
+    '&> log a',
+  ])('runs %s as it was typed', (command) => {
+    expect(read(`gate:\n  - ${command}\n  - ${command} # Why.\n`).gate).toEqual([command, command]);
+  });
+
+  it.each([
+    ['gate: npm test\n\nsetup:\nprotected:\n  - *.lock\n  - a/{b,c}'],
+    ['Gate:\r\n\t- npm test\r\n\t-\r\nSet-up: []\r\nprotected: *.lock, a/{b,c}'],
+    ["gate: &all\n  - 'npm test'\nsetup: # None.\nteardown: *all\nprotected: ['*.lock', 'a/{b,c}']"],
+    ["gate:\n  - |\n    npm test\nsetup: []\nprotected:\n- '*.lock'\n- a/{b,c}"],
+  ])('reads %j as the clean file', (text) => {
+    expect(read(text, { setup: ['a'] })).toMatchObject({
+      gate: ['npm test'],
+      setup: [],
+      protected: ['*.lock', 'a/{b,c}'],
+    });
+  });
+
+  it.each([
     [null, /no gate.*gate: \[\]/],
     ['gates: [a]', /jidoka.yaml.*gates: unknown key/],
-    ['gate: npm test', /gate: expected a list/],
-    ['gate: [true]', /gate.0: .*quotes/],
+    ['gate:\n', /no gate/],
+    ['gate: [! grep a]', /line 1 .*single quotes/],
+    ['gate: []\nprotected: [*.lock]', /line 2 .*single quotes/],
+    ['gate:\n  - run: npm test', /gate.0: .*quotes/],
+    ['gate:\n  npm run lint\n  npm test', /gate: start the line of each entry/],
+    ['gate: |\r\n  npm run lint\r\n  npm test', /gate: start the line of each entry/],
+    ['gate:\n  - npm test \\\n    --all', /joins the lines.*line 2/],
+    ['gate: [a]\nGate: [b]', /gate is there twice/],
+    ['gate: [grep caf\uFFFD]', /jidoka.yaml .*not UTF-8/],
+    ['g\0a\0t\0e\0', /jidoka.yaml .*not UTF-8/],
     ['gate: [a', /jidoka.yaml on the base branch is wrong/],
   ])('refuses %j', (text, message) => {
     expect(() => read(text)).toThrow(message);

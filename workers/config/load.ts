@@ -32,7 +32,8 @@ export async function loadSecrets(file: string, env: Surroundings['env'] = proce
 export async function loadConfig(path = CONFIG_FILE, env: Surroundings['env'] = process.env): Promise<LoadedConfig> {
   const file = resolve(path);
   if (!existsSync(file)) throw new UsageError(`There is no ${file}. ${adviceAbove(dirname(file))}`);
-  await loadSecrets(file, env);
+  // The loader would garble a file that is not UTF-8.
+  await Promise.all([readTextFile(file), loadSecrets(file, env)]);
 
   // The alias lets a configuration import `defineConfig` where Jidoka is installed globally.
   const jidoka = fileURLToPath(new URL(`../../index${extname(import.meta.url)}`, import.meta.url));
