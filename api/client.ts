@@ -6,12 +6,13 @@ import { type Host, isAlive } from '../domain/fleet.ts';
 import { judgeLate } from '../domain/follow-up.ts';
 import { LABELS } from '../domain/labels.ts';
 import { clip, LIMITS, overLimit } from '../domain/limits.ts';
-import { type CardId, recordRef } from '../domain/names.ts';
+import type { CardId } from '../domain/names.ts';
 import { planViewOf } from '../domain/plan/view.ts';
 import { PAUSES, type Pause, type Policy, settingsFor } from '../domain/policy.ts';
 import type { Artifacts } from '../domain/ports/artifacts.ts';
 import type { Tracker } from '../domain/ports/tracker.ts';
 import { type ProjectView, placeOf } from '../domain/project-view.ts';
+import { readRecord } from '../domain/records.ts';
 import { accepted, type Intent, type Outcome, refused, type Sender } from '../domain/reply.ts';
 import type { PlanView } from '../domain/schemas/plan-view.ts';
 import { hasEnded } from '../domain/stage.ts';
@@ -123,8 +124,7 @@ export class JidokaClient {
   }
 
   async record(card: CardId & { life: string }): Promise<Card | null> {
-    const bytes = card.life ? await this.artifacts.read(recordRef(card, card.life)) : null;
-    return bytes && JSON.parse(new TextDecoder().decode(bytes));
+    return card.life ? readRecord(this.artifacts, card) : null;
   }
 
   /** The patch that was last gated. */

@@ -80,7 +80,8 @@ async function run<T>(
       throw new PermanentError('It was cancelled.');
     }
     const { status, memo } = await handle.describe();
-    if (status.name !== 'RUNNING') return handle.result();
+    // An upgrade may have handed the work to a later run than the one that was started here.
+    if (status.name !== 'RUNNING') return client.workflow.result(workflowId);
     const { text = said, spentUsd = 0 } = (memo ?? {}) as Partial<TrialProgress>;
     if (text !== said) progress?.({ text, spentUsd });
     said = text;

@@ -8,6 +8,7 @@ import writeFileAtomic from 'write-file-atomic';
 const rules = [
   ...(await readdir('dist/domain/card')).map((name) => `card/${name}`),
   ...(await readdir('dist/domain/plan')).map((name) => `plan/${name}`),
+  'migrations/migrate.js',
   'fleet.js',
   'purse.js',
   'queue.js',
@@ -15,6 +16,7 @@ const rules = [
 
 const { code } = await bundleWorkflowCode({
   workflowsPath: resolve('dist/workflows/index.js'),
+  workflowInterceptorModules: [resolve('dist/workflows/resumable.js')],
   failureConverterPath: resolve('dist/workers/temporal/failure-converter.js'),
   preloadModules: rules.filter((name) => name.endsWith('.js')).map((name) => resolve('dist/domain', name)),
   logger: new DefaultLogger('ERROR'),

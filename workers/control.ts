@@ -5,6 +5,7 @@ import { gitIn } from '../adapters/git/run.ts';
 import type { TemporalSwitchboard } from '../workflows/switchboard.ts';
 import { digestActivities, scheduleDigests } from './digest.ts';
 import { lookUp, type Project, type Wiring } from './projects.ts';
+import type { Upgrade } from './temporal/upgrade.ts';
 import { scheduleUpkeep, upkeepActivities } from './upkeep.ts';
 import { type Running, startWorker, workflowBundle } from './worker.ts';
 
@@ -12,7 +13,11 @@ import { type Running, startWorker, workflowBundle } from './worker.ts';
 const CACHED_WORKFLOWS = 200;
 
 /** Runs the workflows, the poll, and the writes to tracker and chat. It keeps nothing, so any number may run. */
-export async function startControl(wiring: Wiring, switchboard: TemporalSwitchboard): Promise<Running> {
+export async function startControl(
+  wiring: Wiring,
+  switchboard: TemporalSwitchboard,
+  upgrade: Upgrade,
+): Promise<Running> {
   const { projects, artifacts, mask } = wiring;
   const controlled = await Promise.all(
     projects.map(async (project) => [project.name, await control(wiring, project)] as const),
@@ -24,11 +29,14 @@ export async function startControl(wiring: Wiring, switchboard: TemporalSwitchbo
       ...createControlActivities({ project: lookUp(new Map(controlled)), artifacts, switchboard, mask }),
       ...digestActivities(wiring, switchboard),
       ...upkeepActivities(wiring, switchboard),
+      ...upgrade.activities,
     },
+    sinks: upgrade.sinks,
     maxCachedWorkflows: CACHED_WORKFLOWS,
     // The workflows of a killed worker wait this long before another may take them.
     stickyQueueScheduleToStartTimeout: '2s',
   });
+  upgrade.superseded.then(worker.stop);
   try {
     for (const { name, policy } of projects) await switchboard.configure(name, policy);
     await Promise.all([

@@ -8,7 +8,8 @@ import type { Wiring } from './projects.ts';
 import { installRuntime, sdkMetricsAddress } from './runtime.ts';
 import { connectClient, ensureSearchAttributes, locateTemporal } from './temporal/connection.ts';
 import { startEmbeddedServer } from './temporal/embedded.ts';
-import type { Running } from './worker.ts';
+import { refuseNewerFactory, Upgrade } from './temporal/upgrade.ts';
+import { type Running, workflowBundle } from './worker.ts';
 
 /** `server` is the embedded one, which runs only where no other is named. */
 export type Part = 'server' | 'control' | 'host';
@@ -49,11 +50,18 @@ export async function startFactory(wiring: Wiring, parts: Part[] = ['server', 'c
     if (missing) throw new PermanentError(missing.message);
 
     const switchboard = new TemporalSwitchboard(client, config.temporal.taskQueue);
+    await refuseNewerFactory(switchboard);
+    // Before the host starts, so that it takes no step of a run that is about to be ended.
+    const upgrade = parts.includes('control') && new Upgrade(switchboard, (await workflowBundle(wiring)).build);
+    if (upgrade) {
+      started.push({ stop: () => upgrade.stop(), crashed: new Promise(() => {}) });
+      await upgrade.start();
+    }
     // The host starts first, so that no card looks for one in vain. It also stops first, while its turns can report.
     const host = parts.includes('host') ? await startHost(wiring, switchboard) : null;
     if (host) started.push(host);
-    if (parts.includes('control')) {
-      const control = await startControl(wiring, switchboard);
+    if (upgrade) {
+      const control = await startControl(wiring, switchboard, upgrade);
       started.splice(host ? -1 : started.length, 0, control);
     }
     let metricsUrl: string | null = null;

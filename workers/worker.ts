@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import { Worker, type WorkerOptions } from '@temporalio/worker';
 import { temporalSettings } from './config/load.ts';
 import type { Wiring } from './projects.ts';
-import { connectWorker, workflowBundleFor } from './temporal/worker-connection.ts';
+import { connectWorker, type WorkflowBundle, workflowBundleFor } from './temporal/worker-connection.ts';
 
 /** A part of the factory that runs until it is stopped. */
 export interface Running {
@@ -12,7 +12,7 @@ export interface Running {
   crashed: Promise<Error>;
 }
 
-export async function workflowBundle({ config }: Wiring): Promise<{ code: string }> {
+export async function workflowBundle({ config }: Wiring): Promise<WorkflowBundle> {
   const file = createRequire(import.meta.url).resolve('#workflow-bundle');
   return workflowBundleFor(await readFile(file, 'utf8'), config.temporal);
 }

@@ -5,10 +5,8 @@ import {
   ApplicationFailure,
   getExternalWorkflowHandle,
   isCancellation,
-  makeContinueAsNewFunc,
   proxyActivities,
   TimeoutFailure,
-  type Workflow,
   workflowInfo,
 } from '@temporalio/workflow';
 import type { ControlActivities, HostActivities } from '../activities/types.ts';
@@ -24,6 +22,7 @@ import { ids, toCard } from './messages.ts';
 
 const HEARTBEAT = 15_000;
 const LONGEST_HISTORY = 2000;
+const RECORDED_FAULT = 'RecordedFault';
 
 /** Workflows count attempts themselves, so that each one is seen and keeps its cost. */
 const ONCE = {
@@ -66,6 +65,10 @@ export async function anyHost(errand: Errand, prefer: string | null = null): Pro
   return host;
 }
 
+/** The error for a fault that an earlier run of the workflow met. */
+export const recordedFault = (fault: Fault): ApplicationFailure =>
+  ApplicationFailure.nonRetryable(fault.message, RECORDED_FAULT, fault);
+
 export function faultOf(error: unknown): Fault {
   if (isCancellation(error)) return { kind: 'interrupted', message: 'It was interrupted.' };
   const cause = error instanceof ActivityFailure ? error.cause : error;
@@ -74,6 +77,7 @@ export function faultOf(error: unknown): Fault {
     return { kind: 'passing', message: 'Its worker stopped answering.', usage: usageIn(cause.lastHeartbeatDetails) };
   }
   if (!(cause instanceof ApplicationFailure)) return { kind: 'passing', message: messageOf(cause) };
+  if (cause.type === RECORDED_FAULT) return cause.details?.[0] as Fault;
   if (cause.type === 'HostDraining') return { kind: 'hostLost', message: cause.message };
   return {
     kind: cause.nonRetryable ? 'permanent' : 'passing',
@@ -98,9 +102,4 @@ export function inform(card: CardId, news: News): Promise<boolean> {
 
 export function historyIsLong(): boolean {
   return workflowInfo().continueAsNewSuggested || workflowInfo().historyLength > LONGEST_HISTORY;
-}
-
-/** Left to itself, the new run would show the first run's memo until a worker had begun it. */
-export function goOnAsNew<W extends Workflow>(...args: Parameters<W>): Promise<never> {
-  return makeContinueAsNewFunc<W>({ memo: workflowInfo().memo })(...args);
 }

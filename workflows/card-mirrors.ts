@@ -26,7 +26,7 @@ export class Mirrors {
 
   constructor(
     private readonly card: () => Card,
-    private readonly state: MirrorState = { told: { tracker: '', chat: '' }, chatMemory: null },
+    private readonly state: MirrorState,
   ) {}
 
   notice(working: boolean): void {
@@ -40,10 +40,9 @@ export class Mirrors {
     }
   }
 
-  async stop(): Promise<MirrorState> {
+  async stop(): Promise<void> {
     this.stopped = true;
     await condition(() => this.writing.size === 0);
-    return this.state;
   }
 
   /** The tracker has to take the ending, or the card would start again. The chat gets the policy's attempts. */

@@ -91,20 +91,20 @@ async function attempt({ step, card, again }: Begun, mirrors: Mirrors): Promise<
 /** Settles a turn's reservation, whatever became of the turn, and reports a base that turned out red. */
 export async function tellProject({ step, card }: Begun, result: Result, usd: number): Promise<void> {
   const project = getExternalWorkflowHandle(ids.project(factory(), card.project));
-  // Without its project a card can still end. Its turns could not have been admitted.
-  const ignoreMissing = (): void => {};
+  const sent: Promise<void>[] = [];
   const redBase = redBaseIn(result);
   const foundBy = { key: card.key, host: card.host };
-  if (redBase)
-    await project.signal(toProject.baseRed, { ...redBase, ...(redBase.inSetUp && { foundBy }) }).catch(ignoreMissing);
+  if (redBase) sent.push(project.signal(toProject.baseRed, { ...redBase, ...(redBase.inSetUp && { foundBy }) }));
   // The cards that waited behind its ask try again, and one of them asks in its place.
-  if (step.kind === 'end' && card.settings.redBase?.foundBy?.key === card.key) {
-    await project.signal(toProject.baseRed, null).catch(ignoreMissing);
+  if (step.kind === 'end' && card.settings.redBase?.foundBy?.key === card.key)
+    sent.push(project.signal(toProject.baseRed, null));
+  if (step.kind === 'turn' && (result.kind !== 'turn' || result.turn.outcome.kind !== 'held' || redBase)) {
+    const account = accountIn(result, card.insisted);
+    const settlement = { key: card.key, turn: turnId(card, step.role), usd, funds: fundsOf(card), account };
+    sent.push(project.signal(toProject.settle, settlement));
   }
-  if (step.kind !== 'turn' || (result.kind === 'turn' && result.turn.outcome.kind === 'held' && !redBase)) return;
-  const account = accountIn(result, card.insisted);
-  const settlement = { key: card.key, turn: turnId(card, step.role), usd, funds: fundsOf(card), account };
-  await project.signal(toProject.settle, settlement).catch(ignoreMissing);
+  // They leave in the task that saves the step's result, so a takeover loses none. Without its project a card can still end.
+  await Promise.allSettled(sent);
 }
 
 function redBaseIn(result: Result): RedBase | null | undefined {

@@ -11,35 +11,36 @@ import type { Begun, Result } from '../domain/card/begun.ts';
 import { decide } from '../domain/card/decide.ts';
 import { type Message, read } from '../domain/card/inbox.ts';
 import { costOf } from '../domain/card/money.ts';
-import { isStep, type Next, type Step } from '../domain/card/next.ts';
+import { isStep, type Next } from '../domain/card/next.ts';
 import { present, standsBy } from '../domain/card/present.ts';
 import { begin, fold } from '../domain/card/results.ts';
 import { type Card, newCard } from '../domain/card/state.ts';
 import { memoOf } from '../domain/card/view.ts';
 import { progressOf } from '../domain/plan/orders.ts';
 import type { CardStart } from '../domain/ports/switchboard.ts';
-import { goOnAsNew, historyIsLong, inform } from './calls.ts';
-import { type MirrorState, Mirrors } from './card-mirrors.ts';
+import { historyIsLong, inform } from './calls.ts';
+import { Mirrors } from './card-mirrors.ts';
+import { CANCELLED, type CardState, readAll } from './card-state.ts';
 import { perform, tellProject } from './card-steps.ts';
 import { toCard } from './messages.ts';
+import { goOnAsNew, keep, on, resumable } from './resumable.ts';
 import { SEARCH_ATTRIBUTES } from './search-attributes.ts';
 
-interface Carried {
-  card: Card;
-  inbox: Message[];
-  mirrors: MirrorState;
+function initial(start: CardStart): CardState {
+  const card = newCard(start, workflowInfo().firstExecutionRunId, Date.now());
+  return { card, inbox: [], running: null, mirrors: { told: { tracker: '', chat: '' }, chatMemory: null } };
 }
 
 /** One card, from its tracker to its ending. */
-export async function card(input: CardStart | Carried): Promise<void> {
+export const card = resumable(initial, async (state) => {
   // Cancelling the workflow, as in the Temporal UI, drops the card in good order.
   const outer = CancellationScope.current();
-  const run = new CardRun(input);
+  const run = new CardRun(state);
   outer.cancelRequested.catch((error) => {
-    if (isCancellation(error)) run.post({ news: [{ kind: 'withdrawn', why: 'Its workflow was cancelled.' }] });
+    if (isCancellation(error)) run.post(CANCELLED);
   });
   await CancellationScope.nonCancellable(() => run.toItsEnd());
-}
+});
 
 /** A plan is a card whose contract is a set of other cards. It has a type of its own so that lists can tell them apart. */
 export const plan = card;
@@ -48,22 +49,27 @@ class CardRun {
   private card: Card;
   private readonly inbox: Message[];
   private readonly mirrors: Mirrors;
-  private working = false;
+  /** The step under way, and the messages that were read during it. */
+  private running: { begun: Begun; messages: Message[] } | null;
   private shown = { memo: '', attributes: '' };
   private reported = { progress: '', sending: Promise.resolve(true) };
 
-  constructor(input: CardStart | Carried) {
-    const carried = 'card' in input ? input : null;
-    this.card = 'card' in input ? input.card : newCard(input, workflowInfo().firstExecutionRunId, Date.now());
-    this.inbox = carried?.inbox ?? [];
-    this.mirrors = new Mirrors(() => this.card, carried?.mirrors);
+  constructor({ card, inbox, running, mirrors }: CardState) {
+    this.card = card;
+    this.inbox = inbox;
+    this.running = running && { begun: { ...running, card }, messages: [] };
+    this.mirrors = new Mirrors(() => this.card, mirrors);
 
-    for (const [kind, signal] of Object.entries(toCard.replies))
-      setHandler(signal, (body) => this.post({ kind, body }));
-    setHandler(toCard.news, (news) => this.post({ news }));
+    for (const [kind, signal] of Object.entries(toCard.replies)) on(signal, (body) => this.post({ kind, body }));
+    on(toCard.news, (news) => this.post({ news }));
     setHandler(toCard.outcome, (id) => this.card.outcomes.find((outcome) => outcome.id === id) ?? null);
     setHandler(toCard.state, () => this.card);
     setHandler(toCard.standsBy, (ticket) => this.inbox.length === 0 && standsBy(this.card, ticket, Date.now()));
+    keep((): CardState => {
+      if (!this.running) return { card: this.card, inbox, running: null, mirrors };
+      const { card: begun, ...step } = this.running.begun;
+      return { card: begun, inbox: [...this.running.messages, ...inbox], running: step, mirrors };
+    });
   }
 
   post(message: Message): void {
@@ -71,10 +77,12 @@ class CardRun {
   }
 
   async toItsEnd(): Promise<void> {
+    // A step that an earlier build began is seen through. Today's rules pick the next.
+    if (this.running) await this.run(this.running.begun);
     for (;;) {
       const next = this.readInbox();
       if (!isStep(next)) this.show();
-      if (isStep(next)) await this.run(next);
+      if (isStep(next)) await this.run(begin(this.card, next, Date.now()));
       else if (next.kind !== 'close') await this.rest(next.until);
       else {
         await this.reported.sending;
@@ -84,8 +92,8 @@ class CardRun {
 
       if (historyIsLong()) {
         await this.reported.sending;
-        const mirrors = await this.mirrors.stop();
-        await goOnAsNew<typeof card>({ card: this.card, inbox: this.inbox, mirrors });
+        await this.mirrors.stop();
+        await goOnAsNew();
       }
     }
   }
@@ -107,19 +115,18 @@ class CardRun {
     }
   }
 
-  private async run(step: Step): Promise<void> {
-    const begun = begin(this.card, step, Date.now());
+  private async run(begun: Begun): Promise<void> {
     this.card = begun.card;
-    this.working = true;
-    const result = await this.performWhileReading(begun);
-    this.working = false;
+    this.running = { begun, messages: [] };
+    const result = await this.performWhileReading(begun, this.running.messages);
+    this.running = null;
     const spentBefore = costOf(this.card);
     this.card = fold(this.card, begun, result, Date.now());
     await tellProject(begun, result, costOf(this.card) - spentBefore);
   }
 
   /** Replies are judged at once, and those that interrupt cancel the step. */
-  private async performWhileReading(begun: Begun): Promise<Result> {
+  private async performWhileReading(begun: Begun, messages: Message[]): Promise<Result> {
     const scope = new CancellationScope();
     const interruptible = begun.step.kind === 'turn' || begun.step.kind === 'verify';
     let result: Result | undefined;
@@ -129,7 +136,8 @@ class CardRun {
     for (;;) {
       this.show();
       await condition(() => result !== undefined || this.inbox.length > 0);
-      for (const message of this.inbox.splice(0)) this.card = read(this.card, message, Date.now());
+      messages.push(...this.inbox);
+      this.card = readAll(this.card, this.inbox.splice(0), Date.now());
       if (result) return result;
       if (interruptible && this.card.interrupts !== begun.card.interrupts) scope.cancel();
     }
@@ -137,7 +145,7 @@ class CardRun {
 
   /** Lists read only the memo and the search attributes, so they need no worker. */
   private show(): void {
-    const memo = memoOf(this.card, this.working);
+    const memo = memoOf(this.card, this.running !== null);
     const attributes = [
       { key: SEARCH_ATTRIBUTES.stage, value: memo.view.stage },
       { key: SEARCH_ATTRIBUTES.ask, value: memo.view.ask?.kind ?? null },
@@ -148,7 +156,7 @@ class CardRun {
     if (shown.attributes !== this.shown.attributes)
       upsertSearchAttributes(attributes as Parameters<typeof upsertSearchAttributes>[0]);
     this.shown = shown;
-    this.mirrors.notice(this.working);
+    this.mirrors.notice(this.running !== null);
     this.tellPlan();
   }
 

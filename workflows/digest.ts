@@ -1,5 +1,6 @@
-import { proxyActivities, workflowInfo } from '@temporalio/workflow';
+import { proxyActivities } from '@temporalio/workflow';
 import type { DigestActivities } from '../activities/types.ts';
+import { job } from './resumable.ts';
 
 // It is tried again until the schedule's timeout ends the run.
 const control = proxyActivities<DigestActivities>({
@@ -10,7 +11,6 @@ const control = proxyActivities<DigestActivities>({
 });
 
 /** Posts one project's digest to its chat. A schedule starts it. */
-export async function digest(project: string): Promise<void> {
-  const { firstExecutionRunId: id, startTime } = workflowInfo();
-  await control.postDigest(project, { id, dueAt: startTime.getTime() });
-}
+export const digest = job((project: string, { runId, startedAt }) =>
+  control.postDigest(project, { id: runId, dueAt: startedAt }),
+);

@@ -1,8 +1,9 @@
-import { condition, setHandler, upsertMemo } from '@temporalio/workflow';
+import { condition, upsertMemo } from '@temporalio/workflow';
 import { afterReport, chooseHost, type Host, type HostReport, type Need } from '../domain/fleet.ts';
 import type { CardId } from '../domain/names.ts';
-import { goOnAsNew, historyIsLong, inform } from './calls.ts';
+import { historyIsLong, inform } from './calls.ts';
 import { type FleetMemo, toFleet } from './messages.ts';
+import { goOnAsNew, keep, on, resumable } from './resumable.ts';
 
 /** A workflow may have only so many signals under way. */
 const WOKEN_AT_ONCE = 500;
@@ -14,7 +15,9 @@ interface Fleet {
 }
 
 /** Knows the hosts, places cards on them, and wakes the cards that waited for one. */
-export async function fleet(state: Fleet = { hosts: [], waiting: [] }): Promise<void> {
+export const fleet = resumable((): Fleet => ({ hosts: [], waiting: [] }), run);
+
+async function run(state: Fleet): Promise<void> {
   const placeable = (): Fleet['waiting'] =>
     state.waiting.filter(({ need }) => chooseHost(state.hosts, need, Date.now()));
   let changed = false;
@@ -25,13 +28,13 @@ export async function fleet(state: Fleet = { hosts: [], waiting: [] }): Promise<
     return state.hosts.some(({ id, draining }) => id === report.id && draining);
   }
 
-  setHandler(toFleet.join, (report) => void hear(report));
-  setHandler(toFleet.report, hear);
-  setHandler(toFleet.drain, (id, draining) => {
+  on(toFleet.join, (report) => void hear(report));
+  on(toFleet.report, hear);
+  on(toFleet.drain, (id, draining) => {
     state.hosts = state.hosts.map((host) => (host.id === id ? { ...host, draining } : host));
     changed = true;
   });
-  setHandler(toFleet.place, (need, card) => {
+  on(toFleet.place, (need, card) => {
     const host = chooseHost(state.hosts, need, Date.now());
     state.waiting = state.waiting.filter(
       (other) => other.card.project !== card?.project || other.card.key !== card.key,
@@ -40,6 +43,7 @@ export async function fleet(state: Fleet = { hosts: [], waiting: [] }): Promise<
     else if (card) state.waiting.push({ card, need });
     return host?.id ?? null;
   });
+  keep(() => state);
 
   do {
     changed = false;
@@ -49,5 +53,5 @@ export async function fleet(state: Fleet = { hosts: [], waiting: [] }): Promise<
     if (woken.size > 0) await Promise.all([...woken].map(({ card }) => inform(card, { kind: 'wake' })));
     else await condition(() => changed || historyIsLong());
   } while (!historyIsLong());
-  await goOnAsNew<typeof fleet>(state);
+  await goOnAsNew();
 }

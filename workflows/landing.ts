@@ -1,30 +1,40 @@
-import { CancellationScope, condition, setHandler, upsertMemo } from '@temporalio/workflow';
+import { CancellationScope, condition, upsertMemo } from '@temporalio/workflow';
 import type { CardId } from '../domain/names.ts';
 import * as line from '../domain/queue.ts';
 import type { LandResult } from '../domain/steps.ts';
-import { faultOf, goOnAsNew, historyIsLong, inform, onHost } from './calls.ts';
+import { faultOf, historyIsLong, inform, onHost } from './calls.ts';
 import { type LandingMemo, toLanding } from './messages.ts';
+import { goOnAsNew, keep, on, resumable } from './resumable.ts';
 
 interface Withdrawal {
   card: CardId;
   ticket: string;
 }
 
+interface Landing {
+  queue: line.Queue;
+  withdrawals: Withdrawal[];
+}
+
 /** The merge queue of one base branch, and its only writer. */
-export async function landing(queue: line.Queue = line.EMPTY_QUEUE, withdrawals: Withdrawal[] = []): Promise<void> {
+export const landing = resumable((): Landing => ({ queue: line.EMPTY_QUEUE, withdrawals: [] }), run);
+
+async function run({ queue, withdrawals }: Landing): Promise<void> {
   const trials = new Map<string, { ahead: string[]; scope: CancellationScope }>();
   let head: { id: string; scope: CancellationScope } | undefined;
   let telling = 0;
   let changed = false;
 
-  setHandler(toLanding.enqueue, (ticket, policy) => {
+  on(toLanding.enqueue, (ticket, policy) => {
     queue = line.join(queue, ticket, policy);
     changed = true;
   });
-  setHandler(toLanding.withdraw, (card, ticket) => {
+  on(toLanding.withdraw, (card, ticket) => {
     withdrawals.push({ card, ticket });
     changed = true;
   });
+  // A run that takes over cannot know how the landing under way has ended.
+  keep((): Landing => ({ queue: head ? line.amend(queue, head.id, { inDoubt: true }) : queue, withdrawals }));
 
   async function tell({ project, key }: CardId, ticket: string, result: LandResult): Promise<void> {
     telling++;
@@ -119,5 +129,5 @@ export async function landing(queue: line.Queue = line.EMPTY_QUEUE, withdrawals:
     const holds = queue.entries.map(({ heldUntil }) => heldUntil - Date.now()).filter((wait) => wait > 0);
     await (holds.length > 0 ? condition(() => changed, Math.min(...holds)) : condition(() => changed));
   }
-  await goOnAsNew<typeof landing>(queue, withdrawals);
+  await goOnAsNew();
 }

@@ -3,12 +3,15 @@ import { afterTrial, type Lesson, rulePath, type Study } from '../domain/upkeep/
 import type { Errand, EvalOrder, Learned } from '../domain/upkeep/orders.ts';
 import { type Arm, type Comparison, compare, isEnough } from '../domain/upkeep/trials.ts';
 import { anyHost, faultOf, onHost } from './calls.ts';
+import { type FirstRun, job } from './resumable.ts';
 import { Trials } from './trials.ts';
 import { onUpkeep } from './upkeep-calls.ts';
 
 /** Proposes rules from a project's past trouble, and keeps those that win their trials. */
-export async function learn(errand: Errand): Promise<Learned> {
-  const trials = new Trials(errand);
+export const learn = job(studyAll);
+
+async function studyAll(errand: Errand, { runId }: FirstRun): Promise<Learned> {
+  const trials = new Trials(errand, runId);
   const lessons: Lesson[] = [];
   const troubles: string[] = [];
   const note = (lesson: Lesson): Promise<Lesson> => onUpkeep(errand).noteLesson(errand.project, lesson);
@@ -55,6 +58,7 @@ export async function learn(errand: Errand): Promise<Learned> {
 }
 
 /** Compares two ways of working on a project's past cards. */
-export function evaluate({ arms, cases, ...errand }: EvalOrder): Promise<Comparison> {
-  return new Trials(errand).compare(arms, cases);
-}
+export const evaluate = job(
+  ({ arms, cases, ...errand }: EvalOrder, { runId }): Promise<Comparison> =>
+    new Trials(errand, runId).compare(arms, cases),
+);

@@ -4,26 +4,24 @@ import { type Policy, type RedBase, type Settings, settingsFor } from '../domain
 import type { ProjectMemo } from '../domain/project-view.ts';
 import { admit, EMPTY_PURSE, settle } from '../domain/purse.ts';
 import { afterReport } from '../domain/red-base.ts';
-import { faultOf, findHost, goOnAsNew, historyIsLong, onControl, onHost } from './calls.ts';
+import { faultOf, findHost, historyIsLong, onControl, onHost } from './calls.ts';
 import { toProject } from './messages.ts';
+import { goOnAsNew, keep, on, resumable } from './resumable.ts';
 
 interface Project extends ProjectMemo {
   name: string;
   cursor: string | null;
 }
 
+function initial({ name, policy }: { name: string; policy: Policy }): Project {
+  const settings = { ...settingsFor(policy), epoch: Date.now() };
+  return { name, settings, purse: EMPTY_PURSE, alarms: {}, cursor: null };
+}
+
 /** A project's intake, its one poll, its pause and its day's budget. */
-export async function project(input: { name: string; policy: Policy } | Project): Promise<void> {
-  const state: Project =
-    'purse' in input
-      ? input
-      : {
-          name: input.name,
-          settings: { ...settingsFor(input.policy), epoch: Date.now() },
-          purse: EMPTY_PURSE,
-          alarms: {},
-          cursor: null,
-        };
+export const project = resumable(initial, run);
+
+async function run(state: Project): Promise<void> {
   let pollNow = false;
 
   const show = (): void =>
@@ -40,7 +38,7 @@ export async function project(input: { name: string; policy: Policy } | Project)
     if (redBase !== state.settings.redBase) change({ redBase });
   }
 
-  setHandler(toProject.configure, (policy) => {
+  on(toProject.configure, (policy) => {
     // A worker has started, perhaps with a new credential.
     const stops = state.purse.stops.filter(({ reason }) => reason !== 'credential');
     const mended = stops.length < state.purse.stops.length;
@@ -50,24 +48,24 @@ export async function project(input: { name: string; policy: Policy } | Project)
     );
     if (mended || digest(policy) !== digest(state.settings.policy)) change({ policy });
   });
-  setHandler(toProject.poll, () => {
+  on(toProject.poll, () => {
     pollNow = true;
   });
   setHandler(toProject.cursor, () => state.cursor);
-  setHandler(toProject.pause, (paused) => change({ paused }));
-  setHandler(toProject.baseRed, noteBase);
-  setHandler(toProject.alarms, (source, alarms) => {
+  on(toProject.pause, (paused) => change({ paused }));
+  on(toProject.baseRed, noteBase);
+  on(toProject.alarms, (source, alarms) => {
     if (digest(alarms) === digest(state.alarms[source] ?? [])) return;
     for (const alarm of alarms) log.warn(`${state.name}: ${alarm}`);
     state.alarms = { ...state.alarms, [source]: alarms };
     show();
   });
-  setHandler(toProject.admit, (application) => {
+  on(toProject.admit, (application) => {
     const [purse, admission] = admit(state.purse, application, state.settings, Date.now());
     state.purse = purse;
     return admission;
   });
-  setHandler(toProject.settle, (settlement) => {
+  on(toProject.settle, (settlement) => {
     const before = state.purse;
     state.purse = settle(before, settlement, Date.now());
     const lifted = before.stops.some(
@@ -114,7 +112,8 @@ export async function project(input: { name: string; policy: Policy } | Project)
     }
   }
 
+  keep(() => state);
   show();
   await Promise.race([poll(), watchRedBase()]);
-  await goOnAsNew<typeof project>(state);
+  await goOnAsNew();
 }

@@ -1,4 +1,4 @@
-import { condition, setHandler, sleep } from '@temporalio/workflow';
+import { condition, sleep } from '@temporalio/workflow';
 import type { HostActivities } from '../activities/types.ts';
 import { backoff, type Policy } from '../domain/policy.ts';
 import {
@@ -12,8 +12,9 @@ import {
   wished,
 } from '../domain/release.ts';
 import { paragraphs } from '../domain/wording/markdown.ts';
-import { anyHost, faultOf, goOnAsNew, historyIsLong, inform, onControl, onHost } from './calls.ts';
+import { anyHost, faultOf, historyIsLong, inform, onControl, onHost } from './calls.ts';
 import { toRelease } from './messages.ts';
+import { goOnAsNew, keep, on, resumable } from './resumable.ts';
 
 interface Carried {
   state: Releases;
@@ -23,13 +24,15 @@ interface Carried {
 }
 
 /** A project's releases: one at a time, and only forwards. */
-export async function release(carried: Carried = { state: NO_RELEASES, policy: null, host: null }): Promise<void> {
-  let { state, policy, host } = carried;
+export const release = resumable((): Carried => ({ state: NO_RELEASES, policy: null, host: null }), run);
+
+async function run({ state, policy, host }: Carried): Promise<void> {
   let faults = 0;
-  setHandler(toRelease.wish, (wish, latest) => {
+  on(toRelease.wish, (wish, latest) => {
     state = wished(state, wish);
     policy = latest;
   });
+  keep((): Carried => ({ state, policy, host }));
 
   async function answer(wishes: Wish[], failure: string | null): Promise<void> {
     state = failure ? wentWrong(state, wishes, failure) : wentLive(state, wishes);
@@ -37,17 +40,17 @@ export async function release(carried: Carried = { state: NO_RELEASES, policy: n
   }
 
   /** Whatever was cut short, the first thing is to look at what is live. */
-  async function round(on: HostActivities, first: Wish, policy: Policy): Promise<void> {
+  async function round(activities: HostActivities, first: Wish, policy: Policy): Promise<void> {
     const { attempt, live } = state;
     if (attempt?.failure) {
-      const rolledBack = await on.rollBack(attempt.move);
+      const rolledBack = await activities.rollBack(attempt.move);
       state = { ...state, attempt: null };
       return answer(attempt.wishes, paragraphs(attempt.failure, rolledBack));
     }
 
     const { waiting, failed } = state;
     const commits = [...new Set([...waiting, ...failed].map(({ commit }) => commit).concat(live ?? []))];
-    const survey = await on.survey({
+    const survey = await activities.survey({
       project: first.project,
       log: first.log,
       commits,
@@ -68,7 +71,7 @@ export async function release(carried: Carried = { state: NO_RELEASES, policy: n
     if (!move) return;
 
     state = { ...state, attempt: { move, wishes, failure: null } };
-    const failure = await on.deploy(move);
+    const failure = await activities.deploy(move);
     state = failure ? { ...state, attempt: { move, wishes, failure } } : { ...state, attempt: null, live: move.commit };
     const contained = survey.inOrder.slice(0, survey.inOrder.indexOf(move.commit) + 1);
     if (!failure) await answer([...wishes, ...state.failed.filter(({ commit }) => contained.includes(commit))], null);
@@ -95,7 +98,7 @@ export async function release(carried: Carried = { state: NO_RELEASES, policy: n
       } else await sleep(backoff(policy, faults));
     }
   }
-  await goOnAsNew<typeof release>({ state, policy, host });
+  await goOnAsNew();
 }
 
 /** Workers are often stopped during a pause, so that is no fault of the release. */

@@ -5,19 +5,20 @@ import { plural } from '../domain/wording/markdown.ts';
 import { anyHost, factory, faultOf, onHost } from './calls.ts';
 import type { learn } from './learn.ts';
 import { ids } from './messages.ts';
+import { type FirstRun, job } from './resumable.ts';
 import { onUpkeep, raise } from './upkeep-calls.ts';
 
 /** One fire of a routine. A schedule starts it. */
-export async function routine(fire: Fire): Promise<void> {
-  const result = await act(fire).catch((error) => ({ failed: true, text: faultOf(error).message }));
+export const routine = job(async (fire: Fire, first) => {
+  const result = await act(fire, first).catch((error) => ({ failed: true, text: faultOf(error).message }));
   await raise(fire, routineSource(fire.routine), await onUpkeep(fire).noteFire(fire.project, fire.routine, result));
-}
+});
 
-async function act(fire: Fire): Promise<FireResult> {
+async function act(fire: Fire, { startedAt, begunAt }: FirstRun): Promise<FireResult> {
   const { project, policy, routine, when } = fire;
-  const { workflowId: id, startTime } = workflowInfo();
+  const { workflowId: id } = workflowInfo();
   const done = (text: string, card?: string): FireResult => ({ failed: false, text, card });
-  const late = Date.now() - startTime.getTime() > fire.catchUp;
+  const late = begunAt - startedAt > fire.catchUp;
   const skip = late ? 'No worker took it in time.' : await onUpkeep(fire).reasonToSkip(project, routine);
   if (skip) return done(`Skipped. ${skip}`);
 
@@ -26,7 +27,7 @@ async function act(fire: Fire): Promise<FireResult> {
     : '';
   if (output === null) return done('There was nothing to do.');
   if (!fire.learn) {
-    const card = await onUpkeep(fire).fileFor(project, routine, { id, at: startTime.getTime(), output });
+    const card = await onUpkeep(fire).fileFor(project, routine, { id, at: startedAt, output });
     return done(`Filed ${card}.`, card);
   }
   const run = { workflowId: ids.learn(factory(), project), args: [{ project, policy }] as Parameters<typeof learn> };

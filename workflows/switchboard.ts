@@ -2,6 +2,7 @@
 
 import {
   type Client,
+  WorkflowClient,
   WorkflowExecutionAlreadyStartedError,
   type WorkflowExecutionInfo,
   type WorkflowHandle,
@@ -13,6 +14,7 @@ import { type Card, newCard } from '../domain/card/state.ts';
 import { type CardMemo, memoOf } from '../domain/card/view.ts';
 import type { Host, HostReport, Need } from '../domain/fleet.ts';
 import { labelled } from '../domain/labels.ts';
+import { migrateCard } from '../domain/migrations/migrate.ts';
 import type { CardId } from '../domain/names.ts';
 import type { Pause, Policy } from '../domain/policy.ts';
 import type { CardStart, Listed, Switchboard } from '../domain/ports/switchboard.ts';
@@ -35,17 +37,22 @@ const QUEUED: Outcome = {
 };
 
 const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
-const quoted = (text: string): string => `'${text.replace(/['\\]/g, '\\$&')}'`;
+export const quoted = (text: string): string => `'${text.replace(/['\\]/g, '\\$&')}'`;
 
 export class TemporalSwitchboard implements Switchboard {
   private readonly admitting = new PQueue({ concurrency: UPDATES_AT_ONCE });
   private readonly placing = new PQueue({ concurrency: UPDATES_AT_ONCE });
+  private readonly openOnly: WorkflowClient;
 
   constructor(
     readonly client: Client,
     /** The factory's task queue. */
     readonly factory: string,
-  ) {}
+  ) {
+    const { namespace, loadedDataConverter: dataConverter } = client.options;
+    const { connection } = client;
+    this.openOnly = new WorkflowClient({ connection, namespace, dataConverter, queryRejectCondition: 'NOT_OPEN' });
+  }
 
   async start(card: CardStart): Promise<void> {
     try {
@@ -104,8 +111,15 @@ export class TemporalSwitchboard implements Switchboard {
     return [...latest.values()].map(listedFrom);
   }
 
+  /** A run that has closed, or that belongs to another build, is not replayed. Its history says where it stands. */
   card(card: CardId, signal?: AbortSignal): Promise<Card> {
-    const ask = (): Promise<Card> => this.cardHandle(card).query(toCard.state);
+    const workflowId = ids.card(this.factory, card);
+    const fromHistory = async (): Promise<Card> => {
+      const { cardIn, recoverRun } = await import('./migrations/recover.ts');
+      return cardIn(await recoverRun(this.client, { workflowId, runId: '' }));
+    };
+    const ask = (): Promise<Card> =>
+      this.openOnly.getHandle(workflowId).query(toCard.state).then(migrateCard, fromHistory);
     return this.client.withDeadline(Date.now() + QUERY_TIMEOUT, () => this.unless(signal, ask));
   }
 

@@ -1,10 +1,4 @@
-import {
-  CancellationScope,
-  getExternalWorkflowHandle,
-  isCancellation,
-  upsertMemo,
-  workflowInfo,
-} from '@temporalio/workflow';
+import { CancellationScope, getExternalWorkflowHandle, isCancellation, upsertMemo } from '@temporalio/workflow';
 import type { HostActivities } from '../activities/types.ts';
 import { upkeepFund } from '../domain/card/money.ts';
 import { checksOf } from '../domain/contract.ts';
@@ -39,7 +33,11 @@ export class Trials {
   stopped: string | null = null;
   private steps = 0;
 
-  constructor(private readonly errand: Errand) {}
+  constructor(
+    private readonly errand: Errand,
+    /** That of the job's first run, so that its turns keep their ids in a later one. */
+    private readonly runId: string,
+  ) {}
 
   say(text: string): void {
     upsertMemo({ text, spentUsd: this.spentUsd } satisfies TrialProgress);
@@ -47,10 +45,7 @@ export class Trials {
 
   /** A desk of its own, with no ref to push to. */
   stepFor(key: string): HostStep {
-    const [card, life] = [
-      { project: this.errand.project, key },
-      `trial-${digest([workflowInfo().runId, this.steps++], 12)}`,
-    ];
+    const [card, life] = [{ project: this.errand.project, key }, `trial-${digest([this.runId, this.steps++], 12)}`];
     return { ...card, life, priority: LAST, ref: '', log: logRef(card, life, 'trial') };
   }
 

@@ -3,10 +3,13 @@ import { type Errand, WATCHDOG } from '../domain/upkeep/orders.ts';
 import type { BaseHealth } from '../domain/upkeep/signals.ts';
 import { anyHost, factory, faultOf, onHost } from './calls.ts';
 import { ids, toProject } from './messages.ts';
+import { job } from './resumable.ts';
 import { onUpkeep, raise } from './upkeep-calls.ts';
 
 /** One round of a project's watchdog. A schedule starts it. */
-export async function watchdog(errand: Errand): Promise<void> {
+export const watchdog = job(round);
+
+async function round(errand: Errand): Promise<void> {
   const { project } = errand;
   const alarms: string[] = [];
   const alarm = (what: string, error: unknown): null => {

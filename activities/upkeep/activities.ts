@@ -1,7 +1,4 @@
-import type { Card } from '../../domain/card/state.ts';
-import { recordRef } from '../../domain/names.ts';
-import { readJson } from '../../domain/ports/artifacts.ts';
-import { readRecords, trialRef } from '../../domain/records.ts';
+import { readRecord, readRecords, trialRef } from '../../domain/records.ts';
 import { booksOf } from '../../domain/upkeep/books.ts';
 import { caseOf } from '../../domain/upkeep/cases.ts';
 import { cardFor, type Lesson, type Study } from '../../domain/upkeep/lessons.ts';
@@ -32,7 +29,7 @@ export function createUpkeepActivities(upkeep: Upkeep): UpkeepActivities {
       return { lastGreen, red, suspect: (await upkeep.standing(project)).baseRed };
     }),
     caseFor: beating(async (_, ref) => {
-      const record = await readJson<Card>(artifacts, recordRef(ref, ref.life));
+      const record = await readRecord(artifacts, ref);
       return record && caseOf(record);
     }),
   };

@@ -31,6 +31,14 @@ export function present(card: Card, next: Next, now: number): Card {
   return ask.reason && TEACHING.includes(ask.reason) ? troubled(told, 'park', `${ask.reason}: ${ask.text}`, now) : told;
 }
 
+/** After an upgrade, new rules may word the same ask anew. It keeps its id, so that buttons and links still work. */
+export function keepAsk(card: Card, now: number): Card {
+  const { ask } = card;
+  const next = decide(card, now);
+  if (!ask || next.kind !== 'ask' || next.ask.kind !== ask.kind || next.ask.reason !== ask.reason) return card;
+  return { ...card, lastAsk: { id: ask.id, about: digest([next.ask.kind, next.about], 16) } };
+}
+
 /** Takes the ask down. `settled` says how a person settled it. */
 export function endAsk(card: Card, now: number, settled: string | null = null): Card {
   const { ask } = card;

@@ -3,6 +3,7 @@ import type { Approval, Contract, Guidance } from '../contract.ts';
 import { digest } from '../digest.ts';
 import { labelled } from '../labels.ts';
 import { clip } from '../limits.ts';
+import { STATE_VERSION } from '../migrations/versions.ts';
 import type { CardId } from '../names.ts';
 import { type Assignment, NEW_PLAN, type Plan } from '../plan/state.ts';
 import type { Seat, Settings } from '../policy.ts';
@@ -89,7 +90,8 @@ export interface Asked {
 
 /** All that a card knows. It is plain JSON, which continue-as-new carries whole and the card's record keeps. */
 export interface Card extends CardId {
-  version: 1;
+  /** That of its shape. `migrate` brings an older one up to date. */
+  version: number;
   life: string;
   startedAt: number;
   source: Source;
@@ -232,7 +234,7 @@ export const UNSTOPPED = { park: null, hold: null, attempts: 0, faults: 0, lostT
 
 export function newCard(start: CardStart, life: string, now: number): Card {
   return {
-    version: 1,
+    version: STATE_VERSION,
     project: start.project,
     key: start.key,
     life,

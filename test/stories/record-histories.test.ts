@@ -1,5 +1,6 @@
-import { existsSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import proto from '@temporalio/proto';
 import { Worker } from '@temporalio/worker';
@@ -7,8 +8,11 @@ import { expect, it } from 'vitest';
 import { evaluate, learn, prepareEval } from '../../api/trials.ts';
 import { workflowBundle } from '../../workers/worker.ts';
 import { ids } from '../../workflows/messages.ts';
+import { cardIn, recoverRun } from '../../workflows/migrations/recover.ts';
 import { blueprint, filePlan, memberOf, planned, requirement } from '../support/plans.ts';
 import { Story, story, until } from '../support/story.ts';
+
+const { version } = createRequire(import.meta.url)('../../package.json');
 
 /** With RECORD_HISTORIES set, it also stores each history that test/histories lacks. */
 function recorder(s: Story) {
@@ -16,12 +20,18 @@ function recorder(s: Story) {
   async function record(name: string, workflowId: string) {
     const history = await s.factory.switchboard.client.workflow.getHandle(workflowId).fetchHistory();
     histories.push({ workflowId, history });
-    const file = `test/histories/${name}.pb.gz`;
-    if (process.env.RECORD_HISTORIES && !existsSync(file))
+    const file = `test/histories/${version}/${name}.pb.gz`;
+    if (process.env.RECORD_HISTORIES && !existsSync(file)) {
+      mkdirSync(dirname(file), { recursive: true });
       writeFileSync(file, gzipSync(proto.temporal.api.history.v1.History.encode(history).finish()));
+    }
   }
-  const recordCard = (name: string, key: string) =>
-    record(`card-${name}`, ids.card(s.taskQueue, { project: 'shop', key }));
+  async function recordCard(name: string, key: string) {
+    const workflowId = ids.card(s.taskQueue, { project: 'shop', key });
+    await record(`card-${name}`, workflowId);
+    const saved = await recoverRun(s.factory.switchboard.client, { workflowId, runId: '' });
+    expect(cardIn(saved)).toEqual(await s.factory.switchboard.card({ project: 'shop', key }));
+  }
 
   async function replay() {
     const errors = [];
@@ -35,7 +45,7 @@ function recorder(s: Story) {
   return { record, recordCard, replay };
 }
 
-it('a history that was just made replays, at each kind of wait', async () => {
+it('a history that was just made replays and holds its state, at each kind of wait', async () => {
   const s = await story({
     gate: 'test -f src/repaired.txt',
     project: { autonomy: 'supervised' },

@@ -11,6 +11,7 @@ import type { Config } from '../../workers/config/schema.ts';
 import { connectTo } from '../../workers/connect.ts';
 import { type Wiring, wire } from '../../workers/projects.ts';
 import { type EmbeddedServer, startEmbeddedServer } from '../../workers/temporal/embedded.ts';
+import { PlayingAgent } from './playing-agent.ts';
 import { until } from './story.ts';
 
 const BUILT = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
@@ -49,12 +50,14 @@ export class ProcessFactory {
   }
 
   /** Starts a part under a name, which is also a host's id, and gives its `ready` line. */
-  async start(part: keyof typeof COMMANDS, name: string = part) {
+  async start(part: keyof typeof COMMANDS, name: string = part, bin = process.env.JIDOKA_BIN ?? BUILT) {
     const file = join(this.dir, `${name}.config.ts`);
-    writeFileSync(file, `export default ${JSON.stringify(this.configOf(name))};\n`);
+    // An agent that plays in the test's own process has to have the same name in the others.
+    const json = JSON.stringify(this.configOf(name), (_, value) => (value instanceof PlayingAgent ? 'PLAYING' : value));
+    writeFileSync(file, `export default ${json.replaceAll('"PLAYING"', '{ run() {} }')};\n`);
     const seen = this.log(name).length;
     const log = openSync(join(this.dir, `${name}.log`), 'a');
-    const args = [process.env.JIDOKA_BIN ?? BUILT, ...COMMANDS[part], '--config', file];
+    const args = [bin, ...COMMANDS[part], '--config', file];
     const child = spawn(process.execPath, args, { cwd: this.dir, env: this.env, stdio: ['ignore', log, log] });
     closeSync(log);
     this.children.set(name, child);

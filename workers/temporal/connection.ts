@@ -64,7 +64,8 @@ async function connect(
   { credentials, embedded, namespace }: TemporalLocation,
   retries: Retries,
 ): Promise<Connection> {
-  const channelArgs = embedded ? { 'grpc.enable_http_proxy': 0 } : {};
+  // One page of a history can be larger than gRPC's usual limit.
+  const channelArgs = { 'grpc.max_receive_message_length': -1, ...(embedded && { 'grpc.enable_http_proxy': 0 }) };
   const connection = Connection.lazy({ ...credentials, address, channelArgs, interceptors: [retries.interceptor] });
   try {
     // One call proves the address, the credentials and the namespace.

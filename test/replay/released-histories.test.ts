@@ -1,0 +1,111 @@
+// The histories of every release. Those of 0.1.0 lie directly in test/histories, and later ones in a folder each.
+import { readdirSync, readFileSync } from 'node:fs';
+import { gunzipSync } from 'node:zlib';
+import { defaultFailureConverter, defaultPayloadConverter } from '@temporalio/common';
+import proto from '@temporalio/proto';
+import { Worker } from '@temporalio/worker';
+import { expect, it } from 'vitest';
+import { ticketFor, turnId } from '../../domain/card/orders.ts';
+import { viewOf } from '../../domain/card/view.ts';
+import { STATE_VERSION } from '../../domain/migrations/versions.ts';
+import { installRuntime } from '../../workers/runtime.ts';
+import { workflowBundleFor } from '../../workers/temporal/worker-connection.ts';
+import { callKey, JOBS } from '../../workflows/checkpoints.ts';
+import { callsOf, decodeRun, valueIn } from '../../workflows/migrations/history.ts';
+import { cardIn, recover } from '../../workflows/migrations/recover.ts';
+
+const CONVERTER = {
+  payloadConverter: defaultPayloadConverter,
+  failureConverter: defaultFailureConverter,
+  payloadCodecs: [],
+};
+const NAMES = readdirSync('test/histories', { recursive: true, encoding: 'utf8' }).filter((name) =>
+  name.endsWith('.gz'),
+);
+const named = (...starts: string[]) =>
+  NAMES.filter((name) => starts.some((start) => name.split('/').at(-1).startsWith(start)));
+const historyOf = (name: string) =>
+  proto.temporal.api.history.v1.History.decode(gunzipSync(readFileSync(`test/histories/${name}`)));
+
+/** The run as a kill would have left it just before each of its tasks but the first, and at its end. */
+async function* cuts(name: string) {
+  const { events } = historyOf(name);
+  const tasks = events.flatMap((event, place) => (event.workflowTaskStartedEventAttributes ? place : []));
+  for (const end of [...tasks.slice(1), events.length]) {
+    const run = await decodeRun({ events: events.slice(0, end) }, CONVERTER);
+    const saved = await recover(async () => run, '', name);
+    expect([saved.version, saved.signals.slice(-run.pending.signals.length || Infinity)]).toEqual([
+      STATE_VERSION,
+      run.pending.signals,
+    ]);
+    yield { run, saved, state: saved.state, calls: callsOf(run) };
+  }
+}
+
+it.each(named('card'))('%s opens at any point, as people saw it and with the same turn and ticket', async (name) => {
+  const seen = ({ stage, ask, life, mergedCommit }) => [stage, ask?.id, ask?.kind, ask?.reason, life, mergedCommit];
+  let compared = 0;
+  for await (const { run, saved, state, calls } of cuts(name)) {
+    const card = cardIn(saved);
+    // Between a step's result and the project's receipt of its cost, the memo is behind.
+    if (
+      !calls.some(
+        ({ name, outcome }) => name === 'settle' && (!outcome || run.pending.ended.some((call) => call.name === name)),
+      )
+    ) {
+      expect([seen(viewOf(card)), viewOf(card).totalUsd]).toEqual([seen(run.memo.view), run.memo.view.totalUsd]);
+      compared++;
+    }
+    const last = (wanted: string) => calls.findLast((call) => call.name === wanted);
+    const { step } = state.running ?? {};
+    if (step?.kind === 'enqueue') expect(ticketFor(state.card).id).toBe(last('enqueue').args[0].id);
+    if (step?.kind !== 'turn') continue;
+    const id = turnId(state.card, step.role);
+    expect(id).toBe(last('turn').args[0].id);
+    expect(saved.results.map(({ key }) => key)).toEqual(
+      last('turn').outcome ? [callKey('turn', [{ key: card.key, id }])] : [],
+    );
+  }
+  expect(compared).toBeGreaterThan(2);
+});
+
+it.each(named('project', 'fleet', 'landing'))('%s opens at any point, as its memo showed it', async (name) => {
+  for await (const { run, state } of cuts(name)) {
+    const { type, memo } = run;
+    if (type === 'project')
+      expect([state.purse.spentUsd, state.settings]).toMatchObject([memo.purse.spentUsd, memo.settings]);
+    else if (type === 'fleet') expect(state.hosts.map(({ id }) => id)).toEqual(memo.hosts.map(({ id }) => id));
+    else expect(state.queue.entries.map(({ ticket }) => ticket)).toMatchObject(memo.queue);
+  }
+});
+
+it.each(named('release'))('%s opens at any point, through a failed release and the next', async (name) => {
+  const phases: string[] = [];
+  for await (const { state } of cuts(name)) {
+    const { waiting, failed, attempt, live } = state.state;
+    const doing = attempt && (attempt.failure ? 'rolling back' : 'deploying');
+    const phase = doing ?? (waiting.length > 0 ? 'asked' : failed.length > 0 ? 'failed' : live ? 'live' : 'idle');
+    if (phases.at(-1) !== phase) phases.push(phase);
+  }
+  expect(phases).toEqual(['idle', 'asked', 'deploying', 'rolling back', 'failed', 'asked', 'live']);
+});
+
+it.each(named(...JOBS))('%s opens at any point, with the result of each call that had ended', async (name) => {
+  for await (const { run, saved, state, calls } of cuts(name)) {
+    expect(state).toMatchObject({ input: run.args[0], runId: run.firstRunId });
+    expect(saved.results.map(({ value }) => value)).toEqual(calls.filter(({ outcome }) => outcome).map(valueIn));
+  }
+});
+
+it("today's workflows run none of them", async () => {
+  installRuntime();
+  const { code } = workflowBundleFor(`${readFileSync('dist/workflow-bundle.js', 'utf8')}`, {});
+  const histories = NAMES.map((name) => ({ workflowId: name, history: historyOf(name) }));
+  const refused: string[] = [];
+  const sinks = { upgrade: { foreignRun: { fn: (run) => void refused.push(run.workflowId), callDuringReplay: true } } };
+  const workflowBundle = { code: code.replace(/(?<=__jidokaBuild = ')\w+/, 'unreleased') };
+  for await (const { error } of Worker.runReplayHistories({ workflowBundle, sinks }, histories))
+    expect(error?.message).toContain('another build');
+  expect(refused.sort()).toEqual([...NAMES].sort());
+  expect(NAMES.length).toBeGreaterThan(20);
+});

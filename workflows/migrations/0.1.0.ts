@@ -1,0 +1,112 @@
+// Jidoka 0.1.0 wrote no checkpoints. The state of its runs is read off their input, their memos and their calls.
+import type { Need } from '../../domain/fleet.ts';
+import { isCard, type Saved, STATE_VERSION } from '../../domain/migrations/versions.ts';
+import type { CardId } from '../../domain/names.ts';
+import type { JobState } from '../checkpoints.ts';
+import { ids } from '../messages.ts';
+import { cardStateOf } from './0.1.0-card.ts';
+import { callsOf, type Run, succeeded, valueIn } from './history.ts';
+
+// The parts of version 1 that are read here. They stay as they are when today's types change.
+type Ticket = CardId & { id: string };
+type Entry = { ticket: Ticket; policy: unknown; inDoubt?: boolean; withdrawing?: boolean };
+type Waiting = { card: CardId; need: Need };
+type Wish = CardId & { commit: string };
+type Attempt = { move: { commit: string }; wishes: Wish[]; failure: string | null };
+type Releases = { waiting: Wish[]; failed: (Wish & { text: string })[]; live: string | null; attempt: Attempt | null };
+
+const READERS: Record<string, (run: Run) => unknown> = { project, fleet, landing, release };
+
+export function stateOf010(run: Run): Saved {
+  const { type } = run;
+  if (!isCard(type)) return { version: 1, type, state: (READERS[type] ?? job)(run) };
+  return { version: STATE_VERSION, type, state: cardStateOf(run) };
+}
+
+const same = (a: CardId, b: CardId): boolean => a.project === b.project && a.key === b.key;
+const signalsNamed = ({ tasks }: Run, wanted: string): unknown[][] =>
+  tasks.flatMap(({ signals }) => signals.filter(({ name }) => name === wanted).map(({ args }) => args));
+
+function job({ args: [input], firstRunId: runId, startedAt, tasks }: Run): JobState {
+  return { input, runId, startedAt, begunAt: tasks[0]?.at ?? null };
+}
+
+function project(run: Run): unknown {
+  const input = run.args[0] as { name: string; cursor?: string | null };
+  const { settings, purse, alarms } = run.memo;
+  const cursors = callsOf(run).flatMap((call) => (call.name === 'watch' && valueIn<string>(call)) || []);
+  const shown = run.tasks.length > 0 && { settings, purse, alarms };
+  return { ...input, ...shown, policy: undefined, cursor: cursors.at(-1) ?? input.cursor ?? null };
+}
+
+function fleet(run: Run): unknown {
+  const input = run.args[0] as { hosts: unknown[]; waiting: Waiting[] } | undefined;
+  const waiting = new Map(input?.waiting.map((each) => [ids.card(run.taskQueue, each.card), each]));
+  for (const call of callsOf(run)) {
+    const [need, card] = call.args as [Need, CardId | null];
+    if (call.to) waiting.delete(call.to);
+    if (call.name !== 'place' || !card) continue;
+    if (valueIn(call)) waiting.delete(ids.card(run.taskQueue, card));
+    else waiting.set(ids.card(run.taskQueue, card), { card, need });
+  }
+  return { hosts: (run.tasks.length > 0 ? run.memo.hosts : input?.hosts) ?? [], waiting: [...waiting.values()] };
+}
+
+/** The memo names the cards in their order, and a card has one ticket at a time. Holds and trials start again. */
+function landing(run: Run): unknown {
+  const [queue = { entries: [], window: null }, withdrawals = []] = run.args as [{ entries: Entry[] }?, unknown[]?];
+  if (run.tasks.length === 0) return { queue, withdrawals };
+  const joined = signalsNamed(run, 'enqueue').map(([ticket, policy]) => ({ ticket, policy }) as Entry);
+  const known = [...queue.entries, ...joined];
+  const tried = callsOf(run).flatMap(({ name, args }) => (name === 'land' ? (args[0] as Ticket).id : []));
+  const leaving = signalsNamed(run, 'withdraw').map(([, ticket]) => ticket);
+  const entries = (run.memo.queue as CardId[]).flatMap((card) => {
+    const entry = known.findLast(({ ticket }) => same(ticket, card));
+    if (!entry) return [];
+    const inDoubt = Boolean(entry.inDoubt) || tried.includes(entry.ticket.id);
+    const withdrawing = Boolean(entry.withdrawing) || leaving.includes(entry.ticket.id);
+    return { ...entry, trial: null, heldUntil: 0, holds: 0, faults: 0, inDoubt, withdrawing };
+  });
+  return { queue: { entries, window: run.memo.window ?? null }, withdrawals: [] };
+}
+
+/** A card waits from its request until it is told how that ended. */
+function release(run: Run): unknown {
+  const none: Releases = { waiting: [], failed: [], live: null, attempt: null };
+  const input = run.args[0] as { state: Releases; policy: unknown; host: string | null } | undefined;
+  let { policy = null, host = null } = input ?? {};
+  let { waiting, failed, live, attempt } = input?.state ?? none;
+  let surveyed = waiting;
+
+  for (const { signals, ended, commands } of run.tasks) {
+    for (const { args } of signals.filter(({ name }) => name === 'wish')) {
+      const wish = args[0] as Wish;
+      waiting = [...waiting.filter((other) => !same(other, wish)), wish];
+      policy = args[1];
+    }
+    for (const call of ended.filter(succeeded)) {
+      const text = valueIn<string | null>(call) ?? null;
+      const survey = call.name === 'survey' && valueIn<{ live: string | null } | null>(call);
+      if (call.name === 'place') host = text ?? host;
+      if (survey) [live, attempt] = [survey.live ?? live, null];
+      if (call.name !== 'deploy' || !attempt) continue;
+      if (text) attempt = { ...attempt, failure: text };
+      else [live, attempt] = [attempt.move.commit, null];
+    }
+    for (const call of commands.filter((command) => command.kind !== 'memo')) {
+      if (call.name === 'survey') surveyed = waiting;
+      if (call.name === 'deploy') {
+        const wishes = surveyed.filter((wish) => waiting.some((other) => same(other, wish)));
+        attempt = { move: call.args[0] as Attempt['move'], wishes, failure: null };
+      }
+      if (!call.to) continue;
+      const [{ failure }] = call.args[0] as [{ failure: string | null }];
+      const isTold = (wish: Wish): boolean => ids.card(run.taskQueue, wish) === call.to;
+      const told = failure ? waiting.filter(isTold).map((wish) => ({ ...wish, text: failure })) : [];
+      waiting = waiting.filter((wish) => !isTold(wish));
+      failed = [...failed.filter((wish) => !isTold(wish)), ...told];
+      attempt = null;
+    }
+  }
+  return { state: { waiting, failed, live, attempt }, policy, host };
+}

@@ -1,0 +1,79 @@
+import type { Client } from '@temporalio/client';
+import { applyDelta } from 'fossil-delta';
+import { keepAsk } from '../../domain/card/present.ts';
+import type { Card } from '../../domain/card/state.ts';
+import { migrate } from '../../domain/migrations/migrate.ts';
+import { isCard, type Recorded, type Saved } from '../../domain/migrations/versions.ts';
+import { type CardState, readAll } from '../card-state.ts';
+import { callKey, isSaved, isTakeover, JOBS, type RunMemo, type RunRef } from '../checkpoints.ts';
+import { stateOf010 } from './0.1.0.ts';
+import { type Call, callsOf, fetchRun, type Run } from './history.ts';
+
+/** Every other step of a long-lived workflow is safe to repeat, and its old result could be out of date. */
+const NOT_REPEATED = ['turn', 'land', 'deploy'];
+
+/** Gives a run of one workflow by its id. */
+export type Runs = (runId: string) => Promise<Run>;
+
+/** Where a run of any build stands, in today's shape. It reads histories, and runs no workflow. */
+export async function recover(runs: Runs, runId: string, what: string): Promise<Required<Saved>> {
+  let run = await runs(runId);
+  while (run.next) run = await runs(run.next);
+  const [input] = run.args;
+  const { type, pending } = run;
+  const checkpoint = lastCheckpoint(run);
+  const carried = isSaved(input) ? (input as Saved) : null;
+  const earlier = !checkpoint && isTakeover(input) ? await recover(runs, input.takeOver, what) : null;
+  const base = migrate(checkpoint ?? earlier ?? carried ?? stateOf010(run), what);
+
+  const calls = callsOf(run);
+  const isJob = JOBS.includes(type);
+  const unbegun = !checkpoint && (earlier || carried);
+  const kept = isJob ? calls : pending.ended.filter(({ name }) => NOT_REPEATED.includes(name));
+  const since = migrate(
+    {
+      version: (checkpoint ?? earlier ?? carried)?.version ?? 1,
+      type,
+      state: null,
+      results: [...(earlier && isTakeover(input) ? (input.results ?? []) : []), ...kept.flatMap(recordedOf)],
+      signals: [...(isJob || unbegun ? run.tasks : []), pending].flatMap(({ signals }) => signals),
+      // A job sends them again by itself.
+      unsent: calls.flatMap(({ to, name, args, outcome }) => (to && !outcome && !isJob ? { to, name, args } : [])),
+    },
+    what,
+  );
+  return {
+    ...base,
+    state: isCard(type) ? withSameAsk(base.state as CardState) : base.state,
+    results: [...base.results, ...since.results],
+    signals: [...base.signals, ...since.signals],
+    unsent: [...base.unsent, ...since.unsent],
+  };
+}
+
+/** An empty `runId` is the latest run. */
+export function recoverRun(client: Client, { workflowId, runId }: RunRef): Promise<Required<Saved>> {
+  return recover((id) => fetchRun(client, { workflowId, runId: id }), runId, workflowId);
+}
+
+function withSameAsk(state: CardState): CardState {
+  return state.running ? state : { ...state, card: keepAsk(state.card, Date.now()) };
+}
+
+/** The card as its workflow last showed it. */
+export function cardIn({ state }: Saved): Card {
+  const { card, inbox, running } = state as CardState;
+  return running ? readAll(card, inbox, running.at) : card;
+}
+
+function recordedOf({ name, args, outcome }: Call): Recorded[] {
+  return outcome ? [{ name, key: callKey(name, args), ...outcome }] : [];
+}
+
+function lastCheckpoint({ tasks }: Run): Saved | null {
+  const memos = tasks.flatMap(({ commands }) => commands.filter((command) => command.kind === 'memo'));
+  const deltas = memos.map(({ memo }) => (memo as RunMemo).checkpoint).filter((delta) => delta instanceof Uint8Array);
+  if (deltas.length === 0) return null;
+  const bytes = deltas.reduce((before, delta) => applyDelta(before, delta), new Uint8Array());
+  return JSON.parse(new TextDecoder().decode(bytes));
+}

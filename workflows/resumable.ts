@@ -1,0 +1,196 @@
+// No history is ever replayed by other code than that which wrote it. A run belongs to one build, and saves its state
+// whenever that changes. Another build ends the run, and starts one of its own from the last checkpoint.
+import type { UpdateDefinition } from '@temporalio/common';
+import {
+  ApplicationFailure,
+  CancellationScope,
+  condition,
+  getExternalWorkflowHandle,
+  makeContinueAsNewFunc,
+  patched,
+  proxyLocalActivities,
+  proxySinks,
+  type SignalDefinition,
+  type Sinks,
+  setDefaultSignalHandler,
+  setDefaultUpdateHandler,
+  setHandler,
+  upsertMemo,
+  type WorkflowInterceptors,
+  workflowInfo,
+} from '@temporalio/workflow';
+import { createDelta } from 'fossil-delta';
+import { migrate } from '../domain/migrations/migrate.ts';
+import { type Recorded, type Saved, type Signal, STATE_VERSION } from '../domain/migrations/versions.ts';
+import { recordedFault } from './calls.ts';
+import * as stored from './checkpoints.ts';
+
+export interface UpgradeSinks extends Sinks {
+  upgrade: { foreignRun(): void };
+}
+
+export interface UpgradeActivities {
+  recover(run: stored.RunRef, results: Recorded[]): Promise<Saved>;
+}
+
+export type FirstRun = Omit<stored.JobState, 'input'> & { begunAt: number };
+
+const { upgrade } = proxySinks<UpgradeSinks>();
+// Local, so that the build which reads the old history is the one that goes on from it.
+const { recover } = proxyLocalActivities<UpgradeActivities>({ startToCloseTimeout: '5 minutes' });
+
+// Each run has its own copy of this module.
+const handlers = new Map<string, (...args: unknown[]) => unknown>();
+const queued: Signal[] = [];
+let inherited: Recorded[] = [];
+let unused: Recorded[] = [];
+let readState: (() => unknown) | null = null;
+let lastSaved = '';
+let ended = false;
+
+/**
+ * A workflow that any later build can take over. `body` sets its handlers with `on` and calls `keep`, both before its
+ * first `await`. At every later `await`, starting again from the kept state has to be right.
+ */
+export function resumable<Start, State, Result>(
+  initial: (start: Start) => State,
+  body: (state: State) => Promise<Result>,
+): (start: Start) => Promise<Result> {
+  return async (input) => {
+    claim(input);
+    setDefaultSignalHandler((name, ...args) => void queued.push({ name, args }));
+    const { workflowId, workflowType: type } = workflowInfo();
+    const carried = stored.isTakeover(input) ? await takeOver(input) : stored.isSaved(input) ? (input as Saved) : null;
+    const saved = carried ?? { version: STATE_VERSION, type, state: initial(input) };
+    const { state, results, signals, unsent } = migrate<State>(saved, workflowId);
+    inherited = results;
+    unused = [...results];
+    queued.unshift(...signals);
+    for (const { to, name, args } of unsent) {
+      const sending = CancellationScope.nonCancellable(() => getExternalWorkflowHandle(to).signal(name, ...args));
+      sending.catch(() => {});
+    }
+
+    const scope = new CancellationScope();
+    handlers.set(stored.CANCEL, () => scope.cancel());
+    try {
+      return await scope.run(() => body(state));
+    } finally {
+      save();
+      ended = true;
+    }
+  };
+}
+
+/** A workflow that runs once from start to end. Its calls have to depend only on its input and on earlier results. */
+export function job<Input, Result>(
+  body: (input: Input, first: FirstRun) => Promise<Result>,
+): (input: Input) => Promise<Result> {
+  function initial(input: Input): stored.JobState<Input> {
+    const { runId, startTime } = workflowInfo();
+    return { input, runId, startedAt: startTime.getTime(), begunAt: null };
+  }
+  return resumable(initial, (carried) => {
+    const state = { ...carried, begunAt: carried.begunAt ?? Date.now() };
+    keep(() => state);
+    return body(state.input, state);
+  });
+}
+
+/** `setHandler` for a signal or an update, which also gets those that an earlier run did not. */
+export function on<Args extends unknown[]>(signal: SignalDefinition<Args>, handler: (...args: Args) => void): void;
+export function on<Answer, Args extends unknown[]>(
+  update: UpdateDefinition<Answer, Args>,
+  handler: (...args: Args) => Answer,
+): void;
+export function on(message: SignalDefinition | UpdateDefinition<unknown>, handler: () => void): void {
+  handlers.set(message.name, handler);
+  setHandler(message as SignalDefinition, handler);
+}
+
+/** Delivers the signals that have waited. From then on, no workflow task ends without saving a changed `state`. */
+export function keep(state: () => unknown): void {
+  readState = state;
+  setDefaultSignalHandler(() => {});
+  for (const { name, args } of queued.splice(0)) handlers.get(name)?.(...args);
+  CancellationScope.nonCancellable(async () => {
+    for (;;) {
+      save();
+      await condition(() => !ended && checkpoint() !== lastSaved);
+    }
+  });
+}
+
+export function goOnAsNew(): Promise<never> {
+  const { memo, workflowType: type } = workflowInfo();
+  ended = true;
+  // Left to itself, the new run would show the first run's memo until a worker had begun it.
+  return makeContinueAsNewFunc({ memo })({ version: STATE_VERSION, type, state: readState?.() } satisfies Saved);
+}
+
+export function interceptors(): WorkflowInterceptors {
+  function answer<T>(name: string, args: unknown[], call: () => Promise<T>): Promise<T> {
+    const key = unused.length > 0 && stored.callKey(name, args);
+    const recorded = unused.find((result) => result.key === key);
+    if (!recorded) return call();
+    unused = unused.filter((result) => result !== recorded);
+    return 'fault' in recorded ? Promise.reject(recordedFault(recorded.fault)) : Promise.resolve(recorded.value as T);
+  }
+  const outbound: WorkflowInterceptors['outbound'] = [
+    {
+      scheduleActivity: (input, next) => answer(input.activityType, input.args, () => next(input)),
+      signalWorkflow: (input, next) => answer(input.signalName, input.args, () => next(input)),
+      startChildWorkflowExecution(input, next) {
+        const key = stored.callKey(stored.CHILD, [input.options.workflowId]);
+        const child = unused.findLast((result) => result.key === key);
+        if (!child || 'fault' in child) return next(input);
+        const takeover: stored.Takeover = { takeOver: String(child.value), build: buildId() };
+        return next({ ...input, options: { ...input.options, args: [takeover] } });
+      },
+    },
+  ];
+  return { outbound };
+}
+
+const buildId = (): string => String(Reflect.get(globalThis, stored.BUILD_GLOBAL));
+
+/** A task that throws changes nothing, and Temporal keeps the run's signals meanwhile. */
+function claim(input: unknown): void {
+  const build = { id: buildId(), version: STATE_VERSION };
+  const { continuedFromExecutionRunId } = workflowInfo();
+  const readable = stored.isSaved(input) ? (input as Saved).version <= build.version : !continuedFromExecutionRunId;
+  // On replay, `patched` is false unless the history has this build's mark.
+  if (!(stored.isTakeover(input) ? input.build === build.id : readable) || !patched(`build-${build.id}`)) {
+    upgrade.foreignRun();
+    throw new Error('This run belongs to another build of Jidoka. The build that started last takes it over.');
+  }
+  upsertMemo({ build } satisfies stored.RunMemo);
+}
+
+function takeOver({ takeOver: runId, results = [] }: stored.Takeover): Promise<Saved> {
+  setDefaultUpdateHandler(async (name, ...args) => {
+    await condition(() => readState !== null);
+    const handler = handlers.get(name);
+    if (!handler) throw ApplicationFailure.nonRetryable(`There is no update ${name}.`);
+    return handler(...args);
+  });
+  return CancellationScope.nonCancellable(() => recover({ workflowId: workflowInfo().workflowId, runId }, results));
+}
+
+function checkpoint(): string {
+  const { workflowType: type } = workflowInfo();
+  const results = stored.JOBS.includes(type) ? inherited : unused;
+  return JSON.stringify({ version: STATE_VERSION, type, state: readState?.(), results } satisfies Saved);
+}
+
+/** A memo is the one thing that a workflow can write in the same task as its calls, with no round trip. */
+function save(): void {
+  const [before, after] = [lastSaved, checkpoint()];
+  if (ended || after === before) return;
+  lastSaved = after;
+  const bytes = (text: string): Uint8Array => new TextEncoder().encode(text);
+  // A replay sends nothing, so the delta is not worked out again.
+  const delta = workflowInfo().unsafe.isReplaying ? null : createDelta(bytes(before), bytes(after));
+  upsertMemo({ checkpoint: delta } satisfies stored.RunMemo);
+  upsertMemo({ checkpoint: null } satisfies stored.RunMemo);
+}
