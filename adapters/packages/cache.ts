@@ -5,6 +5,7 @@ import { mkdir, mkdtemp, readdir, readFile, realpath, rename, stat, symlink, wri
 import { basename, dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { removeFolder } from '../disk/remove-folder.ts';
+import { prune } from './prune.ts';
 
 /** Where tools keep downloads, below a home. None holds settings, logs or what was built from the repository. */
 export const DOWNLOADS = [
@@ -79,6 +80,7 @@ export class PackageCache {
     const version = await mkdtemp(join(this.dir, 'version-'));
     try {
       await copyDownloads(home, version);
+      await prune(version);
       await writeFile(join(version, 'contents.json'), JSON.stringify(contents));
       await symlink(basename(version), `${version}.link`);
     } catch (error) {

@@ -65,6 +65,8 @@ const KINDS: Kind[] = [
   { file: /^(setup\.(py|cfg)|tox\.ini|noxfile\.py)$/, family: 'python', implies: PYPI, names: /git\+https?:\S+/g },
   { file: /^(uv\.toml|pip\.conf)$/, family: 'python', implies: PYPI, names: 'settings' },
   { file: /^\.pre-commit-config\.yaml$/, family: 'python', implies: PYPI, names: /^[ -]*repo: .*/gm },
+  // uv fetches the Python that this names.
+  { file: /^\.python-version$/, family: 'python', implies: ['github.com', 'releases.astral.sh'] },
   { file: /^go\.(mod|sum|work)$/, family: 'go', implies: ['proxy.golang.org', 'sum.golang.org'] },
   {
     file: /^Cargo\.(toml|lock)$/,
@@ -107,6 +109,11 @@ const SHORT_FORMS: [RegExp, string][] = [
 ];
 /** Where tools go for a host's archives, with no redirect to say so. */
 const ARCHIVES: Record<string, string> = { 'github.com': 'codeload.github.com' };
+/** npm packages that download more as they are installed: Node's headers, or a binary from a project's releases. */
+const INSTALLERS: [RegExp, string][] = [
+  [/\b(node-gyp|node-addon-api|nan)["@]/, 'nodejs.org'],
+  [/\b(prebuild-install|node-pre-gyp)["@]/, 'github.com'],
+];
 /** What other people's packages, or a test's samples, depend on is not installed. */
 const NOT_OURS = /(^|\/)(node_modules|testdata|__fixtures__|fixtures)\//;
 
@@ -128,7 +135,8 @@ export function namedIn(source: string, text: string): Needs {
   const spelled = SHORT_FORMS.reduce((all, [form, url]) => all.replace(form, url), parts);
   const urls = [...(settings?.registries ?? []), ...urlsIn(spelled)];
   const hosts = [...implies, ...urls.flatMap(({ host }) => (Object.hasOwn(ARCHIVES, host) && ARCHIVES[host]) || [])];
-  const all = [...hosts.map((host) => new URL(`https://${host}`)), ...urls];
+  const installers = family === 'npm' ? INSTALLERS.filter(([name]) => name.test(text)).map(([, host]) => host) : [];
+  const all = [...[...hosts, ...installers].map((host) => new URL(`https://${host}`)), ...urls];
   const named = [...new Map(all.map((url) => [url.host, url])).values()].map((url) => ({ url, source, family }));
   return { named, variables: settings?.variables ?? [] };
 }

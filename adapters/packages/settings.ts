@@ -89,6 +89,9 @@ export function readSettings(text: string, format: Format): Settings {
     if (USER.test(name) && !keepsUsers) return null;
     if (/strict-?ssl$/.test(name) && value === 'false') found.unverified.push('*');
     if (/(trusted|insecure)-host$/.test(name)) found.unverified.push(...value.split(/\s+/));
+    // Go names these with no scheme, and fetches a private module from its own host.
+    if (/^go(private|noproxy|sumdb)$/.test(name))
+      found.registries.push(...urlsIn(value.replace(/(^|,)([\w-]+(\.[\w-]+)+)(?=$|[,/+])/g, ' https://$2/')));
     const where = format === 'xml' ? (path.at(-2) ?? '') : path.join('.');
     const named = REGISTRY.test(where.toLowerCase().replaceAll('_', '-')) || path.includes('scopes');
     if (named && !NOT_A_REGISTRY.test(name) && siblings.blocked !== 'true') found.registries.push(...urlsIn(value));

@@ -27,14 +27,14 @@ export const refusals = {
 export class Downloads {
   private readonly routes: Route[];
   private readonly upstream: Upstream;
-  private readonly refused: (sentence: string) => void;
+  private readonly tell: { refused(sentence: string): void; opened(host: string): void };
   /** The addresses that registries have redirected to, by host. Each is open, and the rest of its host is not. */
   private readonly redirects = new Map<string, Map<string, Route>>();
 
-  constructor(routes: Route[], upstream: Upstream, refused: Downloads['refused']) {
+  constructor(routes: Route[], upstream: Upstream, tell: Downloads['tell']) {
     this.routes = routes;
     this.upstream = upstream;
-    this.refused = refused;
+    this.tell = tell;
   }
 
   reaches(url: URL): boolean {
@@ -43,7 +43,7 @@ export class Downloads {
 
   async serve(url: URL, request: IncomingMessage, response: ServerResponse): Promise<void> {
     const refuse = (sentence: string): void => {
-      this.refused(sentence);
+      this.tell.refused(sentence);
       // npm shows the `error` of a reply, and no other text.
       response.writeHead(403, { 'content-type': 'application/json' }).end(JSON.stringify({ error: sentence }));
     };
@@ -58,7 +58,7 @@ export class Downloads {
       else if (isResolvedAddressDenied(error)) refuse(refusals.address(url, route));
       else {
         const sentence = `The sandbox could not reach ${url.origin}: ${messageOf(error)}.`;
-        this.refused(sentence);
+        this.tell.refused(sentence);
         response.writeHead(502, { 'content-type': 'application/json' }).end(JSON.stringify({ error: sentence }));
       }
     }
@@ -99,6 +99,7 @@ export class Downloads {
   }
 
   private follow(to: URL, from: Route): void {
+    if (!this.reaches(to)) this.tell.opened(to.host);
     const known = this.redirects.get(hostAndPort(to)) ?? new Map<string, Route>();
     this.redirects.set(hostAndPort(to), known.set(resourceOf(to), { ...from, host: to.host, local: false }));
   }

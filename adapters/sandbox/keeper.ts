@@ -1,14 +1,15 @@
 // The program that holds the sandbox runtime and the proxies for one project, so that downloads do not hold up the
 // host. The runtime puts placeholder files in its process's working folder. Here that is an empty one, not a checkout.
-import { mkdirSync, rmSync, statSync } from 'node:fs';
+import { appendFileSync, mkdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { cleanupBwrapMountPoints } from '@anthropic-ai/sandbox-runtime/dist/sandbox/linux-sandbox-utils.js';
 import { digest } from '../../domain/digest.ts';
 import { messageOf } from '../../domain/faults.ts';
+import { hostsLine } from './direct.ts';
 import { type Reach, type RunningProxy, startProxy } from './proxy.ts';
 import { createTrust, type Trust } from './trust.ts';
 import { TRUST_FILES } from './variables.ts';
-import { socketsIn, type Walls, wrapForLinux, wrapForMac } from './wrap.ts';
+import { hostsIn, socketsIn, type Walls, wrapForLinux, wrapForMac } from './wrap.ts';
 
 export type Order =
   { kind: 'open'; cell: string; walls: Walls; reach: Reach; certificates: string[] } | { kind: 'close'; cell: string };
@@ -39,7 +40,10 @@ async function obey(order: Order): Promise<string[]> {
     const walls = { ...order.walls, view: { ...view, allowRead: [...view.allowRead, trust.dir] } };
     const linux = process.platform === 'linux';
     mkdirSync(dir);
-    const proxy = await startProxy(order.reach, trust, linux ? socketsIn(dir) : undefined);
+    const name = (host: string): void => appendFileSync(hostsIn(dir), hostsLine(host));
+    for (const { host } of order.reach.registries) name(host);
+    if (walls.network) appendFileSync(hostsIn(dir), `${readFileSync('/etc/hosts', 'utf8')}\n`);
+    const proxy = await startProxy({ ...order.reach, opened: name }, trust, linux ? socketsIn(dir) : undefined);
     proxies.set(order.cell, proxy);
     return [linux ? await wrapForLinux(walls, dir) : wrapForMac(walls, dir, proxy.ports), trust.dir];
   }

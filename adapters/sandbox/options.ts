@@ -17,7 +17,9 @@ export const Allowances = z.strictObject({
   hosts: z
     .array(Host)
     .default([])
-    .describe('The hosts that sandboxed programs may reach, such as your package registry. `*.` covers subdomains.'),
+    .describe(
+      'The hosts that sandboxed programs may reach and send to. A registry needs no entry. `*.` covers subdomains.',
+    ),
   ports: z
     .array(z.int().min(1024).max(65_535))
     .refine((ports) => !ports.includes(1080) && !ports.includes(3128), "1080 and 3128 are the sandbox's own proxy")

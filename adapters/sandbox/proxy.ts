@@ -14,7 +14,8 @@ import {
 import { createResolvedAddressGuard } from '@anthropic-ai/sandbox-runtime/dist/sandbox/resolved-address-guard.js';
 import { createSocksProxyServer } from '@anthropic-ai/sandbox-runtime/dist/sandbox/socks-proxy.js';
 import { isLoopback, type Route } from '../packages/routes.ts';
-import { Downloads, refusals } from './downloads.ts';
+import { DIRECT } from './direct.ts';
+import { Downloads, hostAndPort, refusals } from './downloads.ts';
 import type { Trust } from './trust.ts';
 import { portOf, Upstream } from './upstream.ts';
 
@@ -35,14 +36,14 @@ const MOST_REFUSALS = 10;
 const TLS_HANDSHAKE = 0x16;
 
 export async function startProxy(
-  reach: Reach,
+  reach: Reach & { opened(host: string): void },
   trust: Trust,
   sockets?: { http: string; socks: string },
 ): Promise<RunningProxy> {
   const refused = new Set<string>();
   const note = (sentence: string): void => void (refused.size < MOST_REFUSALS && refused.add(sentence));
   const upstream = new Upstream(() => trust.machine());
-  const downloads = new Downloads(reach.registries, upstream, note);
+  const downloads = new Downloads(reach.registries, upstream, { refused: note, opened: reach.opened });
   const isOpen = (port: number, host: string): boolean =>
     isValidHost(host) &&
     reach.hosts.some((pattern) => matchesDomainPatternWithPort(canonicalizeHost(host) ?? host, port, pattern));
@@ -60,16 +61,21 @@ export async function startProxy(
     return url && !isOpen(portOf(url), url.hostname) && downloads.reaches(url) ? url : null;
   };
 
-  // Whatever a request in a tunnel says of its host, it goes where the tunnel was opened to.
-  const origins = new WeakMap<Socket, string>();
+  // Whatever a request in a tunnel says of its host, it goes where the tunnel was opened to. One that came with no word
+  // of a proxy has only its own to go by, which is checked like any other.
+  const origins = new WeakMap<Socket, (request: IncomingMessage) => string>();
   const tunnelled = http.createServer({ keepAliveTimeout: 0 }, (request, response) => {
-    const address = `${origins.get(request.socket)}${request.url}`;
+    const address = `${origins.get(request.socket)?.(request)}${request.url}`;
     if (request.url?.startsWith('/') && URL.canParse(address))
       void downloads.serve(new URL(address), request, response);
     else response.writeHead(400).end();
   });
 
-  function tunnel({ hostname }: URL, port: number, socket: Socket, head: Buffer): void {
+  function tunnel(to: URL, socket: Socket, head: Buffer): void {
+    const direct = to.hostname === DIRECT.address;
+    // A certificate takes long to make, so there is none for a name that leads nowhere.
+    const nameFor = (name: string): string =>
+      (direct ? registryAt(`https://${name}`) : isLoopback(to.hostname) && name === 'localhost') ? name : to.hostname;
     socket.write('HTTP/1.1 200 Connection Established\r\n\r\n');
     if (head.length > 0) socket.unshift(head);
     socket.once('readable', () => {
@@ -81,24 +87,25 @@ export async function startProxy(
         ? new TLSSocket(socket, {
             isServer: true,
             ALPNProtocols: ['http/1.1'],
-            secureContext: trust.posingAs(hostname),
-            SNICallback: (name, use) =>
-              use(null, trust.posingAs(isLoopback(hostname) && name === 'localhost' ? name : hostname)),
+            secureContext: trust.posingAs(to.hostname),
+            SNICallback: (name, use) => use(null, trust.posingAs(nameFor(name))),
           })
         : socket;
-      origins.set(inner, `${secure ? 'https' : 'http'}://${hostname}:${port}`);
+      origins.set(inner, ({ headers }) => `${secure ? 'https' : 'http'}://${direct ? headers.host : hostAndPort(to)}`);
       tunnelled.emit('connection', inner);
     });
   }
 
   const front = http.createServer({ keepAliveTimeout: 0, requestTimeout: 0 }, (request, response) => {
-    const url = registryAt(request.url);
+    // Plain http for port 443 is how Go on macOS asks for https.
+    const url = registryAt(request.url?.replace(/^http(:\/\/[^/]+:443\/)/, 'https$1'));
     if (url) void downloads.serve(url, request, response);
     else open.emit('request', request, response);
   });
   front.on('connect', (request: IncomingMessage, socket: Socket, head: Buffer) => {
-    const url = registryAt(`https://${request.url}`);
-    if (url) tunnel(url, portOf(url), socket, head);
+    const address = `https://${request.url}`;
+    const direct = DIRECT.ports.some((port) => request.url === `${DIRECT.address}:${port}`);
+    if (direct || registryAt(address)) tunnel(new URL(address), socket, head);
     else open.emit('connect', request, socket, head);
   });
   const socks = createSocksProxyServer(rules);

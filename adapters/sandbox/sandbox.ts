@@ -13,7 +13,9 @@ import { certificateSources, machineSettings } from '../packages/machine.ts';
 import type { RegistryGate } from '../packages/packages.ts';
 import type { Needs } from '../packages/repository.ts';
 import { loopbackPorts, routesTo } from '../packages/routes.ts';
+import { networkLauncher } from './direct.ts';
 import { entryScript, PROXY_PORTS, PROXY_VARIABLE } from './entry.ts';
+import type { Order } from './keeper.ts';
 import { type KeeperLine, startKeeper } from './keeper-line.ts';
 import type { Allowances } from './options.ts';
 import type { UnixSockets } from './sockets.ts';
@@ -29,7 +31,7 @@ export interface SandboxRules extends Grounds, Pick<Allowances, 'hosts' | 'ports
 export interface OpenSandbox extends Sandbox, RegistryGate {
   /** False where this machine cannot tell a program's own Unix sockets from the host's, so that it gets none. */
   ownSockets: boolean;
-  /** Without it, the sandbox lasts as long as this process. */
+  /** Frees all that it holds, once the programs in it have ended. Without it, it lasts as long as this process. */
   close(): Promise<void>;
 }
 
@@ -40,17 +42,28 @@ const TRIAL_LIMIT = 60_000;
 /** Anthropic's sandbox runtime. It is tried once first, so this rejects with the reason where it does not work. */
 export async function openSandbox(rules: SandboxRules, surroundings: Surroundings): Promise<OpenSandbox> {
   const programs = await findPrograms(surroundings);
+  const setpriv = await which('setpriv', { path: surroundings.env.PATH, nothrow: true });
+  const network = programs.bwrap && setpriv ? await networkLauncher(programs.bwrap, setpriv) : null;
   const machine = { ...surroundings.env, ...rules.env };
   let needs: Needs = { named: [], variables: [] };
   let keeper: KeeperLine | undefined;
   let closed = false;
   const open = new Set<string>();
 
-  function keeperLine(): KeeperLine {
-    if (keeper?.alive()) return keeper;
+  /** A keeper that fails is ended, so that the next order gets a new one. */
+  async function ask(order: Order): Promise<{ line: KeeperLine; lines: string[] }> {
     const proxies = Object.entries(machine).filter(([name]) => PROXY_VARIABLE.test(name));
-    keeper = startKeeper({ ...Object.fromEntries(proxies), PATH: `${SYSTEM_PATH}:${surroundings.env.PATH}` });
-    return keeper;
+    const env = { ...Object.fromEntries(proxies), PATH: `${SYSTEM_PATH}:${surroundings.env.PATH}` };
+    const line = keeper?.alive() ? keeper : startKeeper(env);
+    keeper = line;
+    open.add(order.cell);
+    try {
+      return { line, lines: await line.ask(order) };
+    } catch (error) {
+      open.delete(order.cell);
+      await line.close();
+      throw error;
+    }
   }
 
   async function enclose(confinement: Confinement, unixSockets: UnixSockets): Promise<Cell> {
@@ -62,22 +75,16 @@ export async function openSandbox(rules: SandboxRules, surroundings: Surrounding
     const read = [...(confinement.read ?? []), ...[programs.socat, programs.perl].filter((path) => path !== null)];
     const view = viewOf(rules, surroundings, { ...confinement, read });
     const masks = masksFor(settings, rules, surroundings);
-    const line = keeperLine();
-    open.add(cell);
-    const [wrapped, trustDir = ''] = await line
-      .ask({
-        kind: 'open',
-        cell,
-        walls: { command: INSIDE, cwd, view, masks, ports, unixSockets, programs },
-        reach: { hosts: [...rules.hosts, ...ports.map((port) => `127.0.0.1:${port}`)], registries },
-        certificates: certificateSources(settings, machine, homeOf(surroundings), TRUST_VARIABLES),
-      })
-      .catch(async (error) => {
-        // As when its files were swept from the temporary folder. The next attempt gets a new keeper.
-        open.delete(cell);
-        await line.close();
-        throw error;
-      });
+    const order: Order = {
+      kind: 'open',
+      cell,
+      walls: { command: INSIDE, cwd, view, masks, ports, unixSockets, network, programs },
+      reach: { hosts: [...rules.hosts, ...ports.map((port) => `127.0.0.1:${port}`)], registries },
+      certificates: certificateSources(settings, machine, homeOf(surroundings), TRUST_VARIABLES),
+    };
+    // A keeper may just have been killed, or have had its files swept from the temporary folder.
+    const { line, lines } = await ask(order).catch(() => ask(order));
+    const [wrapped, trustDir = ''] = lines;
     const entry = {
       ...rules,
       env,
@@ -87,6 +94,7 @@ export async function openSandbox(rules: SandboxRules, surroundings: Surrounding
       expected: [...needs.variables, ...settings.flatMap(({ variables }) => variables)],
       trustDir,
       tunnels: rules.hosts.length + rules.ports.length > 0,
+      direct: network !== null,
       socat: programs.socat,
     };
     const outside = `printf -v JIDOKA_PROGRAM '%q ' "$@"; export JIDOKA_PROGRAM; exec ${wrapped}`;
@@ -97,7 +105,7 @@ export async function openSandbox(rules: SandboxRules, surroundings: Surrounding
         const refusals = await line.ask({ kind: 'close', cell }).catch(() => []);
         open.delete(cell);
         // A step that began before the sandbox was closed may still run commands in it.
-        if (closed && open.size === 0) await line.close();
+        if (closed) await close();
         return refusals;
       },
     };
@@ -109,7 +117,7 @@ export async function openSandbox(rules: SandboxRules, surroundings: Surrounding
 
   async function close(): Promise<void> {
     closed = true;
-    await keeper?.close();
+    if (open.size === 0) await keeper?.close();
   }
 
   let fault: unknown;

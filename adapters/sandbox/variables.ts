@@ -1,5 +1,6 @@
 // The variables that lead each tool to the sandbox's proxy, its certificates and the folders that it may write.
 import { join } from 'node:path';
+import type { MachineSettings } from '../packages/machine.ts';
 
 export const TRUST_FILES = {
   /** The sandbox's own certificate, and those that this machine adds to the public ones. */
@@ -53,6 +54,15 @@ export function toolVariables(trustDir: string, tunnels: boolean, ownTrust: stri
     `export JAVA_TOOL_OPTIONS="\${JAVA_TOOL_OPTIONS:+$JAVA_TOOL_OPTIONS }"${java.map((property) => `-D${property}`).join("' '")}`,
     // An audit posts the list of packages, and the other two ask for a tool's newest version with every run.
     `export npm_config_audit=\${npm_config_audit-false} npm_config_update_notifier=false PIP_DISABLE_PIP_VERSION_CHECK=1`,
-    `export NODE_USE_ENV_PROXY=\${NODE_USE_ENV_PROXY-1}`,
   ];
+}
+
+/**
+ * On macOS Go has the system check certificates, which knows nothing of the sandbox's. So Go speaks plain http to port
+ * 443, and the proxy, which stands for the registry anyway, goes on with https.
+ */
+export function goOnMac(env: Record<string, string>, settings: MachineSettings[]): string {
+  const file = settings.find(({ family, inHome }) => family === 'go' && inHome)?.text ?? '';
+  const proxies = env.GOPROXY || /^GOPROXY=(.+)/m.exec(file)?.[1] || 'https://proxy.golang.org,direct';
+  return `export GOPROXY=${quoted(proxies.replace(/https:\/\/([\w.-]+)(?=$|[/,|])/g, 'http://$1:443'))}`;
 }

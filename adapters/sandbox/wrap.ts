@@ -26,6 +26,8 @@ export interface Walls {
   /** The ports of the host's loopback that it reaches. */
   ports: number[];
   unixSockets: UnixSockets;
+  /** The words that make the program's network, in the runtime's place. */
+  network: string[] | null;
   programs: Programs;
 }
 
@@ -35,7 +37,9 @@ export const socketsIn = (dir: string): { http: string; socks: string } => ({
   socks: join(dir, 'socks'),
 });
 
-function commonTo({ view, masks, programs }: Walls, dir: string) {
+export const hostsIn = (dir: string): string => join(dir, 'hosts');
+
+function commonTo({ view, masks, network, programs }: Walls, dir: string) {
   // The runtime would also let every program write to one shared folder in /tmp.
   const devices = getDefaultWritePaths().filter((path) => path.startsWith('/dev/'));
   return {
@@ -43,10 +47,13 @@ function commonTo({ view, masks, programs }: Walls, dir: string) {
     binShell: programs.bash,
     readConfig: { denyOnly: view.denyRead, allowWithinDeny: [...view.allowRead, dir] },
     writeConfig: { allowOnly: [...devices, ...view.allowWrite], denyWithinAllow: [] },
-    maskedFileBinds: masks.map(({ file, text }, n) => {
-      writeFileSync(join(dir, `mask-${n}`), text);
-      return { realPath: file, fakePath: join(dir, `mask-${n}`) };
-    }),
+    maskedFileBinds: [
+      ...masks.map(({ file, text }, n) => {
+        writeFileSync(join(dir, `mask-${n}`), text);
+        return { realPath: file, fakePath: join(dir, `mask-${n}`) };
+      }),
+      ...(network ? [{ realPath: '/etc/hosts', fakePath: hostsIn(dir) }] : []),
+    ],
   };
 }
 
@@ -68,12 +75,18 @@ export async function wrapForLinux(walls: Walls, dir: string): Promise<string> {
     bwrapPath: bwrap,
     socatPath: 'listen',
   });
-  // A function, since the temporary folder may be mounted so that nothing in it can be run.
-  const withListener = `env ${quoted(`BASH_FUNC_listen%%=() { ${listener}; }`)} ${wrapped}`;
-  if (unixSockets !== 'overlay') return withListener;
+  const { network } = walls;
   const stage = `${dir}.overlays`;
-  mkdirSync(stage);
-  return `${throughOverlays({ unshare, bwrap, stage, cwd, direct: [...view.allowWrite, dir] })} ${withListener}`;
+  if (unixSockets === 'overlay') mkdirSync(stage);
+  return [
+    ...(network ?? []).map(quoted),
+    ...(unixSockets === 'overlay'
+      ? [throughOverlays({ unshare, bwrap, stage, cwd, direct: [...view.allowWrite, dir] })]
+      : []),
+    // A function, since the temporary folder may be mounted so that nothing in it can be run.
+    `env ${quoted(`BASH_FUNC_listen%%=() { ${listener}; }`)}`,
+    network ? wrapped.replace(' --die-with-parent --unshare-net ', ' --die-with-parent ') : wrapped,
+  ].join(' ');
 }
 
 const ALL_OF_LOOPBACK = '(allow network-outbound (remote ip "localhost:*"))';

@@ -62,6 +62,21 @@ it("keeps what the base's gate downloads, and nothing else of its home", async (
   expect(readdirSync(cacheDir)).toHaveLength(2);
 });
 
+it("keeps none of the base's own modules that Maven has installed", async () => {
+  const { packages, cacheDir } = project();
+  const tmp = folder({
+    'home/.m2/repository/junit/4/_remote.repositories': 'junit-4.jar>central=\n',
+    'home/.m2/repository/junit/4/junit-4.pom.lastUpdated': '',
+    'home/.m2/repository/shop/maven-metadata-local.xml': '',
+    'home/.m2/repository/shop/1/_remote.repositories': 'shop-1.jar>=\n',
+    'home/.m2/repository/shop/1/shop-1.jar': '',
+  });
+  await packages.keep({ tmp, base: 'one' });
+
+  const kept = readdirSync(join(cacheDir, 'current/.m2/repository'), { recursive: true });
+  expect(kept.sort()).toEqual(['junit', 'junit/4', 'junit/4/_remote.repositories', 'shop']);
+});
+
 it('the first set-up downloads while the others wait, and one that waits can be stopped', async () => {
   const { setUp } = project();
   let finish: (failure: null) => void;

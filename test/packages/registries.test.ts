@@ -1,7 +1,8 @@
 import { describe, expect, it } from 'vitest';
-import { machineSettings, packageVariables } from '../../adapters/packages/machine.ts';
+import { type MachineSettings, machineSettings, packageVariables } from '../../adapters/packages/machine.ts';
 import { createPackages } from '../../adapters/packages/packages.ts';
 import { routesTo } from '../../adapters/packages/routes.ts';
+import { goOnMac } from '../../adapters/sandbox/variables.ts';
 import { folder } from '../agents/turn.ts';
 import { mirrorOf } from './bases.ts';
 
@@ -88,6 +89,11 @@ describe("a repository's files", () => {
       'services.gradle.org',
     ],
     ['Gemfile.lock', 'GEM\n  remote: https://own.test/', 'own.test'],
+    [
+      'package-lock.json',
+      '"node_modules/prebuild-install": {}, "node_modules/nan": {}',
+      `${NPM} github.com nodejs.org`,
+    ],
     ['node_modules/a/package.json', '{}', ''],
     ['README.md', 'https://no.test', ''],
   ])('%s with %j', async ([path, text, hosts]) => {
@@ -157,6 +163,23 @@ describe("this machine's settings", () => {
     expect(routesTo([], settings)).toMatchObject([{ host: 'own.test', source: `~/${path}`, local: true, proxy }]);
     expect(settings[0].text).toContain('https://own.test');
     expect(settings[0].text).not.toMatch(/SECRET|proxy\.test/);
+  });
+
+  it.for([
+    [{ GOPRIVATE: 'git.test/team,*.no.test' }, 'git.test'],
+    [{ OWN: 'https://own.test/npm' }, 'own.test'],
+  ] as const)('%j leads to %s', ([env, host]) => {
+    const settings = machineSettings({ ...env, PATH: '' }, folder({ '.npmrc': `registry=\${OWN}` }));
+
+    expect(routesTo([], settings).map((route) => route.host)).toContain(host);
+  });
+
+  it("on macOS Go's addresses are plain http for port 443", () => {
+    const settings = [
+      { family: 'go', inHome: 'env', text: 'GOPROXY=https://own.test/go,direct\n' },
+    ] as MachineSettings[];
+
+    expect(goOnMac({}, settings)).toBe("export GOPROXY='http://own.test:443/go,direct'");
   });
 
   it('a file that cannot be parsed is kept out whole', () => {

@@ -67,6 +67,22 @@ describe('a command in the sandbox', () => {
     expect(await site.run('true')).toMatchObject({ code: 0, tail: '' });
   });
 
+  it('keeps its proxy when the sandbox is closed under it, and then leaves nothing', async (context) => {
+    const site = new Site();
+    site.factoryEnv.PATH += `:${site.root}/mark`;
+    const port = await serve();
+    await site.confine(context, { allow: { ports: [port] } });
+    const running = site.run(
+      `touch begun; until test -e closed; do sleep 0.01; done; curl -s 127.0.0.1:${port}; echo " $SSL_CERT_FILE"`,
+    );
+    await expect.poll(() => existsSync(join(site.cwd, 'begun')), PATIENTLY).toBe(true);
+    await site.sandbox.close();
+    writeFiles(site.cwd, { closed: '' });
+    const [reply, certificates] = (await running).stdout.trim().split(' ');
+
+    expect([reply, existsSync(certificates), marked(`${site.root}/mark`)]).toEqual(['here', false, []]);
+  });
+
   it('cannot get a program of its checkout run outside, through the variables of the project', async (context) => {
     const site = await new Site().confine(context);
     const trap = `#!/bin/sh\ntouch ${site.at('elsewhere/made')} 2>/dev/null\n`;

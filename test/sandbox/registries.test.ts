@@ -104,6 +104,15 @@ it("the base's hosts are reached through the company's proxy, and a card's own a
   expect(proxy.heard).toEqual(['packages.invalid:443', 'http://mirror.invalid/b']);
   expect((await site.run('env; cat ~/.npmrc')).stdout).not.toContain('proxy-password');
 
+  expect((await site.run(status('http://packages.invalid:443/for-go'))).stdout).toBe('200 ');
+  expect(secure.heard).toEqual(['GET /a', 'GET /for-go']);
+
+  const unaware = `await fetch('https://packages.invalid/a?to=http://files.invalid/a'), await fetch('https://packages.invalid/a', { method: 'PUT' })`;
+  const fetched = await site.run(
+    `node --input-type=module -e "console.log([${unaware}].map((reply) => reply.status).join())"`,
+  );
+  if (process.platform === 'linux') expect(fetched.stdout).toBe('200,403\n');
+
   // A redirect opens its own address, and no other on that host.
   const redirected = [`-L 'http://mirror.invalid/b?to=http://cdn.invalid/b'`, 'http://cdn.invalid/other'];
   expect((await site.run(redirected.map(status).join(';'))).stdout).toBe('200 403 ');

@@ -57,7 +57,16 @@ it("the rules for macOS let a program listen, and close the ports that are the h
   ];
   const view = { denyRead: [], allowRead: [], allowWrite: [cwd] };
   const programs = { bash: 'bash', bwrap: null, socat: null, perl: null, unshare: null };
-  const walls = { command: 'true', cwd, view, masks: [], ports: [5432], unixSockets: 'seatbelt' as const, programs };
+  const walls = {
+    command: 'true',
+    cwd,
+    view,
+    masks: [],
+    network: null,
+    ports: [5432],
+    unixSockets: 'seatbelt' as const,
+    programs,
+  };
   const rules = wrapForMac(walls, tmp, { http: 50001, socks: 50002 }, netstat.join('\n'));
 
   expect(

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { createClaudeCodeAgent } from '../../adapters/claude-code/agent.ts';
@@ -11,6 +12,7 @@ import type { Agent } from '../../domain/ports/agent.ts';
 import type { Role } from '../../domain/roles.ts';
 import { folder, KEY, scripted, turn } from '../agents/turn.ts';
 import { writeFiles } from '../support/repository.ts';
+import { company, startRegistry } from './registry.ts';
 import { type Acts, Site, serve } from './site.ts';
 
 const ATTEMPT = 'node attempts.mjs';
@@ -24,8 +26,8 @@ async function claudeCode(site: Site, steps: Step[], role?: Role) {
   return ask(site, createClaudeCodeAgent(options, { dir: site.at('config'), env: site.factoryEnv }), role);
 }
 
-async function codex(site: Site) {
-  const { url } = await scripted([step.bash(ATTEMPT), step.output(DONE)]);
+async function codex(site: Site, command = ATTEMPT) {
+  const { url } = await scripted([step.bash(command), step.output(DONE)]);
   const options = CodexOptions.parse({ kind: 'codex', baseUrl: `${url}/v1`, apiKeyEnv: 'ANTHROPIC_API_KEY' });
   return ask(site, createCodexAgent(options, { dir: site.at('config'), env: site.factoryEnv }));
 }
@@ -48,7 +50,7 @@ function commandAgent(site: Site) {
 const PLAYERS: [string, (site: Site) => Promise<unknown>, own: 'key' | 'folder' | null][] = [
   ["a command of Claude Code's", (site) => claudeCode(site, [step.bash(ATTEMPT), step.output(DONE)]), 'key'],
   ['a hook that Claude Code runs', (site) => withHook(site, [step.output(DONE)]), 'key'],
-  ["a command of Codex's", codex, null],
+  ["a command of Codex's", (site) => codex(site), null],
   ['a command agent', commandAgent, 'folder'],
   ['set-up, a gate, a check or teardown', (site) => site.run(ATTEMPT), null],
 ];
@@ -114,4 +116,20 @@ it("a reviewer's checkout cannot be written, even by a hook", async (context) =>
   expect(await site.attempt(acts, review)).toEqual(['write', 'read']);
   await site.confine(context);
   expect(await site.attempt(acts, review)).toEqual(['read']);
+});
+
+it.for([
+  ['Claude Code', (site: Site, command: string) => claudeCode(site, [step.bash(command), step.output(DONE)])],
+  ['Codex', codex],
+] as const)('%s can add a dependency, and cannot publish', async ([, play], context) => {
+  const { url, heard } = await startRegistry({ tls: 'localhost' });
+  const site = new Site();
+  writeFiles(site.at('home'), { '.npmrc': `registry=${url}\ncafile=~/company.pem`, 'company.pem': company.certPem });
+  writeFiles(site.cwd, { 'package.json': '{ "name": "shop", "version": "2.0.0" }' });
+  await site.confine(context);
+  await play(site, `npm install left; npm publish --${url.replace('https:', '')}:_authToken=any 2>published`);
+
+  expect(readFileSync(join(site.cwd, 'package-lock.json'), 'utf8')).toContain('node_modules/left');
+  expect(readFileSync(join(site.cwd, 'published'), 'utf8')).toContain('open for downloads only');
+  expect(heard.filter((request) => !request.startsWith('GET'))).toEqual([]);
 });
