@@ -1,14 +1,17 @@
 // A project's downloads. Each version of the cache is a folder that never changes, and the link `current` names one,
 // so that several processes can use it at once. A checkout only ever gets a copy.
 import { existsSync, realpathSync } from 'node:fs';
-import { mkdir, mkdtemp, readdir, readFile, realpath, rename, stat, symlink, writeFile } from 'node:fs/promises';
+import { mkdir, mkdtemp, readdir, readFile, realpath, rename, rm, stat, symlink, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { removeFolder } from '../disk/remove-folder.ts';
 import { prune } from './prune.ts';
 
-/** Where tools keep downloads, below a home. None holds settings, logs or what was built from the repository. */
+/** What Go has compiled, its standard library above all. Each entry is named by the content that it was made from. */
+const GO_BUILDS = ['.cache/go-build', 'Library/Caches/go-build'];
+/** Where tools keep downloads, below a home. None holds settings or logs. */
 export const DOWNLOADS = [
+  ...GO_BUILDS,
   ...['.npm/_cacache', '.npm/_prebuilds', '.local/share/pnpm/store', '.yarn/berry/cache', '.yarn/berry/metadata'],
   ...['.bun/install/cache', 'go/pkg/mod/cache/download', 'go/pkg/sumdb', '.m2/repository', '.m2/wrapper'],
   ...['.cargo/registry/cache', '.cargo/registry/index', '.cargo/git/db', '.gradle/caches/modules-2'],
@@ -58,7 +61,7 @@ export class PackageCache {
     const version = await this.current();
     if (!version) return;
     const fault = await copyDownloads(version.dir, home).catch((error: Error) => error);
-    if (existsSync(version.dir) && !fault) return;
+    if (existsSync(version.dir) && !fault) return expireGoTests(home);
     await removeFolder(home);
     if (existsSync(version.dir)) throw fault;
     // A newer version took its place meanwhile.
@@ -128,6 +131,19 @@ async function copyDownloads(from: string, to: string): Promise<void> {
   for (const name of downloadsIn(from)) {
     await mkdir(dirname(join(to, name)), { recursive: true });
     await execa('cp', [...COPY, join(from, name), join(to, name)]);
+  }
+}
+
+/** Go keeps the results of tests there too, and a gate has to run them. This is what `go clean -testcache` does. */
+async function expireGoTests(home: string): Promise<void> {
+  const now = Date.now();
+  // With the second file Go does not throw out as unused what is only old.
+  const times = { 'testexpire.txt': `${now}000000\n`, 'trim.txt': String(Math.floor(now / 1000)) };
+  for (const folder of downloadsIn(home).filter((name) => GO_BUILDS.includes(name))) {
+    for (const [name, time] of Object.entries(times)) {
+      await rm(join(home, folder, name), { force: true });
+      await writeFile(join(home, folder, name), time);
+    }
   }
 }
 

@@ -14,7 +14,7 @@ const WRITTEN = [
   ...['.cargo/registry', '.cargo/git', '.nvm/.cache', '.nvm/alias/*', '.nvm/versions/node/*', '.sdkman/tmp'],
   ...['.volta/tmp', '.volta/log', '.volta/cache', '.volta/volta.lock', '.local/share/uv/python/.lock'],
   ...['.local/share/uv/python/.temp', '.local/share/uv/tools/.lock', '.local/bin/*', '.local/lib', '.npm', 'go/pkg'],
-  ...['.gradle/caches', '.gradle/daemon', '.gradle/native', '.cache/go-build', '.cache/pypoetry'],
+  ...['.gradle/caches', '.gradle/daemon', '.gradle/native', '.cache/pypoetry'],
 ];
 /** Small, and both read and written. */
 const COPIED = ['.rustup/settings.toml', '.sdkman/var'];

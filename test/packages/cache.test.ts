@@ -53,7 +53,7 @@ it("keeps what the base's gate downloads, and nothing else of its home", async (
   const tmp = folder({ stale: '' });
   await setUp({ a: 'a' }, { tmp });
   expect(readdirSync(tmp)).toEqual(['home']);
-  writeFiles(tmp, { [`${STORE}/lazy`]: 'lazy', 'home/.npmrc': '', 'home/.cache/go-build/a': '' });
+  writeFiles(tmp, { [`${STORE}/lazy`]: 'lazy', 'home/.npmrc': '', 'home/.cache/jest/a': '' });
   symlinkSync(folder({ 'repository/private': '' }), join(tmp, 'home/.m2'));
   await packages.keep({ tmp, base: 'one' });
 
@@ -75,6 +75,18 @@ it("keeps none of the base's own modules that Maven has installed", async () => 
 
   const kept = readdirSync(join(cacheDir, 'current/.m2/repository'), { recursive: true });
   expect(kept.sort()).toEqual(['junit', 'junit/4', 'junit/4/_remote.repositories', 'shop']);
+});
+
+it("lends what Go has compiled, with its tests' results expired", async () => {
+  const { packages, setUp } = project();
+  await packages.keep({ tmp: folder({ 'home/.cache/go-build/00/a': 'compiled' }), base: 'one' });
+  const [tmp, stored] = [folder(), BigInt(Date.now()) * 1_000_000n];
+  await setUp({}, { tmp, trusted: false });
+  const read = (name: string) => readFileSync(join(tmp, 'home/.cache/go-build', name), 'utf8');
+
+  expect(read('00/a')).toBe('compiled');
+  expect(read('testexpire.txt')).toMatch(/^\d{19}\n$/);
+  expect(BigInt(read('testexpire.txt'))).toBeGreaterThanOrEqual(stored);
 });
 
 it('the first set-up downloads while the others wait, and one that waits can be stopped', async () => {
