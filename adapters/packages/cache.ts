@@ -24,7 +24,7 @@ export const DOWNLOADS = [
 ];
 /** Both clone a file where the file system can. */
 const COPY = process.platform === 'darwin' ? ['-cpRP'] : ['-pRP', '--reflink=auto'];
-/** Some tools add a file with every run, which is no reason to store the cache again each time. */
+/** Some tools add a file with every run. After this many, it takes a tenth more to store the cache again. */
 const MOST_TOP_UPS = 4;
 const SPARE_KB = 100_000;
 const ABANDONED_AFTER = 3_600_000;
@@ -72,9 +72,8 @@ export class PackageCache {
   async store(home: string, locks: string, anew = false): Promise<void> {
     const old = anew ? null : await this.current();
     const known = old?.locks.includes(locks) ? old : null;
-    if (known && known.topUps >= MOST_TOP_UPS) return;
     const { files, kb } = await measure(downloadsIn(home).map((name) => join(home, name)));
-    if (known && files <= known.files) return;
+    if (known && (files <= known.files || (known.topUps >= MOST_TOP_UPS && kb < 1.1 * known.kb))) return;
     const held = known?.locks ?? [...(old?.locks ?? []), locks].slice(-50);
     const firstKb = old && held.length > 1 ? old.firstKb : kb;
     const contents: Contents = { locks: held, topUps: known ? known.topUps + 1 : 0, files, kb, firstKb };

@@ -119,6 +119,15 @@ it('a copy is whole while another process replaces the cache', async () => {
   expect(await host.held()).toEqual(all('three'));
 });
 
+it('stops storing a file that every run adds, and still stores a real download', async () => {
+  const { setUp, held } = project();
+  await setUp({ a: 'x'.repeat(1_000_000) });
+  for (const run of [1, 2, 3, 4, 5]) await setUp({ [run]: '' });
+  await setUp({ b: 'x'.repeat(1_000_000) });
+
+  expect(Object.keys(await held())).toEqual(['1', '2', '3', '4', 'a', 'b']);
+});
+
 it('begins anew once old packages have made it much larger', async () => {
   const { setUp, held } = project();
   await setUp({ a: 'a' });
