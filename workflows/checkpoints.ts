@@ -15,7 +15,7 @@ export interface RunMemo {
   /** The build that the run belongs to. */
   build?: Build;
   /** A delta from the JSON of the last checkpoint to that of the next. It stays in the history, and not in the memo. */
-  checkpoint?: Uint8Array | null;
+  checkpoint?: Uint8Array;
 }
 
 export interface RunRef {

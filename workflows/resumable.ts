@@ -4,7 +4,9 @@ import type { UpdateDefinition } from '@temporalio/common';
 import {
   ApplicationFailure,
   CancellationScope,
+  type ConcludeActivationInput,
   condition,
+  defaultPayloadConverter,
   getExternalWorkflowHandle,
   makeContinueAsNewFunc,
   patched,
@@ -46,7 +48,8 @@ let inherited: Recorded[] = [];
 let unused: Recorded[] = [];
 let readState: (() => unknown) | null = null;
 let lastSaved = '';
-let ended = false;
+/** The last checkpoint that this worker wrote itself. The first after a replay is whole, and so relies on no other. */
+let lastWritten = '';
 
 /**
  * A workflow that any later build can take over. `body` sets its handlers with `on` and calls `keep`, both before its
@@ -73,12 +76,7 @@ export function resumable<Start, State, Result>(
 
     const scope = new CancellationScope();
     handlers.set(stored.CANCEL, () => scope.cancel());
-    try {
-      return await scope.run(() => body(state));
-    } finally {
-      save();
-      ended = true;
-    }
+    return scope.run(() => body(state));
   };
 }
 
@@ -113,17 +111,10 @@ export function keep(state: () => unknown): void {
   readState = state;
   setDefaultSignalHandler(() => {});
   for (const { name, args } of queued.splice(0)) handlers.get(name)?.(...args);
-  CancellationScope.nonCancellable(async () => {
-    for (;;) {
-      save();
-      await condition(() => !ended && checkpoint() !== lastSaved);
-    }
-  });
 }
 
 export function goOnAsNew(): Promise<never> {
   const { memo, workflowType: type } = workflowInfo();
-  ended = true;
   // Left to itself, the new run would show the first run's memo until a worker had begun it.
   return makeContinueAsNewFunc({ memo })({ version: STATE_VERSION, type, state: readState?.() } satisfies Saved);
 }
@@ -149,7 +140,10 @@ export function interceptors(): WorkflowInterceptors {
       },
     },
   ];
-  return { outbound };
+  const internals: WorkflowInterceptors['internals'] = [
+    { concludeActivation: ({ commands }, next) => next({ commands: [...checkpoint(), ...commands] }) },
+  ];
+  return { outbound, internals };
 }
 
 const buildId = (): string => String(Reflect.get(globalThis, stored.BUILD_GLOBAL));
@@ -177,20 +171,18 @@ function takeOver({ takeOver: runId, results = [] }: stored.Takeover): Promise<S
   return CancellationScope.nonCancellable(() => recover({ workflowId: workflowInfo().workflowId, runId }, results));
 }
 
-function checkpoint(): string {
-  const { workflowType: type } = workflowInfo();
+/** The commands that save a changed state. A memo is all that a workflow can write in the same task as its calls. */
+function checkpoint(): ConcludeActivationInput['commands'] {
+  if (!readState) return [];
+  const { workflowType: type, unsafe } = workflowInfo();
   const results = stored.JOBS.includes(type) ? inherited : unused;
-  return JSON.stringify({ version: STATE_VERSION, type, state: readState?.(), results } satisfies Saved);
-}
-
-/** A memo is the one thing that a workflow can write in the same task as its calls, with no round trip. */
-function save(): void {
-  const [before, after] = [lastSaved, checkpoint()];
-  if (ended || after === before) return;
-  lastSaved = after;
+  const before = lastSaved;
+  lastSaved = JSON.stringify({ version: STATE_VERSION, type, state: readState(), results } satisfies Saved);
+  if (lastSaved === before) return [];
   const bytes = (text: string): Uint8Array => new TextEncoder().encode(text);
-  // A replay sends nothing, so the delta is not worked out again.
-  const delta = workflowInfo().unsafe.isReplaying ? null : createDelta(bytes(before), bytes(after));
-  upsertMemo({ checkpoint: delta } satisfies stored.RunMemo);
-  upsertMemo({ checkpoint: null } satisfies stored.RunMemo);
+  const delta = unsafe.isReplaying ? undefined : createDelta(bytes(lastWritten), bytes(lastSaved));
+  if (delta) lastWritten = lastSaved;
+  return [delta, undefined].map((value) => ({
+    modifyWorkflowProperties: { upsertedMemo: { fields: { checkpoint: defaultPayloadConverter.toPayload(value) } } },
+  }));
 }

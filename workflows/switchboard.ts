@@ -114,7 +114,8 @@ export class TemporalSwitchboard implements Switchboard {
   /** A run that has closed, or that belongs to another build, is not replayed. Its history says where it stands. */
   card(card: CardId, signal?: AbortSignal): Promise<Card> {
     const workflowId = ids.card(this.factory, card);
-    const fromHistory = async (): Promise<Card> => {
+    const fromHistory = async (error: unknown): Promise<Card> => {
+      if (signal?.aborted) throw error;
       const { cardIn, recoverRun } = await import('./migrations/recover.ts');
       return cardIn(await recoverRun(this.client, { workflowId, runId: '' }));
     };

@@ -157,8 +157,9 @@ async function upgradable(options: StoryOptions) {
   await s.up(['host']);
   const other = new Build(join(s.dir, 'other')).edit('workflow-bundle.js', 'var __TEMPORAL__;', '$& /* other */');
   let count = 0;
-  async function upgrade() {
+  async function upgrade(meanwhile = async () => {}) {
     await parts.kill(`build-${count++}`);
+    await meanwhile();
     await parts.start('control', `build-${count}`, count % 2 ? other.bin : undefined);
   }
   return { s, upgrade, ...files };
@@ -205,7 +206,17 @@ it('a landing, a release and a turn that is cancelled are taken over in mid-step
   const second = await s.merges(landing, asks[1]);
   expect([s.lines('releases'), s.repo.commits()]).toEqual([[first.mergedCommit, second.mergedCommit], 3]);
 
-  await upgrade();
+  // And back again, with a request to cancel a workflow that the old run never saw.
+  const unwanted = await s.add('Unwanted');
+  const ask = await s.asks(unwanted, 'merge');
+  const { workflow } = s.client.switchboard.client;
+  await upgrade(
+    async () => void (await workflow.getHandle(ids.card(s.taskQueue, { project: 'shop', key: unwanted })).cancel()),
+  );
+  expect(await s.settled(unwanted, ask)).toMatchObject({
+    stage: 'dropped',
+    status: expect.stringContaining('cancelled'),
+  });
   expect(await s.client.switchboard.card({ project: 'shop', key: landing })).toMatchObject({ stage: 'done' });
 }, 300_000);
 

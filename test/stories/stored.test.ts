@@ -224,6 +224,8 @@ it.each(fixtures('killed'))(
     }
     expect(await listRoutines(s.client)).toMatchObject([{ name: 'yearly', paused: 'Not this year.' }]);
 
+    // After a restart of the same build, the new runs replay as any other.
+    await s.up();
     s.touch('mend');
     const replies = {
       Question: { kind: 'answer', text: 'Green.' },
