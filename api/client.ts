@@ -57,7 +57,8 @@ export interface ReplyOptions {
 export class JidokaClient {
   constructor(
     readonly switchboard: TemporalSwitchboard,
-    readonly configured: ClientProject[],
+    /** A saved configuration replaces them. */
+    public configured: ClientProject[],
     readonly artifacts: Artifacts,
   ) {}
 

@@ -4,15 +4,15 @@ import { signInLink } from '../api/http/passes.ts';
 import { type ApiServer, startApi } from '../api/http/server.ts';
 import { ensureToken, recordAddress } from '../api/http/token.ts';
 import { mcpHandler } from '../api/mcp/http.ts';
-import { startSlackBots } from '../api/slack/bot.ts';
+import { createSlackBots } from '../api/slack/bot.ts';
 import { temporalSettings } from '../workers/config/load.ts';
 import { logger } from '../workers/logger.ts';
 import type { Wiring } from '../workers/projects.ts';
 import { answerCodecRequest, codecFor } from '../workers/temporal/codec.ts';
 import { locateTemporal } from '../workers/temporal/location.ts';
-import type { Running } from '../workers/worker.ts';
+import type { Reconfigurable, Running } from '../workers/worker.ts';
 
-export interface Surfaces extends Running {
+export interface Surfaces extends Running, Reconfigurable {
   /** The API's and the board's address on this machine. */
   url: string;
   token: string;
@@ -21,21 +21,36 @@ export interface Surfaces extends Running {
 }
 
 /** Starts the ways in that need a running process: the HTTP API with its webhooks, the board, MCP and the Slack bot. */
-export async function startSurfaces({ config, projects, mask }: Wiring, client: JidokaClient): Promise<Surfaces> {
+export async function startSurfaces(first: Wiring, client: JidokaClient): Promise<Surfaces> {
+  const { config } = first;
   const temporal = temporalSettings(config);
   const { uiUrl, namespace } = await locateTemporal(temporal);
   const token = await ensureToken(config.stateDir, config.env, config.api.tokenEnv);
   const codec = codecFor(temporal);
 
-  const slack = await startSlackBots(client, { config, mask, log: logger });
+  let wiring = first;
+  const mask = (text: string): string => wiring.mask(text);
+  let slack = await createSlackBots(client, { config, mask, log: logger });
+  slack.start();
   const parts: ApiParts = {
     client,
-    projects,
+    projects: () => wiring.projects,
     mask,
     codec: codec && ((verb, json) => answerCodecRequest(codec, verb, json)),
-    slack: slack.handle,
-    mcp: mcpHandler(client, config.mcp),
+    slack: (request) => slack.handle(request),
+    mcp: (request, user) => mcpHandler(client, wiring.config.mcp)(request, user),
   };
+
+  async function prepare(next: Wiring): Promise<() => Promise<void>> {
+    const bots = await createSlackBots(client, { config: next.config, mask, log: logger });
+    return () => {
+      const old = slack;
+      [wiring, slack, client.configured] = [next, bots, next.projects];
+      bots.start();
+      return old.stop();
+    };
+  }
+
   let api: ApiServer | undefined;
   async function stop(): Promise<void> {
     await api?.stop();
@@ -47,7 +62,14 @@ export async function startSurfaces({ config, projects, mask }: Wiring, client: 
     api = await startApi(parts, { ...config.api, token, temporalUi, warn: (message) => logger.warn(mask(message)) });
     const { url, crashed } = api;
     await recordAddress(config.stateDir, url);
-    return { url, token, crashed, stop, signInLink: (name) => signInLink(config.api.publicUrl ?? url, token, name) };
+    return {
+      url,
+      token,
+      crashed,
+      stop,
+      prepare,
+      signInLink: (name) => signInLink(config.api.publicUrl ?? url, token, name),
+    };
   } catch (error) {
     await stop();
     throw error;

@@ -31,8 +31,7 @@ export async function castFor(config: LoadedConfig, options: ProjectOptions): Pr
     player(role, name): Player {
       const chosen = name === null ? choiceFor(options, role) : named.get(name);
       const agent = chosen && built.get(chosen);
-      if (!agent)
-        throw new PermanentError(`This host's configuration has no agent "${name}". Restart it with the new one.`);
+      if (!agent) throw new PermanentError(`This host's configuration has no agent "${name}". Give it the new one.`);
       return { agent, name: name ?? nameOf(chosen), account: accountOf(chosen) };
     },
   };

@@ -1,13 +1,15 @@
 import { createControlActivities } from '../activities/control/activities.ts';
 import type { ControlledProject } from '../activities/control/control.ts';
+import type { ControlActivities, DigestActivities, UpkeepActivities } from '../activities/types.ts';
 import { findBase } from '../adapters/git/remote.ts';
 import { gitIn } from '../adapters/git/run.ts';
 import type { TemporalSwitchboard } from '../workflows/switchboard.ts';
 import { digestActivities, scheduleDigests } from './digest.ts';
 import { lookUp, type Project, type Wiring } from './projects.ts';
+import { Replaceable } from './replaceable.ts';
 import type { Upgrade } from './temporal/upgrade.ts';
 import { scheduleUpkeep, upkeepActivities } from './upkeep.ts';
-import { type Running, startWorker, workflowBundle } from './worker.ts';
+import { type Reconfigurable, type Running, startWorker, workflowBundle } from './worker.ts';
 
 /** Waiting cards beyond these hold no memory here, and are replayed when a message comes. */
 const CACHED_WORKFLOWS = 200;
@@ -17,20 +19,12 @@ export async function startControl(
   wiring: Wiring,
   switchboard: TemporalSwitchboard,
   upgrade: Upgrade,
-): Promise<Running> {
-  const { projects, artifacts, mask } = wiring;
-  const controlled = await Promise.all(
-    projects.map(async (project) => [project.name, await control(wiring, project)] as const),
-  );
+): Promise<Running & Reconfigurable> {
+  const steps = new Replaceable({ activities: await activitiesFor(wiring, switchboard) });
   const worker = await startWorker(wiring, {
     taskQueue: switchboard.factory,
     workflowBundle: await workflowBundle(wiring),
-    activities: {
-      ...createControlActivities({ project: lookUp(new Map(controlled)), artifacts, switchboard, mask }),
-      ...digestActivities(wiring, switchboard),
-      ...upkeepActivities(wiring, switchboard),
-      ...upgrade.activities,
-    },
+    activities: { ...steps.activities, ...upgrade.activities },
     sinks: upgrade.sinks,
     maxCachedWorkflows: CACHED_WORKFLOWS,
     // The workflows of a killed worker wait this long before another may take them.
@@ -38,16 +32,45 @@ export async function startControl(
   });
   upgrade.superseded.then(worker.stop);
   try {
-    for (const { name, policy } of projects) await switchboard.configure(name, policy);
-    await Promise.all([
-      scheduleDigests(wiring, switchboard.client, switchboard.factory),
-      scheduleUpkeep(wiring, switchboard),
-    ]);
+    await configure(wiring, switchboard);
   } catch (error) {
     await worker.stop();
     throw error;
   }
-  return worker;
+
+  async function prepare(next: Wiring): Promise<() => Promise<void>> {
+    const activities = await activitiesFor(next, switchboard);
+    return async () => {
+      steps.replace({ activities });
+      await configure(next, switchboard);
+      // A poll that is under way still has the old tracker.
+      await Promise.all(next.projects.map(({ name }) => switchboard.poll(name)));
+    };
+  }
+  return { ...worker, prepare };
+}
+
+async function activitiesFor(
+  wiring: Wiring,
+  switchboard: TemporalSwitchboard,
+): Promise<ControlActivities & DigestActivities & UpkeepActivities> {
+  const { projects, artifacts, mask } = wiring;
+  const controlled = await Promise.all(
+    projects.map(async (project) => [project.name, await control(wiring, project)] as const),
+  );
+  return {
+    ...createControlActivities({ project: lookUp(new Map(controlled)), artifacts, switchboard, mask }),
+    ...digestActivities(wiring, switchboard),
+    ...upkeepActivities(wiring, switchboard),
+  };
+}
+
+async function configure(wiring: Wiring, switchboard: TemporalSwitchboard): Promise<void> {
+  for (const { name, policy } of wiring.projects) await switchboard.configure(name, policy);
+  await Promise.all([
+    scheduleDigests(wiring, switchboard.client, switchboard.factory),
+    scheduleUpkeep(wiring, switchboard),
+  ]);
 }
 
 async function control({ config }: Wiring, project: Project): Promise<ControlledProject> {

@@ -20,6 +20,8 @@ export interface Factory extends Running {
   metricsUrl: string | null;
   /** What its host lacked at the start, such as a sandbox. */
   warnings: string[];
+  /** Where a part refuses the configuration, all go on with the old one. */
+  reconfigure(wiring: Wiring): Promise<void>;
 }
 
 /** Starts these parts in one process. If one cannot start, those before it are stopped. */
@@ -60,19 +62,25 @@ export async function startFactory(wiring: Wiring, parts: Part[] = ['server', 'c
     // The host starts first, so that no card looks for one in vain. It also stops first, while its turns can report.
     const host = parts.includes('host') ? await startHost(wiring, switchboard) : null;
     if (host) started.push(host);
-    if (upgrade) {
-      const control = await startControl(wiring, switchboard, upgrade);
-      started.splice(host ? -1 : started.length, 0, control);
+    const control = upgrade ? await startControl(wiring, switchboard, upgrade) : null;
+    if (control) started.splice(host ? -1 : started.length, 0, control);
+    let current = wiring;
+    async function reconfigure(next: Wiring): Promise<void> {
+      // The host is asked last, since it opens sandboxes. It changes first, so that a new project has a host.
+      const [applyControl, applyHost] = [await control?.prepare(next), await host?.prepare(next)];
+      current = next;
+      await applyHost?.();
+      await applyControl?.();
     }
     let metricsUrl: string | null = null;
     if (config.metrics) {
       const { startMetrics } = await import('./metrics.ts');
-      const metrics = await startMetrics(wiring, config.metrics, parts.includes('control') ? switchboard : null);
+      const metrics = await startMetrics(() => current, config.metrics, parts.includes('control') ? switchboard : null);
       started.push(metrics);
       metricsUrl = metrics.url;
     }
     const crashed = Promise.race(started.map((part) => part.crashed));
-    return { switchboard, uiUrl, metricsUrl, warnings: host?.warnings ?? [], stop, crashed };
+    return { switchboard, uiUrl, metricsUrl, warnings: host?.warnings ?? [], reconfigure, stop, crashed };
   } catch (error) {
     await stop();
     throw error;

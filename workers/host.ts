@@ -18,33 +18,57 @@ import { hostProject } from './hosted-project.ts';
 import { machineIn } from './machine.ts';
 import { Presence } from './presence.ts';
 import { lookUp, type Wiring } from './projects.ts';
+import { Replaceable } from './replaceable.ts';
 import { lockFolder } from './temporal/lock.ts';
-import { type Running, startWorker } from './worker.ts';
+import { type Reconfigurable, type Running, startWorker } from './worker.ts';
 
 /** Steps wait for their slots inside the host. Were Temporal to hold them back, a full host would look like a dead one. */
 const EVERY_TASK = 10_000;
 
 /** Runs turns, gates and git work for the cards that are placed on this machine. */
 export async function startHost(
-  wiring: Wiring,
+  first: Wiring,
   switchboard: TemporalSwitchboard,
-): Promise<Running & { warnings: string[] }> {
-  const dir = join(wiring.config.stateDir, 'host');
+): Promise<Running & Reconfigurable & { warnings: string[] }> {
+  const dir = join(first.config.stateDir, 'host');
   const unlock = lockFolder(dir, 'A host');
   try {
-    const host = await assemble(wiring, switchboard, dir);
+    const openMirror = mirrorsIn(join(dir, 'mirrors'), first.config.env);
+    const { close, ...projects } = await hostProjects(first, openMirror);
+    const host: Host = {
+      ...machineIn(dir, first, projects.project),
+      ...projects,
+      releases: {
+        desks: createDesks(join(dir, 'releases')),
+        processes: createProcesses(join(dir, 'releases', 'processes')),
+      },
+      switchboard,
+      scanner: createSecretScanner(),
+    };
     // What a killed worker left running may still be writing and spending.
     await host.processes.endAll();
-    const presence = new Presence(wiring, switchboard, host, wiring.config.host.id ?? keptId(dir));
-    const worker = await startWorker(wiring, {
+    const presence = new Presence(first, switchboard, host, first.config.host.id ?? keptId(dir));
+    const steps = new Replaceable({ activities: createHostActivities(host), close });
+    const worker = await startWorker(first, {
       taskQueue: ids.hostQueue(switchboard.factory, presence.id),
-      activities: unlessDraining(createHostActivities(host), () => presence.draining),
+      activities: unlessDraining(steps.activities, () => presence.draining),
       maxConcurrentActivityTaskExecutions: EVERY_TASK,
     });
     await presence.start();
     return {
       warnings: presence.warnings(),
       crashed: worker.crashed,
+      async prepare(wiring) {
+        const { close, ...projects } = await hostProjects(wiring, openMirror);
+        const { agents, gates, worktrees } = wiring.config.host;
+        const next = { ...host, ...projects, mask: wiring.mask, worktrees };
+        return async () => {
+          host.slots.agents.concurrency = agents;
+          host.slots.gates.concurrency = gates;
+          steps.replace({ activities: createHostActivities(next), close });
+          await presence.reconfigure(wiring, next);
+        };
+      },
       async stop() {
         await Promise.all([presence.stop(), worker.stop()]);
         await host.processes.endAll().finally(unlock);
@@ -56,27 +80,24 @@ export async function startHost(
   }
 }
 
-async function assemble(wiring: Wiring, switchboard: TemporalSwitchboard, dir: string): Promise<Host> {
-  const { config, projects } = wiring;
-  const openMirror = mirrorsIn(join(dir, 'mirrors'), config.env);
-  const hosted = await Promise.all(
+async function hostProjects(
+  { config, projects }: Wiring,
+  openMirror: ReturnType<typeof mirrorsIn>,
+): Promise<Pick<Host, 'project' | 'notary'> & { close(): Promise<unknown> }> {
+  const notaryFor = notariesWith(await signingKey(config.receipts, config), config.receipts, config.env);
+  const opened = await Promise.allSettled(
     projects.map(async (project) => [project.name, await hostProject(config, project, openMirror)] as const),
   );
-  const project = lookUp(new Map(hosted));
-  const notaryFor = notariesWith(await signingKey(config.receipts, config), config.receipts, config.env);
+  const hosted = new Map(opened.flatMap((result) => (result.status === 'fulfilled' ? [result.value] : [])));
+  const close = (): Promise<unknown> => Promise.all([...hosted.values()].map((each) => each.close()));
+  const refused = opened.find((result) => result.status === 'rejected');
+  if (refused) await close().then(() => Promise.reject(refused.reason));
+
+  const project = lookUp(hosted);
   const notaries = projects.map(
     ({ name, options }) => [name, notaryFor(project(name).mirror, options.identity)] as const,
   );
-  return {
-    ...machineIn(dir, wiring, project),
-    notary: lookUp(new Map(notaries)),
-    releases: {
-      desks: createDesks(join(dir, 'releases')),
-      processes: createProcesses(join(dir, 'releases', 'processes')),
-    },
-    switchboard,
-    scanner: createSecretScanner(),
-  };
+  return { project, notary: lookUp(new Map(notaries)), close };
 }
 
 function keptId(dir: string): string {

@@ -74,6 +74,7 @@ export async function hostProject(
     setupEnv: options.setupEnv,
     releasing: { shell: createShell(), env: options.releaseEnv },
     secrets: (names) => secretsIn(config, names),
+    close: async () => sandbox?.close(),
     player(role, name) {
       const { agent, ...names } = cast.player(role, name);
       return { ...names, agent: { run: (request) => agent.run({ ...request, sandbox }) } };

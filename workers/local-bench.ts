@@ -48,7 +48,7 @@ export async function withLocalBench<T>(
       return await job({ bench, base: (await hosted.mirror.fetchBase()).tip, logFile });
     } finally {
       await host.processes.endAll();
-      await desk.remove();
+      await Promise.all([desk.remove(), hosted.close()]);
     }
   } finally {
     process.off('SIGINT', stop).off('SIGTERM', stop);

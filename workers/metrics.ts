@@ -18,7 +18,7 @@ let ofProcess: Registry | undefined;
 
 /** Serves the SDK's metrics and the process's. Given a switchboard, it adds the whole factory's figures. */
 export async function startMetrics(
-  wiring: Wiring,
+  wiring: () => Wiring,
   { port, address }: { port: number; address: string },
   switchboard: TemporalSwitchboard | null,
 ): Promise<Running & { url: string }> {
@@ -31,7 +31,7 @@ export async function startMetrics(
 
   /** Scrapes that overlap share one reading. */
   function scrape(): Promise<string> {
-    scraping ??= Promise.all([switchboard ? ofFactory(wiring, switchboard) : '', own.metrics(), ofSdk()])
+    scraping ??= Promise.all([switchboard ? ofFactory(wiring(), switchboard) : '', own.metrics(), ofSdk()])
       .then((parts) => `${parts.join('\n').trim()}\n`)
       .finally(() => {
         scraping = undefined;
@@ -44,7 +44,7 @@ export async function startMetrics(
     else
       scrape().then(
         (body) => response.writeHead(200, { 'content-type': own.contentType }).end(body),
-        (error) => response.writeHead(500).end(`${wiring.mask(messageOf(error))}\n`),
+        (error) => response.writeHead(500).end(`${wiring().mask(messageOf(error))}\n`),
       );
   }).listen(port, address);
   await once(server, 'listening').catch((error) => {

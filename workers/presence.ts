@@ -14,24 +14,41 @@ const SWEEP_EVERY = 10 * 60_000;
 export class Presence {
   draining = false;
   private readonly stopped = new AbortController();
-  private readonly interval: number;
   private reporting = Promise.resolve();
   private rejoined = false;
 
   constructor(
-    private readonly wiring: Wiring,
+    private wiring: Wiring,
     private readonly switchboard: TemporalSwitchboard,
-    private readonly host: Host,
+    private host: Host,
     readonly id: string,
-  ) {
-    this.interval = Math.ceil(Math.min(...wiring.projects.map(({ policy }) => policy.timeouts.host)) / 3);
+  ) {}
+
+  private get interval(): number {
+    return Math.ceil(Math.min(...this.wiring.projects.map(({ policy }) => policy.timeouts.host)) / 3);
+  }
+
+  /** The fleet hears at once of a new project or label, so that no card parks for want of it. */
+  async reconfigure(wiring: Wiring, host: Host): Promise<void> {
+    const sleeping = this.interval;
+    this.wiring = wiring;
+    this.host = host;
+    await this.switchboard.join(await this.report(Math.max(sleeping, this.interval)));
   }
 
   async start(): Promise<void> {
     await this.switchboard.join(await this.report(this.interval));
     this.draining = (await this.switchboard.hosts()).some(({ id, draining }) => id === this.id && draining);
-    this.reporting = this.repeat('report to the fleet', this.interval, () => this.tell());
-    this.repeat('sweep', Math.min(SWEEP_EVERY, this.interval * 30), () => sweep(this.host, this.id));
+    this.reporting = this.repeat(
+      'report to the fleet',
+      () => this.interval,
+      () => this.tell(),
+    );
+    this.repeat(
+      'sweep',
+      () => Math.min(SWEEP_EVERY, this.interval * 30),
+      () => sweep(this.host, this.id),
+    );
   }
 
   async stop(): Promise<void> {
@@ -60,11 +77,11 @@ export class Presence {
     }
   }
 
-  private async repeat(what: string, every: number, job: () => Promise<void>): Promise<void> {
+  private async repeat(what: string, every: () => number, job: () => Promise<void>): Promise<void> {
     const { signal } = this.stopped;
     while (!signal.aborted) {
       await job().catch((error) => signal.aborted || logger.debug(`The host could not ${what}: ${messageOf(error)}`));
-      await sleep(every, null, { signal }).catch(() => {});
+      await sleep(every(), null, { signal }).catch(() => {});
     }
   }
 

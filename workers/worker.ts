@@ -12,6 +12,11 @@ export interface Running {
   crashed: Promise<Error>;
 }
 
+export interface Reconfigurable {
+  /** Throws where it cannot run on this configuration. Nothing changes until the returned function is called. */
+  prepare(wiring: Wiring): Promise<() => Promise<void>>;
+}
+
 export async function workflowBundle({ config }: Wiring): Promise<WorkflowBundle> {
   const file = createRequire(import.meta.url).resolve('#workflow-bundle');
   return workflowBundleFor(await readFile(file, 'utf8'), config.temporal);

@@ -45,6 +45,8 @@ export interface HostedProject {
   secrets(names: string[]): Record<string, string>;
   /** What an operator should know of how this host runs the project. */
   warnings: string[];
+  /** Ends its sandbox. */
+  close(): Promise<void>;
 }
 
 /** What it takes to run a repository's commands. It needs no Temporal, so `doctor` has one too. */

@@ -33,6 +33,7 @@ export function mirrorsIn(dir: string, env: Surroundings['env']): (options: Mirr
 
   function storeFor(name: string, remote: () => Promise<Remote>): Store {
     const store = stores.get(name) ?? new Store(git, join(dir, `${digest(name, 16)}.git`), remote);
+    store.remote = remote;
     stores.set(name, store);
     return store;
   }

@@ -29,7 +29,8 @@ export class Store {
   constructor(
     readonly git: Git,
     readonly gitDir: string,
-    readonly remote: () => Promise<Remote>,
+    /** A new configuration may bring a new credential. */
+    public remote: () => Promise<Remote>,
   ) {}
 
   async run(args: string[], call: Partial<Call> = {}): Promise<Output> {

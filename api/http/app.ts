@@ -35,7 +35,7 @@ const NOTHING_FOREIGN = {
 
 export interface ApiParts {
   client: JidokaClient;
-  projects: WebhookProject[];
+  projects(): WebhookProject[];
   /** Null while payloads are not encrypted. */
   codec: Codec | null;
   slack(request: Request): Promise<Response>;

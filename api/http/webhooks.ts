@@ -17,7 +17,11 @@ export interface WebhookProject {
 }
 
 /** The signature is the credential here, so a delivery may come through a tunnel under any name. */
-export function webhookRoutes(client: JidokaClient, projects: WebhookProject[], warn: (text: string) => void): Routes {
+export function webhookRoutes(
+  client: JidokaClient,
+  projects: () => WebhookProject[],
+  warn: (text: string) => void,
+): Routes {
   const routes = newRoutes();
   routes.openapi(
     {
@@ -37,7 +41,7 @@ export function webhookRoutes(client: JidokaClient, projects: WebhookProject[], 
     async (c) => {
       const { project: name, port } = c.req.valid('param');
       const body = new Uint8Array(await c.req.arrayBuffer());
-      const project = projects.find((known) => known.name === name) ?? refuse(404, `There is no project ${name}.`);
+      const project = projects().find((known) => known.name === name) ?? refuse(404, `There is no project ${name}.`);
       const receiver = await (port === 'tracker' ? project.tracker() : project.codeHost());
       if (!receiver.receive) return refuse(404, `The ${port} of ${name} takes no webhooks.`);
       if ((await receiver.receive({ headers: c.req.header(), body })) !== 'genuine') {

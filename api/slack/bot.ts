@@ -9,21 +9,25 @@ export interface SlackSettings extends Reporting {
 }
 
 export interface SlackBots {
+  /** It does not wait for Slack, which may be down. */
+  start(): void;
   /** Takes what Slack posts to `/webhooks/slack`. It checks the signature itself. */
   handle(request: Request): Promise<Response>;
   /** Lets the clicks that were acknowledged finish. */
   stop(): Promise<void>;
 }
 
-/** Starts one bot for each Slack app that the projects name. It does not wait for Slack, which may be down. */
-export async function startSlackBots(client: JidokaClient, settings: SlackSettings): Promise<SlackBots> {
+/** One bot for each Slack app that the projects name. */
+export async function createSlackBots(client: JidokaClient, settings: SlackSettings): Promise<SlackBots> {
   const groups = byApp(settings.config);
   // Bolt takes a while to load, and most factories have no Slack.
   const bots = await Promise.all(
     groups.map(async (projects) => (await import('./app.ts')).createBot(client, projects, settings.config, settings)),
   );
-  for (const bot of bots) bot.start();
   return {
+    start() {
+      for (const bot of bots) bot.start();
+    },
     async handle(request) {
       if (request.method !== 'POST') return new Response(null, { status: 405, headers: { allow: 'POST' } });
       const body = await readBody(request);

@@ -1,33 +1,47 @@
 import { once } from 'node:events';
+import type { LoadedConfig } from '../../workers/config/load.ts';
+import { type Source, watchConfig } from '../../workers/config/reload.ts';
 import { connectTo } from '../../workers/connect.ts';
 import type { Factory, Part } from '../../workers/factory.ts';
 import { logger } from '../../workers/logger.ts';
-import type { Wiring } from '../../workers/projects.ts';
+import { type Wiring, wire } from '../../workers/projects.ts';
 import type { Running } from '../../workers/worker.ts';
 import { type GlobalOptions, show } from '../output.ts';
 import { preflight } from '../preflight.ts';
 import { clientOf, wiringFor } from '../session.ts';
 
 export async function up(options: GlobalOptions): Promise<void> {
-  const asked = askedToStop();
+  const [asked, source] = [askedToStop(), sourceOf(options)];
   const wiring = await wiringFor(options);
   const factory = await startParts(wiring);
-  await runUntil(serveUntil(asked, wiring, factory, options), factory);
+  await runUntil(serveUntil(asked, source, wiring, factory, options), factory);
 }
 
 export async function worker(options: GlobalOptions & { role: Part }): Promise<void> {
-  const asked = askedToStop();
-  const factory = await startParts(await wiringFor(options), [options.role]);
+  const [asked, source] = [askedToStop(), sourceOf(options)];
+  const wiring = await wiringFor(options);
+  const factory = await startParts(wiring, [options.role]);
+  const unwatch = watchConfig(source, wiring.config, async (config) => {
+    await factory.reconfigure(await rewire(config, options.role === 'host'));
+  });
   const { uiUrl } = factory;
   show(options, { ready: true, uiUrl }, () => `ready${uiUrl ? `  Temporal UI: ${uiUrl}` : ''}`);
-  await runUntil(asked, factory);
+  await runUntil(asked.then(unwatch), factory);
 }
 
 export async function serve(options: GlobalOptions): Promise<void> {
-  const asked = askedToStop();
+  const [asked, source] = [askedToStop(), sourceOf(options)];
   const wiring = await wiringFor(options);
   const line = await connectTo(wiring);
-  await serveUntil(asked, wiring, line, options).finally(line.close);
+  await serveUntil(asked, source, wiring, line, options).finally(line.close);
+}
+
+const sourceOf = ({ config }: GlobalOptions): Source => ({ path: config, env: { ...process.env } });
+
+async function rewire(config: LoadedConfig, hosts: boolean): Promise<Wiring> {
+  const wiring = await wire(config);
+  if (hosts) await preflight(wiring);
+  return wiring;
 }
 
 export async function startParts(wiring: Wiring, parts: Part[] = ['server', 'control', 'host']): Promise<Factory> {
@@ -40,16 +54,23 @@ export async function startParts(wiring: Wiring, parts: Part[] = ['server', 'con
 
 async function serveUntil(
   done: Promise<void>,
-  wiring: Wiring,
-  { switchboard, uiUrl }: Pick<Factory, 'switchboard' | 'uiUrl'>,
+  source: Source,
+  first: Wiring,
+  { switchboard, uiUrl, reconfigure }: Pick<Factory, 'switchboard' | 'uiUrl'> & Partial<Factory>,
   options: GlobalOptions,
 ): Promise<void> {
   const { startSurfaces } = await import('../surfaces.ts');
-  const surfaces = await startSurfaces(wiring, clientOf(wiring, switchboard));
+  const surfaces = await startSurfaces(first, clientOf(first, switchboard));
+  const unwatch = watchConfig(source, first.config, async (config) => {
+    const wiring = await rewire(config, reconfigure !== undefined);
+    const apply = await surfaces.prepare(wiring);
+    await reconfigure?.(wiring);
+    await apply();
+  });
   const { url } = surfaces;
   const places = [`ready ${url}`, 'Board: jidoka open', ...(uiUrl ? [`Temporal UI: ${uiUrl}`] : [])];
   show(options, { ready: true, url, uiUrl }, () => places.join('  '));
-  await runUntil(done, surfaces);
+  await runUntil(done.then(unwatch), surfaces);
 }
 
 /** Resolves at the first signal. A second one ends the process at once. */

@@ -61,7 +61,7 @@ function workplace(shop: object = {}) {
     for (const stream of [running.stdout, running.stderr]) stream.on('data', (text) => (said += text));
     await until('`up` to be ready', () => /^ready/m.test(said) || running.exitCode !== null);
     expect(said).toMatch(/^ready.*http:/m);
-    return { running };
+    return { running, said: () => said };
   }
   return { dir, repo, cli, up };
 }
@@ -116,6 +116,38 @@ it('`run` starts a factory of its own, and stops at an ask when nobody is at the
   const { stdout, exitCode } = await workplace().cli('run', 'Greet');
   expect(stdout).toMatch(/thinking as draft.*Approve this contract\?.*Next: jidoka approve/s);
   expect(exitCode).toBe(1);
+});
+
+it('a saved configuration takes effect with no restart and no turn lost, and a bad one changes nothing', async () => {
+  const { dir, repo, cli, up } = workplace({ autonomy: 'lights-out' });
+  const file = join(dir, 'temporal.config.ts');
+  const first = JSON.parse(readFileSync(file, 'utf8').slice('export default '.length, -1));
+  const { said } = await up();
+  async function save(files: Record<string, string>, words: RegExp) {
+    const seen = said().length;
+    writeFiles(dir, files);
+    await until(String(words), () => words.test(said().slice(seen)));
+  }
+  const configured = (changes: object) => ({
+    'temporal.config.ts': `export default ${JSON.stringify({ ...first, ...changes })};`,
+  });
+  const { key } = JSON.parse((await cli('add', 'Greet', '--json')).stdout);
+  await until('the turn', () => existsSync(join(dir, 'agent.pid')));
+  const agent = Number(readFileSync(join(dir, 'agent.pid'), 'utf8'));
+
+  await save({ 'temporal.config.ts': 'export default {' }, /refused.*cannot be loaded/);
+  await save(configured({ projects: { shop: { ...first.projects.shop, gate: undefined } } }), /refused.*no gate/);
+  const shop = { ...first.projects.shop, setup: ['test "$KEY" = new'], setupEnv: ['KEY'], autonomy: 'approve-merge' };
+  const other = { ...first.projects.shop, tracker: { kind: 'files', dir: 'more' } };
+  await save(configured({ api: { port: 1 }, projects: { shop, other } }), /until a restart: api\./);
+  await save({ '.env': 'KEY=old' }, /in effect/);
+  await save({ '.env': 'KEY=new' }, /in effect/);
+  expect(identify(agent)).not.toBeNull();
+
+  process.kill(agent, 'SIGKILL');
+  await until('the merge ask', () => readFileSync(`${dir}/cards/${key}.md`, 'utf8').includes('approval of the merge'));
+  writeFiles(dir, { 'more/a.md': 'Greet too.' });
+  await until("the new project's merge", () => repo.commits() === 2);
 });
 
 it('usage and configuration errors exit 2, and doctor names what is wrong', async () => {

@@ -2,7 +2,7 @@ import { mkdtempSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { execa } from 'execa';
-import { removeTree } from '../../adapters/packages/remove.ts';
+import { removeFolder } from '../../adapters/disk/remove-folder.ts';
 import { type Script, step } from '../../adapters/scripted-model/script.ts';
 import { startScriptedModel } from '../../adapters/scripted-model/server.ts';
 import { messageOf } from '../../domain/faults.ts';
@@ -145,7 +145,7 @@ export async function tryRepository(name: string, source: string, keep: boolean)
   } finally {
     await model.close();
     if (keep) console.error(`${name} is kept in ${dir}`);
-    else await removeTree(dir);
+    else await removeFolder(dir);
   }
   return { ...result, seconds: Math.round((Date.now() - startedAt) / 1000) };
 }

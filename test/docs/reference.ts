@@ -62,8 +62,11 @@ export function configurationPage() {
     `Jidoka reads \`temporal.config.ts\` in the working folder, or the file that \`--config\` names. Its default export is a plain
 object, and \`defineConfig\` from \`jidoka\` gives it types. Relative paths start at the file. An unknown key or a bad value
 exits 2 and names the key. A time is written as \`'500ms'\`, \`'30s'\`, \`'5m'\`, \`'1h'\` or \`'2d'\`.`,
-    `Secrets come from the environment, or from \`.env\` beside the file. A key that ends in \`Env\` names such a variable.
-A change takes effect when the workers restart, for running cards too.`,
+    `Secrets come from the environment, or from \`.env\` beside the file. A key that ends in \`Env\` names such a variable.`,
+    `A saved change to either file takes effect within seconds, for running cards too. A step that has begun ends on the old one.
+A bad file is refused in the log, and the last good one stays. \`temporal\`, \`stateDir\`, \`api\`, \`artifacts\`, \`receipts\`,
+\`metrics\` and \`host.id\` need a restart, and the log says so when one changes. After changing a file that the configuration
+imports, save the configuration too.`,
     "```ts\nexport default {\n  projects: { shop: { repo: '../shop', gate: ['npm test'] } },\n};\n```",
     '## The factory',
     keys(ConfigOptions),
