@@ -77,24 +77,43 @@ export function readCharter(files: { charter: string | null; hooks: string | nul
   };
 }
 
+/** YAML joins lines and splits at commas, where a shell would not. */
+function misreadCommand(typed: string, next: string): string | null {
+  const [first, ...more] = typed.split('\n').map((line) => line.trim());
+  const goesOn = (line: string, place: number): boolean =>
+    /^(-\S|&&|\|)/.test(line) || /(&&|\|)$/.test([first, ...more][place] ?? '');
+  if (typed.includes('\\\n') || !more.every(goesOn))
+    return 'YAML joins the lines into one command. Start each entry with `- `,';
+  if (typed.includes(' ') && /^,[^\s\]]/.test(next)) return 'YAML ends the command at its comma';
+  return typed.startsWith('-') ? 'No command starts with a dash' : null;
+}
+
 /** A key may have one entry with no list around it, or none at all. */
 function parseCharter(text: string): unknown {
-  const document = readTypedYaml(text);
-  // YAML would join such lines into one command, or a shell would hide a failure of all but the last.
-  const unlisted = /^([\w-]+):(?: +[^\s[&].*| *)\n(?:[ \t]*(?:#.*)?\n)*[ \t]+[^\s[#&*-]/m.exec(
-    text.replace(/\r\n?/g, '\n'),
-  );
-  if (unlisted) throw new Error(`${unlisted[1]}: start the line of each entry with \`- \``);
+  const document = readTypedYaml(text.replace(/^(\w+:)(?=\S)/gm, '$1 '), misreadCommand);
   const data = withKeys(Object.keys(CharterKeys.shape), document.toJS());
-  if (!isMap(document.contents)) return data || null;
+  if (!isMap(document.contents)) return data;
   return Object.fromEntries(
     Object.entries(Object(data)).map(([key, value]) => {
-      const listed = key === 'protected' && typeof value === 'string' ? value.split(/,(?![^{]*})/) : [value].flat();
-      const entries = listed.filter((entry) => entry !== null && entry !== '');
+      const listed = [value].flat().filter((entry) => entry !== null && entry !== '');
+      const entries = key === 'protected' ? listed.flatMap(globsIn) : listed;
+      // `set -e` passes over a command that starts with `!`.
+      if (entries.some((entry) => /^\s*! [^|&\n]*\n\s*[^\s#]/m.test(String(entry)))) {
+        throw new Error(`${key}: a line with \`!\` fails a script only at its end. Make it an entry of its own`);
+      }
       // Only `gate: []` says that there is to be none.
       return [key, key === 'gate' && entries.length === 0 && !isEmptyList(value) ? undefined : entries];
     }),
   );
+}
+
+/** Several on one line would be one glob that protects nothing. A path may hold a space. */
+function globsIn(entry: unknown): unknown[] {
+  if (typeof entry !== 'string') return [entry];
+  return entry.split(/,(?![^{]*})/).flatMap((part) => {
+    const words = part.trim().split(/\s+/);
+    return words.every((word) => /[*/.]/.test(word)) ? words : part;
+  });
 }
 
 const isEmptyList = (value: unknown): boolean => Array.isArray(value) && value.length === 0;

@@ -145,6 +145,8 @@ export interface VerifyStep extends HostStep {
   branch: string | null;
   /** Run the gate even if this tree is remembered as red. */
   again: boolean;
+  /** Its last red gate was the base's fault. */
+  excused: boolean;
   tryChecksOnBase: boolean;
   frozen: FrozenFiles | null;
 }

@@ -7,11 +7,10 @@ const QUOTED = /^("([^"\\]|\\.)*("|\\?$)|'([^']|'')*('|$))( +#.*)?$/;
 const COLLECTION = /^(\[.*\]|\{.*\})( +#.*)?$|^\[[^\]]*$|^\{[^}]*$/;
 /** Up to a `#` that follows a space and lies in no quotes. */
 const BEFORE_COMMENT = /^(?:"[^"]*"|'[^']*'|(?! #).)*/;
-const QUOTE_IT =
-  "Write each key once, and put single quotes around a value that holds punctuation, as in '! grep TODO src'";
+const QUOTE_IT = "Write each key once, and put single quotes around a value that holds punctuation, as in 'a: b!'";
 
-/** Every value is read as text, so that `007` is not 7, and `true` stays a command. */
-const parse = (text: string): Document => parseDocument(text, { schema: 'failsafe' });
+/** Every value but an empty one is read as text, so that `007` is not 7, and `true` stays a command. */
+const parse = (text: string): Document => parseDocument(text, { schema: 'failsafe', customTags: ['null'] });
 
 const beforeComment = (value: string): string => BEFORE_COMMENT.exec(value)?.[0].trimEnd() ?? value;
 
@@ -22,7 +21,7 @@ function isYaml(value: string, isKeyed: boolean, whole: string): boolean {
   const [, sign, name] = /^([&*])([\w-]+)( |$)/.exec(value) ?? [];
   if (name && whole.includes(`${sign === '&' ? '*' : '&'}${name}`)) return true;
   const { contents, errors } = parse(value);
-  return errors.length === 0 && isScalar(contents) && contents.value === beforeComment(value);
+  return errors.length === 0 && isScalar(contents) && contents.source === beforeComment(value);
 }
 
 function quoteValues(text: string): string {
@@ -39,8 +38,14 @@ function quoteValues(text: string): string {
   return lines.join('\n');
 }
 
-/** The document, with each value as it was typed. It throws, naming the line, where that cannot be told. */
-export function readTypedYaml(text: string): Document {
+/**
+ * The document, with each value as it was typed. It throws, naming the line, where that cannot be told.
+ * `misread` is given each value that has no quotes, with what follows it, and may name a reason to refuse it.
+ */
+export function readTypedYaml(
+  text: string,
+  misread: (typed: string, next: string) => string | null = () => null,
+): Document {
   const quoted = quoteValues(text);
   const document = parse(quoted);
   function refuse(offset: number, cause: string): never {
@@ -51,11 +56,11 @@ export function readTypedYaml(text: string): Document {
   if (error) refuse(error.pos[0], error.message.replace(/ at line \d.*/s, ''));
   visit(document, {
     Value(_, node) {
-      const [start = 0, end] = node.range ?? [];
+      const [start = 0, end = 0] = node.range ?? [];
       if (node.tag && !node.tag.endsWith(':str')) refuse(start, 'YAML drops the `!`');
-      const isPlain = isScalar(node) && node.type === 'PLAIN';
-      if (isPlain && quoted.slice(start, end).includes('\\\n'))
-        refuse(start, 'YAML joins the lines and keeps the `\\`');
+      const cause =
+        isScalar(node) && node.type === 'PLAIN' && misread(quoted.slice(start, end), quoted.slice(end, end + 2));
+      if (cause) refuse(start, cause);
     },
     Alias: (_, alias) => (alias.resolve(document) ? undefined : refuse(alias.range?.[0] ?? 0, 'YAML misreads the `*`')),
   });

@@ -26,11 +26,16 @@ export async function recheckBase(bench: Bench, { inSetUp }: RedBase): Promise<R
   const { tip } = await project.mirror.fetchBase();
   if (!inSetUp)
     return gateAlone(bench, tip, { rerun: (known) => isRed(known) && isDue(known, project.policy, Date.now()) });
-  const charter = await charterAt(project, tip);
-  const failure = await unlessJustFailed(bench, { base: tip, retry: false }, () =>
-    inGateCheckout(bench, alone(tip), charter, async () => {}),
+  return brokenSetUp(bench, tip);
+}
+
+/** The base, where set-up fails on it. */
+export async function brokenSetUp(bench: Bench, base: string): Promise<RedBase | null> {
+  const charter = await charterAt(bench.project, base);
+  const failure = await unlessJustFailed(bench, { base, retry: false }, () =>
+    inGateCheckout(bench, alone(base), charter, async () => {}),
   );
-  return redBaseOf(tip, { failure, inSetUp });
+  return redBaseOf(base, { failure, inSetUp: true });
 }
 
 /** Null when it is the same red commit as last time. */

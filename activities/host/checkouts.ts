@@ -1,3 +1,4 @@
+import { statfs } from 'node:fs/promises';
 import { CHARTER_FILE, type Charter, HOOKS_FILE, readCharter } from '../../domain/charter.ts';
 import type { Checkout } from '../../domain/ports/git.ts';
 import type { ShellResult } from '../../domain/ports/shell.ts';
@@ -7,7 +8,9 @@ import type { Failure } from '../../domain/work.ts';
 import { groupOf, type LocalBench } from './bench.ts';
 import type { HostedProject } from './host.ts';
 
-const OUT_OF_DISK = /No space left on device|ENOSPC:|code ENOSPC|Disk quota exceeded/i;
+const OUT_OF_DISK = /No space left on device|ENOSPC/i;
+/** A command that fails may free what it had written, so a disk need not be quite full. */
+const NEARLY_FULL = { bytes: 2 ** 30, files: 10_000 };
 
 /** Agents work in `work`. The gate runs in `gate`, which none of them ever sees. */
 export type Purpose = 'work' | 'gate';
@@ -43,15 +46,27 @@ export async function runAll(
 ): Promise<Failure | null> {
   const timeout = bench.project.policy.timeouts.gate;
   for (const command of commands) {
-    const result = await run(bench, place, { command, group, timeout });
+    // As in CI, a script of several lines fails with any of them.
+    const script = command.includes('\n') ? `set -e\n${command}` : command;
+    const result = await run(bench, place, { command: script, group, timeout });
     if (result.kind === 'timedOut') {
       return { name: command, tail: `${result.tail}\nIt was stopped after ${durationText(timeout)}.` };
     }
     if (result.code === 0) continue;
-    if (OUT_OF_DISK.test(result.tail)) throw new Error(`${code(command)} ran out of disk. Free some on the host.`);
+    if (await ranOutOfDisk(place, result.tail))
+      throw new Error(`${code(command)} ran out of disk. Free some on the host.`);
     return { name: command, tail: `${result.tail}\nIt exited with code ${result.code}.` };
   }
   return null;
+}
+
+/** A test may print these words too, so the disk is asked. */
+async function ranOutOfDisk({ checkout, tmp }: Place, output: string): Promise<boolean> {
+  if (!OUT_OF_DISK.test(output)) return output.includes('Disk quota exceeded');
+  const disks = await Promise.all([statfs(checkout.dir), statfs(tmp)]);
+  return disks.some(
+    ({ bavail, bsize, files, ffree }) => bavail * bsize < NEARLY_FULL.bytes || (files > 0 && ffree < NEARLY_FULL.files),
+  );
 }
 
 interface Run {

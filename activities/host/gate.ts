@@ -25,6 +25,8 @@ export interface GateOrder extends Revision {
   rank: number;
   /** Whether to run it although this is remembered of the tree. */
   rerun?(known: Remembered): boolean;
+  /** If it is remembered as red, so was its base, and a green run now is no sign of flakiness. */
+  excused?: boolean;
   /** Believe a red run, with no second. */
   once?: boolean;
   /** Run it whatever is remembered, and remember nothing of it. */
@@ -75,7 +77,7 @@ async function recallOrRun(bench: LocalBench, order: GateOrder): Promise<Remembe
   // In a fresh clone too, or what the first run left behind could pass the second.
   if (confirms) bench.log.line('That is red, so it runs once more.');
   const last = confirms ? await runOnce(bench, order, charter) : first;
-  const earlier = first.failure ?? known?.failure;
+  const earlier = first.failure ?? (order.excused ? null : known?.failure);
   // A registry that was away for a moment says nothing about the tests.
   const flaky = Boolean(!last.failure && earlier && !first.inSetUp);
   const at = Date.now();
@@ -108,7 +110,10 @@ async function runOnce(bench: LocalBench, order: GateOrder, charter: Charter): P
         command,
         run: () => runAll(bench, place, [command], 'step'),
       })),
-      ...charter.stopHooks.map((hook) => ({ command: hook.command, run: () => runStopHook(bench, place, hook) })),
+      ...charter.stopHooks.map((hook) => ({
+        command: hook.command,
+        run: () => runStopHook(bench, place, hook, order),
+      })),
     ];
     for (const { command, run } of steps) {
       failure = await run();

@@ -65,9 +65,10 @@ export async function setUpFresh(
   if (withheld) bench.log.line('The card has changed what set-up runs, so that gets none of `setupEnv`.');
   const secrets = withheld || charter.setup.length === 0 ? {} : bench.project.secrets(bench.project.setupEnv);
   const order = { tmp: place.tmp, base: at.base, trusted: at.commit === at.base, signal: bench.pulse.signal };
-  return packages.withCache(order, () =>
-    runAll(bench, { ...place, env: { ...place.env, ...secrets } }, charter.setup, place.purpose),
-  );
+  const startedAt = Date.now();
+  const setUp = (): Promise<Failure | null> =>
+    runAll(bench, { ...place, env: { ...place.env, ...secrets } }, charter.setup, place.purpose);
+  return packages.withCache(order, setUp).finally(() => packages.removeSecrets(place.checkout.dir, startedAt));
 }
 
 /** Runs teardown where set-up has run, ends what that left running, and removes the checkout. */
@@ -93,7 +94,9 @@ export async function unlessJustFailed(
   const last = brokenBases.get(project);
   const known = last?.base === base ? last : undefined;
   if (known && !retry && !isDue(known, project.policy, Date.now())) return known.failure;
-  const failure = await setUp();
+  // A registry may be away for a moment, so a person hears only of a second failure.
+  const first = await setUp();
+  const failure = first && !known ? await setUp() : first;
   if (failure) brokenBases.set(project, { base, failure, since: known?.since ?? Date.now(), at: Date.now() });
   else brokenBases.delete(project);
   return failure;

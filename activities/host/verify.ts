@@ -8,7 +8,7 @@ import { type Bench, inSlot } from './bench.ts';
 import { catchUp } from './catch-up.ts';
 import { charterAt } from './checkouts.ts';
 import { thawedPaths } from './frozen.ts';
-import { alone, gate, isRed, passingOnBase, type Remembered } from './gate.ts';
+import { alone, gate, isRed, passingOnBase, type Remembered, runEach } from './gate.ts';
 import { overviewOf, scopeBreach } from './inspect.ts';
 
 /** Takes in a person's pushes and the base, checks the scope, and runs the gate. */
@@ -33,7 +33,14 @@ export async function verify(bench: Bench, step: VerifyStep): Promise<VerifyResu
   const untried = checks.filter((check) => check !== project.frozenTests?.command);
   const passOnBase = step.tryChecksOnBase ? await passingOnBase(bench, { commit: base, base, checks: untried }) : null;
   const startedAt = Date.now();
-  const order = { commit: head, base, checks, rank: step.priority, ...(step.again && { rerun: isRed }) };
+  const order = {
+    commit: head,
+    base,
+    checks,
+    rank: step.priority,
+    excused: step.excused,
+    ...(step.again && { rerun: isRed }),
+  };
   const { remembered: _, ...gated } = await gate(bench, order);
   const redBase = await sameOnBase(bench, base, gated, startedAt);
   const overview = await overviewOf(bench, work, files);
@@ -60,5 +67,10 @@ async function sameOnBase(bench: Bench, base: string, gated: Gate, since: number
   const rerun = (known: Remembered): boolean =>
     isRed(known) ? isDue(known, project.policy, Date.now()) : known.at < since;
   const onBase = await gate(bench, { ...alone(base), rank: step.priority, rerun });
-  return onBase.failure?.name === name ? redBaseOf(base, onBase) : null;
+  if (onBase.failure?.name === name) return redBaseOf(base, onBase);
+  // The base may not have come that far.
+  const upToIt = commands.slice(0, commands.indexOf(name) + 1);
+  if (!onBase.failure || !upToIt.includes(onBase.failure.name)) return null;
+  const { failures } = await runEach(bench, { ...alone(base), checks: upToIt, rank: step.priority });
+  return redBaseOf(base, { failure: failures.at(-1) ?? null });
 }

@@ -25,7 +25,8 @@ export async function prepareCheckout(
 ): Promise<Failure | null> {
   const { project, desk } = bench;
   const place = await placeFor(bench, 'work');
-  const runsCommands = writes(role) || explores(role);
+  // A plan's cards could not begin without it.
+  const needsSetUp = writes(role) || explores(role) || role === 'plan';
   const [earlier, of] = await Promise.all([
     setUpOf(bench, place),
     setUpDigest(project, charter, at.commit),
@@ -34,7 +35,7 @@ export async function prepareCheckout(
   const intact = !earlier?.explored || (await isIntact(bench, place, earlier));
   let failure: Failure | null = null;
 
-  if (runsCommands && !(intact && earlier?.of === of)) {
+  if (needsSetUp && !(intact && earlier?.of === of)) {
     const setUp = (): Promise<Failure | null> => setUpAnew(bench, place, charter, at, of);
     const once = (): Promise<Failure | null> =>
       at.commit === at.base ? unlessJustFailed(bench, { base: at.base, retry: probe }, setUp) : setUp();

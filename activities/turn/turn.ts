@@ -7,6 +7,7 @@ import { writes } from '../../domain/roles.ts';
 import type { TurnOutcome, TurnResult, TurnStep } from '../../domain/steps.ts';
 import { NO_USAGE, type Usage } from '../../domain/usage.ts';
 import { say } from '../../domain/wording/asks.ts';
+import { brokenSetUp } from '../host/base.ts';
 import { type Bench, groupOf, inSlot } from '../host/bench.ts';
 import { charterAt, placeFor } from '../host/checkouts.ts';
 import { giveRoom, makeRoom } from '../host/sweep.ts';
@@ -128,9 +129,11 @@ async function prepare(bench: Bench, step: TurnStep, start: Start, earlier: Jour
   }
 
   const failure = await prepareCheckout(bench, step, charter, { commit: head, base });
-  // The turn may be what mends it: the card has broken it, is labelled for that, or begins an empty repository.
-  if (!failure || head !== base || step.mendsBase || (await project.mirror.listFiles(base)).length === 0) return null;
+  // The turn may be what mends it: the card is labelled for that, or begins an empty repository.
+  if (!failure || step.mendsBase || (await project.mirror.listFiles(base)).length === 0) return null;
   const redBase = redBaseOf(base, { failure, inSetUp: true });
-  if (step.work) throw new PermanentError(`Set-up failed. ${redBase?.text}`);
-  return redBase;
+  if (!step.work) return redBase;
+  if (!step.ref && head === base) throw new PermanentError(`Set-up failed. ${redBase?.text}`);
+  // Where the base works, it is the card that has broken it.
+  return brokenSetUp(bench, (await project.mirror.fetchBase()).tip);
 }

@@ -1,5 +1,5 @@
 import { distance } from 'fastest-levenshtein';
-import { type Document, isScalar, visit } from 'yaml';
+import { isScalar, visit } from 'yaml';
 import * as z from 'zod';
 import { messageOf } from '../../domain/faults.ts';
 import { specialLabels } from '../../domain/labels.ts';
@@ -11,10 +11,10 @@ const PRIORITIES = { 1: 1, 2: 2, 3: 3, 4: 4, urgent: 1, high: 2, normal: 3, medi
 const PRIORITY_FIX = 'write 1, 2, 3 or 4, or urgent, high, normal or low';
 
 const SEPARATOR = /\s*[,;，、]\s*/;
-/** Other words for our keys. To pass over one of these would start a card that should wait. */
-const SYNONYMS: Record<string, string> = { dependson: 'blockedBy', blockers: 'blockedBy', dependencies: 'blockedBy' };
+/** Other words for `blockedBy`. To pass over one of these would start a card that should wait. */
+const BLOCKING = /^(depends(on)?|dependencies|blockers?|blocked|needs|requires|after)$/;
 
-const wordsIn = (value: unknown): string[] => String(value).split(/[\s,;，、]+/);
+const wordsIn = (value: unknown): string[] => String(value).split(/[\s,;，、[\]#'"]+/);
 
 const FrontMatter = z.object(
   {
@@ -49,7 +49,7 @@ export function splitFrontMatter(text: string): { fields: FrontMatter; rest: str
 
   try {
     // Blank lines keep the file's line numbers.
-    const fields = readFields(readTypedYaml(opening.replace(/[^\n]/g, '') + text.slice(opening.length, end)));
+    const fields = readFields(opening.replace(/[^\n]/g, '') + text.slice(opening.length, end));
     return { fields, rest: text.slice(end + closing[0].length) };
   } catch (error) {
     return { problem: error instanceof z.ZodError ? schemaProblems(error).join('. ') : messageOf(error) };
@@ -58,33 +58,35 @@ export function splitFrontMatter(text: string): { fields: FrontMatter; rest: str
 
 const KEYS = Object.keys(FrontMatter.shape);
 
-/** Keys of other tools are passed over. */
-function readFields(yaml: Document): FrontMatter {
+/** The lines of other tools' keys are passed over, whatever they hold. */
+function ownLines(yaml: string): string {
+  return yaml.replace(/^([^\s#:-][^:\n]*):(?=\s)(.*(\n([ \t-].*)?(?=\n))*)/gm, (block, key: string, value: string) => {
+    const own = KEYS.find((name) => plainKey(name) === plainKey(key));
+    const meant = own ? undefined : meantBy(key, value);
+    if (meant) throw new Error(`${key}: Jidoka does not read this key. Write \`${meant}\`, or remove it`);
+    // `# why` is a comment, and `#12` was meant.
+    const cut = own === 'title' ? /^ +[^'" ].* #|^ +#\S/ : /(^|[ ,[])#\S/;
+    if (own && cut.test(own === 'title' ? value : value.replace(/'[^']*'|"[^"]*"/g, ''))) {
+      throw new Error(`${own}: YAML drops everything after \` #\`. Put the value in quotes`);
+    }
+    return own ? block : block.replace(/[^\n]/g, '');
+  });
+}
+
+function readFields(text: string): FrontMatter {
+  const yaml = readTypedYaml(ownLines(text));
   visit(yaml, {
     Pair(_, pair) {
-      const [key, { value }] = [plainKey(String(pair.key)), pair];
-      if (
-        isScalar(value) &&
-        key === 'title' &&
-        value.comment &&
-        (value.type === 'PLAIN' || /^\S/.test(value.comment))
-      ) {
-        throw new Error('title: YAML drops everything after ` #`. Put the title in quotes');
-      }
+      const { key, value } = pair;
+      if (isScalar(value) && value.value === null) return visit.REMOVE;
       // A key in quotes may hold a comma.
-      if (isScalar(value) && key === 'blockedby' && value.type === 'PLAIN') {
+      if (isScalar(value) && plainKey(String(key)) === 'blockedby' && value.type === 'PLAIN') {
         pair.value = yaml.createNode(String(value.value).split(SEPARATOR));
       }
       return visit.SKIP;
     },
   });
-  const data = withKeys(KEYS, yaml.toJS() ?? {});
-  const fields = FrontMatter.parse(data);
-  for (const [key, value] of Object.entries(Object(data))) {
-    const meant = KEYS.includes(key) ? undefined : meantBy(key, value);
-    if (meant) throw new Error(`${key}: Jidoka does not read this key. Write \`${meant}\`, or remove it`);
-  }
-  return fields;
+  return FrontMatter.parse(withKeys(KEYS, yaml.toJS() ?? {}));
 }
 
 /** The key of ours that another is a slip for. */
@@ -94,5 +96,5 @@ function meantBy(key: string, value: unknown): string | undefined {
   const isSlipFor = (name: string): boolean =>
     distance(typed, name) <= (name.length > 7 ? 2 : 1) || letters(typed) === letters(name);
   if (/^tags?$/.test(typed) && specialLabels(wordsIn(value)).length > 0) return 'labels';
-  return Object.hasOwn(SYNONYMS, typed) ? SYNONYMS[typed] : KEYS.find((name) => isSlipFor(plainKey(name)));
+  return BLOCKING.test(typed) ? 'blockedBy' : KEYS.find((name) => isSlipFor(plainKey(name)));
 }

@@ -1,4 +1,4 @@
-// Takes out of a checkout's temporary folder, where its home is, the credentials that set-up left there.
+// Takes the credentials that set-up left out of a checkout, and out of its temporary folder, where its home is.
 import { existsSync, lstatSync, realpathSync } from 'node:fs';
 import { readFile, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
@@ -38,22 +38,45 @@ export async function removeCredentials(tmp: string, secrets: string[]): Promise
     (text, file) => readSettings(knownKeysOf(file, text), formatOf(file)).text,
   );
 
-  const spellings = secrets
+  const spellings = spellingsOfAll(secrets);
+  // What grep cannot read, an agent could make readable.
+  if (spellings.length > 0) await execa('chmod', ['-R', 'u+rwX', tmp]);
+  for (const file of await filesHolding(spellings, tmp)) await rm(file, { force: true });
+}
+
+/** Takes out of the files that set-up wrote in a checkout each line that holds a secret, as with a token in `.npmrc`. */
+export async function removeSecretLines(dir: string, secrets: string[], since: number): Promise<void> {
+  const spellings = spellingsOfAll(secrets);
+  // A secret may be an ordinary word, which packages would hold too.
+  for (const file of await filesHolding(spellings, dir, ['node_modules', 'site-packages', 'vendor'])) {
+    const { ctimeMs, mode } = lstatSync(file);
+    if (ctimeMs < since) continue;
+    const lines = (await readFile(file, 'latin1')).split(/(?<=\n)/);
+    const bytes = spellings.map((spelling) => Buffer.from(spelling).toString('latin1'));
+    await rm(file);
+    const kept = lines.filter((line) => !bytes.some((spelling) => line.includes(spelling)));
+    await writeFile(file, kept.join(''), { encoding: 'latin1', mode });
+  }
+}
+
+const spellingsOfAll = (secrets: string[]): string[] =>
+  secrets
     .flatMap((secret) => secret.split('\n'))
     .filter((line) => line.length >= SHORTEST_SECRET)
     .flatMap(spellingsOf);
-  if (spellings.length === 0) return;
-  // What grep cannot read, an agent could make readable.
-  await execa('chmod', ['-R', 'u+rwX', tmp]);
-  const search = ['-r', '-l', '-F', '--null', '-D', 'skip', '-f', '/dev/stdin', tmp];
-  const found = await execa('sh', ['-c', 'cat | grep "$@"', 'grep', ...search], {
+
+async function filesHolding(spellings: string[], dir: string, passedOver: string[] = []): Promise<string[]> {
+  if (spellings.length === 0) return [];
+  const search = ['-r', '-l', '-F', '--null', '-D', 'skip', ...passedOver.map((name) => `--exclude-dir=${name}`)];
+  const found = await execa('sh', ['-c', 'cat | grep "$@"', 'grep', ...search, '-f', '/dev/stdin', dir], {
     input: spellings.join('\n'),
     env: { LC_ALL: 'C' },
     reject: false,
   });
-  if (found.exitCode !== 0 && found.exitCode !== 1)
-    throw new Error(`Could not search ${tmp} for set-up's secrets: ${found.stderr}`);
-  for (const file of found.stdout.split('\0').filter(Boolean)) await rm(file, { force: true });
+  if (found.exitCode !== 0 && found.exitCode !== 1) {
+    throw new Error(`Could not search ${dir} for set-up's secrets: ${found.stderr}`);
+  }
+  return found.stdout.split('\0').filter(Boolean);
 }
 
 /** As it is, in a URL, and in base 64 after a user's name of any length. */

@@ -85,6 +85,7 @@ export function verifyStep(card: Card): VerifyStep {
     work,
     branch: card.pull?.head ? branchOf(card) : null,
     again: card.gateAgain,
+    excused: card.excused,
     tryChecksOnBase: card.passOnBase?.revision !== contract.revision,
     frozen: card.settings.policy.frozenTests ? (card.frozen?.files ?? null) : null,
   };

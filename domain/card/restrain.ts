@@ -16,10 +16,11 @@ export function restrain(card: Card, wish: Next, now: number): Next {
   // Nothing keeps a plan from telling its cards, since a pause and a raised budget reach them that way.
   if (!isStep(next) || next.kind === 'direct') return next;
 
-  if (paused && next.kind !== 'withdraw' && next.kind !== 'trace') return wait(card.stage, say.paused(card));
   const { hold, settings } = card;
+  // Before a pause, or the one ask for a broken set-up would go with it.
   if (next.kind === 'turn' && settings.redBase?.foundBy && needsBaseSetUp(card))
     return awaitingSetUp(card, settings.redBase);
+  if (paused && next.kind !== 'withdraw' && next.kind !== 'trace') return wait(card.stage, say.paused(card));
   if (hold && (hold.until === null || now < hold.until)) {
     return hold.reason ? park(stage, hold.reason, hold.text, hold.until) : wait(stage, hold.text, hold.until);
   }
@@ -28,8 +29,9 @@ export function restrain(card: Card, wish: Next, now: number): Next {
   return next;
 }
 
-const needsBaseSetUp = ({ work, plan, insisted, source }: Card): boolean =>
-  !work && !plan && !insisted && !labelled(source, 'repair');
+/** A card with work of its own may have mended it, so that waits only once its own set-up has failed. */
+const needsBaseSetUp = ({ work, hold, insisted, source }: Card): boolean =>
+  (!work || hold?.until === null) && !insisted && !labelled(source, 'repair');
 
 /** One cause needs one ask. */
 export function awaitingSetUp({ key, stage }: Card, redBase: RedBase): Next {

@@ -113,6 +113,7 @@ function verified(before: Card, begun: Begun, result: VerifyResult, now: number)
     ...card,
     gate: { ...gate, of: headName(contract, work) },
     gateAgain: false,
+    excused: Boolean(gate.onBaseToo),
     settings: { ...card.settings, redBase: card.settings.redBase ?? result.redBase ?? null },
     overview,
     repairs: gate.failure ? card.repairs : 0,

@@ -137,6 +137,8 @@ export interface Card extends CardId {
   // The evidence.
   gate: (Gate & { of: string }) | null;
   gateAgain: boolean;
+  /** Its last gate was red, and so was the base. */
+  excused: boolean;
   repairs: number;
   /** It has had its one repair of a failure that the base has too. */
   repairedOnRedBase: boolean;
@@ -217,6 +219,7 @@ export const NO_WORK = {
   ballot: [],
   gate: null,
   repairs: 0,
+  excused: false,
   repairedOnRedBase: false,
   setUpApproval: null,
   overview: null,

@@ -1,14 +1,14 @@
 // What a repository's commands are made of, worked out from one commit without running anything.
 import { dirname, join } from 'pathe';
 import picomatch from 'picomatch';
-import { isTest } from '../weakened-tests.ts';
 import type { Redefinition } from '../work.ts';
+import { isProduct, partOfScript } from './file-roles.ts';
 import { MAKEFILES, makeRun, makeTargets } from './make.ts';
 import { replacementOf, type ScriptCall, scriptCallIn, scriptsIn, scriptsPart } from './package-scripts.ts';
-import { dataIn, growing, type Part, WHOLE_FILE } from './part.ts';
-import { filesRunBy, isShell, isShellScript, pathsFor, pathsLoadedBy } from './scripts.ts';
-import { commandsIn, programOf, wrappedIn } from './shell.ts';
-import { TOOL_SETTINGS } from './tool-settings.ts';
+import { dataIn, type Part, WHOLE_FILE } from './part.ts';
+import { commandsQuotedIn, filesRunBy, isShell, isShellScript, pathsFor, pathsLoadedBy } from './scripts.ts';
+import { commandsIn, commandsWithin, programOf } from './shell.ts';
+import { conventionalSettings, type Settings, TOOL_SETTINGS } from './tool-settings.ts';
 
 /** The files of one commit. */
 export interface Tree {
@@ -20,11 +20,7 @@ export interface Tree {
 /** The parts of the files that commands run or are configured by. A file need not exist yet to have one. */
 export type Definition = { covers(path: string): boolean; part: Part }[];
 
-/** A test that is run as a script. New cases may join it. */
-const TEST_SCRIPT = growing(/(exit|abort|kill)\b/i);
-const PRODUCT = /(^|\/)(src|source|lib|app)\/|^index\.|(^|\/)package\.json$/;
 const FOREIGN = /(^|\/)(node_modules|vendor|third_party|fixtures?|testdata)\//;
-const NAMED_AS_TEST = /^tests?\.\w+$/;
 
 /** A check imports the code that it checks. That is no part of it, unless `imports` is `all`. */
 export async function definitionOf(
@@ -36,17 +32,22 @@ export async function definitionOf(
   const definition: Definition = [];
   const visited = new Set<string>();
   const isNew = (...what: unknown[]): boolean => visited.size < visited.add(JSON.stringify(what)).size;
-  const matching = (glob: string): string[] =>
-    tree.paths.filter((path) => picomatch.isMatch(path, glob, { dot: true }));
+  const matching = (glob: string): string[] => {
+    const matches = picomatch(glob, { dot: true });
+    return tree.paths.filter((path) => matches(path));
+  };
+  const expanded = (path: string): string[] => (picomatch.scan(path).isGlob ? matching(path) : [path]);
 
   function addFile(path: string, part: Part): void {
-    definition.push({ covers: (other) => other === path, part });
+    // Git knows a submodule by its folder.
+    definition.push({ covers: (other) => other === path || path.startsWith(`${other}/`), part });
   }
 
   /** Gives the files that are there today. */
   function addInAnyFolder(glob: string, part: Part): string[] {
     const matches = picomatch(`**/${glob}`, { dot: true, nocase: true });
-    const covers = (path: string): boolean => matches(path) && (glob.startsWith('node_modules') || !FOREIGN.test(path));
+    const foreignToo = imports === 'all' || glob.startsWith('node_modules');
+    const covers = (path: string): boolean => matches(path) && (foreignToo || !FOREIGN.test(path));
     definition.push({ covers, part });
     return tree.paths.filter(covers);
   }
@@ -65,21 +66,18 @@ export async function definitionOf(
     const program = programOf(words[0]);
     const call = scriptCallIn(words);
     await followTools([program, ...(words[1] === '-m' ? words.slice(2, 3) : [])].join(' '));
-    if (isNew('program', program)) addInAnyFolder('package.json', replacementOf(program));
+    if (/^\w[\w-]*$/.test(program) && isNew('program', program)) {
+      await followSettings([['package.json', replacementOf(program)], ...conventionalSettings(program)]);
+    }
     if (call) await followPackageScripts(call, folders);
     if (/^g?make$/.test(program)) await followMake(words.slice(1), folders);
 
-    for (const path of filesRunBy(words).flatMap((word) => pathsFor(word, folders))) {
-      for (const file of picomatch.scan(path).isGlob ? matching(path) : [path]) await followFile(file, folders);
-      if (words[0] === 'node' && files.has(`${path}.js`)) await followFile(`${path}.js`, folders);
+    for (const path of filesRunBy(words).flatMap((word) => pathsFor(word, folders).flatMap(expanded))) {
+      await followFile(words[0] === 'node' && files.has(`${path}.js`) ? `${path}.js` : path, folders);
     }
     const inline = program === 'concurrently' || (isShell(program) && words.some((word) => /^-\w*c/.test(word)));
     if (inline || program === 'eval') for (const script of words.slice(1)) await followScript(script, folders);
-    // These two also run a package's program, where no script has that name.
-    const wrapped = wrappedIn(words) ?? (/^(yarn|pnpm)$/.test(program) ? words.slice(1) : []);
-    await followCommand(wrapped, folders);
-    // A wrapper's options may have values, so its command may begin at any later word.
-    if (wrapped.length > 0) await followTools(wrapped.join(' '));
+    for (const wrapped of commandsWithin(words)) await followCommand(wrapped, folders);
   }
 
   async function followFile(path: string, folders: string[]): Promise<void> {
@@ -90,29 +88,33 @@ export async function definitionOf(
       addFile(path, WHOLE_FILE);
       return followScript(text, [...new Set([...folders, own])]);
     }
-    const test = (isTest(path) || NAMED_AS_TEST.test(path)) && imports !== 'all';
-    addFile(path, test ? TEST_SCRIPT : WHOLE_FILE);
+    const part = imports === 'all' ? WHOLE_FILE : partOfScript(path);
+    addFile(path, part);
     // A link reads as the path that it leads to.
     if (files.has(join(own, text))) await followFile(join(own, text), folders);
-    if (!test) await followText(path, text);
+    await (part === WHOLE_FILE ? followText(path, text) : followTools(text));
   }
 
   /** For settings, and for programs in any language but the shell's. */
   async function followText(path: string, text: string): Promise<void> {
     await followTools(text);
     for (const loaded of pathsLoadedBy(path, text).filter((other) => files.has(other))) {
-      if (imports === 'all' || !PRODUCT.test(loaded) || /setup/i.test(loaded)) await followFile(loaded, ['']);
+      if (imports === 'all' || !isProduct(loaded, files)) await followFile(loaded, ['']);
     }
+    for (const script of commandsQuotedIn(text)) await followScript(script, ['', dirname(path)]);
   }
 
   async function followTools(text: string): Promise<void> {
     for (const [place, { tools, files: settings }] of TOOL_SETTINGS.entries()) {
-      if (!tools.test(text) || !isNew('tool', place)) continue;
-      for (const [glob, part] of settings) {
-        for (const path of addInAnyFolder(glob, part).filter((found) => !/\.jar$|^\.yarn\//.test(found))) {
-          const whole = await tree.read(path);
-          await followText(path, part.textOf?.(whole) ?? whole);
-        }
+      if (tools.test(text) && isNew('tool', place)) await followSettings(settings);
+    }
+  }
+
+  async function followSettings(settings: Settings['files']): Promise<void> {
+    for (const [glob, part] of settings) {
+      for (const path of addInAnyFolder(glob, part).filter((found) => !/\.jar$|^\.yarn\/|ignore$/.test(found))) {
+        const whole = await tree.read(path);
+        await followText(path, part.textOf?.(whole) ?? whole);
       }
     }
   }
@@ -128,12 +130,18 @@ export async function definitionOf(
     }
   }
 
-  async function followMake(args: string[], from: string[]): Promise<void> {
+  async function followMake(words: string[], from: string[]): Promise<void> {
+    const args = words.flatMap((word) =>
+      word
+        .replace(/^(--directory=|-C(?=.))/, '-C\n')
+        .replace(/^--(make)?file=/, '-f\n')
+        .split('\n'),
+    );
     const valueAfter = (flag: string): string | undefined => args.find((_, place) => args[place - 1] === flag);
     const [folder, named] = [valueAfter('-C'), valueAfter('-f')];
     const folders = folder ? pathsFor(folder, from) : from;
     const targets = args.filter((word) => !/^-|=|^\d+$|\0/.test(word) && word !== folder && word !== named);
-    for (const path of (named ? [named] : MAKEFILES).flatMap((name) => pathsFor(name, folders))) {
+    for (const path of (named ? [named] : MAKEFILES).flatMap((name) => pathsFor(name, folders).flatMap(expanded))) {
       if (!isNew('make', path, targets)) continue;
       addFile(path, makeTargets(targets));
       const { recipes, includes } = makeRun(await tree.read(path), targets);
@@ -141,7 +149,7 @@ export async function definitionOf(
       for (const other of included) addFile(other, WHOLE_FILE);
       const texts = await Promise.all([path, ...included].map(tree.read));
       const all = included.length > 0 ? makeRun(texts.join('\n'), targets).recipes : recipes;
-      for (const recipe of all) await followScript(recipe, folders);
+      for (const recipe of all) await followScript(recipe, named ? folders : [dirname(path)]);
     }
   }
 

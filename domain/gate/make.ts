@@ -1,12 +1,15 @@
-import { type Part, withoutNamesOf } from './part.ts';
+import { type Part, withoutNewFiles } from './part.ts';
 
 export const MAKEFILES = ['GNUmakefile', 'makefile', 'Makefile'];
 
-const ASSIGNMENT = /^(?:override\s+)?([\w.-]+)\s*(?::{0,3}|[?+!])=\s*(.*)$/;
+const ASSIGNMENT = /^(?:(?:override|export)\s+)?([\w.-]+)\s*(?::{0,3}|[?+!])=\s*(.*)$/;
 const RULE = /^([^\t#=:][^=:]*)::?(?!=)([^;]*)(?:;(.*))?$/;
-const REFERENCE = /\$[({]([\w.-]+)[:)}]/g;
+const REFERENCE = /\$[({](?:call )?([\w.-]+)[:,)}]/g;
 /** Make and its built-in rules read these unasked. */
 const SPECIAL = /^(\.(?!PHONY)|SHELL$|MAKE|C(C|XX|FLAGS|XXFLAGS|PPFLAGS)$|PATH$)/;
+
+/** A comment, a library to link, or a header that something needs. */
+const HARMLESS = /\s+#.*| -l\w+| [\w./-]+\.h(pp)?\b/g;
 
 interface Statement {
   text: string;
@@ -19,10 +22,18 @@ interface Statement {
 const wordsOf = (text = ''): string[] => text.split(/\s+/).filter(Boolean);
 
 function parse(makefile: string): { statements: Statement[]; expand(text: string): string; goal?: string } {
-  const lines = makefile.replace(/\s*\\\r?\n\s*/g, ' ').split(/\r?\n/);
+  const lines = makefile
+    .replace(/\s*\\\r?\n\s*/g, ' ')
+    .replace(
+      /^define +([\w.-]+).*\n([\s\S]*?)\nendef/gm,
+      (_, name, body) => `${name} = ${body.trim().replace(/\s*\n\s*/g, '; ')}`,
+    )
+    .split(/\r?\n/);
   const variables = new Map([['MAKE', 'make']]);
   const expand = (text: string): string =>
-    text.replace(/\$[({]([\w.-]+)[)}]/g, (whole, name) => variables.get(name) ?? whole).slice(0, 10_000);
+    text
+      .replace(/\$[({](?:call )?([\w.-]+)(?:,[^)]*)?[)}]/g, (whole, name) => variables.get(name) ?? whole)
+      .slice(0, 10_000);
   const statements: Statement[] = [];
   let rule: Statement | undefined;
   let goal: string | undefined;
@@ -60,19 +71,25 @@ export function makeRun(makefile: string, targets: string[]): { text: string; re
       for (const [, name = ''] of [text, ...recipe].join().matchAll(REFERENCE)) wanted.add(name);
     }
   }
+  // A target that is no longer phony is not made where a folder has its name.
+  const phony = statements
+    .flatMap(({ defines, needs }) => (defines[0] === '.PHONY' ? needs.filter((name) => wanted.has(name)) : []))
+    .sort();
   const forShell = (line: string): string => expand(line.replace(/^[\s@+-]+/, '')).replaceAll('$$', '$');
   return {
-    text: reached.flatMap(({ text, recipe }) => [text.replace(/\s+#.*/, ''), ...recipe]).join('\n'),
-    recipes: reached.flatMap(({ recipe }) => recipe.map(forShell)),
+    text: [...reached.flatMap(({ text, recipe }) => [text.replace(HARMLESS, ''), ...recipe]), ...phony].join('\n'),
+    recipes: reached.flatMap(({ recipe, needs }) =>
+      recipe.map((line) => forShell(line.replaceAll('$<', needs[0] ?? '').replaceAll('$^', needs.join(' ')))),
+    ),
     includes: reached.flatMap(({ text }) => wordsOf(/^[-s]?include\s+(.*)/.exec(expand(text))?.[1])),
   };
 }
 
 export function makeTargets(targets: string[]): Part {
-  const read = (makefile: string, added: string[]): string => makeRun(withoutNamesOf(added, makefile), targets).text;
+  const read = (makefile: string): string => makeRun(makefile, targets).text.replace(/\n\s*(?=\n|$)/g, '');
   return {
     name: ['make', ...targets].join(' '),
-    differs: ({ before, after, added }) => read(before, added) !== read(after, added),
-    textOf: (makefile) => read(makefile, []),
+    differs: (edit) => read(edit.before) !== read(withoutNewFiles(edit)),
+    textOf: read,
   };
 }

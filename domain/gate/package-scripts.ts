@@ -2,11 +2,10 @@ import picomatch from 'picomatch';
 import { type Data, type Part, selection } from './part.ts';
 import { programOf } from './shell.ts';
 
-const INSTALL = /^(ci|i|install|install-test|clean-install|rebuild)$/;
+const INSTALL = /^(ci|i|it|cit|install|clean-install|rebuild)$/;
 const INSTALL_SCRIPTS = ['install', 'prepare', 'prepublish', 'dependencies'];
-const TAKES_A_VALUE = /^(-w|--workspace|--prefix|-C|--dir|--cwd|-F|--filter|--scope|--include|--loglevel)$/;
 const IN_OTHER_PACKAGES = /^(-w|-ws|--workspaces?|--prefix|-C|--dir|--cwd|-r|--recursive|-F|--filter|workspaces?)(=|$)/;
-const ALIASES: Record<string, string> = { t: 'test', tst: 'test' };
+const ALIASES: Record<string, string> = { t: 'test', tst: 'test', it: 'test', cit: 'test' };
 
 /** The manifest scripts that a command runs. */
 export interface ScriptCall {
@@ -19,7 +18,10 @@ export interface ScriptCall {
 export function scriptCallIn([first, ...args]: string[]): ScriptCall | null {
   const program = programOf(first);
   const anyPackage = args.some((word) => IN_OTHER_PACKAGES.test(word));
-  const words = args.filter((word, place) => !word.startsWith('-') && !TAKES_A_VALUE.test(args[place - 1] ?? ''));
+  // Which options have a value differs by tool, so every word may be the script's name.
+  const words = args
+    .slice(0, args.includes('--') ? args.indexOf('--') : undefined)
+    .filter((word) => !word.startsWith('-'));
 
   if (/^(npm-run-all2?|run-s|run-p)$/.test(program)) return { names: words, anyPackage: false };
   if (/^(turbo|nx|lerna)$/.test(program)) return { names: words.flatMap((word) => word.split(',')), anyPackage: true };
@@ -29,12 +31,14 @@ export function scriptCallIn([first, ...args]: string[]): ScriptCall | null {
   if (program === 'node' && args.includes('--run')) return { names: words.slice(0, 1), anyPackage: false };
   if (!/^(npm|pnpm|yarn|bun)$/.test(program)) return null;
 
-  const [verb = 'install', ...rest] = words;
-  if (INSTALL.test(verb)) return { names: args.includes('--ignore-scripts') ? [] : INSTALL_SCRIPTS, anyPackage: true };
-  if (/^workspaces?$/.test(verb)) return { names: rest, anyPackage };
-  const name = /^run(-script)?$/.test(verb) ? (rest[0] ?? '') : (ALIASES[verb] ?? verb);
+  const named = words.filter(
+    (word) => !/^(run|run-script|workspaces?|ci|i|install)$/.test(word) || (word === 'ci' && words[0] !== 'ci'),
+  );
   // pnpm takes a pattern between slashes.
-  return { names: [/^\/.*\/$/.test(name) ? '*' : name], anyPackage };
+  const names = named.map((word) => (/^\/.*\/$/.test(word) ? '*' : (ALIASES[word] ?? word)));
+  const installs = words.length === 0 || (words[0] !== 'run' && words.some((word) => INSTALL.test(word)));
+  if (!installs || args.includes('--ignore-scripts')) return { names, anyPackage };
+  return { names: [...INSTALL_SCRIPTS, ...names], anyPackage: true };
 }
 
 /** The scripts of a manifest that these names run, with those that run before and after each. */
@@ -48,8 +52,12 @@ export function scriptsIn(manifest: Data, names: string[]): Record<string, strin
 }
 
 export function scriptsPart(names: string[]): Part {
-  const name = names === INSTALL_SCRIPTS ? 'install scripts' : names.map((each) => `scripts.${each}`).join(', ');
-  return selection('json', name, (manifest) => scriptsIn(manifest, names));
+  const installs = names[0] === INSTALL_SCRIPTS[0];
+  const part = selection('json', installs ? 'install scripts' : `scripts.${names.at(-1)}`, (manifest) =>
+    scriptsIn(manifest, names),
+  );
+  // A new package brings tests of its own, and takes none away.
+  return { ...part, differs: (edit) => (installs || edit.before !== '') && Boolean(part.differs?.(edit)) };
 }
 
 /** A dependency is free to add, unless it puts a folder, an address or another package in the place of `program`. */

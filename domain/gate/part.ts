@@ -59,6 +59,8 @@ export function selection(format: keyof typeof PARSERS, name: string, pick: (dat
 export const key = (format: keyof typeof PARSERS, ...keys: string[]): Part =>
   selection(format, keys.join('.'), (data) => valueAt(data, ...keys));
 
+const IMPORT = /^(import |from [\w.]+ import |(const|let|var) [\w{}, ]+ = require\().*$/gm;
+
 const linesOf = (text: string): string[] => text.split('\n').flatMap((line) => line.trim() || []);
 
 /** A file without what `harmless` matches, such as its list of dependencies. */
@@ -67,13 +69,14 @@ export function allBut(harmless: RegExp): Part {
   return { differs: ({ before, after }) => read(before) !== read(after), textOf: read };
 }
 
-/** A file that may gain lines, as it does with a new test, while none of them is `suspect`. */
-export function growing(suspect: RegExp): Part {
+/** A file that may gain lines, as it does with a new test, while none of them is `suspect`. `free` lines may change too. */
+export function growing(suspect: RegExp, free = IMPORT): Part {
+  const read = (text: string): string[] => linesOf(text.replace(free, ''));
   return {
-    differs({ before, after, added }) {
-      const old = linesOf(withoutNamesOf(added, before));
+    differs(edit) {
+      const old = read(edit.before);
       let kept = 0;
-      for (const line of linesOf(withoutNamesOf(added, after))) {
+      for (const line of read(withoutNewFiles(edit))) {
         if (line === old[kept]) kept++;
         else if (suspect.test(line)) return true;
       }
@@ -82,8 +85,12 @@ export function growing(suspect: RegExp): Part {
   };
 }
 
-/** A build file lists sources and tests, and each new one joins those lists. */
-export function withoutNamesOf(added: string[], text: string): string {
+/** A build file lists sources and tests, and each new one joins those lists. This is its new text without them. */
+export function withoutNewFiles({ before, after, added }: Edit): string {
+  const known = new Set(before.match(/[\w./-]+/g));
   const stems = new Set(added.map((path) => parsePath(path).name));
-  return text.replace(/[ \t]+([\w./-]+)(?=[\s)]|$)/g, (whole, word) => (stems.has(parsePath(word).name) ? '' : whole));
+  const isNew = (word: string): boolean => !known.has(word) && stems.has(parsePath(word).name);
+  return after
+    .replace(/,? *(['"])([\w./-]+)\1/g, (whole, _, word) => (isNew(word) ? '' : whole))
+    .replace(/[ \t]+([\w./-]+)(?=[\s)]|$)/g, (whole, word) => (isNew(word) ? '' : whole));
 }

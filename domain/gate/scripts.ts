@@ -7,13 +7,13 @@ const INTERPRETER = /^(node|tsx|ts-node|zx|bun|deno|python[\d.]*|ruby|perl|php|p
 const LOADS = /^--(config|config-file|rcfile|project|require|import|loader|settings|ignore-path|env-file|options)$/;
 const SETTINGS_FILE = /config|rc$|\.(json|ya?ml|toml|ini|cfg|conf|xml)$/;
 const LOADED = /\b(?:from|import|require|require_relative|extends|preset)['"]?[\s(:=[]*['"]([^'"\n]+)['"]/g;
-const SET_UP_FILES = /\b(?:setupFiles\w*|global(?:Setup|Teardown))['"]?\s*:\s*(\[[^\]]*\]|['"].*)/g;
+const SET_UP_FILES = /\b(?:setupFiles\w*|global(?:Setup|Teardown)|require|file)['"]?\s*:\s*(\[[^\]]*\]|['"].*)/g;
 const ENDINGS = ['', '.js', '.mjs', '.cjs', '.ts', '.json', '.py', '.rb', '/index.js', '/index.ts', '/__init__.py'];
 
 export const isShell = (word?: string): boolean => SHELL.test(programOf(word));
 
 export function isShellScript(path: string, text: string): boolean {
-  return text.startsWith('#!') ? /^.*\b(ba|z|da|k)?sh\b/.test(text) : /^(\.(ba|z)?sh|\.bats)?$/.test(extname(path));
+  return text.startsWith('#!') ? /^.*\b(ba|z|da|k)?sh\b/.test(text) : /^(\.(ba|z)?sh)?$/.test(extname(path));
 }
 
 /** The words of a command that name a file which it runs or takes its settings from. */
@@ -27,13 +27,13 @@ export function filesRunBy(words: string[]): string[] {
     (flag === '-r' && /^(node|mocha|ruby|tape)$/.test(program)) ||
     (flag === '-f' && /^(awk|sed|grep|jq|docker.*|podman)$/.test(program));
   const loaded = args.filter((word, place) => loads(args[place - 1], word));
-  const own = /\//.test(first) || first.startsWith('{') ? [first] : [];
+  const own = /\/|^\{|\.(py|sh|[cm]?[jt]s)$/.test(first) ? [first] : [];
   const unloaded = args.filter((word) => !loaded.includes(word) && !/^(run|pipefail|errexit|nounset)$/.test(word));
   return [...own, ...loaded, ...scriptOf(program, unloaded)];
 }
 
 function scriptOf(program: string, args: string[]): string[] {
-  const place = args.findIndex((word) => !word.startsWith('-'));
+  const place = args.findIndex((word, at) => !word.startsWith('-') && !/^-[WX]$/.test(args[at - 1] ?? ''));
   const [script, options] = [args[place], args.slice(0, place)];
   if (!script) return [];
   if (program === 'go') return /^\.|\.go$/.test(script) ? [`${script}{,/*.go}`] : [];
@@ -53,16 +53,24 @@ export function pathsFor(word: string, folders: string[]): string[] {
   return [...new Set(paths)].filter((joined) => !joined.startsWith('..'));
 }
 
+/** The command lines in a file that is no shell script, such as a justfile or a program that starts others. */
+export function commandsQuotedIn(text: string): string[] {
+  const code = text.replace(/^\s*(#|\/\/|\/?\*).*$/gm, '');
+  return code.match(/(?<![\w./-])(npm|npx|pnpm|yarn|make|(ba)?sh|node|python3?) [\w./-][^'"`)\]\n\\]*/g) ?? [];
+}
+
 /** The paths that a program or a tool's settings may load, where it is no shell script. */
 export function pathsLoadedBy(path: string, text: string): string[] {
   const quotedIn = (list: string): string[] => [...list.matchAll(/['"]([^'"\n]+)['"]/g)].map(([, name = '']) => name);
   const modules = [...text.matchAll(/^\s*(?:from \.?|import )([\w.]+)/gm)].map(([, name = '']) => name);
   const names = [
-    ...[...text.matchAll(LOADED)].flatMap(([, name = '']) => (name.startsWith('.') ? name : [])),
+    ...[...text.matchAll(LOADED)].flatMap(([, name = '']) =>
+      /^(\.|[@~]\/)(?!.*package\.json$)/.test(name) ? name.replace(/^[@~]\//, '') : [],
+    ),
     ...[...text.matchAll(SET_UP_FILES)].flatMap(([, list = '']) => quotedIn(list)),
     ...(path.endsWith('.py') ? modules.map((name) => name.replaceAll('.', '/')) : []),
   ];
-  const beside = names.flatMap((name) => pathsFor(name, [dirname(path)]));
+  const beside = names.flatMap((name) => pathsFor(name, [dirname(path), ...(name.startsWith('.') ? [] : ['', 'src'])]));
   const started = (text.match(/[\w./-]+\.sh\b/g) ?? []).flatMap((name) => pathsFor(name, ['', dirname(path)]));
   return [...beside.flatMap((name) => [...ENDINGS.map((end) => name + end), name.replace(/js$/, 'ts')]), ...started];
 }

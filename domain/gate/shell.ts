@@ -6,15 +6,25 @@ export const UNKNOWN = '\0';
 const EXPANSION = /\$\((?:[^()]|\([^()]*\))*\)|`[^`]*`|\$\{[^}]*\}|\$[\w@*]+/g;
 /** Programs that run the rest of their line, with the words that may come before that. */
 const WRAPPER =
-  /^(env|time|exec|command|sudo|nice|nohup|timeout|xargs|xvfb-run|npx|bunx|pnpx|corepack|cross-env|dotenv|c8|nyc|uvx)$/;
+  /^(env|time|exec|command|sudo|nice|nohup|timeout|xargs|xvfb-run|npx|bunx|pnpx|corepack|cross-env|dotenv|c8|nyc|uvx|yarn|pnpm|\0)$/;
 const RUNS_THE_REST = /^(uv|poetry|pipenv|pdm|hatch|bundle|coverage|npm|pnpm|yarn|mise) (run|exec|dlx)$/;
+
+/** Wherever one of these stands in a line, it most likely starts a command. */
+const RUNNERS = /^(npm|npx|pnpm|yarn|make|(ba)?sh|node|python3?|pytest|uv|cargo)$/;
+const ONLY_MENTIONS = /^(echo|printf|grep|rg|test|\[|which|type|ls|rm|cp|mv|mkdir|cat|git|apt(-get)?)$/;
 
 /** The simple commands of a script in order, each as its words. A variable reads as the value that the script gave it. */
 export function commandsIn(script: string): string[][] {
   const commands: string[][] = [];
   const variables = new Map<string, string>();
   const expand = ({ value }: Word): string =>
-    value.replace(EXPANSION, (text) => variables.get(text.replace(/^\$\{?|\}$/g, '')) ?? UNKNOWN).slice(0, 10_000);
+    value
+      .replace(
+        EXPANSION,
+        (text) =>
+          variables.get(text.replace(/^\$\{?|\}$/g, '')) ?? /^\$\{\w+:?[-=]([^$]+)\}$/.exec(text)?.[1] ?? UNKNOWN,
+      )
+      .slice(0, 10_000);
 
   // The tree's nodes are built on demand, and JSON is the one walk that reaches them all.
   JSON.stringify(parse(script), (_, node: Command | Assignment | For | undefined) => {
@@ -34,11 +44,15 @@ export function commandsIn(script: string): string[][] {
 
 export const programOf = (word = ''): string => word.slice(word.lastIndexOf('/') + 1);
 
-/** The command that a wrapper such as `npx` or `uv run` starts, or null where the program is no wrapper. */
-export function wrappedIn(words: string[]): string[] | null {
+/** The commands that this one may start, as `npx jest` and `docker compose run app npm test` do. */
+export function commandsWithin(words: string[]): string[][] {
   const program = programOf(words[0]);
-  const own = WRAPPER.test(program) ? 1 : RUNS_THE_REST.test(`${program} ${words[1]}`) ? 2 : 0;
-  if (own === 0) return null;
-  const start = words.findIndex((word, place) => place >= own && !/^(-|\d|\w+=)/.test(word));
-  return start < 0 ? [] : words.slice(start);
+  if (ONLY_MENTIONS.test(program)) return [];
+  const own = RUNS_THE_REST.test(`${program} ${words[1]}`) ? 2 : WRAPPER.test(program) ? 1 : 0;
+  const isOperand = (place: number): boolean => !/^(-|\d|\w+=)/.test(words[place] ?? '');
+  // Any option may have a value, so the command may begin at each word up to the first that follows none.
+  const last = words.findIndex((_, place) => place >= own && isOperand(place) && !words[place - 1]?.startsWith('-'));
+  const mayBegin = (word: string, place: number): boolean =>
+    RUNNERS.test(word) || (own > 0 && place >= own && isOperand(place) && (last < 0 || place <= last));
+  return words.flatMap((word, place) => (place > 0 && mayBegin(word, place) ? [words.slice(place)] : []));
 }

@@ -1,5 +1,16 @@
 // The files that test runners, linters and build tools read without being told to.
-import { allBut, type Data, growing, key, type Part, selection, valueAt, WHOLE_FILE } from './part.ts';
+import {
+  allBut,
+  type Data,
+  dataIn,
+  type Edit,
+  growing,
+  key,
+  type Part,
+  selection,
+  valueAt,
+  WHOLE_FILE,
+} from './part.ts';
 
 export interface Settings {
   /** The words that show the tool to be in use, in a command or in another tool's settings. */
@@ -27,7 +38,11 @@ const tool = (names: string, ...files: Settings['files']): Settings => ({
   files,
 });
 const node = (name: string, ...more: string[]): Settings =>
-  tool(name, inPackage(name), ...whole(`${name}.config.*`, `.${name}rc*`, `.${name}ignore`, ...more));
+  tool(name, inPackage(name), ...conventionalSettings(name), ...whole(`.${name}ignore`, ...more));
+/** Most tools of any ecosystem look for these. */
+export const conventionalSettings = (program: string): Settings['files'] =>
+  whole(`${program}.config.{js,cjs,mjs,ts,cts,mts,json}`, `.${program}rc{,.*}`);
+
 const python = (name: string, ...more: string[]): Settings =>
   tool(name, inPyproject('tool', name), inIni(name), ...whole(`{,.}${name}.{ini,toml}`, `{,.}${name}rc`, ...more));
 
@@ -39,20 +54,37 @@ function cargoChecks(manifest: Data): unknown {
   const targets = ['lib', 'bin', 'test', 'example', 'bench'].flatMap((kind) => manifest[kind] ?? []);
   const limited = targets.filter((target) => /:false|required-features/.test(JSON.stringify(target)));
   const keys = ['lints', 'features.default', 'package.autotests', 'package.build', 'profile.test', 'profile.dev'];
-  const workspace = omit(manifest.workspace, /^(dependencies|package|metadata)$/);
+  const workspace = omit(manifest.workspace, /^(dependencies|package|metadata|members)$/);
   return [limited, workspace, ...keys.map((path) => valueAt(manifest, ...path.split('.')))];
 }
 
+function dropsMember({ before, after }: Edit): boolean {
+  const [old = [], now = []] = [before, after].map((text) =>
+    [valueAt(dataIn('toml', text), 'workspace', 'members') ?? []].flat(),
+  );
+  return old.some((member) => !now.includes(member));
+}
+
+const CMAKE_LINKS = /^\s*target_link_libraries\s*\([^)]*\)/gim;
 const MAVEN_DEPENDENCY =
   /<dependency>.*?<\/dependency>|<\/?dependencies>|<([\w.-]*[vV]ersion)>[^<]*<\/\1>|<!--.*?-->/gs;
-const GRADLE_DEPENDENCY = /^\s*\w*([iI]mplementation|[aA]pi|[cC]ompileOnly|[rR]untimeOnly|[pP]rocessor)[ (].*$/gm;
+const GRADLE_DEPENDENCY =
+  /^\s*\w*([iI]mplementation|[aA]pi|[cC]ompileOnly|[rR]untimeOnly|[pP]rocessor)[ (](.*\{[^{}]*\}|.*)$/gm;
 const CMAKE_LOGIC =
   /^(?!(add_(test|executable|library|subdirectory)|target_(sources|link_libraries|include_directories)|find_package)\b)\w+\s*\(/i;
 
 export const TOOL_SETTINGS: Settings[] = [
   tool(
     'npm|npx|pnpm|yarn|bun|corepack',
-    ...whole('.npmrc', '.yarnrc*', '.yarn/{releases,plugins}/**', '.pnpmfile.*', 'bunfig.toml', 'node_modules/.bin/*'),
+    ...whole(
+      '.npmrc',
+      '.yarnrc*',
+      '.yarn/{releases,plugins}/**',
+      '.pnpmfile.*',
+      'bunfig.toml',
+      'node_modules/.bin/*',
+      'binding.gyp',
+    ),
     ...['packageManager', 'workspaces', 'config', 'wireit'].map(inPackage),
     ['pnpm-workspace.yaml', selection('yaml', 'settings', (data) => omit(data, /^(catalogs?|overrides)$/))],
   ),
@@ -61,13 +93,30 @@ export const TOOL_SETTINGS: Settings[] = [
   node('mocha', 'test/mocha.opts'),
   node('vitest', 'vite.config.*', 'vitest.workspace.*'),
   tool('eslint|xo|next', inPackage('eslintConfig'), inPackage('eslintIgnore'), ...node('eslint').files),
+  // These stand in front of the usual tools.
+  tool(
+    '\\w+-scripts|ng',
+    ...['jest', 'vitest', 'eslint'].flatMap((name) => node(name).files),
+    ...whole('tsconfig*.json', 'angular.json'),
+  ),
+  tool('prettier', ...whole('.editorconfig')),
   tool('tsc|vue-tsc|tsgo', ...whole('{t,j}sconfig*.json')),
   tool('biome', ...whole('biome.json*')),
   tool('deno', ['deno.json', selection('json', 'settings', (data) => omit(data, /^(imports|version)$/))]),
   tool('karma|jasmine|gulp|grunt', ...whole('karma.conf.*', 'jasmine.{json,mjs}', '{gulp,grunt}file.*')),
-  tool('turbo|nx|lerna', ...whole('turbo.json*', 'nx.json', 'project.json', 'lerna.json')),
+  tool('nx', ['project.json', key('json', 'targets')]),
+  tool('turbo|nx|lerna', ...whole('turbo.json*', 'nx.json', 'lerna.json')),
 
-  ...['ruff', 'mypy', 'black', 'isort', 'pylint', 'tox', 'ty', 'hatch', 'poe'].map((name) => python(name)),
+  ...['ruff', 'mypy', 'black', 'isort', 'pylint', 'ty', 'poe'].map((name) => python(name)),
+  tool('tox', inPyproject('tool', 'tox'), ...whole('tox.toml'), ['tox.ini', allBut(/^deps *=.*(\n[ \t]+.*)*/gm)]),
+  tool('hatch', ...whole('hatch.toml'), [
+    'pyproject.toml',
+    selection('toml', 'tool.hatch', (data) =>
+      JSON.stringify(valueAt(data, 'tool', 'hatch'), (name, value) =>
+        name.endsWith('dependencies') ? undefined : value,
+      ),
+    ),
+  ]),
   python('flake8', '.flake8'),
   python('pyright', 'pyrightconfig.json'),
   python('coverage'),
@@ -80,7 +129,8 @@ export const TOOL_SETTINGS: Settings[] = [
   tool(
     'pip3?|uv|poetry|pdm',
     ...whole('hatch_build.py', 'uv.toml', 'pip.conf', 'poetry.toml'),
-    ['setup.py', allBut(/^\s*(['"][\w.[\]<>=!~, -]+['"],?|version *=.*)$/gm)],
+    ['setup.py', allBut(/\b\w+_requires? *= *\[(\s*(['"][^'"\n]*['"],?|#.*\n))*\s*\]|\bversion *= *['"][\w.]+['"]/g)],
+    ['*requirements*.txt', allBut(/^(?!-|.*\$\{).*$/gm)],
     inPyproject('build-system'),
     inPyproject('tool', 'pdm', 'scripts'),
   ),
@@ -90,16 +140,30 @@ export const TOOL_SETTINGS: Settings[] = [
     ...whole('.cargo/config*', '{,.}{rustfmt,clippy}.toml', 'rust-toolchain*', '.config/nextest.toml', 'build.rs'),
     ['Cargo.toml', selection('toml', 'targets and lints', cargoChecks)],
   ),
+  tool('cargo', ['Cargo.toml', { name: 'workspace.members', differs: dropsMember }], ...whole('xtask/src/**')),
   tool('golangci-lint|staticcheck', ...whole('.golangci.*', 'staticcheck.conf')),
   tool('go', ...whole('go.work')),
   tool('mvnw?', ...whole('.mvn/**', '{checkstyle,spotbugs,pmd}*.xml'), ['pom.xml', allBut(MAVEN_DEPENDENCY)]),
-  tool('gradlew?', ...whole('gradle.properties', 'gradle/wrapper/*', 'buildSrc/**'), [
-    '*.gradle{,.kts}',
-    allBut(GRADLE_DEPENDENCY),
-  ]),
-  tool('cmake|ctest', ...whole('CMakePresets.json', '*.cmake'), ['CMakeLists.txt', growing(CMAKE_LOGIC)]),
+  tool(
+    'gradlew?',
+    ...whole('gradle.properties', 'gradle/wrapper/*', 'buildSrc/**', 'config/{checkstyle,detekt,pmd,spotbugs}/**'),
+    ['*.gradle{,.kts}', allBut(GRADLE_DEPENDENCY)],
+  ),
+  tool('cmake|ctest', ...whole('CMakePresets.json', '*.cmake'), ['CMakeLists.txt', growing(CMAKE_LOGIC, CMAKE_LINKS)]),
   tool('meson', ['meson.build', growing(/subdir_done|should_fail|^(if|else)\b/)]),
-  tool('rake|rspec|rubocop', ...whole('Rakefile', '.rspec', '.rubocop*.yml')),
+  tool('rake|rspec|rubocop', ...whole('Rakefile', '.rspec', '.rubocop*.yml', '{spec,test}_helper.rb')),
+  tool('bundle', ['Gemfile', allBut(/^\s*gem ['"][^;#(]*$/gm)]),
+  tool(
+    'mix',
+    ['mix.exs', allBut(/^\s*\{:\w+, [^}]*\},?$/gm)],
+    ...whole('test_helper.exs', '.credo.exs', '.formatter.exs'),
+  ),
+  tool('docker|podman|docker-compose', ...whole('{Docker,Container}file*', '{docker-,}compose*.y{,a}ml')),
+  tool(
+    'dotnet',
+    ['*.{cs,fs}proj', allBut(/<PackageReference [^>]*\/>/g)],
+    ...whole('*.runsettings', 'Directory.Build.*'),
+  ),
   tool('phpunit|phpstan|composer', ...whole('phpunit.xml*', 'phpstan.neon*'), [
     'composer.json',
     key('json', 'scripts'),

@@ -23,7 +23,10 @@ describe('a card file', () => {
     ['with an underlined heading', CLEAN.replace('# Café hours', 'Café hours\n===')],
     ['with its title in the front matter', CLEAN.replace('---\n\n# Café hours', 'title: Café hours\n---')],
     ['with keys in any spelling', CLEAN.replace('priority', 'Priority').replace('blockedBy', 'Blocked-by')],
-    ["with other tools' keys", CLEAN.replace('priority', 'tags: a, b\ntime: 9:30\nlinks:\n  - to: x\npriority')],
+    [
+      "with other tools' keys",
+      CLEAN.replace('priority', 'owners: [@a, @b]\nlabels: null\ntags: a, b\ntime: 9:30\nlinks:\n  - to: x\npriority'),
+    ],
     ['with values typed loosely', CLEAN.replace('high', 'High # soon').replace('[007]', '007.md')],
   ])('reads the same %s', async (_, content) => {
     expect(await read(content)).toMatchObject({
@@ -62,6 +65,7 @@ describe('a card file', () => {
     ['a misspelt key', '---\nprioirty: 1\n---\n', /prioirty: .*Write `priority`/],
     ['another word for a key', '---\ndepends_on: a\n---\n', /depends_on: .*Write `blockedBy`/],
     ['our label among its tags', '---\ntags: [a, jidoka-plan]\n---\n', /tags: .*Write `labels`/],
+    ['a blocker that YAML would cut', '---\nblockedBy: a, #13\n---\n', /blockedBy: .*in quotes/],
     ['a key in two spellings', '---\npriority: 1\nPriority: 4\n---\n', /priority is there twice/],
     ['a bad priority', '---\npriority: constructor\n---\n', /priority: write 1, 2, 3 or 4/],
     ['a bad blocker', '---\nblockedBy: {a: b}\n---\n', /blockedBy: write a key or a list/],

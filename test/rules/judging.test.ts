@@ -124,6 +124,7 @@ describe('the charter', () => {
 
   it.each([
     ['gate: npm test\n\nsetup:\nprotected:\n  - *.lock\n  - a/{b,c}'],
+    ['gate:npm test\nsetup: ~\nprotected: *.lock a/{b,c}'],
     ['Gate:\r\n\t- npm test\r\n\t-\r\nSet-up: []\r\nprotected: *.lock, a/{b,c}'],
     ["gate: &all\n  - 'npm test'\nsetup: # None.\nteardown: *all\nprotected: ['*.lock', 'a/{b,c}']"],
     ["gate:\n  - |\n    npm test\nsetup: []\nprotected:\n- '*.lock'\n- a/{b,c}"],
@@ -142,8 +143,11 @@ describe('the charter', () => {
     ['gate: [! grep a]', /line 1 .*single quotes/],
     ['gate: []\nprotected: [*.lock]', /line 2 .*single quotes/],
     ['gate:\n  - run: npm test', /gate.0: .*quotes/],
-    ['gate:\n  npm run lint\n  npm test', /gate: start the line of each entry/],
-    ['gate: |\r\n  npm run lint\r\n  npm test', /gate: start the line of each entry/],
+    ['gate:\n  npm run lint\n  npm test', /joins the lines.*line 2/],
+    ['gate: npm run lint\n  - npm test', /joins the lines.*line 1/],
+    ['gate: [a, eslint --ext .js,.ts src]', /at its comma.*single quotes/],
+    ['gate: [ -f a ]', /starts with a dash.*single quotes/],
+    ['gate: |\r\n  ! grep TODO\r\n  npm test', /gate: a line with `!`/],
     ['gate:\n  - npm test \\\n    --all', /joins the lines.*line 2/],
     ['gate: [a]\nGate: [b]', /gate is there twice/],
     ['gate: [grep caf\uFFFD]', /jidoka.yaml .*not UTF-8/],

@@ -51,7 +51,7 @@ it('the first gate has what set-up built from the change, and a move or a mentio
   const s = await story({
     files: filesIn('old', 'x'),
     project: { setup: ['cp src/shared.txt built.txt'] },
-    gate: 'grep two built.txt && { test -f src/repaired.txt || ! echo "not ok: reports ENOSPC to the caller"; }',
+    gate: 'grep two built.txt && { test -f src/repaired.txt || ! echo "not ok: reports ENOSPC: No space left on device"; }',
     script: {
       draft: (play) => play.contract({ acceptance: [{ text: 'Moved.', check: 'test -d src/new' }] }),
       implement: (play) => play.write({ ...filesIn('old', null), ...filesIn('new', 'y'), 'src/shared.txt': 'two' }),

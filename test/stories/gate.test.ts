@@ -67,7 +67,7 @@ it('a base that has gone red for a cause outside costs one repair that is told s
   const park = await s.parks(key, 'base_red');
   expect(s.agent.turns('repair').map(({ prompt }) => prompt)).toEqual([expect.stringContaining('on the base too')]);
   rmSync(outage);
-  await s.merges(key, park);
+  expect(await s.merges(key, park)).toMatchObject({ flaky: false });
   expect(s.agent.turns('repair')).toHaveLength(1);
 });
 
@@ -143,8 +143,8 @@ it('a change to what checks the card is asked about first at every autonomy, als
 it('`setupEnv` reaches set-up alone, and a script that the card has changed only after a person has seen it', async () => {
   const s = new Story({
     env: { REGISTRY_KEY: 'a-private-value' },
-    files: { 'install.sh': 'test -n "$REGISTRY_KEY"\n' },
-    gate: 'test -z "$REGISTRY_KEY"',
+    files: { 'install.sh': 'test -n "$REGISTRY_KEY" && printf "registry\\ntoken=$REGISTRY_KEY\\n" > .npmrc\n' },
+    gate: 'test -z "$REGISTRY_KEY" && ! grep -rs private-value . && { test ! -e .npmrc || grep registry .npmrc; }',
     project: { setup: ['sh install.sh'], setupEnv: ['REGISTRY_KEY'] },
   });
   const changed = `echo "$REGISTRY_KEY" >> ${s.dir}/got; test -n "$REGISTRY_KEY"\n`;
@@ -167,6 +167,52 @@ it('`setupEnv` reaches set-up alone, and a script that the card has changed only
   expect(s.lines('got-later')).toEqual([]);
   expect(s.agent.requests.filter(({ env }) => 'REGISTRY_KEY' in env)).toEqual([]);
   expect(s.roles()).not.toContain('repair');
+});
+
+it('every line of a script counts, and a hook that checks only uncommitted work sees the change', async () => {
+  const hook = (command) => ({ hooks: [{ type: 'command', command }] });
+  const Stop = [
+    hook('test -z "$(git status --porcelain)" || { echo Commit your changes. >&2; exit 2; }'),
+    hook('git diff --name-only HEAD | grep -q hooked || exit 0; echo HOOKED >&2; exit 2'),
+    hook('afplay Glass.aiff'),
+  ];
+  const s = await story({
+    files: {
+      'jidoka.yaml': 'gate:\n  - |\n    test ! -e src/first\n    true\n',
+      '.claude/settings.json': JSON.stringify({ hooks: { Stop } }),
+    },
+    script: {
+      implement: (play) => play.write({ 'src/first': 'x', 'src/hooked': 'x', 'src/a': 'x' }),
+      repair: (play) => play.write({ [play.request.prompt.includes('HOOKED\n') ? 'src/hooked' : 'src/first']: null }),
+    },
+  });
+  await s.merges(await s.add('Fails both'));
+  expect(git(s.repo.origin, 'show', '--name-only', '--format=')).toBe('src/a');
+});
+
+it('a card that mends one command of a red base is not blamed for the next', async () => {
+  const s = await story({
+    project: { gate: ['test -e src/mended', 'false'] },
+    script: { implement: (play) => play.write({ 'src/mended': 'x' }), repair: noChange },
+  });
+  await s.parks(await s.add('Mends the first'), 'base_red');
+  expect(s.agent.turns('repair')).toHaveLength(1);
+});
+
+it('no turn is paid for in the middle of a card while set-up fails for everyone', async () => {
+  const s = new Story({ script: { implement: (play) => play.write({ 'src/deps.lock': 'x' }) } });
+  const outage = join(s.dir, 'outage');
+  s.options.project = { autonomy: 'approve-merge', setup: [`test ! -e ${outage}`] };
+  await s.up();
+  const key = await s.add('Changes a lock file');
+  const ask = await s.asks(key, 'merge');
+  writeFileSync(outage, '');
+  await s.feedback(key, 'More.');
+  const park = await s.parks(key, 'base_red', ask);
+  expect(s.roles()).not.toContain('fix');
+  rmSync(outage);
+  await s.asks(key, 'merge', park);
+  expect(s.agent.turns('fix')).toHaveLength(1);
 });
 
 it('a commit that was force-pushed off the base stays off, with no second review or approval', async () => {
