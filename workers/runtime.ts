@@ -1,5 +1,6 @@
 import { DefaultLogger, makeTelemetryFilterString, Runtime } from '@temporalio/worker';
 import { messageOf } from '../domain/faults.ts';
+import { FOREIGN_RUN } from '../workflows/checkpoints.ts';
 import { logger } from './logger.ts';
 import { LOOPBACK } from './temporal/embedded-record.ts';
 import { findFreePorts } from './temporal/free-ports.ts';
@@ -27,7 +28,8 @@ export function installRuntime(metricsAt: string | null = null): void {
     shutdownSignals: [],
     logger: new DefaultLogger('WARN', ({ level, message, meta = {} }) => {
       const ours = meta.sdkComponent === 'workflow' || meta.sdkComponent === 'activity';
-      const quiet = TOLD_ELSEWHERE.test(message) || (meta.sdkComponent === 'core' && level !== 'ERROR');
+      const expected = TOLD_ELSEWHERE.test(message) || messageOf(meta.error).includes(FOREIGN_RUN);
+      const quiet = expected || (meta.sdkComponent === 'core' && level !== 'ERROR');
       const text = ours || !meta.error ? message : `${message}: ${messageOf(meta.error)}`;
       logger[quiet ? 'debug' : level === 'ERROR' ? 'error' : 'warn']({ workflowId: meta.workflowId }, text);
     }),

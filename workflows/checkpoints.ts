@@ -5,6 +5,8 @@ import type { Recorded } from '../domain/migrations/versions.ts';
 /** The worker sets this global of the bundle to the bundle's hash. */
 export const BUILD_GLOBAL = '__jidokaBuild';
 
+export const FOREIGN_RUN = 'This run belongs to another build of Jidoka. The build that started last takes it over.';
+
 export interface Build {
   id: string;
   /** That of its state. */

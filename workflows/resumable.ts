@@ -156,7 +156,7 @@ function claim(input: unknown): void {
   // On replay, `patched` is false unless the history has this build's mark.
   if (!(stored.isTakeover(input) ? input.build === build.id : readable) || !patched(`build-${build.id}`)) {
     upgrade.foreignRun();
-    throw new Error('This run belongs to another build of Jidoka. The build that started last takes it over.');
+    throw new Error(stored.FOREIGN_RUN);
   }
   upsertMemo({ build } satisfies stored.RunMemo);
 }

@@ -5,7 +5,9 @@ import { defaultFailureConverter, defaultPayloadConverter } from '@temporalio/co
 import proto from '@temporalio/proto';
 import { Worker } from '@temporalio/worker';
 import { expect, it } from 'vitest';
+import { decide } from '../../domain/card/decide.ts';
 import { ticketFor, turnId } from '../../domain/card/orders.ts';
+import { present } from '../../domain/card/present.ts';
 import { viewOf } from '../../domain/card/view.ts';
 import { STATE_VERSION } from '../../domain/migrations/versions.ts';
 import { installRuntime } from '../../workers/runtime.ts';
@@ -69,6 +71,16 @@ it.each(named('card'))('%s opens at any point, as people saw it and with the sam
   expect(compared).toBeGreaterThan(2);
 });
 
+it('a card that 0.1.0 parked on a red base stays parked under the same ask, and pays for no repair', async () => {
+  const asks = [];
+  for await (const { run, state } of cuts('card-on-a-red-base.pb.gz')) {
+    if (run.memo.view.ask?.reason !== 'base_red') continue;
+    asks.push([present(state.card, decide(state.card, 0), 0).ask?.id, run.memo.view.ask.id]);
+  }
+  expect(asks.length).toBeGreaterThan(0);
+  for (const [today, then] of asks) expect(today).toBe(then);
+});
+
 it.each(named('project', 'fleet', 'landing'))('%s opens at any point, as its memo showed it', async (name) => {
   for await (const { run, state } of cuts(name)) {
     const { type, memo } = run;
@@ -99,7 +111,7 @@ it.each(named(...JOBS))('%s opens at any point, with the result of each call tha
 
 it("today's workflows run none of them", async () => {
   installRuntime();
-  const { code } = workflowBundleFor(`${readFileSync('dist/workflow-bundle.js', 'utf8')}`, {});
+  const { code } = workflowBundleFor(readFileSync('dist/workflow-bundle.js', 'utf8'), {});
   const histories = NAMES.map((name) => ({ workflowId: name, history: historyOf(name) }));
   const refused: string[] = [];
   const sinks = { upgrade: { foreignRun: { fn: (run) => void refused.push(run.workflowId), callDuringReplay: true } } };
