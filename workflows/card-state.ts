@@ -1,4 +1,4 @@
-import type { Begun } from '../domain/card/begun.ts';
+import type { SavedStep } from '../domain/card/begun.ts';
 import { type Message, read } from '../domain/card/inbox.ts';
 import type { News } from '../domain/card/news.ts';
 import type { Card } from '../domain/card/state.ts';
@@ -7,11 +7,11 @@ import type { MirrorState } from './card-mirrors.ts';
 import { CANCEL } from './checkpoints.ts';
 import { toCard } from './messages.ts';
 
-/** What a card's workflow keeps. In a step, `card` is as the step began, and `inbox` has all that came since. */
+/** What a card's workflow keeps. */
 export interface CardState {
   card: Card;
   inbox: Message[];
-  running: Omit<Begun, 'card'> | null;
+  running: SavedStep | null;
   mirrors: MirrorState;
 }
 

@@ -7,11 +7,11 @@ import {
   upsertSearchAttributes,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { Begun, Result } from '../domain/card/begun.ts';
+import { type Begun, type Result, restoreStep, saveStep } from '../domain/card/begun.ts';
 import { decide } from '../domain/card/decide.ts';
 import { type Message, read } from '../domain/card/inbox.ts';
 import { costOf } from '../domain/card/money.ts';
-import { isStep, type Next } from '../domain/card/next.ts';
+import { isStep, type Next, type Step } from '../domain/card/next.ts';
 import { present, standsBy } from '../domain/card/present.ts';
 import { begin, fold } from '../domain/card/results.ts';
 import { type Card, newCard } from '../domain/card/state.ts';
@@ -49,15 +49,14 @@ class CardRun {
   private card: Card;
   private readonly inbox: Message[];
   private readonly mirrors: Mirrors;
-  /** The step under way, and the messages that were read during it. */
-  private running: { begun: Begun; messages: Message[] } | null;
+  private running: Begun | null;
   private shown = { memo: '', attributes: '' };
   private reported = { progress: '', sending: Promise.resolve(true) };
 
   constructor({ card, inbox, running, mirrors }: CardState) {
     this.card = card;
     this.inbox = inbox;
-    this.running = running && { begun: { ...running, card }, messages: [] };
+    this.running = running && restoreStep(running, card);
     this.mirrors = new Mirrors(() => this.card, mirrors);
 
     for (const [kind, signal] of Object.entries(toCard.replies)) on(signal, (body) => this.post({ kind, body }));
@@ -65,11 +64,14 @@ class CardRun {
     setHandler(toCard.outcome, (id) => this.card.outcomes.find((outcome) => outcome.id === id) ?? null);
     setHandler(toCard.state, () => this.card);
     setHandler(toCard.standsBy, (ticket) => this.inbox.length === 0 && standsBy(this.card, ticket, Date.now()));
-    keep((): CardState => {
-      if (!this.running) return { card: this.card, inbox, running: null, mirrors };
-      const { card: begun, ...step } = this.running.begun;
-      return { card: begun, inbox: [...this.running.messages, ...inbox], running: step, mirrors };
-    });
+    keep(
+      (): CardState => ({
+        card: this.card,
+        inbox,
+        running: this.running && saveStep(this.running, this.card),
+        mirrors,
+      }),
+    );
   }
 
   post(message: Message): void {
@@ -78,11 +80,11 @@ class CardRun {
 
   async toItsEnd(): Promise<void> {
     // A step that an earlier build began is seen through. Today's rules pick the next.
-    if (this.running) await this.run(this.running.begun);
+    if (this.running) await this.run(this.running);
     for (;;) {
       const next = this.readInbox();
       if (!isStep(next)) this.show();
-      if (isStep(next)) await this.run(begin(this.card, next, Date.now()));
+      if (isStep(next)) await this.start(next);
       else if (next.kind !== 'close') await this.rest(next.until);
       else {
         await this.reported.sending;
@@ -115,10 +117,15 @@ class CardRun {
     }
   }
 
-  private async run(begun: Begun): Promise<void> {
+  private start(step: Step): Promise<void> {
+    const begun = begin(this.card, step, Date.now());
     this.card = begun.card;
-    this.running = { begun, messages: [] };
-    const result = await this.performWhileReading(begun, this.running.messages);
+    return this.run(begun);
+  }
+
+  private async run(begun: Begun): Promise<void> {
+    this.running = begun;
+    const result = await this.performWhileReading(begun);
     this.running = null;
     const spentBefore = costOf(this.card);
     this.card = fold(this.card, begun, result, Date.now());
@@ -126,7 +133,7 @@ class CardRun {
   }
 
   /** Replies are judged at once, and those that interrupt cancel the step. */
-  private async performWhileReading(begun: Begun, messages: Message[]): Promise<Result> {
+  private async performWhileReading(begun: Begun): Promise<Result> {
     const scope = new CancellationScope();
     const interruptible = begun.step.kind === 'turn' || begun.step.kind === 'verify';
     let result: Result | undefined;
@@ -134,12 +141,11 @@ class CardRun {
       result = await perform(begun, this.mirrors);
     });
     for (;;) {
+      if (interruptible && this.card.interrupts !== begun.card.interrupts) scope.cancel();
       this.show();
       await condition(() => result !== undefined || this.inbox.length > 0);
-      messages.push(...this.inbox);
       this.card = readAll(this.card, this.inbox.splice(0), Date.now());
       if (result) return result;
-      if (interruptible && this.card.interrupts !== begun.card.interrupts) scope.cancel();
     }
   }
 

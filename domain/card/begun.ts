@@ -31,6 +31,19 @@ export interface Begun {
   again: boolean;
 }
 
+/** A step under way as it is saved beside its card. `was` has only the fields that replies have changed since it began. */
+export type SavedStep = Omit<Begun, 'card'> & { was: Partial<Card> };
+
+export function saveStep({ card: began, ...step }: Begun, card: Card): SavedStep {
+  const changed = Object.entries(began).filter(([field, value]) => {
+    const now = card[field as keyof Card];
+    return value !== now && JSON.stringify(value) !== JSON.stringify(now);
+  });
+  return { ...step, was: Object.fromEntries(changed) };
+}
+
+export const restoreStep = ({ was, ...step }: SavedStep, card: Card): Begun => ({ ...step, card: { ...card, ...was } });
+
 /** A card that was woken during the step may have missed the end of what holds it, so it looks again. */
 export function held(card: Card, begun: Begun, hold: Hold): Card {
   // A plan has no plan above it to ask for more.

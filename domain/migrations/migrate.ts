@@ -1,3 +1,4 @@
+import { restoreStep, type SavedStep, saveStep } from '../card/begun.ts';
 import { type Card, newCard } from '../card/state.ts';
 import { PermanentError } from '../faults.ts';
 import { NEW_PLAN } from '../plan/state.ts';
@@ -44,8 +45,14 @@ function applied(saved: Required<Saved>, { card, state, signal, result }: Migrat
   };
 }
 
+/** A step under way knows the card as it was when the step began, and that is changed too. */
 function withCard({ type, state }: Saved, change: (card: Card) => unknown): unknown {
-  return state && isCard(type) ? { ...state, card: change((state as { card: Card }).card) } : state;
+  if (!state || !isCard(type)) return state;
+  const { card: old, running } = state as { card: Card; running?: SavedStep | null };
+  const card = change(old) as Card;
+  if (!running) return { ...state, card };
+  const begun = restoreStep(running, old);
+  return { ...state, card, running: saveStep({ ...begun, card: change(begun.card) as Card }, card) };
 }
 
 /** A field that was added to cards or plans starts as it does in a new one, and so needs no migration. */

@@ -5,6 +5,7 @@ import { defaultFailureConverter, defaultPayloadConverter } from '@temporalio/co
 import proto from '@temporalio/proto';
 import { Worker } from '@temporalio/worker';
 import { expect, it } from 'vitest';
+import { restoreStep } from '../../domain/card/begun.ts';
 import { decide } from '../../domain/card/decide.ts';
 import { ticketFor, turnId } from '../../domain/card/orders.ts';
 import { present } from '../../domain/card/present.ts';
@@ -59,10 +60,10 @@ it.each(named('card'))('%s opens at any point, as people saw it and with the sam
       compared++;
     }
     const last = (wanted: string) => calls.findLast((call) => call.name === wanted);
-    const { step } = state.running ?? {};
-    if (step?.kind === 'enqueue') expect(ticketFor(state.card).id).toBe(last('enqueue').args[0].id);
+    const { step, card: began } = state.running ? restoreStep(state.running, card) : {};
+    if (step?.kind === 'enqueue') expect(ticketFor(began).id).toBe(last('enqueue').args[0].id);
     if (step?.kind !== 'turn') continue;
-    const id = turnId(state.card, step.role);
+    const id = turnId(began, step.role);
     expect(id).toBe(last('turn').args[0].id);
     expect(saved.results.map(({ key }) => key)).toEqual(
       last('turn').outcome ? [callKey('turn', [{ key: card.key, id }])] : [],

@@ -44,8 +44,9 @@ it('a migration reaches the card, the rest of the state, signals and results, an
     unsent: [{ name: 'settle', args: ['settle', 2], to: 'project' }],
     results: [{ name: 'turn', key: 'a', value: 'turn ended' }, fault],
   });
-  const running = { step: { kind: 'verify' } };
-  expect(migrate({ version: 2, type: 'card', state: { card, running } }, 'it').state.running).toEqual(running);
+  const running = { step: { kind: 'verify' }, was: { steps: 5 } };
+  const { state } = migrate({ version: 2, type: 'card', state: { card, running } }, 'it');
+  expect([state.card.steps, state.running]).toEqual([1, { ...running, was: { steps: 6 } }]);
 });
 
 it('an ask that new rules word anew keeps its id, and one for another reason does not', () => {

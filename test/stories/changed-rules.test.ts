@@ -94,6 +94,9 @@ it('cards go on to their merge through a new constant, a new step and a renamed 
   const [park, ask] = await Promise.all([s.parks(red, 'gate_red'), s.asks(waiting, 'merge')]);
   const [constant, step, renamed] = await building;
 
+  // A reply in mid-turn changes the card, and the id of its next turn. The turn under way has to keep its own.
+  await s.feedback(busy, 'Mind the details.');
+
   // After a kill, two workers start at once. The turn on the host goes on meanwhile.
   await parts.kill('today');
   await Promise.all(['first', 'second'].map((name) => parts.start('control', name, constant.bin)));
@@ -141,13 +144,14 @@ it('cards go on to their merge through a new constant, a new step and a renamed 
     await s.merges(key, merge);
   }
   const usual = ['draft', 'readiness', 'implement', 'review'];
-  expect(['Waiting', 'Busy', 'Answered'].map(turns)).toEqual([usual, usual, usual]);
+  expect(['Waiting', 'Answered'].map(turns)).toEqual([usual, usual]);
+  expect(turns('Busy')).toEqual([...usual.slice(0, 3), 'fix', 'review']);
   expect(turns('Red')).toEqual([...usual.slice(0, 3), ...Array(4).fill('repair'), 'review']);
   const costs = (await s.client.cards()).reduce((sum, card) => sum + card.costUsd, 0);
   const { purse } = await s.client.switchboard.project('shop');
   // The day's spend starts again at midnight.
   const sameDay = Math.floor((await s.card(red)).startedAt / 86_400_000) === purse.day;
-  expect([costs, sameDay ? purse.spentUsd : costs, s.repo.commits()]).toEqual([5, 5, 5]);
+  expect([costs, sameDay ? purse.spentUsd : costs, s.repo.commits()]).toEqual([5.25, 5.25, 5]);
 }, 300_000);
 
 /** The host runs in this process. `upgrade` kills the control worker, and starts one whose bundle differs. */

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import proto from '@temporalio/proto';
 import { Worker } from '@temporalio/worker';
-import { expect, it } from 'vitest';
+import { expect, it, vi } from 'vitest';
 import { evaluate, learn, prepareEval } from '../../api/trials.ts';
 import { workflowBundle } from '../../workers/worker.ts';
 import { ids } from '../../workflows/messages.ts';
@@ -29,8 +29,12 @@ function recorder(s: Story) {
   async function recordCard(name: string, key: string) {
     const workflowId = ids.card(s.taskQueue, { project: 'shop', key });
     await record(`card-${name}`, workflowId);
-    const saved = await recoverRun(s.factory.switchboard.client, { workflowId, runId: '' });
-    expect(cardIn(saved)).toEqual(await s.factory.switchboard.card({ project: 'shop', key }));
+    const { switchboard } = s.factory;
+    // News may reach the card between the two readings.
+    await vi.waitFor(async () => {
+      const saved = await recoverRun(switchboard.client, { workflowId, runId: '' });
+      expect(cardIn(saved)).toEqual(await switchboard.card({ project: 'shop', key }));
+    }, 30_000);
   }
 
   async function replay() {

@@ -19,5 +19,5 @@ const output = {
   review: { findings: [] },
 }[role];
 // Only a fourth repair mends the card named Red.
-if (!output) writeFileSync(file, card.title === 'Red' && nth < 4 ? `broken ${role} ${nth}\n` : 'made\n');
+if (!output) writeFileSync(file, card.title === 'Red' && nth < 4 ? `broken ${role} ${nth}\n` : `made in ${role}\n`);
 console.log(JSON.stringify({ output: output ?? { status: 'done', summary: 'Made.', files: [file] }, costUsd: 0.25 }));

@@ -1,6 +1,6 @@
 // A card of Jidoka 0.1.0, rebuilt from its history. What 0.1.0 decided is read there: the steps from its calls, and the
 // asks from its memos. Today's folds take in the results and the replies, so none of its rules are kept.
-import type { Begun, Result } from '../../domain/card/begun.ts';
+import { type Begun, type Result, saveStep } from '../../domain/card/begun.ts';
 import { decide } from '../../domain/card/decide.ts';
 import { type Message, read } from '../../domain/card/inbox.ts';
 import type { News } from '../../domain/card/news.ts';
@@ -48,8 +48,6 @@ const SILENT_STEPS: Record<string, 'adopt' | 'replan' | 'mend' | 'conclude'> = {
 interface Running {
   begun: Begun;
   calls: Call[];
-  /** What came during the step. */
-  messages: Message[];
 }
 
 export function cardStateOf(run: Run): CardState {
@@ -70,7 +68,7 @@ export function cardStateOf(run: Run): CardState {
     const unparked = ['turn', 'verify', 'publish', 'enqueue'].includes(action.kind) ? { ...card, park: null } : card;
     const begun = begin(unparked, { ...action, stage: card.stage }, now);
     card = begun.card;
-    return { begun, calls: [], messages: [] };
+    return { begun, calls: [] };
   }
 
   function endStep(now: number): void {
@@ -128,7 +126,6 @@ export function cardStateOf(run: Run): CardState {
     const messages = [...inbox.splice(0), ...messagesIn(migrated({ signals: task.signals }).signals)];
     for (const call of task.ended) ended.add(call);
     if (running) {
-      running.messages.push(...messages);
       card = readAll(card, messages, task.at);
       const { begun, calls } = running;
       // An ending that the tracker has taken goes on with the chat.
@@ -141,8 +138,7 @@ export function cardStateOf(run: Run): CardState {
   const chat = callsOf(run).findLast((call) => call.name === 'chat' && succeeded(call));
   if (chat) mirrors.chatMemory = valueIn<string>(chat) ?? null;
   if (!running) return { card: onRedBase(card), inbox, running, mirrors };
-  const { card: begun, ...step } = running.begun;
-  return { card: begun, inbox: running.messages, running: step, mirrors };
+  return { card, inbox, running: saveStep(running.begun, card), mirrors };
 }
 
 /** 0.1.0 took any red gate on a red base for the base's fault, and paid for no repair. Such a card stays parked. */

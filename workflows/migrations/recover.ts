@@ -4,7 +4,7 @@ import { keepAsk } from '../../domain/card/present.ts';
 import type { Card } from '../../domain/card/state.ts';
 import { migrate } from '../../domain/migrations/migrate.ts';
 import { isCard, type Recorded, type Saved } from '../../domain/migrations/versions.ts';
-import { type CardState, readAll } from '../card-state.ts';
+import type { CardState } from '../card-state.ts';
 import { callKey, isSaved, isTakeover, JOBS, type RunMemo, type RunRef } from '../checkpoints.ts';
 import { stateOf010 } from './0.1.0.ts';
 import { type Call, callsOf, fetchRun, type Run } from './history.ts';
@@ -60,11 +60,7 @@ function withSameAsk(state: CardState): CardState {
   return state.running ? state : { ...state, card: keepAsk(state.card, Date.now()) };
 }
 
-/** The card as its workflow last showed it. */
-export function cardIn({ state }: Saved): Card {
-  const { card, inbox, running } = state as CardState;
-  return running ? readAll(card, inbox, running.at) : card;
-}
+export const cardIn = ({ state }: Saved): Card => (state as CardState).card;
 
 function recordedOf({ name, args, outcome }: Call): Recorded[] {
   return outcome ? [{ name, key: callKey(name, args), ...outcome }] : [];
