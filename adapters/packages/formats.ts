@@ -70,11 +70,12 @@ function rewriteLines(text: string, judge: Judge): string {
   return kept.map((entry) => `${entry}\n`).join('');
 }
 
-/** A text counts as the value of the name that stands before it, as in `password = 'x'` or `url uri("x")`. */
+/** A text counts as the value of the name that stands before it, if one does, as in `password = 'x'` or `url uri("x")`. */
 function rewriteScript(text: string, judge: Judge): string {
-  const literal = /(\w+)[ \t=(]*(?:uri\()?(["'])([^"'\n]*)\2/g;
-  return text.replace(/^\s*\/\/.*$/gm, '').replace(literal, (whole, key: string, quote: string, value: string) => {
+  const commentOrText = /\/\/[^\n]*|\/\*.*?\*\/|(?:\b(\w+)[ \t=(:]*(?:uri\()?)?("{3}|'{3}|["'])((?:\\.|[^\\])*?)\2/gs;
+  return text.replace(commentOrText, (whole, key = '', quote?: string, value = '') => {
+    if (!quote) return '';
     const kept = judge({ path: [key === 'maven' ? 'url' : key], value, siblings: {} }) ?? '';
-    return `${whole.slice(0, -value.length - 1)}${kept}${quote}`;
+    return `${whole.slice(0, -value.length - quote.length)}${kept}${quote}`;
   });
 }

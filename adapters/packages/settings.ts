@@ -21,7 +21,7 @@ export interface Settings {
 }
 
 const SECRET =
-  /auth(?!or|-?type)|token|passw|passphrase|secret|credential|login|(^|[-.]|api|private|access|signing)key(-?file)?(-?path)?$|cert-?file|client-?cert|^otp$|^pat$/;
+  /auth(?!or|-?type)|token|passw|passphrase|[-.](pass|pwd)$|secret|credential|login|(^|[-.]|api|private|access|signing)key(-?file)?(-?path)?$|cert-?file|client-?cert|^otp$|^pat$/;
 const USER = /user(-?name)?$/;
 const PROXY = /^(https?[-.]?)?proxy$/;
 const NO_PROXY = /^no-?proxy$|nonproxyhosts$/;
@@ -33,6 +33,10 @@ const FOLDER =
 const REGISTRY = /registr|index|url|mirror|goproxy|gosumdb|source|find-links|repo|dist-server/;
 const NOT_A_REGISTRY = /^init|publish|upload|sonar|deploy/;
 const REFERENCE = /^(?:(?:Bearer|Basic) )?\$\{(?:env\.)?([A-Za-z_]\w*)(?:\?|:?-)?\}$/;
+/** In a Gradle script and among Maven's properties a credential may have any name, so only these stay. */
+const HARMLESS_NAME =
+  /^(name|id|classpath|(apply)?plugin|getenv|(get|find|has|gradle)?property|(in|ex)clude\w+|version)$|^(maven|project)\./;
+const HARMLESS_VALUE = /^(https?:\/\/\S+|true|false|\d{1,2}(\.\d{1,2})*|\$(\w+|\{[\w.]+\})(\/[\w./-]*)?|)$/;
 const LOGIN_IN_URL = /(:\/\/)([^/\s"'<>]*)@/g;
 
 /** A login that only names variables holds no secret, and set-up may be given those. */
@@ -87,6 +91,8 @@ export function readSettings(text: string, format: Format): Settings {
       return variable || /^(true|false)$/.test(value) ? value : null;
     }
     if (USER.test(name) && !keepsUsers) return null;
+    const anyName = format === 'script' || path.includes('properties');
+    if (anyName && !HARMLESS_NAME.test(name) && !HARMLESS_VALUE.test(value)) return null;
     if (/strict-?ssl$/.test(name) && value === 'false') found.unverified.push('*');
     if (/(trusted|insecure)-host$/.test(name)) found.unverified.push(...value.split(/\s+/));
     // Go names these with no scheme, and fetches a private module from its own host.

@@ -125,7 +125,7 @@ describe("this machine's settings", () => {
       <property><name>Private-Token</name><value>SECRET</value></property></httpHeaders></configuration></server></servers>
     <proxies><proxy><host>proxy.test</host><port>81</port><username>u</username><password>SECRET</password></proxy></proxies>
     <mirrors><mirror><id>own</id><url>https://own.test/m2</url><mirrorOf>*</mirrorOf></mirror></mirrors>
-    <profiles><profile><properties><gpg.passphrase>SECRET</gpg.passphrase><sonar.host.url>http://no.test</sonar.host.url></properties></profile></profiles>
+    <profiles><profile><properties><gpg.passphrase>SECRET</gpg.passphrase><db>SECRET</db><sonar.host.url>http://no.test</sonar.host.url></properties></profile></profiles>
   </settings>`;
 
   it.for([
@@ -156,6 +156,10 @@ describe("this machine's settings", () => {
       'http://proxy.test:8080',
     ],
     ['.gradle/init.d/mirror.gradle', "maven { url 'https://own.test'\ncredentials { password = 'SECRET' } }"],
+    [
+      '.gradle/init.gradle',
+      `def nexus = "SECRET" // it's SECRET\n/* SECRET */ maven { url "https://own.test"\ncredentials(Header) { value = """\nSECRET""" }\nh["a"] = 'a\\'SECRET' }`,
+    ],
     ['.bundle/config', '---\nBUNDLE_MIRROR__HTTPS://RUBYGEMS__ORG/: "https://own.test"\nBUNDLE_OWN__TEST: "u:SECRET"'],
   ])('~/%s names a mirror, and reaches the sandbox with no credential', ([path, text, proxy]) => {
     const settings = machineSettings({ PATH: '' }, folder({ [path]: text })).filter(({ inHome }) => inHome);
