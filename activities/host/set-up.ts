@@ -65,10 +65,9 @@ export async function setUpFresh(
   if (withheld) bench.log.line('The card has changed what set-up runs, so that gets none of `setupEnv`.');
   const secrets = withheld || charter.setup.length === 0 ? {} : bench.project.secrets(bench.project.setupEnv);
   const order = { tmp: place.tmp, base: at.base, trusted: at.commit === at.base, signal: bench.pulse.signal };
-  const startedAt = Date.now();
   const setUp = (): Promise<Failure | null> =>
     runAll(bench, { ...place, env: { ...place.env, ...secrets } }, charter.setup, place.purpose);
-  return packages.withCache(order, setUp).finally(() => packages.removeSecrets(place.checkout.dir, startedAt));
+  return packages.leavingNoSecrets(place.checkout.dir, () => packages.withCache(order, setUp));
 }
 
 /** Runs teardown where set-up has run, ends what that left running, and removes the checkout. */

@@ -44,13 +44,19 @@ export async function removeCredentials(tmp: string, secrets: string[]): Promise
   for (const file of await filesHolding(spellings, tmp)) await rm(file, { force: true });
 }
 
-/** Takes out of the files that set-up wrote in a checkout each line that holds a secret, as with a token in `.npmrc`. */
-export async function removeSecretLines(dir: string, secrets: string[], since: number): Promise<void> {
-  const spellings = spellingsOfAll(secrets);
+/** Runs set-up, and takes out of the checkout each line that it wrote a secret into, as with a token in `.npmrc`. */
+export async function leavingNoSecrets<T>(dir: string, secrets: string[], setUp: () => Promise<T>): Promise<T> {
+  // What the repository says already, such as a user's name, is no secret.
+  const all = spellingsOfAll(secrets);
+  const texts = await Promise.all((await filesHolding(all, dir)).map((file) => readFile(file)));
+  const spellings = all.filter((spelling) => !texts.some((text) => text.includes(spelling)));
+  return setUp().finally(() => removeLines(dir, spellings));
+}
+
+async function removeLines(dir: string, spellings: string[]): Promise<void> {
   // A secret may be an ordinary word, which packages would hold too.
   for (const file of await filesHolding(spellings, dir, ['node_modules', 'site-packages', 'vendor'])) {
-    const { ctimeMs, mode } = lstatSync(file);
-    if (ctimeMs < since) continue;
+    const { mode } = lstatSync(file);
     const lines = (await readFile(file, 'latin1')).split(/(?<=\n)/);
     const bytes = spellings.map((spelling) => Buffer.from(spelling).toString('latin1'));
     await rm(file);

@@ -7,7 +7,7 @@ import type { Blob, Mirror } from '../../domain/ports/git.ts';
 import type { Packages } from '../../domain/ports/packages.ts';
 import { removeFolder } from '../disk/remove-folder.ts';
 import { PackageCache } from './cache.ts';
-import { removeCredentials, removeSecretLines } from './credentials.ts';
+import { leavingNoSecrets, removeCredentials } from './credentials.ts';
 import type { MachineSettings } from './machine.ts';
 import { type Needs, namedIn, packageFiles } from './repository.ts';
 import { routesTo } from './routes.ts';
@@ -90,7 +90,7 @@ export function createPackages({ mirror, sandbox, cacheDir, settings, secrets }:
       return first ? first.failure : run(false);
     },
 
-    removeSecrets: (dir, since) => removeSecretLines(dir, secrets(), since),
+    leavingNoSecrets: (dir, setUp) => leavingNoSecrets(dir, secrets(), setUp),
 
     async keep({ tmp, base }) {
       await cache?.store(join(tmp, 'home'), (await bases.forceFetch(base)).locks);

@@ -23,8 +23,8 @@ export interface Packages {
     order: { tmp: string; base: string; trusted: boolean; signal: AbortSignal },
     setUp: () => Promise<Failure | null>,
   ): Promise<Failure | null>;
-  /** Takes the values of `setupEnv` out of what has been written in a checkout since that time. */
-  removeSecrets(dir: string, since: number): Promise<void>;
+  /** Runs set-up in a fresh checkout, and takes the values of `setupEnv` out of what it wrote there. */
+  leavingNoSecrets<T>(dir: string, setUp: () => Promise<T>): Promise<T>;
   /** After the gate has run on a trusted checkout: keeps what that downloaded too, as Maven and Go fetch lazily. */
   keep(order: { tmp: string; base: string }): Promise<void>;
 }

@@ -142,10 +142,10 @@ it('a change to what checks the card is asked about first at every autonomy, als
 
 it('`setupEnv` reaches set-up alone, and a script that the card has changed only after a person has seen it', async () => {
   const s = new Story({
-    env: { REGISTRY_KEY: 'a-private-value' },
+    env: { REGISTRY_KEY: 'a-private-value', LOGIN: 'registry' },
     files: { 'install.sh': 'test -n "$REGISTRY_KEY" && printf "registry\\ntoken=$REGISTRY_KEY\\n" > .npmrc\n' },
     gate: 'test -z "$REGISTRY_KEY" && ! grep -rs private-value . && { test ! -e .npmrc || grep registry .npmrc; }',
-    project: { setup: ['sh install.sh'], setupEnv: ['REGISTRY_KEY'] },
+    project: { setup: ['sh install.sh'], setupEnv: ['REGISTRY_KEY', 'LOGIN'] },
   });
   const changed = `echo "$REGISTRY_KEY" >> ${s.dir}/got; test -n "$REGISTRY_KEY"\n`;
   s.agent.script = {
