@@ -8,13 +8,28 @@ import { code } from '../domain/wording/markdown.ts';
 import { type Failure, short } from '../domain/work.ts';
 import type { LocalRun } from './local-bench.ts';
 
-const NOT_FOUND = /([\w.+-]+): (?:command )?not found|env: .?([\w.+-]+).?: No such file|no such command: .([\w-]+)/;
+const NOT_FOUND = [
+  /^(?:\S*sh|\S+: (?:line )?\d+): ([\w.+-]+): (?:command )?not found$/m,
+  /^(?:\S*make(?:\[\d+\])?|\S*env): \W?([\w.+-]+)\W?: (?:No such file|Command not found)/m,
+  /^error: no such command: .([\w-]+)/m,
+];
+const NO_LOGIN =
+  /\b(E40[13]|ENEEDAUTH|40[13]\W+(Client Error: )?(Unauthorized|Forbidden)|(Unauthorized|Forbidden)\W+40[13])\b/;
 
 export const registriesText = (registries: Registry[]): string =>
   registries.map(({ host, source }) => `${host} (${source})`).join(', ') || 'none';
 
-export function missingToolIn({ tail: output }: Failure): string | undefined {
-  return NOT_FOUND.exec(output)?.slice(1).find(Boolean);
+/** The two causes that lie in the machine and can be told from the output. */
+export function causeOf({ tail: output }: Failure): { text: string; fix: string } | null {
+  const tool = NOT_FOUND.map((pattern) => pattern.exec(output)?.[1]).find(Boolean);
+  if (tool)
+    return {
+      text: `${code(tool)} is not installed`,
+      fix: `Install ${code(tool)}, and put it on the PATH that Jidoka starts with.`,
+    };
+  const fix =
+    "Your own logins stay out of the sandbox. Give set-up a registry's token with `setupEnv`, and allow any other host with `sandbox.allow`.";
+  return NO_LOGIN.test(output) ? { text: 'a server refused the request', fix } : null;
 }
 
 export async function diagnoseGate({ bench, base, logFile }: LocalRun): Promise<Diagnosis[]> {
@@ -41,15 +56,12 @@ export async function diagnoseGate({ bench, base, logFile }: LocalRun): Promise<
 }
 
 function failureOn(base: string, failure: Failure, subject: string, logFile: string): Diagnosis {
-  const missing = missingToolIn(failure);
-  const cause = missing ? `: ${code(missing)} is not installed` : '';
+  const cause = causeOf(failure);
   return {
     level: 'error',
     subject,
-    text: `${code(failure.name)} fails on the base at ${short(base)}${cause}.\n${tail(failure.tail.trim(), 1500)}`,
-    fix: missing
-      ? `Install ${code(missing)}, and put it on the PATH that Jidoka starts with.`
-      : `Mend the base, or correct the command. The whole output is in ${logFile}.`,
+    text: `${code(failure.name)} fails on the base at ${short(base)}${cause ? `: ${cause.text}` : ''}.\n${tail(failure.tail.trim(), 1500)}`,
+    fix: cause?.fix ?? `Mend the base, or correct the command. The whole output is in ${logFile}.`,
   };
 }
 

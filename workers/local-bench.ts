@@ -5,10 +5,13 @@ import { errand, type LocalBench } from '../activities/host/bench.ts';
 import { maskedLog } from '../activities/host/log.ts';
 import { mirrorsIn } from '../adapters/git/mirror.ts';
 import { digest } from '../domain/digest.ts';
+import { PermanentError } from '../domain/faults.ts';
 import { hostProject } from './hosted-project.ts';
 import { machineIn } from './machine.ts';
 import type { Project, Wiring } from './projects.ts';
 import { lockFolder } from './temporal/lock.ts';
+
+export class Interrupted extends PermanentError {}
 
 export interface LocalRun {
   bench: LocalBench;
@@ -27,7 +30,7 @@ export async function withLocalBench<T>(
   const dir = join(config.stateDir, 'doctor', digest(project.name, 8));
   const unlock = lockFolder(dir, '`jidoka doctor`');
   const stopped = new AbortController();
-  const stop = (): void => stopped.abort(new Error('It was interrupted.'));
+  const stop = (): void => stopped.abort(new Interrupted('It was interrupted.'));
   process.once('SIGINT', stop).once('SIGTERM', stop);
   const logFile = join(dir, 'last.log');
   const file = createWriteStream(logFile);
@@ -45,7 +48,8 @@ export async function withLocalBench<T>(
     const bench = { host, project: hosted, step: errand(project.name, 'doctor'), desk, pulse, log: { ...log, line } };
     try {
       await host.processes.endAll();
-      return await job({ bench, base: (await hosted.mirror.fetchBase()).tip, logFile });
+      const base = (await hosted.mirror.fetchBase()).tip;
+      return await job({ bench, base, logFile }).finally(() => stopped.signal.throwIfAborted());
     } finally {
       await host.processes.endAll();
       await Promise.all([desk.remove(), hosted.close()]);

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join, relative, resolve } from 'node:path';
+import { CHARTER_FILE } from '../../domain/charter.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import { dollars } from '../../domain/usage.ts';
 import { CONFIG_FILE, checkConfig, loadConfig, loadSecrets } from '../../workers/config/load.ts';
@@ -30,7 +31,7 @@ export async function init(options: Options): Promise<void> {
   const cards = resolve(dirname(file), String(tracker.dir ?? '.'));
   const made = await mkdir(cards, { recursive: true });
   if (made && tracker.dir) await writeFile(join(cards, '.gitignore'), IGNORE_CARDS);
-  await writeFile(file, configText(clone, vendors, found.commands));
+  await writeFile(file, configText(clone, vendors, found));
   const ignored = await keepEnvOutOfGit(dirname(file));
   const secrets = secretsOf(vendors);
 
@@ -65,24 +66,28 @@ async function findAgain(file: string, options: Options): Promise<void> {
   );
 }
 
-function commandLines({ commands, registries, costUsd }: Found, { agent, quick }: Options): string[] {
+function verdictOf({ commands, chartered, failure }: Found): string {
+  if (failure) return `Nothing is proved. ${failure}`;
+  if (!commands)
+    return chartered ? `The commands come from ${CHARTER_FILE}.` : 'No gate was found. Name one in the file.';
+  if (commands.problem) return `These commands are not proved. ${commands.problem}`;
+  return `They are from ${commands.source}, and pass on the base.`;
+}
+
+function commandLines(found: Found, { agent, quick }: Options): string[] {
+  const { commands, chartered, failure, registries, costUsd } = found;
   const row = (label: string, items: string[]): string[] =>
     items.map((item, place) => `  ${(place === 0 ? label : '').padEnd(12)}${item}`);
   const offer = `To let the agent work them out, for at most ${dollars(AGENT_CAP_USD)}, run \`jidoka init --agent\`.`;
-  const verdict = !commands
-    ? 'No gate was found. Name one in the file.'
-    : commands.problem
-      ? `These commands are not proved. ${commands.problem}`
-      : `They are from ${commands.source}, and pass on the base.`;
   return [
     ...row('Set-up', commands?.setup ?? []),
     ...row('Gate', commands?.gate ?? []),
     ...row('Left out', commands?.leftOut.map((command) => `${command} (it fails on the base)`) ?? []),
     ...row('Registries', registries.length > 0 ? registries.map((registry) => registriesText([registry])) : []),
     '',
-    verdict,
+    verdictOf(found),
     ...breakageLines(commands?.breakages ?? []).map(({ text }) => text),
     ...(costUsd > 0 ? [`The agent spent ${dollars(costUsd)}.`] : []),
-    ...(commands?.problem === null || agent || quick ? [] : [offer]),
+    ...(commands?.problem === null || chartered || failure || agent || quick ? [] : [offer]),
   ];
 }

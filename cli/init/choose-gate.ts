@@ -1,11 +1,12 @@
 // Runs the proposals on the base, until one passes there and fails on broken source.
-import { type Breakage, breakSources, tryEach, wrongVersions } from '../../activities/host/proof.ts';
+import { charterAt } from '../../activities/host/checkouts.ts';
+import { type Breakage, breakSources, gateOnBase, tryEach, wrongVersions } from '../../activities/host/proof.ts';
 import { runsTests } from '../../domain/detect/build.ts';
 import type { Proposal } from '../../domain/detect/proposals.ts';
 import { tail } from '../../domain/limits.ts';
 import { code } from '../../domain/wording/markdown.ts';
 import type { Failure } from '../../domain/work.ts';
-import { missingToolIn } from '../../workers/gate-check.ts';
+import { causeOf } from '../../workers/gate-check.ts';
 import type { LocalRun } from '../../workers/local-bench.ts';
 
 export interface Tried extends Proposal {
@@ -29,9 +30,9 @@ export function withCommands(run: LocalRun, { setup, gate }: Pick<Proposal, 'set
 }
 
 function failureText(failure: Failure): string {
-  const missing = missingToolIn(failure);
-  const cause = missing ? `: ${code(missing)} is not installed.` : `:\n${tail(failure.tail.trim(), 800)}`;
-  return `${code(failure.name)} fails on the base${cause}`;
+  const cause = causeOf(failure);
+  const ending = cause ? `: ${cause.text}. ${cause.fix}` : ':';
+  return `${code(failure.name)} fails on the base${ending}\n${tail(failure.tail.trim(), 800)}`;
 }
 
 /** `fixed` commands are the team's own, so none is left out. */
@@ -45,7 +46,13 @@ async function tryOne(run: LocalRun, proposal: Proposal, fixed: boolean): Promis
   const vital = fixed || gate.length === 0 ? failures[0] : failures.find(({ name }) => runsTests(name));
   if (vital) return untried(proposal, failureText(vital));
 
-  const breakages = await breakSources(withCommands(run, { ...proposal, gate }), run.base);
+  // What has not yet run as it will may be red whatever the source is, which would pass for noticing.
+  const bench = withCommands(run, { ...proposal, gate });
+  const differs = leftOut.length > 0 || (await charterAt(bench.project, run.base)).stopHooks.length > 0;
+  const red = differs && (await gateOnBase(bench, run.base)).failure;
+  if (red) return untried(proposal, failureText(red));
+
+  const breakages = await breakSources(bench, run.base);
   const blind = breakages.length > 0 && !breakages.some(({ noticed }) => noticed);
   return { ...proposal, gate, leftOut, breakages, problem: blind ? 'It stays green when the source is broken.' : null };
 }

@@ -19,6 +19,15 @@ async function ask(cwd: string, ...args: string[]): Promise<string> {
   return (await gitIn(process.env)(args, call)).stdout.trim();
 }
 
+/** Only a clone notes it. A repository that was pushed from here has to ask, unless it knows of one branch at most. */
+async function defaultBranch(root: string, remote: string): Promise<string | undefined> {
+  const refs = `refs/remotes/${remote}/`;
+  const noted = await ask(root, 'symbolic-ref', '--quiet', `${refs}HEAD`);
+  const known = (noted || (await ask(root, 'for-each-ref', '--format=%(refname)', refs))).split('\n');
+  if (known.length === 1) return known[0]?.slice(refs.length);
+  return /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(await ask(root, 'ls-remote', '--symref', remote, 'HEAD'))?.[1];
+}
+
 export async function lookAround(configDir: string, project?: string): Promise<Clone> {
   const root = await ask(process.cwd(), 'rev-parse', '--show-toplevel');
   if (!root)
@@ -30,8 +39,6 @@ export async function lookAround(configDir: string, project?: string): Promise<C
   const url = remote && (await git('remote', 'get-url', remote));
   if (!url && !(await git('rev-parse', '--quiet', '--verify', 'HEAD')))
     throw new PermanentError('This repository has no commits and no remote. Make a first commit.');
-  const remoteHead =
-    remote && (await git('symbolic-ref', '--quiet', '--short', `refs/remotes/${remote}/HEAD`)).slice(remote.length + 1);
   const local = (path: string): string => relative(configDir, resolve(root, path)) || '.';
   const name = basename(root)
     .replace(/[^\p{L}\p{N}_.-]+/gu, '-')
@@ -41,7 +48,7 @@ export async function lookAround(configDir: string, project?: string): Promise<C
   return {
     name: project ?? (name.slice(0, 60) || 'main'),
     repo: url && /^[^/]+:/.test(url) ? url.replace(/^https?:.*/, withoutPassword) : local(url || '.'),
-    base: remoteHead || (await git('branch', '--show-current')) || 'main',
+    base: (remote && (await defaultBranch(root, remote))) || (await git('branch', '--show-current')) || 'main',
     tree: { paths: fields(await git('ls-files', '-z')), read },
   };
 }

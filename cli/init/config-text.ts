@@ -1,6 +1,7 @@
 import { CHARTER_FILE } from '../../domain/charter.ts';
 import type { Tried } from './choose-gate.ts';
 import type { Clone } from './clone.ts';
+import type { Found } from './find-commands.ts';
 import type { Vendors } from './vendors.ts';
 
 const text = JSON.stringify;
@@ -21,12 +22,12 @@ function commandLines(commands: Tried | null): string {
 export const withNewCommands = (config: string, commands: Tried): string | null =>
   COMMANDS.test(config) ? config.replace(COMMANDS, () => commandLines(commands)) : null;
 
-export function configText({ name, repo, base, tree }: Clone, vendors: Vendors, commands: Tried | null): string {
+export function configText({ name, repo, base }: Clone, vendors: Vendors, { commands, chartered }: Found): string {
   const choice = (keys: object): string =>
     `{ ${Object.entries(keys)
       .map(([key, value]) => `${key}: ${text(value)}`)
       .join(', ')} }`;
-  const charter = tree.paths.includes(CHARTER_FILE)
+  const charter = chartered
     ? `// The set-up and the gate come from ${CHARTER_FILE} on the base branch.`
     : `// Every change has to pass the gate in a fresh clone. A ${CHARTER_FILE} on the base branch overrides these.
 ${commandLines(commands)}`;

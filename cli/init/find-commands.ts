@@ -1,13 +1,15 @@
 import { confirm } from '@clack/prompts';
 import { charterAt } from '../../activities/host/checkouts.ts';
+import { treeAt } from '../../activities/host/definition.ts';
 import { findGate } from '../../activities/turn/find-gate.ts';
 import { CHARTER_FILE } from '../../domain/charter.ts';
 import { type Proposal, proposalsFor } from '../../domain/detect/proposals.ts';
 import { messageOf, UsageError } from '../../domain/faults.ts';
+import type { Tree } from '../../domain/gate/definition.ts';
 import type { Registry } from '../../domain/ports/packages.ts';
 import { dollars } from '../../domain/usage.ts';
 import type { LoadedConfig } from '../../workers/config/load.ts';
-import { type LocalRun, withLocalBench } from '../../workers/local-bench.ts';
+import { Interrupted, type LocalRun, withLocalBench } from '../../workers/local-bench.ts';
 import { wire } from '../../workers/projects.ts';
 import { atTerminal } from '../attend.ts';
 import { complain } from '../output.ts';
@@ -15,6 +17,7 @@ import { chooseGate, type Tried, untried, withCommands } from './choose-gate.ts'
 import type { Clone } from './clone.ts';
 
 export const AGENT_CAP_USD = 5;
+const NO_GATE = 'The rules find no gate here.';
 
 export interface FindFlags {
   /** Let the agent work them out where the rules find nothing that works. A number is its cap. */
@@ -25,16 +28,25 @@ export interface FindFlags {
 
 export interface Found {
   commands: Tried | null;
+  /** The repository has a charter, so the configuration needs no commands. */
+  chartered: boolean;
+  /** What kept the commands from being run at all. */
+  failure: string | null;
   registries: Registry[];
   costUsd: number;
 }
 
+const hasCharter = ({ paths }: Tree): boolean => paths.includes(CHARTER_FILE);
+
 /** Finds the set-up and the gate, and proves them on the base. `config` has to hold the clone's project. */
-export async function findCommands(config: LoadedConfig, { name, tree }: Clone, flags: FindFlags): Promise<Found> {
-  const chartered = tree.paths.includes(CHARTER_FILE);
-  const [first, ...others] = chartered ? [] : await proposalsFor(tree);
-  const found: Found = { commands: first ? untried(first, 'It was not run.') : null, registries: [], costUsd: 0 };
-  if (flags.quick || (!first && !chartered && !(await wantsAgent(flags, 'The rules find no gate here.')))) return found;
+export async function findCommands(config: LoadedConfig, clone: Clone, flags: FindFlags): Promise<Found> {
+  const { name, tree } = clone;
+  const [guess] = hasCharter(tree) ? [] : await proposalsFor(tree);
+  const commands = guess ? untried(guess, 'It was not run.') : null;
+  const found: Found = { commands, chartered: hasCharter(tree), failure: null, registries: [], costUsd: 0 };
+  let agreed = false;
+  const agrees = async (why: string): Promise<boolean> => (agreed ||= await wantsAgent(flags, why));
+  if (flags.quick || (!guess && !found.chartered && !(await agrees(NO_GATE)))) return found;
 
   const options = config.projects[name];
   if (!options) throw new UsageError(`The configuration has no project ${name}. Name it with --project.`);
@@ -45,14 +57,20 @@ export async function findCommands(config: LoadedConfig, { name, tree }: Clone, 
 
   async function prove(run: LocalRun): Promise<void> {
     found.registries = await run.bench.project.packages.allowRegistries(run.base);
-    if (chartered) {
+    // The clone may be on another branch, or hold what is not pushed.
+    const base = await treeAt(run.bench.project.mirror, run.base);
+    if (hasCharter(base)) {
       const { setup, gate } = await charterAt(run.bench.project, run.base);
+      found.chartered = true;
       found.commands = await chooseGate(run, [{ setup, gate, source: CHARTER_FILE }], true);
       return;
     }
+    if (found.chartered)
+      throw new Error(`${CHARTER_FILE} is not on ${clone.base} of ${clone.repo} yet. Push it there.`);
+    const [first, ...others] = await proposalsFor(base);
     if (first) found.commands = await chooseGate(run, [first, ...others]);
-    const problem = found.commands?.problem;
-    if (first && !(problem && (await wantsAgent(flags, problem)))) return;
+    const problem = first ? found.commands?.problem : NO_GATE;
+    if (!(problem && (await agrees(problem)))) return;
     const proposal = await askForCommands(run, flags, found);
     const tried = await chooseGate(run, [proposal], true);
     if (!tried.problem || !found.commands) found.commands = tried;
@@ -60,7 +78,8 @@ export async function findCommands(config: LoadedConfig, { name, tree }: Clone, 
 
   for (const project of wiring.projects) {
     await withLocalBench(wiring, project, complain, prove).catch((error) => {
-      complain(wiring.mask(messageOf(error)));
+      if (error instanceof Interrupted) throw error;
+      found.failure = wiring.mask(messageOf(error));
     });
   }
   return found;

@@ -18,7 +18,8 @@ export type Detector = (tree: Tree, ci: Ci) => Promise<Build | null>;
 
 const CHECKING_FORMS: [RegExp, string][] = [
   [/(\bprettier\b[^&;|]*?) (--write|-w)\b/g, '$1 --check'],
-  [/(\b(eslint|stylelint|standard|xo|oxlint|biome|ruff|golangci-lint)\b[^&;|]*?) --(fix|write|apply)(?![\w-])/g, '$1'],
+  [/(?<=\b(\w*lint|standard|xo|biome|ruff)\b[^&;|]*?) --(fix|write|apply|(apply-)?unsafe|unsafe-fixes)(?![\w-])/g, ''],
+  [/ --(?=\s*($|&&|;))/g, ''],
   [/\b(cargo fmt|ruff format|black|isort)\b(?![^&;|]*--(check|diff))/g, '$1 --check'],
 ];
 

@@ -27,7 +27,10 @@ const WORKFLOW = /^\.(github|gitea|forgejo)\/workflows\/[^/]+\.ya?ml$/;
 const GITLAB = '.gitlab-ci.yml';
 /** What ships or reports, and so must never be run as a check. */
 export const NO_CHECK =
-  /(?<![a-z-])(release|publish|deploy|upload|push|docs?|pages|bench\w*|fuzz|codeql|audit|autofix|codecov|coveralls)(?![a-z])/i;
+  /(?<![a-z]|--)(release|publish|deploy|upload|push|docs?|pages|bench\w*|fuzz|codeql|audit|autofix|codecov|coveralls)(?![a-z])/i;
+/** A job's condition that no pull request meets. */
+const ON_A_RELEASE =
+  /^(?!.*\|\|).*(github\.ref\w* *==|(?<!! ?)startsWith\(github\.ref|event_name *== *'(push|release))/;
 const CHANGES_THE_SHELL = /^(cd|pushd|export|source|\.|if|for|while|case|function)\s|^\w+=\S*$|<<|[{(]$/;
 
 const listOf = (value: unknown): unknown[] => [value ?? []].flat(10);
@@ -48,7 +51,8 @@ function workflowSteps(workflow: Data): Step[] {
     const steps = listOf(job.steps).map((step): Data => Object(step));
     const elsewhere = /^[^$]*(windows|macos)/i.test(String(job['runs-on']));
     const special = steps.some(({ uses }) => /@(nightly|beta|miri)/.test(String(uses)));
-    if (elsewhere || special || job.environment || job['continue-on-error'] === true || NO_CHECK.test(name)) return [];
+    const ships = job.environment || ON_A_RELEASE.test(String(job.if)) || NO_CHECK.test(name);
+    if (elsewhere || special || ships || job['continue-on-error'] === true) return [];
     return steps.flatMap((step) =>
       typeof step.run === 'string'
         ? {

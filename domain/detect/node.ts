@@ -10,6 +10,9 @@ const LINT_SCRIPTS = [
 const SCRIPT_CALL = /\b(?:npm|pnpm|yarn|bun)(?: run)? ([\w:.-]+)(?=\s*($|&&|;))/g;
 const INSTALLS =
   /^(npm|pnpm|yarn|bun)( -\S+)*($| (ci|i|install|add|config|set|cache|version|ls|list|link|store|pack)\b)/;
+/** `npx` would fetch and run any program at all. */
+const KNOWN_CHECK =
+  /^(npx|bunx|\w+ (dlx|x|exec))( -\S*)* (tsc|vue-tsc|tsd|eslint|prettier|(@biomejs\/)?biome|oxlint|stylelint|xo|standard|knip|jest|vitest|mocha|ava|tap|c8|nyc|playwright test|turbo|nx|lerna run)\b/;
 
 export const node: Detector = async ({ paths, read }) => {
   const manifest = paths.includes('package.json') && dataIn('json', await read('package.json'));
@@ -57,7 +60,7 @@ export const node: Detector = async ({ paths, read }) => {
     test: tested ? [run('test')] : manifest.workspaces || has('pnpm-workspace.yaml') ? [inWorkspaces] : [],
     sources: /(?<!\.d|\.config|\.min)\.[cm]?[jt]sx?$/,
     adopt: (command) =>
-      /^(npm|npx|pnpm|yarn|bun|bunx|node)\b/.test(command) &&
+      (/^(npm|pnpm|yarn|bun|node)\b(?! (dlx|x|exec)\b)/.test(command) || KNOWN_CHECK.test(command)) &&
       !INSTALLS.test(command) &&
       !/ (-v|--version)$/.test(command)
         ? checking(command)

@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { execa } from 'execa';
 import { expect, it } from 'vitest';
@@ -75,4 +75,19 @@ it('where rules find nothing, init offers the agent, which runs commands under i
     stderr: expect.stringContaining('at most $2.00'),
   });
   expect((await project()).gate).toEqual(['node --check src/a.js']);
+});
+
+it("init goes by the remote's default branch, says that a charter is not pushed, and writes nothing when it is stopped", async (context) => {
+  const { repo, file, cli, project } = await cloneWith(context, { Makefile: 'test:\n\tsleep 600\n' });
+  const running = cli('init');
+  running.stderr.on('data', (text) => String(text).includes('$ make test') && running.kill('SIGINT'));
+  expect([(await running).exitCode, existsSync(file)]).toEqual([1, false]);
+
+  git(repo.clone, 'checkout', '-b', 'feature');
+  writeFiles(repo.clone, { 'jidoka.yaml': 'gate: make test\n' });
+  git(repo.clone, 'add', '.');
+  git(repo.clone, 'push', 'origin', 'feature');
+  git(repo.clone, 'update-ref', '--no-deref', '-d', 'refs/remotes/origin/HEAD');
+  expect((await cli('init')).stdout).toContain('jidoka.yaml is not on main');
+  expect((await project()).base).toBe('main');
 });

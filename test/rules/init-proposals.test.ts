@@ -1,6 +1,9 @@
 import { expect, it } from 'vitest';
+import { checkingForm } from '../../domain/detect/build.ts';
 import { pinProblem, pinsOf } from '../../domain/detect/pins.ts';
 import { mainSources, proposalsFor } from '../../domain/detect/proposals.ts';
+import type { Failure } from '../../domain/work.ts';
+import { causeOf } from '../../workers/gate-check.ts';
 import { treeOf } from './tree.ts';
 
 const npm = (scripts, more = {}) => ({ 'package.json': JSON.stringify({ scripts, ...more }) });
@@ -129,4 +132,35 @@ it.each([
   ],
 ])('the pin in %o is held against %s', async (files, printed, problem) => {
   expect((await pinsOf(treeOf(files))).map((pin) => pinProblem(pin, printed))).toEqual([problem]);
+});
+
+it('nothing that ships is taken for a check, whatever its job is called', async () => {
+  const jobs = [
+    job('test', 'run: npm test', 'run: npx tsc', 'run: npx chromatic', 'run: npm run semantic-release'),
+    job('npm-publish', 'run: npm run one'),
+    `${job('last', 'run: npm run two')}    if: github.ref == 'refs/heads/main'\n`,
+  ];
+  const { gate } = await first({ ...npm({ test: 'x' }), ...workflow(jobs.join('')) });
+  expect(gate).toEqual(['npm test', 'npx tsc']);
+});
+
+it.each([
+  ['npm run lint -- --fix', 'npm run lint'],
+  ['next lint --fix && tsc', 'next lint && tsc'],
+  ['biome check --write --unsafe .', 'biome check .'],
+  ['ruff check --fix --unsafe-fixes', 'ruff check'],
+])('`%s` only reports', (mending, checking) => {
+  expect(checkingForm(mending)).toBe(checking);
+});
+
+it.each([
+  ['sh: 1: pnpm: not found', '`pnpm` is not installed'],
+  ['ci/test.sh: line 3: uv: command not found', '`uv` is not installed'],
+  ['make[1]: cmake: No such file or directory', '`cmake` is not installed'],
+  ['/usr/bin/env: ‘python’: No such file or directory', '`python` is not installed'],
+  ['npm error code E401', 'a server refused the request'],
+  ['    store_test.go:9: user: not found', undefined],
+  ['sh: 1: ./scripts/test: not found', undefined],
+])('the cause of "%s" is %s', (tail, cause) => {
+  expect(causeOf({ name: 'x', tail } as Failure)?.text).toBe(cause);
 });
