@@ -129,7 +129,7 @@ test('no rollback runs over what a person has put live', async () => {
 
 test('a rollback that was given up does not run before a later release', async () => {
   // The rollback cannot read this commit's charter.
-  const s = releasing({ files: { 'jidoka.yaml': 'gate: 1\n' } });
+  const s = releasing({ files: { 'jidoka.yaml': 'gate: [\n' } });
   writeFileSync(join(s.dir, 'live'), `${s.repo.tip()} Well\n`);
   s.repo.push({ 'jidoka.yaml': 'gate: ["true"]\n' });
   await s.up();
