@@ -5,10 +5,10 @@ import type { JidokaClient } from '../../api/client.ts';
 import { createMcpServer } from '../../api/mcp/server.ts';
 import { connectTo } from '../../workers/connect.ts';
 import type { GlobalOptions } from '../output.ts';
-import { clientOf, whoever, wiringFor } from '../session.ts';
+import { clientOf, runningWiring, whoever } from '../session.ts';
 
 export async function mcp(options: GlobalOptions): Promise<void> {
-  const wiring = await wiringFor(options);
+  const wiring = await runningWiring(options);
   const calls = new Set<Promise<unknown>>();
 
   /** An editor keeps this process for days, while the factory stops and starts. So each call connects anew. */

@@ -1,12 +1,12 @@
 import { signInLink } from '../../api/http/passes.ts';
 import { ensureToken, recordedAddress } from '../../api/http/token.ts';
 import { PermanentError } from '../../domain/faults.ts';
-import { loadConfig } from '../../workers/config/load.ts';
-import { type GlobalOptions, show } from '../output.ts';
+import { runningConfig } from '../../workers/config/running.ts';
+import { complain, type GlobalOptions, show } from '../output.ts';
 import { whoever } from '../session.ts';
 
 export async function open(key: string | undefined, options: GlobalOptions & { print?: boolean }): Promise<void> {
-  const { api, stateDir, env } = await loadConfig(options.config);
+  const { api, stateDir, env } = await runningConfig(complain, options.config);
   const base = api.publicUrl ?? (await runningServer(stateDir));
   const { project } = options;
   const query = new URLSearchParams({ ...(project && { project }), ...(key && { view: 'card', key }) });

@@ -21,8 +21,8 @@ export async function worker(options: GlobalOptions & { role: Part }): Promise<v
   const [asked, source] = [askedToStop(), sourceOf(options)];
   const wiring = await wiringFor(options);
   const factory = await startParts(wiring, [options.role]);
-  const unwatch = watchConfig(source, wiring.config, async (config) => {
-    await factory.reconfigure(await rewire(config, options.role === 'host'));
+  const unwatch = watchConfig(source, wiring.config, async (config, running) => {
+    await factory.reconfigure(await rewire(config, running, options.role === 'host'));
   });
   const { uiUrl } = factory;
   show(options, { ready: true, uiUrl }, () => `ready${uiUrl ? `  Temporal UI: ${uiUrl}` : ''}`);
@@ -38,9 +38,9 @@ export async function serve(options: GlobalOptions): Promise<void> {
 
 const sourceOf = ({ config }: GlobalOptions): Source => ({ path: config, env: { ...process.env } });
 
-async function rewire(config: LoadedConfig, hosts: boolean): Promise<Wiring> {
+async function rewire(config: LoadedConfig, running: LoadedConfig, hosts: boolean): Promise<Wiring> {
   const wiring = await wire(config);
-  if (hosts) await preflight(wiring);
+  if (hosts) await preflight(wiring, running);
   return wiring;
 }
 
@@ -61,8 +61,8 @@ async function serveUntil(
 ): Promise<void> {
   const { startSurfaces } = await import('../surfaces.ts');
   const surfaces = await startSurfaces(first, clientOf(first, switchboard));
-  const unwatch = watchConfig(source, first.config, async (config) => {
-    const wiring = await rewire(config, reconfigure !== undefined);
+  const unwatch = watchConfig(source, first.config, async (config, running) => {
+    const wiring = await rewire(config, running, reconfigure !== undefined);
     const apply = await surfaces.prepare(wiring);
     await reconfigure?.(wiring);
     await apply();

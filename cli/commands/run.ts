@@ -3,14 +3,14 @@ import { connectTo } from '../../workers/connect.ts';
 import { askAtPrompt, atTerminal, attend } from '../attend.ts';
 import { headline } from '../card-text.ts';
 import { complain, type GlobalOptions, show } from '../output.ts';
-import { clientOf, wiringFor } from '../session.ts';
+import { clientOf, runningWiring } from '../session.ts';
 import { askedToStop, runUntil, startParts } from './parts.ts';
 
 type Options = GlobalOptions & { body?: string };
 
 /** Uses the factory that is running. Where none is, it runs one for as long as the card takes. */
 export async function run(title: string, options: Options): Promise<void> {
-  const wiring = await wiringFor(options);
+  const wiring = await runningWiring(options);
   const line = await connectTo(wiring).catch(() => null);
   try {
     const client = line && clientOf(wiring, line.switchboard);

@@ -136,10 +136,15 @@ it('a saved configuration takes effect with no restart and no turn lost, and a b
   const agent = Number(readFileSync(join(dir, 'agent.pid'), 'utf8'));
 
   await save({ 'temporal.config.ts': 'export default {' }, /refused.*cannot be loaded/);
+  expect(await cli('status', key)).toMatchObject({ exitCode: 0, stderr: expect.stringContaining('last good') });
+  await save(configured({ projects: { shop: { ...first.projects.shop, base: 'mian' } } }), /refused.*no branch mian/);
   await save(configured({ projects: { shop: { ...first.projects.shop, gate: undefined } } }), /refused.*no gate/);
   const shop = { ...first.projects.shop, setup: ['test "$KEY" = new'], setupEnv: ['KEY'], autonomy: 'approve-merge' };
   const other = { ...first.projects.shop, tracker: { kind: 'files', dir: 'more' } };
-  await save(configured({ api: { port: 1 }, projects: { shop, other } }), /until a restart: api\./);
+  await save(
+    configured({ api: { port: 1 }, stateDir: 'elsewhere', projects: { shop, other } }),
+    /until a restart: stateDir, api\./,
+  );
   await save({ '.env': 'KEY=old' }, /in effect/);
   await save({ '.env': 'KEY=new' }, /in effect/);
   expect(identify(agent)).not.toBeNull();

@@ -16,8 +16,11 @@ import { ConfigOptions } from './schema.ts';
 
 export const CONFIG_FILE = 'temporal.config.ts';
 
-/** A configuration that has been checked, with its defaults and whole paths. */
-export type LoadedConfig = Omit<z.output<typeof ConfigOptions>, 'stateDir'> & Surroundings & { stateDir: string };
+export const dataDir = (): string => envPaths('jidoka', { suffix: '' }).data;
+
+/** A configuration that has been checked, with its defaults and whole paths. `text` is its file's. */
+export type LoadedConfig = Omit<z.output<typeof ConfigOptions>, 'stateDir'> &
+  Surroundings & { stateDir: string; text?: string };
 
 /** Reads the `.env` beside a configuration into `env`. What is set already wins. */
 export async function loadSecrets(file: string, env: Surroundings['env'] = process.env): Promise<Surroundings['env']> {
@@ -32,16 +35,22 @@ export async function loadSecrets(file: string, env: Surroundings['env'] = proce
 export async function loadConfig(path = CONFIG_FILE, env: Surroundings['env'] = process.env): Promise<LoadedConfig> {
   const file = resolve(path);
   if (!existsSync(file)) throw new UsageError(`There is no ${file}. ${adviceAbove(dirname(file))}`);
-  // The loader would garble a file that is not UTF-8.
-  await Promise.all([readTextFile(file), loadSecrets(file, env)]);
+  const [text] = await Promise.all([readTextFile(file), loadSecrets(file, env)]);
+  return configFrom(text, file, env);
+}
 
+export async function configFrom(text: string, file: string, env: Surroundings['env']): Promise<LoadedConfig> {
   // The alias lets a configuration import `defineConfig` where Jidoka is installed globally.
   const jidoka = fileURLToPath(new URL(`../../index${extname(import.meta.url)}`, import.meta.url));
   const jiti = createJiti(import.meta.url, { alias: { jidoka }, moduleCache: false, nativeModules: ['jidoka'] });
-  const written = await jiti.import(file, { default: true }).catch((error: unknown) => {
+  const evaluate = async (): Promise<unknown> => {
+    const module = await jiti.evalModule(text, { filename: file, async: true, forceTranspile: true });
+    return Object(module).default ?? module;
+  };
+  const written = await evaluate().catch((error: unknown) => {
     throw new UsageError(`${file} cannot be loaded: ${messageOf(error)}`);
   });
-  return checkConfig(written, file, env);
+  return { ...checkConfig(written, file, env), text };
 }
 
 /** In a subfolder, `jidoka init` would make a second factory for the same repository. */
@@ -58,7 +67,7 @@ export function checkConfig(written: unknown, file: string, env: Surroundings['e
   const place = (path: string): string => resolve(dir, path.replace(/^~(?=\/|$)/, homedir()));
   const { stateDir, projects } = parsed.data;
   for (const project of Object.values(projects)) if (!isAddress(project.repo)) project.repo = place(project.repo);
-  const usual = join(envPaths('jidoka', { suffix: '' }).data, `${basename(dir)}-${digest(dir, 8)}`);
+  const usual = join(dataDir(), `${basename(dir)}-${digest(dir, 8)}`);
   return { ...parsed.data, dir, env, stateDir: stateDir ? place(stateDir) : usual };
 }
 

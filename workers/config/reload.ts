@@ -2,24 +2,14 @@
 import { unwatchFile, watchFile } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import PQueue from 'p-queue';
-import { digest } from '../../domain/digest.ts';
 import { messageOf } from '../../domain/faults.ts';
 import type { Surroundings } from '../../domain/ports/surroundings.ts';
 import { logger } from '../logger.ts';
 import { CONFIG_FILE, type LoadedConfig, loadConfig } from './load.ts';
+import { noteRunning, noteStopped, withoutRestart } from './running.ts';
 
 /** Looking at the files, unlike a watch on them, outlasts an editor that saves by renaming. */
 const LOOK_EVERY = 500;
-/** What a process has opened, or is known by. */
-const NEED_A_RESTART = ['temporal', 'stateDir', 'api', 'artifacts', 'receipts', 'metrics'] as const;
-
-/** The saved configuration with the running values of the keys that need a restart, and those of them that differ. */
-function withoutRestart(running: LoadedConfig, saved: LoadedConfig): { config: LoadedConfig; held: string[] } {
-  const held: string[] = NEED_A_RESTART.filter((key) => digest([running[key]]) !== digest([saved[key]]));
-  if (saved.host.id !== running.host.id) held.push('host.id');
-  const kept = Object.fromEntries(NEED_A_RESTART.map((key) => [key, running[key]]));
-  return { config: { ...saved, ...kept, host: { ...saved.host, id: running.host.id } }, held };
-}
 
 export interface Source {
   path?: string;
@@ -30,17 +20,24 @@ export interface Source {
 /** Applies each save of the file or its `.env`, until the returned function is called. `apply` throws to refuse one. */
 export function watchConfig(
   { path = CONFIG_FILE, env }: Source,
-  running: LoadedConfig,
-  apply: (config: LoadedConfig) => Promise<void>,
+  first: LoadedConfig,
+  apply: (config: LoadedConfig, running: LoadedConfig) => Promise<void>,
 ): () => Promise<void> {
   const file = resolve(path);
   const files = [file, join(dirname(file), '.env')];
   const reloads = new PQueue({ concurrency: 1 });
+  let running = first;
+  const note = (): void => noteRunning(file, { first: first.text ?? '', last: running.text ?? '' });
+  note();
 
   async function reload(): Promise<void> {
     try {
       const { config, held } = withoutRestart(running, await loadConfig(file, { ...env }));
-      await apply(config);
+      await apply(config, running);
+      const gone = Object.keys(running.projects).filter((name) => !config.projects[name]);
+      running = config;
+      note();
+      if (gone.length > 0) logger.warn(`Any open card of ${gone.join(', ')} stops until its project is back.`);
       logger.info('The saved configuration is in effect.');
       if (held.length > 0) logger.warn(`These keys keep their old values until a restart: ${held.join(', ')}.`);
     } catch (error) {
@@ -60,5 +57,6 @@ export function watchConfig(
     for (const watched of files) unwatchFile(watched);
     reloads.clear();
     await reloads.onIdle();
+    noteStopped(file);
   };
 }
