@@ -7,7 +7,7 @@ import { paragraphs } from './wording/markdown.ts';
 export interface Witness {
   /** The paths that differ from where the job began. */
   changed: string[];
-  /** Further paths that a claim may name: those that this turn put back, and those that were in conflict. */
+  /** Further paths that a claim may name: the rest of the card's change, what this turn put back, and what conflicted. */
   touched: string[];
   /** Keeping one side of a conflict settles it and changes nothing. */
   resolving: boolean;

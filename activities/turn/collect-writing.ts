@@ -101,7 +101,7 @@ async function objectionTo(
   const changed = await since(from);
   const dispute = disputeOf(claim, {
     changed,
-    touched: [...(from === start.head ? [] : await since(start.head)), ...step.conflicts],
+    touched: [...pathsOf(files), ...(from === start.head ? [] : await since(start.head)), ...step.conflicts],
     resolving: step.role === 'resolve',
     ...seen,
     marked: await newlyMarked(mirror, start.base, head, pathsOf(files)),

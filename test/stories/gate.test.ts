@@ -230,3 +230,15 @@ it('a commit that was force-pushed off the base stays off, with no second review
   const { attested } = await receiptOf(s.client, await s.details(key));
   expect(attested.filter(({ result }) => result !== 'ok')).toEqual([]);
 });
+
+it('a repair may name a file that an earlier turn of the card changed', async () => {
+  const s = await story({
+    gate: 'test ! -e src/a || test -e src/b',
+    script: {
+      implement: (play) => play.write({ 'src/a': 'x' }),
+      repair: (play) => play.write({ 'src/a': 'x', 'src/b': 'x' }),
+    },
+  });
+  await s.merges(await s.add('Repaired'));
+  expect(s.roles().filter((role) => role === 'repair')).toHaveLength(1);
+});
