@@ -16,6 +16,6 @@ case $role in
   plan) output=$(cat "$1/plan.json") ;;
   readiness) output='{"ready":true}' ;;
   review) output='{"findings":[]}' ;;
-  *) echo "$role" >> "src/$key.txt"; output='{"status":"done","summary":"Wrote it.","files":["src/'$key'.txt"]}' ;;
+  *) mkdir -p src; echo "$role" >> "src/$key.txt"; output='{"status":"done","summary":"Wrote it.","files":["src/'$key'.txt"]}' ;;
 esac
 echo '{"output":'"$output"',"costUsd":0.01}'

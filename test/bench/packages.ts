@@ -23,7 +23,7 @@ async function countingRegistry() {
   return { counter, server, url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/` };
 }
 
-/** `BENCH_REPO` is a clone of an npm repository with a lock file, a `src` folder and tests that pass. */
+/** `BENCH_REPO` is a clone of an npm repository with a lock file and tests that pass. */
 export const packages: Measure = async (quick) => {
   if (!process.env.BENCH_REPO)
     return { rows: [], notes: ['Set BENCH_REPO to measure a card on a real npm repository.'] };
