@@ -44,6 +44,7 @@ export async function configFrom(text: string, file: string, env: Surroundings['
   const jidoka = fileURLToPath(new URL(`../../index${extname(import.meta.url)}`, import.meta.url));
   const jiti = createJiti(import.meta.url, { alias: { jidoka }, moduleCache: false, nativeModules: ['jidoka'] });
   const evaluate = async (): Promise<unknown> => {
+    if (extname(file) === '.json') return JSON.parse(text);
     const module = await jiti.evalModule(text, { filename: file, async: true, forceTranspile: true });
     return Object(module).default ?? module;
   };
