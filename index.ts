@@ -1,11 +1,10 @@
 import type { JidokaClient as WholeClient } from './api/client.ts';
-import type { Config } from './workers/config/schema.ts';
+import type { Config } from './config/schema.ts';
 
 export type { CardRef, ReplyOptions, Wanted, WantedPlan } from './api/client.ts';
-export type { Ask, ParkReason } from './domain/ask.ts';
+export type { Usage } from './domain/budget/usage.ts';
+export type { Contract } from './domain/card/contract.ts';
 export type { CardView } from './domain/card/view.ts';
-export type { Contract } from './domain/contract.ts';
-export type { Digest } from './domain/digest-report.ts';
 export { PermanentError } from './domain/faults.ts';
 export type { Agent, AgentProgram, TurnEnding, TurnRequest, TurnResponse } from './domain/ports/agent.ts';
 export type { Artifacts, Log } from './domain/ports/artifacts.ts';
@@ -23,13 +22,14 @@ export type {
 export type { Diagnosable, Diagnosis } from './domain/ports/diagnosis.ts';
 export type { Blocker, Conversation, NewCard, Tracker, TrackerCard, TrackerReply } from './domain/ports/tracker.ts';
 export type { Webhook, WebhookReceiver } from './domain/ports/webhook.ts';
-export type { ProjectView } from './domain/project-view.ts';
-export type { Intent, Outcome, Sender } from './domain/reply.ts';
-export type { Report } from './domain/report.ts';
-export type { Finding, Role } from './domain/roles.ts';
+export type { Digest } from './domain/reports/digest.ts';
+export type { ProjectView } from './domain/reports/project-view.ts';
 export type { PlanView } from './domain/schemas/plan-view.ts';
-export type { Stage } from './domain/stage.ts';
-export type { Usage } from './domain/usage.ts';
+export type { Finding, Role } from './domain/turn/roles.ts';
+export type { Ask, ParkReason } from './domain/work-item/ask.ts';
+export type { Intent, Outcome, Sender } from './domain/work-item/reply.ts';
+export type { Report } from './domain/work-item/report.ts';
+export type { Stage } from './domain/work-item/stage.ts';
 export type { Config };
 
 export type JidokaClient = Pick<
@@ -47,11 +47,11 @@ export async function connect(configFile?: string): Promise<JidokaClient & { clo
   // Loaded here, since every configuration imports this file for `defineConfig`.
   const [{ JidokaClient }, { loadConfig }, { connectTo }, { wire }] = await Promise.all([
     import('./api/client.ts'),
-    import('./workers/config/load.ts'),
+    import('./config/load.ts'),
     import('./workers/connect.ts'),
     import('./workers/projects.ts'),
   ]);
   const wiring = await wire(await loadConfig(configFile));
-  const { switchboard, close } = await connectTo(wiring);
-  return Object.assign(new JidokaClient(switchboard, wiring.projects, wiring.artifacts), { close });
+  const { gateway, close } = await connectTo(wiring);
+  return Object.assign(new JidokaClient(gateway, wiring.projects, wiring.artifacts), { close });
 }

@@ -5,7 +5,7 @@ import { messageOf, PermanentError } from '../domain/faults.ts';
 /** A cancel reaches an activity only in the answer to a heartbeat. */
 const QUICK_BEAT = 1000;
 
-export interface Pulse {
+export interface Heartbeat {
   signal: AbortSignal;
   /** Kept by Temporal with each heartbeat, so that it outlives a killed worker. */
   details?: unknown;
@@ -14,27 +14,30 @@ export interface Pulse {
 }
 
 /** Runs an activity's body with a heartbeat, and masks the message of what it throws. */
-export async function withPulse<T>(mask: (text: string) => string, body: (pulse: Pulse) => Promise<T>): Promise<T> {
+export async function withHeartbeat<T>(
+  mask: (text: string) => string,
+  body: (heartbeat: Heartbeat) => Promise<T>,
+): Promise<T> {
   const context = Context.current();
-  const pulse: Pulse = { signal: context.cancellationSignal, queued: false };
+  const heartbeat: Heartbeat = { signal: context.cancellationSignal, queued: false };
   const slowBeat = (context.info.heartbeatTimeoutMs ?? QUICK_BEAT) / 3;
   let beatAt = 0;
   const timer = setInterval(
     () => {
-      if (pulse.queued && Date.now() - beatAt < slowBeat) return;
+      if (heartbeat.queued && Date.now() - beatAt < slowBeat) return;
       beatAt = Date.now();
-      context.heartbeat(pulse.details);
+      context.heartbeat(heartbeat.details);
     },
     Math.min(QUICK_BEAT, slowBeat),
   );
   try {
-    return await body(pulse);
+    return await body(heartbeat);
   } catch (error) {
-    pulse.signal.throwIfAborted();
+    heartbeat.signal.throwIfAborted();
     throw ApplicationFailure.create({
       message: mask(messageOf(error)),
       nonRetryable: error instanceof PermanentError,
-      details: [pulse.details],
+      details: [heartbeat.details],
     });
   } finally {
     clearInterval(timer);

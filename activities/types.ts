@@ -1,17 +1,17 @@
+import type { Work } from '../domain/card/work.ts';
 import type { Need } from '../domain/fleet.ts';
-import type { CardId } from '../domain/names.ts';
 import type { Filed } from '../domain/plan/state.ts';
 import type { RedBase, Settings } from '../domain/policy.ts';
 import type { Occasion } from '../domain/ports/chat.ts';
-import type { TrialRecord } from '../domain/records.ts';
 import type * as release from '../domain/release.ts';
+import type { TrialRecord } from '../domain/reports/records.ts';
 import type * as step from '../domain/steps.ts';
-import type { LastRound } from '../domain/upkeep/books.ts';
+import type { FireResult } from '../domain/upkeep/inputs.ts';
 import type { Lesson, Study } from '../domain/upkeep/lessons.ts';
-import type { FireResult } from '../domain/upkeep/orders.ts';
 import type { BaseHealth } from '../domain/upkeep/signals.ts';
+import type { LastRound } from '../domain/upkeep/state.ts';
 import type { Arm, Case, CaseRef } from '../domain/upkeep/trials.ts';
-import type { Work } from '../domain/work.ts';
+import type { CardId } from '../domain/work-item/names.ts';
 
 /** What runs on the host that has the card's worktree. */
 export interface HostActivities {

@@ -3,20 +3,20 @@ import { type Card, sourceOf } from '../domain/card/state.ts';
 import type { CardView } from '../domain/card/view.ts';
 import { messageOf, PermanentError, UsageError } from '../domain/faults.ts';
 import { type Host, isAlive } from '../domain/fleet.ts';
-import { judgeLate } from '../domain/follow-up.ts';
-import { LABELS } from '../domain/labels.ts';
 import { clip, LIMITS, overLimit } from '../domain/limits.ts';
-import type { CardId } from '../domain/names.ts';
 import { planViewOf } from '../domain/plan/view.ts';
 import { PAUSES, type Pause, type Policy, settingsFor } from '../domain/policy.ts';
 import type { Artifacts } from '../domain/ports/artifacts.ts';
 import type { Tracker } from '../domain/ports/tracker.ts';
-import { type ProjectView, placeOf } from '../domain/project-view.ts';
-import { readRecord } from '../domain/records.ts';
-import { accepted, type Intent, type Outcome, refused, type Sender } from '../domain/reply.ts';
+import { type ProjectView, queuePosition } from '../domain/reports/project-view.ts';
+import { readRecord } from '../domain/reports/records.ts';
 import type { PlanView } from '../domain/schemas/plan-view.ts';
-import { hasEnded } from '../domain/stage.ts';
-import type { TemporalSwitchboard } from '../workflows/switchboard.ts';
+import { judgeLate } from '../domain/work-item/follow-up.ts';
+import { LABELS } from '../domain/work-item/labels.ts';
+import type { CardId } from '../domain/work-item/names.ts';
+import { accepted, type Intent, type Outcome, refused, type Sender } from '../domain/work-item/reply.ts';
+import { hasEnded } from '../domain/work-item/stage.ts';
+import type { TemporalGateway } from '../workflows/gateway.ts';
 import { NotFoundError } from './faults.ts';
 
 /** How long a worker has to give a card's state before its record is read instead. */
@@ -56,7 +56,7 @@ export interface ReplyOptions {
 /** The one way in. The CLI, the HTTP API, chat and MCP are all built on it, and it keeps nothing. */
 export class JidokaClient {
   constructor(
-    readonly switchboard: TemporalSwitchboard,
+    readonly gateway: TemporalGateway,
     /** A saved configuration replaces them. */
     public configured: ClientProject[],
     readonly artifacts: Artifacts,
@@ -73,8 +73,8 @@ export class JidokaClient {
     const filed = await (await tracker()).ensureCard({ id, title, body, labels });
     if (filed.state === 'open') {
       try {
-        const { settings = settingsFor(policy) } = await this.switchboard.project(project);
-        await this.switchboard.start({ project, key: filed.key, source: sourceOf(filed), settings });
+        const { settings = settingsFor(policy) } = await this.gateway.project(project);
+        await this.gateway.start({ project, key: filed.key, source: sourceOf(filed), settings });
       } catch (error) {
         // Trying again would file a second card, and both would be paid for.
         throw new PermanentError(`${filed.key} is filed, and starts when Temporal is back: ${messageOf(error)}`);
@@ -101,15 +101,15 @@ export class JidokaClient {
   /** Every card that Temporal retains, the oldest first. */
   async cards(project?: string): Promise<CardView[]> {
     const [listed, projects] = await Promise.all([
-      this.switchboard.list(project && this.project(project).name),
+      this.gateway.list(project && this.project(project).name),
       this.projects(project),
     ]);
-    return listed.map(({ view }) => withPlace(view, projects)).sort((a, b) => a.startedAt - b.startedAt);
+    return listed.map(({ view }) => withQueuePosition(view, projects)).sort((a, b) => a.startedAt - b.startedAt);
   }
 
   async card(ref: CardRef): Promise<CardView> {
     const view = await this.find(ref);
-    return view.stage === 'in_review' ? withPlace(view, await this.projects(view.project)) : view;
+    return view.stage === 'in_review' ? withQueuePosition(view, await this.projects(view.project)) : view;
   }
 
   /** All that a card knows: from its workflow, or from its record where that has ended or no worker answers. */
@@ -117,7 +117,7 @@ export class JidokaClient {
     const view = await this.find(ref);
     const record = hasEnded(view.stage) ? await this.record(view) : null;
     if (record?.endedAt) return record;
-    return this.switchboard.card(view, AbortSignal.timeout(QUERY_PATIENCE)).catch(async () => {
+    return this.gateway.card(view, AbortSignal.timeout(QUERY_PATIENCE)).catch(async () => {
       const stored = await this.record(view);
       if (!stored) throw new PermanentError(`No worker answers for ${view.key}. Start one with \`jidoka up\`.`);
       return stored;
@@ -143,7 +143,7 @@ export class JidokaClient {
     const view = await this.find(ref);
     const needsAsk = intent.kind === 'approve' || intent.kind === 'answer';
     const reply = { ...intent, id, by, askId: askId ?? (needsAsk ? (view.ask?.id ?? null) : null) };
-    const outcome = await this.switchboard.reply(view, reply);
+    const outcome = await this.gateway.reply(view, reply);
     if (outcome) return outcome;
 
     const ended = await this.find(view);
@@ -157,34 +157,32 @@ export class JidokaClient {
   async pause(pause: Pause, project?: string): Promise<void> {
     if (!PAUSES.includes(pause)) throw new UsageError(`A pause is one of ${PAUSES.join(', ')}.`);
     for (const { name } of this.chosen(project)) {
-      if (!(await this.switchboard.pause(name, pause)))
+      if (!(await this.gateway.pause(name, pause)))
         throw new PermanentError(`${name} has never run. Start it with \`jidoka up\`.`);
     }
   }
 
   /** Reads the tracker and the pull requests now, as a webhook asks. */
   poll(project: string): Promise<void> {
-    return this.switchboard.poll(this.project(project).name);
+    return this.gateway.poll(this.project(project).name);
   }
 
   projects(project?: string): Promise<ProjectView[]> {
-    return Promise.all(this.chosen(project).map((each) => this.switchboard.projectView(each)));
+    return Promise.all(this.chosen(project).map((each) => this.gateway.projectView(each)));
   }
 
   async hosts(): Promise<(Host & { alive: boolean })[]> {
-    return (await this.switchboard.hosts()).map((host) => ({ ...host, alive: isAlive(host, Date.now()) }));
+    return (await this.gateway.hosts()).map((host) => ({ ...host, alive: isAlive(host, Date.now()) }));
   }
 
   async drain(id: string, draining = true): Promise<void> {
     if (!(await this.hosts()).some((host) => host.id === id))
       throw new NotFoundError(`There is no host ${id}. See \`jidoka hosts\`.`);
-    await this.switchboard.drain(id, draining);
+    await this.gateway.drain(id, draining);
   }
 
   private async find({ key, project }: CardRef): Promise<CardView> {
-    const looks = await Promise.all(
-      this.chosen(project).map(({ name }) => this.switchboard.look({ project: name, key })),
-    );
+    const looks = await Promise.all(this.chosen(project).map(({ name }) => this.gateway.look({ project: name, key })));
     const [found, ...others] = looks.flatMap((listed) => listed?.view ?? []);
     if (!found) throw new NotFoundError(`There is no card ${key}. \`jidoka status\` lists them.`);
     if (others.length > 0) {
@@ -219,7 +217,7 @@ function titleOf(brief: string): string {
   return clip(line.replace(/^\s*#+\s/, '').trim(), 120);
 }
 
-export function withPlace(view: CardView, projects: ProjectView[]): CardView {
-  const place = placeOf(view, projects);
+export function withQueuePosition(view: CardView, projects: ProjectView[]): CardView {
+  const place = queuePosition(view, projects);
   return place && view.stage === 'in_review' ? { ...view, place } : view;
 }

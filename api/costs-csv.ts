@@ -1,7 +1,7 @@
 import { stringify } from 'csv-stringify/sync';
-import type { Costs, Grouping } from '../domain/costs.ts';
-import { printable } from '../domain/wording/inert.ts';
-import { oneLine } from '../domain/wording/markdown.ts';
+import type { Costs, Grouping } from '../domain/reports/costs.ts';
+import { printable } from '../domain/text/inert.ts';
+import { oneLine } from '../domain/text/markdown.ts';
 
 const FIGURES = ['turns', 'reportedUsd', 'estimatedUsd', 'totalUsd', 'failedUsd'];
 

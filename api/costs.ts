@@ -1,4 +1,4 @@
-import { type Costs, costsOf } from '../domain/costs.ts';
+import { type Costs, costsOf } from '../domain/reports/costs.ts';
 import type { JidokaClient } from './client.ts';
 import { type RecordOptions, recordsAndTrials } from './current-records.ts';
 

@@ -2,9 +2,9 @@ import PQueue from 'p-queue';
 import { costOf } from '../domain/card/money.ts';
 import type { Card } from '../domain/card/state.ts';
 import type { CardView } from '../domain/card/view.ts';
-import type { Spender } from '../domain/costs.ts';
-import { readTrials } from '../domain/records.ts';
-import { hasEnded } from '../domain/stage.ts';
+import type { Spender } from '../domain/reports/costs.ts';
+import { readTrials } from '../domain/reports/records.ts';
+import { hasEnded } from '../domain/work-item/stage.ts';
 import type { JidokaClient } from './client.ts';
 import { allRecords } from './records.ts';
 

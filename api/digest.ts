@@ -1,4 +1,4 @@
-import { type Digest, digestFrom, type Recap, recapFrom } from '../domain/digest-report.ts';
+import { type Digest, digestFrom, type Recap, recapFrom } from '../domain/reports/digest.ts';
 import type { JidokaClient } from './client.ts';
 import { type RecordOptions, recordsAndTrials } from './current-records.ts';
 

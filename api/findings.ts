@@ -1,10 +1,17 @@
 import { randomUUID } from 'node:crypto';
 import PQueue from 'p-queue';
 import { PermanentError, UsageError } from '../domain/faults.ts';
-import { cardFor, findingsIn, type MergedFinding, RULINGS, type Ruling, rulingText } from '../domain/findings.ts';
 import { LIMITS, overLimit } from '../domain/limits.ts';
 import { type Artifacts, readJson } from '../domain/ports/artifacts.ts';
-import type { Sender } from '../domain/reply.ts';
+import {
+  cardFor,
+  findingsIn,
+  type MergedFinding,
+  RULINGS,
+  type Ruling,
+  rulingText,
+} from '../domain/reports/findings.ts';
+import type { Sender } from '../domain/work-item/reply.ts';
 import type { JidokaClient } from './client.ts';
 import { NotFoundError } from './faults.ts';
 import { allRecords } from './records.ts';

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Moment } from '../domain/card/state.ts';
 import type { CardView } from '../domain/card/view.ts';
 import type { Artifacts } from '../domain/ports/artifacts.ts';
-import { hasEnded } from '../domain/stage.ts';
+import { hasEnded } from '../domain/work-item/stage.ts';
 import type { CardRef, JidokaClient } from './client.ts';
 
 const CHUNK = 256 * 1024;

@@ -1,8 +1,8 @@
-import { unseal } from '../adapters/receipts/envelope.ts';
+import { unseal } from '../adapters/local/receipts/envelope.ts';
 import { PermanentError } from '../domain/faults.ts';
-import { type Receipt, receiptRef } from '../domain/receipt.ts';
-import { attestedIn, type ReceiptCheck } from '../domain/receipt-checks.ts';
-import { receiptFacts } from '../domain/receipt-wording.ts';
+import { attestedIn, type ReceiptCheck } from '../domain/receipts/checks.ts';
+import { type Receipt, receiptRef } from '../domain/receipts/receipt.ts';
+import { receiptFacts } from '../domain/receipts/wording.ts';
 import type { CardRef, JidokaClient } from './client.ts';
 import { NotFoundError } from './faults.ts';
 

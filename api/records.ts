@@ -1,6 +1,6 @@
 import type { Card } from '../domain/card/state.ts';
 import { UsageError } from '../domain/faults.ts';
-import { readRecords } from '../domain/records.ts';
+import { readRecords } from '../domain/reports/records.ts';
 import type { JidokaClient } from './client.ts';
 
 /** A project that has left the configuration still has its records. */

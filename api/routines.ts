@@ -1,19 +1,19 @@
 import { type ScheduleHandle, ScheduleNotFoundError } from '@temporalio/client';
 import { PermanentError } from '../domain/faults.ts';
 import type { RoutineView } from '../domain/schemas/upkeep-view.ts';
-import { booksOf } from '../domain/upkeep/books.ts';
+import { upkeepStateOf } from '../domain/upkeep/state.ts';
 import { ids } from '../workflows/messages.ts';
 import type { JidokaClient } from './client.ts';
 import { NotFoundError } from './faults.ts';
 
 export const ROUTINE_ACTIONS = ['pause', 'resume', 'run'] as const;
 
-const scheduleOf = ({ switchboard }: JidokaClient, project: string, name: string): ScheduleHandle =>
-  switchboard.client.schedule.getHandle(ids.routine(switchboard.factory, project, name));
+const scheduleOf = ({ gateway }: JidokaClient, project: string, name: string): ScheduleHandle =>
+  gateway.client.schedule.getHandle(ids.routine(gateway.factory, project, name));
 
 async function viewOf(client: JidokaClient, project: string, name: string): Promise<RoutineView> {
   const [{ last, card }, schedule] = await Promise.all([
-    booksOf(client.artifacts, project).routine(name).read(),
+    upkeepStateOf(client.artifacts, project).routine(name).read(),
     scheduleOf(client, project, name)
       .describe()
       .catch((error) => (error instanceof ScheduleNotFoundError ? null : Promise.reject(error))),

@@ -7,11 +7,11 @@ import { chooseCases, expectedUsd } from '../domain/upkeep/cases.ts';
 import {
   CURRENT,
   candidateName,
-  type Errand,
   type EvalOrder,
   type Learned,
   type TrialProgress,
-} from '../domain/upkeep/orders.ts';
+  type UpkeepInput,
+} from '../domain/upkeep/inputs.ts';
 import type { Arm, Comparison } from '../domain/upkeep/trials.ts';
 import { ids } from '../workflows/messages.ts';
 import type { JidokaClient } from './client.ts';
@@ -63,12 +63,12 @@ export const evaluate = (client: JidokaClient, order: EvalOrder, following: Foll
   run(client, 'evaluate', order, following);
 
 async function run<T>(
-  { switchboard }: JidokaClient,
+  { gateway }: JidokaClient,
   type: 'learn' | 'evaluate',
-  order: Errand,
+  order: UpkeepInput,
   { progress, signal }: Following,
 ): Promise<T> {
-  const { client, factory } = switchboard;
+  const { client, factory } = gateway;
   const workflowId = ids[type](factory, order.project);
   const handle = await client.workflow.start(type, { workflowId, taskQueue: factory, args: [order] }).catch((error) => {
     if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;

@@ -1,7 +1,7 @@
-import { firstPassByWeek } from '../domain/costs-flow.ts';
+import { firstPassByWeek } from '../domain/reports/flow.ts';
 import type { UpkeepView } from '../domain/schemas/upkeep-view.ts';
-import { booksOf } from '../domain/upkeep/books.ts';
 import { calibrate } from '../domain/upkeep/calibration.ts';
+import { upkeepStateOf } from '../domain/upkeep/state.ts';
 import { standingOf } from '../domain/upkeep/studies.ts';
 import { comparisonText } from '../domain/upkeep/trials.ts';
 import type { JidokaClient } from './client.ts';
@@ -18,7 +18,7 @@ export async function upkeepOf(client: JidokaClient, only?: string): Promise<Upk
   ]);
   const lessons = client.chosen(only).map(async ({ name: project }) => {
     const own = records.filter((card) => card.project === project);
-    return standingOf(await booksOf(client.artifacts, project).lessons.read(), own).map(
+    return standingOf(await upkeepStateOf(client.artifacts, project).lessons.read(), own).map(
       ({ comparison, at: _, ...lesson }) => ({
         ...lesson,
         project,

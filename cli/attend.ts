@@ -1,9 +1,9 @@
 import { isCancel, select, text } from '@clack/prompts';
 import type { JidokaClient } from '../api/client.ts';
 import { happenings } from '../api/logs.ts';
-import { type Ask, type Choice, choicesFor } from '../domain/ask.ts';
 import type { CardView } from '../domain/card/view.ts';
-import { type Intent, intentOf } from '../domain/reply.ts';
+import { type Ask, type Choice, choicesFor } from '../domain/work-item/ask.ts';
+import { type Intent, intentOf } from '../domain/work-item/reply.ts';
 import { askText } from './card-text.ts';
 import { happeningPrinter } from './follow.ts';
 import { complain, print } from './output.ts';

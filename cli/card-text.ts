@@ -1,10 +1,10 @@
-import type { Ask } from '../domain/ask.ts';
+import { dollars } from '../domain/budget/usage.ts';
 import type { CardView } from '../domain/card/view.ts';
 import { clip } from '../domain/limits.ts';
-import { dollars } from '../domain/usage.ts';
-import { terminalCommands } from '../domain/wording/commands.ts';
-import { oneLine, paragraphs } from '../domain/wording/markdown.ts';
-import { askTitle } from '../domain/wording/report.ts';
+import { terminalCommands } from '../domain/text/commands.ts';
+import { oneLine, paragraphs } from '../domain/text/markdown.ts';
+import { askTitle } from '../domain/text/report.ts';
+import type { Ask } from '../domain/work-item/ask.ts';
 import { table } from './table.ts';
 
 export const costText = ({ totalUsd, estimated }: CardView): string => `${estimated ? '~' : ''}${dollars(totalUsd)}`;

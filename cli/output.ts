@@ -1,5 +1,5 @@
 import { styleText } from 'node:util';
-import { printable } from '../domain/wording/inert.ts';
+import { printable } from '../domain/text/inert.ts';
 
 export interface GlobalOptions {
   config?: string;

@@ -1,8 +1,8 @@
+import type { LoadedConfig } from '../config/load.ts';
 import { messageOf, PermanentError, UsageError } from '../domain/faults.ts';
-import type { LoadedConfig } from '../workers/config/load.ts';
 import { logger } from '../workers/logger.ts';
 import type { Wiring } from '../workers/projects.ts';
-import { lookAtRepository } from '../workers/repository-check.ts';
+import { lookAtRepository } from './doctor/repository-check.ts';
 
 /**
  * Refuses to start a project that has no gate. Any other trouble with a repository is only a warning: it may pass,

@@ -1,11 +1,11 @@
 import { userInfo } from 'node:os';
 import { JidokaClient } from '../api/client.ts';
-import type { Sender } from '../domain/reply.ts';
-import { loadConfig } from '../workers/config/load.ts';
-import { runningConfig } from '../workers/config/running.ts';
+import { loadConfig } from '../config/load.ts';
+import type { Sender } from '../domain/work-item/reply.ts';
 import { connectTo } from '../workers/connect.ts';
 import { type Wiring, wire } from '../workers/projects.ts';
-import type { TemporalSwitchboard } from '../workflows/switchboard.ts';
+import { runningConfig } from '../workers/running-config.ts';
+import type { TemporalGateway } from '../workflows/gateway.ts';
 import { complain, type GlobalOptions } from './output.ts';
 
 export const wiringFor = async ({ config }: GlobalOptions): Promise<Wiring> => wire(await loadConfig(config));
@@ -14,8 +14,8 @@ export const wiringFor = async ({ config }: GlobalOptions): Promise<Wiring> => w
 export const runningWiring = async ({ config }: GlobalOptions): Promise<Wiring> =>
   wire(await runningConfig(complain, config));
 
-export function clientOf({ projects, artifacts }: Wiring, switchboard: TemporalSwitchboard): JidokaClient {
-  return new JidokaClient(switchboard, projects, artifacts);
+export function clientOf({ projects, artifacts }: Wiring, gateway: TemporalGateway): JidokaClient {
+  return new JidokaClient(gateway, projects, artifacts);
 }
 
 /** Runs a short command against the factory that is running. */
@@ -24,9 +24,9 @@ export async function withClient<T>(
   job: (client: JidokaClient, wiring: Wiring) => Promise<T>,
 ): Promise<T> {
   const wiring = await runningWiring(options);
-  const { switchboard, close } = await connectTo(wiring);
+  const { gateway, close } = await connectTo(wiring);
   try {
-    return await job(clientOf(wiring, switchboard), wiring);
+    return await job(clientOf(wiring, gateway), wiring);
   } finally {
     await close();
   }

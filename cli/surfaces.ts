@@ -5,11 +5,10 @@ import { type ApiServer, startApi } from '../api/http/server.ts';
 import { ensureToken, recordAddress } from '../api/http/token.ts';
 import { mcpHandler } from '../api/mcp/http.ts';
 import { createSlackBots } from '../api/slack/bot.ts';
-import { temporalSettings } from '../workers/config/load.ts';
 import { logger } from '../workers/logger.ts';
 import type { Wiring } from '../workers/projects.ts';
 import { answerCodecRequest, codecFor } from '../workers/temporal/codec.ts';
-import { locateTemporal } from '../workers/temporal/location.ts';
+import { locateTemporal, temporalSettings } from '../workers/temporal/location.ts';
 import type { Reconfigurable, Running } from '../workers/worker.ts';
 
 export interface Surfaces extends Running, Reconfigurable {

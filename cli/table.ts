@@ -1,6 +1,6 @@
 import stringWidth from 'string-width';
-import { printable } from '../domain/wording/inert.ts';
-import { oneLine } from '../domain/wording/markdown.ts';
+import { printable } from '../domain/text/inert.ts';
+import { oneLine } from '../domain/text/markdown.ts';
 
 /** Rows in aligned columns. The first row is the heading. */
 export function table(rows: string[][]): string {

@@ -1,5 +1,5 @@
 // What a project has released, and which cards wait for that.
-import type { CardId } from './names.ts';
+import type { CardId } from './work-item/names.ts';
 
 const FAILURES_KEPT = 200;
 

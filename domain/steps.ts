@@ -1,14 +1,15 @@
 // What workflows ask of a host, and what it answers.
-import type { ParkReason } from './ask.ts';
-import type { Contract, Guidance } from './contract.ts';
-import type { CardId } from './names.ts';
+
+import type { Fund } from './budget/ledger.ts';
+import type { Usage } from './budget/usage.ts';
+import type { Contract, Guidance } from './card/contract.ts';
+import type { Failure, Gate, Overview, Work } from './card/work.ts';
 import type { RedBase } from './policy.ts';
-import type { Fund } from './purse.ts';
-import type { Claim, Draft, Finding, Readiness, Review, Role } from './roles.ts';
 import type { Blueprint, Grade, PlannedCard, Requirement } from './schemas/blueprint.ts';
 import type { Lesson } from './schemas/outputs.ts';
-import type { Usage } from './usage.ts';
-import type { Failure, Gate, Overview, Work } from './work.ts';
+import type { Claim, Draft, Finding, Readiness, Review, Role } from './turn/roles.ts';
+import type { ParkReason } from './work-item/ask.ts';
+import type { CardId } from './work-item/names.ts';
 
 export interface HostStep extends CardId {
   /** Tells this run of the card from an earlier one under the same key. */

@@ -3,7 +3,7 @@ import { readdir, readFile, writeFile } from 'node:fs/promises';
 import { build } from 'esbuild';
 
 const { metafile } = await build({
-  entryPoints: ['main.tsx', 'index.html', 'icon.svg'].map((name) => `api/board/${name}`),
+  entryPoints: ['main.tsx', 'index.html', 'icon.svg'].map((name) => `board/${name}`),
   outdir: 'dist/board',
   loader: { '.html': 'copy', '.svg': 'copy' },
   bundle: true,

@@ -10,8 +10,8 @@ const rules = [
   ...(await readdir('dist/domain/plan')).map((name) => `plan/${name}`),
   'migrations/migrate.js',
   'fleet.js',
-  'purse.js',
-  'queue.js',
+  'budget/ledger.js',
+  'merge-queue.js',
 ];
 
 const { code } = await bundleWorkflowCode({

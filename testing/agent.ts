@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import type { Agent } from '../domain/ports/agent.ts';
-import type { Role } from '../domain/roles.ts';
 import { OUTPUTS } from '../domain/schemas/outputs.ts';
+import type { Role } from '../domain/turn/roles.ts';
 import { alive, PATIENTLY, turn } from './turn.ts';
 
 /** The agent says a line, which costs something, and then ends as told. */

@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
-import type { Ask } from '../domain/ask.ts';
-import type { Digest } from '../domain/digest-report.ts';
 import type { Chat } from '../domain/ports/chat.ts';
-import type { Report } from '../domain/report.ts';
+import type { Digest } from '../domain/reports/digest.ts';
+import type { Ask } from '../domain/work-item/ask.ts';
+import type { Report } from '../domain/work-item/report.ts';
 import { reportOn } from './tracker.ts';
 
 /** A message as a person sees it. */

@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
-import type { Ask } from '../domain/ask.ts';
 import type { Tracker } from '../domain/ports/tracker.ts';
-import type { Report } from '../domain/report.ts';
-import { STAGES } from '../domain/stage.ts';
+import type { Ask } from '../domain/work-item/ask.ts';
+import type { Report } from '../domain/work-item/report.ts';
+import { STAGES } from '../domain/work-item/stage.ts';
 
 export interface CardText {
   title: string;

@@ -2,10 +2,10 @@ import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSy
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { onTestFinished } from 'vitest';
+import type { Usage } from '../domain/budget/usage.ts';
 import type { TurnRequest } from '../domain/ports/agent.ts';
-import type { Role } from '../domain/roles.ts';
 import { outputSchema } from '../domain/schemas/outputs.ts';
-import type { Usage } from '../domain/usage.ts';
+import type { Role } from '../domain/turn/roles.ts';
 
 /** A new folder with these files, removed after the test. */
 export function folder(files: Record<string, string> = {}): string {

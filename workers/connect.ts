@@ -1,10 +1,10 @@
-import { TemporalSwitchboard } from '../workflows/switchboard.ts';
-import { temporalSettings } from './config/load.ts';
+import { TemporalGateway } from '../workflows/gateway.ts';
 import type { Wiring } from './projects.ts';
 import { connectClient } from './temporal/connection.ts';
+import { temporalSettings } from './temporal/location.ts';
 
 export interface Line {
-  switchboard: TemporalSwitchboard;
+  gateway: TemporalGateway;
   uiUrl: string | null;
   close(): Promise<void>;
 }
@@ -12,5 +12,5 @@ export interface Line {
 /** A line to a factory that runs elsewhere. It loads no worker. */
 export async function connectTo({ config }: Wiring): Promise<Line> {
   const { client, uiUrl, close } = await connectClient(temporalSettings(config));
-  return { switchboard: new TemporalSwitchboard(client, config.temporal.taskQueue), uiUrl, close };
+  return { gateway: new TemporalGateway(client, config.temporal.taskQueue), uiUrl, close };
 }

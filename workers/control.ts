@@ -1,9 +1,9 @@
-import { createControlActivities } from '../activities/control/activities.ts';
-import type { ControlledProject } from '../activities/control/control.ts';
+import { createControlActivities } from '../activities/tracker/activities.ts';
+import type { ControlledProject } from '../activities/tracker/control.ts';
 import type { ControlActivities, DigestActivities, UpkeepActivities } from '../activities/types.ts';
-import { findBase } from '../adapters/git/remote.ts';
-import { gitIn } from '../adapters/git/run.ts';
-import type { TemporalSwitchboard } from '../workflows/switchboard.ts';
+import { findBase } from '../adapters/local/git/remote.ts';
+import { gitIn } from '../adapters/local/git/run.ts';
+import type { TemporalGateway } from '../workflows/gateway.ts';
 import { digestActivities, scheduleDigests } from './digest.ts';
 import { lookUp, type Project, type Wiring } from './projects.ts';
 import { Replaceable } from './replaceable.ts';
@@ -17,12 +17,12 @@ const CACHED_WORKFLOWS = 200;
 /** Runs the workflows, the poll, and the writes to tracker and chat. It keeps nothing, so any number may run. */
 export async function startControl(
   wiring: Wiring,
-  switchboard: TemporalSwitchboard,
+  gateway: TemporalGateway,
   upgrade: Upgrade,
 ): Promise<Running & Reconfigurable> {
-  const steps = new Replaceable({ activities: await activitiesFor(wiring, switchboard) });
+  const steps = new Replaceable({ activities: await activitiesFor(wiring, gateway) });
   const worker = await startWorker(wiring, {
-    taskQueue: switchboard.factory,
+    taskQueue: gateway.factory,
     workflowBundle: await workflowBundle(wiring),
     activities: { ...steps.activities, ...upgrade.activities },
     sinks: upgrade.sinks,
@@ -32,19 +32,19 @@ export async function startControl(
   });
   upgrade.superseded.then(worker.stop);
   try {
-    await configure(wiring, switchboard);
+    await configure(wiring, gateway);
   } catch (error) {
     await worker.stop();
     throw error;
   }
 
   async function prepare(next: Wiring): Promise<() => Promise<void>> {
-    const activities = await activitiesFor(next, switchboard);
+    const activities = await activitiesFor(next, gateway);
     return async () => {
       steps.replace({ activities });
-      await configure(next, switchboard);
+      await configure(next, gateway);
       // A poll that is under way still has the old tracker.
-      await Promise.all(next.projects.map(({ name }) => switchboard.poll(name)));
+      await Promise.all(next.projects.map(({ name }) => gateway.poll(name)));
     };
   }
   return { ...worker, prepare };
@@ -52,25 +52,22 @@ export async function startControl(
 
 async function activitiesFor(
   wiring: Wiring,
-  switchboard: TemporalSwitchboard,
+  gateway: TemporalGateway,
 ): Promise<ControlActivities & DigestActivities & UpkeepActivities> {
   const { projects, artifacts, mask } = wiring;
   const controlled = await Promise.all(
     projects.map(async (project) => [project.name, await control(wiring, project)] as const),
   );
   return {
-    ...createControlActivities({ project: lookUp(new Map(controlled)), artifacts, switchboard, mask }),
-    ...digestActivities(wiring, switchboard),
-    ...upkeepActivities(wiring, switchboard),
+    ...createControlActivities({ project: lookUp(new Map(controlled)), artifacts, gateway, mask }),
+    ...digestActivities(wiring, gateway),
+    ...upkeepActivities(wiring, gateway),
   };
 }
 
-async function configure(wiring: Wiring, switchboard: TemporalSwitchboard): Promise<void> {
-  for (const { name, policy } of wiring.projects) await switchboard.configure(name, policy);
-  await Promise.all([
-    scheduleDigests(wiring, switchboard.client, switchboard.factory),
-    scheduleUpkeep(wiring, switchboard),
-  ]);
+async function configure(wiring: Wiring, gateway: TemporalGateway): Promise<void> {
+  for (const { name, policy } of wiring.projects) await gateway.configure(name, policy);
+  await Promise.all([scheduleDigests(wiring, gateway.client, gateway.factory), scheduleUpkeep(wiring, gateway)]);
 }
 
 async function control({ config }: Wiring, project: Project): Promise<ControlledProject> {

@@ -1,23 +1,23 @@
 import type { Client, DayOfWeek } from '@temporalio/client';
-import { createDigestActivities } from '../activities/control/digest.ts';
 import type { DigestActivities } from '../activities/types.ts';
-import type { Standing } from '../domain/digest-report.ts';
+import { createDigestActivities } from '../activities/upkeep/digest.ts';
 import { UsageError } from '../domain/faults.ts';
-import type { TemporalSwitchboard } from '../workflows/switchboard.ts';
+import type { Standing } from '../domain/reports/digest.ts';
+import type { TemporalGateway } from '../workflows/gateway.ts';
 import { lookUp, type Wiring } from './projects.ts';
 import { ensureSchedules, type Wanted } from './schedules.ts';
 
 /** A digest tells how things stand, so one that is later than this is left for the next. */
 const LATEST = 60 * 60_000;
 
-export function digestActivities({ projects, mask }: Wiring, switchboard: TemporalSwitchboard): DigestActivities {
+export function digestActivities({ projects, mask }: Wiring, gateway: TemporalGateway): DigestActivities {
   const project = lookUp(new Map(projects.map((each) => [each.name, each])));
 
   async function standing(name: string): Promise<Standing> {
     const [listed, view, hosts] = await Promise.all([
-      switchboard.list(),
-      switchboard.projectView(project(name)),
-      switchboard.hosts(),
+      gateway.list(),
+      gateway.projectView(project(name)),
+      gateway.hosts(),
     ]);
     return { cards: listed.map((card) => card.view), projects: [view], hosts };
   }

@@ -1,9 +1,9 @@
-import { ASK_KINDS } from '../domain/ask.ts';
 import type { CardView } from '../domain/card/view.ts';
 import { type Host, isAlive } from '../domain/fleet.ts';
-import type { ProjectView } from '../domain/project-view.ts';
-import { hasEnded, STAGES } from '../domain/stage.ts';
-import type { TemporalSwitchboard } from '../workflows/switchboard.ts';
+import type { ProjectView } from '../domain/reports/project-view.ts';
+import { ASK_KINDS } from '../domain/work-item/ask.ts';
+import { hasEnded, STAGES } from '../domain/work-item/stage.ts';
+import type { TemporalGateway } from '../workflows/gateway.ts';
 import type { Project } from './projects.ts';
 
 export interface Figure {
@@ -23,10 +23,10 @@ const sample = (value: number | boolean, labels: Sample['labels'] = {}): Sample 
 const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
 
 /** How the factory stands. It is read from memos, so a scrape wakes no workflow. No label holds a card's text. */
-export async function factoryFigures(projects: Project[], switchboard: TemporalSwitchboard): Promise<Figure[]> {
+export async function factoryFigures(projects: Project[], gateway: TemporalGateway): Promise<Figure[]> {
   const [hosts, standings] = await Promise.all([
-    switchboard.hosts(),
-    Promise.all(projects.map((project) => standingOf(project, switchboard))),
+    gateway.hosts(),
+    Promise.all(projects.map((project) => standingOf(project, gateway))),
   ]);
   const now = Date.now();
   const alive = hosts.filter((host) => isAlive(host, now));
@@ -79,7 +79,7 @@ export async function factoryFigures(projects: Project[], switchboard: TemporalS
   ];
 }
 
-async function standingOf(project: Project, switchboard: TemporalSwitchboard): Promise<Standing> {
-  const [running, view] = await Promise.all([switchboard.running(project.name), switchboard.projectView(project)]);
+async function standingOf(project: Project, gateway: TemporalGateway): Promise<Standing> {
+  const [running, view] = await Promise.all([gateway.running(project.name), gateway.projectView(project)]);
   return { ...view, cards: running.map((card) => card.view) };
 }

@@ -1,6 +1,5 @@
 import { PermanentError } from '../domain/faults.ts';
-import { TemporalSwitchboard } from '../workflows/switchboard.ts';
-import { temporalSettings } from './config/load.ts';
+import { TemporalGateway } from '../workflows/gateway.ts';
 import { startControl } from './control.ts';
 import { startHost } from './host.ts';
 import { logger } from './logger.ts';
@@ -8,6 +7,7 @@ import type { Wiring } from './projects.ts';
 import { installRuntime, sdkMetricsAddress } from './runtime.ts';
 import { connectClient, ensureSearchAttributes, locateTemporal } from './temporal/connection.ts';
 import { startEmbeddedServer } from './temporal/embedded.ts';
+import { temporalSettings } from './temporal/location.ts';
 import { refuseNewerFactory, Upgrade } from './temporal/upgrade.ts';
 import { type Running, workflowBundle } from './worker.ts';
 
@@ -15,7 +15,7 @@ import { type Running, workflowBundle } from './worker.ts';
 export type Part = 'server' | 'control' | 'host';
 
 export interface Factory extends Running {
-  switchboard: TemporalSwitchboard;
+  gateway: TemporalGateway;
   uiUrl: string | null;
   metricsUrl: string | null;
   /** What its host lacked at the start, such as a sandbox. */
@@ -51,18 +51,18 @@ export async function startFactory(wiring: Wiring, parts: Part[] = ['server', 'c
     const missing = await ensureSearchAttributes(client);
     if (missing) throw new PermanentError(missing.message);
 
-    const switchboard = new TemporalSwitchboard(client, config.temporal.taskQueue);
-    await refuseNewerFactory(switchboard);
+    const gateway = new TemporalGateway(client, config.temporal.taskQueue);
+    await refuseNewerFactory(gateway);
     // Before the host starts, so that it takes no step of a run that is about to be ended.
-    const upgrade = parts.includes('control') && new Upgrade(switchboard, (await workflowBundle(wiring)).build);
+    const upgrade = parts.includes('control') && new Upgrade(gateway, (await workflowBundle(wiring)).build);
     if (upgrade) {
       started.push({ stop: () => upgrade.stop(), crashed: new Promise(() => {}) });
       await upgrade.start();
     }
     // The host starts first, so that no card looks for one in vain. It also stops first, while its turns can report.
-    const host = parts.includes('host') ? await startHost(wiring, switchboard) : null;
+    const host = parts.includes('host') ? await startHost(wiring, gateway) : null;
     if (host) started.push(host);
-    const control = upgrade ? await startControl(wiring, switchboard, upgrade) : null;
+    const control = upgrade ? await startControl(wiring, gateway, upgrade) : null;
     if (control) started.splice(host ? -1 : started.length, 0, control);
     let current = wiring;
     async function reconfigure(next: Wiring): Promise<void> {
@@ -75,12 +75,12 @@ export async function startFactory(wiring: Wiring, parts: Part[] = ['server', 'c
     let metricsUrl: string | null = null;
     if (config.metrics) {
       const { startMetrics } = await import('./metrics.ts');
-      const metrics = await startMetrics(() => current, config.metrics, parts.includes('control') ? switchboard : null);
+      const metrics = await startMetrics(() => current, config.metrics, parts.includes('control') ? gateway : null);
       started.push(metrics);
       metricsUrl = metrics.url;
     }
     const crashed = Promise.race(started.map((part) => part.crashed));
-    return { switchboard, uiUrl, metricsUrl, warnings: host?.warnings ?? [], reconfigure, stop, crashed };
+    return { gateway, uiUrl, metricsUrl, warnings: host?.warnings ?? [], reconfigure, stop, crashed };
   } catch (error) {
     await stop();
     throw error;

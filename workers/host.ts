@@ -3,18 +3,18 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { ApplicationFailure } from '@temporalio/common';
-import { createHostActivities } from '../activities/host/activities.ts';
-import type { Host } from '../activities/host/host.ts';
+import { createHostActivities } from '../activities/host.ts';
 import type { HostActivities } from '../activities/types.ts';
-import { createDesks } from '../adapters/disk/desks.ts';
-import { mirrorsIn } from '../adapters/git/mirror.ts';
-import { signingKey } from '../adapters/receipts/keys.ts';
-import { notariesWith } from '../adapters/receipts/notary.ts';
-import { createSecretScanner } from '../adapters/secrets/scanner.ts';
-import { createProcesses } from '../adapters/shell/processes.ts';
+import type { Host } from '../activities/workspace/host.ts';
+import { createWorkspaces } from '../adapters/local/disk/workspaces.ts';
+import { mirrorsIn } from '../adapters/local/git/mirror.ts';
+import { signingKey } from '../adapters/local/receipts/keys.ts';
+import { signersWith } from '../adapters/local/receipts/signer.ts';
+import { createSecretScanner } from '../adapters/local/secrets/scanner.ts';
+import { createProcesses } from '../adapters/local/shell/processes.ts';
+import type { TemporalGateway } from '../workflows/gateway.ts';
 import { ids } from '../workflows/messages.ts';
-import type { TemporalSwitchboard } from '../workflows/switchboard.ts';
-import { hostProject } from './hosted-project.ts';
+import { hostProject } from './host-project.ts';
 import { machineIn } from './machine.ts';
 import { Presence } from './presence.ts';
 import { lookUp, type Wiring } from './projects.ts';
@@ -28,7 +28,7 @@ const EVERY_TASK = 10_000;
 /** Runs turns, gates and git work for the cards that are placed on this machine. */
 export async function startHost(
   first: Wiring,
-  switchboard: TemporalSwitchboard,
+  gateway: TemporalGateway,
 ): Promise<Running & Reconfigurable & { warnings: string[] }> {
   const dir = join(first.config.stateDir, 'host');
   const unlock = lockFolder(dir, 'A host');
@@ -39,18 +39,18 @@ export async function startHost(
       ...machineIn(dir, first, projects.project),
       ...projects,
       releases: {
-        desks: createDesks(join(dir, 'releases')),
+        workspaces: createWorkspaces(join(dir, 'releases')),
         processes: createProcesses(join(dir, 'releases', 'processes')),
       },
-      switchboard,
+      gateway,
       scanner: createSecretScanner(),
     };
     // What a killed worker left running may still be writing and spending.
     await host.processes.endAll();
-    const presence = new Presence(first, switchboard, host, first.config.host.id ?? keptId(dir));
+    const presence = new Presence(first, gateway, host, first.config.host.id ?? keptId(dir));
     const steps = new Replaceable({ activities: createHostActivities(host), close });
     const worker = await startWorker(first, {
-      taskQueue: ids.hostQueue(switchboard.factory, presence.id),
+      taskQueue: ids.hostQueue(gateway.factory, presence.id),
       activities: unlessDraining(steps.activities, () => presence.draining),
       maxConcurrentActivityTaskExecutions: EVERY_TASK,
     });
@@ -83,8 +83,8 @@ export async function startHost(
 async function hostProjects(
   { config, projects }: Wiring,
   openMirror: ReturnType<typeof mirrorsIn>,
-): Promise<Pick<Host, 'project' | 'notary'> & { close(): Promise<unknown> }> {
-  const notaryFor = notariesWith(await signingKey(config.receipts, config), config.receipts, config.env);
+): Promise<Pick<Host, 'project' | 'signer'> & { close(): Promise<unknown> }> {
+  const signerFor = signersWith(await signingKey(config.receipts, config), config.receipts, config.env);
   const opened = await Promise.allSettled(
     projects.map(async (project) => [project.name, await hostProject(config, project, openMirror)] as const),
   );
@@ -94,10 +94,10 @@ async function hostProjects(
   if (refused) await close().then(() => Promise.reject(refused.reason));
 
   const project = lookUp(hosted);
-  const notaries = projects.map(
-    ({ name, options }) => [name, notaryFor(project(name).mirror, options.identity)] as const,
+  const signers = projects.map(
+    ({ name, options }) => [name, signerFor(project(name).mirror, options.identity)] as const,
   );
-  return { project, notary: lookUp(new Map(notaries)), close };
+  return { project, signer: lookUp(new Map(signers)), close };
 }
 
 function keptId(dir: string): string {

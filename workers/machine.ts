@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import PQueue from 'p-queue';
-import type { Machine } from '../activities/host/host.ts';
-import { createDesks } from '../adapters/disk/desks.ts';
-import { createProcesses } from '../adapters/shell/processes.ts';
+import type { Machine } from '../activities/workspace/host.ts';
+import { createWorkspaces } from '../adapters/local/disk/workspaces.ts';
+import { createProcesses } from '../adapters/local/shell/processes.ts';
 import type { Wiring } from './projects.ts';
 
 const GIT_SLOTS = 8;
@@ -12,12 +12,12 @@ export function machineIn(dir: string, { config, artifacts, mask }: Wiring, proj
   const slots = (concurrency: number): PQueue => new PQueue({ concurrency });
   return {
     project,
-    desks: createDesks(dir),
+    workspaces: createWorkspaces(dir),
     processes: createProcesses(join(dir, 'processes')),
     artifacts,
     mask,
     slots: { agents: slots(config.host.agents), gates: slots(config.host.gates), git: slots(GIT_SLOTS) },
-    turnstiles: new Map(),
+    workspaceLocks: new Map(),
     worktrees: config.host.worktrees,
   };
 }

@@ -4,7 +4,7 @@ import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { collectDefaultMetrics, Gauge, Registry } from 'prom-client';
 import { messageOf, PermanentError } from '../domain/faults.ts';
-import type { TemporalSwitchboard } from '../workflows/switchboard.ts';
+import type { TemporalGateway } from '../workflows/gateway.ts';
 import { factoryFigures } from './factory-figures.ts';
 import { logger } from './logger.ts';
 import type { Wiring } from './projects.ts';
@@ -16,11 +16,11 @@ const PATIENCE = 8000;
 
 let ofProcess: Registry | undefined;
 
-/** Serves the SDK's metrics and the process's. Given a switchboard, it adds the whole factory's figures. */
+/** Serves the SDK's metrics and the process's. Given a gateway, it adds the whole factory's figures. */
 export async function startMetrics(
   wiring: () => Wiring,
   { port, address }: { port: number; address: string },
-  switchboard: TemporalSwitchboard | null,
+  gateway: TemporalGateway | null,
 ): Promise<Running & { url: string }> {
   if (!ofProcess) {
     ofProcess = new Registry();
@@ -31,7 +31,7 @@ export async function startMetrics(
 
   /** Scrapes that overlap share one reading. */
   function scrape(): Promise<string> {
-    scraping ??= Promise.all([switchboard ? ofFactory(wiring(), switchboard) : '', own.metrics(), ofSdk()])
+    scraping ??= Promise.all([gateway ? ofFactory(wiring(), gateway) : '', own.metrics(), ofSdk()])
       .then((parts) => `${parts.join('\n').trim()}\n`)
       .finally(() => {
         scraping = undefined;
@@ -66,11 +66,11 @@ export async function startMetrics(
 }
 
 /** Figures that could not be read are left out, since a zero or an old value would pass for the truth. */
-async function ofFactory({ projects }: Wiring, switchboard: TemporalSwitchboard): Promise<string> {
+async function ofFactory({ projects }: Wiring, gateway: TemporalGateway): Promise<string> {
   const registry = new Registry();
   const registers = [registry];
-  const figures = await switchboard.client
-    .withDeadline(Date.now() + PATIENCE, () => factoryFigures(projects, switchboard))
+  const figures = await gateway.client
+    .withDeadline(Date.now() + PATIENCE, () => factoryFigures(projects, gateway))
     .catch((error) => logger.debug(`The factory's figures could not be read: ${messageOf(error)}`));
   new Gauge({ name: 'jidoka_temporal_up', help: 'Whether Temporal answered this scrape.', registers }).set(
     figures ? 1 : 0,

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type PQueue from 'p-queue';
-import type { Host } from '../activities/host/host.ts';
-import { sweep } from '../activities/host/sweep.ts';
+import type { Host } from '../activities/workspace/host.ts';
+import { sweep } from '../activities/workspace/sweep.ts';
 import { messageOf } from '../domain/faults.ts';
 import type { HostReport } from '../domain/fleet.ts';
-import type { TemporalSwitchboard } from '../workflows/switchboard.ts';
+import type { TemporalGateway } from '../workflows/gateway.ts';
 import { logger } from './logger.ts';
 import type { Wiring } from './projects.ts';
 
@@ -19,7 +19,7 @@ export class Presence {
 
   constructor(
     private wiring: Wiring,
-    private readonly switchboard: TemporalSwitchboard,
+    private readonly gateway: TemporalGateway,
     private host: Host,
     readonly id: string,
   ) {}
@@ -33,12 +33,12 @@ export class Presence {
     const sleeping = this.interval;
     this.wiring = wiring;
     this.host = host;
-    await this.switchboard.join(await this.report(Math.max(sleeping, this.interval)));
+    await this.gateway.join(await this.report(Math.max(sleeping, this.interval)));
   }
 
   async start(): Promise<void> {
-    await this.switchboard.join(await this.report(this.interval));
-    this.draining = (await this.switchboard.hosts()).some(({ id, draining }) => id === this.id && draining);
+    await this.gateway.join(await this.report(this.interval));
+    this.draining = (await this.gateway.hosts()).some(({ id, draining }) => id === this.id && draining);
     this.reporting = this.repeat(
       'report to the fleet',
       () => this.interval,
@@ -57,7 +57,7 @@ export class Presence {
       Promise.race([job.catch(() => {}), sleep(1000, null, { ref: false })]);
     // A report that is under way would otherwise overtake the last one, and the host would seem alive.
     await briefly(this.reporting);
-    await briefly(this.report(0).then((last) => this.switchboard.join(last)));
+    await briefly(this.report(0).then((last) => this.gateway.join(last)));
   }
 
   warnings(): string[] {
@@ -67,11 +67,11 @@ export class Presence {
   private async tell(): Promise<void> {
     const report = await this.report(this.interval);
     try {
-      this.draining = await this.switchboard.report(report);
+      this.draining = await this.gateway.report(report);
       this.rejoined = false;
     } catch (error) {
       // Joining is kept for a control worker that comes back, and restarts a fleet that was ended from outside.
-      if (!this.rejoined && !this.stopped.signal.aborted) await this.switchboard.join(report);
+      if (!this.rejoined && !this.stopped.signal.aborted) await this.gateway.join(report);
       this.rejoined = true;
       throw error;
     }
@@ -96,7 +96,7 @@ export class Presence {
       projects: this.wiring.projects.map(({ name }) => name),
       agents: use(this.host.slots.agents),
       gates: use(this.host.slots.gates),
-      worktrees: (await this.host.desks.list()).filter(({ hasCheckouts }) => hasCheckouts).length,
+      worktrees: (await this.host.workspaces.list()).filter(({ hasCheckouts }) => hasCheckouts).length,
       interval,
       warnings: this.warnings(),
     };

@@ -1,19 +1,20 @@
-import { withoutPassword } from '../adapters/git/run.ts';
-import { maskFor } from '../adapters/secrets/mask.ts';
-import { digest } from '../domain/digest.ts';
+import { join } from 'node:path';
+import { withoutPassword } from '../adapters/local/git/run.ts';
+import { maskFor } from '../adapters/local/secrets/mask.ts';
+import { build, CODE_HOSTS, TRACKERS } from '../config/kinds.ts';
+import type { LoadedConfig } from '../config/load.ts';
+import { CHATS } from '../config/operator.ts';
+import type { ProjectOptions } from '../config/project.ts';
+import { seatsOf } from '../config/roles.ts';
+import { ARTIFACT_STORES } from '../config/storage.ts';
 import { PermanentError } from '../domain/faults.ts';
+import { hashOf } from '../domain/hash.ts';
 import type { Policy } from '../domain/policy.ts';
 import type { Artifacts } from '../domain/ports/artifacts.ts';
 import type { Chat } from '../domain/ports/chat.ts';
 import type { CodeHost } from '../domain/ports/code-host.ts';
 import type { Tracker } from '../domain/ports/tracker.ts';
-import { routineSource, WATCHDOG } from '../domain/upkeep/orders.ts';
-import { artifactsFor } from './artifacts.ts';
-import { chatFor, hasChat } from './chat.ts';
-import { build, CODE_HOSTS, TRACKERS } from './config/kinds.ts';
-import type { LoadedConfig } from './config/load.ts';
-import type { ProjectOptions } from './config/project.ts';
-import { seatsOf } from './config/roles.ts';
+import { routineSource, WATCHDOG } from '../domain/upkeep/inputs.ts';
 
 /** A project's options with its adapters, each built when it is first asked for and then shared. */
 export interface Project {
@@ -68,7 +69,7 @@ export function policyOf(options: ProjectOptions): Policy {
     pullRequests,
     chat: hasChat(options),
     labels,
-    landing: digest([repository, options.base ?? null], 12),
+    landing: hashOf([repository, options.base ?? null], 12),
     window,
   };
 }
@@ -93,4 +94,17 @@ function variablesNamedIn(value: unknown): string[] {
 function once<T>(make: () => Promise<T>): () => Promise<T> {
   let made: Promise<T> | undefined;
   return () => (made ??= make());
+}
+
+export function artifactsFor(config: LoadedConfig): Promise<Artifacts> {
+  const { artifacts, stateDir } = config;
+  const chosen =
+    artifacts.kind === 'folder' ? { ...artifacts, dir: artifacts.dir ?? join(stateDir, 'artifacts') } : artifacts;
+  return build<Artifacts>(ARTIFACT_STORES, chosen, config);
+}
+
+export const hasChat = ({ chat }: ProjectOptions): boolean => chat !== undefined;
+
+export async function chatFor(config: LoadedConfig, { chat }: ProjectOptions): Promise<Chat | null> {
+  return chat ? build<Chat>(CHATS, chat, config) : null;
 }

@@ -1,10 +1,10 @@
 import { isAbsolute, join, resolve } from 'node:path';
-import { type OpenSandbox, openSandbox } from '../adapters/sandbox/sandbox.ts';
-import { homeOf } from '../adapters/sandbox/view.ts';
+import { type OpenSandbox, openSandbox } from '../adapters/local/sandbox/sandbox.ts';
+import { homeOf } from '../adapters/local/sandbox/view.ts';
+import type { LoadedConfig } from '../config/load.ts';
+import type { ProjectOptions } from '../config/project.ts';
 import { messageOf } from '../domain/faults.ts';
 import type { Diagnosis } from '../domain/ports/diagnosis.ts';
-import type { LoadedConfig } from './config/load.ts';
-import type { ProjectOptions } from './config/project.ts';
 
 export interface Containment {
   sandbox?: OpenSandbox;

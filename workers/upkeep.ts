@@ -1,33 +1,30 @@
 import type { UpkeepActivities } from '../activities/types.ts';
 import { createUpkeepActivities } from '../activities/upkeep/activities.ts';
-import type { Errand, Fire } from '../domain/upkeep/orders.ts';
+import type { Fire, UpkeepInput } from '../domain/upkeep/inputs.ts';
+import type { TemporalGateway } from '../workflows/gateway.ts';
 import { ids } from '../workflows/messages.ts';
-import type { TemporalSwitchboard } from '../workflows/switchboard.ts';
 import { lookUp, type Wiring } from './projects.ts';
 import { ensureSchedules, type Wanted } from './schedules.ts';
 
 /** A round that was missed is left for the next. */
 const WATCHDOG_CATCH_UP = 10_000;
 
-export function upkeepActivities(
-  { projects, artifacts, mask }: Wiring,
-  switchboard: TemporalSwitchboard,
-): UpkeepActivities {
+export function upkeepActivities({ projects, artifacts, mask }: Wiring, gateway: TemporalGateway): UpkeepActivities {
   return createUpkeepActivities({
     project: lookUp(new Map(projects.map(({ name, options, tracker }) => [name, { ...options, tracker }]))),
     artifacts,
-    switchboard,
+    gateway,
     mask,
     async standing(project) {
-      const { paused = 'no', redBase } = (await switchboard.project(project)).settings ?? {};
+      const { paused = 'no', redBase } = (await gateway.project(project)).settings ?? {};
       return { paused: paused !== 'no', baseRed: Boolean(redBase) };
     },
     pauseRoutine: (project, name, why) =>
-      switchboard.client.schedule.getHandle(ids.routine(switchboard.factory, project, name)).pause(why),
+      gateway.client.schedule.getHandle(ids.routine(gateway.factory, project, name)).pause(why),
   });
 }
 
-export async function scheduleUpkeep({ projects }: Wiring, { client, factory }: TemporalSwitchboard): Promise<void> {
+export async function scheduleUpkeep({ projects }: Wiring, { client, factory }: TemporalGateway): Promise<void> {
   const routines = projects.flatMap(({ name: project, options, policy }) =>
     Object.entries(options.routines).map(
       ([routine, { cron, every = 0, timeZone, when = null, learn, catchUp }]): Wanted => ({
@@ -44,7 +41,7 @@ export async function scheduleUpkeep({ projects }: Wiring, { client, factory }: 
     if (!watchdog) return [];
     const run = {
       workflowType: 'watchdog',
-      args: [{ project, policy } satisfies Errand],
+      args: [{ project, policy } satisfies UpkeepInput],
       catchupWindow: WATCHDOG_CATCH_UP,
     };
     return [

@@ -1,8 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { Worker, type WorkerOptions } from '@temporalio/worker';
-import { temporalSettings } from './config/load.ts';
 import type { Wiring } from './projects.ts';
+import { temporalSettings } from './temporal/location.ts';
 import { connectWorker, type WorkflowBundle, workflowBundleFor } from './temporal/worker-connection.ts';
 
 /** A part of the factory that runs until it is stopped. */

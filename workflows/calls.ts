@@ -10,14 +10,14 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { ControlActivities, HostActivities } from '../activities/types.ts';
+import type { Usage } from '../domain/budget/usage.ts';
 import type { News } from '../domain/card/news.ts';
 import { messageOf } from '../domain/faults.ts';
 import { tail } from '../domain/limits.ts';
-import type { CardId } from '../domain/names.ts';
 import type { Policy } from '../domain/policy.ts';
 import type { Fault } from '../domain/steps.ts';
-import type { Errand } from '../domain/upkeep/orders.ts';
-import type { Usage } from '../domain/usage.ts';
+import type { UpkeepInput } from '../domain/upkeep/inputs.ts';
+import type { CardId } from '../domain/work-item/names.ts';
 import { ids, toCard } from './messages.ts';
 
 const HEARTBEAT = 15_000;
@@ -51,7 +51,7 @@ export function onHost(host: string, policy: Policy, summary: string): HostActiv
 
 /** A `card` that finds none is woken when one comes. */
 export function findHost(
-  { project, policy }: Errand,
+  { project, policy }: UpkeepInput,
   prefer: string | null,
   card: CardId | null = null,
 ): Promise<string | null> {
@@ -59,8 +59,8 @@ export function findHost(
 }
 
 /** For work that belongs to no card. It gives a name, since a promise would take the activities' proxy for another. */
-export async function anyHost(errand: Errand, prefer: string | null = null): Promise<string> {
-  const host = await findHost(errand, prefer);
+export async function anyHost(input: UpkeepInput, prefer: string | null = null): Promise<string> {
+  const host = await findHost(input, prefer);
   if (!host) throw ApplicationFailure.retryable('No host can take the project.');
   return host;
 }

@@ -1,5 +1,5 @@
 // What a run writes into its history so that another build can take over, and how that build is started.
-import { digest } from '../domain/digest.ts';
+import { hashOf } from '../domain/hash.ts';
 import type { Recorded } from '../domain/migrations/versions.ts';
 
 /** The worker sets this global of the bundle to the bundle's hash. */
@@ -60,5 +60,5 @@ export const CHILD = '__child';
 export function callKey(name: string, args: unknown[]): string {
   const { key, id, turn } = Object(args[0]);
   const known = id ?? turn?.id ?? turn;
-  return digest([name, known ? [key, known] : args], 16);
+  return hashOf([name, known ? [key, known] : args], 16);
 }

@@ -1,6 +1,6 @@
 import { condition, upsertMemo } from '@temporalio/workflow';
 import { afterReport, chooseHost, type Host, type HostReport, type Need } from '../domain/fleet.ts';
-import type { CardId } from '../domain/names.ts';
+import type { CardId } from '../domain/work-item/names.ts';
 import { historyIsLong, inform } from './calls.ts';
 import { type FleetMemo, toFleet } from './messages.ts';
 import { goOnAsNew, keep, on, resumable } from './resumable.ts';

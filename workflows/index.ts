@@ -1,9 +1,9 @@
-export { card, plan } from './card.ts';
-export { digest } from './digest.ts';
+export { card, plan } from './card/workflow.ts';
 export { fleet } from './fleet.ts';
 export { landing } from './landing.ts';
-export { evaluate, learn } from './learn.ts';
-export { project } from './project.ts';
+export { project } from './project/workflow.ts';
 export { release } from './release.ts';
-export { routine } from './routine.ts';
-export { watchdog } from './watchdog.ts';
+export { digest } from './upkeep/digest.ts';
+export { evaluate, learn } from './upkeep/learn.ts';
+export { routine } from './upkeep/routine.ts';
+export { watchdog } from './upkeep/watchdog.ts';

@@ -1,7 +1,7 @@
 import { CancellationScope, condition, upsertMemo } from '@temporalio/workflow';
-import type { CardId } from '../domain/names.ts';
-import * as line from '../domain/queue.ts';
+import * as line from '../domain/merge-queue.ts';
 import type { LandResult } from '../domain/steps.ts';
+import type { CardId } from '../domain/work-item/names.ts';
 import { faultOf, historyIsLong, inform, onHost } from './calls.ts';
 import { type LandingMemo, toLanding } from './messages.ts';
 import { goOnAsNew, keep, on, resumable } from './resumable.ts';

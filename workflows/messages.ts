@@ -1,22 +1,24 @@
 // The ids, signals, queries and updates of every workflow.
+
+import { defineSearchAttributeKey } from '@temporalio/common';
 import { defineQuery, defineSignal, defineUpdate } from '@temporalio/workflow';
+import type { Admission, Application, Settlement } from '../domain/budget/ledger.ts';
 import type { News } from '../domain/card/news.ts';
 import type { Card } from '../domain/card/state.ts';
-import { digest } from '../domain/digest.ts';
 import type { Host, HostReport, Need } from '../domain/fleet.ts';
-import type { CardId } from '../domain/names.ts';
+import { hashOf } from '../domain/hash.ts';
 import type { Pause, Policy, RedBase } from '../domain/policy.ts';
-import type { Admission, Application, Settlement } from '../domain/purse.ts';
 import type { Wish } from '../domain/release.ts';
-import type { Outcome } from '../domain/reply.ts';
 import type { Ticket } from '../domain/steps.ts';
+import type { CardId } from '../domain/work-item/names.ts';
+import type { Outcome } from '../domain/work-item/reply.ts';
 
 const LONGEST_KEY = 120;
 
 /** Every id starts with the factory's task queue. */
 export const ids = {
   card: (factory: string, { project, key }: CardId): string =>
-    `${factory}/card/${project}/${key.length > LONGEST_KEY ? digest(key) : key}`,
+    `${factory}/card/${project}/${key.length > LONGEST_KEY ? hashOf(key) : key}`,
   project: (factory: string, project: string): string => `${factory}/project/${project}`,
   landing: (factory: string, landing: string): string => `${factory}/landing/${landing}`,
   release: (factory: string, project: string): string => `${factory}/release/${project}`,
@@ -77,4 +79,13 @@ export const toFleet = {
   report: defineUpdate<boolean, [HostReport]>('report'),
   drain: defineSignal<[host: string, draining: boolean]>('drain'),
   place: defineUpdate<string | null, [Need, CardId | null]>('place'),
+};
+
+export const SEARCH_ATTRIBUTES = {
+  /** The task queue's name, which keeps apart factories that share a namespace. */
+  factory: defineSearchAttributeKey('JidokaFactory', 'KEYWORD'),
+  project: defineSearchAttributeKey('JidokaProject', 'KEYWORD'),
+  stage: defineSearchAttributeKey('JidokaStage', 'KEYWORD'),
+  ask: defineSearchAttributeKey('JidokaAsk', 'KEYWORD'),
+  cost: defineSearchAttributeKey('JidokaCostUsd', 'DOUBLE'),
 };

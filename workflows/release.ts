@@ -11,7 +11,7 @@ import {
   wentWrong,
   wished,
 } from '../domain/release.ts';
-import { paragraphs } from '../domain/wording/markdown.ts';
+import { paragraphs } from '../domain/text/markdown.ts';
 import { anyHost, faultOf, historyIsLong, inform, onControl, onHost } from './calls.ts';
 import { toRelease } from './messages.ts';
 import { goOnAsNew, keep, on, resumable } from './resumable.ts';

@@ -1,12 +1,12 @@
+import { NO_USAGE, type Usage } from '../../domain/budget/usage.ts';
 import { messageOf } from '../../domain/faults.ts';
 import { LIMITS, overLimit, tail } from '../../domain/limits.ts';
 import type { TurnEnding, TurnResponse } from '../../domain/ports/agent.ts';
 import { outputSchema } from '../../domain/schemas/outputs.ts';
 import type { Hold, TurnOutcome, TurnStep } from '../../domain/steps.ts';
-import { NO_USAGE, type Usage } from '../../domain/usage.ts';
-import { durationText } from '../../domain/wording/time.ts';
-import { groupOf, type LocalBench } from '../host/bench.ts';
-import { placeFor } from '../host/checkouts.ts';
+import { durationText } from '../../domain/text/markdown.ts';
+import { checkoutFor } from '../workspace/checkouts.ts';
+import { groupOf, type LocalContext } from '../workspace/context.ts';
 
 /** The commits that a turn began from. */
 export interface Start {
@@ -30,21 +30,21 @@ interface Brief {
 
 /** Runs the agent in the card's worktree. Nothing that it started outlives this call. */
 export async function askAgent(
-  bench: LocalBench,
+  context: LocalContext,
   step: Pick<TurnStep, 'role' | 'player' | 'key' | 'title' | 'body'>,
   brief: Brief,
   spent: (usage: Usage) => void,
 ): Promise<Answer> {
-  const { project, pulse, host } = bench;
-  const { checkout, env } = await placeFor(bench, 'work');
-  const group = groupOf(bench, 'step');
+  const { project, heartbeat, host } = context;
+  const { checkout, env } = await checkoutFor(context, 'work');
+  const group = groupOf(context, 'step');
   const limit = project.policy.timeouts.turn;
   const late = new AbortController();
   const timer = setTimeout(() => late.abort(), limit);
   let reported = NO_USAGE;
   let response: TurnResponse;
   try {
-    response = await project.player(step.role, step.player).agent.run({
+    response = await project.agentFor(step.role, step.player).agent.run({
       role: step.role,
       card: { key: step.key, title: step.title, body: step.body },
       prompt: brief.prompt,
@@ -52,8 +52,8 @@ export async function askAgent(
       cwd: checkout.dir,
       env: { ...env, ...group.marker },
       capUsd: brief.capUsd,
-      signal: AbortSignal.any([pulse.signal, late.signal]),
-      log: bench.log.line,
+      signal: AbortSignal.any([heartbeat.signal, late.signal]),
+      log: context.log.line,
       started: group.started,
       spent(usage) {
         reported = usage;
@@ -68,7 +68,7 @@ export async function askAgent(
   }
 
   const { usage, ...ending } = response;
-  if (ending.kind !== 'output' && pulse.signal.aborted) return { ending: { kind: 'interrupted' }, usage };
+  if (ending.kind !== 'output' && heartbeat.signal.aborted) return { ending: { kind: 'interrupted' }, usage };
   if (ending.kind !== 'output' && late.signal.aborted) {
     return { ending: { kind: 'failed', message: `The turn was stopped after ${durationText(limit)}.` }, usage };
   }

@@ -1,8 +1,8 @@
 import type * as z from 'zod';
+import type { Work } from '../../domain/card/work.ts';
 import { clip } from '../../domain/limits.ts';
-import { schemaProblems } from '../../domain/schema-problems.ts';
+import { schemaProblems } from '../../domain/schemas/problems.ts';
 import type { TurnOutcome } from '../../domain/steps.ts';
-import type { Work } from '../../domain/work.ts';
 import type { Answer } from './agent.ts';
 
 export interface Collected {

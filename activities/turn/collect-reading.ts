@@ -1,17 +1,17 @@
 import type * as z from 'zod';
 import { Blueprint, Grades } from '../../domain/schemas/blueprint.ts';
 import { Draft, Lesson, Readiness, Review } from '../../domain/schemas/outputs.ts';
-import { grantsOf, within } from '../../domain/scope.ts';
 import type { TurnOutcome, TurnStep } from '../../domain/steps.ts';
-import type { Bench } from '../host/bench.ts';
-import { charterAt } from '../host/checkouts.ts';
-import { withFrozenTests } from '../host/frozen.ts';
+import { grantsOf, within } from '../../domain/turn/scope.ts';
+import { withFrozenTests } from '../gate/frozen.ts';
+import { charterAt } from '../workspace/checkouts.ts';
+import type { StepContext } from '../workspace/context.ts';
 import type { Answer, Start } from './agent.ts';
 import { type Collected, read } from './answer.ts';
 
 /** Whatever a reader did to the files is left behind, and the next turn's reset removes it. */
 export async function collectReading(
-  bench: Bench,
+  context: StepContext,
   step: TurnStep,
   start: Start,
   ending: Answer['ending'],
@@ -35,12 +35,12 @@ export async function collectReading(
     case 'learn':
       return as(Lesson, (lesson) => ({ kind: 'learned', lesson }));
     default:
-      return as(Draft, (draft) => drafted(bench, step, start, draft));
+      return as(Draft, (draft) => drafted(context, step, start, draft));
   }
 }
 
 async function drafted(
-  { project }: Bench,
+  { project }: StepContext,
   { plannedScope }: TurnStep,
   start: Start,
   draft: Draft,

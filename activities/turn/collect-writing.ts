@@ -1,45 +1,45 @@
-import { cannotLand, disputeOf, isFinished } from '../../domain/claims.ts';
+import type { FileChange } from '../../domain/card/work.ts';
 import { clip } from '../../domain/limits.ts';
 import type { Mirror, Snapshot } from '../../domain/ports/git.ts';
 import { Claim } from '../../domain/schemas/outputs.ts';
-import { tidyPath } from '../../domain/scope.ts';
 import type { Objection, TurnStep } from '../../domain/steps.ts';
-import { pathList } from '../../domain/wording/change.ts';
-import { inertText } from '../../domain/wording/inert.ts';
-import { oneLine, paragraphs } from '../../domain/wording/markdown.ts';
-import type { FileChange } from '../../domain/work.ts';
-import type { Bench } from '../host/bench.ts';
-import { placeFor } from '../host/checkouts.ts';
-import { freeze, thawedPaths } from '../host/frozen.ts';
-import { hazardIn, pathsOf, scopeBreach } from '../host/inspect.ts';
-import { setUpOf } from '../host/set-up.ts';
+import { pathList } from '../../domain/text/change.ts';
+import { inertText } from '../../domain/text/inert.ts';
+import { oneLine, paragraphs } from '../../domain/text/markdown.ts';
+import { cannotLand, disputeOf, isFinished } from '../../domain/turn/claims.ts';
+import { tidyPath } from '../../domain/turn/scope.ts';
+import { freeze, thawedPaths } from '../gate/frozen.ts';
+import { hazardIn, pathsOf, scopeBreach } from '../gate/inspect.ts';
+import { checkoutFor } from '../workspace/checkouts.ts';
+import type { StepContext } from '../workspace/context.ts';
+import { setUpOf } from '../workspace/set-up.ts';
 import type { Answer, Start } from './agent.ts';
 import { type Collected, read } from './answer.ts';
 
 /** Commits and pushes what a writer left, however its turn ended, and holds its claim against git. */
 export async function collectWriting(
-  bench: Bench,
+  context: StepContext,
   step: TurnStep,
   start: Start,
   ending: Answer['ending'],
 ): Promise<Collected> {
-  const { mirror } = bench.project;
-  const place = await placeFor(bench, 'work');
+  const { mirror } = context.project;
+  const place = await checkoutFor(context, 'work');
   if (!place.checkout.exists()) return { outcome: { kind: 'failed', message: 'The worktree is gone.' }, work: null };
 
   const said = read(Claim, ending);
   const claim = said.kind === 'fits' ? fromRoot(said.value, place.checkout.dir) : null;
-  const products = (await setUpOf(bench, place))?.products ?? [];
+  const products = (await setUpOf(context, place))?.products ?? [];
   const named = claim?.status === 'done' ? claim.files : [];
   const { tree, parent, ...seen } = await place.checkout.snapshot(start.head, products, named);
-  seen.inSubmodules = await untoldEdits(bench, step, seen.inSubmodules, Boolean(claim && isFinished(claim)));
+  seen.inSubmodules = await untoldEdits(context, step, seen.inSubmodules, Boolean(claim && isFinished(claim)));
   const message = inertText(`${step.role}: ${clip(oneLine(step.title), 200)}`);
   const head = tree === (await mirror.treeOf(parent)) ? parent : await mirror.commit(tree, [parent], message);
   const files = await mirror.changes(start.base, head);
 
   let { work } = step;
   if (head !== start.head) {
-    const hazard = await hazardIn(bench, start.base, start.head, head, files);
+    const hazard = await hazardIn(context, start.base, start.head, head, files);
     if (hazard) return { outcome: { kind: 'hazard', text: hazard }, work: null };
     if (step.ref) await mirror.push(head, step.ref);
     work = { ...work, base: start.base, head, change: head, ref: step.ref };
@@ -47,17 +47,22 @@ export async function collectWriting(
   if (said.kind !== 'fits') return { outcome: said, work };
   const outcome = { kind: 'claimed', claim: claim ?? said.value, objection: null } as const;
   if (!isFinished(outcome.claim)) return { outcome, work };
-  const objection = await objectionTo(bench, step, outcome.claim, { start, head, files, seen });
+  const objection = await objectionTo(context, step, outcome.claim, { start, head, files, seen });
   if (objection || step.role !== 'test') return { outcome: { ...outcome, objection }, work };
-  return { outcome: { ...outcome, ...(await freeze(bench, start.base, step.job?.from ?? start.base, head)) }, work };
+  return { outcome: { ...outcome, ...(await freeze(context, start.base, step.job?.from ?? start.base, head)) }, work };
 }
 
 /** The next reset undoes an edit in a submodule, so one from a turn that did not finish is kept for the turn that does. */
-async function untoldEdits({ desk }: Bench, { id }: TurnStep, edits: string[], finished: boolean): Promise<string[]> {
-  const earlier = await desk.notes.get<{ paths: string[]; toldIn: string | null }>('submodule-edits');
+async function untoldEdits(
+  { workspace }: StepContext,
+  { id }: TurnStep,
+  edits: string[],
+  finished: boolean,
+): Promise<string[]> {
+  const earlier = await workspace.notes.get<{ paths: string[]; toldIn: string | null }>('submodule-edits');
   const untold = earlier && (earlier.toldIn ?? id) === id ? earlier.paths : [];
   const paths = [...new Set([...untold, ...edits])];
-  if (paths.length > 0) await desk.notes.set('submodule-edits', { paths, toldIn: finished ? id : null });
+  if (paths.length > 0) await workspace.notes.set('submodule-edits', { paths, toldIn: finished ? id : null });
   return paths;
 }
 
@@ -77,7 +82,7 @@ interface Written {
 }
 
 async function objectionTo(
-  { project }: Bench,
+  { project }: StepContext,
   step: TurnStep,
   claim: Claim,
   written: Written,

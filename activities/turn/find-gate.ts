@@ -1,30 +1,30 @@
 import type { Proposal } from '../../domain/detect/proposals.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import { Commands } from '../../domain/schemas/outputs.ts';
-import { fenced } from '../../domain/wording/markdown.ts';
-import type { LocalBench } from '../host/bench.ts';
-import { placeFor } from '../host/checkouts.ts';
-import { withoutSetUp } from '../host/proof.ts';
-import { setUpFresh, tearDownCheckout } from '../host/set-up.ts';
+import { fenced } from '../../domain/text/markdown.ts';
+import { withoutSetUp } from '../gate/proof.ts';
+import { checkoutFor } from '../workspace/checkouts.ts';
+import type { LocalContext } from '../workspace/context.ts';
+import { setUpFresh, tearDownCheckout } from '../workspace/set-up.ts';
 import { askAgent } from './agent.ts';
 import { read } from './answer.ts';
 import { render } from './prompt.ts';
 
 /** One turn, in which an agent works out the set-up and the gate. `tried` says what the rules found, and how that went. */
 export async function findGate(
-  bench: LocalBench,
+  context: LocalContext,
   base: string,
   { capUsd, tried }: { capUsd: number; tried: string },
   spent: (usd: number) => void,
 ): Promise<Proposal> {
-  const place = await placeFor(bench, 'work');
-  const { charter, at } = await withoutSetUp(bench, base);
-  await setUpFresh(bench, place, charter, at);
+  const place = await checkoutFor(context, 'work');
+  const { charter, at } = await withoutSetUp(context, base);
+  await setUpFresh(context, place, charter, at);
   const turn = { role: 'setup', player: null, key: 'init', title: 'Find the set-up and the gate', body: '' } as const;
   const prompt = render('setup', { tried: tried && fenced(tried) });
-  const { ending, usage } = await askAgent(bench, turn, { prompt, capUsd, whenCapped: null }, () => {});
+  const { ending, usage } = await askAgent(context, turn, { prompt, capUsd, whenCapped: null }, () => {});
   spent(usage.costUsd);
-  await tearDownCheckout(bench, place);
+  await tearDownCheckout(context, place);
 
   const said = read(Commands, ending);
   if (said.kind === 'fits') return { ...said.value, source: 'the agent' };

@@ -1,20 +1,20 @@
 import { readFileSync } from 'node:fs';
 import Mustache from 'mustache';
-import type { Charter } from '../../domain/charter.ts';
+import type { Charter } from '../../domain/gate/charter.ts';
 import { clip, LIMITS } from '../../domain/limits.ts';
-import type { Role } from '../../domain/roles.ts';
-import { ALWAYS_PROTECTED } from '../../domain/scope.ts';
 import type { Planning, TurnStep } from '../../domain/steps.ts';
-import { pathList, redefinedText } from '../../domain/wording/change.ts';
-import { contractText, decisionsText, findingsText, guidanceText } from '../../domain/wording/contract.ts';
-import { bullets, code, fenced, paragraphs } from '../../domain/wording/markdown.ts';
-import { requirementText } from '../../domain/wording/plan.ts';
-import { charterAt } from '../host/checkouts.ts';
-import { checkChanges } from '../host/definition.ts';
-import { frozenGlobs } from '../host/frozen.ts';
-import type { HostedProject } from '../host/host.ts';
-import { pathsOf, weakenedTestsIn } from '../host/inspect.ts';
-import { rulesAt } from '../host/rules.ts';
+import { pathList, redefinedText } from '../../domain/text/change.ts';
+import { contractText, decisionsText, findingsText, guidanceText } from '../../domain/text/contract.ts';
+import { bullets, code, fenced, paragraphs } from '../../domain/text/markdown.ts';
+import { requirementText } from '../../domain/text/plan.ts';
+import type { Role } from '../../domain/turn/roles.ts';
+import { ALWAYS_PROTECTED } from '../../domain/turn/scope.ts';
+import { checkChanges } from '../gate/definition.ts';
+import { frozenGlobs } from '../gate/frozen.ts';
+import { pathsOf, weakenedTestsIn } from '../gate/inspect.ts';
+import { rulesAt } from '../upkeep/rules.ts';
+import { charterAt } from '../workspace/checkouts.ts';
+import type { HostProject } from '../workspace/host.ts';
 import type { Start } from './agent.ts';
 
 const template = (name: string): string => readFileSync(new URL(`./prompts/${name}.md`, import.meta.url), 'utf8');
@@ -23,7 +23,7 @@ export const render = (role: Role, view: object): string =>
   Mustache.render(template(role), view, template, { escape: String }).replace(/\n+$/, '\n');
 
 /** Whatever people, models or programs wrote goes in fenced, as data. */
-export async function promptFor(project: HostedProject, step: TurnStep, start: Start): Promise<string> {
+export async function promptFor(project: HostProject, step: TurnStep, start: Start): Promise<string> {
   const { contract, guidance, job, findings, conflicts, setback, decisions, testNote } = step;
   const charter = await charterAt(project, start.base);
   const view = {
@@ -57,13 +57,13 @@ export async function promptFor(project: HostedProject, step: TurnStep, start: S
 }
 
 /** From the base, so that no card's own change can instruct its reviewer. */
-async function rulesText(project: HostedProject, base: string): Promise<string> {
+async function rulesText(project: HostProject, base: string): Promise<string> {
   const rules = await rulesAt(project, base);
   return clip(paragraphs(...rules.map(({ path, text }) => `From ${code(path)}:\n\n${text}`)), LIMITS.rules);
 }
 
 async function planning(
-  { mirror }: HostedProject,
+  { mirror }: HostProject,
   { last, merged, correction }: Planning,
   { base }: Start,
   charter: Charter,
@@ -78,7 +78,7 @@ async function planning(
   };
 }
 
-async function changeUnderReview(project: HostedProject, { base, head }: Start): Promise<Record<string, unknown>> {
+async function changeUnderReview(project: HostProject, { base, head }: Start): Promise<Record<string, unknown>> {
   const { mirror } = project;
   const [files, diff] = await Promise.all([mirror.changes(base, head), mirror.diff(base, head, LIMITS.diff)]);
   const weakenedTests = await weakenedTestsIn(mirror, base, head, files);

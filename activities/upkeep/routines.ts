@@ -1,11 +1,11 @@
-import { digest } from '../../domain/digest.ts';
 import { PermanentError } from '../../domain/faults.ts';
-import { LABELS } from '../../domain/labels.ts';
+import { hashOf } from '../../domain/hash.ts';
 import { clip } from '../../domain/limits.ts';
-import { booksOf } from '../../domain/upkeep/books.ts';
-import type { FireResult } from '../../domain/upkeep/orders.ts';
+import { oneLine } from '../../domain/text/markdown.ts';
+import type { FireResult } from '../../domain/upkeep/inputs.ts';
+import { upkeepStateOf } from '../../domain/upkeep/state.ts';
 import { fill } from '../../domain/upkeep/template.ts';
-import { oneLine } from '../../domain/wording/markdown.ts';
+import { LABELS } from '../../domain/work-item/labels.ts';
 import type { KeptProject, Upkeep } from './upkeep.ts';
 
 /** In a row, before a routine pauses itself. */
@@ -19,7 +19,7 @@ function routineOf({ project }: Upkeep, name: string, routine: string): KeptProj
 
 export async function reasonToSkip(upkeep: Upkeep, project: string, routine: string): Promise<string | null> {
   if ((await upkeep.standing(project)).paused) return 'The project is paused.';
-  const { card } = await booksOf(upkeep.artifacts, project).routine(routine).read();
+  const { card } = await upkeepStateOf(upkeep.artifacts, project).routine(routine).read();
   if (!card || routineOf(upkeep, project, routine).overlap === 'allow') return null;
   const last = await (await upkeep.project(project).tracker()).read(card);
   return last?.state === 'open' ? `${card} is still open.` : null;
@@ -33,7 +33,7 @@ export async function fileFor(
 ): Promise<string> {
   const template = routineOf(upkeep, project, routine);
   const labels = [LABELS.upkeep, ...(template.plan ? [LABELS.plan] : [])];
-  const card = { ...fill(template, fire.at, fire.output), id: `routine-${digest(fire.id, 24)}`, labels };
+  const card = { ...fill(template, fire.at, fire.output), id: `routine-${hashOf(fire.id, 24)}`, labels };
   return (await (await upkeep.project(project).tracker()).ensureCard(card)).key;
 }
 
@@ -43,7 +43,7 @@ export async function noteFire(
   routine: string,
   result: FireResult,
 ): Promise<string[]> {
-  const book = booksOf(upkeep.artifacts, project).routine(routine);
+  const book = upkeepStateOf(upkeep.artifacts, project).routine(routine);
   const before = await book.read();
   const text = clip(oneLine(result.text), 500);
   const failures = result.failed ? before.failures + 1 : 0;

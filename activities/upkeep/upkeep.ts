@@ -1,5 +1,5 @@
 import type { Artifacts } from '../../domain/ports/artifacts.ts';
-import type { Switchboard } from '../../domain/ports/switchboard.ts';
+import type { WorkflowGateway } from '../../domain/ports/gateway.ts';
 import type { Tracker } from '../../domain/ports/tracker.ts';
 import type { LearningOptions } from '../../domain/upkeep/studies.ts';
 import type { Template } from '../../domain/upkeep/template.ts';
@@ -14,7 +14,7 @@ export interface KeptProject {
 export interface Upkeep {
   project(name: string): KeptProject;
   artifacts: Artifacts;
-  switchboard: Switchboard;
+  gateway: WorkflowGateway;
   mask(text: string): string;
   standing(project: string): Promise<{ paused: boolean; baseRed: boolean }>;
   pauseRoutine(project: string, routine: string, why: string): Promise<void>;

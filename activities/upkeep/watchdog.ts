@@ -1,22 +1,22 @@
 import type { Card } from '../../domain/card/state.ts';
-import { digest } from '../../domain/digest.ts';
+import { hashOf } from '../../domain/hash.ts';
 import type { Tracker } from '../../domain/ports/tracker.ts';
-import { readRecords } from '../../domain/records.ts';
-import { booksOf, type WatchdogBook } from '../../domain/upkeep/books.ts';
+import { readRecords } from '../../domain/reports/records.ts';
+import { firstLine } from '../../domain/text/status.ts';
 import { alarmsIn, type BaseHealth, repairSignal, signalsIn } from '../../domain/upkeep/signals.ts';
-import { firstLine } from '../../domain/wording/status.ts';
+import { upkeepStateOf, type WatchdogBook } from '../../domain/upkeep/state.ts';
 import type { Upkeep } from './upkeep.ts';
 
 export async function finishRound(upkeep: Upkeep, project: string, base: BaseHealth | null): Promise<string[]> {
-  const { artifacts, switchboard } = upkeep;
+  const { artifacts, gateway } = upkeep;
   const { watchdog, tracker: openTracker } = upkeep.project(project);
   if (!watchdog) return [];
   const now = Date.now();
-  const book = booksOf(artifacts, project).watchdog;
+  const book = upkeepStateOf(artifacts, project).watchdog;
   const [tracker, records, running, before] = await Promise.all([
     openTracker(),
     readRecords(artifacts, project),
-    switchboard.running(project),
+    gateway.running(project),
     book.read(),
   ]);
   const filed = await withEndings(before.filed, tracker, records);
@@ -30,13 +30,11 @@ export async function finishRound(upkeep: Upkeep, project: string, base: BaseHea
   const { paused } = await upkeep.standing(project);
   for (const { key, card } of paused ? [] : signals.slice(0, watchdog.maxCards)) {
     const count = (filed[key]?.count ?? 0) + 1;
-    const made = await tracker.ensureCard({ ...card, id: `watchdog-${digest([project, key, count], 24)}` });
+    const made = await tracker.ensureCard({ ...card, id: `watchdog-${hashOf([project, key, count], 24)}` });
     filed[key] = { card: made.key, count, endedAt: null };
   }
   if (base?.kind === 'green' && filed.base?.endedAt === null) {
-    await switchboard.inform({ project, key: filed.base.card }, [
-      { kind: 'withdrawn', why: 'The base is green again.' },
-    ]);
+    await gateway.inform({ project, key: filed.base.card }, [{ kind: 'withdrawn', why: 'The base is green again.' }]);
   }
   await book.write({ lastGreen, red, filed });
 

@@ -84,7 +84,7 @@ export function createApp(parts: ApiParts, feed: Feed, settings: ApiSettings): R
   app.route('/api', factoryRoutes(client, feed));
   app.route('/api', reportRoutes(client, feed));
   app.route('/api', upkeepRoutes(client));
-  app.route('/', boardRoutes(client.switchboard.factory, settings));
+  app.route('/', boardRoutes(client.gateway.factory, settings));
 
   const { version } = createRequire(import.meta.url)('jidoka/package.json');
   app.openAPIRegistry.registerComponent('securitySchemes', 'token', { type: 'http', scheme: 'bearer' });

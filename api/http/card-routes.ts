@@ -2,7 +2,7 @@ import * as z from 'zod';
 import type { Card } from '../../domain/card/state.ts';
 import { LIMITS, overLimit } from '../../domain/limits.ts';
 import { PlanView } from '../../domain/schemas/plan-view.ts';
-import { STAGES } from '../../domain/stage.ts';
+import { STAGES } from '../../domain/work-item/stage.ts';
 import type { JidokaClient } from '../client.ts';
 import type { Feed } from './feed.ts';
 import { senderOf } from './guards.ts';

@@ -2,9 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
 import type { CardView } from '../../domain/card/view.ts';
 import { messageOf } from '../../domain/faults.ts';
-import type { ProjectView } from '../../domain/project-view.ts';
-import { hasEnded } from '../../domain/stage.ts';
-import { type JidokaClient, withPlace } from '../client.ts';
+import type { ProjectView } from '../../domain/reports/project-view.ts';
+import { hasEnded } from '../../domain/work-item/stage.ts';
+import { type JidokaClient, withQueuePosition } from '../client.ts';
 import type { Changes, HostView } from './schemas.ts';
 
 const EVERY = { watched: 1000, unwatched: 60_000, wholeList: 10 * 60_000 };
@@ -132,7 +132,7 @@ export class Feed {
     const closedSince = new Date(this.readAt - OVERLAP).toISOString();
     const recent = `ExecutionStatus != 'ContinuedAsNew' AND (ExecutionStatus = 'Running' OR CloseTime > '${closedSince}')`;
     const [listed, projects, hosts] = await Promise.all([
-      client.switchboard.list(undefined, whole ? undefined : recent),
+      client.gateway.list(undefined, whole ? undefined : recent),
       client.projects(),
       client.hosts(),
     ]);
@@ -140,7 +140,7 @@ export class Feed {
     this.hosts = hosts;
 
     const ours = listed.filter(({ view }) => projects.some(({ name }) => name === view.project));
-    const views = new Map(ours.map(({ view }) => [idOf(view), withPlace(view, projects)]));
+    const views = new Map(ours.map(({ view }) => [idOf(view), withQueuePosition(view, projects)]));
     for (const [id, view] of views) {
       const json = JSON.stringify(view);
       if (this.entries.get(id)?.json !== json)

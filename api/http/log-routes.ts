@@ -1,7 +1,7 @@
 import { stream } from 'hono/streaming';
 import * as z from 'zod';
-import { logRef } from '../../domain/names.ts';
 import type { Artifacts } from '../../domain/ports/artifacts.ts';
+import { logRef } from '../../domain/work-item/names.ts';
 import { logPage } from '../logs.ts';
 import { refuse } from './refusal.ts';
 import { newRoutes, type Routes } from './routes.ts';

@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { type Costs, GROUPINGS } from '../../domain/costs.ts';
-import { type MergedFinding, RULINGS } from '../../domain/findings.ts';
+import { type Costs, GROUPINGS } from '../../domain/reports/costs.ts';
+import { type MergedFinding, RULINGS } from '../../domain/reports/findings.ts';
+import { readSince } from '../../domain/reports/since.ts';
 import { Finding as Found } from '../../domain/schemas/outputs.ts';
-import { readSince } from '../../domain/since.ts';
 import type { JidokaClient } from '../client.ts';
 import { costsReport } from '../costs.ts';
 import { costsCsv } from '../costs-csv.ts';

@@ -1,6 +1,6 @@
 import { OpenAPIHono } from '@hono/zod-openapi';
 import { LRUCache } from 'lru-cache';
-import { schemaProblems } from '../../domain/schema-problems.ts';
+import { schemaProblems } from '../../domain/schemas/problems.ts';
 import { refuse } from './refusal.ts';
 import type { Guarded } from './settings.ts';
 

@@ -1,10 +1,10 @@
 // What the API takes and gives. The OpenAPI document is generated from these.
 
 import * as z from 'zod';
-import type { ProjectView } from '../../domain/project-view.ts';
-import { CONTROL_ACTIONS, type Outcome } from '../../domain/reply.ts';
+import type { ProjectView } from '../../domain/reports/project-view.ts';
 import { CardView as View } from '../../domain/schemas/card-view.ts';
 import { Draft, Finding } from '../../domain/schemas/outputs.ts';
+import { CONTROL_ACTIONS, type Outcome } from '../../domain/work-item/reply.ts';
 import type { JidokaClient } from '../client.ts';
 
 const Short = z.string().trim().min(1).max(200);

@@ -1,4 +1,4 @@
-import type { Sender } from '../../domain/reply.ts';
+import type { Sender } from '../../domain/work-item/reply.ts';
 
 export interface ApiSettings {
   address: string;

@@ -1,8 +1,8 @@
 import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
 import * as z from 'zod';
 import { messageOf, UsageError } from '../../domain/faults.ts';
-import type { Sender } from '../../domain/reply.ts';
-import { printable } from '../../domain/wording/inert.ts';
+import { printable } from '../../domain/text/inert.ts';
+import type { Sender } from '../../domain/work-item/reply.ts';
 import type { JidokaClient } from '../client.ts';
 import { NotFoundError } from '../faults.ts';
 

@@ -1,7 +1,7 @@
 import type { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
 import * as z from 'zod';
-import type { Intent } from '../../domain/reply.ts';
+import type { Intent } from '../../domain/work-item/reply.ts';
 import type { CardRef, JidokaClient } from '../client.ts';
 import { CARD, type Caller, PROJECT, refusedWith, result, serving } from './results.ts';
 

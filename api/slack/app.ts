@@ -1,11 +1,11 @@
 import { App, type Receiver } from '@slack/bolt';
-import { clientOptions, QUIET, SlackApi } from '../../adapters/slack/api.ts';
-import { appToken, botToken, signingSecret } from '../../adapters/slack/credentials.ts';
+import { clientOptions, QUIET, SlackApi } from '../../adapters/chat/slack/api.ts';
+import { appToken, botToken, signingSecret } from '../../adapters/chat/slack/credentials.ts';
 import { messageOf } from '../../domain/faults.ts';
 import type { Surroundings } from '../../domain/ports/surroundings.ts';
 import type { JidokaClient } from '../client.ts';
 import { listenToClicks } from './clicks.ts';
-import type { Desk, Reporting, SlackProjects } from './desk.ts';
+import type { Reporting, SlackProjects, Workspace } from './context.ts';
 import { FetchReceiver } from './fetch-receiver.ts';
 import { listenToCommands } from './slash.ts';
 import { KeptSocket } from './socket.ts';
@@ -47,9 +47,9 @@ export function createBot(
     await handling.finally(() => underWay.delete(handling));
   });
   app.error(async (error) => log.warn(`Slack: ${mask(messageOf(error))}`));
-  const desk: Desk = { client, projects, api: new SlackApi(options, token), mask, log };
-  listenToClicks(app, desk);
-  listenToCommands(app, desk);
+  const workspace: Workspace = { client, projects, api: new SlackApi(options, token), mask, log };
+  listenToClicks(app, workspace);
+  listenToCommands(app, workspace);
 
   return {
     start: () => socket?.start(),

@@ -1,8 +1,8 @@
-import type { SlackOptions } from '../../adapters/slack/options.ts';
+import type { SlackOptions } from '../../adapters/chat/slack/options.ts';
 import { LIMITS } from '../../domain/limits.ts';
 import type { Surroundings } from '../../domain/ports/surroundings.ts';
 import type { JidokaClient } from '../client.ts';
-import type { Reporting, SlackProjects } from './desk.ts';
+import type { Reporting, SlackProjects } from './context.ts';
 
 export interface SlackSettings extends Reporting {
   config: Surroundings & { projects: Record<string, { chat?: SlackOptions | { kind: 'own' } }> };

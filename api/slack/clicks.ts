@@ -1,11 +1,11 @@
 import type { App, BlockButtonAction } from '@slack/bolt';
 import type { KnownBlock } from '@slack/web-api';
-import { noteMessage, type Target } from '../../adapters/slack/messages.ts';
-import type { Choice } from '../../domain/ask.ts';
-import { type Intent, intentOf } from '../../domain/reply.ts';
-import { fenced, paragraphs } from '../../domain/wording/markdown.ts';
-import { refusal } from '../../domain/wording/refusals.ts';
-import { apology, type Desk, type Member, mayApprove, senderOf } from './desk.ts';
+import { noteMessage, type Target } from '../../adapters/chat/slack/messages.ts';
+import { fenced, paragraphs } from '../../domain/text/markdown.ts';
+import { refusal } from '../../domain/text/refusals.ts';
+import type { Choice } from '../../domain/work-item/ask.ts';
+import { type Intent, intentOf } from '../../domain/work-item/reply.ts';
+import { apology, type Member, mayApprove, senderOf, type Workspace } from './context.ts';
 import { Carried, DIALOG, dialog, FIELD, needsDialog, readDialog, TargetValue } from './dialogs.ts';
 
 const AT_ONCE: Choice[] = ['approve', 'retry', 'redraft', 'cancel'];
@@ -18,24 +18,24 @@ interface Clicker {
 }
 
 /** Turns clicks and dialogs into replies. The card edits the message itself, as it does when settled elsewhere. */
-export function listenToClicks(app: App, desk: Desk): void {
+export function listenToClicks(app: App, workspace: Workspace): void {
   async function tell({ member, channel, thread }: Clicker, markdown: string): Promise<void> {
-    await desk.api.call('chat.postEphemeral', (web) =>
+    await workspace.api.call('chat.postEphemeral', (web) =>
       web.chat.postEphemeral({ channel, user: member.id, thread_ts: thread, ...noteMessage(markdown), parse: 'none' }),
     );
   }
 
   /** Why this member may not reply to this card, if they may not. */
   function barred(member: Member, target: Target): string | null {
-    const project = desk.projects.find(({ name }) => name === target.project);
+    const project = workspace.projects.find(({ name }) => name === target.project);
     if (!project) return `This factory has no project ${target.project} in Slack, so nothing was done.`;
     return mayApprove(project, member) ? null : refusal.stranger(senderOf(member).name);
   }
 
   async function reply(clicker: Clicker, target: Target, intent: Intent, id: string): Promise<void> {
-    const { status, text } = await desk.client
+    const { status, text } = await workspace.client
       .reply(target, intent, { by: senderOf(clicker.member), askId: target.askId, id })
-      .catch((error) => ({ status: 'refused', text: apology(desk, error) }));
+      .catch((error) => ({ status: 'refused', text: apology(workspace, error) }));
     // The dialog has closed, so this is the only copy of what they wrote.
     const written = 'text' in intent && `You wrote:\n${fenced(intent.text)}`;
     if (status === 'refused') await tell(clicker, paragraphs(`Refused. ${text}`, written));
@@ -62,9 +62,9 @@ export function listenToClicks(app: App, desk: Desk): void {
       { purpose: press, target, ...place },
       blocks.filter(({ type }) => type === 'rich_text'),
     );
-    await desk.api
+    await workspace.api
       .call('views.open', (web) => web.views.open({ trigger_id: body.trigger_id, view }))
-      .catch((error) => tell(clicker, `The dialog did not open. Click again. ${apology(desk, error)}`));
+      .catch((error) => tell(clicker, `The dialog did not open. Click again. ${apology(workspace, error)}`));
   });
 
   app.view(DIALOG, async ({ ack, body, view }) => {

@@ -1,8 +1,8 @@
 import type { ModalView } from '@slack/web-api';
 import * as z from 'zod';
-import type { Target } from '../../adapters/slack/messages.ts';
-import { plain } from '../../adapters/slack/text.ts';
-import { type Intent, intentOf } from '../../domain/reply.ts';
+import type { Target } from '../../adapters/chat/slack/messages.ts';
+import { plain } from '../../adapters/chat/slack/text.ts';
+import { type Intent, intentOf } from '../../domain/work-item/reply.ts';
 
 export const DIALOG = 'jidoka:dialog';
 export const FIELD = 'text';

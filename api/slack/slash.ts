@@ -1,13 +1,13 @@
 import type { App, SlashCommand } from '@slack/bolt';
-import { digestMessage, type Message, noteMessage } from '../../adapters/slack/messages.ts';
-import { unescaped } from '../../adapters/slack/text.ts';
+import { digestMessage, type Message, noteMessage } from '../../adapters/chat/slack/messages.ts';
+import { unescaped } from '../../adapters/chat/slack/text.ts';
+import { dollars } from '../../domain/budget/usage.ts';
 import { UsageError } from '../../domain/faults.ts';
-import { dollars } from '../../domain/usage.ts';
-import { bullets, code, paragraphs } from '../../domain/wording/markdown.ts';
-import { refusal } from '../../domain/wording/refusals.ts';
-import { askTitle } from '../../domain/wording/report.ts';
+import { bullets, code, paragraphs } from '../../domain/text/markdown.ts';
+import { refusal } from '../../domain/text/refusals.ts';
+import { askTitle } from '../../domain/text/report.ts';
 import { digestOf } from '../digest.ts';
-import { apology, type Desk, type Member, mayApprove, type SlackProject, senderOf } from './desk.ts';
+import { apology, type Member, mayApprove, type SlackProject, senderOf, type Workspace } from './context.ts';
 
 const LINE = /^(\S*)\s*(?:(?:--|—)project[ =](\S+)\s*)?(.*)$/s;
 
@@ -27,16 +27,16 @@ function help(name: string): string {
 }
 
 /** Any name is taken, so that a second factory in the workspace can have a command of its own. */
-export function listenToCommands(app: App, desk: Desk): void {
+export function listenToCommands(app: App, workspace: Workspace): void {
   app.command(/./, async ({ ack, command, respond }) => {
     await ack();
-    const answer = await obey(desk, command).catch((error) => apology(desk, error));
+    const answer = await obey(workspace, command).catch((error) => apology(workspace, error));
     await respond({ response_type: 'ephemeral', ...(typeof answer === 'string' ? noteMessage(answer) : answer) });
   });
 }
 
 /** Only approvers and the project's own channel learn anything of a project, even its name. */
-function projectFor({ projects }: Desk, member: Member, channel: string, named?: string): SlackProject {
+function projectFor({ projects }: Workspace, member: Member, channel: string, named?: string): SlackProject {
   const here = projects.filter(({ options }) => options.channel === channel);
   const open = projects.filter((project) => here.includes(project) || mayApprove(project, member));
   const [project, ...others] = named ? open.filter(({ name }) => name === named) : here.length > 0 ? here : open;
@@ -46,16 +46,16 @@ function projectFor({ projects }: Desk, member: Member, channel: string, named?:
   throw new UsageError(`Name one of ${names.join(', ')}: put ${code('--project NAME')} after the first word.`);
 }
 
-async function obey(desk: Desk, command: SlashCommand): Promise<Message | string> {
-  const { client } = desk;
+async function obey(workspace: Workspace, command: SlashCommand): Promise<Message | string> {
+  const { client } = workspace;
   const [, word = '', named, rest = ''] = LINE.exec(unescaped(command.text).trim()) ?? [];
   const verb = word.toLowerCase();
   if (verb !== 'status' && verb !== 'add' && verb !== 'pause' && verb !== 'resume') return help(command.command);
   const member = { id: command.user_id, name: command.user_name };
-  const chosen = projectFor(desk, member, command.channel_id, named);
+  const chosen = projectFor(workspace, member, command.channel_id, named);
   const project = chosen.name;
   if (verb === 'status')
-    return rest ? statusOf(desk, project, rest) : digestMessage(await digestOf(client, { project }));
+    return rest ? statusOf(workspace, project, rest) : digestMessage(await digestOf(client, { project }));
   if (!mayApprove(chosen, member)) return refusal.stranger(senderOf(member).name);
 
   const id = `slack:${command.trigger_id}`;
@@ -71,7 +71,7 @@ async function obey(desk: Desk, command: SlashCommand): Promise<Message | string
     return `${rest}: ${status === 'accepted' ? '' : `${status}. `}${text}`;
   }
   await client.pause(verb === 'pause' ? 'soon' : 'no', project);
-  desk.log.info(`${project} was ${verb}d by ${senderOf(member).name} (slack).`);
+  workspace.log.info(`${project} was ${verb}d by ${senderOf(member).name} (slack).`);
   if (verb === 'resume') return `${project} is resumed.`;
   const steps = (await client.cards(project)).flatMap(({ working, key, status }) =>
     working ? `${key}: ${status}` : [],
@@ -82,7 +82,7 @@ async function obey(desk: Desk, command: SlashCommand): Promise<Message | string
   );
 }
 
-async function statusOf({ client }: Desk, project: string, key: string): Promise<string> {
+async function statusOf({ client }: Workspace, project: string, key: string): Promise<string> {
   const { title, stage, status, costUsd, pullRequest, ask } = await client.card({ project, key });
   return paragraphs(
     `${key}: ${title}`,

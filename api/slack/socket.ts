@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SocketModeReceiver } from '@slack/bolt';
-import { clientOptions, QUIET } from '../../adapters/slack/api.ts';
-import type { SlackOptions } from '../../adapters/slack/options.ts';
+import { clientOptions, QUIET } from '../../adapters/chat/slack/api.ts';
+import type { SlackOptions } from '../../adapters/chat/slack/options.ts';
 import { messageOf } from '../../domain/faults.ts';
-import type { Reporting } from './desk.ts';
+import type { Reporting } from './context.ts';
 
 const FIRST_WAIT = 250;
 const LONGEST_WAIT = 15_000;

@@ -1,10 +1,10 @@
 import { happenings } from '../../api/logs.ts';
+import { readTextFile } from '../../config/text-file.ts';
+import { short } from '../../domain/card/work.ts';
 import { UsageError } from '../../domain/faults.ts';
-import { cardCommand } from '../../domain/wording/commands.ts';
-import { paragraphs } from '../../domain/wording/markdown.ts';
-import { planReport } from '../../domain/wording/plan.ts';
-import { short } from '../../domain/work.ts';
-import { readTextFile } from '../../workers/text-file.ts';
+import { cardCommand } from '../../domain/text/commands.ts';
+import { paragraphs } from '../../domain/text/markdown.ts';
+import { planReport } from '../../domain/text/plan.ts';
 import { cardsText, cardText } from '../card-text.ts';
 import { happeningPrinter } from '../follow.ts';
 import { type GlobalOptions, print, show } from '../output.ts';

@@ -1,12 +1,12 @@
 import { costsReport } from '../../api/costs.ts';
 import { costsCsv } from '../../api/costs-csv.ts';
-import type { CostRow, Costs, Grouping } from '../../domain/costs.ts';
+import { dollars } from '../../domain/budget/usage.ts';
 import { UsageError } from '../../domain/faults.ts';
 import { clip } from '../../domain/limits.ts';
-import { readSince } from '../../domain/since.ts';
-import { dollars } from '../../domain/usage.ts';
-import { flowFacts } from '../../domain/wording/costs.ts';
-import { oneLine, paragraphs } from '../../domain/wording/markdown.ts';
+import type { CostRow, Costs, Grouping } from '../../domain/reports/costs.ts';
+import { readSince } from '../../domain/reports/since.ts';
+import { flowFacts } from '../../domain/text/costs.ts';
+import { oneLine, paragraphs } from '../../domain/text/markdown.ts';
 import { type GlobalOptions, show, write } from '../output.ts';
 import { withClient } from '../session.ts';
 import { table } from '../table.ts';

@@ -1,6 +1,6 @@
 import { digestOf, recapOf } from '../../api/digest.ts';
-import { readSince } from '../../domain/since.ts';
-import { digestText, recapText } from '../../domain/wording/digest.ts';
+import { readSince } from '../../domain/reports/since.ts';
+import { digestText, recapText } from '../../domain/text/digest.ts';
 import { type GlobalOptions, show } from '../output.ts';
 import { withClient } from '../session.ts';
 

@@ -1,6 +1,6 @@
 import type { Diagnosis } from '../../domain/ports/diagnosis.ts';
-import { plural } from '../../domain/wording/markdown.ts';
-import { diagnose } from '../../workers/diagnosis.ts';
+import { plural } from '../../domain/text/markdown.ts';
+import { diagnose } from '../doctor/diagnosis.ts';
 import { complain, type GlobalOptions, show } from '../output.ts';
 import { wiringFor } from '../session.ts';
 

@@ -1,7 +1,7 @@
 import { listFindings, ruleOnFinding } from '../../api/findings.ts';
 import { UsageError } from '../../domain/faults.ts';
-import { type MergedFinding, placeOf, type RulingKind, rulingText } from '../../domain/findings.ts';
-import { oneLine, paragraphs } from '../../domain/wording/markdown.ts';
+import { locationOf, type MergedFinding, type RulingKind, rulingText } from '../../domain/reports/findings.ts';
+import { oneLine, paragraphs } from '../../domain/text/markdown.ts';
 import { type GlobalOptions, show } from '../output.ts';
 import { whoever, withClient } from '../session.ts';
 
@@ -18,7 +18,7 @@ type Options = GlobalOptions & { all?: boolean; card?: string };
 function findingText(finding: MergedFinding): string {
   const { id, severity, project, key, text, ruling } = finding;
   const below = [text, ...(ruling ? [`Closed: ${rulingText(ruling)}`] : [])].join('\n').replace(/^/gm, '  ');
-  return `${[id, severity, `${project}/${key}`, placeOf(finding)].map(oneLine).join('  ').trimEnd()}\n${below}`;
+  return `${[id, severity, `${project}/${key}`, locationOf(finding)].map(oneLine).join('  ').trimEnd()}\n${below}`;
 }
 
 export async function findings(

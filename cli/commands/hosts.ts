@@ -1,5 +1,5 @@
 import type { Host } from '../../domain/fleet.ts';
-import { paragraphs } from '../../domain/wording/markdown.ts';
+import { paragraphs } from '../../domain/text/markdown.ts';
 import { type GlobalOptions, show } from '../output.ts';
 import { withClient } from '../session.ts';
 import { table } from '../table.ts';

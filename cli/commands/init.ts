@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join, relative, resolve } from 'node:path';
-import { CHARTER_FILE } from '../../domain/charter.ts';
+import { CONFIG_FILE, checkConfig, loadConfig, loadSecrets } from '../../config/load.ts';
+import { dollars } from '../../domain/budget/usage.ts';
 import { PermanentError } from '../../domain/faults.ts';
-import { dollars } from '../../domain/usage.ts';
-import { CONFIG_FILE, checkConfig, loadConfig, loadSecrets } from '../../workers/config/load.ts';
-import { breakageLines, registriesText } from '../../workers/gate-check.ts';
+import { CHARTER_FILE } from '../../domain/gate/charter.ts';
+import { breakageLines, registriesText } from '../doctor/gate-check.ts';
 import { keepEnvOutOfGit, lookAround } from '../init/clone.ts';
 import { configText, withNewCommands } from '../init/config-text.ts';
 import { AGENT_CAP_USD, type FindFlags, type Found, findCommands } from '../init/find-commands.ts';

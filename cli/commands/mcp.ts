@@ -13,8 +13,8 @@ export async function mcp(options: GlobalOptions): Promise<void> {
 
   /** An editor keeps this process for days, while the factory stops and starts. So each call connects anew. */
   async function connected<T>(job: (client: JidokaClient) => Promise<T>): Promise<T> {
-    const { switchboard, close } = await connectTo(wiring);
-    return job(clientOf(wiring, switchboard)).finally(close);
+    const { gateway, close } = await connectTo(wiring);
+    return job(clientOf(wiring, gateway)).finally(close);
   }
 
   const server = createMcpServer({

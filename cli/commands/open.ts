@@ -1,7 +1,7 @@
 import { signInLink } from '../../api/http/passes.ts';
 import { ensureToken, recordedAddress } from '../../api/http/token.ts';
 import { PermanentError } from '../../domain/faults.ts';
-import { runningConfig } from '../../workers/config/running.ts';
+import { runningConfig } from '../../workers/running-config.ts';
 import { complain, type GlobalOptions, show } from '../output.ts';
 import { whoever } from '../session.ts';
 

@@ -1,10 +1,10 @@
 import { once } from 'node:events';
-import type { LoadedConfig } from '../../workers/config/load.ts';
-import { type Source, watchConfig } from '../../workers/config/reload.ts';
+import type { LoadedConfig } from '../../config/load.ts';
 import { connectTo } from '../../workers/connect.ts';
 import type { Factory, Part } from '../../workers/factory.ts';
 import { logger } from '../../workers/logger.ts';
 import { type Wiring, wire } from '../../workers/projects.ts';
+import { type Source, watchConfig } from '../../workers/reload.ts';
 import type { Running } from '../../workers/worker.ts';
 import { type GlobalOptions, show } from '../output.ts';
 import { preflight } from '../preflight.ts';
@@ -56,11 +56,11 @@ async function serveUntil(
   done: Promise<void>,
   source: Source,
   first: Wiring,
-  { switchboard, uiUrl, reconfigure }: Pick<Factory, 'switchboard' | 'uiUrl'> & Partial<Factory>,
+  { gateway, uiUrl, reconfigure }: Pick<Factory, 'gateway' | 'uiUrl'> & Partial<Factory>,
   options: GlobalOptions,
 ): Promise<void> {
   const { startSurfaces } = await import('../surfaces.ts');
-  const surfaces = await startSurfaces(first, clientOf(first, switchboard));
+  const surfaces = await startSurfaces(first, clientOf(first, gateway));
   const unwatch = watchConfig(source, first.config, async (config, running) => {
     const wiring = await rewire(config, running, reconfigure !== undefined);
     const apply = await surfaces.prepare(wiring);

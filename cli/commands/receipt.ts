@@ -1,11 +1,11 @@
-import { type Audit, audit, auditRange } from '../../adapters/receipts/audit.ts';
-import { Clone } from '../../adapters/receipts/clone.ts';
-import { nameOf, pinnedKeys, signingKey } from '../../adapters/receipts/keys.ts';
+import { type Audit, audit, auditRange } from '../../adapters/local/receipts/audit.ts';
+import { Clone } from '../../adapters/local/receipts/clone.ts';
+import { nameOf, pinnedKeys, signingKey } from '../../adapters/local/receipts/keys.ts';
+import { short } from '../../domain/card/work.ts';
 import { PermanentError } from '../../domain/faults.ts';
-import type { ReceiptCheck } from '../../domain/receipt-checks.ts';
-import { receiptFacts } from '../../domain/receipt-wording.ts';
-import { paragraphs, plural } from '../../domain/wording/markdown.ts';
-import { short } from '../../domain/work.ts';
+import type { ReceiptCheck } from '../../domain/receipts/checks.ts';
+import { receiptFacts } from '../../domain/receipts/wording.ts';
+import { paragraphs, plural } from '../../domain/text/markdown.ts';
 import { complain, type GlobalOptions, show } from '../output.ts';
 import { table } from '../table.ts';
 
@@ -78,7 +78,7 @@ function showRange(audits: Audit[], pinned: boolean, options: Options): void {
 
 export async function receiptKey(options: GlobalOptions): Promise<void> {
   // Loaded here, because `receipt` needs no configuration.
-  const config = await (await import('../../workers/config/load.ts')).loadConfig(options.config);
+  const config = await (await import('../../config/load.ts')).loadConfig(options.config);
   const key = nameOf(await signingKey(config.receipts, config));
   show(options, { key }, () => key);
 }

@@ -2,8 +2,8 @@ import type { JidokaClient } from '../../api/client.ts';
 import { NotFoundError } from '../../api/faults.ts';
 import { UsageError } from '../../domain/faults.ts';
 import type { Pause } from '../../domain/policy.ts';
-import { type ControlAction, type Intent, type Outcome, refused } from '../../domain/reply.ts';
-import { bullets, paragraphs } from '../../domain/wording/markdown.ts';
+import { bullets, paragraphs } from '../../domain/text/markdown.ts';
+import { type ControlAction, type Intent, type Outcome, refused } from '../../domain/work-item/reply.ts';
 import { complain, type GlobalOptions, print, show } from '../output.ts';
 import { whoever, withClient } from '../session.ts';
 

@@ -13,7 +13,7 @@ export async function run(title: string, options: Options): Promise<void> {
   const wiring = await runningWiring(options);
   const line = await connectTo(wiring).catch(() => null);
   try {
-    const client = line && clientOf(wiring, line.switchboard);
+    const client = line && clientOf(wiring, line.gateway);
     if (client && (await client.hosts()).some(({ alive }) => alive)) return await carry(client, title, options);
   } finally {
     await line?.close();
@@ -22,7 +22,7 @@ export async function run(title: string, options: Options): Promise<void> {
     process.exitCode = 1;
   });
   const factory = await startParts(wiring);
-  await runUntil(Promise.race([asked, carry(clientOf(wiring, factory.switchboard), title, options)]), factory);
+  await runUntil(Promise.race([asked, carry(clientOf(wiring, factory.gateway), title, options)]), factory);
   if (process.exitCode) complain('Jidoka has stopped. A card that has not ended goes on at the next `jidoka up`.');
 }
 

@@ -1,4 +1,4 @@
-import { slackManifest } from '../../adapters/slack/manifest.ts';
+import { slackManifest } from '../../adapters/chat/slack/manifest.ts';
 import { UsageError } from '../../domain/faults.ts';
 import { show } from '../output.ts';
 

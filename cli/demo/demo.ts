@@ -1,10 +1,10 @@
 import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { startScriptedModel } from '../../adapters/scripted-model/server.ts';
+import { startScriptedModel } from '../../adapters/agents/scripted-model/server.ts';
+import { CONFIG_FILE, checkConfig, type LoadedConfig } from '../../config/load.ts';
+import type { Config } from '../../config/schema.ts';
 import { PermanentError } from '../../domain/faults.ts';
-import { CONFIG_FILE, checkConfig, type LoadedConfig } from '../../workers/config/load.ts';
-import type { Config } from '../../workers/config/schema.ts';
 import { startFactory } from '../../workers/factory.ts';
 import { wire } from '../../workers/projects.ts';
 import { sandboxStatus } from '../../workers/sandbox.ts';
@@ -47,7 +47,7 @@ export async function demo(options: GlobalOptions & { auto?: boolean; brief?: bo
     const attendant = unattended ? agreeing(tell, scenario.answer) : askAtPrompt;
     let done = false;
     const carry = async (): Promise<void> => {
-      const client = clientOf(wiring, factory.switchboard);
+      const client = clientOf(wiring, factory.gateway);
       const surfaces = await startSurfaces(wiring, client);
       const sandboxes = await Promise.all(wiring.projects.map(({ options }) => sandboxStatus(wiring.config, options)));
       tell(`Board: ${surfaces.signInLink(whoever().name)}\nTemporal UI: ${factory.uiUrl}`);

@@ -1,10 +1,10 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { gitIn } from '../../adapters/git/run.ts';
-import type { Script } from '../../adapters/scripted-model/script.ts';
+import type { Script } from '../../adapters/agents/scripted-model/script.ts';
+import { gitIn } from '../../adapters/local/git/run.ts';
 import type { JidokaClient } from '../../api/client.ts';
+import type { Config } from '../../config/schema.ts';
 import type { CardView } from '../../domain/card/view.ts';
-import type { Config } from '../../workers/config/schema.ts';
 
 /** What a demo shows. */
 export interface Scenario {

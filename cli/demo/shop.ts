@@ -1,6 +1,6 @@
 // The demo's repository, and what its scripted model does there.
-import { type Script, step } from '../../adapters/scripted-model/script.ts';
-import { short } from '../../domain/work.ts';
+import { type Script, step } from '../../adapters/agents/scripted-model/script.ts';
+import { short } from '../../domain/card/work.ts';
 import type { Scenario } from './scenario.ts';
 
 const CARD = {

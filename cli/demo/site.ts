@@ -1,10 +1,10 @@
 // The demo's brief for a web site, and what its scripted model makes of it.
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { type Script, step } from '../../adapters/scripted-model/script.ts';
+import { type Script, step } from '../../adapters/agents/scripted-model/script.ts';
 import type { Blueprint } from '../../domain/schemas/blueprint.ts';
-import { paragraphs } from '../../domain/wording/markdown.ts';
-import { planReport } from '../../domain/wording/plan.ts';
+import { paragraphs } from '../../domain/text/markdown.ts';
+import { planReport } from '../../domain/text/plan.ts';
 import type { Scenario } from './scenario.ts';
 
 const TITLE = 'A web site for a tea room';

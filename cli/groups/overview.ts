@@ -1,5 +1,5 @@
 import { Option } from 'commander';
-import { GROUPINGS } from '../../domain/costs.ts';
+import { GROUPINGS } from '../../domain/reports/costs.ts';
 import type { Define } from './define.ts';
 
 export function overviewCommands(command: Define): void {

@@ -1,13 +1,14 @@
 // Runs the proposals on the base, until one passes there and fails on broken source.
-import { charterAt } from '../../activities/host/checkouts.ts';
-import { type Breakage, breakSources, gateOnBase, tryEach, wrongVersions } from '../../activities/host/proof.ts';
+
+import { type Breakage, breakSources, gateOnBase, tryEach, wrongVersions } from '../../activities/gate/proof.ts';
+import { charterAt } from '../../activities/workspace/checkouts.ts';
+import type { Failure } from '../../domain/card/work.ts';
 import { runsTests } from '../../domain/detect/build.ts';
 import type { Proposal } from '../../domain/detect/proposals.ts';
 import { tail } from '../../domain/limits.ts';
-import { code } from '../../domain/wording/markdown.ts';
-import type { Failure } from '../../domain/work.ts';
-import { causeOf } from '../../workers/gate-check.ts';
-import type { LocalRun } from '../../workers/local-bench.ts';
+import { code } from '../../domain/text/markdown.ts';
+import { causeOf } from '../doctor/gate-check.ts';
+import type { LocalRun } from '../doctor/local-context.ts';
 
 export interface Tried extends Proposal {
   /** Checks that fail on the base, and that the gate does without. */
@@ -24,9 +25,9 @@ export const untried = (proposal: Proposal, problem: string): Tried => ({
   problem,
 });
 
-export function withCommands(run: LocalRun, { setup, gate }: Pick<Proposal, 'setup' | 'gate'>): LocalRun['bench'] {
-  const { project } = run.bench;
-  return { ...run.bench, project: { ...project, charter: { ...project.charter, setup, gate } } };
+export function withCommands(run: LocalRun, { setup, gate }: Pick<Proposal, 'setup' | 'gate'>): LocalRun['context'] {
+  const { project } = run.context;
+  return { ...run.context, project: { ...project, charter: { ...project.charter, setup, gate } } };
 }
 
 function failureText(failure: Failure): string {
@@ -37,7 +38,7 @@ function failureText(failure: Failure): string {
 
 /** `fixed` commands are the team's own, so none is left out. */
 async function tryOne(run: LocalRun, proposal: Proposal, fixed: boolean): Promise<Tried & { inSetUp?: boolean }> {
-  run.bench.log.line(`# Trying the commands from ${proposal.source}.`);
+  run.context.log.line(`# Trying the commands from ${proposal.source}.`);
   const { setUp, failures } = await tryEach(withCommands(run, proposal), run.base);
   if (setUp) return { ...untried(proposal, failureText(setUp)), inSetUp: true };
   const leftOut = failures.map(({ name }) => name);
@@ -47,12 +48,12 @@ async function tryOne(run: LocalRun, proposal: Proposal, fixed: boolean): Promis
   if (vital) return untried(proposal, failureText(vital));
 
   // What has not yet run as it will may be red whatever the source is, which would pass for noticing.
-  const bench = withCommands(run, { ...proposal, gate });
-  const differs = leftOut.length > 0 || (await charterAt(bench.project, run.base)).stopHooks.length > 0;
-  const red = differs && (await gateOnBase(bench, run.base)).failure;
+  const context = withCommands(run, { ...proposal, gate });
+  const differs = leftOut.length > 0 || (await charterAt(context.project, run.base)).stopHooks.length > 0;
+  const red = differs && (await gateOnBase(context, run.base)).failure;
   if (red) return untried(proposal, failureText(red));
 
-  const breakages = await breakSources(bench, run.base);
+  const breakages = await breakSources(context, run.base);
   const blind = breakages.length > 0 && !breakages.some(({ noticed }) => noticed);
   return { ...proposal, gate, leftOut, breakages, problem: blind ? 'It stays green when the source is broken.' : null };
 }

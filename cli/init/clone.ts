@@ -1,7 +1,7 @@
 // What `init` learns from the clone that it runs in, and the one thing that it changes there.
 import { appendFile, mkdir, readFile } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
-import { fields, gitIn, withoutPassword } from '../../adapters/git/run.ts';
+import { fields, gitIn, withoutPassword } from '../../adapters/local/git/run.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import type { Tree } from '../../domain/gate/definition.ts';
 

@@ -1,4 +1,4 @@
-import { CHARTER_FILE } from '../../domain/charter.ts';
+import { CHARTER_FILE } from '../../domain/gate/charter.ts';
 import type { Tried } from './choose-gate.ts';
 import type { Clone } from './clone.ts';
 import type { Found } from './find-commands.ts';

@@ -1,17 +1,17 @@
 import { confirm } from '@clack/prompts';
-import { charterAt } from '../../activities/host/checkouts.ts';
-import { treeAt } from '../../activities/host/definition.ts';
+import { treeAt } from '../../activities/gate/definition.ts';
 import { findGate } from '../../activities/turn/find-gate.ts';
-import { CHARTER_FILE } from '../../domain/charter.ts';
+import { charterAt } from '../../activities/workspace/checkouts.ts';
+import type { LoadedConfig } from '../../config/load.ts';
+import { dollars } from '../../domain/budget/usage.ts';
 import { type Proposal, proposalsFor } from '../../domain/detect/proposals.ts';
 import { messageOf, UsageError } from '../../domain/faults.ts';
+import { CHARTER_FILE } from '../../domain/gate/charter.ts';
 import type { Tree } from '../../domain/gate/definition.ts';
 import type { Registry } from '../../domain/ports/packages.ts';
-import { dollars } from '../../domain/usage.ts';
-import type { LoadedConfig } from '../../workers/config/load.ts';
-import { Interrupted, type LocalRun, withLocalBench } from '../../workers/local-bench.ts';
 import { wire } from '../../workers/projects.ts';
 import { atTerminal } from '../attend.ts';
+import { Interrupted, type LocalRun, withLocalContext } from '../doctor/local-context.ts';
 import { complain } from '../output.ts';
 import { chooseGate, type Tried, untried, withCommands } from './choose-gate.ts';
 import type { Clone } from './clone.ts';
@@ -56,11 +56,11 @@ export async function findCommands(config: LoadedConfig, clone: Clone, flags: Fi
   const wiring = await wire({ ...config, projects: { [name]: local } });
 
   async function prove(run: LocalRun): Promise<void> {
-    found.registries = await run.bench.project.packages.allowRegistries(run.base);
+    found.registries = await run.context.project.packages.allowRegistries(run.base);
     // The clone may be on another branch, or hold what is not pushed.
-    const base = await treeAt(run.bench.project.mirror, run.base);
+    const base = await treeAt(run.context.project.mirror, run.base);
     if (hasCharter(base)) {
-      const { setup, gate } = await charterAt(run.bench.project, run.base);
+      const { setup, gate } = await charterAt(run.context.project, run.base);
       found.chartered = true;
       found.commands = await chooseGate(run, [{ setup, gate, source: CHARTER_FILE }], true);
       return;
@@ -77,7 +77,7 @@ export async function findCommands(config: LoadedConfig, clone: Clone, flags: Fi
   }
 
   for (const project of wiring.projects) {
-    await withLocalBench(wiring, project, complain, prove).catch((error) => {
+    await withLocalContext(wiring, project, complain, prove).catch((error) => {
       if (error instanceof Interrupted) throw error;
       found.failure = wiring.mask(messageOf(error));
     });

@@ -1,6 +1,6 @@
 import type { Filed } from '../plan/state.ts';
 import type { Fault, FinishResult, Hold, ProveResult, PublishResult, TurnResult, VerifyResult } from '../steps.ts';
-import { say } from '../wording/asks.ts';
+import { say } from '../text/asks.ts';
 import type { Step } from './next.ts';
 import type { Card } from './state.ts';
 

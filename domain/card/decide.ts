@@ -1,15 +1,15 @@
-import type { Contract } from '../contract.ts';
-import { labelled } from '../labels.ts';
 import { planPipeline } from '../plan/decide.ts';
 import { directionsOf } from '../plan/orders.ts';
 import { FIX_ROUNDS, REPAIRS } from '../policy.ts';
-import { blocks } from '../roles.ts';
-import { WATCHDOG } from '../upkeep/orders.ts';
-import { say } from '../wording/asks.ts';
-import type { Failure, Gate, Work } from '../work.ts';
+import { say } from '../text/asks.ts';
+import { blocks } from '../turn/roles.ts';
+import { WATCHDOG } from '../upkeep/inputs.ts';
+import { labelled } from '../work-item/labels.ts';
+import type { Contract } from './contract.ts';
 import { ask, type Next, park, turn, wait } from './next.ts';
 import { awaitingSetUp, restrain } from './restrain.ts';
 import { type Card, changeName, contractName, headName, needsApproval } from './state.ts';
+import type { Failure, Gate, Work } from './work.ts';
 
 /** How long a card that a plan filed waits to hear from it, before it asks a person. */
 const ASSIGNMENT_WAIT = 5 * 60_000;

@@ -1,4 +1,4 @@
-import { readReply, refused } from '../reply.ts';
+import { readReply, refused } from '../work-item/reply.ts';
 import { learn, type News } from './news.ts';
 import { hear, keepOutcome } from './replies.ts';
 import { type Card, tell } from './state.ts';

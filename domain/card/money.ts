@@ -1,8 +1,8 @@
-import { labelled } from '../labels.ts';
+import type { Fund } from '../budget/ledger.ts';
+import { addUsd } from '../budget/usage.ts';
 import { costOfMembers } from '../plan/state.ts';
 import type { Policy } from '../policy.ts';
-import type { Fund } from '../purse.ts';
-import { addUsd } from '../usage.ts';
+import { labelled } from '../work-item/labels.ts';
 import type { Card } from './state.ts';
 
 export const costOf = (card: Card): number => card.turns.reduce((sum, turn) => addUsd(sum, turn.costUsd), 0);

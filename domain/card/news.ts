@@ -1,16 +1,16 @@
-import type { Guidance } from '../contract.ts';
-import { digest } from '../digest.ts';
-import { labelled } from '../labels.ts';
+import { hashOf } from '../hash.ts';
 import { clip, LIMITS } from '../limits.ts';
 import { progressed } from '../plan/results.ts';
 import { type Assignment, NEW_PLAN, type Progress } from '../plan/state.ts';
 import type { Settings } from '../policy.ts';
 import type { PersonReview, PullRequest } from '../ports/code-host.ts';
 import type { LandResult } from '../steps.ts';
-import { type Failure, type Gate, short } from '../work.ts';
+import { labelled } from '../work-item/labels.ts';
+import type { Guidance } from './contract.ts';
 import { endAsk } from './present.ts';
 import { backToContract, drop, withFeedback } from './replies.ts';
 import { type Card, changeName, type Pull, ruled, type Source, tell, textOf, UNSTOPPED } from './state.ts';
+import { type Failure, type Gate, short } from './work.ts';
 
 /** How often the queue may send the same head back before the card stops asking. */
 const SEND_BACKS = 3;
@@ -103,7 +103,7 @@ export function merged(card: Card, commit: string, now: number, gate: Gate | nul
 
 function observed(card: Card, known: Pull, pull: PullRequest, now: number): Card {
   const reviews = pull.reviews.filter(({ id }) => !known.reviews.includes(id));
-  const taken = { ...known, seen: digest(pull, 16), reviews: [...known.reviews, ...reviews.map(({ id }) => id)] };
+  const taken = { ...known, seen: hashOf(pull, 16), reviews: [...known.reviews, ...reviews.map(({ id }) => id)] };
   let next: Card = { ...card, pull: taken };
   const commit = card.merged?.commit ?? pull.mergedCommit;
   if (commit) {

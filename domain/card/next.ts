@@ -1,6 +1,6 @@
-import type { Ask, ParkReason } from '../ask.ts';
-import type { Role } from '../roles.ts';
-import type { Stage } from '../stage.ts';
+import type { Role } from '../turn/roles.ts';
+import type { Ask, ParkReason } from '../work-item/ask.ts';
+import type { Stage } from '../work-item/stage.ts';
 
 export type PlanAction = 'found' | 'adopt' | 'file' | 'direct' | 'replan' | 'prove' | 'mend' | 'conclude';
 

@@ -1,19 +1,20 @@
 // What a card sends with each step.
-import type { Contract } from '../contract.ts';
-import { digest } from '../digest.ts';
-import { labelled } from '../labels.ts';
-import { logRef, slugOf, workRefs } from '../names.ts';
+
+import { addUsd } from '../budget/usage.ts';
+import { hashOf } from '../hash.ts';
 import { mergedCards, type Plan, ungraded } from '../plan/state.ts';
-import { blocks, type Role } from '../roles.ts';
 import type { FinishStep, HostStep, ProveStep, PublishStep, Ticket, TurnStep, VerifyStep } from '../steps.ts';
-import { addUsd } from '../usage.ts';
-import { commitMessage, pullRequestBody } from '../wording/change.ts';
-import type { Work } from '../work.ts';
+import { commitMessage, pullRequestBody } from '../text/change.ts';
+import { blocks, type Role } from '../turn/roles.ts';
+import { labelled } from '../work-item/labels.ts';
+import { logRef, slugOf, workRefs } from '../work-item/names.ts';
+import type { Contract } from './contract.ts';
 import { capOf, fundsOf, totalOf } from './money.ts';
 import { nextSeat } from './panel.ts';
 import { type Card, changeName, textOf } from './state.ts';
+import type { Work } from './work.ts';
 
-export const branchOf = (card: Card): string => `jidoka/${slugOf(card)}-${digest(card.life, 4)}`;
+export const branchOf = (card: Card): string => `jidoka/${slugOf(card)}-${hashOf(card.life, 4)}`;
 
 export function hostStep(card: Card, name: string): HostStep {
   const { project, key, life } = card;
@@ -22,7 +23,7 @@ export function hostStep(card: Card, name: string): HostStep {
     key,
     life,
     priority: card.source.priority,
-    ref: `${workRefs(card)}${digest(life, 4)}-${card.restarts}-${card.placement}`,
+    ref: `${workRefs(card)}${hashOf(life, 4)}-${card.restarts}-${card.placement}`,
     log: logRef(card, life, `${card.steps}-${name}`),
     approved: approvedCommit(card),
   };
@@ -35,7 +36,7 @@ function approvedCommit({ contract, work, mergeApproval, setUpApproval }: Card):
 /** It stays the same across a fault, so that the host's journal can answer, unless the turn's input has changed. */
 export function turnId(card: Card, role: Role): string {
   const input = [card.life, card.basis, card.guidance.length, card.restarts, card.placement, card.work?.head];
-  return `${card.turnsTaken + 1}-${role}-${digest(input, 8)}`;
+  return `${card.turnsTaken + 1}-${role}-${hashOf(input, 8)}`;
 }
 
 export function turnStep(card: Card, role: Role): TurnStep {
@@ -109,7 +110,7 @@ export function ticketFor(card: Card): Ticket {
   const { contract, work } = underWay(card);
   return {
     ...hostStep(card, 'landing'),
-    id: `${digest(card.life, 8)}-${card.steps}`,
+    id: `${hashOf(card.life, 8)}-${card.steps}`,
     host: card.host ?? '',
     work,
     contract,

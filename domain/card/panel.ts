@@ -1,7 +1,7 @@
 // The reviewers vote one after another, each in a fresh context. Code computes the verdict.
 import type { Seat } from '../policy.ts';
-import { blocks, type Review } from '../roles.ts';
-import { say } from '../wording/asks.ts';
+import { say } from '../text/asks.ts';
+import { blocks, type Review } from '../turn/roles.ts';
 import { isSpent } from './money.ts';
 import { type Card, changeName, tell, troubled, type Vote } from './state.ts';
 

@@ -1,6 +1,6 @@
-import type { Ask } from '../ask.ts';
-import { digest } from '../digest.ts';
-import { statusLine } from '../wording/status.ts';
+import { hashOf } from '../hash.ts';
+import { statusLine } from '../text/status.ts';
+import type { Ask } from '../work-item/ask.ts';
 import { decide } from './decide.ts';
 import type { Next } from './next.ts';
 import { type Card, tell, troubled } from './state.ts';
@@ -16,7 +16,7 @@ export function present(card: Card, next: Next, now: number): Card {
   if (next.kind === 'direct') return card;
   if (next.kind !== 'ask') return endAsk(shown, now);
 
-  const about = digest([next.ask.kind, next.about], 16);
+  const about = hashOf([next.ask.kind, next.about], 16);
   const raised = card.plan ? { ...next.ask, of: 'plan' as const } : next.ask;
   if (card.lastAsk?.about === about) {
     const { id } = card.lastAsk;
@@ -24,7 +24,7 @@ export function present(card: Card, next: Next, now: number): Card {
     return { ...shown, ask: { id, ...raised }, asked };
   }
   const serial = Number(card.asked.at(-1)?.id.split('-').at(-1) ?? 0) + 1;
-  const ask: Ask = { id: `${next.ask.kind}-${digest(card.life, 4)}-${serial}`, ...raised };
+  const ask: Ask = { id: `${next.ask.kind}-${hashOf(card.life, 4)}-${serial}`, ...raised };
   const entry = { id: ask.id, kind: ask.kind, reason: ask.reason, at: now, endedAt: null, settled: null };
   const asked = [...endAsk(card, now).asked, entry].slice(-ASKS_KEPT);
   const told = tell({ ...shown, ask, lastAsk: { id: ask.id, about }, asked }, now, shown.status);
@@ -36,7 +36,7 @@ export function keepAsk(card: Card, now: number): Card {
   const { ask } = card;
   const next = decide(card, now);
   if (!ask || next.kind !== 'ask' || next.ask.kind !== ask.kind || next.ask.reason !== ask.reason) return card;
-  return { ...card, lastAsk: { id: ask.id, about: digest([next.ask.kind, next.about], 16) } };
+  return { ...card, lastAsk: { id: ask.id, about: hashOf([next.ask.kind, next.about], 16) } };
 }
 
 /** Takes the ask down. `settled` says how a person settled it. */

@@ -1,10 +1,10 @@
-import type { Ask } from '../ask.ts';
-import type { Approval, Guidance } from '../contract.ts';
+import { dollars } from '../budget/usage.ts';
 import { byteLength, LIMITS, overLimit } from '../limits.ts';
 import { retriedPlan } from '../plan/state.ts';
-import { accepted, type Outcome, type Reply, refused } from '../reply.ts';
-import { dollars } from '../usage.ts';
-import { refusal } from '../wording/refusals.ts';
+import { refusal } from '../text/refusals.ts';
+import type { Ask } from '../work-item/ask.ts';
+import { accepted, type Outcome, type Reply, refused } from '../work-item/reply.ts';
+import type { Approval, Guidance } from './contract.ts';
 import { isSpent, totalOf } from './money.ts';
 import { endAsk } from './present.ts';
 import { type Card, changeName, contractName, isPaused, NO_WORK, ruled, tell, UNSTOPPED } from './state.ts';

@@ -1,6 +1,6 @@
-import { labelled } from '../labels.ts';
 import type { RedBase } from '../policy.ts';
-import { say } from '../wording/asks.ts';
+import { say } from '../text/asks.ts';
+import { labelled } from '../work-item/labels.ts';
 import { isSpent } from './money.ts';
 import { isStep, type Next, park, type Step, wait } from './next.ts';
 import { type Card, headName, isPaused } from './state.ts';

@@ -1,10 +1,9 @@
 import { tail } from '../limits.ts';
 import { afterPlanStep } from '../plan/results.ts';
 import { backoff } from '../policy.ts';
-import { writes } from '../roles.ts';
 import type { Fault, Job, PublishResult, VerifyResult } from '../steps.ts';
-import { say } from '../wording/asks.ts';
-import { short } from '../work.ts';
+import { say } from '../text/asks.ts';
+import { writes } from '../turn/roles.ts';
 import { type Begun, held, type Result } from './begun.ts';
 import { merged } from './news.ts';
 import type { Step } from './next.ts';
@@ -12,6 +11,7 @@ import { hostStep, ticketFor, underWay } from './orders.ts';
 import { drop } from './replies.ts';
 import { type Card, headName, tell, troubled } from './state.ts';
 import { afterTurn, bookTurn, failed, STALLED } from './turns.ts';
+import { short } from './work.ts';
 
 export function begin(before: Card, step: Step, now: number): Begun {
   let card: Card = { ...before, steps: before.steps + 1, hold: null };

@@ -1,20 +1,20 @@
-import type { Ask, ParkReason } from '../ask.ts';
-import type { Approval, Contract, Guidance } from '../contract.ts';
-import { digest } from '../digest.ts';
-import { labelled } from '../labels.ts';
+import type { Usage } from '../budget/usage.ts';
+import { hashOf } from '../hash.ts';
 import { clip } from '../limits.ts';
 import { STATE_VERSION } from '../migrations/versions.ts';
-import type { CardId } from '../names.ts';
 import { type Assignment, NEW_PLAN, type Plan } from '../plan/state.ts';
 import type { Seat, Settings } from '../policy.ts';
-import type { CardStart } from '../ports/switchboard.ts';
+import type { CardStart } from '../ports/gateway.ts';
 import type { TrackerCard } from '../ports/tracker.ts';
-import type { Outcome } from '../reply.ts';
-import type { Finding, Role } from '../roles.ts';
-import type { Stage } from '../stage.ts';
 import type { FrozenFiles, Hold, Job, Ticket } from '../steps.ts';
-import type { Usage } from '../usage.ts';
-import type { Failure, Gate, Overview, Work } from '../work.ts';
+import type { Finding, Role } from '../turn/roles.ts';
+import type { Ask, ParkReason } from '../work-item/ask.ts';
+import { labelled } from '../work-item/labels.ts';
+import type { CardId } from '../work-item/names.ts';
+import type { Outcome } from '../work-item/reply.ts';
+import type { Stage } from '../work-item/stage.ts';
+import type { Approval, Contract, Guidance } from './contract.ts';
+import type { Failure, Gate, Overview, Work } from './work.ts';
 
 const STORY_LENGTH = 500;
 const TROUBLES_KEPT = 30;
@@ -301,7 +301,7 @@ export function sourceOf({ title, body, url, priority, blockedBy, labels = [], t
   return { title, body, url, priority, blockedBy, labels, trusted, problem };
 }
 
-export const textOf = ({ title, body }: Pick<Source, 'title' | 'body'>): string => digest([title, body], 16);
+export const textOf = ({ title, body }: Pick<Source, 'title' | 'body'>): string => hashOf([title, body], 16);
 
 export const isPaused = ({ paused, settings, assignment }: Card): boolean =>
   paused || settings.paused !== 'no' || Boolean(assignment?.paused);

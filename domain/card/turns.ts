@@ -1,10 +1,10 @@
-import { digest } from '../digest.ts';
+import { hashOf } from '../hash.ts';
 import { judged, planned } from '../plan/results.ts';
 import { backoff, DISPUTES, REPAIRS } from '../policy.ts';
-import type { Claim } from '../roles.ts';
 import type { FrozenFiles, Job, Objection, TurnOutcome, TurnResult } from '../steps.ts';
-import { say } from '../wording/asks.ts';
-import { fenced, paragraphs } from '../wording/markdown.ts';
+import { say } from '../text/asks.ts';
+import { fenced, paragraphs } from '../text/markdown.ts';
+import type { Claim } from '../turn/roles.ts';
 import { type Begun, held, type Result } from './begun.ts';
 import { turnId } from './orders.ts';
 import { nextSeat, voted } from './panel.ts';
@@ -107,7 +107,7 @@ function drafted(card: Card, begun: Begun, outcome: Extract<TurnOutcome, { kind:
   // A question that comes back after its answer would be asked and paid for without end.
   const answered = (question: string): boolean => card.guidance.some((given) => given.question?.includes(question));
   const settled = { ...draft, questions: draft.questions.filter((question) => !answered(question)) };
-  const next = withContract(card, begun.card.basis, { ...settled, hash: digest(settled), grants });
+  const next = withContract(card, begun.card.basis, { ...settled, hash: hashOf(settled), grants });
   const told = tell(next, now, `Drafted revision ${next.contract?.revision} of the contract.`);
   return inPlan ? coveredByPlan(told, begun.card) : told;
 }

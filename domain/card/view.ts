@@ -1,11 +1,11 @@
-import { digest } from '../digest.ts';
+import { hashOf } from '../hash.ts';
 import { clip } from '../limits.ts';
 import { planViewOf } from '../plan/view.ts';
-import type { Report } from '../report.ts';
 import type { CardView } from '../schemas/card-view.ts';
-import type { Stage } from '../stage.ts';
-import { planReport } from '../wording/plan.ts';
-import { endingLine } from '../wording/status.ts';
+import { planReport } from '../text/plan.ts';
+import { endingLine } from '../text/status.ts';
+import type { Report } from '../work-item/report.ts';
+import type { Stage } from '../work-item/stage.ts';
 import { costOf, totalOf } from './money.ts';
 import { type Card, isPaused, textOf } from './state.ts';
 
@@ -62,9 +62,9 @@ function watchOf({ source, settings, work, pull, checks }: Card): Watch {
   const unchecked =
     pull?.head && pull.head === work?.head && checks?.head !== pull.head && settings.policy.checks !== 'none';
   return {
-    source: digest(source.problem ?? source, 16),
+    source: hashOf(source.problem ?? source, 16),
     text: textOf(source),
-    settings: digest(settings, 16),
+    settings: hashOf(settings, 16),
     pull: pull && { number: pull.number, seen: pull.seen },
     checks: unchecked && pull.head ? { head: pull.head, since: pull.publishedAt } : null,
   };
@@ -102,5 +102,5 @@ export function asEnded(card: Card, now: number): Card {
 /** Changes when the tracker and chat should be told. The steps within a stage are not worth a write each. */
 export function reportMark(card: Card, working: boolean): string {
   const { stage, ask, contract, guidance, verdict, pull } = card;
-  return digest([stage, ask, contract?.revision, guidance.length, verdict?.id, pull?.url, working || card.status], 16);
+  return hashOf([stage, ask, contract?.revision, guidance.length, verdict?.id, pull?.url, working || card.status], 16);
 }

@@ -27,7 +27,7 @@ const WORKFLOW = /^\.(github|gitea|forgejo)\/workflows\/[^/]+\.ya?ml$/;
 const GITLAB = '.gitlab-ci.yml';
 /** What ships or reports, and so must never be run as a check. */
 export const NO_CHECK =
-  /(?<![a-z]|--)(release|publish|deploy|upload|push|docs?|pages|bench\w*|fuzz|codeql|audit|autofix|codecov|coveralls)(?![a-z])/i;
+  /(?<![a-z]|--)(release|publish|deploy|upload|push|docs?|pages|context\w*|fuzz|codeql|audit|autofix|codecov|coveralls)(?![a-z])/i;
 /** A job's condition that no pull request meets. */
 const ON_A_RELEASE =
   /^(?!.*\|\|).*(github\.ref\w* *==|(?<!! ?)startsWith\(github\.ref|event_name *== *'(push|release))/;

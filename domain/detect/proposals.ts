@@ -1,6 +1,6 @@
 // The commands that most likely prepare and check a repository. Only a run can tell which are right.
 import type { Tree } from '../gate/definition.ts';
-import { isTest } from '../weakened-tests.ts';
+import { isTest } from '../gate/weakened-tests.ts';
 import { type Build, runsTests } from './build.ts';
 import { buildsOf } from './builds.ts';
 import { type Ci, ciOf } from './ci.ts';
@@ -16,8 +16,8 @@ const MOST_COMMANDS = 8;
 const OWN_SCRIPT =
   /^(make\b(?!.*\b(install|clean|setup|deps)\b)|((ba)?sh )?\.?\/?(scripts?|bin|ci|\.ci|tools)\/\S*(test|check|lint|ci))/;
 const NO_SOURCE =
-  /(^|\/)(\.[^/]+|docs?|examples?|samples?|bench\w*|fuzz\w*|vendor|third_party|scripts?|tools|dist|node_modules)\//;
-/** A dotfile, a lone test, or one with a role in its name, as in `parse.bench.ts`. */
+  /(^|\/)(\.[^/]+|docs?|examples?|samples?|context\w*|fuzz\w*|vendor|third_party|scripts?|tools|dist|node_modules)\//;
+/** A dotfile, a lone test, or one with a role in its name, as in `parse.context.ts`. */
 const BY_NAME = /(^|\/)test\.\w+$|\.[^/]*\.\w+$/;
 const ANY_SOURCE = /\.([cm]?[jt]sx?|py|go|rs|java|kt|c|cc|cpp|rb|ex|php|cs|swift)$/;
 

@@ -1,7 +1,7 @@
 // What a repository's commands are made of, worked out from one commit without running anything.
 import { dirname, join } from 'pathe';
 import picomatch from 'picomatch';
-import type { Redefinition } from '../work.ts';
+import type { Redefinition } from '../card/work.ts';
 import { isProduct, partOfScript } from './file-roles.ts';
 import { MAKEFILES, makeRun, makeTargets } from './make.ts';
 import { replacementOf, type ScriptCall, scriptCallIn, scriptsIn, scriptsPart } from './package-scripts.ts';

@@ -1,7 +1,7 @@
 // Whether a file that a command reaches is the check, or what is checked. Only its name can tell.
 import { basename, dirname } from 'pathe';
-import { isTest } from '../weakened-tests.ts';
 import { growing, type Part, WHOLE_FILE } from './part.ts';
+import { isTest } from './weakened-tests.ts';
 
 const TOOLING = /^(\.[^/]+|scripts?|tools?|ci|build|config|tasks?)\//;
 const PRODUCT = /(^|\/)(src|source|lib|app|mocks?|__mocks__)\/|^(index|main)\.|(^|\/)__main__\.py$/;

@@ -1,9 +1,10 @@
 // What code can tell about a blueprint, whatever its author says.
-import { cycleThrough } from '../blockers.ts';
+
 import type { Card } from '../card/state.ts';
-import { digest } from '../digest.ts';
+import { hashOf } from '../hash.ts';
 import { LIMITS } from '../limits.ts';
 import type { Blueprint, PlannedCard, Requirement } from '../schemas/blueprint.ts';
+import { cycleThrough } from '../work-item/blockers.ts';
 import type { Amendment, Plan } from './state.ts';
 
 /** Shorter than this, a quote is found in any brief. */
@@ -82,7 +83,7 @@ function untraced(
  * any change counts. One whose passage a person has taken out of the brief does not.
  */
 function amendmentsIn(next: Blueprint, agreed: Blueprint, sources: string[]): Omit<Amendment, 'by'>[] {
-  const substance = ({ text, how, check, quote }: Requirement): string => digest([text, how, check || null, !quote]);
+  const substance = ({ text, how, check, quote }: Requirement): string => hashOf([text, how, check || null, !quote]);
   return agreed.requirements
     .filter(({ quote }) => isQuoted(quote, sources))
     .map((was) => ({ was, now: next.requirements.find(has(was.id)) ?? null }))

@@ -1,11 +1,11 @@
+import type { Contract } from '../card/contract.ts';
 import { capOf, isSpent } from '../card/money.ts';
 import { ask, type Next, park, turn, wait } from '../card/next.ts';
 import { type Card, contractName, needsApproval } from '../card/state.ts';
-import type { Contract } from '../contract.ts';
 import { LIMITS, overLimit } from '../limits.ts';
-import { hasEnded } from '../stage.ts';
-import { say } from '../wording/asks.ts';
-import { sayOfPlan } from '../wording/plan.ts';
+import { say } from '../text/asks.ts';
+import { sayOfPlan } from '../text/plan.ts';
+import { hasEnded } from '../work-item/stage.ts';
 import { pendingAmendments } from './checks.ts';
 import { wrongMember } from './orders.ts';
 import { currentMembers, graded, type Plan, proofName, REPAIR_CARDS, readyCards, ungraded } from './state.ts';

@@ -3,13 +3,13 @@
 import { costOf, planFund } from '../card/money.ts';
 import type { News } from '../card/news.ts';
 import type { Card } from '../card/state.ts';
-import { digest } from '../digest.ts';
-import { LABELS, labelled } from '../labels.ts';
+import { hashOf } from '../hash.ts';
 import { clip } from '../limits.ts';
 import type { NewCard } from '../ports/tracker.ts';
 import type { PlannedCard } from '../schemas/blueprint.ts';
-import { hasEnded } from '../stage.ts';
-import { plannedCardBody } from '../wording/plan.ts';
+import { plannedCardBody } from '../text/plan.ts';
+import { LABELS, labelled } from '../work-item/labels.ts';
+import { hasEnded } from '../work-item/stage.ts';
 import { currentMembers, type Member, type Plan, type Progress, REPLANS, readyCards } from './state.ts';
 
 export interface Filing {
@@ -33,7 +33,7 @@ export function filingsOf(card: Card, plan: Plan): Filing[] {
   const labels = [LABELS.planned, ...(labelled(card.source, 'upkeep') ? [LABELS.upkeep] : [])];
   return readyCards(plan).map((planned) => {
     const earlier = plan.members.filter((member) => member.card.id === planned.id).length;
-    const id = `plan-${digest([card.life, planned, earlier], 24)}`;
+    const id = `plan-${hashOf([card.life, planned, earlier], 24)}`;
     return { planned, card: { id, title: planned.title, body: plannedCardBody(card, plan, planned), labels } };
   });
 }
@@ -54,7 +54,7 @@ export function directionsOf(card: Card, plan: Plan): Direction[] {
     .filter(({ stage, mergedCommit }) => !hasEnded(stage) && !mergedCommit)
     .flatMap((member) => {
       const news = newsFor(member);
-      const mark = digest(news, 16);
+      const mark = hashOf(news, 16);
       return mark === member.told ? [] : { key: member.key, news, mark };
     });
 }

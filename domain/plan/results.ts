@@ -1,12 +1,12 @@
 // How a plan takes in its steps' results and its cards' progress.
 import type { Begun, PlanResult } from '../card/begun.ts';
 import { type Card, contractName, tell, withContract } from '../card/state.ts';
-import { digest } from '../digest.ts';
+import { short } from '../card/work.ts';
+import { hashOf } from '../hash.ts';
 import { byteLength, LIMITS } from '../limits.ts';
 import type { Blueprint, Grade, PlannedCard } from '../schemas/blueprint.ts';
-import { bullets, paragraphs, plural } from '../wording/markdown.ts';
-import { repairCardFor, sayOfPlan } from '../wording/plan.ts';
-import { short } from '../work.ts';
+import { bullets, paragraphs, plural } from '../text/markdown.ts';
+import { repairCardFor, sayOfPlan } from '../text/plan.ts';
 import { pendingAmendments, problemsOf, sourcesOf } from './checks.ts';
 import { wrongMember } from './orders.ts';
 import {
@@ -91,7 +91,7 @@ export function planned(card: Card, plan: Plan, begun: Begun, given: Blueprint, 
     scope: { in: [...new Set(blueprint.cards.flatMap(({ scope }) => scope))], out: [] },
     questions,
   };
-  const next = withContract(card, begun.card.basis, { ...draft, hash: digest(blueprint), grants: [] });
+  const next = withContract(card, begun.card.basis, { ...draft, hash: hashOf(blueprint), grants: [] });
   return tell(
     withPlan(next, plan, { blueprint, correction: null }),
     now,
@@ -114,7 +114,7 @@ function adopted(card: Card, plan: Plan, now: number): Card {
     member.mergedCommit !== null ||
     // Only a person's word files the same work again once it was dropped.
     ((member.stage !== 'dropped' || !approval) &&
-      blueprint.cards.some((planned) => digest(planned) === digest(member.card)));
+      blueprint.cards.some((planned) => hashOf(planned) === hashOf(member.card)));
   const changes = {
     adopted: { revision: contract.revision, blueprint, approval },
     members: plan.members.map((member) => (stays(member) ? member : { ...member, superseded: true })),

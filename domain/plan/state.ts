@@ -1,11 +1,11 @@
-import type { Ask } from '../ask.ts';
-import type { Approval, Guidance } from '../contract.ts';
-import { digest } from '../digest.ts';
-import type { Fund } from '../purse.ts';
+import type { Fund } from '../budget/ledger.ts';
+import { addUsd } from '../budget/usage.ts';
+import type { Approval, Guidance } from '../card/contract.ts';
+import type { Work } from '../card/work.ts';
+import { hashOf } from '../hash.ts';
 import type { Blueprint, Grade, PlannedCard, Requirement } from '../schemas/blueprint.ts';
-import type { Stage } from '../stage.ts';
-import { addUsd } from '../usage.ts';
-import type { Work } from '../work.ts';
+import type { Ask } from '../work-item/ask.ts';
+import type { Stage } from '../work-item/stage.ts';
 
 export const REPLANS = 2;
 export const REPAIR_CARDS = 2;
@@ -117,8 +117,8 @@ export const mergedCards = (plan: Plan): PlannedCard[] =>
 
 /** A merged card that `blueprint` would have changed or done without. Those in `known` had merged when it was asked for. */
 export function overtaking(plan: Plan, blueprint: Blueprint, known: PlannedCard[] = []): PlannedCard | undefined {
-  const accounted = [...blueprint.cards, ...plan.repairs, ...known].map((card) => digest(card));
-  return mergedCards(plan).find((card) => !accounted.includes(digest(card)));
+  const accounted = [...blueprint.cards, ...plan.repairs, ...known].map((card) => hashOf(card));
+  return mergedCards(plan).find((card) => !accounted.includes(hashOf(card)));
 }
 
 export const costOfMember = ({ costs }: Member): number => Object.values(costs).reduce(addUsd, 0);
@@ -140,7 +140,7 @@ export function retriedPlan(plan: Plan, refile: boolean): Plan {
 
 /** What a proof is of. */
 export const proofName = ({ adopted, members }: Plan): string =>
-  digest([adopted?.revision, members.map(({ mergedCommit }) => mergedCommit)], 16);
+  hashOf([adopted?.revision, members.map(({ mergedCommit }) => mergedCommit)], 16);
 
 export const ungraded = ({ adopted, proof }: Plan): Requirement[] =>
   (adopted?.blueprint.requirements ?? []).filter(

@@ -1,5 +1,5 @@
-import type { Role } from '../roles.ts';
-import type { Usage } from '../usage.ts';
+import type { Usage } from '../budget/usage.ts';
+import type { Role } from '../turn/roles.ts';
 import type { Diagnosable, Diagnosis } from './diagnosis.ts';
 import type { Sandbox } from './sandbox.ts';
 

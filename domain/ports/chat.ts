@@ -1,5 +1,5 @@
-import type { Digest } from '../digest-report.ts';
-import type { Report } from '../report.ts';
+import type { Digest } from '../reports/digest.ts';
+import type { Report } from '../work-item/report.ts';
 import type { Diagnosable } from './diagnosis.ts';
 
 /** One time that a schedule came due. */

@@ -1,4 +1,4 @@
-import type { Finding } from '../roles.ts';
+import type { Finding } from '../turn/roles.ts';
 import type { Diagnosable, Diagnosis } from './diagnosis.ts';
 import type { WebhookReceiver } from './webhook.ts';
 

@@ -1,4 +1,4 @@
-import type { FileChange } from '../work.ts';
+import type { FileChange } from '../card/work.ts';
 
 export interface Blob {
   path: string;

@@ -1,4 +1,4 @@
-import type { Failure } from '../work.ts';
+import type { Failure } from '../card/work.ts';
 
 export interface Registry {
   host: string;

@@ -1,6 +1,6 @@
-import type { Intent } from '../reply.ts';
-import type { Report } from '../report.ts';
-import type { Ending } from '../stage.ts';
+import type { Intent } from '../work-item/reply.ts';
+import type { Report } from '../work-item/report.ts';
+import type { Ending } from '../work-item/stage.ts';
 import type { Diagnosable } from './diagnosis.ts';
 import type { WebhookReceiver } from './webhook.ts';
 

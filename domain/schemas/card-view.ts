@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { ASK_KINDS, type Ask, PARK_REASONS } from '../ask.ts';
-import { STAGES } from '../stage.ts';
+import { ASK_KINDS, type Ask, PARK_REASONS } from '../work-item/ask.ts';
+import { STAGES } from '../work-item/stage.ts';
 
 const AskView = z.object({
   id: z.string(),

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Role } from '../roles.ts';
+import type { Role } from '../turn/roles.ts';
 import { Blueprint, Grades } from './blueprint.ts';
 
 const prose = z.string().trim().min(1);

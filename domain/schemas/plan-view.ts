@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { STAGES } from '../stage.ts';
+import { STAGES } from '../work-item/stage.ts';
 import { Grade, PlannedCard, Requirement } from './blueprint.ts';
 
 /** A plan as people and `--json` see it. */

@@ -1,8 +1,8 @@
 // How far each reviewer agrees with people.
 import type { Card } from '../card/state.ts';
-import type { MergedFinding } from '../findings.ts';
-import { blocks, type Finding } from '../roles.ts';
-import { plural } from '../wording/markdown.ts';
+import type { MergedFinding } from '../reports/findings.ts';
+import { plural } from '../text/markdown.ts';
+import { blocks, type Finding } from '../turn/roles.ts';
 
 const TRUSTED = { kappa: 0.6, cases: 30 };
 /** Two findings in one file are of one fault when their lines are no further apart. */

@@ -1,6 +1,6 @@
+import { addUsd } from '../budget/usage.ts';
 import type { Card } from '../card/state.ts';
 import { byteLength } from '../limits.ts';
-import { addUsd } from '../usage.ts';
 import { isOrdinary } from './reports.ts';
 import type { Case, CaseRef } from './trials.ts';
 

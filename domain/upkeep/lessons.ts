@@ -1,8 +1,9 @@
 // What has been proposed from past trouble, and what became of it.
-import { LABELS } from '../labels.ts';
+
 import { clip } from '../limits.ts';
 import type { NewCard } from '../ports/tracker.ts';
-import { code, fenced, oneLine, paragraphs } from '../wording/markdown.ts';
+import { code, fenced, oneLine, paragraphs } from '../text/markdown.ts';
+import { LABELS } from '../work-item/labels.ts';
 import { type CaseRef, type Comparison, comparisonText } from './trials.ts';
 
 export const RULES_FOLDER = '.claude/rules';

@@ -1,7 +1,7 @@
 // What went wrong on past cards, and which of it is the same thing.
 import type { Card, Trouble } from '../card/state.ts';
-import { digest } from '../digest.ts';
-import { labelled } from '../labels.ts';
+import { hashOf } from '../hash.ts';
+import { labelled } from '../work-item/labels.ts';
 
 /** The share of their words that two reports of one thing have in common. */
 const ALIKE = 0.5;
@@ -55,7 +55,7 @@ export function topicsOf(reports: Report[]): Topic[] {
     const words = wordsOf(report.text);
     const topic = topics.find((known) => likeness(known.words, words) >= ALIKE);
     if (topic) topic.reports.push(report);
-    else if (words.size > 0) topics.push({ key: digest([...words].sort(), 10), reports: [report], words });
+    else if (words.size > 0) topics.push({ key: hashOf([...words].sort(), 10), reports: [report], words });
   }
   return topics.map(({ words: _, ...topic }) => topic);
 }

@@ -1,16 +1,16 @@
 // What the watchdog notices. It uses no model.
-import type { ParkReason } from '../ask.ts';
+
+import { addUsd, dollars } from '../budget/usage.ts';
 import type { Card } from '../card/state.ts';
 import type { CardView } from '../card/view.ts';
-import { LABELS } from '../labels.ts';
+import { short } from '../card/work.ts';
 import { clip } from '../limits.ts';
 import type { RedBase } from '../policy.ts';
 import type { NewCard } from '../ports/tracker.ts';
-import { hasEnded } from '../stage.ts';
-import { addUsd, dollars } from '../usage.ts';
-import { code, fenced, oneLine, paragraphs, plural } from '../wording/markdown.ts';
-import { durationText } from '../wording/time.ts';
-import { short } from '../work.ts';
+import { code, durationText, fenced, oneLine, paragraphs, plural } from '../text/markdown.ts';
+import type { ParkReason } from '../work-item/ask.ts';
+import { LABELS } from '../work-item/labels.ts';
+import { hasEnded } from '../work-item/stage.ts';
 import { cardsOf, isOrdinary, reportsIn, topicsOf } from './reports.ts';
 
 const DAY = 86_400_000;

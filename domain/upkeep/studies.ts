@@ -1,6 +1,6 @@
 import type { Card } from '../card/state.ts';
 import { clip } from '../limits.ts';
-import { paragraphs } from '../wording/markdown.ts';
+import { paragraphs } from '../text/markdown.ts';
 import { chooseCases } from './cases.ts';
 import type { Lesson, Study } from './lessons.ts';
 import { cardsOf, reportsIn, topicsOf } from './reports.ts';

@@ -1,7 +1,7 @@
 import Mustache from 'mustache';
 import { messageOf } from '../faults.ts';
 import { clip } from '../limits.ts';
-import { fenced, oneLine } from '../wording/markdown.ts';
+import { fenced, oneLine } from '../text/markdown.ts';
 
 const NAMES = ['date', 'output'];
 

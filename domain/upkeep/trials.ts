@@ -1,8 +1,9 @@
 // Past cards, run again in two ways, and what that shows.
-import type { Contract, Guidance } from '../contract.ts';
-import type { CardId } from '../names.ts';
-import { addUsd, dollars } from '../usage.ts';
-import { plural } from '../wording/markdown.ts';
+
+import { addUsd, dollars } from '../budget/usage.ts';
+import type { Contract, Guidance } from '../card/contract.ts';
+import { plural } from '../text/markdown.ts';
+import type { CardId } from '../work-item/names.ts';
 
 export const ENOUGH = { pairs: 4, heldOut: 2, lead: 2 };
 /** A winner's green attempt may cost this many times what the other's does. */

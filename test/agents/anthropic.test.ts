@@ -1,11 +1,11 @@
 import { symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { createAnthropicAgent } from '../../adapters/anthropic/agent.ts';
-import { AnthropicOptions } from '../../adapters/anthropic/options.ts';
-import { step } from '../../adapters/scripted-model/script.ts';
+import { createAnthropicAgent } from '../../adapters/agents/anthropic/agent.ts';
+import { AnthropicOptions } from '../../adapters/agents/anthropic/options.ts';
+import { step } from '../../adapters/agents/scripted-model/script.ts';
 import type { Agent } from '../../domain/ports/agent.ts';
-import { READING_ROLES, WRITING_ROLES } from '../../domain/roles.ts';
+import { READING_ROLES, WRITING_ROLES } from '../../domain/turn/roles.ts';
 import { CLEAN, modelAgentContract } from './model-agents.ts';
 import { folder, KEY, REPLY_USD, scripted, turn } from './turn.ts';
 

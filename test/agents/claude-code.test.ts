@@ -1,12 +1,12 @@
 import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { createClaudeCodeAgent } from '../../adapters/claude-code/agent.ts';
-import { ClaudeCodeOptions } from '../../adapters/claude-code/options.ts';
-import { step } from '../../adapters/scripted-model/script.ts';
+import { createClaudeCodeAgent } from '../../adapters/agents/claude-code/agent.ts';
+import { ClaudeCodeOptions } from '../../adapters/agents/claude-code/options.ts';
+import { step } from '../../adapters/agents/scripted-model/script.ts';
+import { priceTokens } from '../../domain/budget/prices.ts';
 import type { Agent } from '../../domain/ports/agent.ts';
-import { priceTokens } from '../../domain/prices.ts';
-import { ROLES } from '../../domain/roles.ts';
+import { ROLES } from '../../domain/turn/roles.ts';
 import { CLEAN, modelAgentContract } from './model-agents.ts';
 import { alive, folder, KEY, PATIENTLY, REPLY_USD, scripted, type Turn, turn } from './turn.ts';
 

@@ -1,14 +1,14 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { createCodexAgent } from '../../adapters/codex/agent.ts';
-import { CodexOptions } from '../../adapters/codex/options.ts';
-import { outputIn, strictSchema } from '../../adapters/codex/strict-schema.ts';
-import { CLEAN, DONE } from '../../adapters/scripted-model/rehearsals.ts';
-import { step } from '../../adapters/scripted-model/script.ts';
+import { createCodexAgent } from '../../adapters/agents/codex/agent.ts';
+import { CodexOptions } from '../../adapters/agents/codex/options.ts';
+import { outputIn, strictSchema } from '../../adapters/agents/codex/strict-schema.ts';
+import { CLEAN, DONE } from '../../adapters/agents/scripted-model/rehearsals.ts';
+import { step } from '../../adapters/agents/scripted-model/script.ts';
 import type { Agent } from '../../domain/ports/agent.ts';
-import { ROLES } from '../../domain/roles.ts';
 import { outputSchema } from '../../domain/schemas/outputs.ts';
+import { ROLES } from '../../domain/turn/roles.ts';
 import { modelAgentContract } from './model-agents.ts';
 import { folder, KEY, scripted, type Turn, turn } from './turn.ts';
 

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { type Step, step } from '../../adapters/scripted-model/script.ts';
+import { type Step, step } from '../../adapters/agents/scripted-model/script.ts';
 import type { Agent } from '../../domain/ports/agent.ts';
-import type { Role } from '../../domain/roles.ts';
+import type { Role } from '../../domain/turn/roles.ts';
 import { agentContract, type Behaviour } from '../../testing/agent.ts';
 import { KEY, PATIENTLY, REPLY_USD, scripted, turn } from './turn.ts';
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { DEFAULT_PRICES, priceTokens } from '../../domain/prices.ts';
+import { DEFAULT_PRICES, priceTokens } from '../../domain/budget/prices.ts';
 
 const million = { input: 1e6, output: 1e6, cacheRead: 1e6, cacheWrite: 1e6 };
 const flat = { input: 1, output: 1, cacheRead: 1, cacheWrite: 1 };

@@ -1,6 +1,6 @@
 import Anthropic from '@anthropic-ai/sdk';
 import { describe, expect, it } from 'vitest';
-import { step } from '../../adapters/scripted-model/script.ts';
+import { step } from '../../adapters/agents/scripted-model/script.ts';
 import { KEY, scripted } from './turn.ts';
 
 function ask(baseURL: string, content: string): Promise<Anthropic.Message> {

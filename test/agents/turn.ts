@@ -1,10 +1,10 @@
 import { onTestFinished } from 'vitest';
-import type { Script, Step } from '../../adapters/scripted-model/script.ts';
+import type { Script, Step } from '../../adapters/agents/scripted-model/script.ts';
 import {
   type ScriptedModel,
   type ScriptedModelSettings,
   startScriptedModel,
-} from '../../adapters/scripted-model/server.ts';
+} from '../../adapters/agents/scripted-model/server.ts';
 
 export * from '../../testing/turn.ts';
 

@@ -33,7 +33,7 @@ export const tabs: Measure = (quick) =>
   withRig({ project: { autonomy: 'supervised' } }, async (rig) => {
     const seconds = quick ? 5 : 20;
     await rig.reach(rig.file('card', 5), ({ ask }) => ask, 200);
-    const service = rig.client.switchboard.client.workflowService as unknown as Record<
+    const service = rig.client.gateway.client.workflowService as unknown as Record<
       string,
       (request: unknown) => unknown
     >;

@@ -1,11 +1,11 @@
 // What one poll asks of each vendor while nothing changes.
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { checkConfig } from '../../config/load.ts';
 import type { CodeHost } from '../../domain/ports/code-host.ts';
 import type { Tracker } from '../../domain/ports/tracker.ts';
 import { Clone } from '../../testing/clone.ts';
 import { askingOn } from '../../testing/tracker.ts';
-import { checkConfig } from '../../workers/config/load.ts';
 import { wire } from '../../workers/projects.ts';
 import { findGitea } from '../gitea/program.ts';
 import { GiteaRepository } from '../gitea/repository.ts';

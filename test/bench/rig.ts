@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import type { JidokaClient } from '../../api/client.ts';
+import type { Config } from '../../config/schema.ts';
 import type { CardView } from '../../domain/card/view.ts';
-import type { Config } from '../../workers/config/schema.ts';
 import { connectClient } from '../../workers/temporal/connection.ts';
 import { ProcessFactory } from '../support/process-factory.ts';
 import { git, Repository } from '../support/repository.ts';
@@ -65,7 +65,7 @@ export class Rig {
   async reach(keys: string[], holds: (card: CardView) => unknown, pause = 0) {
     for (const key of keys) {
       const probe = async () => {
-        const card = (await this.client.switchboard.look({ project: 'shop', key }))?.view;
+        const card = (await this.client.gateway.look({ project: 'shop', key }))?.view;
         if (card && holds(card)) return true;
         if (card?.ask?.reason && card.ask.reason !== 'no_host') throw new Error(`${key} parked: ${card.ask.text}`);
         return sleep(pause, false);

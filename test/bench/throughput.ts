@@ -4,7 +4,7 @@ import { byPart, figure, type Measure } from './rows.ts';
 
 async function historyOf(rig: Rig, key: string) {
   const { client, close } = await rig.temporal();
-  const workflow = client.workflow.getHandle(ids.card(rig.client.switchboard.factory, { project: 'shop', key }));
+  const workflow = client.workflow.getHandle(ids.card(rig.client.gateway.factory, { project: 'shop', key }));
   const [{ events }, { historyLength, historySize = 0 }] = [await workflow.fetchHistory(), await workflow.describe()];
   await close();
   const activities = events?.filter((event) => event.activityTaskScheduledEventAttributes).length;

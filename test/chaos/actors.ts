@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { type AddressInfo, createServer, type Socket } from 'node:net';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
-import { identify, isRunning } from '../../adapters/shell/process-table.ts';
+import { identify, isRunning } from '../../adapters/local/shell/process-table.ts';
 import { until } from '../support/story.ts';
 import { type Barrier, once } from './barrier.ts';
 import type { Step } from './plan.ts';

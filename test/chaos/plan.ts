@@ -1,4 +1,4 @@
-import { digest } from '../../domain/digest.ts';
+import { hashOf } from '../../domain/hash.ts';
 
 export const VICTIMS = ['control', 'host', 'api', 'server', 'machine'] as const;
 export const MOMENTS = ['before', 'during', 'after'] as const;
@@ -53,7 +53,7 @@ export interface Round {
  * so neither can follow straight on from a kill at its merge or its cleanup.
  */
 export function planFor({ seed, victims, steps, moments, drops }: Wish): Round[] {
-  const dice = (...about: unknown[]) => Number.parseInt(digest([seed, about], 8), 16);
+  const dice = (...about: unknown[]) => Number.parseInt(hashOf([seed, about], 8), 16);
   const shuffled = <T>(items: readonly T[], ...about: unknown[]) =>
     items.toSorted((a, b) => dice(about, a) - dice(about, b));
 

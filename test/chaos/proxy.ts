@@ -51,12 +51,12 @@ export class VendorProxy {
       this.dropped.add(drop);
       response.destroy();
     });
-    const place = this.placeOf(name, body);
+    const place = this.queuePosition(name, body);
     if (place) this.barrier.arrive({ ...place, alive, begin, end });
     else await playUpTo({ begin, end }, 'after');
   }
 
-  private placeOf(name: string, body: Buffer): Pick<Act, 'key' | 'step'> | null {
+  private queuePosition(name: string, body: Buffer): Pick<Act, 'key' | 'step'> | null {
     const at = (step: Step, text: string) => ({ step, key: /(?:jidoka|work|issues)\/(\d+)/.exec(text)?.[1] ?? '' });
     if (DROPS['push work'].test(name)) return at('push', name);
     if (DROPS['open a pull request'].test(name)) return at('publish', JSON.parse(body.toString()).head);

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { Card } from '../../domain/card/state.ts';
 import { messageOf } from '../../domain/faults.ts';
-import { shellWord } from '../../domain/wording/commands.ts';
+import { shellWord } from '../../domain/text/commands.ts';
 import { FakeGithub } from '../github/fake.ts';
 import { ProcessFactory } from '../support/process-factory.ts';
 import { Repository } from '../support/repository.ts';

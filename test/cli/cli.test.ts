@@ -2,8 +2,8 @@ import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { execa } from 'execa';
 import { expect, it, onTestFinished } from 'vitest';
-import { identify } from '../../adapters/shell/process-table.ts';
-import { loadConfig } from '../../workers/config/load.ts';
+import { identify } from '../../adapters/local/shell/process-table.ts';
+import { loadConfig } from '../../config/load.ts';
 import { git, Repository, scratch, writeFiles } from '../support/repository.ts';
 import { until } from '../support/story.ts';
 

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { checkConfig, loadConfig } from '../../workers/config/load.ts';
+import { checkConfig, loadConfig } from '../../config/load.ts';
 import { policyOf } from '../../workers/projects.ts';
 import { scratch, writeFiles } from '../support/repository.ts';
 

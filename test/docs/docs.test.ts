@@ -2,9 +2,9 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, it } from 'vitest';
 import { createProgram } from '../../cli/program.ts';
-import { PARK_REASONS } from '../../domain/ask.ts';
-import { readCharter } from '../../domain/charter.ts';
-import { checkConfig } from '../../workers/config/load.ts';
+import { checkConfig } from '../../config/load.ts';
+import { readCharter } from '../../domain/gate/charter.ts';
+import { PARK_REASONS } from '../../domain/work-item/ask.ts';
 import { cliPage, configurationPage } from './reference.ts';
 
 const pages = ['README.md', ...readdirSync('docs').flatMap((name) => (name.endsWith('.md') ? `docs/${name}` : []))];

@@ -2,11 +2,11 @@
 import type { Command } from 'commander';
 import * as z from 'zod';
 import { createProgram } from '../../cli/program.ts';
-import { AGENTS, CODE_HOSTS, TRACKERS } from '../../workers/config/kinds.ts';
-import { CHATS } from '../../workers/config/operator.ts';
-import { ProjectKeys } from '../../workers/config/project.ts';
-import { ConfigOptions } from '../../workers/config/schema.ts';
-import { ARTIFACT_STORES } from '../../workers/config/storage.ts';
+import { AGENTS, CODE_HOSTS, TRACKERS } from '../../config/kinds.ts';
+import { CHATS } from '../../config/operator.ts';
+import { ProjectKeys } from '../../config/project.ts';
+import { ConfigOptions } from '../../config/schema.ts';
+import { ARTIFACT_STORES } from '../../config/storage.ts';
 
 type Schema = z.core.JSONSchema.JSONSchema;
 
@@ -58,13 +58,13 @@ function kinds(heading: string, all: { options: z.ZodObject<{ kind: z.ZodLiteral
 export function configurationPage() {
   return `${[
     '# Configuration',
-    '<!-- `npm run docs` writes this page from the schema in workers/config. -->',
+    '<!-- `npm run docs` writes this page from the schema in config. -->',
     `Jidoka reads \`temporal.config.ts\` in the working folder, or the file that \`--config\` names. Its default export is a plain
 object, and \`defineConfig\` from \`jidoka\` gives it types. Relative paths start at the file. An unknown key or a bad value
 exits 2 and names the key. A time is written as \`'500ms'\`, \`'30s'\`, \`'5m'\`, \`'1h'\` or \`'2d'\`.`,
     `Secrets come from the environment, or from \`.env\` beside the file. A key that ends in \`Env\` names such a variable.`,
     `A saved change to either file takes effect within seconds, for running cards too. A step that has begun ends on the old one.
-A bad file is refused in the log, and the last good one stays. \`temporal\`, \`stateDir\`, \`api\`, \`artifacts\`, \`receipts\`,
+A bad file is refused in the log, and the last good one stays, also for commands such as \`approve\`. \`temporal\`, \`stateDir\`, \`api\`, \`artifacts\`, \`receipts\`,
 \`metrics\` and \`host.id\` need a restart, and the log says so when one changes. After changing a file that the configuration
 imports, save the configuration too.`,
     "```ts\nexport default {\n  projects: { shop: { repo: '../shop', gate: ['npm test'] } },\n};\n```",

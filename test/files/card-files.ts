@@ -2,7 +2,7 @@ import { mkdir, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { createFilesTracker } from '../../adapters/files/tracker.ts';
+import { createFilesTracker } from '../../adapters/trackers/files/tracker.ts';
 
 /** An empty folder of cards that lasts for one test. */
 export async function cardFiles() {

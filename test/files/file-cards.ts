@@ -1,5 +1,5 @@
 // A process that files a card of its own, and one that every such process files.
-import { createFilesTracker } from '../../adapters/files/tracker.ts';
+import { createFilesTracker } from '../../adapters/trackers/files/tracker.ts';
 
 const [dir = '', id = ''] = process.argv.slice(2);
 const tracker = createFilesTracker({ kind: 'files', dir }, { dir, env: {} });

@@ -5,8 +5,8 @@ import { appendFile, chmod, lstat, readdir, readFile, rename, stat, symlink } fr
 import { join } from 'node:path';
 import { build } from 'esbuild';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { keysFor } from '../../adapters/files/card-text.ts';
-import { rewrite } from '../../adapters/files/shared-file.ts';
+import { keysFor } from '../../adapters/trackers/files/card-text.ts';
+import { rewrite } from '../../adapters/trackers/files/shared-file.ts';
 import { askingOn, reportOn } from '../../testing/tracker.ts';
 import { cardFiles } from './card-files.ts';
 

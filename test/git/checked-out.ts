@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { mirrorsIn } from '../../adapters/git/mirror.ts';
+import { mirrorsIn } from '../../adapters/local/git/mirror.ts';
 import type { Remote } from '../../domain/ports/code-host.ts';
 import { type Files, git, Repository, scratch, writeFiles } from '../support/repository.ts';
 

@@ -1,8 +1,8 @@
 import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { createGitCodeHost } from '../../adapters/git/code-host.ts';
-import { remoteOf } from '../../adapters/git/submodules.ts';
+import { createGitCodeHost } from '../../adapters/local/git/code-host.ts';
+import { remoteOf } from '../../adapters/local/git/submodules.ts';
 import { codeHostContract, proposeChange } from '../../testing/code-host.ts';
 import { git, Repository, scratch, writeFiles } from '../support/repository.ts';
 import { addAttributes, checkedOut } from './checked-out.ts';

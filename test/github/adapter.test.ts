@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { apiRootOf } from '../../adapters/github/api.ts';
-import { judgeChecks } from '../../domain/checks.ts';
+import { apiRootOf } from '../../adapters/code-hosts/github/api.ts';
+import { judgeChecks } from '../../domain/gate/hosted-checks.ts';
 import type { Diagnosable } from '../../domain/ports/diagnosis.ts';
 import { reportOn } from '../../testing/tracker.ts';
 import { proposeOn } from '../hosted/proposal.ts';

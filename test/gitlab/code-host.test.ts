@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { locateProject } from '../../adapters/gitlab/place.ts';
-import { judgeChecks } from '../../domain/checks.ts';
+import { locateProject } from '../../adapters/code-hosts/gitlab/project-path.ts';
+import { judgeChecks } from '../../domain/gate/hosted-checks.ts';
 import { proposeOn } from '../hosted/proposal.ts';
 import { codeHostOn, startGitlab } from './connection.ts';
 import { CANNOT_CANCEL } from './fake-merge-request-routes.ts';

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { STAGES } from '../../domain/stage.ts';
+import { STAGES } from '../../domain/work-item/stage.ts';
 import { askingOn, reportOn } from '../../testing/tracker.ts';
 import { connected } from './connection.ts';
 import { doc, node, typed } from './fake-adf.ts';

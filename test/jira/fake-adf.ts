@@ -1,4 +1,4 @@
-import type { AdfNode } from '../../adapters/jira/adf.ts';
+import type { AdfNode } from '../../adapters/trackers/jira/adf.ts';
 
 const INLINE = ['text', 'hardBreak'];
 const NESTED = ['paragraph', 'codeBlock', 'bulletList', 'orderedList'];

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { AdfNode } from '../../adapters/jira/adf.ts';
+import type { AdfNode } from '../../adapters/trackers/jira/adf.ts';
 import { doc, node, shown, typed } from './fake-adf.ts';
 
 /** An error that Jira itself would give. Any other is a fault in the adapter or a gap in the fake. */

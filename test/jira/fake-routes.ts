@@ -1,6 +1,6 @@
 // The routes of Jira Cloud's REST API v3 that the adapter uses, after Atlassian's API description as jira.js has it.
 import * as z from 'zod';
-import type { AdfNode } from '../../adapters/jira/adf.ts';
+import type { AdfNode } from '../../adapters/trackers/jira/adf.ts';
 import { checkAdf } from './fake-adf.ts';
 import { compile } from './fake-jql.ts';
 import { type FakeProject, type Issue, Refusal, STATUSES, type User } from './fake-project.ts';

@@ -1,5 +1,5 @@
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { RateLimitError } from '../../adapters/hosted/back-off.ts';
+import { RateLimitError } from '../../adapters/http/back-off.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import { askingOn } from '../../testing/tracker.ts';
 import { connected } from './connection.ts';

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { LIMITS } from '../../domain/limits.ts';
-import { STAGES } from '../../domain/stage.ts';
+import { STAGES } from '../../domain/work-item/stage.ts';
 import { askingOn, reportOn } from '../../testing/tracker.ts';
 import { connected, LATER } from './connection.ts';
 

@@ -1,9 +1,9 @@
 import { expect, it } from 'vitest';
 import { costsCsv } from '../../api/costs-csv.ts';
 import { costsText } from '../../cli/commands/costs.ts';
-import { costsOf, GROUPINGS } from '../../domain/costs.ts';
-import { readSince } from '../../domain/since.ts';
-import { addUsd } from '../../domain/usage.ts';
+import { addUsd } from '../../domain/budget/usage.ts';
+import { costsOf, GROUPINGS } from '../../domain/reports/costs.ts';
+import { readSince } from '../../domain/reports/since.ts';
 import { at, HOUR, MARCH, RECORDS, record, turn } from './records.ts';
 
 const now = at(32);

@@ -1,12 +1,12 @@
 import { expect, it } from 'vitest';
+import { checkConfig } from '../../config/load.ts';
+import { EMPTY_PURSE } from '../../domain/budget/ledger.ts';
 import type { Card } from '../../domain/card/state.ts';
 import { viewOf } from '../../domain/card/view.ts';
-import { digestFrom, recapFrom } from '../../domain/digest-report.ts';
 import type { Host } from '../../domain/fleet.ts';
-import type { ProjectView } from '../../domain/project-view.ts';
-import { EMPTY_PURSE } from '../../domain/purse.ts';
-import { digestText, recapText } from '../../domain/wording/digest.ts';
-import { checkConfig } from '../../workers/config/load.ts';
+import { digestFrom, recapFrom } from '../../domain/reports/digest.ts';
+import type { ProjectView } from '../../domain/reports/project-view.ts';
+import { digestText, recapText } from '../../domain/text/digest.ts';
 import { asked, at, RECORDS, record } from './records.ts';
 
 const now = at(32);

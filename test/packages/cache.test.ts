@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { createPackages } from '../../adapters/packages/packages.ts';
+import { createPackages } from '../../adapters/local/packages/packages.ts';
 import { folder } from '../agents/turn.ts';
 import { writeFiles } from '../support/repository.ts';
 import { mirrorOf } from './bases.ts';

@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
-import { type MachineSettings, machineSettings, packageVariables } from '../../adapters/packages/machine.ts';
-import { createPackages } from '../../adapters/packages/packages.ts';
-import { routesTo } from '../../adapters/packages/routes.ts';
-import { goOnMac } from '../../adapters/sandbox/variables.ts';
+import { type MachineSettings, machineSettings, packageVariables } from '../../adapters/local/packages/machine.ts';
+import { createPackages } from '../../adapters/local/packages/packages.ts';
+import { routesTo } from '../../adapters/local/packages/routes.ts';
+import { goOnMac } from '../../adapters/local/sandbox/variables.ts';
 import { folder } from '../agents/turn.ts';
 import { mirrorOf } from './bases.ts';
 

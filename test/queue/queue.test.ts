@@ -11,7 +11,7 @@ import {
   lineUp,
   type Queue,
   sameIds,
-} from '../../domain/queue.ts';
+} from '../../domain/merge-queue.ts';
 import type { LandResult } from '../../domain/steps.ts';
 import { entryOf, POLICY, queueOf, ticket } from './tickets.ts';
 

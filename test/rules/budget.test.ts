@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
+import { admit, EMPTY_PURSE, type Purse, settle } from '../../domain/budget/ledger.ts';
 import { settingsFor } from '../../domain/policy.ts';
-import { admit, EMPTY_PURSE, type Purse, settle } from '../../domain/purse.ts';
 import { POLICY } from './simulation.ts';
 
 const NOON = 20_000.5 * 86_400_000;

@@ -1,9 +1,9 @@
 import { expect, it } from 'vitest';
+import { causeOf } from '../../cli/doctor/gate-check.ts';
+import type { Failure } from '../../domain/card/work.ts';
 import { checkingForm } from '../../domain/detect/build.ts';
 import { pinProblem, pinsOf } from '../../domain/detect/pins.ts';
 import { mainSources, proposalsFor } from '../../domain/detect/proposals.ts';
-import type { Failure } from '../../domain/work.ts';
-import { causeOf } from '../../workers/gate-check.ts';
 import { treeOf } from './tree.ts';
 
 const npm = (scripts, more = {}) => ({ 'package.json': JSON.stringify({ scripts, ...more }) });

@@ -1,11 +1,11 @@
 import { describe, expect, it } from 'vitest';
-import { withCycles } from '../../domain/blockers.ts';
-import { readCharter } from '../../domain/charter.ts';
-import { judgeChecks } from '../../domain/checks.ts';
-import { disputeOf } from '../../domain/claims.ts';
-import { slugOf } from '../../domain/names.ts';
-import { breachOf, grantsOf } from '../../domain/scope.ts';
-import { weakenedTests } from '../../domain/weakened-tests.ts';
+import { readCharter } from '../../domain/gate/charter.ts';
+import { judgeChecks } from '../../domain/gate/hosted-checks.ts';
+import { weakenedTests } from '../../domain/gate/weakened-tests.ts';
+import { disputeOf } from '../../domain/turn/claims.ts';
+import { breachOf, grantsOf } from '../../domain/turn/scope.ts';
+import { withCycles } from '../../domain/work-item/blockers.ts';
+import { slugOf } from '../../domain/work-item/names.ts';
 import { DRAFT, SOURCE } from './simulation.ts';
 
 describe('scope', () => {

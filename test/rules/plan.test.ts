@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { LABELS } from '../../domain/labels.ts';
 import { directionsOf, filingsOf, stillWants } from '../../domain/plan/orders.ts';
 import type { Plan, Progress } from '../../domain/plan/state.ts';
 import type { Policy } from '../../domain/policy.ts';
 import type { PlannedCard } from '../../domain/schemas/blueprint.ts';
+import { LABELS } from '../../domain/work-item/labels.ts';
 import { BRIEF, blueprint, planned } from '../support/plans.ts';
 import { Simulation } from './simulation.ts';
 

@@ -2,8 +2,8 @@ import { expect, it } from 'vitest';
 import { read } from '../../domain/card/inbox.ts';
 import { ticketFor } from '../../domain/card/orders.ts';
 import { standsBy } from '../../domain/card/present.ts';
-import type { ControlAction } from '../../domain/reply.ts';
-import { terminalCommands } from '../../domain/wording/commands.ts';
+import { terminalCommands } from '../../domain/text/commands.ts';
+import type { ControlAction } from '../../domain/work-item/reply.ts';
 import { DRAFT, Simulation } from './simulation.ts';
 
 const approve = { kind: 'approve' } as const;

@@ -2,8 +2,8 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { standsBy } from '../../domain/card/present.ts';
 import { AUTONOMY_LEVELS } from '../../domain/policy.ts';
-import { CONTROL_ACTIONS } from '../../domain/reply.ts';
-import { writes } from '../../domain/roles.ts';
+import { writes } from '../../domain/turn/roles.ts';
+import { CONTROL_ACTIONS } from '../../domain/work-item/reply.ts';
 import { DRAFT, MAJOR, RED, Simulation, SOURCE } from './simulation.ts';
 
 /** What really happened, kept apart from the card's own state. */

@@ -6,11 +6,11 @@ import { isStep, type Next } from '../../domain/card/next.ts';
 import { present } from '../../domain/card/present.ts';
 import { begin, fold } from '../../domain/card/results.ts';
 import { type Card, newCard, type Source } from '../../domain/card/state.ts';
+import type { Gate, Work } from '../../domain/card/work.ts';
 import { type Policy, settingsFor } from '../../domain/policy.ts';
-import type { Intent } from '../../domain/reply.ts';
-import type { Draft, Finding } from '../../domain/roles.ts';
 import type { TurnOutcome } from '../../domain/steps.ts';
-import type { Gate, Work } from '../../domain/work.ts';
+import type { Draft, Finding } from '../../domain/turn/roles.ts';
+import type { Intent } from '../../domain/work-item/reply.ts';
 
 export const POLICY: Policy = {
   autonomy: 'supervised',

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import PQueue from 'p-queue';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { PART } from '../../adapters/s3/log.ts';
+import { PART } from '../../adapters/storage/s3/log.ts';
+import { checkConfig } from '../../config/load.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import { artifactsContract } from '../../testing/artifacts.ts';
-import { artifactsFor } from '../../workers/artifacts.ts';
-import { checkConfig } from '../../workers/config/load.ts';
+import { artifactsFor } from '../../workers/projects.ts';
 import { storeAt, textOf } from './connection.ts';
 import { BUCKET, findSeaweed, S3_ENV, startSeaweed } from './seaweed.ts';
 

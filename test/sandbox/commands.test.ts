@@ -2,7 +2,7 @@ import { chmodSync, existsSync, mkdirSync, readdirSync, symlinkSync } from 'node
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
-import { listProcesses } from '../../adapters/shell/process-table.ts';
+import { listProcesses } from '../../adapters/local/shell/process-table.ts';
 import { PATIENTLY } from '../agents/turn.ts';
 import { writeFiles } from '../support/repository.ts';
 import { Site, serve } from './site.ts';

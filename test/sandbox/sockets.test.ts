@@ -1,7 +1,7 @@
 import { chmodSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { wrapForMac } from '../../adapters/sandbox/wrap.ts';
+import { wrapForMac } from '../../adapters/local/sandbox/wrap.ts';
 import { PATIENTLY } from '../agents/turn.ts';
 import { writeFiles } from '../support/repository.ts';
 import { type Acts, Site, serve } from './site.ts';

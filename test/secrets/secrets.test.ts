@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { maskFor } from '../../adapters/secrets/mask.ts';
-import { createSecretScanner } from '../../adapters/secrets/scanner.ts';
+import { maskFor } from '../../adapters/local/secrets/mask.ts';
+import { createSecretScanner } from '../../adapters/local/secrets/scanner.ts';
 
 /** Made up, and put together here so that no scanner finds it in this file. */
 const TOKEN = ['ghp', 'wWPw5k4aXcaT4fNP0UcnZwJUVFk6LO0pINUx'].join('_');

@@ -1,12 +1,12 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { createProcesses } from '../../adapters/shell/processes.ts';
-import { createShell } from '../../adapters/shell/shell.ts';
+import { createProcesses } from '../../adapters/local/shell/processes.ts';
+import { createShell } from '../../adapters/local/shell/shell.ts';
 import type { ShellCommand } from '../../domain/ports/shell.ts';
 import { alive, folder, PATIENTLY } from '../agents/turn.ts';
 
-function bench() {
+function context() {
   const [cwd, records] = [folder(), folder()];
   const processes = createProcesses(records);
   onTestFinished(() => processes.endAll());
@@ -21,7 +21,7 @@ const DAEMON = `node -e "const c = require('child_process').spawn('sleep', ['100
 
 describe('a shell', () => {
   it("gives the command its input and none of this process's variables, and reports its exit", async () => {
-    const result = await bench().run('cat; echo ":$VITEST:"; echo oops > /dev/stderr; exit 3', { stdin: '日本語' });
+    const result = await context().run('cat; echo ":$VITEST:"; echo oops > /dev/stderr; exit 3', { stdin: '日本語' });
 
     expect(result).toMatchObject({
       kind: 'exited',
@@ -33,7 +33,9 @@ describe('a shell', () => {
 
   it('logs megabytes whole and keeps only their end (F9)', async () => {
     let logged = 0;
-    const { tail } = await bench().run('yes | head -c 3000000; echo last', { log: (text) => (logged += text.length) });
+    const { tail } = await context().run('yes | head -c 3000000; echo last', {
+      log: (text) => (logged += text.length),
+    });
 
     expect(logged).toBe(3_000_005);
     expect(tail.length).toBeLessThan(100_000);
@@ -45,15 +47,15 @@ describe('a shell', () => {
     ['sh -c "kill -TERM \\$\\$"; exit $?', { kind: 'killed', signal: 'SIGTERM' }],
     ['no-such-program', { kind: 'exited', code: 127 }],
   ])('tells how `%s` ended', async (command, ending) => {
-    expect(await bench().run(command)).toMatchObject(ending);
+    expect(await context().run(command)).toMatchObject(ending);
   });
 
   it('stops at its timeout', async () => {
-    expect(await bench().run('sleep 100', { timeout: 50 })).toMatchObject({ kind: 'timedOut' });
+    expect(await context().run('sleep 100', { timeout: 50 })).toMatchObject({ kind: 'timedOut' });
   });
 
   it('ends all that the command started when it is stopped', async () => {
-    const { cwd, run } = bench();
+    const { cwd, run } = context();
     const stop = new AbortController();
     const running = run(`${DAEMON} > new && mv new pid; sleep 100`, { signal: stop.signal });
     await expect.poll(() => existsSync(join(cwd, 'pid')), PATIENTLY).toBe(true);
@@ -64,7 +66,7 @@ describe('a shell', () => {
   });
 
   it('names a folder that is missing', async () => {
-    const { cwd, run } = bench();
+    const { cwd, run } = context();
 
     await expect(run('true', { cwd: join(cwd, 'gone') })).rejects.toThrow('Check that the folder exists');
   });
@@ -72,7 +74,7 @@ describe('a shell', () => {
 
 describe('a process group', () => {
   it('keeps a service until it is ended, by a later host too, and spares other groups (F1)', async () => {
-    const { records, processes, run } = bench();
+    const { records, processes, run } = context();
     const detached = Number((await run(DAEMON)).stdout);
     const unmarked = Number((await run('env -i /bin/sleep 100 & echo $!')).stdout);
     const other = Number((await run('sleep 100 & echo $!', { group: processes.group('two') })).stdout);

@@ -1,9 +1,9 @@
 import { WebClient } from '@slack/web-api';
 import { createEmulator } from 'emulate';
 import { onTestFinished } from 'vitest';
-import { createSlackChat } from '../../adapters/slack/chat.ts';
-import { SCOPES } from '../../adapters/slack/manifest.ts';
-import { SlackOptions } from '../../adapters/slack/options.ts';
+import { createSlackChat } from '../../adapters/chat/slack/chat.ts';
+import { SCOPES } from '../../adapters/chat/slack/manifest.ts';
+import { SlackOptions } from '../../adapters/chat/slack/options.ts';
 import { chatContract } from '../../testing/chat.ts';
 import { findFreePorts } from '../../workers/temporal/free-ports.ts';
 import { type Node, seen } from './blocks.ts';

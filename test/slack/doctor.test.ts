@@ -1,8 +1,8 @@
 import { expect, it } from 'vitest';
-import { createSlackChat } from '../../adapters/slack/chat.ts';
-import { SCOPES, slackManifest } from '../../adapters/slack/manifest.ts';
-import type { SlackOptions } from '../../adapters/slack/options.ts';
-import { checkConfig } from '../../workers/config/load.ts';
+import { createSlackChat } from '../../adapters/chat/slack/chat.ts';
+import { SCOPES, slackManifest } from '../../adapters/chat/slack/manifest.ts';
+import type { SlackOptions } from '../../adapters/chat/slack/options.ts';
+import { checkConfig } from '../../config/load.ts';
 import { FakeSlack } from './fake.ts';
 import { ANA, BOT, CHANNEL } from './fake-workspace.ts';
 

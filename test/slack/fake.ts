@@ -5,7 +5,7 @@ import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 import { type WebSocket, WebSocketServer } from 'ws';
-import { SlackOptions } from '../../adapters/slack/options.ts';
+import { SlackOptions } from '../../adapters/chat/slack/options.ts';
 import { messageOf } from '../../domain/faults.ts';
 import { buttonsOf, MessageLimits, seen } from './blocks.ts';
 import {

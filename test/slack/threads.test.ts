@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { createSlackChat } from '../../adapters/slack/chat.ts';
-import { askMessage, headMessage, noteMessage } from '../../adapters/slack/messages.ts';
-import { SlackOptions } from '../../adapters/slack/options.ts';
-import { PARK_REASONS } from '../../domain/ask.ts';
+import { createSlackChat } from '../../adapters/chat/slack/chat.ts';
+import { askMessage, headMessage, noteMessage } from '../../adapters/chat/slack/messages.ts';
+import { SlackOptions } from '../../adapters/chat/slack/options.ts';
 import { PermanentError } from '../../domain/faults.ts';
-import { code, fenced } from '../../domain/wording/markdown.ts';
+import { code, fenced } from '../../domain/text/markdown.ts';
+import { PARK_REASONS } from '../../domain/work-item/ask.ts';
 import { CONTRACT, MERGE, report } from '../../testing/chat.ts';
 import { MessageLimits, type Node, parsedText, seen } from './blocks.ts';
 import { FakeSlack } from './fake.ts';

@@ -135,7 +135,7 @@ it('the API lets in only the token or a session, from its own address, and expla
   expect(await refusal('/api/cards/A/replies', { kind: 'feedback', text: 'x'.repeat(40_000) })).toMatch(
     /^413 .* 32 KB/,
   );
-  vi.spyOn(s.client.switchboard, 'start').mockRejectedValueOnce(new Error('No connection.'));
+  vi.spyOn(s.client.gateway, 'start').mockRejectedValueOnce(new Error('No connection.'));
   expect(await refusal('/api/cards', { title: 'Late' })).toMatch(/^409 late-\w+ is filed/);
   expect(await refusal('/api/cards/nothing')).toMatch(/^404 There is no card nothing/);
   expect(await refusal('/api/cards?project=other')).toMatch(/^400 There is no project other/);

@@ -30,8 +30,8 @@ function apart(options: StoryOptions) {
 async function runsOf({ client, taskQueue }: Story) {
   const runs: Record<string, string> = {};
   const query = `TaskQueue = '${taskQueue}' AND ExecutionStatus = 'Running'`;
-  for await (const { workflowId } of client.switchboard.client.workflow.list({ query }))
-    runs[workflowId] = (await client.switchboard.client.workflow.getHandle(workflowId).describe()).runId;
+  for await (const { workflowId } of client.gateway.client.workflow.list({ query }))
+    runs[workflowId] = (await client.gateway.client.workflow.getHandle(workflowId).describe()).runId;
   return runs;
 }
 
@@ -55,7 +55,7 @@ async function laterBuilds(dir: string) {
         ? tell({ ...card, audited: true }, now, 'Audited.') : before(card, begun, result, now)`,
     )
     .wrap(
-      'workflows/card-steps.js',
+      'workflows/card/steps.js',
       'perform',
       `async (before, begun, mirrors) => {
         if (begun.step.kind !== 'audit') return before(begun, mirrors);
@@ -63,7 +63,7 @@ async function laterBuilds(dir: string) {
         return { kind: 'audit' };
       }`,
     )
-    .edit('domain/wording/status.js', 'const DOING = {', "const DOING = { audit: 'Auditing.',");
+    .edit('domain/text/status.js', 'const DOING = {', "const DOING = { audit: 'Auditing.',");
 
   // A turn's id is made from this field, so a card that lost it would pay for its turn again.
   const renamed = step.next(join(dir, 'renamed'));
@@ -116,13 +116,13 @@ it('cards go on to their merge through a new constant, a new step and a renamed 
   // One turn ends and one reply comes while no control worker runs. Then the host goes, with its journal.
   await parts.kill('third');
   free('Answered');
-  const run = s.client.switchboard.client.workflow.getHandle(ids.card(s.taskQueue, { project: 'shop', key: answered }));
+  const run = s.client.gateway.client.workflow.getHandle(ids.card(s.taskQueue, { project: 'shop', key: answered }));
   await until('the result', async () =>
     (await run.describe()).raw.pendingActivities.every(({ activityType }) => activityType.name !== 'turn'),
   );
   const approval = { id: 'queued', askId: ask.id, by: { name: 'ana', via: 'test' } };
   const waitingRun = ids.card(s.taskQueue, { project: 'shop', key: waiting });
-  await s.client.switchboard.client.workflow.getHandle(waitingRun).signal('approve', approval);
+  await s.client.gateway.client.workflow.getHandle(waitingRun).signal('approve', approval);
   await parts.lose('host');
   await Promise.all([parts.start('control', 'fourth', renamed.bin), parts.start('host', 'host', renamed.bin)]);
   await s.merges(waiting, ask);
@@ -148,7 +148,7 @@ it('cards go on to their merge through a new constant, a new step and a renamed 
   expect(turns('Busy')).toEqual([...usual.slice(0, 3), 'fix', 'review']);
   expect(turns('Red')).toEqual([...usual.slice(0, 3), ...Array(4).fill('repair'), 'review']);
   const costs = (await s.client.cards()).reduce((sum, card) => sum + card.costUsd, 0);
-  const { purse } = await s.client.switchboard.project('shop');
+  const { purse } = await s.client.gateway.project('shop');
   // The day's spend starts again at midnight.
   const sameDay = Math.floor((await s.card(red)).startedAt / 86_400_000) === purse.day;
   expect([costs, sameDay ? purse.spentUsd : costs, s.repo.commits()]).toEqual([5.25, 5.25, 5]);
@@ -213,7 +213,7 @@ it('a landing, a release and a turn that is cancelled are taken over in mid-step
   // And back again, with a request to cancel a workflow that the old run never saw.
   const unwanted = await s.add('Unwanted');
   const ask = await s.asks(unwanted, 'merge');
-  const { workflow } = s.client.switchboard.client;
+  const { workflow } = s.client.gateway.client;
   await upgrade(
     async () => void (await workflow.getHandle(ids.card(s.taskQueue, { project: 'shop', key: unwanted })).cancel()),
   );
@@ -221,7 +221,7 @@ it('a landing, a release and a turn that is cancelled are taken over in mid-step
     stage: 'dropped',
     status: expect.stringContaining('cancelled'),
   });
-  expect(await s.client.switchboard.card({ project: 'shop', key: landing })).toMatchObject({ stage: 'done' });
+  expect(await s.client.gateway.card({ project: 'shop', key: landing })).toMatchObject({ stage: 'done' });
 }, 300_000);
 
 it('a comparison and a routine that learns are taken over in their turns, and pay for none twice', async () => {
@@ -244,8 +244,7 @@ it('a comparison and a routine that learns are taken over in their turns, and pa
   });
   for (const key of await Promise.all(['A', 'B'].map((title) => s.add(title)))) await s.merges(key);
   const past = s.roles().length;
-  const spent = async () =>
-    (await s.client.switchboard.project('shop')).purse.funds.find(({ name }) => name === 'upkeep');
+  const spent = async () => (await s.client.gateway.project('shop')).purse.funds.find(({ name }) => name === 'upkeep');
 
   holding = true;
   const comparing = evaluate(
@@ -270,7 +269,7 @@ it('a comparison and a routine that learns are taken over in their turns, and pa
   expect(last.text).toContain('Studied 1 topic for $0.25.');
   expect(s.roles().slice(past).sort()).toEqual(['implement', 'implement', 'learn', 'review', 'review']);
   expect((await spent()).spentUsd).toBe(1.25);
-  const { workflow } = s.client.switchboard.client;
+  const { workflow } = s.client.gateway.client;
   for (const [id, runId] of Object.entries(before))
     expect([id, (await workflow.getHandle(id, runId).describe()).status.name]).toEqual([id, 'TERMINATED']);
 }, 300_000);

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { identify } from '../../adapters/shell/process-table.ts';
+import { identify } from '../../adapters/local/shell/process-table.ts';
 import { git, writeFiles } from '../support/repository.ts';
 import { Story, story } from '../support/story.ts';
 

@@ -3,8 +3,7 @@ import { defaultPayloadConverter, mapFromPayloads } from '@temporalio/common';
 import { expect, it, vi } from 'vitest';
 import { JidokaClient } from '../../api/client.ts';
 import { connectTo } from '../../workers/connect.ts';
-import { ids, toCard } from '../../workflows/messages.ts';
-import { SEARCH_ATTRIBUTES } from '../../workflows/search-attributes.ts';
+import { ids, SEARCH_ATTRIBUTES, toCard } from '../../workflows/messages.ts';
 import { ANA, story, until } from '../support/story.ts';
 
 /** The size of history at which Temporal suggests going on as new. */
@@ -46,12 +45,12 @@ it('a reply is kept while no worker runs, and a card that was deleted meanwhile 
   await s.factory.stop();
 
   const line = await connectTo(s.wiring);
-  const client = new JidokaClient(line.switchboard, s.wiring.projects, s.wiring.artifacts);
+  const client = new JidokaClient(line.gateway, s.wiring.projects, s.wiring.artifacts);
   const outcomes = await Promise.all(
     [kept, deleted].map((key) => client.reply({ key }, { kind: 'approve' }, { by: ANA })),
   );
   // A worker that is stopping gives up its own queries, which nothing would answer.
-  const asking = line.switchboard.card({ project: 'shop', key: kept }, AbortSignal.timeout(100));
+  const asking = line.gateway.card({ project: 'shop', key: kept }, AbortSignal.timeout(100));
   await expect(asking).rejects.toMatchObject({ cause: { message: expect.stringContaining('CANCELLED') } });
   await line.close();
   expect(outcomes.map(({ status }) => status)).toEqual(['queued', 'queued']);
@@ -76,8 +75,8 @@ it('a waiting card whose tracker keeps failing goes on as new, with its ask and 
   await pause();
   await s.control(key, 'resume');
 
-  const { switchboard } = s.factory;
-  const workflow = switchboard.client.workflow.getHandle(ids.card(s.taskQueue, { project: 'shop', key }));
+  const { gateway } = s.factory;
+  const workflow = gateway.client.workflow.getHandle(ids.card(s.taskQueue, { project: 'shop', key }));
   const { runId } = await workflow.describe();
   const pad = (bytes: number) => workflow.signal(toCard.news, [{ kind: 'wake', padding: 'x'.repeat(bytes) } as never]);
   for (let part = 0; part < 10; part++) await pad(400_000);

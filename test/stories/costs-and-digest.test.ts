@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { costsReport } from '../../api/costs.ts';
-import { recordRef } from '../../domain/names.ts';
+import { recordRef } from '../../domain/work-item/names.ts';
 import { RECORDS } from '../overview/records.ts';
 import { terminalOf } from '../overview/terminal.ts';
 import { story, until } from '../support/story.ts';

@@ -10,7 +10,7 @@ it('the digest is posted to Slack once on a schedule that follows the configurat
   const hour = (new Date().getUTCHours() + 12) % 24;
   const project = { autonomy: 'supervised', chat: slack.options(), digest: { at: `${hour}:30` } } as const;
   const s = await story({ env: slack.env, project });
-  const schedule = (name = 'digest/shop') => s.factory.switchboard.client.schedule.getHandle(`${s.taskQueue}/${name}`);
+  const schedule = (name = 'digest/shop') => s.factory.gateway.client.schedule.getHandle(`${s.taskQueue}/${name}`);
   const { policies, info } = await schedule().describe();
   expect(policies.catchupWindow).toBe(3_600_000);
   expect(info.nextActionTimes[0].toISOString()).toContain(`${hour}:30:00`);
@@ -22,7 +22,7 @@ it('the digest is posted to Slack once on a schedule that follows the configurat
   slack.dropReplyTo = 'chat.postMessage';
   await schedule().trigger();
   const { action } = await until('the run', async () => (await schedule().describe()).info.recentActions[0]);
-  await s.factory.switchboard.client.workflow.getHandle(action.workflow.workflowId).result();
+  await s.factory.gateway.client.workflow.getHandle(action.workflow.workflowId).result();
   const digests = slack.messages.map((message) => seen(message).text).filter((text) => text.startsWith('Needs you'));
   expect(digests).toEqual([expect.stringMatching(new RegExp(`^Needs you \\(1\\).*jidoka approve ${key}.*Now`, 's'))]);
 
@@ -37,7 +37,7 @@ it('the digest is posted to Slack once on a schedule that follows the configurat
   });
 
   const other = { name: 'shop', spec: {}, workflowType: 'digest', args: [], catchupWindow: 60_000 };
-  await ensureSchedules(s.factory.switchboard.client, s.taskQueue, 'other', [other]);
+  await ensureSchedules(s.factory.gateway.client, s.taskQueue, 'other', [other]);
   s.options.project = { ...project, digest: undefined };
   await s.up(['control']);
   await expect(schedule().describe()).rejects.toThrow();

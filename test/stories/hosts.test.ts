@@ -2,8 +2,8 @@ import { existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { checkConfig } from '../../workers/config/load.ts';
-import type { Config } from '../../workers/config/schema.ts';
+import { checkConfig } from '../../config/load.ts';
+import type { Config } from '../../config/schema.ts';
 import { startFactory } from '../../workers/factory.ts';
 import { wire } from '../../workers/projects.ts';
 import { ProcessFactory } from '../support/process-factory.ts';
@@ -83,8 +83,8 @@ it('a card parks until a host with its labels joins, and a drain moves it on fro
 });
 
 it('a crowd of cards that ask for a host at once sends few updates at a time, and all are placed', async () => {
-  const { switchboard } = (await story()).client;
-  const service = switchboard.client.workflowService;
+  const { gateway } = (await story()).client;
+  const service = gateway.client.workflowService;
   const update = service.updateWorkflowExecution.bind(service);
   let [open, most] = [0, 0];
   service.updateWorkflowExecution = ((request: never) => {
@@ -92,7 +92,7 @@ it('a crowd of cards that ask for a host at once sends few updates at a time, an
     return update(request).finally(() => open--);
   }) as never;
   const need = { project: 'shop', labels: [], prefer: null };
-  expect(await Promise.all(Array.from({ length: 40 }, () => switchboard.place(need, null)))).not.toContain(null);
+  expect(await Promise.all(Array.from({ length: 40 }, () => gateway.place(need, null)))).not.toContain(null);
   expect(most).toBeGreaterThan(0);
   expect(most).toBeLessThan(10);
 });

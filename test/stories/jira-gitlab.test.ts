@@ -37,7 +37,7 @@ it('a card goes from a Jira webhook, through a failed pipeline, to a merged GitL
   for (const status of ['failed', 'success']) {
     const last = head;
     const pull = await until('the wait for CI', async () => {
-      const checks = (await s.client.switchboard.running('shop'))[0]?.watch.checks;
+      const checks = (await s.client.gateway.running('shop'))[0]?.watch.checks;
       return checks && checks.head !== last && (await s.details(key)).pull;
     });
     head = pull ? pull.head : null;

@@ -69,7 +69,7 @@ it('connects through TLS with a client certificate, and leaves no card text in a
   const key = await s.add('Sweets', 'Sell Marzipan.');
   await s.merges(key);
 
-  const { workflow } = s.client.switchboard.client;
+  const { workflow } = s.client.gateway.client;
   for (const id of [
     ids.card(s.taskQueue, { project: 'shop', key }),
     ids.landing(s.taskQueue, s.wiring.projects[0].policy.landing),

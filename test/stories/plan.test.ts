@@ -157,7 +157,7 @@ test('a card that closes while it tells its plan judges every reply that Tempora
   const s = await story({ script: { draft, plan: () => blueprint([planned('a')]) } });
   const key = await keyOf(s, await filePlan(s), 'a');
   await s.asks(key, 'question');
-  const card = s.factory.switchboard.client.workflow.getHandle(ids.card(s.taskQueue, { project: 'shop', key }));
+  const card = s.factory.gateway.client.workflow.getHandle(ids.card(s.taskQueue, { project: 'shop', key }));
   await card.signal(toCard.replies.control, { id: 'cancel', action: 'cancel', by: ANA });
 
   const taken = ['cancel'];

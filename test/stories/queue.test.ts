@@ -50,7 +50,7 @@ class QueueStory extends Story {
       .files()
       .flatMap((path) => /^src\/cards\/(.+)/.exec(path)?.[1] ?? [])
       .join('');
-  window = async () => (await this.factory.switchboard.landing(this.wiring.projects[0].policy)).window;
+  window = async () => (await this.factory.gateway.landing(this.wiring.projects[0].policy)).window;
 
   async allMerge(titles: string) {
     for (const title of titles) await this.merges(this.keys[title]);

@@ -18,7 +18,7 @@ const { version } = createRequire(import.meta.url)('../../package.json');
 function recorder(s: Story) {
   const histories: { workflowId: string; history: proto.temporal.api.history.v1.IHistory }[] = [];
   async function record(name: string, workflowId: string) {
-    const history = await s.factory.switchboard.client.workflow.getHandle(workflowId).fetchHistory();
+    const history = await s.factory.gateway.client.workflow.getHandle(workflowId).fetchHistory();
     histories.push({ workflowId, history });
     const file = `test/histories/${version}/${name}.pb.gz`;
     if (process.env.RECORD_HISTORIES && !existsSync(file)) {
@@ -29,11 +29,11 @@ function recorder(s: Story) {
   async function recordCard(name: string, key: string) {
     const workflowId = ids.card(s.taskQueue, { project: 'shop', key });
     await record(`card-${name}`, workflowId);
-    const { switchboard } = s.factory;
+    const { gateway } = s.factory;
     // News may reach the card between the two readings.
     await vi.waitFor(async () => {
-      const saved = await recoverRun(switchboard.client, { workflowId, runId: '' });
-      expect(cardIn(saved)).toEqual(await switchboard.card({ project: 'shop', key }));
+      const saved = await recoverRun(gateway.client, { workflowId, runId: '' });
+      expect(cardIn(saved)).toEqual(await gateway.card({ project: 'shop', key }));
     }, 30_000);
   }
 
@@ -137,7 +137,7 @@ it.runIf(process.env.RECORD_HISTORIES)('so do those of plans, releases and upkee
   };
   await s.up();
   const { record, recordCard, replay } = recorder(s);
-  const { schedule, workflow } = s.client.switchboard.client;
+  const { schedule, workflow } = s.client.gateway.client;
 
   const plan = await filePlan(s);
   const approval = await s.asks(plan, 'contract');

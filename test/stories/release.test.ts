@@ -63,12 +63,12 @@ test('a paused project starts no release, and feedback on a failed one is filed 
   const { merge } = codeHost;
   vi.spyOn(codeHost, 'merge').mockImplementationOnce(async (request) => {
     await s.client.pause('soon');
-    await until('the pause', () => s.client.switchboard.isPaused('shop'));
+    await until('the pause', () => s.client.gateway.isPaused('shop'));
     return merge(request);
   });
   const key = await s.add('Well');
   await until('the merge', async () => (await s.card(key)).mergedCommit);
-  const looks = vi.spyOn(s.client.switchboard, 'isPaused');
+  const looks = vi.spyOn(s.client.gateway, 'isPaused');
   await until('a release that waits', () => looks.mock.calls.length > 2);
   await s.up();
   expect(s.lines('moves')).toEqual([]);

@@ -4,7 +4,7 @@ import { Connection, ScheduleClient, ScheduleNotFoundError } from '@temporalio/c
 import { afterEach, expect, inject, test } from 'vitest';
 import { digestOf } from '../../api/digest.ts';
 import { controlRoutine, listRoutines } from '../../api/routines.ts';
-import { booksOf } from '../../domain/upkeep/books.ts';
+import { upkeepStateOf } from '../../domain/upkeep/state.ts';
 import type { Play } from '../support/playing-agent.ts';
 import { Story, story, until } from '../support/story.ts';
 
@@ -60,7 +60,7 @@ test('an empty run costs nothing, a repeated fire files one card, and a removed 
   expect(s.agent.requests).toEqual([]);
 
   s.repo.push({ mess: 'yes' });
-  const schedule = s.client.switchboard.client.schedule.getHandle(`${s.taskQueue}/routine/shop/tidy`);
+  const schedule = s.client.gateway.client.schedule.getHandle(`${s.taskQueue}/routine/shop/tidy`);
   for (const _ of [1, 2]) {
     const before = (await routine(s))?.last?.at;
     await schedule.backfill({ start: new Date('2020-12-31'), end: new Date('2021-01-02'), overlap: 'BUFFER_ALL' });
@@ -71,7 +71,7 @@ test('an empty run costs nothing, a repeated fire files one card, and a removed 
 
   s.options.project = {};
   await s.up();
-  const again = s.client.switchboard.client.schedule.getHandle(schedule.scheduleId);
+  const again = s.client.gateway.client.schedule.getHandle(schedule.scheduleId);
   await expect(again.describe()).rejects.toThrow(ScheduleNotFoundError);
 });
 
@@ -130,7 +130,7 @@ test('a base that is red for a cause outside goes to a person and to no agent, a
   await s.merges(await s.add('Before'));
   await until(
     'a green round',
-    async () => (await booksOf(s.client.artifacts, 'shop').watchdog.read()).lastGreen === s.repo.tip(),
+    async () => (await upkeepStateOf(s.client.artifacts, 'shop').watchdog.read()).lastGreen === s.repo.tip(),
   );
   writeFileSync(outage, '');
   s.repo.push({ 'a.txt': 'innocent' });
@@ -152,7 +152,7 @@ test('an outage that ends while the watchdog looks into it is blamed on no commi
   const greenRound = () =>
     until(
       'a green round',
-      async () => (await booksOf(s.client.artifacts, 'shop').watchdog.read()).lastGreen === s.repo.tip(),
+      async () => (await upkeepStateOf(s.client.artifacts, 'shop').watchdog.read()).lastGreen === s.repo.tip(),
     );
   await greenRound();
   writeFileSync(outage, '');

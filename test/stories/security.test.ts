@@ -2,8 +2,8 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { type Step, step } from '../../adapters/scripted-model/script.ts';
-import type { Role } from '../../domain/roles.ts';
+import { type Step, step } from '../../adapters/agents/scripted-model/script.ts';
+import type { Role } from '../../domain/turn/roles.ts';
 import { ids } from '../../workflows/messages.ts';
 import { KEY, scripted } from '../agents/turn.ts';
 import { git, writeFiles } from '../support/repository.ts';
@@ -84,7 +84,7 @@ it("a secret is masked in logs, artifacts, comments and histories, and the facto
       .map((name) => join(dir, name))
       .flatMap((file) => (statSync(file).isFile() ? readFileSync(file, 'utf8') : []))
       .join('\n');
-  const workflow = s.factory.switchboard.client.workflow.getHandle(ids.card(s.taskQueue, { project: 'shop', key }));
+  const workflow = s.factory.gateway.client.workflow.getHandle(ids.card(s.taskQueue, { project: 'shop', key }));
   await workflow.result();
   const history = JSON.stringify(await workflow.fetchHistory()).replace(/"data":"([\w+/=]+)"/g, (_, data) =>
     atob(data),

@@ -165,7 +165,7 @@ it.runIf(missing('killed'))(
     await until('the landing', () => existsSync(s.at('in-gate')));
     await s.approve(keys.Behind);
     await until('the queue', async () => (await s.client.projects())[0].queue.length === 2);
-    const { workflow, schedule } = s.client.switchboard.client;
+    const { workflow, schedule } = s.client.gateway.client;
     await schedule.getHandle(ids.routine('jidoka', 'shop', 'yearly')).pause('Not this year.');
 
     // Temporal has the result of one turn, which no workflow has seen. Only the host's journal has that of the other.
@@ -176,12 +176,16 @@ it.runIf(missing('killed'))(
       (await answered.describe()).raw.pendingActivities.some((a) => a.activityType.name === 'turn');
     await until('the result', async () => !(await inTurn()));
     expect((await s.reply(keys.Replied, { kind: 'approve' })).status).toBe('queued');
-    const { purse } = await s.client.switchboard.project('shop');
+    const { purse } = await s.client.gateway.project('shop');
     writeFileSync(s.at('before.json'), JSON.stringify({ cards: await s.client.cards(), purse }));
     await s.factory.stop();
     rmSync(s.at('hold-Journaled'));
-    const desks = s.at('state/host/desks');
-    const journal = join(desks, readdirSync(desks).find((name) => name.startsWith('journaled')) ?? '', 'turn.json');
+    const workspaces = s.at('state/host/desks');
+    const journal = join(
+      workspaces,
+      readdirSync(workspaces).find((name) => name.startsWith('journaled')) ?? '',
+      'turn.json',
+    );
     await until('the journal', () => JSON.parse(readFileSync(journal, 'utf8')).result);
     // Checkouts and mirrors are made again, and they name the folder that they were made in.
     pack(s, 'killed', ['--exclude=worktrees', '--exclude=mirrors', 'live', 'before.json']);
@@ -203,11 +207,11 @@ it.each(fixtures('killed'))(
 
     // The first start is killed when it has ended the old runs, and no worker has begun the new ones.
     await s.up(['server']);
-    const killed = new Upgrade(s.factory.switchboard, 'another');
+    const killed = new Upgrade(s.factory.gateway, 'another');
     await killed.start();
     await killed.stop();
     const project = { workflowId: ids.project('jidoka', 'shop'), runId: '' };
-    expect(await recoverRun(s.client.switchboard.client, project)).toMatchObject({ state: { purse: before.purse } });
+    expect(await recoverRun(s.client.gateway.client, project)).toMatchObject({ state: { purse: before.purse } });
 
     await s.up();
     // What was under way ends by itself. The release of a later card lets the one whose release failed go.

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
-import { digest } from '../../domain/digest.ts';
+import { hashOf } from '../../domain/hash.ts';
 import type { Agent, TurnRequest, TurnResponse } from '../../domain/ports/agent.ts';
-import type { Draft, Role } from '../../domain/roles.ts';
+import type { Draft, Role } from '../../domain/turn/roles.ts';
 import { type Files, git, writeFiles } from './repository.ts';
 
 /** One turn, as a story's script sees it. */
@@ -15,7 +15,7 @@ export class Play {
     /** 1 for this role's first turn on this card. */
     readonly nth: number,
   ) {
-    this.ownFile = `src/${digest(request.card.key, 8)}.txt`;
+    this.ownFile = `src/${hashOf(request.card.key, 8)}.txt`;
   }
 
   get title() {

@@ -4,10 +4,10 @@ import { closeSync, existsSync, mkdirSync, openSync, readFileSync, rmSync, write
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { createProcesses } from '../../adapters/shell/processes.ts';
+import { createProcesses } from '../../adapters/local/shell/processes.ts';
 import { JidokaClient } from '../../api/client.ts';
-import { checkConfig } from '../../workers/config/load.ts';
-import type { Config } from '../../workers/config/schema.ts';
+import { checkConfig } from '../../config/load.ts';
+import type { Config } from '../../config/schema.ts';
 import { connectTo } from '../../workers/connect.ts';
 import { type Wiring, wire } from '../../workers/projects.ts';
 import { type EmbeddedServer, startEmbeddedServer } from '../../workers/temporal/embedded.ts';
@@ -101,10 +101,10 @@ export class ProcessFactory {
   /** A client in this process. */
   async connect() {
     const wiring = await wire(checkConfig(this.configOf('control'), join(this.dir, 'temporal.config.ts'), this.env));
-    const { switchboard, close } = await connectTo(wiring);
+    const { gateway, close } = await connectTo(wiring);
     this.lines.push(close);
     this.wiring = wiring;
-    return new JidokaClient(switchboard, wiring.projects, wiring.artifacts);
+    return new JidokaClient(gateway, wiring.projects, wiring.artifacts);
   }
 
   async close() {

@@ -4,12 +4,12 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, inject, onTestFinished } from 'vitest';
 import { JidokaClient } from '../../api/client.ts';
-import type { Ask, ParkReason } from '../../domain/ask.ts';
-import { digest } from '../../domain/digest.ts';
-import type { ControlAction, Intent } from '../../domain/reply.ts';
-import { hasEnded } from '../../domain/stage.ts';
-import { checkConfig } from '../../workers/config/load.ts';
-import type { Config } from '../../workers/config/schema.ts';
+import { checkConfig } from '../../config/load.ts';
+import type { Config } from '../../config/schema.ts';
+import { hashOf } from '../../domain/hash.ts';
+import type { Ask, ParkReason } from '../../domain/work-item/ask.ts';
+import type { ControlAction, Intent } from '../../domain/work-item/reply.ts';
+import { hasEnded } from '../../domain/work-item/stage.ts';
 import { type Factory, type Part, startFactory } from '../../workers/factory.ts';
 import { type Wiring, wire } from '../../workers/projects.ts';
 import { PlayingAgent, type Script } from './playing-agent.ts';
@@ -69,7 +69,7 @@ export class Story {
       ...Object.keys(routines).map((name) => `routine/shop/${name}`),
       ...(watchdog ? ['watchdog/shop'] : []),
     ];
-    const schedules = this.factory?.switchboard.client.schedule;
+    const schedules = this.factory?.gateway.client.schedule;
     await Promise.allSettled(names.map((name) => schedules?.getHandle(`${this.taskQueue}/${name}`).delete()));
     await this.factory?.stop();
   }
@@ -102,12 +102,12 @@ export class Story {
     const env = { PATH: process.env.PATH, HOME: this.dir, ...this.options.env };
     this.wiring = await wire(checkConfig(this.config(), join(this.dir, 'temporal.config.ts'), env));
     this.factory = await startFactory(this.wiring, parts);
-    this.client = new JidokaClient(this.factory.switchboard, this.wiring.projects, this.wiring.artifacts);
+    this.client = new JidokaClient(this.factory.gateway, this.wiring.projects, this.wiring.artifacts);
     // A card that is added at once would begin under the old options, until the next poll.
     if (again && (parts ?? ['control']).includes('control')) {
       const [{ name, policy }] = this.wiring.projects;
-      const running = async () => (await this.factory.switchboard.project(name)).settings?.policy;
-      await until('the new options', async () => digest((await running()) ?? null) === digest(policy));
+      const running = async () => (await this.factory.gateway.project(name)).settings?.policy;
+      await until('the new options', async () => hashOf((await running()) ?? null) === hashOf(policy));
     }
     return this;
   }

@@ -2,7 +2,7 @@ import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import { msToTs } from '@temporalio/common';
-import { createProcesses } from '../../adapters/shell/processes.ts';
+import { createProcesses } from '../../adapters/local/shell/processes.ts';
 import { messageOf, PermanentError } from '../../domain/faults.ts';
 import type { ProcessGroup } from '../../domain/ports/shell.ts';
 import { DATABASE, prepareDatabase } from './database.ts';

@@ -1,9 +1,10 @@
 import type { ClientConnectConfig } from '@temporalio/envconfig';
-import { isRunning } from '../../adapters/shell/process-table.ts';
+import { isRunning } from '../../adapters/local/shell/process-table.ts';
+import type { LoadedConfig } from '../../config/load.ts';
+import type { TemporalOptions } from '../../config/temporal.ts';
 import { messageOf, PermanentError, UsageError } from '../../domain/faults.ts';
 import type { Surroundings } from '../../domain/ports/surroundings.ts';
 import { addressesOf, readRecord } from './embedded-record.ts';
-import type { TemporalOptions } from './options.ts';
 
 /** The variables that speak of a server. Others, such as TEMPORAL_CLI_PATH, do not. */
 const SERVER_SETTING = /^TEMPORAL_(ADDRESS|NAMESPACE|API_KEY|PROFILE|CONFIG_FILE|TLS|TLS_.+|GRPC_META_.+)$/;
@@ -12,6 +13,10 @@ export interface TemporalSettings {
   options: Partial<TemporalOptions>;
   stateDir: string;
   env: Surroundings['env'];
+}
+
+export function temporalSettings({ temporal, stateDir, env }: LoadedConfig): TemporalSettings {
+  return { options: temporal, stateDir, env };
 }
 
 export interface TemporalLocation {

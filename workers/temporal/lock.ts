@@ -1,6 +1,6 @@
 import { mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { identify, isRunning } from '../../adapters/shell/process-table.ts';
+import { identify, isRunning } from '../../adapters/local/shell/process-table.ts';
 import { PermanentError } from '../../domain/faults.ts';
 
 /**

@@ -8,17 +8,17 @@ import {
 } from '@temporalio/common/internal/internal-non-workflow';
 import proto from '@temporalio/proto';
 import { v5 as uuidFrom } from 'uuid';
+import type { Usage } from '../../domain/budget/usage.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import { byteLength } from '../../domain/limits.ts';
 import { refuseNewer } from '../../domain/migrations/migrate.ts';
 import { isCard, type Recorded, type Saved } from '../../domain/migrations/versions.ts';
-import type { Usage } from '../../domain/usage.ts';
-import { type CardState, messagesIn, readAll } from '../../workflows/card-state.ts';
+import { type CardState, messagesIn, readAll } from '../../workflows/card/state.ts';
 import { type Build, CHILD, callKey, type RunMemo, type RunRef, type Takeover } from '../../workflows/checkpoints.ts';
+import { SEARCH_ATTRIBUTES } from '../../workflows/messages.ts';
 import { callsOf, fetchRun, type Run, valueIn } from '../../workflows/migrations/history.ts';
 import { recover, recoverRun } from '../../workflows/migrations/recover.ts';
 import type { UpgradeActivities } from '../../workflows/resumable.ts';
-import { SEARCH_ATTRIBUTES } from '../../workflows/search-attributes.ts';
 
 const { PendingActivityState, WorkflowIdConflictPolicy } = proto.temporal.api.enums.v1;
 type Pending = proto.temporal.api.workflow.v1.IPendingActivityInfo;

@@ -6,18 +6,18 @@ import PQueue from 'p-queue';
 import { messageOf } from '../../domain/faults.ts';
 import { refuseNewer } from '../../domain/migrations/migrate.ts';
 import { STATE_VERSION } from '../../domain/migrations/versions.ts';
-import { plural } from '../../domain/wording/markdown.ts';
+import { plural } from '../../domain/text/markdown.ts';
 import { type Build, type RunMemo, WORKFLOW_TYPES } from '../../workflows/checkpoints.ts';
+import { quoted, type TemporalGateway } from '../../workflows/gateway.ts';
 import { ids } from '../../workflows/messages.ts';
 import type { UpgradeActivities, UpgradeSinks } from '../../workflows/resumable.ts';
-import { quoted, type TemporalSwitchboard } from '../../workflows/switchboard.ts';
 import { logger } from '../logger.ts';
 import { type TakeoverResult, takeOver, upgradeActivities } from './takeover.ts';
 
 const AT_ONCE = 16;
 const BUSY_POLL = 1000;
 
-type Factory = Pick<TemporalSwitchboard, 'client' | 'factory'>;
+type Factory = Pick<TemporalGateway, 'client' | 'factory'>;
 
 /** Null where no worker has run the factory since builds were first named. */
 async function currentBuild({ client, factory }: Factory): Promise<Build | null> {

@@ -9,12 +9,12 @@ import { keepAsk, present } from '../../domain/card/present.ts';
 import { begin, fold } from '../../domain/card/results.ts';
 import { type Card, newCard } from '../../domain/card/state.ts';
 import { type CardView, reportMark } from '../../domain/card/view.ts';
-import { digest } from '../../domain/digest.ts';
+import { hashOf } from '../../domain/hash.ts';
 import { migrate } from '../../domain/migrations/migrate.ts';
 import type { Saved } from '../../domain/migrations/versions.ts';
-import type { CardStart } from '../../domain/ports/switchboard.ts';
+import type { CardStart } from '../../domain/ports/gateway.ts';
 import type { LandResult, TurnStep } from '../../domain/steps.ts';
-import { type CardState, messagesIn, readAll } from '../card-state.ts';
+import { type CardState, messagesIn, readAll } from '../card/state.ts';
 import { ids } from '../messages.ts';
 import { type Call, callsOf, type MemoChange, type Run, succeeded, type Task, valueIn } from './history.ts';
 
@@ -93,7 +93,7 @@ export function cardStateOf(run: Run): CardState {
   function readAtRest(message: Message, now: number): void {
     const before = decide(card, now);
     card = read(shown ? card : present(card, before, now), message, now);
-    shown = digest(decide(card, now)) === digest(before);
+    shown = hashOf(decide(card, now)) === hashOf(before);
   }
 
   function follow(command: Task['commands'][number], later: Task['commands'], now: number): void {
@@ -161,7 +161,7 @@ function actionOf({ name, args: [first, second] }: Call): Action | null {
 function toldBy(call: Call, plan: Card, { taskQueue }: Run): { key: string; mark: string; heard: boolean } {
   const member = plan.plan?.members.find(({ key }) => ids.card(taskQueue, { ...plan, key }) === call.to);
   const [news] = call.args[0] as News[];
-  return { key: member?.key ?? '', mark: digest(news, 16), heard: succeeded(call) };
+  return { key: member?.key ?? '', mark: hashOf(news, 16), heard: succeeded(call) };
 }
 
 /** The card with the stage, the status and the ask that people saw. */
@@ -170,7 +170,7 @@ function showing(card: Card, { stage, status, ask }: View, now: number): Card {
   if (ask.id === card.ask?.id) return { ...card, stage, status, ask };
   const { id, ...raised } = ask;
   // An ask that was raised before comes back under its id.
-  const lastAsk = card.asked.some((entry) => entry.id === id) ? { id, about: digest([ask.kind, id], 16) } : null;
+  const lastAsk = card.asked.some((entry) => entry.id === id) ? { id, about: hashOf([ask.kind, id], 16) } : null;
   const asking = present({ ...card, lastAsk }, { kind: 'ask', stage, ask: raised, about: id, until: null }, now);
   const asked = asking.asked.map((entry) => (entry.id === asking.ask?.id ? { ...entry, id } : entry));
   return keepAsk({ ...asking, status, ask, asked, lastAsk: asking.lastAsk && { ...asking.lastAsk, id } }, now);

@@ -1,7 +1,7 @@
 // Jidoka 0.1.0 wrote no checkpoints. The state of its runs is read off their input, their memos and their calls.
 import type { Need } from '../../domain/fleet.ts';
 import { isCard, type Saved, STATE_VERSION } from '../../domain/migrations/versions.ts';
-import type { CardId } from '../../domain/names.ts';
+import type { CardId } from '../../domain/work-item/names.ts';
 import type { JobState } from '../checkpoints.ts';
 import { ids } from '../messages.ts';
 import { cardStateOf } from './0.1.0-card.ts';

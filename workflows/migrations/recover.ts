@@ -4,7 +4,7 @@ import { keepAsk } from '../../domain/card/present.ts';
 import type { Card } from '../../domain/card/state.ts';
 import { migrate } from '../../domain/migrations/migrate.ts';
 import { isCard, type Recorded, type Saved } from '../../domain/migrations/versions.ts';
-import type { CardState } from '../card-state.ts';
+import type { CardState } from '../card/state.ts';
 import { callKey, isSaved, isTakeover, JOBS, type RunMemo, type RunRef } from '../checkpoints.ts';
 import { stateOf010 } from './0.1.0.ts';
 import { type Call, callsOf, fetchRun, type Run } from './history.ts';

@@ -1,0 +1,112 @@
+// Looking at the base branch itself.
+
+import type { Failure } from '../../domain/card/work.ts';
+import { PermanentError } from '../../domain/faults.ts';
+import { isDue, redBaseOf } from '../../domain/gate/red-base.ts';
+import { tail } from '../../domain/limits.ts';
+import type { RedBase } from '../../domain/policy.ts';
+import { landingTrailer } from '../../domain/text/change.ts';
+import { code } from '../../domain/text/markdown.ts';
+import type { BaseHealth } from '../../domain/upkeep/signals.ts';
+import type { LastRound } from '../../domain/upkeep/state.ts';
+import { charterAt, run } from '../workspace/checkouts.ts';
+import type { StepContext } from '../workspace/context.ts';
+import { unlessJustFailed } from '../workspace/set-up.ts';
+import { alone, type GateOrder, gate, inGateCheckout, isRed } from './gate.ts';
+
+/** How far back the first bad commit is looked for. */
+const HISTORY = 256;
+
+export const gateAlone = async (
+  context: StepContext,
+  commit: string,
+  order?: Partial<GateOrder>,
+): Promise<RedBase | null> => redBaseOf(commit, await gate(context, { ...alone(commit), ...order }));
+
+/** Looks whether a red base has been mended, by a commit or outside. Cards that wait for set-up need no more than that. */
+export async function recheckBase(context: StepContext, { inSetUp }: RedBase): Promise<RedBase | null> {
+  const { project } = context;
+  const { tip } = await project.mirror.fetchBase();
+  if (!inSetUp)
+    return gateAlone(context, tip, { rerun: (known) => isRed(known) && isDue(known, project.policy, Date.now()) });
+  return brokenSetUp(context, tip);
+}
+
+/** The base, where set-up fails on it. */
+export async function brokenSetUp(context: StepContext, base: string): Promise<RedBase | null> {
+  const charter = await charterAt(context.project, base);
+  const failure = await unlessJustFailed(context, { base, retry: false }, () =>
+    inGateCheckout(context, alone(base), charter, async () => {}),
+  );
+  return redBaseOf(base, { failure, inSetUp: true });
+}
+
+/** Null when it is the same red commit as last time. */
+export async function examineBase(
+  context: StepContext,
+  { lastGreen, red, suspect }: LastRound,
+): Promise<BaseHealth | null> {
+  const { mirror } = context.project;
+  const { tip } = await mirror.fetchBase();
+  const green = { kind: 'green', commit: tip, flaky: false } as const;
+  const line = await mirror.firstParents(tip, HISTORY);
+  const parent = line.at(-2);
+  // What the factory landed itself was gated on its way in.
+  if (!suspect && parent && (await mirror.findCommit(parent, tip, landingTrailer(''))) === tip) return green;
+  const first = await gate(context, { ...alone(tip), once: true });
+  const suspected = redBaseOf(tip, first);
+  if (!suspected) return green;
+  if (tip === red?.redBase.commit) return null;
+
+  const known = lastGreen ? line.indexOf(lastGreen) : -1;
+  if (
+    lastGreen &&
+    known >= 0 &&
+    (await gate(context, { ...alone(lastGreen), once: true, unremembered: true })).failure
+  ) {
+    return { kind: 'environment', redBase: suspected };
+  }
+  // The tip goes last, or an outage that ended in between would be blamed on a commit.
+  const redBase = await gateAlone(context, tip, { once: true, rerun: isRed });
+  if (!redBase) return { ...green, flaky: !first.remembered };
+  return { kind: 'red', redBase, cause: await firstBad(context, line, known) };
+}
+
+/** `line` ends red, and is green at the place `good`. With none known, it steps back ever further to find one. */
+async function firstBad(context: StepContext, line: string[], known: number): Promise<string | null> {
+  const isGreen = (place: number): Promise<boolean> =>
+    gateAlone(context, line[place] ?? '').then(
+      (redBase) => !redBase,
+      (error) => (error instanceof PermanentError ? false : Promise.reject(error)),
+    );
+  let [good, bad] = [known, line.length - 1];
+  for (let stride = 1; good < 0 && bad > 0; stride *= 2) {
+    const place = Math.max(0, bad - stride);
+    if (await isGreen(place)) good = place;
+    else bad = place;
+  }
+  while (good >= 0 && bad - good > 1) {
+    const middle = Math.floor((good + bad) / 2);
+    if (await isGreen(middle)) good = middle;
+    else bad = middle;
+  }
+  return good < 0 ? null : (line[bad] ?? null);
+}
+
+/** Runs a routine's `when` on the base. It gives the command's output when there is work, and null when there is none. */
+export async function lookForWork(context: StepContext, command: string): Promise<string | null> {
+  const { project, host } = context;
+  const { tip } = await project.mirror.fetchBase();
+  const { timeouts } = project.policy;
+  const refuse = ({ name, tail: text }: Failure): never => {
+    throw new PermanentError(`${code(name)} failed: ${tail(text, 400)}`);
+  };
+  let output: string | null = null;
+  const setUp = await inGateCheckout(context, alone(tip), await charterAt(project, tip), async (place) => {
+    const result = await run(context, place, { command, group: 'step', timeout: timeouts.gate });
+    if (result.kind === 'timedOut') return refuse({ name: command, tail: 'It took too long.' });
+    if (result.code > 1) refuse({ name: command, tail: `${result.tail}\nIt exited with code ${result.code}.` });
+    if (result.code === 0) output = host.mask(result.stdout).trim();
+  });
+  return setUp ? refuse(setUp) : output;
+}

@@ -1,0 +1,74 @@
+// Acceptance tests that one role writes first, and that no other may change.
+
+import type { FileChange } from '../../domain/card/work.ts';
+import type { FrozenFiles, Objection } from '../../domain/steps.ts';
+import { pathList } from '../../domain/text/change.ts';
+import { code } from '../../domain/text/markdown.ts';
+import type { Draft } from '../../domain/turn/roles.ts';
+import { covering } from '../../domain/turn/scope.ts';
+import type { StepContext } from '../workspace/context.ts';
+import type { HostProject } from '../workspace/host.ts';
+import { passingOnBase } from './gate.ts';
+import { pathsOf } from './inspect.ts';
+
+export const frozenGlobs = ({ frozenTests }: HostProject): string[] =>
+  frozenTests ? [...frozenTests.files, ...frozenTests.config] : [];
+
+export function withFrozenTests({ frozenTests }: HostProject, draft: Draft): Draft {
+  if (!frozenTests) return draft;
+  const { command, files } = frozenTests;
+  const others = draft.acceptance.filter(({ check }) => check !== command);
+  return {
+    ...draft,
+    acceptance: [...others, { text: 'The frozen acceptance tests pass.', check: command }],
+    scope: { ...draft.scope, in: [...new Set([...draft.scope.in, ...files])] },
+  };
+}
+
+async function blobsAt({ mirror }: HostProject, commit: string, paths: string[]): Promise<FrozenFiles> {
+  const ids = new Map((await mirror.listFiles(commit)).map(({ path, id }) => [path, id]));
+  return Object.fromEntries(paths.map((path) => [path, ids.get(path) ?? null]));
+}
+
+/** Takes what the test role wrote between `from` and `head`, if that is only tests and they fail on the base. */
+export async function freeze(
+  context: StepContext,
+  base: string,
+  from: string,
+  head: string,
+): Promise<{ objection: Objection } | { frozen: FrozenFiles }> {
+  const { project } = context;
+  const { mirror, frozenTests } = project;
+  if (!frozenTests) return { frozen: {} };
+  const isFrozen = covering(frozenGlobs(project));
+  const stray = pathsOf(await mirror.changes(from, head)).filter((path) => !isFrozen(path));
+  if (stray.length > 0) {
+    return {
+      objection: { kind: 'scope', text: `The test role writes only tests, and it changed ${pathList(stray)}.` },
+    };
+  }
+
+  const frozen = await blobsAt(project, head, pathsOf(await mirror.changes(base, head)).filter(isFrozen));
+  const testsAlone = await mirror.commit(await mirror.overlay(base, frozen), [base], 'The tests alone');
+  const wroteNone = Object.keys(frozen).length === 0;
+  if (
+    !wroteNone &&
+    (await passingOnBase(context, { commit: testsAlone, base, checks: [frozenTests.command] })).length === 0
+  )
+    return { frozen };
+  const text = `${code(frozenTests.command)} has no new test that fails without the change, so it would prove nothing.`;
+  return { objection: { kind: 'claim', text } };
+}
+
+/** The tests and runner's files that are not as the test role left them. `files` is the card's whole change. */
+export async function thawedPaths(
+  project: HostProject,
+  frozen: FrozenFiles | null,
+  head: string,
+  files: FileChange[],
+): Promise<string[]> {
+  if (!frozen || !project.frozenTests) return [];
+  const paths = [...new Set([...Object.keys(frozen), ...pathsOf(files).filter(covering(frozenGlobs(project)))])];
+  const now = await blobsAt(project, head, paths);
+  return paths.filter((path) => now[path] !== frozen[path]);
+}

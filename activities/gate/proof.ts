@@ -1,0 +1,85 @@
+// Whether a project's set-up and gate work on its base, and whether the gate can fail at all.
+
+import type { Failure, Gate } from '../../domain/card/work.ts';
+import { type Pin, pinProblem, pinsOf } from '../../domain/detect/pins.ts';
+import { mainSources } from '../../domain/detect/proposals.ts';
+import type { Charter } from '../../domain/gate/charter.ts';
+import { charterAt, run, runAll } from '../workspace/checkouts.ts';
+import type { LocalContext } from '../workspace/context.ts';
+import type { Revision } from '../workspace/set-up.ts';
+import { treeAt } from './definition.ts';
+import { alone, gate, inGateCheckout } from './gate.ts';
+
+const FILES_BROKEN = 2;
+/** It parses in no language. */
+const NONSENSE = 'this is ) not ( source code }{\n';
+const VERSION_TIMEOUT = 60_000;
+const AFRESH = { once: true, unremembered: true };
+
+export const gateOnBase = (context: LocalContext, base: string): Promise<Gate> =>
+  gate(context, { ...alone(base), unremembered: true });
+
+/** Runs each command of the gate in one checkout, whatever became of the one before. */
+export async function tryEach(
+  context: LocalContext,
+  base: string,
+): Promise<{ setUp: Failure | null; failures: Failure[] }> {
+  const charter = await charterAt(context.project, base);
+  const failures: Failure[] = [];
+  const setUp = await inGateCheckout(context, alone(base), charter, async (place) => {
+    for (const command of charter.gate) {
+      const failure = await runAll(context, place, [command], 'step');
+      if (failure) failures.push(failure);
+    }
+    await context.project.packages.keep({ tmp: place.tmp, base });
+  });
+  return { setUp, failures };
+}
+
+export interface Breakage {
+  path: string;
+  noticed: boolean;
+}
+
+/** Puts nonsense in the main source files, one at a time, and gates each tree. These commits stay in the mirror. */
+export async function breakSources(context: LocalContext, base: string): Promise<Breakage[]> {
+  const { mirror } = context.project;
+  const sizes = new Map((await mirror.listFiles(base)).map(({ path, size }) => [path, size]));
+  const tree = await treeAt(mirror, base);
+  const found: Breakage[] = [];
+  for (const path of await mainSources(tree, (file) => sizes.get(file) ?? 0, FILES_BROKEN)) {
+    context.log.line(`# With nonsense in ${path}, the gate should go red.`);
+    const blob = await mirror.writeBlob(`${await tree.read(path)}\n${NONSENSE}`);
+    const commit = await mirror.commit(await mirror.overlay(base, { [path]: blob }), [base], 'Break a source file');
+    // The change is the factory's own, so set-up may have its secrets.
+    const seen = { ...context, step: { ...context.step, approved: commit } };
+    const { failure } = await gate(seen, { ...alone(base), commit, ...AFRESH });
+    found.push({ path, noticed: failure !== null });
+  }
+  return found;
+}
+
+/** The base's files in a commit of their own, so that a checkout with no set-up does not pass for one that filled the cache. */
+export async function withoutSetUp(
+  { project }: LocalContext,
+  base: string,
+): Promise<{ charter: Charter; at: Revision }> {
+  const commit = await project.mirror.commit(await project.mirror.treeOf(base), [base], 'The base, with no set-up');
+  return { charter: { ...(await charterAt(project, base)), setup: [], teardown: [] }, at: { commit, base } };
+}
+
+/** Where the tools that a checkout gets are not those that the repository pins. */
+export async function wrongVersions(context: LocalContext, base: string): Promise<string[]> {
+  const pins = await pinsOf(await treeAt(context.project.mirror, base));
+  if (pins.length === 0) return [];
+  const problems = new Map<Pin['tool'], string>();
+  const { charter, at } = await withoutSetUp(context, base);
+  await inGateCheckout(context, { ...alone(base), ...at }, charter, async (place) => {
+    for (const pin of pins) {
+      const result = await run(context, place, { command: pin.command, group: 'step', timeout: VERSION_TIMEOUT });
+      const problem = pinProblem(pin, result.kind === 'exited' && result.code === 0 ? result.stdout : null);
+      if (problem && !problems.has(pin.tool)) problems.set(pin.tool, problem);
+    }
+  });
+  return [...problems.values()];
+}

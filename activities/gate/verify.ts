@@ -1,0 +1,78 @@
+import { checksOf } from '../../domain/card/contract.ts';
+import type { Gate } from '../../domain/card/work.ts';
+import { isDue, redBaseOf } from '../../domain/gate/red-base.ts';
+import type { RedBase } from '../../domain/policy.ts';
+import type { VerifyResult, VerifyStep } from '../../domain/steps.ts';
+import { pathList } from '../../domain/text/change.ts';
+import { charterAt } from '../workspace/checkouts.ts';
+import { inSlot, type StepContext } from '../workspace/context.ts';
+import { catchUp } from './catch-up.ts';
+import { thawedPaths } from './frozen.ts';
+import { alone, gate, isRed, passingOnBase, type Remembered, runEach } from './gate.ts';
+import { overviewOf, scopeBreach } from './inspect.ts';
+
+/** Takes in a person's pushes and the base, checks the scope, and runs the gate. */
+export async function verify(context: StepContext, step: VerifyStep): Promise<VerifyResult> {
+  const { project } = context;
+  const caughtUp = await inSlot(context, context.host.slots.git, step.priority, () => catchUp(project.mirror, step));
+  if ('commit' in caughtUp) return { kind: 'merged', commit: caughtUp.commit };
+  const { work, conflicts } = caughtUp;
+  if (conflicts.length > 0) return { kind: 'conflict', work, paths: conflicts };
+
+  const { base, head } = work;
+  const files = await project.mirror.changes(base, head);
+  if (files.length === 0) return { kind: 'empty', work };
+  const breach = await scopeBreach(project, step.contract, base, files);
+  if (breach) return { kind: 'outOfScope', work, text: breach };
+
+  const thawed = await thawedPaths(project, step.frozen, head, files);
+  if (thawed.length > 0) return { kind: 'thawed', work, text: `Frozen files have changed: ${pathList(thawed)}.` };
+
+  const checks = checksOf(step.contract);
+  // The frozen tests were tried on the base when they were written.
+  const untried = checks.filter((check) => check !== project.frozenTests?.command);
+  const passOnBase = step.tryChecksOnBase
+    ? await passingOnBase(context, { commit: base, base, checks: untried })
+    : null;
+  const startedAt = Date.now();
+  const order = {
+    commit: head,
+    base,
+    checks,
+    rank: step.priority,
+    excused: step.excused,
+    ...(step.again && { rerun: isRed }),
+  };
+  const { remembered: _, ...gated } = await gate(context, order);
+  const redBase = await sameOnBase(context, base, gated, startedAt);
+  const overview = await overviewOf(context, work, files);
+  return {
+    kind: 'gated',
+    work,
+    gate: { ...gated, ...(redBase && { onBaseToo: true }) },
+    passOnBase,
+    redBase,
+    overview,
+  };
+}
+
+/** Before a repair is paid for: whether the base fails at the same command, without the change. */
+async function sameOnBase(context: StepContext, base: string, gated: Gate, since: number): Promise<RedBase | null> {
+  const { project, step } = context;
+  const name = gated.failure?.name;
+  if (name === undefined || gated.lackedSecrets) return null;
+  const { setup, gate: commands, stopHooks } = await charterAt(project, base);
+  if (![...setup, ...commands, ...stopHooks.map(({ command }) => command)].includes(name)) return null;
+
+  context.log.line('Now the base, without the change.');
+  // A base that was green may have gone red since, with an outage or the date.
+  const rerun = (known: Remembered): boolean =>
+    isRed(known) ? isDue(known, project.policy, Date.now()) : known.at < since;
+  const onBase = await gate(context, { ...alone(base), rank: step.priority, rerun });
+  if (onBase.failure?.name === name) return redBaseOf(base, onBase);
+  // The base may not have come that far.
+  const upToIt = commands.slice(0, commands.indexOf(name) + 1);
+  if (!onBase.failure || !upToIt.includes(onBase.failure.name)) return null;
+  const { failures } = await runEach(context, { ...alone(base), checks: upToIt, rank: step.priority });
+  return redBaseOf(base, { failure: failures.at(-1) ?? null });
+}

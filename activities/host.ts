@@ -1,0 +1,52 @@
+import { examineBase, lookForWork, recheckBase } from './gate/base.ts';
+import { gate } from './gate/gate.ts';
+import { prove } from './gate/prove.ts';
+import { verify } from './gate/verify.ts';
+import { finish } from './merge/finish.ts';
+import { land, trial } from './merge/land.ts';
+import { publish } from './merge/publish.ts';
+import { deploy, rollBack, survey } from './release/release.ts';
+import { turn } from './turn/turn.ts';
+import type { HostActivities } from './types.ts';
+import { withRules } from './upkeep/rules.ts';
+import { inSlot, inWorkspace, projectStep } from './workspace/context.ts';
+import type { Host } from './workspace/host.ts';
+
+export function createHostActivities(host: Host): HostActivities {
+  return {
+    turn: (step) => inWorkspace(host, step, (context) => turn(context, step)),
+    verify: (step) => inWorkspace(host, step, (context) => verify(context, step)),
+    publish: (step) =>
+      inWorkspace(host, step, (context) =>
+        inSlot(context, host.slots.git, step.priority, () => publish(context, step)),
+      ),
+    trial: (ticket, ahead) => inWorkspace(host, ticket, (context) => trial(context, ticket, ahead)),
+    land: (ticket) => inWorkspace(host, ticket, (context) => land(context, ticket)),
+    finish: (step) => inWorkspace(host, step, (context) => finish(context, step)),
+
+    gateBase: (project, known) =>
+      inWorkspace(host, projectStep(project, 'base'), (context) => recheckBase(context, known)),
+
+    examineBase: (project, last) =>
+      inWorkspace(host, projectStep(project, 'base'), (context) => examineBase(context, last)),
+    lookForWork: (project, command) =>
+      inWorkspace(host, projectStep(project, 'when'), (context) => lookForWork(context, command)),
+    withRules: (step, commit, changes) => inWorkspace(host, step, ({ project }) => withRules(project, commit, changes)),
+    passes: (step, { base, head }, checks) =>
+      inWorkspace(
+        host,
+        step,
+        async (context) => !(await gate(context, { commit: head, base, checks, rank: step.priority })).failure,
+      ),
+
+    found: (step) => inWorkspace(host, step, ({ project }) => project.mirror.found()),
+    prove: (step) => inWorkspace(host, step, (context) => prove(context, step)),
+
+    survey: (order) =>
+      inWorkspace(host, projectStep(order.project, 'release', order.log), (context) => survey(context, order)),
+    deploy: (move) =>
+      inWorkspace(host, projectStep(move.project, 'release', move.log), (context) => deploy(context, move)),
+    rollBack: (move) =>
+      inWorkspace(host, projectStep(move.project, 'release', move.log), (context) => rollBack(context, move)),
+  };
+}

@@ -1,0 +1,121 @@
+import { checksOf } from '../../domain/card/contract.ts';
+import type { Work } from '../../domain/card/work.ts';
+import type { MergeOutcome } from '../../domain/ports/code-host.ts';
+import type { Mirror } from '../../domain/ports/git.ts';
+import type { Ahead, LandResult, Ticket } from '../../domain/steps.ts';
+import { say } from '../../domain/text/asks.ts';
+import { landingTrailer } from '../../domain/text/change.ts';
+import { code } from '../../domain/text/markdown.ts';
+import { checkChanges } from '../gate/definition.ts';
+import { gate } from '../gate/gate.ts';
+import { scopeBreach } from '../gate/inspect.ts';
+import type { StepContext } from '../workspace/context.ts';
+import { lastLook } from './last-look.ts';
+
+/** The queue's gates go before those of cards that are still being written. */
+const HEAD_RANK = -1000;
+/** How often the base may move under one attempt before the card is sent back. */
+const RACES = 5;
+
+const sentBack = (text: string, blamed = false): LandResult => ({ kind: 'sentBack', text, blamed });
+
+/** Gates the tree that the base will have if all those ahead land. It only fills the gate's memory. */
+export async function trial(context: StepContext, ticket: Ticket, ahead: Ahead[]): Promise<boolean> {
+  const { mirror } = context.project;
+  let { tip: base } = await mirror.fetchBase();
+  for (const { work } of ahead) {
+    const candidate = await squash(mirror, base, work, 'A card ahead in the merge queue');
+    if ('commit' in candidate) base = candidate.commit;
+  }
+  const candidate = await squash(mirror, base, ticket.work, ticket.subject);
+  if ('conflicts' in candidate) return false;
+  const order = { commit: candidate.commit, base, checks: checksOf(ticket.contract), rank: HEAD_RANK + ahead.length };
+  return !(await gate(context, order)).failure;
+}
+
+/** Builds the ticket's change on the base as it is now, gates that tree, and merges exactly that. */
+export async function land(context: StepContext, ticket: Ticket): Promise<LandResult> {
+  for (let race = 0; race < RACES; race++) {
+    const result = await attempt(context, ticket);
+    if (result) return result;
+    context.log.line('The base moved, so the change is built on it again.');
+  }
+  return sentBack('The base keeps moving before the change can be merged.');
+}
+
+async function attempt(context: StepContext, ticket: Ticket): Promise<LandResult | null> {
+  const { host, project } = context;
+  const { mirror, codeHost } = project;
+  const { work, subject, body, pullRequest } = ticket;
+  const [{ branch: baseBranch, tip: base }, wanted] = await Promise.all([
+    mirror.fetchBase(),
+    host.gateway.standsBy(ticket, ticket.id),
+  ]);
+  await mirror.ensureCommit(work.head, work.ref);
+  // Before the look, or the code host's queue could merge it just after.
+  if (!wanted && pullRequest !== null) await codeHost.pullRequests?.ensureDequeued?.(pullRequest);
+  const landed =
+    pullRequest === null
+      ? await mirror.findCommit(work.base, base, landingTrailer(ticket.life))
+      : (await codeHost.pullRequests?.read(pullRequest))?.mergedCommit;
+  if (landed) return { kind: 'merged', commit: landed };
+  // A card that is leaving only needed to know that it has not merged.
+  if (!wanted) return { kind: 'withdrawn' };
+
+  if (!(await mirror.isAncestor(work.base, base)))
+    return sentBack('The base was force-pushed, so the change moves onto it.');
+  const candidate = await squash(mirror, base, work, `${subject}\n\n${body}`);
+  if ('conflicts' in candidate) return sentBack(say.conflict(candidate.conflicts), true);
+  const files = await mirror.changes(base, candidate.commit);
+  const unfit = files.length === 0 ? say.empty : await scopeBreach(project, ticket.contract, base, files);
+  if (unfit) return sentBack(unfit, true);
+  // The base's checks may have come to use a file that the card changes.
+  if (!ticket.mergeApproved && (await checkChanges(project, base, candidate.commit)).length > 0) {
+    return sentBack('On the newest base, the change alters what checks it.');
+  }
+  const order = { commit: candidate.commit, base, checks: checksOf(ticket.contract), rank: HEAD_RANK };
+  const { remembered, ...gated } = await gate(context, order);
+  if (gated.failure) return sentBack(`On the newest base, the gate is red at ${code(gated.failure.name)}.`, true);
+
+  const objection = await lastLook(context, ticket, baseBranch);
+  if (objection) return sentBack(objection);
+  if (!(await host.gateway.standsBy(ticket, ticket.id))) return { kind: 'withdrawn' };
+  // An attempt that Temporal has given up on must not merge behind the queue's back.
+  context.heartbeat.signal.throwIfAborted();
+  const outcome = await codeHost.merge({
+    baseBranch,
+    base,
+    subject,
+    body,
+    squashed: { commit: candidate.commit, gitDir: mirror.gitDir },
+    pullRequest: pullRequest === null ? null : { number: pullRequest, head: work.head },
+  });
+  return outcome.kind === 'merged' ? { ...outcome, gate: gated, regated: !remembered } : notMerged(outcome);
+}
+
+function notMerged(outcome: Exclude<MergeOutcome, { kind: 'merged' }>): LandResult | null {
+  switch (outcome.kind) {
+    case 'baseMoved':
+      return null;
+    case 'behind':
+      return sentBack('The code host wants the branch brought up to date with the base.');
+    case 'pullRequestChanged':
+      return sentBack('The pull request has changed.');
+    case 'enqueued':
+      return { kind: 'held', reason: null, text: "In the code host's merge queue." };
+    case 'blocked':
+      return { kind: 'held', reason: outcome.reason, text: outcome.text };
+  }
+}
+
+/** The work as one commit on `base`. */
+async function squash(
+  mirror: Mirror,
+  base: string,
+  work: Work,
+  message: string,
+): Promise<{ commit: string } | { conflicts: string[] }> {
+  await mirror.ensureCommit(work.head, work.ref);
+  const { tree, conflicts } = await mirror.merge(base, work.head);
+  return conflicts.length > 0 ? { conflicts } : { commit: await mirror.commit(tree, [base], message) };
+}

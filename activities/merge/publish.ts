@@ -1,0 +1,32 @@
+import { PermanentError } from '../../domain/faults.ts';
+import type { PublishResult, PublishStep } from '../../domain/steps.ts';
+import type { StepContext } from '../workspace/context.ts';
+
+/** Pushes the card's branch, and opens its pull request or brings that up to date. */
+export async function publish({ project }: StepContext, step: PublishStep): Promise<PublishResult> {
+  const { mirror, codeHost } = project;
+  const { work, branch, title, body } = step;
+  const pulls = codeHost.pullRequests;
+  if (!pulls) throw new PermanentError("This host's configuration has a code host with no pull requests.");
+
+  // Read first: opening one for a branch whose pull request a person has merged or closed would make a second.
+  const known = step.number === null ? null : await pulls.read(step.number);
+  if (known?.mergedCommit) return { kind: 'merged', commit: known.mergedCommit };
+  if (known?.state === 'closed') return { kind: 'closed' };
+
+  const ref = `refs/heads/${branch}`;
+  await mirror.ensureCommit(work.head, work.ref);
+  const pushed = await mirror.fetchRef(ref);
+  const replace = step.replace || pushed === work.replaces;
+  if (pushed && !replace && !(await mirror.isAncestor(pushed, work.head))) return { kind: 'branchMoved' };
+  if (pushed !== work.head && !(await mirror.push(work.head, ref, pushed))) return { kind: 'branchMoved' };
+
+  const { number, url } = await pulls.ensureOpen({
+    branch,
+    baseBranch: (await mirror.fetchBase()).branch,
+    title,
+    body,
+  });
+  if (step.review.findings.length > 0) await pulls.ensureFindings(number, { ...step.review, head: work.head });
+  return { kind: 'published', number, url };
+}

@@ -1,0 +1,109 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Failure, short } from '../../domain/card/work.ts';
+import type { Mirror } from '../../domain/ports/git.ts';
+import type { Move, Survey, SurveyOrder } from '../../domain/release.ts';
+import { code, fenced, paragraphs } from '../../domain/text/markdown.ts';
+import { charterAt } from '../workspace/checkouts.ts';
+import type { StepContext } from '../workspace/context.ts';
+import { keepOnly, openReleaseCheckout, type ReleaseCheckout } from './checkout.ts';
+
+const HEALTH_POLL = 1000;
+const HASH = /\b[0-9a-f]{7,64}\b/gi;
+
+type Health = { live: string } | { live: null; text: string };
+
+const failureText = ({ name, tail }: Failure): string => paragraphs(`${code(name)} failed:`, fenced(tail));
+
+/** Null while the project is paused, unless a release was under way. */
+export async function survey(
+  context: StepContext,
+  { project, commits, awaiting }: SurveyOrder,
+): Promise<Survey | null> {
+  const { mirror } = context.project;
+  if (!awaiting && (await context.host.gateway.isPaused(project))) return null;
+  await mirror.fetchBase();
+  const inOrder = await oldestFirst(mirror, commits);
+  const site = await openReleaseCheckout(context, inOrder.at(-1) ?? '', 'as it is');
+  const { health } = await charterAt(context.project, site.commit);
+  if (awaiting) await awaitHealth(context, site, health, (live) => mirror.isAncestor(awaiting, live));
+  const { live } = await healthOf(context, site, health);
+  const contained = [];
+  for (const commit of commits) if (live && (await mirror.isAncestor(commit, live))) contained.push(commit);
+  return { live, contained, inOrder };
+}
+
+export async function deploy(context: StepContext, { commit, previous }: Move): Promise<string | null> {
+  const { mirror } = context.project;
+  await mirror.fetchBase();
+  const { release, health } = await charterAt(context.project, commit);
+  if (previous && !(await mirror.isAncestor(previous, commit))) {
+    return `${short(commit)} was not released: it does not contain ${short(previous)}, which is live. Merge that into the base.`;
+  }
+  const site = await openReleaseCheckout(context, commit, 'clean');
+  const { failure } = await site.change(release, previous);
+  const unwell = failure
+    ? failureText(failure)
+    : await awaitHealth(context, site, health, (live) => mirror.isAncestor(commit, live));
+  if (unwell) return paragraphs(`The release of ${short(commit)} failed.`, unwell);
+  await keepOnly(context, [commit, previous]);
+  return null;
+}
+
+export async function rollBack(context: StepContext, { commit, previous }: Move): Promise<string> {
+  if (!previous) return 'There is no earlier healthy release to go back to.';
+  await context.project.mirror.fetchBase();
+  const { rollback, health } = await charterAt(context.project, commit);
+  const well = (live: string): string => `${short(live)} is live and healthy.`;
+  const { live: found } = await healthOf(context, await openReleaseCheckout(context, commit, 'as it is'), health);
+  if (found && found !== commit) return well(found);
+  if (rollback.length === 0) return 'The charter has no `rollback`, so nothing was undone. Look at what is live.';
+
+  const site = await openReleaseCheckout(context, previous, 'clean');
+  const { failure } = await site.change(rollback, commit);
+  const unwell = failure
+    ? failureText(failure)
+    : await awaitHealth(context, site, health, async (live) => live === previous);
+  return unwell
+    ? paragraphs('The rollback failed too. Look at what is live.', unwell)
+    : `It was rolled back. ${well(previous)}`;
+}
+
+async function healthOf({ project }: StepContext, site: ReleaseCheckout, commands: string[]): Promise<Health> {
+  const { failure, stdout } = await site.look(commands);
+  if (failure) return { live: null, text: failureText(failure) };
+  for (const hash of (stdout.match(HASH) ?? []).slice(0, 20)) {
+    const live = await project.mirror.commitNamed(hash.toLowerCase());
+    if (live) return { live };
+  }
+  return {
+    live: null,
+    text: paragraphs('The health check passes, but prints no commit of the repository:', fenced(stdout)),
+  };
+}
+
+/** Null once a commit that `fits` is live and well. Otherwise what the last check found. */
+async function awaitHealth(
+  context: StepContext,
+  site: ReleaseCheckout,
+  commands: string[],
+  fits: (live: string) => Promise<boolean>,
+): Promise<string | null> {
+  const deadline = Date.now() + context.project.policy.timeouts.health;
+  for (;;) {
+    const health = await healthOf(context, site, commands);
+    if (health.live !== null && (await fits(health.live))) return null;
+    if (Date.now() >= deadline)
+      return health.live === null ? health.text : `The health check reports ${short(health.live)}.`;
+    await sleep(HEALTH_POLL, null, { signal: context.heartbeat.signal });
+  }
+}
+
+async function oldestFirst(mirror: Mirror, commits: string[]): Promise<string[]> {
+  const ordered: string[] = [];
+  for (const commit of commits) {
+    let place = ordered.length;
+    while (place > 0 && !(await mirror.isAncestor(ordered[place - 1] ?? commit, commit))) place--;
+    ordered.splice(place, 0, commit);
+  }
+  return ordered;
+}

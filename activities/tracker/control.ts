@@ -1,0 +1,29 @@
+import PQueue from 'p-queue';
+import type { Artifacts } from '../../domain/ports/artifacts.ts';
+import type { Chat } from '../../domain/ports/chat.ts';
+import type { CodeHost } from '../../domain/ports/code-host.ts';
+import type { WorkflowGateway } from '../../domain/ports/gateway.ts';
+import type { Tracker } from '../../domain/ports/tracker.ts';
+
+/** A project, as a control worker has it. */
+export interface ControlledProject {
+  tracker: Tracker;
+  codeHost: CodeHost;
+  chat: Chat | null;
+  baseBranch(): Promise<string>;
+}
+
+export interface Control {
+  project(name: string): ControlledProject;
+  artifacts: Artifacts;
+  gateway: WorkflowGateway;
+  mask(text: string): string;
+}
+
+/** Does the job for every item, a few at a time. One that fails stops no other, and is thrown at the end. */
+export async function forEach<T>(items: T[], job: (item: T) => Promise<unknown>): Promise<void> {
+  const queue = new PQueue({ concurrency: 8 });
+  const results = await Promise.allSettled(items.map((item) => queue.add(() => job(item))));
+  const failed = results.find((result) => result.status === 'rejected');
+  if (failed) throw failed.reason;
+}

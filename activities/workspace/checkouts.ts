@@ -1,0 +1,97 @@
+import { statfs } from 'node:fs/promises';
+import type { Failure } from '../../domain/card/work.ts';
+import { CHARTER_FILE, type Charter, HOOKS_FILE, readCharter } from '../../domain/gate/charter.ts';
+import type { Checkout } from '../../domain/ports/git.ts';
+import type { ShellResult } from '../../domain/ports/shell.ts';
+import { code, durationText } from '../../domain/text/markdown.ts';
+import { groupOf, type LocalContext } from './context.ts';
+import type { HostProject } from './host.ts';
+
+const OUT_OF_DISK = /No space left on device|ENOSPC/i;
+/** A command that fails may free what it had written, so a disk need not be quite full. */
+const NEARLY_FULL = { bytes: 2 ** 30, files: 10_000 };
+
+/** Agents work in `work`. The gate runs in `gate`, which none of them ever sees. */
+export type Purpose = 'work' | 'gate';
+
+export interface CardCheckout {
+  purpose: Purpose;
+  checkout: Checkout;
+  tmp: string;
+  env: Record<string, string>;
+}
+
+export async function charterAt({ mirror, charter }: HostProject, base: string): Promise<Charter> {
+  const [file, hooks] = await Promise.all([mirror.readFile(base, CHARTER_FILE), mirror.readFile(base, HOOKS_FILE)]);
+  return readCharter({ charter: file, hooks }, charter);
+}
+
+export async function checkoutFor({ project, workspace }: LocalContext, purpose: Purpose): Promise<CardCheckout> {
+  const { dir, tmp } = await workspace.folders(purpose);
+  const own = {
+    TMPDIR: tmp,
+    COMPOSE_PROJECT_NAME: `jidoka-${workspace.name}-${purpose}`,
+    JIDOKA_PORT_BASE: String(workspace.portBase(purpose)),
+  };
+  return { purpose, checkout: project.mirror.checkout(dir), tmp, env: { ...project.env, ...own } };
+}
+
+/** Runs commands in order, up to the first that fails. */
+export async function runAll(
+  context: LocalContext,
+  place: CardCheckout,
+  commands: string[],
+  group: Purpose | 'step',
+): Promise<Failure | null> {
+  const timeout = context.project.policy.timeouts.gate;
+  for (const command of commands) {
+    // As in CI, a script of several lines fails with any of them.
+    const script = command.includes('\n') ? `set -e\n${command}` : command;
+    const result = await run(context, place, { command: script, group, timeout });
+    if (result.kind === 'timedOut') {
+      return { name: command, tail: `${result.tail}\nIt was stopped after ${durationText(timeout)}.` };
+    }
+    if (result.code === 0) continue;
+    if (await ranOutOfDisk(place, result.tail))
+      throw new Error(`${code(command)} ran out of disk. Free some on the host.`);
+    return { name: command, tail: `${result.tail}\nIt exited with code ${result.code}.` };
+  }
+  return null;
+}
+
+/** A test may print these words too, so the disk is asked. */
+async function ranOutOfDisk({ checkout, tmp }: CardCheckout, output: string): Promise<boolean> {
+  if (!OUT_OF_DISK.test(output)) return output.includes('Disk quota exceeded');
+  const disks = await Promise.all([statfs(checkout.dir), statfs(tmp)]);
+  return disks.some(
+    ({ bavail, bsize, files, ffree }) => bavail * bsize < NEARLY_FULL.bytes || (files > 0 && ffree < NEARLY_FULL.files),
+  );
+}
+
+interface Run {
+  command: string;
+  group: Purpose | 'step';
+  timeout: number;
+  stdin?: string;
+}
+
+/** A command that was killed says nothing about the code, so that is a fault and not a result. */
+export async function run(
+  context: LocalContext,
+  place: CardCheckout,
+  order: Run,
+): Promise<Exclude<ShellResult, { kind: 'killed' }>> {
+  context.log.line(`$ ${order.command}`);
+  const result = await context.project.shell.run({
+    ...order,
+    cwd: place.checkout.dir,
+    env: place.env,
+    group: groupOf(context, order.group),
+    signal: context.heartbeat.signal,
+    log: context.log.write,
+  });
+  if (result.kind === 'killed') {
+    throw new Error(`${code(order.command)} was ended by ${result.signal}. The host may be out of memory.`);
+  }
+  return { ...result, tail: context.host.mask(result.tail) };
+}

@@ -1,0 +1,62 @@
+import type PQueue from 'p-queue';
+import { logRef } from '../../domain/work-item/names.ts';
+import { checkoutFor } from './checkouts.ts';
+import { aloneAt, groupOf, type LocalContext, type Owner, withContext } from './context.ts';
+import type { Host, Machine } from './host.ts';
+import { tearDownCheckout } from './set-up.ts';
+
+/** Runs teardown, ends what set-up left running, and removes the card's checkouts. */
+export async function tearDown(context: LocalContext): Promise<void> {
+  await groupOf(context, 'step').end();
+  for (const purpose of ['work', 'gate'] as const) await tearDownCheckout(context, await checkoutFor(context, purpose));
+  await context.workspace.clear();
+}
+
+/** Tears down the cards that have waited longest, until this one fits. They are rebuilt from their pushed work. */
+export async function makeRoom({ host, workspace }: LocalContext): Promise<void> {
+  const others = (await host.workspaces.list()).filter(
+    ({ name, hasCheckouts }) => hasCheckouts && name !== workspace.name,
+  );
+  let excess = others.length + 1 - host.worktrees;
+  for (const { name } of others) {
+    if (excess <= 0) return;
+    // A turn's edits that are not pushed yet would have to be paid for again.
+    const turn = await host.workspaces.open(name).notes.get<{ editing: string | null }>('turn');
+    if (turn?.editing || host.workspaceLocks.has(name)) continue;
+    excess--;
+    await tearDownIdle(host, name, 'clear');
+  }
+}
+
+/** A step keeps its workspace while it waits for a slot, so nobody else can tear it down. On a full disk it does so itself. */
+export async function giveRoom(context: LocalContext, slots: PQueue): Promise<void> {
+  if (slots.pending < slots.concurrency) return;
+  const kept = (await context.host.workspaces.list()).filter(({ hasCheckouts }) => hasCheckouts);
+  if (kept.length >= context.host.worktrees && kept.some(({ name }) => name === context.workspace.name))
+    await tearDown(context);
+}
+
+/** Removes the workspaces of cards that have ended or gone to another host. */
+export async function sweep(host: Host, hostId: string): Promise<void> {
+  for (const { name } of await host.workspaces.list()) {
+    if (host.workspaceLocks.has(name)) continue;
+    const owner = await host.workspaces.open(name).notes.get<Owner>('owner');
+    const card = owner && (await host.gateway.look(owner));
+    if (card?.running && card.view.life === owner?.life && (card.view.host ?? hostId) === hostId) continue;
+    if (host.workspaceLocks.has(name)) continue;
+    await tearDownIdle(host, name, 'remove');
+  }
+}
+
+function tearDownIdle(host: Machine, name: string, ending: 'clear' | 'remove'): Promise<void> {
+  return aloneAt(host, name, async () => {
+    const workspace = host.workspaces.open(name);
+    const owner = await workspace.notes.get<Owner>('owner');
+    if (!owner) return workspace.remove();
+    const step = { ...owner, priority: 0, ref: '', log: logRef(owner, owner.life, 'teardown') };
+    const heartbeat = { signal: new AbortController().signal, queued: false };
+    // Its project may have left the configuration, and with it the means to run its teardown.
+    await withContext(host, step, heartbeat, tearDown).catch(() => {});
+    await workspace[ending]();
+  });
+}

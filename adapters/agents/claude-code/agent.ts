@@ -1,0 +1,120 @@
+import { existsSync } from 'node:fs';
+import type { Options } from '@anthropic-ai/claude-agent-sdk';
+import { NO_USAGE } from '../../../domain/budget/usage.ts';
+import { messageOf } from '../../../domain/faults.ts';
+import type { Agent, TurnEnding, TurnRequest, TurnResponse } from '../../../domain/ports/agent.ts';
+import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import { explores, writes } from '../../../domain/turn/roles.ts';
+import { createMeter, type Meter } from '../anthropic/meter.ts';
+import { type Credential, readCredential } from './credential.ts';
+import { type CredentialProxy, credentialProxiesFor } from './credential-proxy.ts';
+import { diagnoseClaudeCode } from './diagnose.ts';
+import { endingOf, noCredential, usageOf } from './ending.ts';
+import type { ClaudeCodeOptions } from './options.ts';
+import { programVersion } from './package.ts';
+import { permissionsFor } from './permissions.ts';
+import { probeClaudeCode } from './probe.ts';
+import { type Program, withProgram } from './program.ts';
+import { toolSchema } from './structured-output.ts';
+import { follow } from './transcript.ts';
+
+const STOPPED = { kind: 'failed', message: 'The turn was stopped.' } as const;
+
+export function createClaudeCodeAgent(options: ClaudeCodeOptions, surroundings: Surroundings): Agent {
+  const openCredentialProxy = credentialProxiesFor(surroundings);
+  const name = `Claude Code ${programVersion()}`;
+
+  return {
+    async run(request: TurnRequest): Promise<TurnResponse> {
+      if (request.signal.aborted) return { ...STOPPED, usage: NO_USAGE };
+      if (request.capUsd !== undefined && request.capUsd <= 0) return { kind: 'capped', usage: NO_USAGE };
+      // Node would report a missing working folder as a missing program.
+      if (!existsSync(request.cwd)) {
+        return { kind: 'failed', message: `The worktree ${request.cwd} does not exist.`, usage: NO_USAGE };
+      }
+      let credential: Credential;
+      try {
+        credential = readCredential(options, surroundings);
+      } catch (error) {
+        return { kind: 'unauthorized', message: messageOf(error), usage: NO_USAGE };
+      }
+
+      const meter = createMeter(options.prices, request.spent);
+      try {
+        if (!request.sandbox) return await runTurn(options, request, meter, credential);
+        const proxy = await openCredentialProxy(credential, request, meter);
+        if (!proxy) return { ...noCredential(credential), usage: NO_USAGE };
+        return await runTurn(options, request, meter, proxy.credential, proxy).finally(proxy.close);
+      } catch (error) {
+        const ending: TurnEnding = { kind: 'failed', message: `Claude Code could not run: ${messageOf(error)}` };
+        return { ...(request.signal.aborted ? STOPPED : ending), usage: meter.total() };
+      }
+    },
+    diagnose: () => diagnoseClaudeCode(options, surroundings),
+    program: { name, probe: (sandbox) => probeClaudeCode(name, createClaudeCodeAgent, surroundings, sandbox) },
+  };
+}
+
+function runTurn(
+  options: ClaudeCodeOptions,
+  request: TurnRequest,
+  meter: Meter,
+  credential: Credential,
+  proxy?: CredentialProxy,
+): Promise<TurnResponse> {
+  const { prompt, signal, started, sandbox, role, log } = request;
+  const hooked = new Set<string>();
+  const walls = sandbox && proxy && { sandbox, writes: writes(role) || explores(role), port: proxy.port, log };
+
+  return withProgram(
+    { prompt, credential, started, walls, options: sdkOptions(options, request, hooked) },
+    async (program) => {
+      const release = stopOnAbort(program, signal, options.stopGrace);
+      const transcript = await follow(program, request, proxy ? undefined : meter.count).finally(release);
+      const usage = usageOf(transcript.result, meter.total());
+      request.spent(usage);
+      const ending = endingOf(transcript, request, credential, hooked);
+      // A turn that had finished a moment before the stop is not paid for twice.
+      if (ending.kind === 'output') return { ...ending, usage };
+      if (signal.aborted) return { ...STOPPED, usage };
+      return { ...(proxy?.capped() ? { kind: 'capped' } : ending), usage };
+    },
+  );
+}
+
+function sdkOptions(options: ClaudeCodeOptions, request: TurnRequest, hooked: Set<string>): Options {
+  return {
+    cwd: request.cwd,
+    // Left alone, the program retries for minutes, even with a wrong key.
+    env: { ...request.env, CLAUDE_CODE_MAX_RETRIES: String(options.retries) },
+    // Unpinned, it steps down to older models at a usage limit.
+    model: options.model,
+    effort: options.effort,
+    systemPrompt: { type: 'preset', preset: 'claude_code' },
+    settingSources: ['project'],
+    // Otherwise `@/some/path` in a card's text would put that file in the prompt.
+    verbatimPrompts: true,
+    outputFormat: { type: 'json_schema', schema: toolSchema(request.schema) },
+    maxBudgetUsd: request.capUsd,
+    // Only these carry a reply's final token counts.
+    includePartialMessages: true,
+    // A repository may ask for the program's own sandbox, which cannot start inside ours.
+    ...(request.sandbox && { sandbox: { enabled: false }, settingsDelivery: 'initialize' }),
+    ...permissionsFor(request, hooked),
+  };
+}
+
+/** An interrupt is quick and ends the running shell command, which a kill would orphan. Returns its own undoing. */
+function stopOnAbort(program: Program, signal: AbortSignal, grace: number): () => void {
+  let deadline: NodeJS.Timeout | undefined;
+  const stop = (): void => {
+    deadline = setTimeout(program.kill, grace);
+    program.session.interrupt().catch(program.kill);
+  };
+  if (signal.aborted) program.kill();
+  signal.addEventListener('abort', stop);
+  return () => {
+    signal.removeEventListener('abort', stop);
+    clearTimeout(deadline);
+  };
+}

@@ -1,0 +1,74 @@
+import type { SDKAssistantMessageError, SDKMessage, SDKResultMessage } from '@anthropic-ai/claude-agent-sdk';
+import type { BetaContentBlock } from '@anthropic-ai/sdk/resources/beta/messages';
+import type { ContentBlockParam } from '@anthropic-ai/sdk/resources/messages';
+import { messageOf } from '../../../domain/faults.ts';
+import type { TurnRequest } from '../../../domain/ports/agent.ts';
+import type { Count } from '../anthropic/meter.ts';
+import { textLines, toolErrorLine, toolLine } from '../anthropic/step-line.ts';
+import type { Program } from './program.ts';
+import { OUTPUT_TOOL } from './structured-output.ts';
+
+type Block = BetaContentBlock | ContentBlockParam;
+
+/** What the program told us that bears on how the turn ended. */
+export interface Transcript {
+  result?: SDKResultMessage;
+  /** What the output tool was last given. A result that reports the cap leaves it out. */
+  offered?: unknown;
+  /** The names of the other tools that ran, by the id of the call. */
+  ran: Map<string, string>;
+  /** Why the program's last reply is an error, where it is one. */
+  error?: SDKAssistantMessageError;
+  /** When a subscription's limit lifts, in milliseconds since the epoch. */
+  resetsAt?: number;
+  /** Why the program ended without a result. */
+  crash?: string;
+}
+
+/** Logs and counts the program's messages until its result. */
+export async function follow(program: Program, request: TurnRequest, count?: Count): Promise<Transcript> {
+  const transcript: Transcript = { ran: new Map() };
+  const called = new Map<string, string>();
+  try {
+    for await (const message of program.session) {
+      for (const line of linesOf(message, request.cwd)) request.log(line);
+      if (message.type === 'result') return { ...transcript, result: message };
+      if (message.type === 'stream_event') count?.(message.event);
+      if (message.type === 'assistant') transcript.error = message.error;
+      for (const block of blocksOf(message)) {
+        if (block.type === 'tool_use' && block.name === OUTPUT_TOOL) transcript.offered = block.input;
+        else if (block.type === 'tool_use') called.set(block.id, block.name);
+        if (block.type !== 'tool_result') continue;
+        // A call that was malformed or denied ends in an error before any hook. A command that failed has run.
+        const ran = !block.is_error || String(block.content).startsWith('Exit code');
+        const tool = called.get(block.tool_use_id);
+        if (tool && ran) transcript.ran.set(block.tool_use_id, tool);
+      }
+      if (message.type === 'rate_limit_event') {
+        const { status, resetsAt } = message.rate_limit_info;
+        transcript.resetsAt = status === 'rejected' && resetsAt ? resetsAt * 1000 : undefined;
+      }
+    }
+    return { ...transcript, crash: program.stderr() };
+  } catch (error) {
+    return { ...transcript, crash: `${messageOf(error)}\n${program.stderr()}` };
+  }
+}
+
+function blocksOf(message: SDKMessage): Block[] {
+  if (message.type !== 'assistant' && message.type !== 'user') return [];
+  return Array.isArray(message.message.content) ? message.message.content : [];
+}
+
+function linesOf(message: SDKMessage, cwd: string): string[] {
+  if (message.type === 'system' && message.subtype === 'api_retry') {
+    const cause = message.error_status ? `answered ${message.error_status}` : 'did not answer';
+    return [`The model's API ${cause}. Retry ${message.attempt} of ${message.max_retries}.`];
+  }
+  return blocksOf(message).flatMap((block) => {
+    if (block.type === 'text' && message.type === 'assistant') return textLines(block.text);
+    if (block.type === 'tool_use' && block.name !== OUTPUT_TOOL) return [toolLine(block.name, block.input, cwd)];
+    if (block.type !== 'tool_result' || !block.is_error) return [];
+    return [toolErrorLine(typeof block.content === 'string' ? block.content : JSON.stringify(block.content ?? ''))];
+  });
+}

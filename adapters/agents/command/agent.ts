@@ -1,0 +1,154 @@
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, realpathSync } from 'node:fs';
+import path from 'node:path';
+import { setImmediate as nextLoop } from 'node:timers/promises';
+import which from 'which';
+import { NO_USAGE } from '../../../domain/budget/usage.ts';
+import { messageOf } from '../../../domain/faults.ts';
+import { clip, LIMITS, tail } from '../../../domain/limits.ts';
+import type { Agent, TurnEnding, TurnRequest, TurnResponse } from '../../../domain/ports/agent.ts';
+import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
+import { type Cell, cellIn, launch } from '../../../domain/ports/sandbox.ts';
+import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import { explores, writes } from '../../../domain/turn/roles.ts';
+import { type LastLine, readLastLine } from './last-line.ts';
+import { readLines } from './lines.ts';
+import type { CommandOptions } from './options.ts';
+import { killGroup } from './process-group.ts';
+
+/** Well over the limit on an output, so that the cost beside an output that is too long is still read. */
+const LONGEST_LINE = 8 * LIMITS.output;
+const STDERR_TAIL = 2000;
+const FIX = "Install it, or correct the agent's `command` in the configuration.";
+const PROTOCOL = 'Its last line of standard output must be JSON such as {"output": {...}, "costUsd": 0.12}.';
+
+interface Printed {
+  /** The last line of standard output that is not blank. */
+  last?: { text: string; whole: boolean };
+  stderr: string;
+}
+
+export function createCommandAgent(options: CommandOptions, surroundings: Surroundings): Agent {
+  const words = options.command.map((word) => (/^\.\.?\//.test(word) ? path.resolve(surroundings.dir, word) : word));
+  const [program = ''] = words;
+
+  return {
+    async run(request: TurnRequest): Promise<TurnResponse> {
+      if (request.signal.aborted) return { kind: 'failed', message: 'The turn was stopped.', usage: NO_USAGE };
+      const { cwd, env, sandbox } = request;
+      if (!existsSync(cwd)) return { ...failed(`The worktree ${cwd} does not exist.`), usage: NO_USAGE };
+      const named = program.includes('/') ? path.resolve(cwd, program) : program;
+      const found = await which(named, { path: env.PATH, nothrow: true });
+      if (!found) {
+        const cause = path.isAbsolute(named) && existsSync(named) ? 'is not executable' : 'was not found';
+        const message = `The agent's program ${program} ${cause}. ${FIX}`;
+        return { kind: 'failed', message, permanent: true, usage: NO_USAGE };
+      }
+
+      const cell = await cellIn(sandbox, {
+        cwd,
+        env,
+        writes: writes(request.role) || explores(request.role),
+        read: ownFiles(words, surroundings),
+      });
+      try {
+        return await runIn(cell, words, request);
+      } finally {
+        for (const refusal of await cell.close()) request.log(refusal);
+      }
+    },
+
+    async diagnose(): Promise<Diagnosis[]> {
+      const subject = 'command agent';
+      const found = await which(program, { path: surroundings.env.PATH, nothrow: true });
+      if (!found)
+        return [{ level: 'error', subject, text: `${program} was not found, or is not executable.`, fix: FIX }];
+      const missing = words.find((word, place) => word !== options.command[place] && !existsSync(word));
+      const fix = "Correct the agent's `command`. Its paths start at the configuration's folder.";
+      if (missing) return [{ level: 'warning', subject, text: `${missing} does not exist.`, fix }];
+      return [{ level: 'ok', subject, text: `Runs ${found}.` }];
+    },
+  };
+}
+
+/** The files that the command names. A script may import what lies beside it, and the packages of the configuration. */
+function ownFiles(words: string[], { dir }: Surroundings): string[] {
+  const named = words.filter((word) => path.isAbsolute(word) && existsSync(word));
+  return [...named, ...named.map((file) => path.dirname(realpathSync(file))), path.join(dir, 'node_modules')];
+}
+
+async function runIn(cell: Cell, words: string[], request: TurnRequest): Promise<TurnResponse> {
+  let child: ChildProcessWithoutNullStreams;
+  try {
+    child = spawn(...launch(cell, words), { cwd: request.cwd, env: cell.env, detached: true });
+    await once(child, 'spawn');
+  } catch (error) {
+    return { ...failed(`The agent's program ${words[0]} did not start: ${messageOf(error)}`), usage: NO_USAGE };
+  }
+  const printed = await converse(child, request);
+  const report = printed.last?.whole ? readLastLine(printed.last.text, request.log) : null;
+  if (report) request.spent(report.usage);
+  // A program that had finished a moment before the stop is not paid for twice.
+  const stopped = request.signal.aborted && child.exitCode !== 0;
+  const ending = stopped ? failed('The turn was stopped.') : endingOf(child, printed, report);
+  return { ...ending, usage: report?.usage ?? NO_USAGE };
+}
+
+/** Gives the program its input and logs what it prints, until it exits. */
+async function converse(child: ChildProcessWithoutNullStreams, request: TurnRequest): Promise<Printed> {
+  const { role, card, prompt, schema, capUsd, signal } = request;
+  const printed: Printed = { stderr: '' };
+  const exited = once(child, 'exit');
+  const stop = (): void => killGroup(child);
+  signal.addEventListener('abort', stop);
+  if (signal.aborted) stop();
+  if (child.pid) request.started(child.pid);
+
+  // A line that may be the result is logged only once another line follows it.
+  let held: string | undefined;
+  const flushStdout = readLines(child.stdout, LONGEST_LINE, (text, whole) => {
+    if (!text.trim()) return;
+    if (held) request.log(held);
+    held = whole && /^\s*\{.*"(output|costUsd)"/s.test(text) ? text : undefined;
+    if (!held) request.log(text);
+    printed.last = { text, whole };
+  });
+  const flushStderr = readLines(child.stderr, LONGEST_LINE, (text) => {
+    if (!text.trim()) return;
+    request.log(text);
+    printed.stderr = tail(`${printed.stderr}\n${text}`, STDERR_TAIL);
+  });
+
+  // The program need not read its input.
+  child.stdin.on('error', () => {});
+  child.stdin.end(`${JSON.stringify({ role, card, prompt, schema, capUsd })}\n`);
+
+  await exited;
+  signal.removeEventListener('abort', stop);
+  stop();
+  // A background child may hold the pipes open for ever. All that the program wrote is in them by now, and one whole
+  // pass of the event loop reads it.
+  await nextLoop();
+  await nextLoop();
+  for (const pipe of child.stdio) pipe?.destroy();
+  flushStdout();
+  flushStderr();
+  return printed;
+}
+
+function endingOf(child: ChildProcessWithoutNullStreams, printed: Printed, report: LastLine | null): TurnEnding {
+  const { last } = printed;
+  const fail = (cause: string): TurnEnding => failed(`The agent's program ${cause}\n${printed.stderr.trim()}`.trim());
+  if (child.signalCode) return fail(`was ended by ${child.signalCode}.`);
+  if (child.exitCode !== 0) return fail(`exited with code ${child.exitCode}.`);
+  if (!last) return fail(`printed nothing. ${PROTOCOL}`);
+  if (!last.whole)
+    return fail(`ended with a line that is too long. The limit on an output is ${LIMITS.output / 1024} KB.`);
+  if (report?.output === undefined) return fail(`gave no output. ${PROTOCOL} It was: ${clip(last.text, 200)}`);
+  return { kind: 'output', output: report.output };
+}
+
+function failed(message: string): TurnEnding {
+  return { kind: 'failed', message };
+}

@@ -1,0 +1,147 @@
+// What the factory's messages look like. A message's first block names it, so that it is found again.
+import type { ActionsBlock, Button, ContextBlock, KnownBlock } from '@slack/web-api';
+import { dollars } from '../../../domain/budget/usage.ts';
+import { hashOf } from '../../../domain/hash.ts';
+import { clip } from '../../../domain/limits.ts';
+import type { Digest } from '../../../domain/reports/digest.ts';
+import { cardCommand } from '../../../domain/text/commands.ts';
+import { digestParts, NOTHING_NEEDED } from '../../../domain/text/digest.ts';
+import { bullets, code } from '../../../domain/text/markdown.ts';
+import { askTitle } from '../../../domain/text/report.ts';
+import { type Ask, type Choice, choicesFor } from '../../../domain/work-item/ask.ts';
+import type { CardId } from '../../../domain/work-item/names.ts';
+import type { Report } from '../../../domain/work-item/report.ts';
+import type { SlackOptions } from './options.ts';
+import { escaped, link, plain, richText } from './text.ts';
+
+const HEADER = 150;
+const MOST_MENTIONS = 20;
+
+export interface Message {
+  /** What a notification shows. */
+  text: string;
+  blocks: KnownBlock[];
+}
+
+/** What a button does. `raise` retries under a higher cap. */
+export type Press = Choice | 'raise';
+
+/** A button's value. It names the ask that was shown, so that a click cannot settle a later one. */
+export interface Target extends CardId {
+  askId: string;
+}
+
+export const nameOf = {
+  head: ({ project, key, life }: Report): string => `jidoka:card:${hashOf([project, key, life], 24)}`,
+  ask: (askId: string): string => `jidoka:ask:${askId}`,
+  digest: (id: string): string => `jidoka:digest:${hashOf(id, 24)}`,
+};
+
+const header = (text: string, name?: string): KnownBlock => ({
+  type: 'header',
+  block_id: name,
+  text: plain(text, HEADER),
+});
+const context = (parts: string[]): ContextBlock => ({
+  type: 'context',
+  elements: [{ type: 'mrkdwn', text: parts.join('  ·  '), verbatim: true }],
+});
+const wholeIn = (key: string): string => `${code(cardCommand('status', key))} shows all of it.`;
+
+/** The last block's id tells what the message shows, since Slack gives blocks back with additions of its own. */
+function versioned(text: string, blocks: KnownBlock[], last: KnownBlock): Message {
+  return { text, blocks: [...blocks, { ...last, block_id: `jidoka:shows:${hashOf([blocks, last], 16)}` }] };
+}
+
+export function headMessage(report: Report): Message {
+  const { project, key, title, stage, status, costUsd, url, pullRequest } = report;
+  const facts = [escaped(project), `\`${stage}\``, dollars(costUsd)];
+  return versioned(
+    escaped(clip(`${key}: ${title}`, 300)),
+    [header(`${key}: ${title}`, nameOf.head(report)), richText(status, wholeIn(key))],
+    context([...facts, ...link(url, 'Card'), ...link(pullRequest?.url, 'Pull request')]),
+  );
+}
+
+function labelOf(press: Press, { kind, reason }: Ask): string {
+  const approve = reason === 'review_failed' ? 'Waive the findings' : reason ? 'It is done' : `Approve the ${kind}`;
+  const labels: Record<Press, string> = {
+    approve,
+    answer: 'Answer',
+    feedback: 'Give feedback',
+    retry: 'Retry',
+    raise: 'Raise the cap',
+    redraft: 'Redraft the contract',
+    cancel: 'Cancel the card',
+  };
+  return labels[press];
+}
+
+function buttons({ project, key }: CardId, ask: Ask): ActionsBlock {
+  const presses: Press[] = choicesFor(ask);
+  const confirm = {
+    title: plain('Cancel the card?', 100),
+    text: plain(`This drops ${key} and throws its work away.`, 300),
+    confirm: plain('Drop it', 30),
+    deny: plain('Keep it', 30),
+  };
+  const button = (press: Press, index: number): Button => ({
+    type: 'button',
+    action_id: `jidoka:${press}`,
+    text: plain(labelOf(press, ask), 75),
+    value: JSON.stringify({ project, key, askId: ask.id } satisfies Target),
+    ...(index === 0 && { style: 'primary' }),
+    ...(press === 'cancel' && { style: 'danger', confirm }),
+  });
+  return {
+    type: 'actions',
+    elements: (ask.reason === 'budget' ? presses.toSpliced(1, 0, 'raise') : presses).map(button),
+  };
+}
+
+export function askMessage(report: Report, ask: Ask, { mention, approvers }: SlackOptions): Message {
+  // A usage limit stops every card at once, and ends by itself.
+  const called = mention && ask.reason !== 'usage_limit' ? approvers.slice(0, MOST_MENTIONS) : [];
+  const mentions = called.map((id) => `<@${id}>`).join(' ');
+  const notes = [...(mentions ? [`For ${mentions}`] : []), ...link(report.pullRequest?.url, 'Pull request')];
+  return versioned(
+    `${escaped(clip(report.key, 300))}: ${askTitle(ask)} ${mentions}`.trim(),
+    [
+      header(askTitle(ask), nameOf.ask(ask.id)),
+      richText(ask.text, wholeIn(report.key)),
+      ...(notes.length > 0 ? [context(notes)] : []),
+    ],
+    buttons(report, ask),
+  );
+}
+
+/** An ask's message keeps its title and its text. How it ended takes the place of the rest. */
+export function endedMessage(blocks: KnownBlock[], settled: string | undefined): Message {
+  const ending = settled ?? 'This is no longer asked.';
+  return {
+    text: escaped(ending),
+    blocks: [
+      ...blocks.slice(0, 2),
+      { type: 'context', block_id: `jidoka:shows:${hashOf(ending, 16)}`, elements: [plain(ending, 500)] },
+    ],
+  };
+}
+
+export function digestMessage(shown: Digest, id?: string): Message {
+  const rest = `${code('jidoka digest')} shows all of it.`;
+  return {
+    text: `Jidoka's digest. Needs you: ${shown.needsYou.length}.`,
+    blocks: digestParts(shown).flatMap(({ heading, items }, index) => [
+      header(heading, index === 0 && id ? nameOf.digest(id) : undefined),
+      richText(bullets(items) || NOTHING_NEEDED, rest, index === 0 ? 7000 : 4000),
+    ]),
+  };
+}
+
+/** Words for one person. */
+export function noteMessage(markdown: string): Message {
+  return {
+    text: escaped(clip(markdown, 300)) || '…',
+    blocks: [richText(markdown, `${code('jidoka status')} shows more.`)],
+  };
+}

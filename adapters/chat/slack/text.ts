@@ -1,0 +1,70 @@
+// Our Markdown as Slack's rich text, whose elements are literal: nothing in them mentions, links or formats.
+import type { PlainTextElement, RichTextBlock, RichTextBlockElement, RichTextText } from '@slack/web-api';
+import { clip, tail } from '../../../domain/limits.ts';
+import { inertText, printable } from '../../../domain/text/inert.ts';
+import { oneLine } from '../../../domain/text/markdown.ts';
+
+/**
+ * How long a block's JSON may be. Beside its documented limits, Slack refuses a message whose blocks come to about
+ * 13,000 characters with their structure.
+ */
+const ROOM = 9000;
+
+const FENCED = /^(`{3,})\n([\s\S]*?)\n\1$/gm;
+const CODE = /(?<!`)(`+)(?!`)([^\n]+?)(?<!`)\1(?!`)/g;
+
+export const plain = (text: string, length: number): PlainTextElement => ({
+  type: 'plain_text',
+  text: clip(inertText(oneLine(printable(text))), length) || '…',
+  emoji: false,
+});
+
+/** For the two places that Slack parses: a notification's text and `mrkdwn`. */
+export const escaped = (text: string): string =>
+  inertText(oneLine(printable(text)))
+    .replaceAll('&', '&amp;')
+    .replaceAll('<', '&lt;')
+    .replaceAll('>', '&gt;');
+
+/** What a person typed, from the text that Slack delivers. `&amp;` goes last, so that a typed `&lt;` stays. */
+export const unescaped = (text: string): string =>
+  text.replaceAll('&lt;', '<').replaceAll('&gt;', '>').replaceAll('&amp;', '&');
+
+/** A link in `mrkdwn`, or nothing where the address is no web page. */
+export function link(url: string | null | undefined, label: string): string[] {
+  if (!url || url.length > 500 || !/^https?:\/\/[^\s<>|]+$/.test(url)) return [];
+  return [`<${url.replaceAll('&', '&amp;')}|${label}>`];
+}
+
+function section(text: string): RichTextBlockElement[] {
+  const parts = text
+    .replace(/^\n+|\n+$/g, '')
+    .replace(/^- /gm, '• ')
+    .split(CODE);
+  // `split` gives the text before each span, the span's backticks, and its code.
+  const elements = parts.flatMap((part, index): RichTextText[] => {
+    if (index % 3 === 1 || !part) return [];
+    if (index % 3 === 0) return [{ type: 'text', text: part }];
+    return [{ type: 'text', text: part.replace(/^ (.*`.*) $/, '$1'), style: { code: true } }];
+  });
+  return elements.length > 0 ? [{ type: 'rich_text_section', elements }] : [];
+}
+
+function convert(markdown: string): RichTextBlockElement[] {
+  return markdown.split(FENCED).flatMap((text, index): RichTextBlockElement[] => {
+    if (index % 3 === 1 || !text.trim()) return [];
+    return index % 3 === 0 ? section(text) : [{ type: 'rich_text_preformatted', elements: [{ type: 'text', text }] }];
+  });
+}
+
+/** What is too long loses its middle, since an ask ends with its warnings. `rest` says where all of it is. */
+export function richText(markdown: string, rest: string, room = ROOM): RichTextBlock {
+  const whole = printable(markdown).trim();
+  for (let length = Math.min(whole.length, room); ; length = Math.floor(length * 0.85)) {
+    const third = Math.max(2, Math.floor(length / 3));
+    const cut = `${clip(whole, 2 * third)}\n\nCut to fit. ${rest}\n\n${tail(whole, third)}`;
+    const elements = convert(length === whole.length ? whole : cut);
+    if (elements.length === 0) return { type: 'rich_text', elements: section('…') };
+    if (JSON.stringify(elements).length <= room || third === 2) return { type: 'rich_text', elements };
+  }
+}

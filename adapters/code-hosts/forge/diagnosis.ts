@@ -1,0 +1,102 @@
+import { messageOf } from '../../../domain/faults.ts';
+import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
+import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import { optionalSecret } from '../../http/secret.ts';
+import { type Forge, type Repository, type Role, readRepository } from './forge.ts';
+import type { AccessOptions } from './options.ts';
+import { webUrl } from './repository-name.ts';
+
+export const ok = (subject: string, text: string): Diagnosis => ({ level: 'ok', subject, text });
+export const warning = (subject: string, text: string, fix: string): Diagnosis => ({
+  level: 'warning',
+  subject,
+  text,
+  fix,
+});
+export const failure = (subject: string, text: string, fix: string): Diagnosis => ({
+  level: 'error',
+  subject,
+  text,
+  fix,
+});
+
+/** Turns a fault into a line. Our faults end in their fix, so what follows the first sentence is shown as that. */
+export async function examine(subject: string, check: () => Promise<Diagnosis[]>): Promise<Diagnosis[]> {
+  try {
+    return await check();
+  } catch (error) {
+    const [, text = messageOf(error), fix = 'Run `jidoka doctor` again once that is mended.'] =
+      /^((?:[^(]|\(.*\))*?\.) ([A-Z].*)$/s.exec(messageOf(error)) ?? [];
+    return [failure(subject, text, fix)];
+  }
+}
+
+async function diagnoseApprovers(forge: Forge, { approvers }: AccessOptions, subject: string): Promise<Diagnosis[]> {
+  if (!approvers) {
+    // Any account but our own will do: the question is whether we may ask.
+    await forge.hasWriteAccess(forge.place.owner);
+    return [ok(subject, 'People with write access may approve.')];
+  }
+  if (approvers.length > 0) return [ok(subject, `${approvers.join(', ')} may approve.`)];
+  return [warning(subject, 'Nobody may approve here.', 'Name people in `approvers`, or remove that key.')];
+}
+
+/** The lines that a tracker and a code host share, then `more` once the repository is known to be readable. */
+export function diagnoseAccess(
+  forge: Forge,
+  role: Role,
+  options: AccessOptions,
+  surroundings: Surroundings,
+  more: (repository: Repository) => Promise<Diagnosis[]>,
+): Promise<Diagnosis[]> {
+  const { vendor, place } = forge;
+  const subject = `${vendor} ${role}`;
+  return examine(subject, async () => {
+    const me = await forge.me();
+    const repository = await readRepository(forge);
+    const secret = options.webhookSecretEnv;
+    return [
+      repository.archived
+        ? failure(subject, `${webUrl(place)} is archived.`, 'Unarchive it in its settings.')
+        : ok(subject, `Signed in as ${me}, for ${webUrl(place)}.`),
+      ...(await examine(`${vendor} permissions`, () => forge.diagnoseScopes(role))),
+      ...(await examine(`${vendor} approvers`, () => diagnoseApprovers(forge, options, `${vendor} approvers`))),
+      ...(await examine(subject, () => more(repository))),
+      ok(
+        `${vendor} webhooks`,
+        optionalSecret(surroundings, secret) ? `Verified with ${secret}.` : `Polling only, since ${secret} is not set.`,
+      ),
+    ];
+  });
+}
+
+/** A line on an account that cannot write. An App has no such role, so it is not asked. */
+export async function diagnoseWriteAccess(forge: Forge): Promise<Diagnosis[]> {
+  if ((await readRepository(forge)).permissions?.push !== false) return [];
+  const text = `${await forge.me()} cannot write to ${webUrl(forge.place)}.`;
+  return [failure(`${forge.vendor} permissions`, text, 'Give that account write access to the repository.')];
+}
+
+export interface Protection {
+  checks: string[];
+  approvals: number;
+  /** Whether a branch has to hold the base's newest commit to merge. Null when the credential may not know. */
+  upToDate: boolean | null;
+}
+
+/** `setting` is the vendor's name for the rule that keeps branches up to date. */
+export function diagnoseProtection(
+  subject: string,
+  { checks, approvals, upToDate }: Protection,
+  setting: string,
+): Diagnosis[] {
+  const risk = 'A push just before a merge can then land a tree that the gate has not seen, which is gated afterwards.';
+  const doubt = upToDate === null ? 'The credential cannot see whether branches have to' : 'Branches do not have to';
+  return [
+    upToDate
+      ? ok(subject, 'Branches have to be up to date, so only gated trees land.')
+      : warning(subject, `${doubt} be up to date. ${risk}`, `Protect the branch with "${setting}".`),
+    ok(subject, checks.length > 0 ? `Required checks: ${checks.join(', ')}.` : 'No check is required.'),
+    ...(approvals > 0 ? [ok(subject, `Approving reviews required: ${approvals}. Cards wait for them.`)] : []),
+  ];
+}

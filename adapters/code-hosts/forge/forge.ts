@@ -1,0 +1,89 @@
+import { verify } from '@octokit/webhooks-methods';
+import * as z from 'zod';
+import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
+import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import type { Webhook } from '../../../domain/ports/webhook.ts';
+import { optionalSecret } from '../../http/secret.ts';
+import type { AccessOptions } from './options.ts';
+import type { Account } from './people.ts';
+import type { RepositoryName } from './repository-name.ts';
+import type { Rest } from './rest.ts';
+
+export type Role = 'tracker' | 'code host';
+
+/**
+ * One repository on a forge: a server such as GitHub or Gitea, which has issues and pull requests. This folder holds
+ * what their APIs share, and each vendor's folder what is its own.
+ */
+export interface Forge {
+  vendor: string;
+  place: RepositoryName;
+  rest: Rest;
+  /** The API's path of the repository. */
+  path: string;
+  /** The longest description or comment. */
+  textLimit: number;
+  /** The name of the factory's own account. */
+  me(): Promise<string>;
+  isBot(account: Account): boolean;
+  hasWriteAccess(login: string): Promise<boolean>;
+  /** The user name and password that git sends. */
+  gitLogin(): Promise<string>;
+  diagnoseScopes(role: Role): Promise<Diagnosis[]>;
+}
+
+export const TITLE_LIMIT = 255;
+
+export const Text = z
+  .string()
+  .nullish()
+  .transform((text) => (text ?? '').replace(/\r\n?/g, '\n'));
+
+export const Time = z.iso.datetime({ offset: true }).transform(Date.parse);
+
+/** Gitea writes some empty lists as null. */
+export function listOf<T>(item: z.ZodType<T>): z.ZodType<T[]> {
+  return z
+    .array(item)
+    .nullable()
+    .transform((items) => items ?? []);
+}
+
+export function timestamp(time: number): string {
+  return new Date(time).toISOString().replace(/\.\d+Z$/, 'Z');
+}
+
+const Repository = z.looseObject({
+  full_name: z.string(),
+  archived: z.boolean().default(false),
+  has_issues: z.boolean().default(true),
+  permissions: z.object({ admin: z.boolean(), push: z.boolean() }).nullish(),
+});
+export type Repository = z.infer<typeof Repository>;
+
+export function readRepository({ rest, path }: Forge): Promise<Repository> {
+  return rest.get(path, Repository);
+}
+
+/** Runs `work` when first asked, and again only after a failure. */
+export function once<T>(work: () => Promise<T>): () => Promise<T> {
+  let result: Promise<T> | undefined;
+  return () => {
+    result ??= work().catch((error: unknown) => {
+      result = undefined;
+      throw error;
+    });
+    return result;
+  };
+}
+
+export function webhookReceiver({ webhookSecretEnv }: AccessOptions, surroundings: Surroundings) {
+  return async ({ headers, body }: Webhook): Promise<'genuine' | 'forged'> => {
+    const secret = optionalSecret(surroundings, webhookSecretEnv);
+    const signature = headers['x-hub-signature-256'];
+    const text = Buffer.from(body).toString();
+    // The library takes text, so bytes that do not survive decoding would not be the ones verified.
+    if (!secret || !signature || !text || !Buffer.from(text).equals(body)) return 'forged';
+    return (await verify(secret, text, signature)) ? 'genuine' : 'forged';
+  };
+}

@@ -1,0 +1,72 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { PermanentError } from '../../../domain/faults.ts';
+import type { MergeOutcome, MergeRequest } from '../../../domain/ports/code-host.ts';
+import { inertText } from '../../../domain/text/inert.ts';
+import type { Forge } from './forge.ts';
+import type { MergeMethod } from './options.ts';
+import { type Pull, type PullDialect, readPull } from './pulls.ts';
+import { Refusal, ServerFault } from './rest.ts';
+
+/** The pauses, in milliseconds, while a forge works out what a push did to a pull request. */
+export const PAUSES = [100, 200, 400, 800, 1500, 3000, 5000, 5000];
+
+/** The statuses with which a forge says "not like this", rather than "not you". */
+const NOT_MERGEABLE = [405, 409, 422];
+
+export function blocked({ vendor }: Forge, pull: Pull, reason: string): MergeOutcome {
+  return { kind: 'blocked', reason: 'merge_blocked', text: `${vendor} will not merge ${pull.url} yet: ${reason}` };
+}
+
+/** Merges a pull request at its pinned head. Whatever the forge answers, the pull request itself is the witness. */
+export async function mergePull(
+  forge: Forge,
+  dialect: PullDialect,
+  method: MergeMethod,
+  request: MergeRequest,
+): Promise<MergeOutcome> {
+  if (!request.pullRequest)
+    throw new PermanentError(`${forge.vendor} merges only pull requests, and this card has none.`);
+  const { number, head } = request.pullRequest;
+
+  /** The pull request while it is still the one to merge, or else what became of it. */
+  async function look(): Promise<Pull | MergeOutcome> {
+    const pull = await readPull(forge, number);
+    if (pull?.mergedCommit) return { kind: 'merged', commit: pull.mergedCommit };
+    if (pull?.state === 'merged') throw new Error(`${forge.vendor} has merged ${pull.url} and names no commit yet.`);
+    const same = pull?.state === 'open' && pull.head === head && pull.baseBranch === request.baseBranch;
+    return same ? pull : { kind: 'pullRequestChanged' };
+  }
+
+  /** Look again before saying no: a merge that went through a moment ago also moves the base and empties the queue. */
+  async function unlessOvertaken(outcome: MergeOutcome): Promise<MergeOutcome> {
+    const now = await look();
+    return 'kind' in now ? now : outcome;
+  }
+
+  const pull = await look();
+  if ('kind' in pull) return pull;
+  const queued = await dialect.queue?.ensureEntered(pull);
+  if (queued) return unlessOvertaken(queued);
+
+  const merge = { number, head, method, subject: inertText(request.subject), body: request.body };
+  for (const [place, pause] of PAUSES.entries()) {
+    if ((await dialect.tip(request.baseBranch)) !== request.base) return unlessOvertaken({ kind: 'baseMoved' });
+    const fault = await dialect.merge(merge).then(
+      () => new Error(`${forge.vendor} accepted the merge of ${pull.url} and does not show it yet.`),
+      (error: unknown) => error,
+    );
+    const after = await look();
+    if ('kind' in after) return after;
+    // Gitea answers 500 when a squash runs into a conflict that it has not noticed yet.
+    const lacksBase = after.mergeBase && after.mergeBase !== request.base;
+    if (fault instanceof ServerFault && fault.status === 500 && lacksBase) return { kind: 'behind' };
+    if (!(fault instanceof Refusal && NOT_MERGEABLE.includes(fault.status))) throw fault;
+    // The pull request's head can lag behind its branch.
+    if (after.branch && (await dialect.tip(after.branch)) !== head) return { kind: 'pullRequestChanged' };
+    const why = dialect.explain(fault, after, request, place + 1);
+    if (why === 'behind') return { kind: 'behind' };
+    if (why === 'blocked') return blocked(forge, after, fault.reason);
+    await sleep(pause);
+  }
+  throw new Error(`${forge.vendor} has not yet worked out whether ${pull.url} can merge.`);
+}

@@ -1,0 +1,47 @@
+import * as z from 'zod';
+import type { Forge } from './forge.ts';
+import type { AccessOptions } from './options.ts';
+import { sameName } from './repository-name.ts';
+
+/** A deleted account comes as null. It gets a name that no account can have. */
+export const Account = z
+  .object({ login: z.string(), id: z.number().optional(), type: z.string().optional() })
+  .nullish()
+  .transform((account) => account ?? { login: '(deleted)', id: -1, type: 'Bot' });
+export type Account = z.infer<typeof Account>;
+
+export type MayApprove = (account: Account) => Promise<boolean>;
+
+/** Whether a list from the configuration has this account. */
+export function names(logins: string[], login: string): boolean {
+  return logins.some((named) => sameName(named.replace(/^@/, ''), login));
+}
+
+/** Who may do what in one repository. */
+export class People {
+  constructor(
+    private readonly forge: Forge,
+    private readonly options: AccessOptions,
+  ) {}
+
+  isBot(account: Account): boolean {
+    return this.forge.isBot(account) || names(this.options.bots, account.login);
+  }
+
+  async isFactory({ login }: Account): Promise<boolean> {
+    return sameName(login, await this.forge.me());
+  }
+
+  /** A judge for one operation. It asks about each person once, and the next operation asks afresh. */
+  judge(): MayApprove {
+    const verdicts = new Map<string, boolean>();
+    return async (account) => {
+      const { approvers } = this.options;
+      if (approvers) return names(approvers, account.login);
+      if (this.isBot(account)) return false;
+      const verdict = verdicts.get(account.login) ?? (await this.forge.hasWriteAccess(account.login));
+      verdicts.set(account.login, verdict);
+      return verdict;
+    };
+  }
+}

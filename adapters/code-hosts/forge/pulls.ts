@@ -1,0 +1,135 @@
+import * as z from 'zod';
+import { tail } from '../../../domain/limits.ts';
+import type { Check, MergeOutcome, MergeRequest, PullRequests } from '../../../domain/ports/code-host.ts';
+import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
+import { printable } from '../../../domain/text/inert.ts';
+import { paragraphs } from '../../../domain/text/markdown.ts';
+import { type Forge, listOf, readRepository, Text, Time } from './forge.ts';
+import type { MergeMethod } from './options.ts';
+import { type Query, type Refusal, unless } from './rest.ts';
+
+const Side = z.object({ ref: z.string(), sha: z.string(), repo: z.object({ id: z.number() }).nullish() });
+
+export const Pull = z
+  .object({
+    number: z.number(),
+    html_url: z.string(),
+    title: Text,
+    body: Text,
+    state: z.string(),
+    head: Side,
+    base: Side,
+    updated_at: Time,
+    merged_at: z.string().nullish(),
+    merge_commit_sha: z.string().nullish(),
+    /** GitHub's. */
+    mergeable_state: z.string().nullish(),
+    /** Gitea's. */
+    merge_base: z.string().nullish(),
+  })
+  .transform((pull) => ({
+    number: pull.number,
+    url: pull.html_url,
+    title: pull.title,
+    body: pull.body,
+    state: pull.merged_at ? ('merged' as const) : pull.state === 'open' ? ('open' as const) : ('closed' as const),
+    head: pull.head.sha,
+    /** Null when it comes from a fork, where anybody can choose a branch's name. */
+    branch: pull.head.repo?.id === pull.base.repo?.id ? pull.head.ref : null,
+    baseBranch: pull.base.ref,
+    updatedAt: pull.updated_at,
+    // Before the merge, this field names a trial commit.
+    mergedCommit: (pull.merged_at && pull.merge_commit_sha) || null,
+    mergeableState: pull.mergeable_state,
+    mergeBase: pull.merge_base,
+  }));
+export type Pull = z.infer<typeof Pull>;
+
+export interface LineComment {
+  file: string;
+  line: number | null;
+  text: string;
+  /** The id of its review, in a list that holds those of several. */
+  review?: number | null;
+}
+
+/** A check, with the way to its log. */
+export interface CheckResult extends Check {
+  log(): Promise<string>;
+}
+
+export interface Merge {
+  number: number;
+  head: string;
+  method: MergeMethod;
+  subject: string;
+  body: string;
+}
+
+/** What differs between forges about pull requests. */
+export interface PullDialect {
+  /** The filter for the pull requests of a branch. */
+  fromBranch(branch: string): Query;
+  /** The branch's newest commit. */
+  tip(branch: string): Promise<string>;
+  /** The patch of each changed file. */
+  patches(number: number): Promise<Map<string, string>>;
+  /** A comment at a line, as a review's request holds it. */
+  toLineComment(comment: LineComment): object;
+  LineComment: z.ZodType<LineComment>;
+  /** The path of all of a pull request's line comments, where a review's own list does not tell enough. */
+  allLineComments?(number: number): string;
+  /** The latest result of each check. Names may repeat. */
+  checks(commit: string): Promise<CheckResult[]>;
+  requiredChecks(branch: string): Promise<string[]>;
+  merge(merge: Merge): Promise<void>;
+  /** Why a merge was refused, on the try with this count. `undecided` is worth another try. */
+  explain(refusal: Refusal, pull: Pull, request: MergeRequest, tries: number): 'behind' | 'undecided' | 'blocked';
+  /** The forge's own merge queue. */
+  queue?: {
+    /** Null when the base branch has no queue. */
+    ensureEntered(pull: Pull): Promise<MergeOutcome | null>;
+    ensureLeft(pull: Pull): Promise<void>;
+  };
+  /** The repository's setting that allows each method. */
+  methodSettings: Record<MergeMethod, string>;
+  diagnoseBranch(branch: string): Promise<Diagnosis[]>;
+}
+
+export function listOpenPulls({ rest, path }: Forge, filter: Query = {}): Promise<Pull[]> {
+  return rest.all(`${path}/pulls`, listOf(Pull), { state: 'open', ...filter });
+}
+
+/** Null when it was deleted. */
+export async function readPull(forge: Forge, number: number): Promise<Pull | null> {
+  const pull = await unless([404, 410], forge.rest.get(`${forge.path}/pulls/${number}`, Pull));
+  // A credential that has lost the repository gets 404 too, and then this throws.
+  if (!pull) await readRepository(forge);
+  return pull;
+}
+
+const GRAVITY = { failed: 0, pending: 1, passed: 2 };
+
+/** One result for each name: the worst of those that share it. */
+function worstByName<C extends Check>(checks: C[]): C[] {
+  const worst = new Map<string, C>();
+  for (const check of checks) {
+    const other = worst.get(check.name);
+    if (!other || GRAVITY[check.state] < GRAVITY[other.state]) worst.set(check.name, check);
+  }
+  return [...worst.values()];
+}
+
+export function checkReaders(vendor: string, read: PullDialect['checks']): Pick<PullRequests, 'checks' | 'failureLog'> {
+  const results = async (commit: string) => worstByName(await read(commit));
+  return {
+    checks: async (commit) => (await results(commit)).map(({ name, state, url }) => ({ name, state, url })),
+
+    async failureLog(commit, name) {
+      const check = (await results(commit)).find((result) => result.name === name);
+      if (!check) return `${vendor} has no check "${name}" on ${commit}.`;
+      const text = paragraphs(printable(await check.log()).trim(), check.url);
+      return tail(text || `The check "${name}" gave no details.`);
+    },
+  };
+}

@@ -1,0 +1,147 @@
+import * as z from 'zod';
+import { clip, LIMITS } from '../../../domain/limits.ts';
+import type { PersonReview } from '../../../domain/ports/code-host.ts';
+import { findingsText } from '../../../domain/text/contract.ts';
+import { bullets, code, paragraphs, plural } from '../../../domain/text/markdown.ts';
+import type { Finding } from '../../../domain/turn/roles.ts';
+import { hasMark, withMark } from '../../trackers/marks.ts';
+import { type Forge, listOf, Text } from './forge.ts';
+import { Account, type MayApprove, type People } from './people.ts';
+import type { LineComment, PullDialect } from './pulls.ts';
+import { unless } from './rest.ts';
+import { fitted } from './threads.ts';
+
+/** Each comment counts against GitHub's limit on creating content. The rest go into the review's text. */
+export const MOST_LINE_COMMENTS = 30;
+
+/** A review becomes a reply. One UTF-16 unit takes at most three bytes. */
+const LONGEST_REVIEW = Math.floor(LIMITS.reply / 3);
+
+const VERDICTS: Record<string, PersonReview['verdict'] | 'dismissed'> = {
+  APPROVED: 'approved',
+  CHANGES_REQUESTED: 'changes_requested',
+  REQUEST_CHANGES: 'changes_requested',
+  DISMISSED: 'dismissed',
+};
+
+const Review = z
+  .object({
+    id: z.number(),
+    user: Account,
+    body: Text,
+    state: z.string(),
+    html_url: Text,
+    commit_id: Text,
+    submitted_at: Text,
+    dismissed: z.boolean().default(false),
+  })
+  .transform(({ state, dismissed, ...review }) => ({
+    ...review,
+    verdict: VERDICTS[state] && dismissed ? ('dismissed' as const) : VERDICTS[state],
+  }));
+type Review = z.infer<typeof Review>;
+
+/** Whether a patch shows this line of the new file. */
+function shows(patch: string | undefined, line: number): boolean {
+  return [...(patch ?? '').matchAll(/^@@ -\S+ \+(\d+)(?:,(\d+))? @@/gm)].some(
+    ([, start, count = 1]) => line >= Number(start) && line < Number(start) + Number(count),
+  );
+}
+
+export function findingAtLine({ severity, text }: Finding): string {
+  return `**${severity}**: ${text}`;
+}
+
+/** `others` are the findings that are not shown at a line. */
+export function findingsSummary(count: number, others: Finding[]): string {
+  return paragraphs(`Jidoka's review has ${plural(count, 'finding')}.`, findingsText(others));
+}
+
+/** A person's review as one text. */
+export function reviewText(body: string, comments: LineComment[], url: string): string {
+  const lines = comments.map(({ file, line, text }) => `${code(line ? `${file}:${line}` : file)}: ${text}`);
+  return clip(paragraphs(body, bullets(lines)), LONGEST_REVIEW, `…\n\nCut to fit. The rest is at ${url}`);
+}
+
+/** The reviews of pull requests: people's, which we read, and the factory's, which we write. */
+export class Reviews {
+  constructor(
+    private readonly forge: Forge,
+    private readonly dialect: PullDialect,
+    private readonly people: People,
+  ) {}
+
+  /** A review stands until its author gives another verdict or it is dismissed. */
+  async standing(number: number, mayApprove: MayApprove): Promise<PersonReview[]> {
+    const reviews = (await this.#list(number)).filter(({ verdict }) => verdict);
+    const standing: PersonReview[] = [];
+    for (const [place, review] of reviews.entries()) {
+      const { id, user, verdict, commit_id } = review;
+      const overruled = reviews
+        .slice(place)
+        .some((later) => later.user.login === user.login && later.verdict !== verdict);
+      if (!verdict || verdict === 'dismissed' || overruled) continue;
+      if (this.people.isBot(user) || !(await mayApprove(user))) continue;
+      standing.push({
+        id: String(id),
+        author: user.login,
+        verdict,
+        commit: commit_id,
+        text: await this.#textOf(number, review),
+      });
+    }
+    return standing;
+  }
+
+  /** `patches` are those of `head`. A finding that they do not show goes into the review's own text. */
+  async ensureFindings(
+    number: number,
+    { id, head, findings }: { id: string; head: string; findings: Finding[] },
+    patches: () => Promise<Map<string, string>>,
+  ): Promise<void> {
+    if (findings.length === 0) return;
+    const mark = { kind: 'findings', id };
+    for (const { body, user } of await this.#list(number)) {
+      if (hasMark({ body, ownAccount: await this.people.isFactory(user) }, mark)) return;
+    }
+    const post = (atLines: Finding[]) => {
+      const others = findings.filter((finding) => !atLines.includes(finding));
+      const summary = findingsSummary(findings.length, others);
+      return this.forge.rest.write('POST', this.#path(number), {
+        event: 'COMMENT',
+        commit_id: head,
+        body: withMark(mark, fitted(this.forge, summary, null)),
+        comments: atLines.map((finding) =>
+          this.dialect.toLineComment({
+            file: finding.file,
+            line: finding.line ?? null,
+            text: fitted(this.forge, findingAtLine(finding), null),
+          }),
+        ),
+      });
+    };
+    const diff = await patches();
+    const placed = findings
+      .filter(({ file, line }) => line && shows(diff.get(file), line))
+      .slice(0, MOST_LINE_COMMENTS);
+    // One line that the forge will not take makes it refuse the whole review.
+    if (placed.length === 0 || (await unless([422], post(placed))) === null) await post([]);
+  }
+
+  async #textOf(number: number, { id, body, html_url }: Review): Promise<string> {
+    const route = this.dialect.allLineComments?.(number) ?? `${this.#path(number)}/${id}/comments`;
+    const listed = await this.forge.rest.all(route, listOf(this.dialect.LineComment));
+    const comments = listed.filter(({ review = id }) => review === id);
+    return reviewText(body, comments, html_url);
+  }
+
+  /** In order of submission. An id is given when a review is begun, which may be long before. */
+  async #list(number: number): Promise<Review[]> {
+    const reviews = await this.forge.rest.all(this.#path(number), listOf(Review));
+    return reviews.sort((a, b) => Date.parse(a.submitted_at) - Date.parse(b.submitted_at) || a.id - b.id);
+  }
+
+  #path(number: number): string {
+    return `${this.forge.path}/pulls/${number}/reviews`;
+  }
+}

@@ -1,0 +1,83 @@
+import * as z from 'zod';
+import { type Comment, fitMarkdown, hasMark, type Mark, withMark } from '../../trackers/marks.ts';
+import { type Forge, listOf, Text, Time, timestamp } from './forge.ts';
+import { Account, type People } from './people.ts';
+import type { Query } from './rest.ts';
+
+/** Room for a mark, and for a line that is added later. */
+const RESERVE = 2000;
+
+const Payload = z.object({
+  id: z.number(),
+  body: Text,
+  user: Account,
+  html_url: z.string(),
+  created_at: Time,
+  updated_at: Time,
+  /** On Gitea, a comment that was imported from elsewhere belongs to whoever imported it. */
+  original_author: z.string().optional(),
+});
+
+export interface IssueComment extends Comment {
+  account: Account;
+  /** The number of its issue or pull request. */
+  key: string;
+  createdAt: number;
+  updatedAt: number;
+}
+
+/** Inert Markdown that fits the forge's limit, with its mark. */
+export function fitted({ textLimit }: Forge, markdown: string, key: string | null): string {
+  return fitMarkdown(markdown.replace(/\r\n?/g, '\n'), textLimit - RESERVE, key).trim();
+}
+
+/** The comments of issues and pull requests. */
+export class Threads {
+  constructor(
+    private readonly forge: Forge,
+    private readonly people: People,
+  ) {}
+
+  /** One thread, in order of creation. */
+  read(number: number): Promise<IssueComment[]> {
+    return this.#list(`issues/${number}/comments`);
+  }
+
+  /** The comments of the whole repository that were written or edited since then, in order of creation. */
+  since(time: number): Promise<IssueComment[]> {
+    return this.#list('issues/comments', { since: timestamp(time) });
+  }
+
+  post(number: number, mark: Mark, text: string): Promise<void> {
+    const { rest, path } = this.forge;
+    return rest.write('POST', `${path}/issues/${number}/comments`, { body: withMark(mark, text) });
+  }
+
+  async edit(comment: IssueComment, mark: Mark, text: string): Promise<void> {
+    const { rest, path } = this.forge;
+    const body = withMark(mark, text);
+    if (body !== comment.body) await rest.write('PATCH', `${path}/issues/comments/${comment.id}`, { body });
+  }
+
+  async ensure(number: number, mark: Mark, text: string): Promise<void> {
+    if (!(await this.read(number)).some((comment) => hasMark(comment, mark))) await this.post(number, mark, text);
+  }
+
+  async #list(route: string, filter?: Query): Promise<IssueComment[]> {
+    const payloads = await this.forge.rest.all(`${this.forge.path}/${route}`, listOf(Payload), filter);
+    payloads.sort((a, b) => a.created_at - b.created_at || a.id - b.id);
+    return Promise.all(
+      payloads.map(async ({ id, body, user, html_url, created_at, updated_at, original_author }) => ({
+        id: String(id),
+        key: /(\d+)#[^/]*$/.exec(html_url)?.[1] ?? '',
+        body,
+        account: user,
+        author: user.login,
+        ownAccount: await this.people.isFactory(user),
+        bot: this.people.isBot(user) || Boolean(original_author),
+        createdAt: created_at,
+        updatedAt: updated_at,
+      })),
+    );
+  }
+}

@@ -1,0 +1,52 @@
+import * as z from 'zod';
+import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import type { Tracker } from '../../../domain/ports/tracker.ts';
+import { type Forge, listOf, Text } from '../forge/forge.ts';
+import { Issue, type IssueDialect, type IssueEvent, Label } from '../forge/issues.ts';
+import { Account } from '../forge/people.ts';
+import { sameName } from '../forge/repository-name.ts';
+import { type Query, unless } from '../forge/rest.ts';
+import { createForgeTracker } from '../forge/tracker.ts';
+import { connectGitea, untilEmpty } from './forge.ts';
+import type { GiteaTrackerOptions } from './options.ts';
+
+const TimelineEntry = z
+  .object({ type: z.string(), user: Account, body: Text, label: Label.nullish() })
+  .transform(({ type, user: actor, body, label }): IssueEvent[] => {
+    if (type === 'change_title') return [{ kind: 'edited', part: 'title', actor }];
+    if (type === 'label' && label)
+      return [{ kind: body === '1' ? 'labelled' : 'unlabelled', label: label.name, actor }];
+    return [];
+  });
+
+function giteaIssues({ rest, path, place }: Forge): IssueDialect {
+  async function labelsNamed(name: string): Promise<Label[]> {
+    const own = await rest.all(`${path}/labels`, listOf(Label));
+    const shared = await unless([403, 404], rest.all(`/orgs/${place.owner}/labels`, listOf(Label)));
+    return [...own, ...(shared ?? [])].filter((label) => sameName(label.name, name));
+  }
+
+  return {
+    openedBy: (login) => ({ created_by: login, type: 'issues' }),
+    // Gitea lets labels share a name, and its filter then wants an issue to have them all.
+    labelled: async (labels): Promise<Query> => ((await labelsNamed(labels)).length > 1 ? {} : { labels }),
+    // The timeline's count is that of one page.
+    events: async ({ number }) =>
+      (await rest.all(`${path}/issues/${number}/timeline`, listOf(TimelineEntry), {}, untilEmpty)).flat(),
+    // 404: the repository has dependencies switched off.
+    blockers: async ({ number }) =>
+      (await unless([404], rest.all(`${path}/issues/${number}/dependencies`, listOf(Issue), {}, untilEmpty))) ?? [],
+    findLabel: async (name) => (await labelsNamed(name))[0] ?? null,
+    labelRef: ({ id }) => id,
+    async closeAsDone({ number }) {
+      // 412: Gitea keeps an issue open while one of its blockers is. The label holds the ending all the same.
+      await unless([412], rest.write('PATCH', `${path}/issues/${number}`, { state: 'closed' }));
+    },
+  };
+}
+
+/** `repo` is the project's clone URL, from which the repository and the server default. */
+export function createGiteaTracker(options: GiteaTrackerOptions, surroundings: Surroundings, repo?: string): Tracker {
+  const forge = connectGitea(options, surroundings, repo);
+  return createForgeTracker(forge, giteaIssues(forge), options, surroundings);
+}

@@ -1,0 +1,80 @@
+import * as z from 'zod';
+import type { CodeHost } from '../../../domain/ports/code-host.ts';
+import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import { createForgeCodeHost } from '../forge/code-host.ts';
+import { listOf, Text } from '../forge/forge.ts';
+import { PAUSES } from '../forge/merging.ts';
+import { People } from '../forge/people.ts';
+import type { PullDialect } from '../forge/pulls.ts';
+import { Threads } from '../forge/threads.ts';
+import { diagnoseBranch, readBranch, requiredChecks } from './branches.ts';
+import { readChecks } from './checks.ts';
+import { connectGithub, type Github } from './forge.ts';
+import { mergeQueue } from './merge-queue.ts';
+import type { GithubCodeHostOptions } from './options.ts';
+
+const ChangedFile = z.object({ filename: z.string(), patch: Text });
+
+function githubPulls(forge: Github, threads: Threads): PullDialect {
+  const { rest, path, place } = forge;
+  return {
+    fromBranch: (branch) => ({ head: `${place.owner}:${branch}` }),
+    tip: async (branch) => (await readBranch(forge, branch)).commit.sha,
+
+    async patches(number) {
+      const files = await rest.all(`${path}/pulls/${number}/files`, listOf(ChangedFile));
+      return new Map(files.map(({ filename, patch }) => [filename, patch]));
+    },
+    toLineComment: ({ file, line, text }) => ({ path: file, line, side: 'RIGHT', body: text }),
+    LineComment: z
+      .object({
+        path: z.string(),
+        line: z.number().nullish(),
+        original_line: z.number().nullish(),
+        body: Text,
+        pull_request_review_id: z.number().nullable(),
+      })
+      .transform(({ path, line, original_line, body, pull_request_review_id }) => ({
+        file: path,
+        line: original_line ?? line ?? null,
+        text: body,
+        review: pull_request_review_id,
+      })),
+    // A review's own list gives a comment's place in the diff, and not its line.
+    allLineComments: (number) => `${path}/pulls/${number}/comments`,
+
+    checks: (commit) => readChecks(forge, commit),
+    requiredChecks: (branch) => requiredChecks(forge, branch),
+
+    merge: ({ number, head, method, subject, body }) =>
+      rest.write('PUT', `${path}/pulls/${number}/merge`, {
+        sha: head,
+        merge_method: method,
+        commit_title: subject,
+        commit_message: body,
+      }),
+    explain({ reason }, { mergeableState }, _request, tries) {
+      if (mergeableState === 'dirty' || mergeableState === 'behind') return 'behind';
+      // Said of a branch that is not behind, this can pass once GitHub has caught up with a push.
+      if (/head branch is out of date/i.test(reason) && tries < PAUSES.length) return 'undecided';
+      return mergeableState === 'unknown' || /branch was modified|merge already in progress/i.test(reason)
+        ? 'undecided'
+        : 'blocked';
+    },
+    queue: mergeQueue(forge, threads),
+
+    methodSettings: { squash: 'allow_squash_merge', merge: 'allow_merge_commit', rebase: 'allow_rebase_merge' },
+    diagnoseBranch: (branch) => diagnoseBranch(forge, branch),
+  };
+}
+
+/** `repo` is the project's clone URL, from which the repository and the server default. */
+export function createGithubCodeHost(
+  options: GithubCodeHostOptions,
+  surroundings: Surroundings,
+  repo: string,
+): CodeHost {
+  const forge = connectGithub(options, surroundings, repo);
+  const threads = new Threads(forge, new People(forge, options));
+  return createForgeCodeHost(forge, githubPulls(forge, threads), options, surroundings);
+}

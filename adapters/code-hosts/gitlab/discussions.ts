@@ -1,0 +1,55 @@
+import * as z from 'zod';
+import { hasMark, type Mark, markOf, withMark } from '../../trackers/marks.ts';
+import { Text, Time } from '../forge/forge.ts';
+import { type Gitlab, parsed, User, WHOLE_PAGES } from './api.ts';
+import { markdownFor } from './text.ts';
+
+const Note = z.object({
+  id: z.number(),
+  body: Text,
+  author: User,
+  created_at: Time,
+  /** Written by GitLab about what its author did. Nobody can type one. */
+  system: z.boolean(),
+  resolvable: z.boolean().default(false),
+  resolved: z.boolean().nullish(),
+  position: z.object({ new_path: Text, new_line: z.number().nullish() }).nullish(),
+});
+export type Note = z.infer<typeof Note> & { ownAccount: boolean };
+
+export interface Discussion {
+  id: string;
+  notes: Note[];
+}
+
+export async function readDiscussions({ api, project, me }: Gitlab, number: number): Promise<Discussion[]> {
+  const shape = z.array(z.object({ id: z.string(), notes: z.array(Note) }));
+  const discussions = await parsed(api.MergeRequestDiscussions.all(project, number, WHOLE_PAGES), shape);
+  const factory = (await me()).id;
+  return discussions.map(({ id, notes }) => ({
+    id,
+    notes: notes.map((note) => ({ ...note, ownAccount: note.author.id === factory })),
+  }));
+}
+
+export function shows(discussions: Discussion[], mark: Mark): boolean {
+  return discussions.some(({ notes }) => notes.some((note) => hasMark(note, mark)));
+}
+
+export async function postNote({ api, project }: Gitlab, number: number, mark: Mark, text: string): Promise<void> {
+  await api.MergeRequestNotes.create(project, number, withMark(mark, markdownFor(text)));
+}
+
+/**
+ * The factory's findings are threads too, and by the time of the merge none of them blocks. One that a person has
+ * answered is theirs to resolve. Gives whether there were any.
+ */
+export async function resolveOwnThreads(gitlab: Gitlab, number: number): Promise<boolean> {
+  const ours = (await readDiscussions(gitlab, number)).filter(
+    ({ notes }) =>
+      notes.some(({ resolvable, resolved }) => resolvable && !resolved) &&
+      notes.every((note) => note.system || markOf(note)),
+  );
+  for (const { id } of ours) await gitlab.api.MergeRequestDiscussions.resolve(gitlab.project, number, id, true);
+  return ours.length > 0;
+}

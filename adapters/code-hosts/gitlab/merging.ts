@@ -1,0 +1,104 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { PermanentError } from '../../../domain/faults.ts';
+import type { MergeOutcome, MergeRequest } from '../../../domain/ports/code-host.ts';
+import { inertText } from '../../../domain/text/inert.ts';
+import { PAUSES } from '../forge/merging.ts';
+import { Refusal } from '../forge/rest.ts';
+import type { Gitlab } from './api.ts';
+import { resolveOwnThreads } from './discussions.ts';
+import { type Pull, readPull } from './merge-request.ts';
+import { ensureJoinNoted, hasJoined, isOnTrain, joinTrain } from './merge-train.ts';
+import { findMergedCommit } from './merged-commit.ts';
+import { readProject, tipOf } from './project.ts';
+
+const UNDECIDED = ['unchecked', 'checking', 'preparing', 'approvals_syncing', 'locked'];
+const BEHIND = ['conflict', 'need_rebase'];
+
+/** GitLab adds to these, and one that is not here blocks all the same. */
+const OBSTACLES: Record<string, string> = {
+  ci_still_running: "its pipeline's checks are still running.",
+  ci_must_pass: "its pipeline's checks have to pass.",
+  status_checks_must_pass: 'its external status checks have to pass.',
+  not_approved: 'it needs an approval there.',
+  requested_changes: 'a reviewer has requested changes, and has to approve it there.',
+  discussions_not_resolved: 'it has unresolved threads.',
+  draft_status: 'it is marked as a draft.',
+  merge_request_blocked: 'it depends on another merge request.',
+  jira_association_missing: 'its title or description has to name a Jira issue.',
+};
+
+const DROPPED =
+  'the merge train dropped it, and its activity says why. Add it to the train again there, or push a fix.';
+
+/** The statuses with which GitLab says "not like this". A train says it with 400. */
+const NOT_MERGEABLE = [400, 405, 406, 409, 422];
+
+function blocked(pull: Pull, reason: string): MergeOutcome {
+  return { kind: 'blocked', reason: 'merge_blocked', text: `GitLab will not merge ${pull.url} yet: ${reason}` };
+}
+
+/** Merges at the pinned head, and only what GitLab calls `mergeable`. The merge request itself is the witness. */
+export async function mergePull(gitlab: Gitlab, squash: boolean, request: MergeRequest): Promise<MergeOutcome> {
+  if (!request.pullRequest) throw new PermanentError('GitLab merges only merge requests, and this card has none.');
+  const { number, head } = request.pullRequest;
+  const { hasTrains, rebasesItself, mergeMethod } = await readProject(gitlab);
+  // With neither a merge commit nor a squash, GitLab would not name the commit that its own rebase lands.
+  const mustHoldBase = rebasesItself && mergeMethod === 'ff' && !squash && !hasTrains;
+
+  /** The merge request while it is still the one to merge, or else what became of it. */
+  async function look(): Promise<Pull | MergeOutcome> {
+    const pull = await readPull(gitlab, number);
+    const commit = pull && (await findMergedCommit(gitlab, pull));
+    if (commit) return { kind: 'merged', commit };
+    const same = pull?.state === 'open' && pull.head === head && pull.baseBranch === request.baseBranch;
+    return same ? pull : { kind: 'pullRequestChanged' };
+  }
+
+  async function send(pull: Pull): Promise<void> {
+    if (hasTrains) return joinTrain(gitlab, pull, squash);
+    const message = `${inertText(request.subject)}\n\n${request.body}`;
+    const messages = { mergeCommitMessage: message, ...(squash && { squashCommitMessage: message }) };
+    await gitlab.api.MergeRequests.merge(gitlab.project, number, { sha: head, squash, ...messages });
+  }
+
+  /** Null when it is worth looking again. */
+  async function attempt(pull: Pull): Promise<MergeOutcome | null> {
+    const status = pull.mergeStatus;
+    if (hasTrains && (await isOnTrain(gitlab, pull)))
+      return ensureJoinNoted(gitlab, pull).then(() => ({ kind: 'enqueued' }));
+    // The merge request's head can lag behind its branch.
+    if (pull.branch && (await tipOf(gitlab, pull.branch)) !== head) return { kind: 'pullRequestChanged' };
+    if (UNDECIDED.includes(status)) return null;
+    if (!hasTrains && (await tipOf(gitlab, request.baseBranch)) !== request.base) return { kind: 'baseMoved' };
+    if (BEHIND.includes(status)) return { kind: 'behind' };
+    if (mustHoldBase && pull.diffRefs?.base_sha !== request.base) return pull.diffRefs ? { kind: 'behind' } : null;
+    if (hasTrains && (await hasJoined(gitlab, pull))) return blocked(pull, DROPPED);
+    if (status === 'discussions_not_resolved' && (await resolveOwnThreads(gitlab, number))) return null;
+    if (status !== 'mergeable') return blocked(pull, OBSTACLES[status] ?? `its merge status is "${status}".`);
+    try {
+      await send(pull);
+      return null;
+    } catch (error) {
+      const now = await look();
+      if ('kind' in now) return now;
+      if (!(error instanceof Refusal)) throw error;
+      // The token has just read the merge request, so this 401 is about the role.
+      if (error.status === 401 || error.status === 403) {
+        const { username } = await gitlab.me();
+        return blocked(pull, `${username} may not merge into ${pull.baseBranch}. Allow that in the branch's rules.`);
+      }
+      if (!NOT_MERGEABLE.includes(error.status)) throw error;
+      return now.mergeStatus === 'mergeable' ? blocked(pull, error.reason) : null;
+    }
+  }
+
+  for (const pause of [0, ...PAUSES]) {
+    const pull = await look();
+    if ('kind' in pull) return pull;
+    const outcome = await attempt(pull);
+    // Look again before saying no: a merge that went through a moment ago also moves the base and empties the train.
+    if (outcome) return look().then((now) => ('kind' in now ? now : outcome));
+    await sleep(pause);
+  }
+  throw new Error(`GitLab has not yet worked out whether ${gitlab.webUrl}/-/merge_requests/${number} can merge.`);
+}

@@ -1,0 +1,73 @@
+import * as z from 'zod';
+import type { PersonReview } from '../../../domain/ports/code-host.ts';
+import { paragraphs } from '../../../domain/text/markdown.ts';
+import { markOf } from '../../trackers/marks.ts';
+import { Time } from '../forge/forge.ts';
+import { names } from '../forge/people.ts';
+import { reviewText } from '../forge/reviews.ts';
+import { type Gitlab, parsed, User, WHOLE_PAGES } from './api.ts';
+import { type Note, readDiscussions } from './discussions.ts';
+import type { Pull } from './merge-request.ts';
+import type { GitlabOptions } from './options.ts';
+import { DEVELOPER, roleOf } from './project.ts';
+
+/** GitLab has no list of reviews. Its own notes are the record of who gave which verdict, and when. */
+const VERDICTS = new Map<string, PersonReview['verdict']>([
+  ['approved this merge request', 'approved'],
+  ['requested changes', 'changes_requested'],
+]);
+
+const Approvals = z.object({ approved_by: z.array(z.object({ user: User, approved_at: Time.optional() })) });
+const Versions = z.array(z.object({ head_commit_sha: z.string(), created_at: Time }));
+
+async function mayApprove(gitlab: Gitlab, { approvers, bots }: GitlabOptions, user: User): Promise<boolean> {
+  if (names(bots, user.username)) return false;
+  if (approvers) return names(approvers, user.username);
+  if ((await roleOf(gitlab, user)) < DEVELOPER) return false;
+  return !(await parsed(gitlab.api.Users.show(user.id), z.object({ bot: z.boolean().optional() }))).bot;
+}
+
+/** What the person wrote since their verdict before this one, and has not resolved. */
+function textOf(verdict: Note, earlier: Note | undefined, notes: Note[], url: string): string {
+  const written = notes
+    .filter(({ id, author }) => author.id === verdict.author.id && id > (earlier?.id ?? 0) && id < verdict.id)
+    .filter((note) => !note.system && !note.resolved && !markOf(note));
+  const lines = written.flatMap(({ position, body }) =>
+    position ? { file: position.new_path, line: position.new_line ?? null, text: body } : [],
+  );
+  return reviewText(paragraphs(...written.map(({ position, body }) => !position && body)), lines, url);
+}
+
+/** The last verdict of each person who may approve, oldest first. */
+export async function standingReviews(gitlab: Gitlab, options: GitlabOptions, pull: Pull): Promise<PersonReview[]> {
+  const { api, project } = gitlab;
+  const notes = (await readDiscussions(gitlab, pull.number)).flatMap(({ notes }) => notes).sort((a, b) => a.id - b.id);
+  const given = notes.filter(({ system, body }) => system && VERDICTS.has(body));
+  if (given.length === 0) return [];
+  const { approved_by } = await parsed(
+    api.MergeRequestApprovals.showConfiguration(project, { mergerequestIId: pull.number }),
+    Approvals,
+  );
+  const versions = await parsed(api.MergeRequests.allDiffVersions(project, pull.number, WHOLE_PAGES), Versions);
+  versions.sort((a, b) => a.created_at - b.created_at);
+
+  const standing: PersonReview[] = [];
+  for (const note of given) {
+    const own = given.filter(({ author }) => author.id === note.author.id);
+    const verdict = VERDICTS.get(note.body);
+    const approval = approved_by.find(({ user }) => user.id === note.author.id);
+    // An approval that was revoked, or reset by a push, leaves its note behind.
+    if (!verdict || note !== own.at(-1) || (verdict === 'approved' && !approval)) continue;
+    if (!(await mayApprove(gitlab, options, note.author))) continue;
+    // The note is written a little after the approval, and a push may come between the two.
+    const at = Math.min(note.created_at, (verdict === 'approved' && approval?.approved_at) || note.created_at);
+    standing.push({
+      id: String(note.id),
+      author: note.author.username,
+      verdict,
+      commit: versions.findLast(({ created_at }) => created_at <= at)?.head_commit_sha ?? '',
+      text: textOf(note, own.at(-2), notes, pull.url),
+    });
+  }
+  return standing;
+}

@@ -1,0 +1,145 @@
+import type { FileChange } from '../../../domain/card/work.ts';
+import type { Blob, Mirror } from '../../../domain/ports/git.ts';
+import { fields } from './run.ts';
+import type { Store } from './store.ts';
+
+type History = Pick<
+  Mirror,
+  | 'readFile'
+  | 'treeOf'
+  | 'listFiles'
+  | 'changes'
+  | 'diff'
+  | 'newBlobs'
+  | 'readBlob'
+  | 'conflictMarkers'
+  | 'isAncestor'
+  | 'commitNamed'
+  | 'firstParents'
+  | 'findCommit'
+>;
+
+const STATUSES: Record<string, FileChange['status']> = { A: 'added', D: 'deleted' };
+const SUBMODULE = '160000';
+const WHOLE_DIFF = ['-r', '-z', '--no-renames', '--ignore-submodules=none'];
+
+/** Questions about commits that are in the store. */
+export function historyOf(store: Store): History {
+  const readBlob = async (id: string): Promise<string> => (await store.run(['cat-file', 'blob', id])).stdout;
+
+  return {
+    readBlob,
+
+    async readFile(commit, path) {
+      const { code, stdout } = await store.recall(['cat-file', 'blob', `${commit}:${path}`], { accept: [128] });
+      if (code === 0) return stdout;
+      // Git fails alike for a missing path and a damaged store. Only the first may read as "no such file".
+      const listed = await store.recall(['ls-tree', '-z', commit, '--', path]);
+      if (/^\d+ blob /.test(listed.stdout))
+        throw new Error(`Could not read ${path} at ${commit} from ${store.gitDir}.`);
+      return null;
+    },
+
+    treeOf: async (commit) => (await store.recall(['rev-parse', '--verify', `${commit}^{tree}`])).stdout.trim(),
+
+    listFiles: (commit) => store.listFiles(commit),
+
+    async changes(from, to) {
+      const listed = fields((await store.recall(['diff-tree', ...WHOLE_DIFF, '--raw', '--numstat', from, to])).stdout);
+      // Each file has two fields in the first listing, and one in the second.
+      const count = listed.length / 3;
+      return listed.slice(2 * count).map((numbers, n) => {
+        const [added, removed] = numbers.split('\t');
+        return {
+          path: listed[2 * n + 1] ?? '',
+          status: STATUSES[listed[2 * n]?.at(-1) ?? ''] ?? 'modified',
+          lines: added === '-' ? null : { added: Number(added), removed: Number(removed) },
+        };
+      });
+    },
+
+    async diff(from, to, limit, paths = []) {
+      const args = [
+        'diff-tree',
+        '-r',
+        '--patch',
+        '--find-renames',
+        '--no-ext-diff',
+        '--no-textconv',
+        from,
+        to,
+        '--',
+        ...paths,
+      ];
+      const { stdout, whole } = await store.recall(args, { limit });
+      return { text: stdout, whole };
+    },
+
+    async newBlobs(from, to) {
+      const log = [
+        'log',
+        ...WHOLE_DIFF,
+        '--raw',
+        '--no-abbrev',
+        '-m',
+        '--format=',
+        '--diff-filter=d',
+        `${from}..${to}`,
+        '--',
+      ];
+      const entries = (await store.run(log)).stdout.matchAll(/:\d+ (\d+) \w+ (\w+) \w\0([^\0]+)\0/g);
+      const unique = new Map([...entries].map(([, mode, id = '', path = '']) => [`${id} ${path}`, { mode, id, path }]));
+      const files = [...unique.values()].filter(({ mode }) => mode !== SUBMODULE);
+      const input = files.map(({ id }) => `${id}\n`).join('');
+      const sizes = (await store.run(['cat-file', '--batch-check=%(objectsize)'], { input })).stdout.split('\n');
+      return files.map(({ id, path }, n): Blob => ({ id, path, size: Number(sizes[n]) }));
+    },
+
+    async conflictMarkers(commit) {
+      const { stdout } = await store.recall(['grep', '-z', '-c', '-I', '-E', '^(<{7}|>{7})( |\r?$)', commit, '--'], {
+        accept: [1],
+      });
+      const counts = [...stdout.matchAll(/\w+:([^\0]+)\0(\d+)\n/g)];
+      return new Map(counts.map(([, path = '', count]) => [path, Number(count)]));
+    },
+
+    async isAncestor(ancestor, commit) {
+      return (
+        ancestor === commit ||
+        (await store.recall(['merge-base', '--is-ancestor', ancestor, commit], { accept: [1] })).code === 0
+      );
+    },
+
+    async commitNamed(prefix) {
+      const { stdout } = await store.run(['rev-parse', '--verify', '--quiet', `${prefix}^{commit}`], {
+        accept: [1, 128],
+      });
+      return stdout.trim() || null;
+    },
+
+    async firstParents(tip, most) {
+      const { stdout } = await store.recall([
+        'rev-list',
+        '--first-parent',
+        '--reverse',
+        `--max-count=${most}`,
+        tip,
+        '--',
+      ]);
+      return stdout.split('\n').filter(Boolean);
+    },
+
+    async findCommit(since, tip, line) {
+      if (since === tip) return null;
+      const { stdout } = await store.run([
+        'rev-list',
+        '--fixed-strings',
+        `--grep=${line}`,
+        '-1',
+        `${since}..${tip}`,
+        '--',
+      ]);
+      return stdout.trim() || null;
+    },
+  };
+}

@@ -1,0 +1,158 @@
+import { randomUUID } from 'node:crypto';
+import { appendFileSync, existsSync, readFileSync } from 'node:fs';
+import { readFile, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { PermanentError } from '../../../domain/faults.ts';
+import { hashOf } from '../../../domain/hash.ts';
+import type { Remote } from '../../../domain/ports/code-host.ts';
+import type { Mirror } from '../../../domain/ports/git.ts';
+import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import { GitCheckout } from './checkout.ts';
+import type { Identity } from './guest-repository.ts';
+import { historyOf } from './history.ts';
+import { throughLauncher } from './launcher.ts';
+import { lfsFolder, uploadLfs } from './lfs.ts';
+import { mergeIn } from './merge.ts';
+import { type Base, findBase, hasBranches, isCheckout, listRefs, pushRef, unbornBranch } from './remote.ts';
+import { gitIn } from './run.ts';
+import { Store } from './store.ts';
+import { textOf } from './text.ts';
+
+export interface MirrorOptions {
+  /** Repositories with the same name share their objects. */
+  name: string;
+  remote(): Promise<Remote>;
+  base?: string;
+  identity: Identity;
+}
+
+/** Opens the mirrors that are kept in `dir`, one for each repository and each submodule. */
+export function mirrorsIn(dir: string, env: Surroundings['env']): (options: MirrorOptions) => Mirror {
+  const git = gitIn(env, throughLauncher);
+  const stores = new Map<string, Store>();
+
+  function storeFor(name: string, remote: () => Promise<Remote>): Store {
+    const store = stores.get(name) ?? new Store(git, join(dir, `${hashOf(name, 16)}.git`), remote);
+    store.remote = remote;
+    stores.set(name, store);
+    return store;
+  }
+
+  return ({ name, remote, base, identity }) => {
+    const store = storeFor(name, remote);
+    const author = { NAME: identity.name, EMAIL: identity.email };
+    const signature = Object.fromEntries(
+      ['AUTHOR', 'COMMITTER'].flatMap((role) =>
+        Object.entries(author).map(([field, value]) => [`GIT_${role}_${field}`, value]),
+      ),
+    );
+
+    /** In a person's checkout the default is whichever branch they are on, so the first one seen is kept. */
+    async function baseOf(place: Remote): Promise<Base> {
+      if (base || !isCheckout(place)) return findBase(git, place, base);
+      await store.ready();
+      const file = join(store.gitDir, 'base-branch');
+      const found = await findBase(git, place, await readFile(file, 'utf8').catch(() => undefined));
+      await writeFile(file, found.branch, { flag: 'wx' }).catch(() => {});
+      return found;
+    }
+
+    /** As last fetched. Work that came from another host may be newer than that, and makes it unknown. */
+    let latest: { branch: string; tip: string } | null = null;
+    const knownBase = async (): Promise<{ branch: string; tip: string }> => latest ?? mirror.fetchBase();
+
+    const borrowings = join(store.gitDir, 'borrowed');
+    const borrowed = (): string[] => [
+      store.gitDir,
+      ...(existsSync(borrowings) ? readFileSync(borrowings, 'utf8').split('\n').filter(Boolean) : []),
+    ];
+    const borrow: typeof storeFor = (...submodule) => {
+      const lender = storeFor(...submodule);
+      if (!borrowed().includes(lender.gitDir)) appendFileSync(borrowings, `${lender.gitDir}\n`);
+      return lender;
+    };
+
+    const mirror: Mirror = {
+      borrowed: () => borrowed().flatMap((gitDir) => [gitDir, ...[lfsFolder(gitDir)].filter(existsSync)]),
+      ...historyOf(store),
+      gitDir: store.gitDir,
+      readText: (blob) => textOf(store, blob),
+      checkout: (folder) =>
+        new GitCheckout({ store, identity, storeFor: borrow, branch: async () => (await knownBase()).branch }, folder),
+
+      async ensureCommit(commit, ref) {
+        if (await store.ensure(commit, ref)) latest = null;
+      },
+
+      async fetchBase() {
+        const { tags, ...found } = await baseOf(await remote());
+        await store.ensure(found.tip, `refs/heads/${found.branch}`);
+        await store.ensureTags(tags);
+        latest = found;
+        return found;
+      },
+
+      async found() {
+        const place = await remote();
+        if (await hasBranches(git, place)) return;
+        const tree = (await store.run(['mktree'], { input: '' })).stdout.trim();
+        const branch = base ?? (await unbornBranch(git, place));
+        await mirror.push(await mirror.commit(tree, [], 'Begin'), `refs/heads/${branch}`, null);
+      },
+
+      async fetchRef(ref) {
+        const commit = (await listRefs(git, await remote(), [ref])).get(ref) ?? null;
+        if (commit) await store.ensure(commit, ref);
+        return commit;
+      },
+
+      async push(commit, ref, expected) {
+        await uploadLfs(store, commit, async () => (await knownBase()).tip);
+        const pushed = await pushRef(git, store.gitDir, await remote(), { commit, ref, expected });
+        if (pushed.kind === 'refused')
+          throw new PermanentError(`The repository refused a push to ${ref}: ${pushed.text}`);
+        if (pushed.kind === 'stale' && expected === undefined) throw new Error(`Another push to ${ref} was under way.`);
+        return pushed.kind === 'pushed';
+      },
+
+      async deleteRefs(refs) {
+        const place = await remote();
+        const found = [...(await listRefs(git, place, refs)).keys()];
+        // A ref that the remote will not let go of harms nothing.
+        if (found.length > 0)
+          await store.run(['push', '--no-verify', '--delete', '--', place.url, ...found], {
+            remote: place,
+            accept: [1],
+          });
+      },
+
+      merge: async (ours, theirs) => mergeIn(store, [ours, theirs], (await knownBase()).tip),
+
+      async commit(tree, parents, message) {
+        const args = ['commit-tree', tree, ...parents.flatMap((parent) => ['-p', parent])];
+        const commit = (
+          await store.run(args, { input: `${message.replaceAll('\0', '')}\n`, env: signature })
+        ).stdout.trim();
+        store.holds(commit);
+        return commit;
+      },
+
+      async overlay(commit, blobs) {
+        const env = { GIT_INDEX_FILE: join(store.gitDir, `index-${randomUUID()}`) };
+        const entries = Object.entries(blobs).map(
+          ([path, id]) => `${id ? `100755 ${id}` : `0 ${'0'.repeat(commit.length)}`}\t${path}\0`,
+        );
+        try {
+          await store.run(['read-tree', commit], { env });
+          await store.run(['update-index', '-z', '--index-info'], { env, input: entries.join('') });
+          return (await store.run(['write-tree'], { env })).stdout.trim();
+        } finally {
+          await rm(env.GIT_INDEX_FILE, { force: true });
+        }
+      },
+
+      writeBlob: async (input) => (await store.run(['hash-object', '-w', '--stdin'], { input })).stdout.trim(),
+    };
+    return mirror;
+  };
+}

@@ -1,0 +1,154 @@
+import { existsSync } from 'node:fs';
+import { mkdir, readdir, rename, rm } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { LRUCache } from 'lru-cache';
+import PQueue from 'p-queue';
+import { hashOf } from '../../../domain/hash.ts';
+import type { Remote } from '../../../domain/ports/code-host.ts';
+import type { Blob } from '../../../domain/ports/git.ts';
+import type { Output } from './execute.ts';
+import { type Call, fields, type Git } from './run.ts';
+
+const TAGS = 'refs/fetched/tags';
+
+/** A bare repository that holds what was fetched from one remote. Nothing in it is ever pruned. */
+export class Store {
+  private created?: Promise<void>;
+  /** Fetches take turns, since they lock the refs that they write. */
+  private readonly fetching = new PQueue({ concurrency: 1 });
+  private readonly answers = new LRUCache<string, Output>({
+    maxSize: 8_000_000,
+    sizeCalculation: ({ stdout }) => stdout.length + 200,
+  });
+  private readonly present = new LRUCache<string, true>({ max: 10_000 });
+  private readonly done = new LRUCache<string, Promise<unknown>>({ max: 1000 });
+  private knownTags?: string;
+  /** The LFS objects that the remote is known to have. */
+  readonly uploaded = new LRUCache<string, true>({ max: 10_000 });
+
+  constructor(
+    readonly git: Git,
+    readonly gitDir: string,
+    /** A new configuration may bring a new credential. */
+    public remote: () => Promise<Remote>,
+  ) {}
+
+  async run(args: string[], call: Partial<Call> = {}): Promise<Output> {
+    await this.ready();
+    return this.git(args, { cwd: this.gitDir, ...call, env: { GIT_DIR: this.gitDir, ...call.env } });
+  }
+
+  /** For a question about commits that are named by their hashes, whose answer never changes. */
+  async recall(args: string[], call: Partial<Call> = {}): Promise<Output> {
+    const key = JSON.stringify([args, call]);
+    const answer = this.answers.get(key) ?? (await this.run(args, call));
+    this.answers.set(key, answer);
+    return answer;
+  }
+
+  /** Does a job that need not be done again, unless it fails. */
+  once<Result>(key: string, job: () => Promise<Result>): Promise<Result> {
+    const result =
+      this.done.get(key) ??
+      job().catch((error) => {
+        this.done.delete(key);
+        throw error;
+      });
+    this.done.set(key, result);
+    return result as Promise<Result>;
+  }
+
+  async listFiles(commit: string): Promise<Blob[]> {
+    return fields((await this.recall(['ls-tree', '-r', '-z', '--long', commit])).stdout).map((entry) => {
+      const [, id = '', size, path = ''] = /^\d+ \w+ (\w+) +(\S+)\t(.*)$/s.exec(entry) ?? [];
+      return { path, id, size: Number(size) || 0 };
+    });
+  }
+
+  /** It is there when the remote is a shallow clone, and names the commits where the history ends. */
+  get shallowFile(): string {
+    return join(this.gitDir, 'shallow');
+  }
+
+  /** Fetches `ref` unless `commit` is here, with all that it needs. True when it was not. */
+  async ensure(commit: string, ref: string): Promise<boolean> {
+    if (await this.has(commit)) return false;
+    await this.fetching.add(async () => {
+      if (await this.has(commit)) return;
+      const local = ref.endsWith('*')
+        ? 'refs/fetched/all/*'
+        : `refs/fetched/${ref.startsWith('refs/jidoka/') ? 'work' : hashOf(ref, 16)}`;
+      await this.fetch(`+${ref}:${local}`);
+      if (!(await this.has(commit))) throw new Error(`The commit ${commit} is no longer at ${ref} in the repository.`);
+    });
+    return true;
+  }
+
+  /** The remote's tags as they were last fetched, in the form of `packed-refs`. */
+  async tags(): Promise<string> {
+    return this.knownTags ?? this.readTags();
+  }
+
+  /** Fetches the tags, unless they are here as `listed`. */
+  async ensureTags(listed?: string): Promise<void> {
+    if (listed === (await this.tags())) return;
+    await this.fetching.add(async () => {
+      if (listed === (await this.tags())) return;
+      await this.fetch(`+refs/tags/*:${TAGS}/*`);
+      this.knownTags = undefined;
+      await this.readTags();
+    });
+  }
+
+  private async readTags(): Promise<string> {
+    const { stdout } = await this.run(['for-each-ref', '--format=%(objectname) refs/tags/%(refname:lstrip=3)', TAGS]);
+    this.knownTags ??= stdout;
+    return this.knownTags;
+  }
+
+  /** From a shallow remote it takes all the history that there is, which may have grown. */
+  private async fetch(refspec: string): Promise<void> {
+    const remote = await this.remote();
+    const depth = ['--update-shallow', ...(existsSync(this.shallowFile) ? ['--unshallow'] : [])];
+    const flags = ['--quiet', '--no-tags', '--prune', '--no-write-fetch-head', ...depth];
+    await this.run(['fetch', ...flags, '--', remote.url, refspec], { remote });
+  }
+
+  /** Notes a commit that was made here. */
+  holds(commit: string): void {
+    this.present.set(commit, true);
+  }
+
+  private async has(commit: string): Promise<boolean> {
+    if (this.present.has(commit)) return true;
+    // A fetch that was killed, or is still running, can leave a commit without its files.
+    const { code } = await this.run(['rev-list', '--quiet', '--objects', commit, '--not', '--all', '--'], {
+      accept: [1, 128],
+    });
+    if (code === 0) this.holds(commit);
+    return code === 0;
+  }
+
+  ready(): Promise<void> {
+    this.created ??= this.create().catch((error) => {
+      this.created = undefined;
+      throw error;
+    });
+    return this.created;
+  }
+
+  private async create(): Promise<void> {
+    if (existsSync(this.gitDir)) {
+      // Only one host uses this folder, so a lock here is a killed git's.
+      const refs = (await readdir(join(this.gitDir, 'refs'), { recursive: true })).map((name) => join('refs', name));
+      for (const name of ['packed-refs.lock', 'shallow.lock', ...refs])
+        if (name.endsWith('.lock')) await rm(join(this.gitDir, name), { force: true });
+      return;
+    }
+    const draft = `${this.gitDir}.new`;
+    await rm(draft, { recursive: true, force: true });
+    await mkdir(dirname(draft), { recursive: true });
+    await this.git(['init', '--quiet', '--bare', '--template=', draft], { cwd: dirname(draft) });
+    await rename(draft, this.gitDir);
+  }
+}

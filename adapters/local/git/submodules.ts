@@ -1,0 +1,65 @@
+import { isAbsolute, resolve } from 'node:path';
+import { PermanentError } from '../../../domain/faults.ts';
+import type { Remote } from '../../../domain/ports/code-host.ts';
+import { fields } from './run.ts';
+import type { Store } from './store.ts';
+
+export interface Submodule {
+  path: string;
+  commit: string;
+  url: string;
+}
+
+const READ = ['--no-includes', '--null', '--get-regexp', '^submodule\\..*\\.(path|url)$'];
+
+/** What the `.gitmodules` of a commit or on the disk declares. */
+export async function declaredIn(
+  store: Store,
+  source: ['--blob' | '--file', string],
+): Promise<Omit<Submodule, 'commit'>[]> {
+  const ask = source[0] === '--blob' ? 'recall' : 'run';
+  const { stdout } = await store[ask](['config', ...source, ...READ], { accept: [1, 128] });
+  const settings = new Map(fields(stdout).map((entry) => entry.split('\n') as [string, string]));
+  return [...settings].flatMap(([key, path]) => {
+    const url = key.endsWith('.path') && settings.get(key.replace(/path$/, 'url'));
+    return url ? [{ path, url }] : [];
+  });
+}
+
+/** The submodules of `commit` that `base` declares, so that a change cannot point the host at a new address. */
+export async function submodulesOf(store: Store, commit: string, base: string): Promise<Submodule[]> {
+  const found: Submodule[] = [];
+  for (const { path, url } of await declaredIn(store, ['--blob', `${base}:.gitmodules`])) {
+    const { stdout } = await store.recall(['ls-tree', '-z', commit, '--', path], { accept: [128] });
+    const pinned = /^160000 commit (\w+)\t(.*)\0$/s.exec(stdout);
+    if (pinned?.[1] && pinned[2] === path) found.push({ path, url, commit: pinned[1] });
+  }
+  return found;
+}
+
+/** Fetches a submodule's commit, and its tags along with that. */
+export async function ensurePinned(store: Store, commit: string): Promise<true> {
+  if (await store.ensure(commit, 'refs/heads/*').catch(() => store.ensure(commit, commit))) await store.ensureTags();
+  return true;
+}
+
+/** The parent's credential goes only to the parent's own server, and a remote repository cannot name a local one. */
+export function remoteOf(url: string, parent: Remote, namedIn = '.gitmodules'): Remote {
+  const relative = /^\.\.?\//.test(url);
+  if (isAbsolute(parent.url) && (relative || isAbsolute(url))) return { url: resolve(parent.url, url) };
+  const whole = relative ? besides(parent.url, url) : url;
+  if (
+    !/^((https?|ssh|git):\/\/|[\w.-]+@[\w.-]+:)/.test(whole) &&
+    !(whole.startsWith('file:') && (parent.url.startsWith('file:') || isAbsolute(parent.url)))
+  ) {
+    throw new PermanentError(`${namedIn} names ${url}, which is no address that a host can fetch. Correct it.`);
+  }
+  const server = (address: string): string | null => (/^https?:/.test(address) ? new URL(address).origin : null);
+  return { url: whole, authorization: server(whole) === server(parent.url) ? parent.authorization : undefined };
+}
+
+function besides(parent: string, relative: string): string {
+  if (parent.includes('://')) return new URL(relative, `${parent.replace(/\/$/, '')}/`).href;
+  const [, server, path = ''] = /^([^:]+:)(.*)$/.exec(parent) ?? [];
+  return `${server}${resolve('/', path, relative).slice(path.startsWith('/') ? 0 : 1)}`;
+}

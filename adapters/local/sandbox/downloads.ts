@@ -1,0 +1,133 @@
+// Passes a program's downloads on to the registries, and nothing else.
+import { once } from 'node:events';
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { pipeline } from 'node:stream/promises';
+import { stripHopByHop } from '@anthropic-ai/sandbox-runtime/dist/sandbox/parent-proxy.js';
+import { isResolvedAddressDenied } from '@anthropic-ai/sandbox-runtime/dist/sandbox/resolved-address-guard.js';
+import { messageOf } from '../../../domain/faults.ts';
+import { isLoopback, type Route } from '../packages/routes.ts';
+import { urlsIn } from '../packages/settings.ts';
+import { downloadBody } from './request-rules.ts';
+import { portOf, type Upstream } from './upstream.ts';
+
+/** Some servers take a GET with one of these for the method that it names. */
+const NOT_PASSED_ON = /^(x-(http-)?method(-override)?|content-(length|encoding)|expect)$/;
+/** What each Cargo index last said of its download host. Cargo does not ask again in every command. */
+const downloadHosts = new Map<string, string>();
+
+export const refusals = {
+  host: (address: string) =>
+    `The sandbox refused a connection to ${address}. To allow it, add it to the project's \`allow.hosts\`.`,
+  upload: (method: string, { origin, pathname }: URL, { source }: Route) =>
+    `The sandbox refused ${method} ${origin}${pathname.slice(0, 200)}: that host is open for downloads only, since ${source} names it. To allow more, add it to the project's \`allow.hosts\`.`,
+  address: ({ host }: URL, { source }: Route) =>
+    `The sandbox refused a connection to ${host}: ${source} leads there, but that is this machine or a metadata service. If it is your registry, name it in this machine's package-manager settings.`,
+};
+
+export class Downloads {
+  private readonly routes: Route[];
+  private readonly upstream: Upstream;
+  private readonly tell: { refused(sentence: string): void; opened(host: string): void };
+  /** The addresses that registries have redirected to, by host. Each is open, and the rest of its host is not. */
+  private readonly redirects = new Map<string, Map<string, Route>>();
+
+  constructor(routes: Route[], upstream: Upstream, tell: Downloads['tell']) {
+    this.routes = routes;
+    this.upstream = upstream;
+    this.tell = tell;
+  }
+
+  reaches(url: URL): boolean {
+    return this.registryAt(url) !== undefined || this.redirects.has(hostAndPort(url));
+  }
+
+  async serve(url: URL, request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const refuse = (sentence: string): void => {
+      this.tell.refused(sentence);
+      // npm shows the `error` of a reply, and no other text.
+      response.writeHead(403, { 'content-type': 'application/json' }).end(JSON.stringify({ error: sentence }));
+    };
+    const route = this.registryAt(url) ?? this.redirects.get(hostAndPort(url))?.get(resourceOf(url));
+    if (!route) return refuse(refusals.host(hostAndPort(url)));
+    try {
+      const body = await downloadBody(request, url);
+      if (body) await this.forward(url, route, request, body, response);
+      else refuse(refusals.upload(request.method ?? '', url, route));
+    } catch (error) {
+      if (response.headersSent || response.destroyed) response.destroy();
+      else if (isResolvedAddressDenied(error)) refuse(refusals.address(url, route));
+      else {
+        const sentence = `The sandbox could not reach ${url.origin}: ${messageOf(error)}.`;
+        this.tell.refused(sentence);
+        response.writeHead(502, { 'content-type': 'application/json' }).end(JSON.stringify({ error: sentence }));
+      }
+    }
+  }
+
+  private async forward(
+    url: URL,
+    route: Route,
+    request: IncomingMessage,
+    body: Buffer,
+    response: ServerResponse,
+  ): Promise<void> {
+    const isIndex = url.href === route.index;
+    const passed = Object.entries(stripHopByHop(request.headers)).filter(
+      ([name]) => !NOT_PASSED_ON.test(name) && !(isIndex && /^(if-|accept-encoding)/.test(name)),
+    );
+    // Inside, every name of the loopback leads to one port. The registry listens at the one that the settings give.
+    const target =
+      isLoopback(url.hostname) && route.local
+        ? new URL(`${url.protocol}//${route.host}${url.pathname}${url.search}`)
+        : url;
+    const send = async (): Promise<IncomingMessage> => {
+      const sent = await this.upstream.request(target, route, request.method, Object.fromEntries(passed));
+      response.once('close', () => response.writableFinished || sent.destroy());
+      sent.on('error', () => {}).end(body.length > 0 ? body : undefined);
+      return once(sent, 'response').then(
+        ([reply]) => reply,
+        // The registry closed an idle connection just as it was used again.
+        (error) => (sent.reusedSocket && !response.destroyed ? send() : Promise.reject(error)),
+      );
+    };
+    const reply = await send();
+    const { location } = reply.headers;
+    if (location && URL.canParse(location, url.href)) this.follow(new URL(location, url), route);
+    if (isIndex && reply.statusCode === 200) learnDownloadHost(url.href, reply);
+    response.writeHead(reply.statusCode ?? 502, stripHopByHop(reply.headers));
+    await pipeline(reply, response);
+  }
+
+  private follow(to: URL, from: Route): void {
+    if (!this.reaches(to)) this.tell.opened(to.host);
+    const known = this.redirects.get(hostAndPort(to)) ?? new Map<string, Route>();
+    this.redirects.set(hostAndPort(to), known.set(resourceOf(to), { ...from, host: to.host, local: false }));
+  }
+
+  private registryAt(url: URL): Route | undefined {
+    const named = this.routes.find((route) => covers(route.host, url));
+    if (named) return named;
+    const index = this.routes.find((route) => covers(downloadHosts.get(route.index ?? ''), url));
+    return index && { ...index, host: url.host, local: false };
+  }
+}
+
+export const hostAndPort = (url: URL): string => `${url.hostname}:${portOf(url)}`;
+/** Clients differ in which characters they escape. */
+const resourceOf = ({ pathname, search }: URL): string => unescape(pathname + search);
+
+/** A host with no port stands for those of http and https. */
+function covers(host: string | undefined, url: URL): boolean {
+  const [, name = '', port] = /^(.*?)(?::(\d+))?$/.exec(host ?? '') ?? [];
+  const same = name === url.hostname || (isLoopback(name) && isLoopback(url.hostname));
+  return same && (port ? [Number(port)] : [80, 443]).includes(portOf(url));
+}
+
+function learnDownloadHost(index: string, reply: IncomingMessage): void {
+  let text = '';
+  reply.on('data', (chunk: Buffer) => {
+    text = (text + chunk.toString()).slice(0, 4096);
+    const [url] = urlsIn(/"dl"\s*:\s*"[^"]*"/.exec(text)?.[0] ?? '');
+    if (url) downloadHosts.set(index, url.host);
+  });
+}

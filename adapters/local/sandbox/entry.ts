@@ -1,0 +1,74 @@
+// The shell lines that run first inside the sandbox. Nothing of a program's environment takes effect before them, so
+// a PATH or a library path that points into the checkout cannot run the checkout's code outside.
+import { join } from 'node:path';
+import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import { DIRECT } from './direct.ts';
+import { type HomeOrder, homeVariables, makeHome } from './home.ts';
+import { goOnMac, quoted, TRUST_VARIABLES, toolVariables } from './variables.ts';
+import { homeOf } from './view.ts';
+
+/** Inside, the sandbox's proxy stands in for the host's. */
+export const PROXY_VARIABLE = /^(HTTPS?|NO|ALL)_PROXY$/i;
+/** Tools write where these point. The factory's own values name folders that a sandbox may not write. */
+const OWN_FOLDERS = ['HOME', 'XDG_CACHE_HOME', 'GOPATH', 'CARGO_HOME', 'PNPM_HOME'];
+/** Of the proxy, on the loopback of a sandbox on Linux. */
+export const PROXY_PORTS = { http: 3128, socks: 1080 };
+
+export interface Entry extends Pick<HomeOrder, 'settings' | 'read' | 'write'> {
+  env: Record<string, string>;
+  /** The ports of the host's loopback that the program reaches, and those of them that are registries. */
+  ports: number[];
+  registryPorts: number[];
+  /** Variables that settings take credentials from. Yarn and pnpm fail on one that is not set. */
+  expected: string[];
+  trustDir: string;
+  tunnels: boolean;
+  /** Whether programs that ignore proxy variables are led to the proxy all the same. */
+  direct: boolean;
+  socat: string | null;
+}
+
+export function entryScript(entry: Entry, surroundings: Surroundings): string {
+  const { env, socat, ports, registryPorts } = entry;
+  const isFactorys = (name: string): boolean => env[name] === surroundings.env[name];
+  const kept = Object.entries(env).filter(
+    ([name]) => !PROXY_VARIABLE.test(name) && !(OWN_FOLDERS.includes(name) && isFactorys(name)),
+  );
+  const ownHome = env.TMPDIR && !kept.some(([name]) => name === 'HOME');
+  const home = ownHome ? { ...entry, home: join(env.TMPDIR ?? '', 'home'), userHome: homeOf(surroundings) } : null;
+  // The runtime exempts private addresses too, which can be reached only through the proxy. On macOS that goes for a
+  // registry on the loopback as well.
+  const exempt = socat || registryPorts.length === 0 ? 'localhost,127.0.0.1,::1,0.0.0.0' : '';
+  const ownTrust = TRUST_VARIABLES.filter((name) => env[name] && !isFactorys(name));
+  return [
+    ...(socat ? forwarding([...new Set([...ports, ...registryPorts])], entry.direct, socat) : []),
+    `export NO_PROXY=${exempt} no_proxy=${exempt}`,
+    ...(home ? makeHome(home) : []),
+    // Node 22 prints a warning for this in every process, so it is the second choice.
+    ...(entry.direct ? [] : ['export NODE_USE_ENV_PROXY=1']),
+    ...entry.expected.map((name) => `export ${name}="$${name}"`),
+    ...kept.map(([name, value]) => `export ${quoted(`${name}=${value}`)}`),
+    ...toolVariables(entry.trustDir, entry.tunnels, ownTrust),
+    ...(socat ? [] : [goOnMac(env, entry.settings)]),
+    ...(home ? homeVariables(home, env) : []),
+  ].join('\n');
+}
+
+/** On Linux a sandbox has a loopback of its own. Each allowed port there leads through the proxy to the host's. */
+function forwarding(ports: number[], direct: boolean, socat: string): string[] {
+  const forward = (address: string, port: number): string =>
+    `${quoted(socat)} TCP-LISTEN:${port},bind=${address},fork,reuseaddr,nodelay,backlog=512 ` +
+    `PROXY:127.0.0.1:${address}:${port},proxyport=${PROXY_PORTS.http},nodelay </dev/null &>/dev/null &`;
+  const directPorts = direct ? DIRECT.ports : [];
+  const hex = (port: number): string => port.toString(16).toUpperCase().padStart(4, '0');
+  const listening = [...Object.values(PROXY_PORTS), ...ports, ...directPorts]
+    .map((port) => `$open == *':${hex(port)} 00000000'*`)
+    .join(' && ');
+  return [
+    ...ports.map((port) => forward('127.0.0.1', port)),
+    ...directPorts.map((port) => forward(DIRECT.address, port)),
+    // A quick program would find nobody listening yet.
+    `until open=$(</proc/net/tcp); [[ ${listening} ]]; do`,
+    `((SECONDS < 30)) || { echo "The sandbox's way to its proxy did not open." >&2; exit 125; }; sleep 0.002; done`,
+  ];
+}

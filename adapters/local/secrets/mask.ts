@@ -1,0 +1,27 @@
+import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+
+const SECRET_NAME = /TOKEN|SECRET|PASSW(OR)?D|CREDENTIAL|(^|_)(KEY|PAT|DSN)(_|$)/i;
+/** A shorter value would hide ordinary words. */
+const SHORTEST = 8;
+const MASK = '[masked]';
+
+/** Credentials that are made while the factory runs, such as an App's tokens, are known by their form alone. */
+const FORMS =
+  /\b(gh[pousr]_[\w.-]{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}|xox[abprs]-[\w-]{20,}|xapp-[\w-]{20,}|sk-ant-[\w-]{20,}|lin_(api|oauth)_\w{20,})/g;
+
+/** Hides the value of every variable that is `named` or whose name says that it is secret, and a URL's password. */
+export function maskFor(env: Surroundings['env'], named: string[] = []): (text: string) => string {
+  const values = Object.entries(env).flatMap(([name, value = '']) =>
+    named.includes(name) || (SECRET_NAME.test(name) && !value.startsWith('/')) ? value.split(/[\r\n,]+|\\n/) : [],
+  );
+  const secrets = values
+    .map((value) => value.trim())
+    .filter((value) => value.length >= SHORTEST)
+    .flatMap((value) => [value, encodeURIComponent(value), Buffer.from(value).toString('base64').replace(/=+$/, '')])
+    .sort((a, b) => b.length - a.length);
+  return (text) =>
+    secrets
+      .reduce((masked, secret) => masked.replaceAll(secret, MASK), text)
+      .replace(FORMS, MASK)
+      .replace(/(:\/\/[^/:@\s]{1,200}:)[^/@\s]{1,500}@/g, `$1${MASK}@`);
+}

@@ -1,0 +1,33 @@
+import { lintSource } from '@secretlint/core';
+import { rules } from '@secretlint/secretlint-rule-preset-recommend';
+import type { SecretScanner } from '../../../domain/ports/secrets.ts';
+
+/** One of the preset's rules obeys "secretlint-disable" comments, which an agent could write. */
+const RULES = rules
+  .filter(({ meta }) => !meta.id.includes('filter-comments'))
+  .map((rule) => ({ id: rule.meta.id, rule }));
+
+/** These rules count the secret's length from the start of its name, so their range ends in the middle of it. */
+const CUT_SHORT = /^(AWS|Npmrc)/;
+
+function endOfLine(content: string, from: number): number {
+  const end = content.indexOf('\n', from);
+  return end < 0 ? content.length : end;
+}
+
+/** Secretlint's recommended rules. They know credentials by their form, so a bare password passes. */
+export function createSecretScanner(): SecretScanner {
+  return {
+    async scan(path, content) {
+      const { messages } = await lintSource({
+        source: { content, filePath: path, ext: /\.[^./]+$/.exec(path)?.[0], contentType: 'text' },
+        options: { config: { rules: RULES as never }, noPhysicFilePath: true },
+      });
+      return messages.map(({ messageId, range, loc }) => ({
+        kind: messageId,
+        line: loc.start.line,
+        text: content.slice(range[0], CUT_SHORT.test(messageId) ? endOfLine(content, range[1]) : range[1]),
+      }));
+    },
+  };
+}

@@ -1,0 +1,75 @@
+import { createHash } from 'node:crypto';
+import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, rmSync } from 'node:fs';
+import { uptime } from 'node:os';
+import { join } from 'node:path';
+import { LRUCache } from 'lru-cache';
+import type { Processes } from '../../../domain/ports/shell.ts';
+import { endMembers } from './members.ts';
+import { identify, isRunning } from './process-table.ts';
+import type { ProcessId } from './running-process.ts';
+
+const digest = (text: string) => createHash('sha256').update(text).digest('hex').slice(0, 16).toUpperCase();
+
+/** Keeps a file of pids for each group in `dir`. Only one live process may use a `dir`. */
+export function createProcesses(dir: string): Processes {
+  mkdirSync(dir, { recursive: true });
+  // The folder is in the variable's name, so a factory run by another's gate leaves the outer marker in place.
+  // It is in the files' names too, so a copy of the folder has no say over the original's processes.
+  const variable = `JIDOKA_GROUP_${digest(realpathSync(dir))}`;
+  /** The last ending of each group that has started nothing since. */
+  const endings = new LRUCache<string, Promise<void>>({ max: 10_000 });
+
+  async function end(files: string[], marker: string): Promise<void> {
+    const records = files.map((file) => ({ file, text: readRecord(file) }));
+    await endMembers(
+      records.flatMap(({ text }) => parseRecord(text)),
+      marker,
+    );
+    // A record that has grown meanwhile holds a process that is still to be ended.
+    for (const { file, text } of records) if (text && readRecord(file) === text) rmSync(file);
+  }
+
+  return {
+    group(name) {
+      const id = digest(name);
+      const file = join(dir, `${variable}.${id}`);
+      return {
+        marker: { [variable]: id },
+        started(pid) {
+          endings.delete(id);
+          // One that has exited already may have left others in its process group.
+          appendFileSync(file, `${pid} ${identify(pid)?.start ?? 'exited'} ${Date.now()}\n`);
+        },
+        end() {
+          const ending =
+            endings.get(id) ??
+            end([file], `${variable}=${id}`).catch((error) => {
+              endings.delete(id);
+              throw error;
+            });
+          endings.set(id, ending);
+          return ending;
+        },
+      };
+    },
+
+    async endAll() {
+      const names = existsSync(dir) ? readdirSync(dir) : [];
+      const files = names.filter((name) => name.startsWith(variable)).map((name) => join(dir, name));
+      await end(files, `${variable}=`);
+    },
+  };
+}
+
+function readRecord(file: string): string {
+  return existsSync(file) ? readFileSync(file, 'ascii') : '';
+}
+
+/** A pid from before the last boot says nothing about today's process groups. */
+function parseRecord(text: string): ProcessId[] {
+  const bootedAt = Date.now() - uptime() * 1000;
+  return [...text.matchAll(/^(\d+) (\S+) (\d+)$/gm)].flatMap(([, pid, start = '', recordedAt]) => {
+    const id = { pid: Number(pid), start };
+    return id.pid > 1 && (Number(recordedAt) >= bootedAt || isRunning(id)) ? id : [];
+  });
+}

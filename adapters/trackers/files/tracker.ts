@@ -1,0 +1,122 @@
+import { access, constants, mkdir, stat } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
+import { pathToFileURL } from 'node:url';
+import { messageOf, PermanentError } from '../../../domain/faults.ts';
+import { clip, LIMITS, overLimit } from '../../../domain/limits.ts';
+import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
+import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import type { Blocker, Tracker, TrackerCard } from '../../../domain/ports/tracker.ts';
+import { plural } from '../../../domain/text/markdown.ts';
+import { CardFolder, LARGEST_FILE } from './card-folder.ts';
+import { type CardText, fingerprint, keysFor, newCardText } from './card-text.ts';
+import type { FilesOptions } from './options.ts';
+import { withReport } from './report-block.ts';
+import { createUnlessTaken, rewrite, SAVE_MS } from './shared-file.ts';
+
+type Paths = Map<string, string>;
+
+export function createFilesTracker(options: FilesOptions, surroundings: Surroundings): Tracker {
+  const folder = new CardFolder(resolve(surroundings.dir, options.dir));
+
+  async function blockerOf(written: string, paths: Paths): Promise<Blocker> {
+    const key = paths.has(written) ? written : written.replace(/\.md$/i, '');
+    const path = paths.get(key);
+    const text = path && (await folder.text(path));
+    return { key, state: text ? (text.ending ?? 'open') : 'unknown' };
+  }
+
+  async function cardOf(key: string, path: string, text: CardText, listed?: Paths): Promise<TrackerCard> {
+    const paths = listed ?? (text.blockedBy.length > 0 ? await folder.paths() : new Map());
+    return {
+      key,
+      title: text.title || key,
+      body: text.body,
+      url: pathToFileURL(path).href,
+      priority: text.priority,
+      blockedBy: await Promise.all(text.blockedBy.map((blocker) => blockerOf(blocker, paths))),
+      labels: text.labels,
+      trusted: true,
+      problem: text.problem && `${path}: ${text.problem}`,
+      state: text.ending ?? 'open',
+    };
+  }
+
+  async function cardsWhere(wanted: (text: CardText) => boolean): Promise<TrackerCard[]> {
+    const paths = await folder.paths();
+    const cards: TrackerCard[] = [];
+    for (const [key, path] of paths) {
+      const text = await folder.text(path);
+      if (text && wanted(text)) cards.push(await cardOf(key, path, text, paths));
+    }
+    return cards;
+  }
+
+  async function find(key: string, patient = true): Promise<{ path: string; text: CardText } | null> {
+    const path = await folder.pathOf(key);
+    const text = path && (await folder.text(path));
+    if (text) return { path, text };
+    // Some editors move a file away while they save it, and a card that is gone is dropped.
+    return patient ? setTimeout(SAVE_MS).then(() => find(key, false)) : null;
+  }
+
+  const list = () => cardsWhere(({ ending }) => ending === null);
+
+  return {
+    list,
+
+    async read(key) {
+      const found = await find(key);
+      return found && cardOf(key, found.path, found.text);
+    },
+
+    async ensureCard(card) {
+      const tooLong = overLimit("The card's text", card.title + card.body, LIMITS.cardText);
+      if (tooLong) throw new PermanentError(tooLong);
+      await mkdir(folder.dir, { recursive: true });
+      const isIt = ({ filedAs }: CardText) => filedAs === fingerprint(card.id);
+      const [filed] = await cardsWhere(isIt);
+      if (filed) return filed;
+
+      for (const key of keysFor(card)) {
+        await createUnlessTaken(join(folder.dir, `${key}.md`), newCardText(card));
+        const found = await find(key);
+        // A card that cannot be read shows no id. Under this key it is far likelier ours than another's.
+        if (found && (isIt(found.text) || found.text.problem)) return cardOf(key, found.path, found.text);
+      }
+      throw new PermanentError(`Other files in ${folder.dir} have every name for this card. Give it another title.`);
+    },
+
+    async ensureReport(report) {
+      const found = await find(report.key);
+      if (!found || (await stat(found.path)).size > LARGEST_FILE) return;
+      await rewrite(found.path, (bytes) => withReport(bytes, report));
+    },
+
+    async diagnose(): Promise<Diagnosis[]> {
+      const subject = 'Cards';
+      try {
+        const cards = await list();
+        await access(folder.dir, constants.W_OK);
+        const fix = 'Edit the file and save it.';
+        const others = await folder.passedOver();
+        const unread: Diagnosis = {
+          level: 'warning',
+          subject,
+          text: `These are not read: ${clip(others.join(', '), 300)}.`,
+          fix: 'Give each card a name of its own that ends in .md, in the folder itself.',
+        };
+        return [
+          { level: 'ok', subject, text: `${folder.dir} holds ${plural(cards.length, 'open card')}.` },
+          ...cards.flatMap(({ problem }): Diagnosis[] =>
+            problem ? [{ level: 'warning', subject, text: problem, fix }] : [],
+          ),
+          ...(others.length > 0 ? [unread] : []),
+        ];
+      } catch (error) {
+        const fix = `Make ${folder.dir} a folder that Jidoka's user can read and write.`;
+        return [{ level: 'error', subject, text: messageOf(error), fix }];
+      }
+    },
+  };
+}

@@ -1,0 +1,130 @@
+import { LIMITS, overLimit } from '../../../domain/limits.ts';
+import { type Blocker, DEFAULT_PRIORITY, type TrackerCard } from '../../../domain/ports/tracker.ts';
+import { specialLabels } from '../../../domain/work-item/labels.ts';
+import { markdownOf } from './from-adf.ts';
+import { Histories } from './history.ts';
+import {
+  endingIn,
+  fetchAll,
+  findLabel,
+  type Issue,
+  isClosed,
+  issueByKey,
+  issueWith,
+  Labels,
+  Named,
+  Status,
+  search,
+  WholeIssue,
+} from './issues.ts';
+import { intakeClause, offeredQuery } from './jql.ts';
+import type { Person, Site } from './site.ts';
+import { isGivingUp } from './statuses.ts';
+
+const PRIORITIES = { highest: 1, blocker: 1, critical: 1, high: 2, major: 2, low: 4, minor: 4, lowest: 4, trivial: 4 };
+
+const Standing = issueWith({ status: Status, resolution: Named, labels: Labels });
+const Bare = issueWith({ labels: Labels });
+
+/** Issues as cards. */
+export class Cards {
+  readonly #histories: Histories;
+
+  constructor(private readonly site: Site) {
+    this.#histories = new Histories(site);
+  }
+
+  async list(): Promise<TrackerCard[]> {
+    const { site } = this;
+    await site.access();
+    const issues = await search(site, offeredQuery(site.options), WholeIssue);
+    if (issues.length === 0) await site.confirmAccess();
+    await this.#histories.preload(issues);
+    const blockers = await this.#blockerStates(issues);
+    const cards: TrackerCard[] = [];
+    for (const issue of issues) {
+      const isOpen = await this.isOpen(issue, issue.key, async () => true);
+      if (isOpen) cards.push(await this.#cardOf(issue, issue.key, isOpen, blockers));
+    }
+    return cards;
+  }
+
+  async read(key: string): Promise<TrackerCard | null> {
+    const issue = await issueByKey(this.site, key);
+    return issue && this.#cardOf(issue, key, await this.isOpen(issue, key), await this.#blockerStates([issue]));
+  }
+
+  /** Whether an allowed person has handed the issue over. One that has moved still answers to its old key. */
+  async isOpen(issue: Issue, key: string, matchesQuery = () => this.#matchesQuery(issue)): Promise<boolean> {
+    const { label, jql, project } = this.site.options;
+    const { labels, status } = issue.fields;
+    if (issue.key !== key || !key.startsWith(`${project}-`) || isClosed(status)) return false;
+    if (findLabel(labels, label)) return this.#counts((await this.#histories.of(issue)).labeller);
+    if (!jql || endingIn(this.site, labels)) return false;
+
+    // The query takes an issue once. From then on the label decides, so removing it drops the card.
+    const { relabelled, hands } = await this.#histories.of(issue);
+    if (relabelled || !(await matchesQuery())) return false;
+    for (const person of hands) if (await this.site.mayApprove(person)) return true;
+    return false;
+  }
+
+  async #matchesQuery({ id, key }: Issue): Promise<boolean> {
+    const { site } = this;
+    site.changed.set(id, true);
+    return (await search(site, `key = "${key}" AND ${intakeClause(site.options.jql ?? '')}`, Bare)).length > 0;
+  }
+
+  /** Our own account labels the query's issues, and files the cards that allowed people add elsewhere. */
+  async #counts(person: Person | null): Promise<boolean> {
+    return person?.accountId === (await this.site.access()).me.accountId || this.site.mayApprove(person);
+  }
+
+  async #cardOf(issue: Issue, key: string, isOpen: boolean, states: Map<string, Blocker['state']>) {
+    const { url, priorities } = this.site.options;
+    const { summary, description, priority, labels } = issue.fields;
+    const body = description ? markdownOf(description) : '';
+    const problem = overLimit(`The text of ${key}`, summary + body, LIMITS.cardText);
+    let trusted = true;
+    for (const writer of (await this.#histories.of(issue)).writers) trusted &&= await this.#counts(writer);
+    const ranks = Object.entries({ ...PRIORITIES, ...priorities });
+    return {
+      key,
+      title: summary,
+      body: problem ? '' : body,
+      url: new URL(`/browse/${key}`, url).href,
+      priority:
+        ranks.findLast(([name]) => name.toLowerCase() === priority?.name.toLowerCase())?.[1] ?? DEFAULT_PRIORITY,
+      blockedBy: this.#blockersOf(issue).map(({ id, key }) => ({ key, state: states.get(id) ?? 'unknown' })),
+      labels: specialLabels(labels),
+      trusted,
+      problem,
+      state: isOpen ? 'open' : (endingIn(this.site, labels) ?? 'withdrawn'),
+    } satisfies TrackerCard;
+  }
+
+  /** Seen from the blocked issue, its blocker is the link's inward end: "is blocked by". */
+  #blockersOf({ fields }: Issue): { id: string; key: string }[] {
+    const wanted = this.site.options.blocksLink.toLowerCase();
+    return fields.issuelinks.flatMap(({ type, inwardIssue }) =>
+      type?.name.toLowerCase() === wanted && inwardIssue ? inwardIssue : [],
+    );
+  }
+
+  /** A link shows too little of its other end: a card can end without a transition, and a closed one may be given up. */
+  async #blockerStates(issues: Issue[]): Promise<Map<string, Blocker['state']>> {
+    const { site } = this;
+    const ids = new Set(issues.flatMap((issue) => this.#blockersOf(issue).map(({ id }) => id)));
+    const blockers = await fetchAll(site, [...ids], Standing);
+    return new Map(
+      blockers.map(({ id, fields: { status, resolution, labels } }) => {
+        const ending = findLabel(labels, site.options.label) ? undefined : endingIn(site, labels);
+        if (!isClosed(status)) return [id, ending ?? 'open'];
+        const { done, dropped } = site.options.statuses;
+        const isDroppedStatus = dropped !== done && dropped?.toLowerCase() === status.name.toLowerCase();
+        const givenUp = isDroppedStatus || isGivingUp(status.name) || isGivingUp(resolution?.name ?? '');
+        return [id, givenUp ? 'dropped' : 'done'];
+      }),
+    );
+  }
+}

@@ -1,0 +1,106 @@
+import { commentCommands } from '../../../domain/text/commands.ts';
+import { inertText } from '../../../domain/text/inert.ts';
+import { askMarkdown, reportMarkdown } from '../../../domain/text/report.ts';
+import type { Report } from '../../../domain/work-item/report.ts';
+import { hasEnded } from '../../../domain/work-item/stage.ts';
+import { RateLimitError } from '../../http/back-off.ts';
+import { askMark, lastAskId } from '../commands.ts';
+import { hasMark, type Mark } from '../marks.ts';
+import { type AdfDocument, plainText } from './adf.ts';
+import type { Cards } from './cards.ts';
+import { nullIfRefused } from './client.ts';
+import { findLabel, type Issue, issueByKey } from './issues.ts';
+import { ENDINGS, endingLabel } from './jql.ts';
+import type { Site } from './site.ts';
+import { moveTo } from './statuses.ts';
+import { bodyOf, commentOf, type JiraComment, threadOf } from './thread.ts';
+import { documentOf } from './to-adf.ts';
+
+const STATUS: Mark = { kind: 'status', id: 'report' };
+
+export async function ensureReport(site: Site, cards: Cards, report: Report): Promise<void> {
+  const { key, stage } = report;
+  const issue = await issueByKey(site, key);
+  if (!issue) return;
+  site.changed.set(issue.id, true);
+
+  // An issue that a person has closed or taken back stays where they put it.
+  const isOpen = await cards.isOpen(issue, key);
+  // The label first: the transition may take the issue out of the query that found it.
+  if (isOpen && !hasEnded(stage)) await keepOnlyLabel(site, issue, site.options.label);
+  if (isOpen) {
+    await moveTo(site, key, issue.fields.status, stage).catch((error) => {
+      // A workflow's conditions and validators may refuse anything. That stops no card, and `doctor` looks for them.
+      if (error instanceof RateLimitError) throw error;
+    });
+  }
+  if (hasEnded(stage)) await keepOnlyLabel(site, issue, endingLabel(site.options, stage));
+
+  const thread = await threadOf(site, issue.id);
+  await ensureStatus(site, issue, thread, report);
+  await ensureAsk(site, issue, thread, report);
+}
+
+export async function ensureNote(site: Site, key: string, { id, text }: { id: string; text: string }): Promise<void> {
+  const mark = { kind: 'note', id };
+  const thread = await threadOf(site, key).catch(nullIfRefused(404));
+  if (thread && !thread.some((comment) => hasMark(comment, mark))) await post(site, key, commentOf(mark, text, key));
+}
+
+/** The ending is kept in a label, since a workflow may have no transition for it. */
+async function keepOnlyLabel({ client, options }: Site, { id, fields }: Issue, wanted: string): Promise<void> {
+  const others = [options.label, ...ENDINGS.map((ending) => endingLabel(options, ending))].filter((l) => l !== wanted);
+  const labels = [
+    ...fields.labels.filter((label) => findLabel(others, label)).map((remove) => ({ remove })),
+    ...(findLabel(fields.labels, wanted) ? [] : [{ add: wanted }]),
+  ];
+  if (labels.length > 0) await client.issues.editIssue({ issueIdOrKey: id, update: { labels } });
+}
+
+async function ensureStatus(site: Site, issue: Issue, thread: JiraComment[], report: Report): Promise<void> {
+  const { key, pullRequest } = report;
+  const status = thread.find((comment) => hasMark(comment, STATUS));
+  if (pullRequest && !status?.body.includes(pullRequest.url)) {
+    // Jira updates a link whose global id it has. Linking can be switched off, and the comment has the address too.
+    const object = { url: pullRequest.url, title: `Pull request ${pullRequest.number}` };
+    await site.client.issueRemoteLinks
+      .createOrUpdateRemoteIssueLink({ issueIdOrKey: issue.id, globalId: pullRequest.url, object })
+      .catch(nullIfRefused());
+  }
+  // The ask has a comment of its own, which ties each reply to the ask above it.
+  const body = commentOf(STATUS, reportMarkdown({ ...report, ask: null }, commentCommands), key);
+  if (!status) await post(site, issue.id, body);
+  else if (status.body !== bodyOf(body)) await edit(site, issue.id, status.id, body);
+}
+
+async function ensureAsk(site: Site, issue: Issue, thread: JiraComment[], report: Report): Promise<void> {
+  const { key, ask, settled } = report;
+  const lastId = lastAskId(thread);
+  const last = lastId === null ? undefined : thread.findLast((comment) => hasMark(comment, askMark(lastId)));
+  const content = last?.document.content ?? [];
+  const isShowing = content.length > 0 && content.at(-1)?.type !== 'panel';
+  if (isShowing && lastId === ask?.id) return;
+
+  if (last && isShowing) {
+    const how = settled.findLast(({ askId }) => askId === lastId)?.text ?? 'No longer asked.';
+    const paragraph = { type: 'paragraph', content: [{ type: 'text', text: inertText(how) }] };
+    // Our Markdown never makes a panel, so one at the end can only be this.
+    const panel = { type: 'panel', attrs: { panelType: 'note' }, content: [paragraph] };
+    const asked = content.filter((node) => node !== content.at(-1) || !plainText(node).startsWith('Reply with'));
+    await edit(site, issue.id, last.id, documentOf([...asked, panel]));
+  }
+  if (ask) await post(site, issue.id, commentOf(askMark(ask.id), askMarkdown(ask, commentCommands(ask)), key));
+}
+
+async function post(site: Site, issueIdOrKey: string, comment: AdfDocument): Promise<void> {
+  await site.client.issueComments.addComment({ issueIdOrKey, comment, properties: await visibility(site) });
+}
+
+async function edit(site: Site, issueIdOrKey: string, id: string, body: AdfDocument): Promise<void> {
+  await site.client.issueComments.updateComment({ issueIdOrKey, id, body, properties: await visibility(site) });
+}
+
+/** A service desk shows a comment to the customer, unless it is marked as an internal note. */
+async function visibility(site: Site) {
+  return (await site.access()).isServiceDesk ? [{ key: 'sd.public.comment', value: { internal: true } }] : undefined;
+}

@@ -1,0 +1,103 @@
+import { LRUCache } from 'lru-cache';
+import * as z from 'zod';
+import { PermanentError } from '../../../domain/faults.ts';
+import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import { JiraClient, nullIfRefused, parsed } from './client.ts';
+import { offeredQuery } from './jql.ts';
+import type { JiraOptions } from './options.ts';
+
+const FRESH_MS = 600_000;
+
+export const Person = z.object({
+  accountId: z.string(),
+  displayName: z.string().default('someone'),
+  /** `atlassian` for a licensed person, `app`, or `customer` for a visitor of a service desk. */
+  accountType: z.string().default('atlassian'),
+  active: z.boolean().default(true),
+});
+export type Person = z.infer<typeof Person>;
+
+/** Null stands for an anonymous visitor or an import. */
+export const Someone = Person.nullable().default(null);
+
+const Project = z.object({ key: z.string(), name: z.string(), projectTypeKey: z.string().optional() });
+const Parsed = z.object({ queries: z.array(z.object({ errors: z.array(z.string()).default([]) })) });
+
+export interface Access {
+  /** The account that the factory acts as. */
+  me: Person;
+  projectName: string;
+  /** Whether the project's issues are customers' requests. */
+  isServiceDesk: boolean;
+}
+
+/** What every part of the adapter works with. */
+export class Site {
+  /** The ids of issues that have just changed. A search is asked to bring up to 50 of them up to date. */
+  readonly changed = new LRUCache<string, true>({ max: 50, ttl: FRESH_MS });
+  readonly #assignable = new LRUCache<string, boolean>({ max: 5000, ttl: FRESH_MS });
+  #client: JiraClient | undefined;
+  #latest: { at: number; access: Access } | undefined;
+
+  constructor(
+    readonly options: JiraOptions,
+    private readonly surroundings: Surroundings,
+  ) {}
+
+  /** Made at its first use, so that a missing credential is a fault of that call. */
+  get client(): JiraClient {
+    this.#client ??= new JiraClient(this.options, this.surroundings);
+    return this.#client;
+  }
+
+  async access(): Promise<Access> {
+    return this.#latest && Date.now() - this.#latest.at < FRESH_MS ? this.#latest.access : this.confirmAccess();
+  }
+
+  /** Jira says "nothing there" to an account that has lost its access, too. This throws then. */
+  async confirmAccess(): Promise<Access> {
+    const { client, options } = this;
+    const me = await parsed(Person, client.myself.getCurrentUser());
+    const project = await parsed(Project, client.projects.getProject({ projectIdOrKey: options.project })).catch(
+      nullIfRefused(403, 404),
+    );
+    if (project?.key !== options.project) {
+      throw new PermanentError(
+        `Jira shows ${me.displayName} no project with the key ${options.project}. ` +
+          'Correct tracker.project, or let that account browse the project.',
+      );
+    }
+    await this.#checkQuery();
+    const isServiceDesk = project.projectTypeKey === 'service_desk';
+    this.#latest = { at: Date.now(), access: { me, projectName: project.name, isServiceDesk } };
+    return this.#latest.access;
+  }
+
+  isBot(person: Person): boolean {
+    return person.accountType === 'app' || this.options.bots.includes(person.accountId);
+  }
+
+  async mayApprove(person: Person | null): Promise<boolean> {
+    if (!person?.active || person.accountType !== 'atlassian' || this.isBot(person)) return false;
+    const { accountId } = person;
+    if (this.options.approvers) return this.options.approvers.includes(accountId);
+    const allowed = this.#assignable.get(accountId) ?? (await this.isAssignable(accountId));
+    if (!this.#assignable.has(accountId)) this.#assignable.set(accountId, allowed);
+    return allowed;
+  }
+
+  /** The one test of another person's standing in a project that needs no administrator. */
+  async isAssignable(accountId: string): Promise<boolean> {
+    const answer = this.client.userSearch.findAssignableUsers({ project: this.options.project, accountId });
+    return (await parsed(z.array(Person), answer)).some((user) => user.accountId === accountId);
+  }
+
+  /** A search for a field or a value that does not exist may simply find nothing. */
+  async #checkQuery(): Promise<void> {
+    if (!this.options.jql) return;
+    const queries = [this.options.jql, offeredQuery(this.options)];
+    const answer = await parsed(Parsed, this.client.jql.parseJqlQueries({ validation: 'strict', queries }));
+    const [error] = answer.queries.flatMap(({ errors }) => errors);
+    if (error) throw new PermanentError(`Jira does not accept tracker.jql: ${error} Correct the query.`);
+  }
+}

@@ -1,0 +1,119 @@
+import { PermanentError } from '../../../domain/faults.ts';
+import { clip, LIMITS, overLimit } from '../../../domain/limits.ts';
+import { type Blocker, DEFAULT_PRIORITY, type NewCard, type TrackerCard } from '../../../domain/ports/tracker.ts';
+import { oneLine, paragraphs } from '../../../domain/text/markdown.ts';
+import { specialLabels } from '../../../domain/work-item/labels.ts';
+import { Id, selection } from './api.ts';
+import { idFor } from './ids.ts';
+import {
+  type Issue,
+  isClosed,
+  isDelegated,
+  isLabelled,
+  isOnOffer,
+  issueById,
+  issueByKey,
+  offeredIssues,
+  Relation,
+} from './issues.ts';
+import { type Provenance, Provenances } from './provenance.ts';
+import { CLOSING } from './states.ts';
+import { endingOf, threadOf } from './thread.ts';
+import type { Linear, Person } from './workspace.ts';
+
+const TITLE_LENGTH = 255;
+
+/** Issues as cards. */
+export class Cards {
+  readonly #provenances: Provenances;
+
+  constructor(private readonly linear: Linear) {
+    this.#provenances = new Provenances(linear);
+  }
+
+  async list(): Promise<TrackerCard[]> {
+    const issues = await offeredIssues(this.linear, await this.linear.refresh());
+    await this.#provenances.preload(issues);
+    const cards: TrackerCard[] = [];
+    for (const issue of issues) {
+      cards.push(await this.#cardOf(issue, issue.identifier, await this.#provenances.of(issue)));
+    }
+    return cards.filter(({ state }) => state === 'open');
+  }
+
+  async read(key: string): Promise<TrackerCard | null> {
+    const issue = await issueByKey(this.linear, key);
+    return issue && this.#cardOf(issue, key, await this.#provenances.reload(issue));
+  }
+
+  async ensure({ id, title, body, labels = [] }: NewCard): Promise<TrackerCard> {
+    const tooLong = overLimit("The card's text", title + body, LIMITS.cardText);
+    if (tooLong) throw new PermanentError(tooLong);
+    const { team } = await this.linear.workspace();
+    const issueId = idFor('card', team.id, id);
+    await this.linear.api.ensure('issue', {
+      id: issueId,
+      teamId: team.id,
+      title: clip(oneLine(title), TITLE_LENGTH),
+      description: paragraphs(title.length > TITLE_LENGTH && title, body),
+      labelIds: await Promise.all([this.linear.options.label, ...labels].map((name) => this.#ensureLabel(name))),
+    });
+    const issue = await issueById(this.linear, issueId);
+    if (!issue) throw new PermanentError('This card was filed before, and its issue has been deleted. Add it again.');
+    return this.#cardOf(issue, issue.identifier, await this.#provenances.of(issue));
+  }
+
+  /** The label's id, where the team or the whole workspace has it. */
+  async labelId(name = this.linear.options.label): Promise<string | undefined> {
+    const { team } = await this.linear.workspace();
+    const filter = {
+      name: { eqIgnoreCase: name },
+      or: [{ team: { null: true } }, { team: { id: { eq: team.id } } }],
+    };
+    return (await this.linear.api.find('issueLabels', filter, selection('id', Id)))[0]?.id;
+  }
+
+  async #ensureLabel(name: string): Promise<string> {
+    const existing = await this.labelId(name);
+    if (existing) return existing;
+    const { team } = await this.linear.workspace();
+    const failure = await this.linear.api.ensure('issueLabel', { name, teamId: team.id }).catch((error) => error);
+    // Look again even after a refusal: another process may have been first.
+    const created = await this.labelId(name);
+    if (created) return created;
+    throw failure ?? new Error(`Linear does not show the new label ${name} yet.`);
+  }
+
+  async #cardOf(issue: Issue, key: string, { labellers, delegators, writers }: Provenance): Promise<TrackerCard> {
+    const workspace = await this.linear.workspace();
+    // Our own account files the cards that allowed people add from other surfaces.
+    const counts = (person: Person | null) => person?.id === workspace.me.id || workspace.mayApprove(person);
+    const handedOver =
+      (isLabelled(issue) && labellers.every(counts)) || (isDelegated(issue, workspace) && delegators.every(counts));
+    const ending = isClosed(issue) ? endingOf(await threadOf(this.linear, issue.id)) : null;
+    const body = (issue.description ?? '').replace(/\r\n?/g, '\n').trimEnd();
+    const problem = overLimit(`The text of ${key}`, issue.title + body, LIMITS.cardText);
+    return {
+      key,
+      title: issue.title,
+      body: problem ? '' : body,
+      url: issue.url,
+      priority: issue.priority || DEFAULT_PRIORITY,
+      blockedBy: await this.#blockersOf(issue),
+      labels: specialLabels(issue.special.nodes.map(({ name }) => name)),
+      trusted: writers.every(counts),
+      problem,
+      state: ending ?? (handedOver && isOnOffer(issue, key, workspace) ? 'open' : 'withdrawn'),
+    };
+  }
+
+  async #blockersOf({ id, inverseRelations }: Issue): Promise<Blocker[]> {
+    const relations = await this.linear.api.listOf('issue', id, 'inverseRelations', Relation, inverseRelations);
+    return relations
+      .filter(({ type }) => type === 'blocks')
+      .map(({ issue }) => ({
+        key: issue.identifier,
+        state: issue.trashed ? 'unknown' : (CLOSING[issue.state.type] ?? 'open'),
+      }));
+  }
+}

@@ -1,0 +1,92 @@
+import * as z from 'zod';
+import { SPECIAL_LABELS } from '../../../domain/work-item/labels.ts';
+import { Id, pageOf, selection } from './api.ts';
+import { NotFound, nullOn } from './refusal.ts';
+import { CLOSING } from './states.ts';
+import { type Linear, Person, type Workspace } from './workspace.ts';
+
+export const Relation = selection(
+  'type issue { identifier trashed state { type } }',
+  z.object({
+    type: z.string(),
+    issue: z.object({ identifier: z.string(), trashed: z.boolean().nullable(), state: z.object({ type: z.string() }) }),
+  }),
+);
+
+const IssueShape = Id.extend({
+  identifier: z.string(),
+  title: z.string(),
+  description: z.string().nullable(),
+  url: z.string(),
+  priority: z.number(),
+  updatedAt: z.string(),
+  archivedAt: z.string().nullable(),
+  trashed: z.boolean().nullable(),
+  team: Id,
+  state: Id.extend({ type: z.string() }),
+  delegate: Id.nullable(),
+  creator: Person.shape.nullable(),
+  externalUserCreator: Id.nullable(),
+  /** Only the factory's label. */
+  labels: z.object({ nodes: z.array(Id) }),
+  special: z.object({ nodes: z.array(z.object({ name: z.string() })) }),
+  inverseRelations: pageOf(Relation).shape,
+});
+export type Issue = z.infer<typeof IssueShape>;
+
+const named = (label: string): string => `{ name: { eqIgnoreCase: ${JSON.stringify(label)} } }`;
+
+function issueSelection(label: string) {
+  return selection(
+    `id identifier title description url priority updatedAt archivedAt trashed
+    team { id } state { id type } delegate { id } creator { ${Person.fields} } externalUserCreator { id }
+    labels(first: 1, filter: ${named(label)}) { nodes { id } }
+    special: labels(first: ${SPECIAL_LABELS.length}, filter: { or: [${SPECIAL_LABELS.map(named).join(', ')}] }) { nodes { name } }
+    inverseRelations(first: 10) { ${pageOf(Relation).fields} }`,
+    IssueShape,
+  );
+}
+
+/** Matches the team's issues that someone has labelled or delegated, whoever it was. */
+export function offeredFilter({ options }: Linear, { me, team, isAgent }: Workspace) {
+  const labelled = { labels: { some: { name: { eqIgnoreCase: options.label } } } };
+  return { team: { id: { eq: team.id } }, or: isAgent ? [labelled, { delegate: { id: { eq: me.id } } }] : [labelled] };
+}
+
+export function isLabelled(issue: Issue): boolean {
+  return issue.labels.nodes.length > 0;
+}
+
+export function isDelegated(issue: Issue, { me, isAgent }: Workspace): boolean {
+  return isAgent && issue.delegate?.id === me.id;
+}
+
+export function isClosed(issue: Issue): boolean {
+  return issue.state.type in CLOSING || issue.archivedAt !== null;
+}
+
+/** An issue that has moved to another team still answers to its old key, and is no longer that card. */
+export function isOnOffer(issue: Issue, key: string, workspace: Workspace): boolean {
+  const isHere = issue.identifier === key && issue.team.id === workspace.team.id;
+  return isHere && !isClosed(issue) && (isLabelled(issue) || isDelegated(issue, workspace));
+}
+
+export function offeredIssues(linear: Linear, workspace: Workspace): Promise<Issue[]> {
+  const filter = { ...offeredFilter(linear, workspace), state: { type: { nin: Object.keys(CLOSING) } } };
+  return linear.api.find('issues', filter, issueSelection(linear.options.label));
+}
+
+export async function issueByKey(linear: Linear, key: string): Promise<Issue | null> {
+  return /^[A-Z0-9]+-\d+$/.test(key) ? issueById(linear, key) : null;
+}
+
+/** Null when it has been deleted. */
+export async function issueById(linear: Linear, id: string): Promise<Issue | null> {
+  const { fields, shape } = issueSelection(linear.options.label);
+  const answer = await linear.api
+    .request(`query Issue($id: String!) { issue(id: $id) { ${fields} } }`, { id }, z.object({ issue: shape }))
+    .catch(nullOn(NotFound));
+  // Linear says the same of an issue that we may no longer see. This throws then, rather than drop the card.
+  if (!answer) await linear.refresh();
+  return answer && !answer.issue.trashed ? answer.issue : null;
+}

@@ -1,0 +1,85 @@
+import { commentCommands } from '../../../domain/text/commands.ts';
+import { paragraphs } from '../../../domain/text/markdown.ts';
+import { askMarkdown, reportMarkdown } from '../../../domain/text/report.ts';
+import type { Report } from '../../../domain/work-item/report.ts';
+import { hasEnded } from '../../../domain/work-item/stage.ts';
+import { idFor } from './ids.ts';
+import { type Issue, isOnOffer, issueByKey } from './issues.ts';
+import { ensureActivity } from './sessions.ts';
+import { stateFor } from './states.ts';
+import { closedAskBody, openAsk, openAskBody, postable, type Thread, threadOf } from './thread.ts';
+import type { Linear } from './workspace.ts';
+
+export async function ensureReport(linear: Linear, report: Report): Promise<void> {
+  const issue = await issueByKey(linear, report.key);
+  if (!issue) return;
+  const ended = hasEnded(report.stage);
+  // At once after the read, so as not to reopen an issue that a person closes meanwhile.
+  if (!ended) await ensureState(linear, issue, report);
+
+  const thread = await threadOf(linear, issue.id);
+  await ensureAsk(linear, issue, thread, report);
+  await ensureStatus(linear, issue, thread, report);
+  // After the status, without which a closed issue reads as withdrawn.
+  if (ended) await ensureState(linear, issue, report);
+
+  if (thread.sessionId && !report.ask) {
+    const body = postable(paragraphs(report.status, report.pullRequest?.url), report.key);
+    const about = `${report.stage} ${report.costUsd} ${thread.asks.length} ${body}`;
+    await ensureActivity(linear, thread.sessionId, about, { type: ended ? 'response' : 'thought', body });
+  }
+}
+
+export async function ensureNote(linear: Linear, key: string, { id, text }: { id: string; text: string }) {
+  const issue = await issueByKey(linear, key);
+  if (!issue) return;
+  // The prefix keeps it from reading as a command where a person shares the factory's account.
+  const body = postable(`**Jidoka**\n\n${text}`, key);
+  await linear.api.ensure('comment', { id: idFor('note', issue.id, id), issueId: issue.id, body });
+
+  if (!(await linear.workspace()).isAgent) return;
+  const thread = await threadOf(linear, issue.id);
+  if (!thread.sessionId) return;
+  const type = openAsk(thread) ? 'elicitation' : 'response';
+  await ensureActivity(linear, thread.sessionId, `note ${id}`, { type, body: postable(text, key) });
+}
+
+/** An issue that a person has closed or taken back stays where they put it. */
+async function ensureState(linear: Linear, issue: Issue, { key, stage }: Report): Promise<void> {
+  const workspace = await linear.workspace();
+  const state = stateFor(stage, workspace.states, linear.options.states);
+  if (!state || state.id === issue.state.id || !isOnOffer(issue, key, workspace)) return;
+  await linear.api.update('issue', issue.id, { stateId: state.id });
+}
+
+async function ensureAsk(linear: Linear, issue: Issue, thread: Thread, { key, ask, settled }: Report): Promise<void> {
+  const showing = openAsk(thread);
+  if (showing && showing.askId !== ask?.id) {
+    const how = settled.findLast(({ askId }) => askId === showing.askId)?.text ?? 'No longer asked.';
+    await linear.api.update('comment', showing.comment.id, { body: closedAskBody(showing, postable(how, key)) });
+  }
+  if (!ask) return;
+
+  const isShowing = showing?.askId === ask.id;
+  // The comment before it is part of its id, so an ask that comes back is posted again, below the newer ones.
+  const id = isShowing
+    ? showing.comment.id
+    : idFor(ask.kind === 'question' ? 'question' : 'ask', issue.id, ask.id, thread.asks.at(-1)?.comment.id);
+  const body = openAskBody(ask.id, postable(askMarkdown(ask, commentCommands(ask)), key));
+  // The session first: replies are tied to the comment, and must not count for an ask that the session lacks.
+  if (thread.sessionId) await ensureActivity(linear, thread.sessionId, id, { type: 'elicitation', body });
+  if (!isShowing) await linear.api.ensure('comment', { id, issueId: issue.id, body });
+}
+
+async function ensureStatus({ api }: Linear, issue: Issue, { status }: Thread, report: Report): Promise<void> {
+  const { pullRequest } = report;
+  if (pullRequest && !status?.body.includes(pullRequest.url)) {
+    // Linear updates an attachment whose address it already has.
+    const title = `Pull request ${pullRequest.number}`;
+    await api.ensure('attachment', { issueId: issue.id, url: pullRequest.url, title });
+  }
+  // The ask has a comment of its own, since an edit notifies nobody.
+  const body = postable(reportMarkdown({ ...report, ask: null }, commentCommands), report.key);
+  if (!status) await api.ensure('comment', { id: idFor('status', issue.id), issueId: issue.id, body });
+  else if (status.body !== body) await api.update('comment', status.id, { body });
+}

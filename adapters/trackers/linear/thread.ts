@@ -1,0 +1,84 @@
+import * as z from 'zod';
+import { oneLine } from '../../../domain/text/markdown.ts';
+import type { Ending } from '../../../domain/work-item/stage.ts';
+import { fitMarkdown } from '../marks.ts';
+import { Id, selection, Time } from './api.ts';
+import { isIdOf } from './ids.ts';
+import type { Linear } from './workspace.ts';
+
+/** Linear publishes no limit for a comment. This is below GitHub's, and more than anyone reads. */
+const COMMENT_LENGTH = 50_000;
+const ASK_HEADER = /^(Open|Closed) ask `([^`]+)`.*/;
+
+const Comment = selection(
+  'id body createdAt editedAt user { id } agentSession { id dismissedAt appUser { id } }',
+  Id.extend({
+    body: z.string(),
+    createdAt: Time,
+    editedAt: Time.nullable(),
+    user: Id.nullable(),
+    agentSession: Id.extend({ dismissedAt: z.string().nullable(), appUser: Id }).nullable(),
+  }),
+);
+type Comment = z.infer<typeof Comment.shape>;
+
+export interface ShownAsk {
+  askId: string;
+  isQuestion: boolean;
+  comment: Comment;
+  closedAt: number | null;
+}
+
+/** What the factory has put on an issue so far. */
+export interface Thread {
+  status: Comment | undefined;
+  /** Oldest first. */
+  asks: ShownAsk[];
+  /** The latest agent session with the factory. */
+  sessionId: string | undefined;
+}
+
+export async function threadOf(linear: Linear, issueId: string): Promise<Thread> {
+  const { me, isAgent } = await linear.workspace();
+  const comments = await linear.api.listOf('issue', issueId, 'comments', Comment);
+  comments.sort((one, other) => one.createdAt - other.createdAt);
+  // Anybody can choose a comment's id, so only those from our account are believed.
+  const ours = comments.filter(({ user }) => user?.id === me.id);
+  const sessions = isAgent ? comments.map(({ agentSession }) => agentSession) : [];
+  return {
+    status: ours.find(({ id }) => isIdOf('status', id)),
+    asks: ours.flatMap(askIn),
+    sessionId: sessions.findLast((session) => session?.appUser.id === me.id && !session.dismissedAt)?.id,
+  };
+}
+
+function askIn(comment: Comment): ShownAsk[] {
+  const isQuestion = isIdOf('question', comment.id);
+  const [, standing, askId] = ASK_HEADER.exec(comment.body) ?? [];
+  if (!askId || !(isQuestion || isIdOf('ask', comment.id))) return [];
+  const closedAt = standing === 'Closed' ? (comment.editedAt ?? comment.createdAt) : null;
+  return [{ askId, isQuestion, comment, closedAt }];
+}
+
+export function openAsk({ asks }: Thread): ShownAsk | undefined {
+  const last = asks.at(-1);
+  return last?.closedAt === null ? last : undefined;
+}
+
+export function openAskBody(askId: string, text: string): string {
+  return `Open ask \`${askId}\`\n\n${text}`;
+}
+
+export function closedAskBody({ askId, comment }: ShownAsk, how: string): string {
+  return comment.body.replace(ASK_HEADER, () => `Closed ask \`${askId}\`: ${oneLine(how)}`);
+}
+
+export function endingOf({ status }: Thread): Ending | null {
+  const stage = /^#+ Jidoka: (\w+)/.exec(status?.body ?? '')?.[1];
+  return stage === 'done' || stage === 'dropped' ? stage : null;
+}
+
+/** Text that is safe to post. Linear turns the address of a profile into a mention. */
+export function postable(markdown: string, key: string): string {
+  return fitMarkdown(markdown.replace(/(linear\.app\/[\w-]+\/)(?=profiles\/)/gi, '$1\u200b'), COMMENT_LENGTH, key);
+}

@@ -1,0 +1,58 @@
+import { setTimeout } from 'node:timers/promises';
+import { LinearWebhookClient } from '@linear/sdk/webhooks';
+import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import type { Tracker } from '../../../domain/ports/tracker.ts';
+import type { Webhook } from '../../../domain/ports/webhook.ts';
+import { optionalSecret } from '../../http/secret.ts';
+import { Api } from './api.ts';
+import { Cards } from './cards.ts';
+import { diagnose } from './diagnose.ts';
+import type { LinearOptions } from './options.ts';
+import { repliesSince } from './replies.ts';
+import { ensureNote, ensureReport } from './report.ts';
+import { acknowledgeSessions } from './sessions.ts';
+import { Linear } from './workspace.ts';
+
+/** Linear waits five seconds for the answer to a webhook. */
+const ACKNOWLEDGE_MS = 2000;
+
+export function createLinearTracker(options: LinearOptions, surroundings: Surroundings): Tracker {
+  const linear = new Linear(new Api(options, surroundings), options);
+  const cards = new Cards(linear);
+  const webhookSecret = optionalSecret(surroundings, options.webhookSecretEnv);
+  // A courtesy that the next poll tries again, so its failure holds up no card.
+  const acknowledge = () => acknowledgeSessions(linear, cards).catch(() => {});
+
+  return {
+    async list() {
+      const open = await cards.list();
+      await acknowledge();
+      return open;
+    },
+    read: (key) => cards.read(key),
+    ensureCard: (card) => cards.ensure(card),
+    ensureReport: (report) => ensureReport(linear, report),
+    conversation: {
+      replies: (cursor) => repliesSince(linear, cursor),
+      ensureComment: (key, comment) => ensureNote(linear, key, comment),
+    },
+    async receive(webhook) {
+      const event = webhookSecret && verified(webhook, webhookSecret);
+      if (!event) return 'forged';
+      if (event.type === 'AgentSessionEvent' && event.action === 'created') {
+        await Promise.race([acknowledge(), setTimeout(ACKNOWLEDGE_MS, null, { ref: false })]);
+      }
+      return 'genuine';
+    },
+    diagnose: () => diagnose(linear, cards, webhookSecret !== null),
+  };
+}
+
+/** Null when the signature is wrong, or the signed time is over a minute away. */
+function verified({ headers, body }: Webhook, secret: string): { type: string; action: string } | null {
+  try {
+    return new LinearWebhookClient(secret).parseData(Buffer.from(body), headers['linear-signature'] ?? '');
+  } catch {
+    return null;
+  }
+}

@@ -1,0 +1,53 @@
+import { clip } from '../../domain/limits.ts';
+import { cardCommand } from '../../domain/text/commands.ts';
+import { inertMarkdown } from '../../domain/text/inert.ts';
+import { code } from '../../domain/text/markdown.ts';
+
+/** What a text of the factory's is, so that it is found again after a lost reply or a restart. */
+export interface Mark {
+  /** Lower-case letters, such as `status`, `ask` or `note`. */
+  kind: string;
+  id: string;
+}
+
+export interface Comment {
+  id: string;
+  author: string;
+  body: string;
+  /** Written with the factory's account, which a person may share. */
+  ownAccount: boolean;
+  bot: boolean;
+}
+
+const MARKER = /^<!-- jidoka:([a-z]+):([\w%.!~*'()]*) -->(?:\r?\n){0,2}/;
+
+/** It goes first: nothing in the text can swallow it, and a marked comment never starts with a command. */
+export function withMark({ kind, id }: Mark, text: string): string {
+  return `<!-- jidoka:${kind}:${encodeURIComponent(id).replaceAll('-', '%2D')} -->\n\n${text}`;
+}
+
+export function withoutMark(body: string): string {
+  return body.replace(MARKER, '');
+}
+
+/** Anybody can type a marker, so only one from the factory's account is believed. */
+export function markOf({ body, ownAccount }: Pick<Comment, 'body' | 'ownAccount'>): Mark | null {
+  const [, kind, id] = (ownAccount && MARKER.exec(body)) || [];
+  if (kind === undefined || id === undefined) return null;
+  try {
+    return { kind, id: decodeURIComponent(id) };
+  } catch {
+    return null;
+  }
+}
+
+export function hasMark(text: Pick<Comment, 'body' | 'ownAccount'>, { kind, id }: Mark): boolean {
+  const mark = markOf(text);
+  return mark?.kind === kind && mark.id === id;
+}
+
+/** Inert Markdown of at most `length` characters, which says where the rest is. */
+export function fitMarkdown(markdown: string, length: number, key: string | null): string {
+  const command = code(cardCommand('status', key ?? 'KEY'));
+  return clip(inertMarkdown(markdown), length, `…\n\nCut to fit. ${command} shows the rest.`);
+}

@@ -1,0 +1,48 @@
+import type { SlackApi } from '../../adapters/chat/slack/api.ts';
+import type { SlackOptions } from '../../adapters/chat/slack/options.ts';
+import { messageOf, PermanentError } from '../../domain/faults.ts';
+import { clip } from '../../domain/limits.ts';
+import type { Sender } from '../../domain/work-item/reply.ts';
+import type { JidokaClient } from '../client.ts';
+
+export interface SlackProject {
+  name: string;
+  options: SlackOptions;
+}
+
+/** The projects that share one Slack app. */
+export type SlackProjects = [SlackProject, ...SlackProject[]];
+
+export interface Reporting {
+  mask(text: string): string;
+  log: { info(text: string): void; warn(text: string): void };
+}
+
+/** What a bot's listeners work with. */
+export interface Workspace extends Reporting {
+  client: JidokaClient;
+  api: SlackApi;
+  projects: SlackProjects;
+}
+
+export interface Member {
+  id: string;
+  name?: string;
+}
+
+/** A signature shows that Slack sent a click, and not that its sender may approve. */
+export const mayApprove = ({ options }: SlackProject, { id }: Member): boolean => options.approvers.includes(id);
+
+/** The name is for people to read. The id is what cannot be changed. */
+export const senderOf = ({ id, name }: Member): Sender => ({
+  name: name ? `${clip(name, 80)}/${id}` : id,
+  via: 'slack',
+});
+
+/** What to tell someone whose request threw. */
+export function apology({ mask, log }: Workspace, error: unknown): string {
+  const message = mask(messageOf(error));
+  if (error instanceof PermanentError) return message;
+  log.warn(`Slack: a request failed: ${message}`);
+  return `Jidoka could not do that: ${message} Try again.`;
+}

@@ -1,0 +1,168 @@
+import { useEffect, useRef } from 'react';
+import { CardPage } from './card/page.tsx';
+import { CostsPage } from './costs/page.tsx';
+import { NeedsPage } from './needs/page.tsx';
+import { Boundary } from './parts/boundary.tsx';
+import { filing, NewCard } from './parts/new-card.tsx';
+import { useShortcut } from './parts/shortcut.ts';
+import { Age, Alert, Button, Line, Link } from './parts/small.tsx';
+import { PipelinePage } from './pipeline/page.tsx';
+import { live } from './state/live.ts';
+import { dismiss, notices, notify } from './state/notices.ts';
+import { go, route, viewNamed } from './state/route.ts';
+import { signOut } from './state/server.ts';
+import { UpkeepPage } from './upkeep/page.tsx';
+
+const PAGES = new Map([
+  ['pipeline', PipelinePage],
+  ['costs', CostsPage],
+  ['upkeep', UpkeepPage],
+  ['card', CardPage],
+]);
+
+export function App() {
+  const line = live.use((state) => state.line);
+  const known = live.use((state) => state.viewer !== null);
+  const { view = '', key } = route.use();
+  const Page = PAGES.get(view) ?? NeedsPage;
+  const open = filing.use();
+  return (
+    <>
+      {known && <Header />}
+      <main id="main" tabIndex={-1}>
+        <Trouble />
+        {line === 'signedOut' && <SignedOut />}
+        {known && (
+          <Boundary key={view === 'card' ? key : view}>
+            <Page />
+          </Boundary>
+        )}
+      </main>
+      {known && open && <NewCard />}
+      <Notices />
+    </>
+  );
+}
+
+function Header() {
+  const { view, project = '', q = '' } = route.use();
+  const cards = live.use((state) => state.cards);
+  const whole = live.use((state) => state.whole);
+  const projects = live.use((state) => state.projects);
+  const name = live.use((state) => state.viewer?.name);
+  const healthy = live.use((state) => state.line === 'live' && !state.trouble);
+  const search = useRef<HTMLInputElement>(null);
+  useShortcut('/', () => search.current?.focus());
+  useShortcut('n', () => filing.set(true));
+
+  const asks = [...cards.values()].filter((card) => card.ask && (!project || card.project === project)).length;
+  useEffect(() => {
+    document.title = asks > 0 ? `(${asks}) Jidoka` : 'Jidoka';
+  }, [asks]);
+
+  const current = (name?: string) => (view === name ? 'page' : undefined);
+  const listed = view === undefined || view === 'pipeline';
+  return (
+    <header className="top">
+      <a className="skip" href="#main">
+        Skip to the content
+      </a>
+      <span className="brand">
+        <img src="/icon.svg" alt="" width="22" height="22" /> Jidoka
+      </span>
+      <nav aria-label="Views">
+        <Link to={viewNamed()} aria-current={current()}>
+          Needs you {asks > 0 && <span className="count">{whole ? asks : `${asks}+`}</span>}
+        </Link>
+        <Link to={viewNamed('pipeline')} aria-current={current('pipeline')}>
+          Pipeline
+        </Link>
+        <Link to={viewNamed('costs')} aria-current={current('costs')}>
+          Costs
+        </Link>
+        <Link to={viewNamed('upkeep')} aria-current={current('upkeep')}>
+          Upkeep
+        </Link>
+      </nav>
+      <search>
+        {(projects.length > 1 || project) && (
+          <select
+            aria-label="Project"
+            value={project}
+            onChange={({ target }) => go({ ...viewNamed(view === 'card' ? 'pipeline' : view), project: target.value })}
+          >
+            <option value="">All projects</option>
+            {[...new Set([...projects.map(({ name }) => name), project])].filter(Boolean).map((name) => (
+              <option key={name}>{name}</option>
+            ))}
+          </select>
+        )}
+        <input
+          ref={search}
+          type="search"
+          aria-label="Filter cards"
+          placeholder="Filter cards  /"
+          value={q}
+          onChange={({ target }) => {
+            go({ ...viewNamed(listed ? view : 'pipeline'), q: target.value }, listed ? 'replace' : 'push');
+            target.focus();
+          }}
+        />
+      </search>
+      <Button className="file" onClick={() => filing.set(true)}>
+        File a card
+      </Button>
+      <span className="who">
+        <span className={`dot ${healthy ? 'green' : 'red'}`} role="img" aria-label={healthy ? 'Live' : 'Not live'} />
+        {name}
+        <Button className="quiet" onClick={() => signOut().catch((error: Error) => notify(error.message, true))}>
+          Sign out
+        </Button>
+      </span>
+    </header>
+  );
+}
+
+function Trouble() {
+  const { line, trouble, heardAt } = live.use();
+  if (line !== 'lost') return trouble && <Alert>{trouble} What you see may be out of date.</Alert>;
+  return (
+    <Alert>
+      <strong>The server is lost.</strong> The board keeps trying.{' '}
+      {heardAt > 0 && (
+        <span aria-hidden>
+          What you see is <Age since={heardAt} /> old.
+        </span>
+      )}
+    </Alert>
+  );
+}
+
+function SignedOut() {
+  return (
+    <section className="panel welcome">
+      <img src="/icon.svg" alt="" width="40" height="40" />
+      <h1>Sign in to Jidoka</h1>
+      <p>
+        Run <code>jidoka open</code> in the folder of your configuration. It gives you a link that works once.
+      </p>
+    </section>
+  );
+}
+
+function Notices() {
+  return (
+    <div className="notices" role="status">
+      {notices.use().map(({ id, text, bad }) => (
+        <div key={id} className={bad ? 'notice red' : 'notice'}>
+          <span>
+            <Line text={text} />
+          </span>
+          <Button className="quiet" aria-label="Dismiss" onClick={() => dismiss(id)}>
+            ✕
+          </Button>
+        </div>
+      ))}
+    </div>
+  );
+}

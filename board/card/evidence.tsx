@@ -1,0 +1,86 @@
+import type { CardReceipt } from '../../api/receipts.ts';
+import type { Card } from '../../domain/card/state.ts';
+import type { CardView } from '../../domain/card/view.ts';
+import { short } from '../../domain/card/work.ts';
+import { Plain } from '../parts/prose.tsx';
+import { Badge, Line, Outside, Pending } from '../parts/small.tsx';
+import { revealed } from '../parts/words.ts';
+import { useReading } from '../state/reading.ts';
+import { cardPath } from '../state/server.ts';
+import { Log } from './log.tsx';
+
+const TONES = { ok: 'green', warning: 'amber', failed: 'red' } as const;
+
+export function GateTab({ card }: { card: Card }) {
+  const gate = card.merged?.gate ?? card.gate;
+  const hosted = card.checks?.failure;
+  if (!gate) return <p className="empty">The gate has no result yet. One that is running is under Steps.</p>;
+  const failedAt = gate.failure ? gate.commands.indexOf(gate.failure.name) : gate.commands.length;
+  return (
+    <div className="stack">
+      <p className="meta">
+        <Badge tone={gate.failure ? 'red' : 'green'}>{gate.failure ? 'Red' : 'Green'}</Badge>
+        {gate.flaky && <Badge tone="amber">Flaky</Badge>}
+        <span>
+          on the tree <span className="key">{short(gate.tree)}</span>
+        </span>
+        {gate.failure && failedAt < 0 && <span>at {revealed(gate.failure.name)}</span>}
+      </p>
+      {gate.commands.length > 0 && (
+        <ul className="panel rows" aria-label="Commands">
+          {gate.commands.map((command, nth) => (
+            <li key={String(nth)}>
+              <span className="key grow">{revealed(command)}</span>
+              {nth < failedAt && <Badge tone="green">passed</Badge>}
+              {nth === failedAt && <Badge tone="red">failed</Badge>}
+            </li>
+          ))}
+        </ul>
+      )}
+      <Log key={gate.log} card={card} log={gate.log} label="Gate output" growing={false} />
+      {hosted && (
+        <section className="panel padded">
+          <h2>The hosted check {hosted.name} failed</h2>
+          <Plain text={hosted.tail} />
+        </section>
+      )}
+    </div>
+  );
+}
+
+export function ReceiptTab({ view }: { view: CardView }) {
+  const reading = useReading<CardReceipt>(view.mergedCommit && cardPath(view, 'receipt', { seen: view.changedAt }));
+  if (!view.mergedCommit) return <p className="empty">A receipt is written when the card is merged.</p>;
+  if (!reading.value) return <Pending reading={reading} />;
+  const { facts, attested } = reading.value;
+  return (
+    <div className="stack">
+      <dl className="panel padded facts">
+        {facts.map(([label, text], nth) => (
+          <div key={String(nth)}>
+            <dt>{label}</dt>
+            <dd>
+              <Line text={text} />
+            </dd>
+          </div>
+        ))}
+      </dl>
+      <ul className="panel rows" aria-label="What the receipt attests">
+        {attested.map(({ name, result, text }) => (
+          <li key={name + text}>
+            <Badge tone={TONES[result]}>{result}</Badge>
+            <span className="grow">
+              <strong>{name}</strong>: <Line text={text} />
+            </span>
+          </li>
+        ))}
+      </ul>
+      <p className="meta">
+        <span>
+          To check it against git, run <code>jidoka receipt {short(view.mergedCommit)} --verify</code> in any clone.
+        </span>
+        <Outside href={cardPath(view, 'receipt')}>JSON</Outside>
+      </p>
+    </div>
+  );
+}

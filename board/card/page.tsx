@@ -1,0 +1,136 @@
+import { useState } from 'react';
+import type { Card } from '../../domain/card/state.ts';
+import type { CardView } from '../../domain/card/view.ts';
+import { messageOf } from '../../domain/faults.ts';
+import { hashOf } from '../../domain/hash.ts';
+import { hasEnded } from '../../domain/work-item/stage.ts';
+import { AskPanel } from '../parts/ask-panel.tsx';
+import { Boundary } from '../parts/boundary.tsx';
+import { type Considered, ReplyDialog, replyTo } from '../parts/reply-dialog.tsx';
+import { Badge, Button, Line, Link, Outside, Pending } from '../parts/small.tsx';
+import { costText, momentText, revealed, STAGE_NAMES } from '../parts/words.ts';
+import { idOf, live } from '../state/live.ts';
+import { notify } from '../state/notices.ts';
+import { useReading } from '../state/reading.ts';
+import { route, routeTo, viewNamed } from '../state/route.ts';
+import { cardPath } from '../state/server.ts';
+import { ContractTab } from './contract.tsx';
+import { DiffTab } from './diff.tsx';
+import { GateTab, ReceiptTab } from './evidence.tsx';
+import { PlanTab } from './plan.tsx';
+import { StepsTab } from './steps.tsx';
+
+const TABS = { contract: 'Contract', diff: 'Diff', gate: 'Gate', steps: 'Steps', receipt: 'Receipt' };
+const PLAN_TABS = { plan: 'Plan', steps: 'Steps' };
+
+/** The tab that best explains how the card stands. */
+function likeliestTab({ kind, ask, stage }: CardView): string {
+  if (kind === 'plan') return 'plan';
+  if (ask?.kind === 'merge' || ask?.reason === 'review_failed') return 'diff';
+  if (ask?.reason === 'gate_red') return 'gate';
+  return stage === 'needs_details' ? 'contract' : 'steps';
+}
+
+export function CardPage() {
+  const here = route.use();
+  const cards = live.use((state) => state.cards);
+  const whole = live.use((state) => state.whole);
+  const project = here.in ?? here.project;
+  const view = [...cards.values()].find((card) => card.key === here.key && (!project || card.project === project));
+  if (view) return <OneCard key={`${idOf(view)} ${view.life}`} view={view} />;
+  if (!whole) return <p className="empty">Loading…</p>;
+  return (
+    <section className="panel welcome">
+      <h1>There is no card {here.key}</h1>
+      <Link to={viewNamed('pipeline')}>See the pipeline</Link>
+    </section>
+  );
+}
+
+function OneCard({ view }: { view: CardView }) {
+  const [first] = useState(() => likeliestTab(view));
+  const named = route.use((here) => here.tab) ?? '';
+  const tabs = view.kind === 'plan' ? PLAN_TABS : TABS;
+  const tab = Object.hasOwn(tabs, named) ? named : first;
+  const hasTemporalUi = live.use((state) => state.viewer?.hasTemporalUi);
+  const details = useReading<Card>(cardPath(view, 'details', { seen: hashOf(view, 16) }));
+  const card = details.value;
+  const patchPath =
+    tab === 'diff' && card?.overview ? cardPath(view, 'diff', { seen: hashOf(card.overview.diff, 16) }) : null;
+  const patch = useReading<string>(patchPath);
+  // What is on the page has to be what the ask is about.
+  const behind = (card && !details.fresh) || (patchPath && patch.value !== undefined && !patch.fresh);
+
+  return (
+    <div className="page wide">
+      <div className="heading card-heading">
+        <div className="grow">
+          <h1>{revealed(view.title)}</h1>
+          <p className="meta">
+            <Badge tone={view.stage === 'done' ? 'green' : 'plain'}>{STAGE_NAMES[view.stage]}</Badge>
+            <span className="key">{idOf(view)}</span>
+            <span>{costText(view)}</span>
+            <span>Started {momentText(view.startedAt)}</span>
+            {view.plan && <Link to={routeTo({ ...view, key: view.plan })}>Its plan</Link>}
+            {view.host && <span>on {view.host}</span>}
+            <Outside href={view.url}>Tracker</Outside>
+            <Outside href={view.pullRequest}>Pull request</Outside>
+            <Outside href={hasTemporalUi ? cardPath(view, 'history') : null}>Temporal</Outside>
+          </p>
+          {!view.ask && (
+            <p className="status" role="status">
+              {view.working && <span className="dot blue working" />} <Line text={view.status} />
+            </p>
+          )}
+        </div>
+        <Controls view={view} />
+      </div>
+      <div className="card">
+        <AskPanel card={view} notYet={behind ? 'The page is still catching up with this ask.' : undefined} />
+        <div className="tabbed">
+          <nav className="tabs" aria-label="Parts of the card">
+            {Object.entries(tabs).map(([name, label]) => (
+              <Link key={name} to={routeTo(view, name)} aria-current={name === tab ? 'page' : undefined}>
+                {label}
+              </Link>
+            ))}
+          </nav>
+          <Boundary key={tab}>
+            {!card && <Pending reading={details} />}
+            {card && tab === 'plan' && <PlanTab card={card} />}
+            {card && tab === 'contract' && <ContractTab card={card} />}
+            {card && tab === 'diff' && <DiffTab card={card} patch={patch} />}
+            {card && tab === 'gate' && <GateTab card={card} />}
+            {card && tab === 'steps' && <StepsTab card={card} working={view.working} />}
+            {card && tab === 'receipt' && <ReceiptTab view={view} />}
+          </Boundary>
+        </div>
+      </div>
+    </div>
+  );
+}
+
+/** What can be done at any time. An ask brings its own controls. */
+function Controls({ view }: { view: CardView }) {
+  const [dialog, setDialog] = useState<Considered | null>(null);
+  const projectPaused = live.use(({ projects }) => projects.some((p) => p.name === view.project && p.paused !== 'no'));
+  const moving = !hasEnded(view.stage) && !view.mergedCommit;
+  const action = view.paused ? 'resume' : 'pause';
+  const toggle = () => replyTo(view, { kind: 'control', action }).catch((error) => notify(messageOf(error), true));
+  return (
+    <div className="buttons">
+      {view.stage !== 'dropped' && !view.ask && <Button onClick={() => setDialog('feedback')}>Give feedback</Button>}
+      {moving && !projectPaused && <Button onClick={toggle}>{view.paused ? 'Resume' : 'Pause'}</Button>}
+      {moving && view.kind !== 'plan' && <Button onClick={() => setDialog('restart')}>Restart</Button>}
+      {moving && !view.ask && <Button onClick={() => setDialog('cancel')}>Cancel card</Button>}
+      {dialog && (
+        <ReplyDialog
+          card={view}
+          kind={dialog}
+          send={(intent) => replyTo(view, intent)}
+          onClose={() => setDialog(null)}
+        />
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,165 @@
+import type { ReactNode } from 'react';
+import { addUsd, dollars } from '../../domain/budget/usage.ts';
+import type { Costs, Grouping } from '../../domain/reports/costs.ts';
+import { plural } from '../../domain/text/markdown.ts';
+import { Badge, Link, Meter, Pending } from '../parts/small.tsx';
+import { momentText, PARK_NAMES, spanText } from '../parts/words.ts';
+import { live } from '../state/live.ts';
+import { useBeat, useReading } from '../state/reading.ts';
+import { route, routeTo, viewNamed } from '../state/route.ts';
+import { withQuery } from '../state/server.ts';
+import { Bars, Days } from './charts.tsx';
+
+const PERIODS = { '7d': '7 days', '30d': '30 days', '90d': '90 days', all: 'All' };
+
+export function CostsPage() {
+  const { project, since: period = '30d' } = route.use();
+  const query = { project, since: period === 'all' ? undefined : period };
+  const reading = useReading<Costs>(withQuery('/api/costs', { ...query, seen: useBeat(10) }));
+  const costs = reading.value;
+
+  const chart = (by: Grouping, children: ReactNode) => (
+    <section className="panel padded">
+      <div className="heading">
+        <h2 className="grow">By {by}</h2>
+        {by === 'day' && <Legend />}
+        <a
+          href={withQuery('/api/costs.csv', { ...query, by })}
+          download={`costs-by-${by}.csv`}
+          aria-label={`CSV by ${by}`}
+        >
+          CSV
+        </a>
+      </div>
+      {children}
+    </section>
+  );
+
+  return (
+    <div className="page">
+      <div className="heading">
+        <h1 className="grow">Costs</h1>
+        <nav className="choices" aria-label="Period">
+          {Object.entries(PERIODS).map(([since, label]) => (
+            <Link key={since} to={{ ...viewNamed('costs'), since }} aria-current={since === period || undefined}>
+              {label}
+            </Link>
+          ))}
+        </nav>
+      </div>
+      {(!costs || reading.error) && <Pending reading={reading} />}
+      {costs?.total.turns === 0 && <p className="panel empty">No turn has run in this time, so nothing was spent.</p>}
+      {costs && costs.total.turns > 0 && (
+        <div className="stack">
+          <Figures {...costs} />
+          {chart('day', <Days rows={costs.groups.day} since={costs.since} />)}
+          <div className="pair">
+            {chart('role', <Bars rows={costs.groups.role} />)}
+            {chart(
+              'card',
+              <Bars
+                rows={costs.groups.card}
+                name={({ project = '', name, title }) => <Link to={routeTo({ project, key: name })}>{title}</Link>}
+              />,
+            )}
+            {chart('model', <Bars rows={costs.groups.model} />)}
+            {chart('project', <Bars rows={costs.groups.project} />)}
+          </div>
+          {costs.parks.length > 0 && (
+            <p className="meta">
+              Parks:
+              {costs.parks.map(({ reason, count }) => (
+                <Badge key={reason}>
+                  {PARK_NAMES[reason]} × {count}
+                </Badge>
+              ))}
+            </p>
+          )}
+        </div>
+      )}
+      <Budgets />
+    </div>
+  );
+}
+
+function Legend() {
+  return (
+    <p className="meta legend">
+      <span>
+        <span className="reported" /> Reported
+      </span>
+      <span>
+        <span className="estimated" /> Estimated
+      </span>
+    </p>
+  );
+}
+
+function Figures({ total, merged, usdPerMerge, firstPass, firstPassRate, waiting }: Costs) {
+  const percent = (part: number): string => `${Math.round(part * 100)}%`;
+  const figures = [
+    [
+      'Spent',
+      dollars(total.totalUsd),
+      total.estimatedUsd ? `${dollars(total.estimatedUsd)} estimated` : plural(total.turns, 'turn'),
+    ],
+    ['Per merged card', usdPerMerge === null ? '–' : dollars(usdPerMerge), `${merged} merged`],
+    [
+      'On failed attempts',
+      dollars(total.failedUsd),
+      `${percent(total.failedUsd / (total.totalUsd || 1))} of the spend`,
+    ],
+    ['Merged at first pass', firstPassRate === null ? '–' : percent(firstPassRate), `${firstPass} of ${merged}`],
+    ['Median wait for people', waiting.asks ? spanText(waiting.median) : '–', plural(waiting.asks, 'ask')],
+  ];
+  return (
+    <dl className="figures">
+      {figures.map(([label, figure, note]) => (
+        <div key={label} className="panel">
+          <dt>{label}</dt>
+          <dd className="figure">{figure}</dd>
+          <dd className="faint">{note}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+function Budgets() {
+  const { project } = route.use();
+  const projects = live.use((state) => state.projects).filter(({ name }) => !project || name === project);
+  return (
+    <section aria-labelledby="budgets">
+      <h2 id="budgets">What is left today</h2>
+      <ul className="panel rows">
+        {projects.map(({ name, budget, purse }) => {
+          const reserved = purse.reservations.reduce((sum, { usd }) => addUsd(sum, usd), 0);
+          const stops = purse.stops.filter(({ until }) => until > Date.now());
+          return (
+            <li key={name}>
+              <div className="grow">
+                <strong>{name}</strong>
+                <p className="faint">
+                  Caps: {dollars(budget.turnUsd)} a turn, {dollars(budget.cardUsd)} a card.{' '}
+                  {reserved > 0 && `Running turns may use ${dollars(reserved)} more. `}
+                  {stops.length === 0 && 'No model account is at its usage limit.'}
+                </p>
+                {stops.map(({ account, reason, text, until }) => (
+                  <p key={account}>
+                    <Badge tone="red">{reason === 'usage_limit' ? 'Usage limit' : 'Credential'}</Badge> {text} The next
+                    try is at {momentText(until)}.
+                  </p>
+                ))}
+              </div>
+              <div className="slots budget">
+                {dollars(Math.max(0, budget.dayUsd - purse.spentUsd))} of {dollars(budget.dayUsd)} left until midnight
+                UTC
+                <Meter label={`Spent today by ${name}`} value={purse.spentUsd} max={budget.dayUsd} />
+              </div>
+            </li>
+          );
+        })}
+      </ul>
+    </section>
+  );
+}

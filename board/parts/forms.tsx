@@ -1,0 +1,100 @@
+import { type KeyboardEvent, type ReactNode, useEffect, useId, useRef, useState } from 'react';
+import { messageOf } from '../../domain/faults.ts';
+import { Alert, Button, Line } from './small.tsx';
+
+/** Text that outlives its form, a reload included, until it is sent. */
+export function useDraft(name: string): [string, (text: string) => void] {
+  const [text, setText] = useState(() => sessionStorage.getItem(`draft ${name}`) ?? '');
+  function keep(next: string): void {
+    setText(next);
+    try {
+      if (next) sessionStorage.setItem(`draft ${name}`, next);
+      else sessionStorage.removeItem(`draft ${name}`);
+    } catch {
+      // The storage is full, and the text is still in its field.
+    }
+  }
+  return [text, keep];
+}
+
+interface FormProps {
+  submit: string;
+  danger?: boolean;
+  /** What it throws is shown, and the form stays as it was. */
+  onSubmit(): Promise<unknown>;
+  onClose?(): void;
+  children: ReactNode;
+}
+
+export function Form({ submit, danger, onSubmit, onClose, children }: FormProps) {
+  const [busy, setBusy] = useState(false);
+  const [error, setError] = useState('');
+  async function send(): Promise<void> {
+    setBusy(true);
+    setError('');
+    await onSubmit().catch((fault: unknown) => setError(messageOf(fault)));
+    setBusy(false);
+  }
+  function sendOnChord(event: KeyboardEvent<HTMLFormElement>): void {
+    if (event.key === 'Enter' && (event.metaKey || event.ctrlKey)) event.currentTarget.requestSubmit();
+  }
+  return (
+    <form
+      onKeyDown={sendOnChord}
+      onSubmit={(event) => {
+        event.preventDefault();
+        if (!busy) void send();
+      }}
+    >
+      {children}
+      {error && (
+        <Alert>
+          <Line text={error} />
+        </Alert>
+      )}
+      <div className="buttons">
+        <button type="submit" className={danger ? 'danger' : 'primary'} aria-disabled={busy}>
+          {submit}
+        </button>
+        {onClose && <Button onClick={onClose}>Back</Button>}
+      </div>
+    </form>
+  );
+}
+
+interface FieldProps {
+  label: string;
+  value: string;
+  onChange(text: string): void;
+  rows?: number;
+  optional?: boolean;
+}
+
+export function Field({ label, value, onChange, rows, optional }: FieldProps) {
+  const id = useId();
+  const shared = { id, value, required: !optional };
+  return (
+    <div className="field">
+      <label htmlFor={id}>{label}</label>
+      {rows ? (
+        <textarea {...shared} rows={rows} onChange={({ target }) => onChange(target.value)} />
+      ) : (
+        <input {...shared} onChange={({ target }) => onChange(target.value)} />
+      )}
+    </div>
+  );
+}
+
+/** A form in the browser's own modal, which holds the focus and closes on Escape. */
+export function Dialog({ title, onClose, onSubmit, ...form }: FormProps & { title: string; onClose(): void }) {
+  const dialog = useRef<HTMLDialogElement>(null);
+  const id = useId();
+  useEffect(() => dialog.current?.showModal(), []);
+  const close = (): void => dialog.current?.close();
+  return (
+    <dialog ref={dialog} onClose={onClose} aria-labelledby={id}>
+      <h2 id={id}>{title}</h2>
+      <Form {...form} onClose={close} onSubmit={() => onSubmit().then(close)} />
+    </dialog>
+  );
+}

@@ -1,0 +1,60 @@
+import { useState } from 'react';
+import type { CardView } from '../../domain/card/view.ts';
+import { live, sync } from '../state/live.ts';
+import { notify } from '../state/notices.ts';
+import { route } from '../state/route.ts';
+import { call, newId } from '../state/server.ts';
+import { createStore } from '../state/store.ts';
+import { Dialog, Field, useDraft } from './forms.tsx';
+import { Button } from './small.tsx';
+
+export const filing = createStore(false);
+
+export function NewCard() {
+  const projects = live.use((state) => state.projects).map(({ name }) => name);
+  const [project, setProject] = useState(projects.find((name) => name === route.get().project) ?? projects[0]);
+  const [title, setTitle] = useDraft('title');
+  const [body, setBody] = useDraft('body');
+  // Trying again after a lost answer must not file a second card.
+  const [id] = useState(newId);
+
+  async function file(): Promise<void> {
+    const card = await call<CardView>('/api/cards', { title, body, project, id });
+    setTitle('');
+    setBody('');
+    notify(`Filed ${card.key}.`);
+    void sync();
+  }
+
+  return (
+    <Dialog title="File a card" submit="File the card" onSubmit={file} onClose={() => filing.set(false)}>
+      <Field label="Title" value={title} onChange={setTitle} />
+      <Field label="What should be true when it is done?" rows={8} optional value={body} onChange={setBody} />
+      {projects.length > 1 && (
+        <label className="field">
+          Project
+          <select value={project} onChange={({ target }) => setProject(target.value)}>
+            {projects.map((name) => (
+              <option key={name}>{name}</option>
+            ))}
+          </select>
+        </label>
+      )}
+    </Dialog>
+  );
+}
+
+export function FirstCard() {
+  return (
+    <section className="panel welcome">
+      <h2>No cards yet</h2>
+      <p>A card says what should change. Jidoka drafts a contract for it, and asks you here when it needs you.</p>
+      <Button className="primary" onClick={() => filing.set(true)}>
+        File your first card
+      </Button>
+      <p className="faint">
+        Or run <code>jidoka add "Show the total in the cart"</code>, or label an issue in your tracker.
+      </p>
+    </section>
+  );
+}

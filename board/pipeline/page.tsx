@@ -1,0 +1,83 @@
+import { memo } from 'react';
+import type { CardView } from '../../domain/card/view.ts';
+import { hasEnded, STAGES, type Stage } from '../../domain/work-item/stage.ts';
+import { FirstCard } from '../parts/new-card.tsx';
+import { Age, AskBadge, Badge, Line, Link, usePaged } from '../parts/small.tsx';
+import { costText, revealed, STAGE_NAMES } from '../parts/words.ts';
+import { idOf, live } from '../state/live.ts';
+import { routeTo, useFilteredCards } from '../state/route.ts';
+import { Hosts, Projects } from './floor.tsx';
+
+export function PipelinePage() {
+  const cards = useFilteredCards();
+  const none = live.use((state) => state.cards.size === 0);
+  const inStage = (stage: Stage): CardView[] =>
+    cards
+      .filter((card) => card.stage === stage)
+      .sort((a, b) => (hasEnded(stage) ? b.changedAt - a.changedAt : a.startedAt - b.startedAt));
+  return (
+    <div className="page wide">
+      <div className="heading">
+        <h1>Pipeline</h1>
+        {!none && cards.length === 0 && <p className="faint">No card passes the filters.</p>}
+      </div>
+      {none ? (
+        <FirstCard />
+      ) : (
+        <div className="stages">
+          {STAGES.map((stage) => (
+            <Column key={stage} stage={stage} cards={inStage(stage)} />
+          ))}
+        </div>
+      )}
+      <div className="pair">
+        <Projects />
+        <Hosts />
+      </div>
+    </div>
+  );
+}
+
+function Column({ stage, cards }: { stage: Stage; cards: CardView[] }) {
+  const [shown, more] = usePaged(cards, hasEnded(stage) ? 5 : 10);
+  const whole = live.use((state) => state.whole);
+  return (
+    <section className={cards.length > 0 ? 'stage' : 'stage vacant'} aria-label={STAGE_NAMES[stage]}>
+      <h2>
+        {STAGE_NAMES[stage]} <span className="faint">{whole ? cards.length : '…'}</span>
+      </h2>
+      <ul>
+        {shown.map((card) => (
+          <Tile key={idOf(card)} card={card} />
+        ))}
+      </ul>
+      {more}
+    </section>
+  );
+}
+
+const Tile = memo(function Tile({ card }: { card: CardView }) {
+  const several = live.use((state) => state.projects.length > 1);
+  return (
+    <li>
+      <Link className="tile" to={routeTo(card)}>
+        <span className="key">{several ? idOf(card) : card.key}</span>
+        <span className="title">{revealed(card.title)}</span>
+        <span className="step">
+          {card.working && <span className="dot blue working" />}
+          {card.ask ? <AskBadge ask={card.ask} /> : <Line text={card.status} />}
+        </span>
+        <span className="meta">
+          <span className="grow">
+            <Age since={card.askedAt ?? card.changedAt} />
+            {hasEnded(card.stage) && ' ago'}
+          </span>
+          {card.place && <Badge tone="violet">#{card.place} in queue</Badge>}
+          {card.paused && !hasEnded(card.stage) && <Badge>Paused</Badge>}
+          {card.flaky && <Badge tone="amber">Flaky</Badge>}
+          <span>{costText(card)}</span>
+        </span>
+      </Link>
+    </li>
+  );
+});

@@ -1,0 +1,147 @@
+import { tmpdir } from 'node:os';
+import { hasBranches } from '../../adapters/local/git/remote.ts';
+import { gitIn, withoutPassword } from '../../adapters/local/git/run.ts';
+import type { LoadedConfig } from '../../config/load.ts';
+import { messageOf, UsageError } from '../../domain/faults.ts';
+import { CHARTER_FILE } from '../../domain/gate/charter.ts';
+import type { Diagnosable, Diagnosis } from '../../domain/ports/diagnosis.ts';
+import { code } from '../../domain/text/markdown.ts';
+import { type AgentRegistry, agentRegistryFor } from '../../workers/agent-registry.ts';
+import { logger } from '../../workers/logger.ts';
+import { probe, unprobed } from '../../workers/probes.ts';
+import type { Project, Wiring } from '../../workers/projects.ts';
+import { containmentFor } from '../../workers/sandbox.ts';
+import { connectClient, ensureSearchAttributes, locateTemporal } from '../../workers/temporal/connection.ts';
+import { temporalSettings } from '../../workers/temporal/location.ts';
+import { findTemporalProgram } from '../../workers/temporal/program.ts';
+import { diagnoseGate } from './gate-check.ts';
+import { withLocalContext } from './local-context.ts';
+import { lookAtRepository } from './repository-check.ts';
+
+/** The first with `merge-tree --write-tree`. */
+const OLDEST_GIT = '2.38';
+
+const ok = (subject: string, text: string): Diagnosis => ({ level: 'ok', subject, text });
+
+/** A check that throws is an error, whose message names the fix. */
+async function check(subject: string, job: () => Promise<Diagnosis[]>): Promise<Diagnosis[]> {
+  return job().catch((error) => [{ level: 'error', subject, text: messageOf(error) }]);
+}
+
+export interface DiagnosisOptions {
+  project?: string;
+  /** Also run the agents' programs. */
+  probe?: boolean;
+  /** Do not run set-up and the gate. */
+  quick?: boolean;
+  progress(line: string): void;
+}
+
+/** Checks every connection and tool, and spends nothing. */
+export async function diagnose(wiring: Wiring, options: DiagnosisOptions): Promise<Diagnosis[]> {
+  const { config, projects, artifacts, mask } = wiring;
+  const only = options.project;
+  const chosen = projects.filter(({ name }) => !only || name === only);
+  if (chosen.length === 0) throw new UsageError(`There is no project ${only}.`);
+  const found = await Promise.all([
+    check('git', () => diagnoseGit(config)),
+    check('Temporal', () => diagnoseTemporal(config)),
+    check('artifacts', async () => (await artifacts.diagnose?.()) ?? []),
+    ...chosen.map(async (project) => {
+      const lines = await diagnoseProject(wiring, project, options);
+      return lines.map((line) => ({ ...line, subject: `${project.name}, ${line.subject}` }));
+    }),
+  ]);
+  return found.flat().map((line) => ({ ...line, text: mask(line.text) }));
+}
+
+async function diagnoseGit({ env }: LoadedConfig): Promise<Diagnosis[]> {
+  const version = /\d+\.\d+(\.\d+)?/.exec((await gitIn(env)(['--version'], { cwd: tmpdir() })).stdout)?.[0] ?? '0';
+  if (version.localeCompare(OLDEST_GIT, 'en', { numeric: true }) >= 0) return [ok('git', `Version ${version}.`)];
+  return [
+    { level: 'error', subject: 'git', text: `Version ${version} is too old.`, fix: `Install ${OLDEST_GIT} or later.` },
+  ];
+}
+
+async function diagnoseTemporal(config: LoadedConfig): Promise<Diagnosis[]> {
+  const subject = 'Temporal';
+  const settings = temporalSettings(config);
+  const { embedded, address, namespace } = await locateTemporal(settings);
+  if (embedded && !address) {
+    const program = await findTemporalProgram({ env: config.env, progress: (line) => logger.info(line) });
+    return [ok(subject, `\`jidoka up\` will run ${program}, with its data in ${config.stateDir}.`)];
+  }
+  const { client, close } = await connectClient(settings);
+  const missing = await ensureSearchAttributes(client).finally(close);
+  if (!missing) return [ok(subject, `Reached ${address}, namespace ${namespace}.`)];
+  return [{ level: 'error', subject, text: 'Jidoka may not register its search attributes.', fix: missing.command }];
+}
+
+async function diagnoseProject(wiring: Wiring, project: Project, options: DiagnosisOptions): Promise<Diagnosis[]> {
+  const { config } = wiring;
+  const of = async (port: Promise<Diagnosable | null>): Promise<Diagnosis[]> =>
+    (await (await port)?.diagnose?.()) ?? [];
+  const registry = agentRegistryFor(config, project.options);
+  const found = await Promise.all([
+    check('repository', () => diagnoseRepository(config, project)),
+    check('tracker', () => of(project.tracker())),
+    check('code host', () => of(project.codeHost())),
+    check('chat', () => of(project.chat())),
+    check('agent', async () => {
+      const { agents } = await registry;
+      return (await Promise.all(agents.map((agent) => agent.diagnose?.() ?? []))).flat();
+    }),
+    check('sandbox', async () => diagnoseContainment(config, project, await registry, options.probe ?? false)),
+  ]);
+  const lines = found.flat();
+  const runnable = lines.some(({ subject, level }) => subject === 'gate' && level !== 'error');
+  const hindered = lines.some(({ subject, level }) => subject === 'sandbox' && level === 'error');
+  if (
+    options.quick ||
+    !runnable ||
+    hindered ||
+    !(await hasBranches(gitIn(config.env), await (await project.codeHost()).remote()))
+  )
+    return lines;
+  return [...lines, ...(await check('base', () => withLocalContext(wiring, project, options.progress, diagnoseGate)))];
+}
+
+/** Programs are probed in the project's own sandbox, as its turns will run them. */
+async function diagnoseContainment(
+  config: LoadedConfig,
+  { options }: Project,
+  { programs }: AgentRegistry,
+  probing: boolean,
+): Promise<Diagnosis[]> {
+  const { sandbox, status } = await containmentFor(config, options);
+  try {
+    if (!probing) return [status, ...unprobed(config.stateDir, programs)];
+    if (programs.length === 0) return [status, ok('probe', 'None of its agents has a program that Jidoka can probe.')];
+    const found = [status];
+    for (const program of programs) found.push(...(await probe(config.stateDir, program, sandbox)));
+    return found;
+  } finally {
+    await sandbox?.close();
+  }
+}
+
+async function diagnoseRepository(config: LoadedConfig, project: Project): Promise<Diagnosis[]> {
+  const { branch, hasCharter, charter } = await lookAtRepository(project, config);
+  const gate = await check('gate', async () => {
+    const commands = charter().gate;
+    const note = hasCharter ? '' : ` The base has no ${CHARTER_FILE}, so this is the configuration's.`;
+    if (commands.length > 0) return [ok('gate', `Runs ${commands.map(code).join(', ')}.${note}`)];
+    return [
+      {
+        level: 'warning',
+        subject: 'gate',
+        text: 'It is empty, so nothing tests a change.',
+        fix: 'Give `gate` a command.',
+      },
+    ];
+  });
+  const repo = withoutPassword(project.options.repo);
+  if (!branch) return [ok('repository', `${repo} is empty. \`jidoka plan\` can begin it.`), ...gate];
+  const protection = (await (await project.codeHost()).pullRequests?.diagnoseBranch?.(branch)) ?? [];
+  return [ok('repository', `${repo}, with the base ${branch}.`), ...gate, ...protection];
+}

@@ -1,0 +1,80 @@
+// What `doctor` says of a run of set-up and the gate on the base.
+import { type Breakage, breakSources, gateOnBase, wrongVersions } from '../../activities/gate/proof.ts';
+import { type Failure, short } from '../../domain/card/work.ts';
+import { tail } from '../../domain/limits.ts';
+import type { Diagnosis } from '../../domain/ports/diagnosis.ts';
+import type { Registry } from '../../domain/ports/packages.ts';
+import { pathList } from '../../domain/text/change.ts';
+import { code } from '../../domain/text/markdown.ts';
+import type { LocalRun } from './local-context.ts';
+
+const NOT_FOUND = [
+  /^(?:\S*sh|\S+: (?:line )?\d+): ([\w.+-]+): (?:command )?not found$/m,
+  /^(?:\S*make(?:\[\d+\])?|\S*env): \W?([\w.+-]+)\W?: (?:No such file|Command not found)/m,
+  /^error: no such command: .([\w-]+)/m,
+];
+const NO_LOGIN =
+  /\b(E40[13]|ENEEDAUTH|40[13]\W+(Client Error: )?(Unauthorized|Forbidden)|(Unauthorized|Forbidden)\W+40[13])\b/;
+
+export const registriesText = (registries: Registry[]): string =>
+  registries.map(({ host, source }) => `${host} (${source})`).join(', ') || 'none';
+
+/** The two causes that lie in the machine and can be told from the output. */
+export function causeOf({ tail: output }: Failure): { text: string; fix: string } | null {
+  const tool = NOT_FOUND.map((pattern) => pattern.exec(output)?.[1]).find(Boolean);
+  if (tool)
+    return {
+      text: `${code(tool)} is not installed`,
+      fix: `Install ${code(tool)}, and put it on the PATH that Jidoka starts with.`,
+    };
+  const fix =
+    "Your own logins stay out of the sandbox. Give set-up a registry's token with `setupEnv`, and allow any other host with `sandbox.allow`.";
+  return NO_LOGIN.test(output) ? { text: 'a server refused the request', fix } : null;
+}
+
+export async function diagnoseGate({ context, base, logFile }: LocalRun): Promise<Diagnosis[]> {
+  const registries = await context.project.packages.allowRegistries(base);
+  const versions = await wrongVersions(context, base);
+  const { failure, inSetUp, flaky } = await gateOnBase(context, base);
+  const found: Diagnosis[] = [
+    { level: 'ok', subject: 'registries', text: `Packages come from ${registriesText(registries)}.` },
+    ...versions.map((text): Diagnosis => {
+      const fix = 'Install that version, and put it on the PATH that Jidoka starts with.';
+      return { level: failure ? 'error' : 'warning', subject: 'tools', text, fix };
+    }),
+  ];
+  if (failure) return [...found, failureOn(base, failure, inSetUp ? 'set-up' : 'gate', logFile)];
+  const passed: Diagnosis = flaky
+    ? {
+        level: 'warning',
+        subject: 'base',
+        text: 'The gate was red and then green, so it is flaky.',
+        fix: `See ${logFile}.`,
+      }
+    : { level: 'ok', subject: 'base', text: `Set-up and the gate pass on ${short(base)}.` };
+  return [...found, passed, ...breakageLines(await breakSources(context, base))];
+}
+
+function failureOn(base: string, failure: Failure, subject: string, logFile: string): Diagnosis {
+  const cause = causeOf(failure);
+  return {
+    level: 'error',
+    subject,
+    text: `${code(failure.name)} fails on the base at ${short(base)}${cause ? `: ${cause.text}` : ''}.\n${tail(failure.tail.trim(), 1500)}`,
+    fix: cause?.fix ?? `Mend the base, or correct the command. The whole output is in ${logFile}.`,
+  };
+}
+
+export function breakageLines(breakages: Breakage[]): Diagnosis[] {
+  const paths = (noticed: boolean): string =>
+    pathList(breakages.flatMap((each) => (each.noticed === noticed ? each.path : [])));
+  const [seen, missed] = [paths(true), paths(false)];
+  const subject = 'broken source';
+  const fix = 'Add a command that builds or tests it to `gate`.';
+  return [
+    ...(seen ? [{ level: 'ok', subject, text: `The gate goes red with nonsense in ${seen}.` } as const] : []),
+    ...(missed
+      ? [{ level: 'warning', subject, text: `The gate stays green with nonsense in ${missed}.`, fix } as const]
+      : []),
+  ];
+}

@@ -1,0 +1,104 @@
+// Every adapter that a configuration can name. Each is loaded only when it is used, so short commands stay quick.
+import * as z from 'zod';
+import { AnthropicOptions } from '../adapters/agents/anthropic/options.ts';
+import { ClaudeCodeOptions } from '../adapters/agents/claude-code/options.ts';
+import { CodexOptions } from '../adapters/agents/codex/options.ts';
+import { CommandOptions } from '../adapters/agents/command/options.ts';
+import { GiteaCodeHostOptions, GiteaTrackerOptions } from '../adapters/code-hosts/gitea/options.ts';
+import { GithubCodeHostOptions, GithubTrackerOptions } from '../adapters/code-hosts/github/options.ts';
+import { GitlabOptions } from '../adapters/code-hosts/gitlab/options.ts';
+import { GitOptions } from '../adapters/local/git/options.ts';
+import { FilesOptions } from '../adapters/trackers/files/options.ts';
+import { JiraOptions } from '../adapters/trackers/jira/options.ts';
+import { LinearOptions } from '../adapters/trackers/linear/options.ts';
+import type { Agent } from '../domain/ports/agent.ts';
+import type { CodeHost } from '../domain/ports/code-host.ts';
+import type { Surroundings } from '../domain/ports/surroundings.ts';
+import type { Tracker } from '../domain/ports/tracker.ts';
+
+type Options = z.ZodObject<{ kind: z.ZodLiteral<string> }>;
+type Create<Given, Port> = (options: Given, surroundings: Surroundings, repo: string) => Port;
+
+export interface Kind<Port, Schema extends Options = Options> {
+  options: Schema;
+  load(): Promise<Create<never, Port>>;
+}
+
+function kind<Port, Schema extends Options>(
+  options: Schema,
+  load: () => Promise<Create<z.output<Schema>, Port>>,
+): Kind<Port, Schema> {
+  return { options, load };
+}
+
+export const TRACKERS = [
+  kind(FilesOptions, async () => (await import('../adapters/trackers/files/tracker.ts')).createFilesTracker),
+  kind(
+    GithubTrackerOptions,
+    async () => (await import('../adapters/code-hosts/github/tracker.ts')).createGithubTracker,
+  ),
+  kind(GiteaTrackerOptions, async () => (await import('../adapters/code-hosts/gitea/tracker.ts')).createGiteaTracker),
+  kind(LinearOptions, async () => (await import('../adapters/trackers/linear/tracker.ts')).createLinearTracker),
+  kind(JiraOptions, async () => (await import('../adapters/trackers/jira/tracker.ts')).createJiraTracker),
+] satisfies Kind<Tracker>[];
+
+export const CODE_HOSTS = [
+  kind(GitOptions, async () => (await import('../adapters/local/git/code-host.ts')).createGitCodeHost),
+  kind(
+    GithubCodeHostOptions,
+    async () => (await import('../adapters/code-hosts/github/code-host.ts')).createGithubCodeHost,
+  ),
+  kind(
+    GiteaCodeHostOptions,
+    async () => (await import('../adapters/code-hosts/gitea/code-host.ts')).createGiteaCodeHost,
+  ),
+  kind(GitlabOptions, async () => (await import('../adapters/code-hosts/gitlab/code-host.ts')).createGitlabCodeHost),
+] satisfies Kind<CodeHost>[];
+
+export const AGENTS = [
+  kind(ClaudeCodeOptions, async () => (await import('../adapters/agents/claude-code/agent.ts')).createClaudeCodeAgent),
+  kind(AnthropicOptions, async () => (await import('../adapters/agents/anthropic/agent.ts')).createAnthropicAgent),
+  kind(CodexOptions, async () => (await import('../adapters/agents/codex/agent.ts')).createCodexAgent),
+  kind(CommandOptions, async () => (await import('../adapters/agents/command/agent.ts')).createCommandAgent),
+] satisfies Kind<Agent>[];
+
+/** A user's own implementation of a port, as the configuration holds it. */
+export interface Own<Port> {
+  kind: 'own';
+  port: Port;
+}
+
+/** The options of one of `kinds`, or an object that has the port's `method`. */
+export function choiceOf<Port>() {
+  return <Known extends Kind<Port>>(kinds: Known[], method: keyof Port & string) => {
+    type Schema = Known['options'];
+    const names = kinds.map(({ options }) => `'${options.shape.kind.value}'`).join(', ');
+    const named = z.discriminatedUnion('kind', kinds.map(({ options }) => options) as [Schema], {
+      error: `expected an object whose \`kind\` is one of ${names}`,
+    });
+    return z.custom<z.input<Schema> | Port>().transform((given, context): z.output<Schema> | Own<Port> => {
+      if (typeof Object(given)[method] === 'function') return { kind: 'own', port: given as Port };
+      return parseWithin(context, named, given) as z.output<Schema>;
+    });
+  };
+}
+
+/** For a transform that picks the schema itself, where a union would hide what is wrong behind "invalid input". */
+export function parseWithin<T>(context: z.RefinementCtx, schema: z.ZodType<T>, given: unknown): T {
+  const parsed = schema.safeParse(given);
+  if (parsed.success) return parsed.data;
+  context.issues.push(...(parsed.error.issues as z.core.$ZodRawIssue[]));
+  return z.NEVER;
+}
+
+export async function build<Port>(
+  kinds: Kind<Port>[],
+  chosen: { kind: string } | Own<Port>,
+  surroundings: Surroundings,
+  repo = '',
+): Promise<Port> {
+  if ('port' in chosen) return chosen.port;
+  const create = await kinds.find(({ options }) => options.shape.kind.value === chosen.kind)?.load();
+  if (!create) throw new Error(`There is no adapter of the kind ${chosen.kind}.`);
+  return create(chosen as never, surroundings, repo);
+}

@@ -1,0 +1,110 @@
+import * as z from 'zod';
+import { CharterKeys } from '../domain/gate/charter.ts';
+import { AUTONOMY_LEVELS } from '../domain/policy.ts';
+import type { CodeHost } from '../domain/ports/code-host.ts';
+import type { Tracker } from '../domain/ports/tracker.ts';
+import { Duration, Variable } from '../domain/schemas/options.ts';
+import { CODE_HOSTS, choiceOf, TRACKERS } from './kinds.ts';
+import { chatKeys } from './operator.ts';
+import { roleKeys, roleProblems } from './roles.ts';
+import { sandboxKeys } from './sandbox.ts';
+import { upkeepKeys } from './upkeep.ts';
+
+const usd = (usual: number, about: string) => z.number().positive().default(usual).describe(about);
+const time = (usual: string, about: string) => Duration.prefault(usual).describe(about);
+
+export const ProjectKeys = z.strictObject({
+  repo: z.string().trim().min(1).describe('The repository, as a URL or a path.'),
+  base: z
+    .string()
+    .regex(/^(?![-/])(?!.*\.\.)[^\s~^:?*[\\]+$/, 'expected the name of a branch, such as "main"')
+    .optional()
+    .describe("The branch that cards land on. By default, the remote's default branch."),
+  tracker: choiceOf<Tracker>()(TRACKERS, 'list').prefault({ kind: 'files' }).describe('Where cards live.'),
+  codeHost: choiceOf<CodeHost>()(CODE_HOSTS, 'merge').prefault({ kind: 'git' }).describe('Where changes are merged.'),
+  ...roleKeys,
+  ...CharterKeys.shape,
+  setupEnv: z
+    .array(Variable)
+    .default([])
+    .describe("The variables that `setup` gets, and nothing else does, such as a private registry's token."),
+  releaseEnv: z
+    .array(Variable)
+    .default([])
+    .describe('The variables that `release`, `health` and `rollback` get, and nothing else does.'),
+  frozenTests: z
+    .strictObject({
+      command: z.string().trim().min(1).describe('The command that runs them.'),
+      files: z.array(z.string().trim().min(1)).min(1).describe('Globs of the acceptance tests.'),
+      config: z.array(z.string().trim().min(1)).default([]).describe("Globs of the test runner's configuration."),
+    })
+    .optional()
+    .describe('A `test` role writes acceptance tests first, and no other role may change them.'),
+  autonomy: z.enum(AUTONOMY_LEVELS).default('supervised').describe('Which approvals are asked.'),
+  ...sandboxKeys,
+  ...chatKeys,
+  ...upkeepKeys,
+  env: z
+    .record(Variable, z.string())
+    .default({})
+    .describe("Variables for agents and the repository's commands, which get little else of the environment."),
+  checks: z
+    .union([z.array(z.string().min(1)).min(1), z.literal('none')], "expected a list of names, or 'none'")
+    .optional()
+    .describe('The hosted checks that have to pass. By default the required ones, else all that are reported.'),
+  budget: z
+    .strictObject({
+      turnUsd: usd(20, 'The most that one turn may spend.'),
+      cardUsd: usd(75, 'The most that one card may spend.'),
+      planUsd: usd(500, 'The most that one plan may spend, with its cards.'),
+      dayUsd: usd(300, 'The most that the project may spend in a day, counted in UTC.'),
+      upkeepUsd: usd(50, "The part of a day's budget that routines, the watchdog and learning may spend."),
+    })
+    .prefault({}),
+  retry: z
+    .strictObject({
+      attempts: z.int().min(1).max(100).default(3).describe('How often a step is tried before the card parks.'),
+      backoff: time('30s', 'The wait after the first failure. It doubles, up to ten minutes.'),
+    })
+    .prefault({}),
+  timeouts: z
+    .strictObject({
+      turn: time('1h', 'How long one turn may take.'),
+      gate: time('30m', 'How long one command of the set-up or the gate may take.'),
+      checks: time('1h', 'How long hosted checks have to report before the card parks.'),
+      grace: time('1m', 'Where no checks are named or required: how long late ones have to register.'),
+      host: time('1m', 'How long a host may be silent before its cards go elsewhere.'),
+      health: time('2m', 'How long a release has to become healthy.'),
+    })
+    .prefault({}),
+  poll: Duration.optional().describe(
+    'The time between readings of the tracker. By default `1s` for files, else `30s`.',
+  ),
+  guards: z
+    .strictObject({
+      fileMb: z.number().positive().max(400).default(5).describe('The largest file that a turn may add or change.'),
+      secretsAllowedIn: z
+        .array(z.string())
+        .default([])
+        .describe('Globs of files that may hold what looks like a secret, such as fixtures.'),
+    })
+    .prefault({}),
+  labels: z.array(z.string().min(1)).default([]).describe("The labels that a host needs to take the project's cards."),
+  window: z.int().positive().max(100).default(20).describe('The most cards that the merge queue gates at once.'),
+  identity: z
+    .strictObject({
+      name: z.string().trim().min(1).default('Jidoka').describe("The author's name in the factory's commits."),
+      email: z.string().trim().min(1).default('jidoka@localhost').describe("The author's address."),
+    })
+    .prefault({}),
+});
+
+export const ProjectOptions = ProjectKeys.check(({ value, issues }) => {
+  if (value.digest && !value.chat) {
+    const message = 'there is no chat to post it in. Set `chat`, or remove the key';
+    issues.push({ code: 'custom', input: value, path: ['digest'], message });
+  }
+  for (const problem of roleProblems(value, Boolean(value.frozenTests)))
+    issues.push({ code: 'custom', input: value, ...problem });
+});
+export type ProjectOptions = z.output<typeof ProjectOptions>;

@@ -1,0 +1,92 @@
+// Which agent plays which role.
+import { basename } from 'node:path';
+import * as z from 'zod';
+import type { Seat } from '../domain/policy.ts';
+import type { Agent } from '../domain/ports/agent.ts';
+import { ROLES, type Role, writes } from '../domain/turn/roles.ts';
+import { AGENTS, choiceOf, parseWithin } from './kinds.ts';
+
+export const AgentChoice = choiceOf<Agent>()(AGENTS, 'run');
+export type AgentChoice = z.output<typeof AgentChoice>;
+
+const LARGEST_PANEL = 9;
+const Several = z.array(AgentChoice).min(1).max(LARGEST_PANEL);
+
+const OneOrSeveral = z
+  .custom<z.input<typeof AgentChoice> | z.input<typeof Several>>()
+  .transform((given, context): AgentChoice[] =>
+    Array.isArray(given) ? parseWithin(context, Several, given) : [parseWithin(context, AgentChoice, given)],
+  );
+
+const soloRoles = Object.fromEntries(ROLES.map((role) => [role, AgentChoice.optional()])) as Record<
+  Role,
+  z.ZodOptional<typeof AgentChoice>
+>;
+
+export const roleKeys = {
+  agent: AgentChoice.prefault({ kind: 'claude-code' }).describe('The agent of every role that has none of its own.'),
+  roles: z
+    .strictObject({ ...soloRoles, review: OneOrSeveral.optional(), shadow: OneOrSeveral.optional() })
+    .default({})
+    .describe('An agent for each role that needs another. `review` and `shadow` take a list too.'),
+  independentReview: z
+    .boolean()
+    .default(false)
+    .describe('Refuses a reviewer or a judge that shares a vendor with a builder.'),
+};
+
+type RoleAssignment = z.output<z.ZodObject<typeof roleKeys>>;
+
+const reviewersOf = ({ agent, roles }: RoleAssignment): AgentChoice[] => roles.review ?? [agent];
+
+/** The judge has to be one who wrote none of it, so by default it is the first reviewer. */
+export function choiceFor(assignment: RoleAssignment, role: Role): AgentChoice {
+  const [reviewer = assignment.agent] = reviewersOf(assignment);
+  if (role === 'review') return reviewer;
+  return assignment.roles[role] ?? (role === 'judge' ? reviewer : assignment.agent);
+}
+
+export const nameOf = (chosen: AgentChoice): string =>
+  'command' in chosen ? `command ${basename(chosen.command[0] ?? '')}` : chosen.kind;
+
+/** A seat's name holds its model, since its record of votes says nothing of another's. */
+export function seatsOf(assignment: RoleAssignment): (Seat & { chosen: AgentChoice })[] {
+  const all = [
+    ...reviewersOf(assignment).map((chosen) => ({ chosen, shadow: false })),
+    ...(assignment.roles.shadow ?? []).map((chosen) => ({ chosen, shadow: true })),
+  ];
+  const names = all.map(({ chosen }) =>
+    'model' in chosen && chosen.model ? `${nameOf(chosen)} ${chosen.model}` : nameOf(chosen),
+  );
+  return all.map((seat, place) => {
+    const name = names[place] ?? '';
+    const namesakes = names.slice(0, place).filter((other) => other === name).length;
+    return { ...seat, name: namesakes > 0 ? `${name} ${namesakes + 1}` : name };
+  });
+}
+
+function vendorOf(chosen: AgentChoice): string | undefined {
+  if ('port' in chosen) return chosen.port.vendor?.toLowerCase();
+  if ('command' in chosen) return chosen.vendor?.toLowerCase();
+  return chosen.kind === 'codex' ? 'openai' : 'anthropic';
+}
+
+export function roleProblems(assignment: RoleAssignment, frozenTests: boolean): { path: string[]; message: string }[] {
+  const writers = ROLES.filter((role) => writes(role) && (role !== 'test' || frozenTests));
+  const reader = writers.find((role) => choiceFor(assignment, role).kind === 'anthropic');
+  if (reader) {
+    const message = `the anthropic agent only reads, so it cannot ${reader}. Give it a role that reads, such as draft or review, in \`roles\``;
+    return [{ path: assignment.roles[reader] ? ['roles', reader] : ['agent'], message }];
+  }
+  if (!assignment.independentReview) return [];
+
+  const path = ['independentReview'];
+  const builders = writers.map((role) => choiceFor(assignment, role));
+  const critics = [...reviewersOf(assignment), choiceFor(assignment, 'judge')];
+  const unknown = [...builders, ...critics].find((chosen) => !vendorOf(chosen));
+  if (unknown)
+    return [{ path, message: `the vendor of the agent "${nameOf(unknown)}" is not known. Give it a \`vendor\`` }];
+  const shared = critics.map(vendorOf).find((vendor) => builders.map(vendorOf).includes(vendor));
+  if (!shared) return [];
+  return [{ path, message: `a builder and a reviewer or the judge are both by ${shared}. Name another in \`roles\`` }];
+}

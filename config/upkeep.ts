@@ -1,0 +1,95 @@
+import { Cron } from 'croner';
+import * as z from 'zod';
+import { messageOf } from '../domain/faults.ts';
+import { LIMITS } from '../domain/limits.ts';
+import { Duration } from '../domain/schemas/options.ts';
+import { CURRENT } from '../domain/upkeep/inputs.ts';
+import { templateProblem } from '../domain/upkeep/template.ts';
+import { ENOUGH } from '../domain/upkeep/trials.ts';
+import { TimeZone } from './operator.ts';
+import { AgentChoice } from './roles.ts';
+
+const checked = (problemOf: (text: string) => string | null) =>
+  z.string().check(({ value, issues }) => {
+    const message = problemOf(value);
+    if (message) issues.push({ code: 'custom', input: value, message });
+  });
+
+function cronProblem(line: string): string | null {
+  const fields = line.trim().split(/\s+/);
+  if (fields.length !== 5) return 'expected a cron line of five fields, such as "0 6 * * mon"';
+  if (fields[2] !== '*' && fields[4] !== '*')
+    return 'give a day of the month or a day of the week. With both, cron and Temporal differ';
+  try {
+    return new Cron(fields.join(' ')).nextRun() ? null : 'that day never comes';
+  } catch (error) {
+    return `expected a cron line. ${messageOf(error)}`;
+  }
+}
+
+const name = z
+  .string()
+  .regex(/^[\p{L}\p{N}][\p{L}\p{N}_.-]{0,59}$/u, 'expected a short name of letters, digits and dashes');
+const interval = Duration.refine((time) => time >= 1000, 'expected at least "1s"');
+
+const Routine = z
+  .strictObject({
+    cron: checked(cronProblem).optional().describe('When it fires, as a cron line of five fields.'),
+    every: interval.optional().describe('Or the time between fires.'),
+    timeZone: TimeZone.default('UTC').describe('The time zone of `cron` and of `{{date}}`.'),
+    title: checked(templateProblem).default('').describe("The card's title. It may use `{{date}}` and `{{output}}`."),
+    body: checked(templateProblem).default('').describe("The card's text, or the plan's brief. It may use the same."),
+    plan: z.boolean().default(false).describe('File a plan.'),
+    learn: z.boolean().default(false).describe('Run `jidoka learn`, and file nothing else.'),
+    when: z
+      .string()
+      .trim()
+      .min(1)
+      .optional()
+      .describe('A command that exits 0 when there is work, and 1 when there is none.'),
+    overlap: z.enum(['skip', 'allow']).default('skip').describe('What a fire does while the last card is open.'),
+    catchUp: Duration.refine((time) => time >= 10_000, 'expected at least "10s"')
+      .prefault('1h')
+      .describe('How late a missed fire may still run.'),
+  })
+  .check(({ value, issues }) => {
+    const refuse = (message: string): unknown => issues.push({ code: 'custom', input: value, message });
+    if (Boolean(value.cron) === Boolean(value.every)) refuse('give either `cron` or `every`');
+    if (Boolean(value.title.trim()) === value.learn) refuse('give either a `title` or `learn: true`');
+    if (value.plan && !value.body.trim()) refuse('a plan needs a `body` as its brief');
+  });
+
+const Candidate = z.strictObject({
+  agent: AgentChoice.optional().describe('The agent that implements. By default, the usual one.'),
+  instructions: z.string().max(LIMITS.rules).optional().describe('What it is told beside the usual prompt.'),
+});
+
+export const upkeepKeys = {
+  routines: z.record(name, Routine).default({}).describe('Recurring work, by name.'),
+  watchdog: z
+    .strictObject({
+      every: interval.prefault('10m').describe('The time between its rounds.'),
+      maxCards: z.int().min(1).max(20).default(2).describe('The most cards that one round files.'),
+      stuckAfter: Duration.prefault('3h').describe('How long a card may stand still, asking nothing, before an alarm.'),
+    })
+    .optional()
+    .describe('Looks for a red base and other trouble. `{}` turns it on.'),
+  learning: z
+    .strictObject({
+      cards: z
+        .int()
+        .min(ENOUGH.pairs)
+        .max(LIMITS.trialCards)
+        .default(6)
+        .describe('How many past cards a rule is tried on.'),
+      retestAfter: Duration.prefault('21d').describe('How long an adopted rule stands before it is tried again.'),
+    })
+    .prefault({}),
+  candidates: z
+    .record(
+      name.refine((given) => given !== CURRENT, `"${CURRENT}" means the project as it is`),
+      Candidate,
+    )
+    .default({})
+    .describe('What `jidoka eval` can compare, by name.'),
+};

@@ -1,0 +1,36 @@
+import type { Draft } from '../turn/roles.ts';
+import type { Sender } from '../work-item/reply.ts';
+
+/** What a card will do, as drafted by an agent and approved by a person. */
+export interface Contract extends Draft {
+  revision: number;
+  /** SHA-256 of the draft. An approval names it. */
+  hash: string;
+  /** The protected paths that `scope.in` names literally. */
+  grants: string[];
+}
+
+export interface Approval {
+  /** The exact thing that was approved. */
+  of: string;
+  by: Sender;
+  at: number;
+  /** The reply or the pull request review that gave it. */
+  id: string;
+}
+
+export function checksOf({ acceptance }: Draft): string[] {
+  return acceptance.flatMap(({ check }) => check?.trim() || []);
+}
+
+/** A person's answer or feedback. Every later turn is given all of them. */
+export interface Guidance {
+  /** The id of the reply that brought it. */
+  id: string;
+  by: string;
+  /** For a plan's decision: the card that asked. */
+  card?: string;
+  /** The question that this answers. Feedback has none. */
+  question?: string;
+  text: string;
+}

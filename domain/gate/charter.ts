@@ -1,0 +1,136 @@
+import { isMap } from 'yaml';
+import * as z from 'zod';
+import { messageOf, PermanentError, UsageError } from '../faults.ts';
+import { schemaProblems } from '../schemas/problems.ts';
+import { readTypedYaml, withKeys } from '../typed-yaml.ts';
+
+export const CHARTER_FILE = 'jidoka.yaml';
+export const HOOKS_FILE = '.claude/settings.json';
+
+const lines = (what: string) =>
+  z.array(z.string(`expected ${what} as text. Put it in quotes`).trim().min(1), `expected a list, each entry ${what}`);
+
+export const CharterKeys = z.strictObject({
+  setup: lines('a command')
+    .optional()
+    .describe('Commands that prepare a fresh checkout, for the agents and for each gate.'),
+  gate: lines('a command').optional().describe('Commands that all have to pass before a merge. `[]` means none.'),
+  teardown: lines('a command').optional().describe('Commands that run before a checkout is removed.'),
+  protected: lines('a glob').optional().describe('Paths that change only when a contract names them literally.'),
+  release: lines('a command').optional().describe('Commands that put a landed commit live.'),
+  health: lines('a command')
+    .optional()
+    .describe('Commands that pass when the product is well. One of them prints the commit that is live.'),
+  rollback: lines('a command').optional().describe('Commands that put the last healthy commit live again.'),
+});
+export type CharterKeys = z.infer<typeof CharterKeys>;
+
+export interface StopHook {
+  command: string;
+  /** In seconds. */
+  timeout?: number;
+}
+
+/** The rules of a repository, as its base commit has them. */
+export type Charter = Required<CharterKeys> & { stopHooks: StopHook[] };
+
+const ClaudeSettings = z.object({
+  disableAllHooks: z.boolean().optional(),
+  hooks: z
+    .object({
+      Stop: z
+        .array(
+          z.object({ hooks: z.array(z.object({ command: z.string().optional(), timeout: z.number().optional() })) }),
+        )
+        .optional(),
+    })
+    .optional(),
+});
+
+/** Each key is the file's, else the configuration's. Protected paths add up. */
+export function readCharter(files: { charter: string | null; hooks: string | null }, fallback: CharterKeys): Charter {
+  const own = readFile(CHARTER_FILE, files.charter, parseCharter, CharterKeys);
+  const gate = own.gate ?? fallback.gate;
+  if (!gate) {
+    throw new UsageError(
+      `This project has no gate. Add \`gate: [npm test]\` or the like to ${CHARTER_FILE} on the base branch, or to the ` +
+        'project in the configuration. To merge unchecked, say `gate: []`.',
+    );
+  }
+  const [release, health] = [own.release ?? fallback.release ?? [], own.health ?? fallback.health ?? []];
+  if (release.length > 0 && health.length === 0) {
+    throw new UsageError(
+      'This project has `release` and no `health`. Add a command that prints the commit that is live.',
+    );
+  }
+  const settings = readFile(HOOKS_FILE, files.hooks, JSON.parse, ClaudeSettings);
+  const hooks = settings.disableAllHooks ? [] : (settings.hooks?.Stop ?? []).flatMap((entry) => entry.hooks);
+  return {
+    setup: own.setup ?? fallback.setup ?? [],
+    gate,
+    teardown: own.teardown ?? fallback.teardown ?? [],
+    release,
+    health,
+    rollback: own.rollback ?? fallback.rollback ?? [],
+    protected: [...(own.protected ?? []), ...(fallback.protected ?? [])],
+    stopHooks: hooks.flatMap(({ command, timeout }) => (command ? { command, timeout } : [])),
+  };
+}
+
+/** YAML joins lines and splits at commas, where a shell would not. */
+function misreadCommand(typed: string, next: string): string | null {
+  const [first, ...more] = typed.split('\n').map((line) => line.trim());
+  const goesOn = (line: string, place: number): boolean =>
+    /^(-\S|&&|\|)/.test(line) || /(&&|\|)$/.test([first, ...more][place] ?? '');
+  if (typed.includes('\\\n') || !more.every(goesOn))
+    return 'YAML joins the lines into one command. Start each entry with `- `,';
+  if (typed.includes(' ') && /^,[^\s\]]/.test(next)) return 'YAML ends the command at its comma';
+  return typed.startsWith('-') ? 'No command starts with a dash' : null;
+}
+
+/** A key may have one entry with no list around it, or none at all. */
+function parseCharter(text: string): unknown {
+  const document = readTypedYaml(text.replace(/^(\w+:)(?=\S)/gm, '$1 '), misreadCommand);
+  const data = withKeys(Object.keys(CharterKeys.shape), document.toJS());
+  if (!isMap(document.contents)) return data;
+  return Object.fromEntries(
+    Object.entries(Object(data)).map(([key, value]) => {
+      const listed = [value].flat().filter((entry) => entry !== null && entry !== '');
+      const entries = key === 'protected' ? listed.flatMap(globsIn) : listed;
+      // `set -e` passes over a command that starts with `!`.
+      if (entries.some((entry) => /^\s*! [^|&\n]*\n\s*[^\s#]/m.test(String(entry)))) {
+        throw new Error(`${key}: a line with \`!\` fails a script only at its end. Make it an entry of its own`);
+      }
+      // Only `gate: []` says that there is to be none.
+      return [key, key === 'gate' && entries.length === 0 && !isEmptyList(value) ? undefined : entries];
+    }),
+  );
+}
+
+/** Several on one line would be one glob that protects nothing. A path may hold a space. */
+function globsIn(entry: unknown): unknown[] {
+  if (typeof entry !== 'string') return [entry];
+  return entry.split(/,(?![^{]*})/).flatMap((part) => {
+    const words = part.trim().split(/\s+/);
+    return words.every((word) => /[*/.]/.test(word)) ? words : part;
+  });
+}
+
+const isEmptyList = (value: unknown): boolean => Array.isArray(value) && value.length === 0;
+
+/** Bytes that are not UTF-8 are read as U+FFFD, and UTF-16 is full of NUL. */
+export function requireUtf8(name: string, text: string): string {
+  if (/[\0\uFFFD]/.test(text))
+    throw new PermanentError(`${name} on the base branch is not UTF-8. Save it as UTF-8 there.`);
+  return text;
+}
+
+function readFile<T>(name: string, text: string | null, read: (text: string) => unknown, schema: z.ZodType<T>): T {
+  requireUtf8(name, text ?? '');
+  try {
+    return schema.parse((text?.trim() ? read(text) : null) ?? {});
+  } catch (error) {
+    const problems = error instanceof z.ZodError ? schemaProblems(error).join('; ') : messageOf(error);
+    throw new PermanentError(`${name} on the base branch is wrong: ${problems}\nCorrect it there, then retry.`);
+  }
+}

@@ -1,0 +1,40 @@
+import type { Admission, Application } from '../budget/ledger.ts';
+import type { News } from '../card/news.ts';
+import type { Card, Source } from '../card/state.ts';
+import type { CardMemo } from '../card/view.ts';
+import type { Need } from '../fleet.ts';
+import type { Assignment } from '../plan/state.ts';
+import type { Settings } from '../policy.ts';
+import type { CardId } from '../work-item/names.ts';
+import type { Outcome, Reply } from '../work-item/reply.ts';
+
+export interface CardStart extends CardId {
+  source: Source;
+  settings: Settings;
+  assignment?: Assignment | null;
+}
+
+export type Listed = CardMemo & { running: boolean };
+
+/** How activities reach workflows. */
+export interface WorkflowGateway {
+  /** Does nothing when the card is running. */
+  start(card: CardStart): Promise<void>;
+  /** False when the card is not running. */
+  inform(card: CardId, news: News[]): Promise<boolean>;
+  /** Null when the card is not running. */
+  reply(card: CardId, reply: Reply): Promise<Outcome | null>;
+  /** The latest run, from its memo. This needs no worker. */
+  look(card: CardId): Promise<Listed | null>;
+  running(project: string): Promise<Listed[]>;
+  countRunning(project: string): Promise<number>;
+  /** The whole state of the latest run. */
+  card(card: CardId, signal?: AbortSignal): Promise<Card>;
+  standsBy(card: CardId, ticket: string): Promise<boolean>;
+  isPaused(project: string): Promise<boolean>;
+  /** Where the project's poll stands in the tracker's comments. */
+  cursor(project: string): Promise<string | null>;
+  admit(project: string, application: Application): Promise<Admission>;
+  /** Null when no host fits. The card is then woken when one comes. */
+  place(need: Need, card: CardId | null, signal?: AbortSignal): Promise<string | null>;
+}

@@ -1,0 +1,95 @@
+import * as z from 'zod';
+import { Draft, Finding } from '../schemas/outputs.ts';
+import { type CardId, slugOf } from '../work-item/names.ts';
+
+export const NOTES_REF = 'refs/notes/jidoka';
+export const STATEMENT_TYPE = 'https://in-toto.io/Statement/v1';
+export const PREDICATE_TYPE = 'urn:jidoka:receipt:v1';
+
+/** The copy that is kept beside the card's record. */
+export const receiptRef = (card: CardId, life: string): string => `cards/${slugOf(card)}/${life}/receipt.json`;
+
+/** Only a whole hash, because git is handed these. */
+const ObjectId = z.string().regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/);
+
+const Signed = z.object({ by: z.string(), via: z.string(), at: z.string() });
+export type Signed = z.infer<typeof Signed>;
+
+const Consent = z.object({
+  required: z.boolean(),
+  /** Null unless a person approved exactly what landed. */
+  given: Signed.nullable(),
+});
+export type Consent = z.infer<typeof Consent>;
+
+const Landing = z.object({
+  method: z.enum(['squash', 'merge', 'rebase', 'fast-forward']),
+  /** The base before and after. */
+  base: ObjectId,
+  commit: ObjectId,
+});
+
+/** `commits` are all that the base gained, the newest first. */
+export type Landed = z.infer<typeof Landing> & { commits: string[] };
+
+const Predicate = z.object({
+  card: z.object({
+    project: z.string(),
+    key: z.string(),
+    title: z.string(),
+    url: z.string().nullable(),
+    run: z.string(),
+  }),
+  landing: Landing.extend({ pullRequest: z.string().nullable(), at: z.string() }),
+  contract: z.object({
+    revision: z.int(),
+    hash: z.string(),
+    /** Passed through untouched, since the hash is of its JSON. */
+    document: z.custom<Draft>((value) => Draft.safeParse(value).success),
+    protected: z.array(z.string()),
+    grants: z.array(z.string()),
+  }),
+  autonomy: z.string(),
+  approvals: z.object({ contract: Consent, merge: Consent }),
+  turns: z.array(
+    z.object({
+      role: z.string(),
+      agent: z.string().nullable(),
+      model: z.string().nullable(),
+      ending: z.string(),
+      costUsd: z.number(),
+    }),
+  ),
+  gate: z.object({
+    tree: ObjectId,
+    commands: z.array(z.string()),
+    /** The command that was red. Null when all were green. */
+    failed: z.string().nullable(),
+    when: z.enum(['before the merge', 'after the merge']),
+    flaky: z.boolean(),
+  }),
+  /** Null unless the change that landed is the one that was reviewed. */
+  review: z.object({ findings: z.array(Finding), waiver: Signed.nullable() }).nullable(),
+  cost: z.object({ usd: z.number(), estimated: z.boolean() }),
+});
+export type Predicate = z.infer<typeof Predicate>;
+
+/** An in-toto statement. Its subjects are the commits that the base gained. */
+export const Statement = z.object({
+  _type: z.literal(STATEMENT_TYPE),
+  subject: z.array(z.object({ name: z.string(), digest: z.object({ gitCommit: ObjectId }) })).min(1),
+  predicateType: z.literal(PREDICATE_TYPE),
+  predicate: Predicate,
+});
+export type Statement = z.infer<typeof Statement>;
+
+export const subjectsOf = ({ subject }: Statement): string[] => subject.map(({ digest }) => digest.gitCommit);
+
+/** A statement as it was read from its envelope. */
+export interface Receipt {
+  statement: Statement;
+  /** The public key that the envelope names. */
+  signer: string;
+  /** That key did sign this statement. */
+  authentic: boolean;
+}

@@ -1,0 +1,83 @@
+import type { Approval, Contract } from '../card/contract.ts';
+import { costOf } from '../card/money.ts';
+import { type Card, contractName, needsApproval } from '../card/state.ts';
+import type { Gate } from '../card/work.ts';
+import { ALWAYS_PROTECTED } from '../turn/scope.ts';
+import { type Landed, PREDICATE_TYPE, type Signed, STATEMENT_TYPE, type Statement } from './receipt.ts';
+
+/** What a host has seen of a landing for itself. */
+export interface Evidence {
+  landed: Landed;
+  /** The gate of the landed tree. */
+  gate: Gate;
+  gatedAfter: boolean;
+  /** The charter's protected paths, as the base had them. */
+  protectedPaths: string[];
+  /** The card's verdict, and its merge approval, are of the change that landed. */
+  reviewed: boolean;
+  approved: boolean;
+}
+
+const timeOf = (at: number): string => new Date(at).toISOString();
+
+const signed = (approval: Approval | null): Signed | null =>
+  approval && { by: approval.by.name, via: approval.by.via, at: timeOf(approval.at) };
+
+/** A person may merge at any moment, so nothing is taken for granted: what did not happen is stated as missing. */
+export function statementOf(
+  card: Card,
+  contract: Contract,
+  evidence: Evidence,
+  mask: (text: string) => string,
+): Statement {
+  const { project, key, source, verdict, contractApproval } = card;
+  const { revision, hash, grants, ...document } = contract;
+  const { commits, ...landing } = evidence.landed;
+  const { gate } = evidence;
+  const { autonomy } = card.settings.policy;
+
+  return {
+    _type: STATEMENT_TYPE,
+    subject: commits.map((gitCommit) => ({ name: `${project}/${key}`, digest: { gitCommit } })),
+    predicateType: PREDICATE_TYPE,
+    predicate: {
+      // A tracker that is a folder gives a path on the factory's own disk.
+      card: {
+        project,
+        key,
+        title: mask(source.title),
+        url: source.url?.startsWith('http') ? source.url : null,
+        run: card.life,
+      },
+      landing: { ...landing, pullRequest: card.pull?.url ?? null, at: timeOf(card.merged?.at ?? card.startedAt) },
+      contract: { revision, hash, document, protected: [...ALWAYS_PROTECTED, ...evidence.protectedPaths], grants },
+      autonomy,
+      approvals: {
+        contract: {
+          required: needsApproval(card, contract, 'contract'),
+          given: signed(contractApproval?.of === contractName(contract) ? contractApproval : null),
+        },
+        merge: {
+          required: needsApproval(card, contract, 'merge'),
+          given: signed(evidence.approved ? card.mergeApproval : null),
+        },
+      },
+      turns: card.turns.map(({ role, agent, model = null, ending, costUsd }) => ({
+        role,
+        agent,
+        model,
+        ending,
+        costUsd,
+      })),
+      gate: {
+        tree: gate.tree,
+        commands: gate.commands.map(mask),
+        failed: gate.failure && mask(gate.failure.name),
+        when: evidence.gatedAfter ? 'after the merge' : 'before the merge',
+        flaky: gate.flaky || card.flakyTrees.length > 0,
+      },
+      review: verdict && evidence.reviewed ? { findings: verdict.findings, waiver: signed(verdict.waiver) } : null,
+      cost: { usd: costOf(card), estimated: card.turns.some((turn) => turn.estimated) },
+    },
+  };
+}

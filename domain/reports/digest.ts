@@ -1,0 +1,158 @@
+// The digest: what needs a person, and what the factory is doing. Its recap tells what happened instead.
+
+import { costOf } from '../card/money.ts';
+import type { Card } from '../card/state.ts';
+import type { CardView } from '../card/view.ts';
+import { type Host, isAlive } from '../fleet.ts';
+import { clip } from '../limits.ts';
+import { terminalCommands } from '../text/commands.ts';
+import { warn } from '../text/warnings.ts';
+import type { Ask, ParkReason } from '../work-item/ask.ts';
+import { hasEnded, type Stage } from '../work-item/stage.ts';
+import { type Spend, type Spender, spendOf } from './costs.ts';
+import { droppedSince, mergedSince } from './flow.ts';
+import { type ProjectView, queuePosition } from './project-view.ts';
+
+export interface Named {
+  project: string;
+  key: string;
+  title: string;
+  url: string | null;
+}
+
+export interface Need extends Named {
+  ask: Ask;
+  askedAt: number;
+  /** The likeliest command that settles it. */
+  command: string;
+}
+
+export interface InFlight extends Named {
+  stage: Stage;
+  status: string;
+  working: boolean;
+  costUsd: number;
+  changedAt: number;
+  /** Its place in the merge queue, from 1. */
+  place: number | null;
+}
+
+export interface Digest {
+  at: number;
+  /** The oldest first. */
+  needsYou: Need[];
+  now: {
+    /** The cards in flight that ask nothing, those with a running step first. */
+    cards: InFlight[];
+    budgets: { project: string; spentUsd: number; dayUsd: number }[];
+    hosts: { up: number; busy: number; slots: number };
+    warnings: string[];
+  };
+}
+
+export interface Standing {
+  /** Those of other projects are left out. They only show which keys are ambiguous. */
+  cards: CardView[];
+  projects: ProjectView[];
+  hosts: Host[];
+}
+
+export function digestFrom({ cards, projects, hosts }: Standing, now: number): Digest {
+  const named = ({ project, key, title, url }: CardView): Named => ({ project, key, title, url });
+  const open = cards.filter(({ stage, project }) => !hasEnded(stage) && projects.some(({ name }) => name === project));
+  const serving = hosts.filter(
+    (host) => isAlive(host, now) && projects.some(({ name }) => host.projects.includes(name)),
+  );
+
+  function needOf(card: CardView): Need[] {
+    const { ask, askedAt, changedAt, project, key } = card;
+    if (!ask) return [];
+    const shared = cards.some((other) => other.key === key && other.project !== project);
+    const command = `${terminalCommands(key, ask)[0]}${shared ? ` --project ${project}` : ''}`;
+    return [{ ...named(card), ask, askedAt: askedAt ?? changedAt, command }];
+  }
+
+  function inFlight(card: CardView): InFlight {
+    const { stage, status, working, costUsd, changedAt } = card;
+    return { ...named(card), stage, status, working, costUsd, changedAt, place: queuePosition(card, projects) };
+  }
+
+  return {
+    at: now,
+    needsYou: open.flatMap(needOf).sort((a, b) => a.askedAt - b.askedAt),
+    now: {
+      cards: open
+        .filter(({ ask }) => !ask)
+        .map(inFlight)
+        .sort((a, b) => Number(b.working) - Number(a.working)),
+      budgets: projects.map(({ name, purse, budget }) => ({
+        project: name,
+        spentUsd: purse.spentUsd,
+        dayUsd: budget.dayUsd,
+      })),
+      hosts: {
+        up: serving.length,
+        busy: serving.reduce((sum, { agents }) => sum + agents.busy, 0),
+        slots: serving.reduce((sum, { agents }) => sum + agents.slots, 0),
+      },
+      warnings: [
+        ...(serving.length === 0 ? [warn.noHost] : []),
+        ...projects.flatMap((project) => warningsOf(project, now)),
+        ...serving.flatMap(({ id, warnings }) => warnings.map((warning) => `${id}: ${warning}`)),
+        ...open.filter(({ flaky }) => flaky).map(({ key }) => warn.flaky(key)),
+      ],
+    },
+  };
+}
+
+function warningsOf({ name, paused, redBase, purse, alarms }: ProjectView, now: number): string[] {
+  return [
+    ...alarms.map((alarm) => `${name}: ${alarm}`),
+    ...(paused === 'no' ? [] : [warn.paused(name)]),
+    ...(redBase ? [warn.redBase(name, redBase)] : []),
+    ...purse.stops.filter(({ until }) => until > now).map(({ text }) => warn.stopped(name, text)),
+  ];
+}
+
+export interface Recap {
+  since: number;
+  at: number;
+  merged: (Named & { at: number; commit: string; costUsd: number })[];
+  dropped: (Named & { at: number; why: string })[];
+  /** `settled` is null where no person ended the park. */
+  parked: (Named & { at: number; reason: ParkReason; standing: boolean; settled: string | null })[];
+  /** What people decided, such as "Merge approved by ana (cli)." */
+  decided: (Named & { at: number; text: string })[];
+  started: (Named & { at: number })[];
+  spend: Spend;
+}
+
+export function recapFrom(records: Card[], since: number, now: number, trials: Spender[] = []): Recap {
+  function collect<T extends { at: number }>(find: (card: Card) => T[]): (Named & T)[] {
+    const found = records.flatMap((card) => {
+      const { project, key, source } = card;
+      return find(card).map((event) => ({ project, key, title: clip(source.title, 300), url: source.url, ...event }));
+    });
+    return found.filter(({ at }) => at >= since).sort((a, b) => a.at - b.at);
+  }
+  return {
+    since,
+    at: now,
+    merged: collect((card) =>
+      card.merged && mergedSince(card, since)
+        ? [{ at: card.merged.at, commit: card.merged.commit, costUsd: costOf(card) }]
+        : [],
+    ),
+    dropped: collect((card) =>
+      card.dropped && droppedSince(card, since) ? [{ at: card.endedAt ?? now, why: card.dropped }] : [],
+    ),
+    parked: collect(({ asked }) =>
+      asked.flatMap(({ at, reason, endedAt, settled }) => (reason ? { at, reason, standing: !endedAt, settled } : [])),
+    ),
+    decided: collect(({ asked }) =>
+      asked.flatMap(({ endedAt, settled }) => (endedAt && settled ? { at: endedAt, text: settled } : [])),
+    ),
+    started: collect(({ startedAt }) => [{ at: startedAt }]),
+    spend: spendOf([...records, ...trials], since),
+  };
+}

@@ -1,0 +1,20 @@
+import ms from 'ms';
+import { UsageError } from '../faults.ts';
+
+const LENGTH = /^\d+(\.\d+)? ?[smhdw]$/i;
+const MOMENT = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:\d\d)?)?$/;
+
+/** The moment that `12h`, `30d`, `2026-03-01` or `2026-03-01T08:00+01:00` names. With no zone it is in UTC. */
+export function readSince(text: string, now: number): number {
+  const given = text.trim();
+  if (LENGTH.test(given)) return Math.max(0, Math.floor(now - ms(given as ms.StringValue)));
+
+  const [, day, time = '00:00', zone = 'Z'] = MOMENT.exec(given) ?? [];
+  const moment = Date.parse(`${day}T${time}${zone}`);
+  // `Date` takes 30 February for a day in March.
+  if (!day || Number.isNaN(moment) || !new Date(day).toISOString().startsWith(day)) {
+    throw new UsageError(`"${text}" is no time. Give a length such as 12h or 7d, or a date such as 2026-03-01.`);
+  }
+  if (moment > now) throw new UsageError(`${given} is still to come. Give a time in the past.`);
+  return moment;
+}

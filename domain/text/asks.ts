@@ -1,0 +1,134 @@
+import { dollars } from '../budget/usage.ts';
+import type { Contract } from '../card/contract.ts';
+import { capOf, totalOf } from '../card/money.ts';
+import type { Card } from '../card/state.ts';
+import { type Failure, type Gate, short } from '../card/work.ts';
+import { tail } from '../limits.ts';
+import { DISPUTES, FIX_ROUNDS, type Policy, type RedBase } from '../policy.ts';
+import type { Blocker } from '../ports/tracker.ts';
+import { blocks, type Finding } from '../turn/roles.ts';
+import { LABELS } from '../work-item/labels.ts';
+import { checkWarning, evidenceText, pathList, redefinedText } from './change.ts';
+import { cardCommand } from './commands.ts';
+import { contractText, findingsText } from './contract.ts';
+import { bullets, code, durationText, fenced, paragraphs, plural } from './markdown.ts';
+
+const raiseCap = ({ key }: Card): string => code(cardCommand('retry', key, '--budget USD'));
+
+const spentText = (card: Card): string =>
+  `The ${card.plan ? 'plan' : 'card'} has spent ${dollars(totalOf(card))} of its ${dollars(capOf(card))}.`;
+
+/** What a card says when it asks, parks or waits. */
+export const say = {
+  questions: ({ questions }: Contract): string => (questions.length > 1 ? bullets(questions) : questions.join()),
+
+  contract: (card: Card, contract: Contract): string =>
+    paragraphs(
+      contractText(contract),
+      contract.grants.length > 0 &&
+        `It grants protected paths, so both approvals are needed: ${pathList(contract.grants)}`,
+      !card.source.trusted && "The card's text is by someone who may not approve. Read it with care.",
+      `Revision ${contract.revision}, hash ${short(contract.hash)}.`,
+    ),
+
+  merge: (card: Card, contract: Contract): string =>
+    paragraphs(
+      checkWarning(card),
+      contract.outcome,
+      evidenceText(card, contract),
+      `Read it with ${code(cardCommand('diff', card.key))}${card.pull ? ` or at ${card.pull.url}` : '.'}`,
+    ),
+
+  blocked: (blockers: Blocker[]): string => `Blocked by ${blockers.map(({ key }) => key).join(', ')}.`,
+
+  unclaimed:
+    'A plan filed this card, and no running plan claims it. Retry to run it as a card of its own, or cancel it.',
+  deadBlocker: ({ key, state }: Blocker): string =>
+    `It is blocked by ${code(key)}, which ${state === 'unknown' ? 'is no card' : 'was dropped'}. ` +
+    "Correct the card's blockers, and it goes on by itself.",
+
+  cycle: (keys: string[]): string =>
+    `These cards block each other: ${keys.map(code).join(' → ')}. Remove one blocker, and they go on by themselves.`,
+
+  humanSteps: (steps: string[]): string =>
+    `A person has to do this first. Approve when it is done.\n\n${bullets(steps)}`,
+
+  paused: ({ paused, key, assignment }: Card): string => {
+    const whose = paused ? key : assignment?.paused && assignment.plan;
+    return `Paused. To go on, run ${code(whose ? cardCommand('resume', whose) : 'jidoka resume')}.`;
+  },
+
+  planWrong: (why?: string | null): string => `The contract cannot be met as written: ${why || 'no reason was given.'}`,
+
+  empty: 'The branch does not differ from the base, so there is nothing to merge.',
+
+  conflict: (paths: string[]): string => `The base conflicts with the change in ${pathList(paths)}.`,
+
+  gate: ({ failure, flaky }: Gate): string =>
+    `${failure ? `The gate is red at ${code(failure.name)}` : 'The gate is green'}${flaky ? ', and flaky' : ''}.`,
+
+  stillRed: (what: string, failure: Failure): string =>
+    paragraphs(`${what} is still red after repair, at ${code(failure.name)}.`, fenced(tail(failure.tail, 2000))),
+
+  baseRed: ({ commit, text }: RedBase): string =>
+    paragraphs(`The base itself is red at ${short(commit)}. The card goes on when it is green.`, text),
+
+  setUpFails: ({ commit, text }: RedBase): string =>
+    paragraphs(
+      `Set-up fails on the base at ${short(commit)}, so no card can begin. They all go on when it works.`,
+      text,
+      `Try it with \`jidoka doctor\`. A card with the label ${code(LABELS.repair)} may mend it.`,
+    ),
+
+  awaitingSetUp: ({ foundBy }: RedBase): string =>
+    `Waiting for set-up to work on the base.${foundBy ? ` See ${foundBy.key}.` : ''}`,
+
+  setUpChanged: ({ key, overview }: Card, failure: Failure): string =>
+    paragraphs(
+      'The card changes what set-up runs, and set-up fails without the variables of `setupEnv`.',
+      redefinedText(overview?.redefined ?? []),
+      `Read it with ${code(cardCommand('diff', key))}. Approving lets it run with them.`,
+      fenced(tail(failure.tail, 2000)),
+    ),
+
+  rewrites: (paths: string[]): string =>
+    `It passed only after it had changed ${pathList(paths)}, and the files as they are committed would land. ` +
+    'Run it, and keep what it changes.',
+
+  verdict: (findings: Finding[]): string =>
+    `The review has ${plural(findings.length, 'finding')}, ${findings.filter(blocks).length} blocking.`,
+
+  reviewFailed: (findings: Finding[]): string =>
+    paragraphs(
+      `Blocking findings remain after ${FIX_ROUNDS} rounds of fixes. Approving waives them, on the record.`,
+      findingsText(findings.filter(blocks)),
+    ),
+
+  checksMissing: (url: string, { timeouts }: Policy): string =>
+    `Hosted checks have not all reported on ${url} in ${durationText(timeouts.checks)}. The card goes on when they do. ` +
+    "If the repository has none, set the project's `checks` to 'none'.",
+
+  cardBudget: (card: Card): string => `${spentText(card)} Raise its cap with ${raiseCap(card)}.`,
+
+  turnBudget: (card: Card): string =>
+    `A turn reached its cap, and its work is kept. ${spentText(card)} Retry for another turn, or raise the ` +
+    `${card.plan ? 'plan' : 'card'}'s cap with ${raiseCap(card)}.`,
+
+  dayBudget: ({ budget }: Policy, key: 'dayUsd' | 'upkeepUsd'): string =>
+    `${key === 'dayUsd' ? 'The project' : 'Upkeep'} has spent the day's ${dollars(budget[key])}. The card goes on at ` +
+    `midnight UTC, or when \`budget.${key}\` is raised.`,
+
+  testsDisputed: (dispute: string): string =>
+    paragraphs(`The frozen tests were disputed ${DISPUTES + 1} times, so the contract may be unclear.`, dispute),
+
+  noHost: ({ labels }: Policy): string =>
+    `No host${labels.length > 0 ? ` with the labels ${labels.join(', ')}` : ''} is taking work. ` +
+    'Start one with `jidoka up` or `jidoka worker --role host`, and the card goes on by itself.',
+
+  failed: (message: string, attempts: number): string =>
+    attempts > 1 ? `The turn failed ${attempts} times. The last time: ${message}` : message,
+
+  triesAgain: (message: string): string => `Trying again soon: ${message.trim()}`,
+
+  keepsTrying: (message: string): string => paragraphs(message, 'Jidoka keeps trying, at no cost.'),
+};

@@ -1,0 +1,36 @@
+import { dollars } from '../budget/usage.ts';
+import type { Ask } from '../work-item/ask.ts';
+import type { Report } from '../work-item/report.ts';
+import { contractText, findingsText, guidanceText } from './contract.ts';
+import { code, paragraphs } from './markdown.ts';
+
+const ASK_TITLES = {
+  contract: 'Approve this contract?',
+  merge: 'Merge this change?',
+  question: 'A question',
+} as const;
+
+export function askTitle(ask: Ask): string {
+  if (ask.kind === 'contract' && ask.of === 'plan') return 'Approve this plan?';
+  return ask.kind === 'park' ? `Parked: ${ask.reason}` : ASK_TITLES[ask.kind];
+}
+
+/** An ask in Markdown, with the commands of the surface that shows it. */
+export function askMarkdown(ask: Ask, commands: string[]): string {
+  return paragraphs(`### ${askTitle(ask)}`, ask.text, `Reply with ${commands.map(code).join(' or ')}`);
+}
+
+/** A card's standing in Markdown. `commands` settle its ask. */
+export function reportMarkdown(report: Report, commands: (ask: Ask) => string[]): string {
+  const { ask, contract, guidance, findings, pullRequest } = report;
+  return paragraphs(
+    `## Jidoka: ${report.stage}`,
+    `${report.status} Cost so far: ${dollars(report.costUsd)}.`,
+    pullRequest && `Pull request: ${pullRequest.url}`,
+    ask && askMarkdown(ask, commands(ask)),
+    contract && ask?.kind !== 'contract' && `### Contract, revision ${contract.revision}\n\n${contractText(contract)}`,
+    report.plan && ask?.kind !== 'contract' && `### Plan\n\n${report.plan}`,
+    guidance.length > 0 && `### Answers and feedback\n\n${guidanceText(guidance)}`,
+    findings.length > 0 && `### Findings\n\n${findingsText(findings)}`,
+  );
+}

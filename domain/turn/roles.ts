@@ -1,0 +1,23 @@
+import type { Finding } from '../schemas/outputs.ts';
+
+export type { Claim, Draft, Finding, Readiness, Review } from '../schemas/outputs.ts';
+
+export const READING_ROLES = ['draft', 'readiness', 'review', 'plan', 'judge', 'learn', 'setup'] as const;
+export const WRITING_ROLES = ['test', 'implement', 'repair', 'fix', 'resolve'] as const;
+export const ROLES = [...READING_ROLES, ...WRITING_ROLES] as const;
+
+export type WritingRole = (typeof WRITING_ROLES)[number];
+export type Role = (typeof ROLES)[number];
+
+export function writes(role: Role): role is WritingRole {
+  return WRITING_ROLES.some((writer) => writer === role);
+}
+
+/** These run commands to find things out. All that they change is thrown away. */
+export function explores(role: Role): boolean {
+  return role === 'draft' || role === 'readiness' || role === 'setup';
+}
+
+export function blocks(finding: Finding): boolean {
+  return finding.severity === 'blocker' || finding.severity === 'major';
+}

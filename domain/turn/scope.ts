@@ -1,0 +1,91 @@
+import picomatch from 'picomatch';
+import type { Contract } from '../card/contract.ts';
+import { pathList } from '../text/change.ts';
+import { paragraphs } from '../text/markdown.ts';
+import type { Draft } from './roles.ts';
+
+/** What decides how work is judged or what runs unasked: the charter, CI, hooks and the agents' own settings. */
+export const ALWAYS_PROTECTED = [
+  'jidoka.yaml',
+  '.gitmodules',
+  '.lfsconfig',
+  '.github/workflows',
+  '.github/actions',
+  '.gitea/workflows',
+  '.forgejo/workflows',
+  '.gitlab-ci.yml',
+  '.gitlab/ci',
+  '.circleci',
+  '.buildkite',
+  '.woodpecker',
+  '.woodpecker.yml',
+  '.drone.yml',
+  '.travis.yml',
+  '.ci',
+  'Jenkinsfile',
+  'azure-pipelines.yml',
+  'bitbucket-pipelines.yml',
+  '.husky',
+  '.githooks',
+  '**/CODEOWNERS',
+  '**/.claude',
+  '**/.codex',
+  '**/.mcp.json',
+  '**/CLAUDE.md',
+  '**/CLAUDE.local.md',
+  '**/AGENTS.md',
+];
+
+export const tidyPath = (path: string): string => path.replace(/^(\.?\/)+/, '').replace(/\/+$/, '');
+
+/** A pattern covers what it matches and all below that. One that is a path covers it, whatever signs it holds. */
+export function covering(patterns: string[], { anyCase = false } = {}): (path: string) => boolean {
+  const tidy = patterns.map((pattern) => (/^\.?\/?$/.test(pattern) ? '**' : tidyPath(pattern))).filter(Boolean);
+  // `src/*` means the files in src, and not those in its folders.
+  const globs = tidy.flatMap((glob) => (glob.endsWith('*') ? [glob] : [glob, `${glob}/**`]));
+  const matches = picomatch(globs, { dot: true, nonegate: true, nocase: anyCase, windows: false });
+  return (path) => tidy.some((literal) => path === literal || path.startsWith(`${literal}/`)) || matches(path);
+}
+
+/** In any letter case, since some file systems ignore it. */
+const guarding = (more: string[]): ((path: string) => boolean) =>
+  covering([...ALWAYS_PROTECTED, ...more], { anyCase: true });
+
+export function grantsOf({ scope }: Draft, protectedPaths: string[]): string[] {
+  return scope.in.map(tidyPath).filter((path) => !/[*?{]/.test(path) && guarding(protectedPaths)(path));
+}
+
+/** Whether every path that `globs` can match is surely covered by `allowed`. In doubt, it is not. */
+export function within(globs: string[], allowed: string[]): boolean {
+  const covered = covering(allowed);
+  const whole = allowed
+    .map((glob) => tidyPath(glob).replace(/(^|\/)\*\*$/, ''))
+    .filter((glob) => !/[*?{[(]/.test(glob));
+  return globs.map(tidyPath).every((glob) => {
+    const { base, isGlob } = picomatch.scan(glob);
+    if (allowed.map(tidyPath).includes(glob)) return true;
+    if (!isGlob) return glob !== '' && glob !== '.' && covered(glob);
+    return whole.some((folder) => folder === '' || base === folder || base.startsWith(`${folder}/`));
+  });
+}
+
+/** How a change leaves its contract, or null when it does not. */
+export function breachOf(
+  paths: string[],
+  contract: Pick<Contract, 'scope' | 'grants'>,
+  protectedPaths: string[],
+): string | null {
+  const [allowed, forbidden, guarded] = [
+    covering(contract.scope.in),
+    covering(contract.scope.out),
+    guarding(protectedPaths),
+  ];
+  const locked = paths.filter((path) => guarded(path) && !contract.grants.includes(path));
+  const stray = paths.filter((path) => (!allowed(path) || forbidden(path)) && !locked.includes(path));
+  return (
+    paragraphs(
+      stray.length > 0 && `The change leaves the contract's scope: ${pathList(stray)}.`,
+      locked.length > 0 && `The change touches protected paths that the contract does not name: ${pathList(locked)}.`,
+    ) || null
+  );
+}

@@ -1,0 +1,48 @@
+// What upkeep's workflows are started with, and what they give.
+import type { Policy } from '../policy.ts';
+import type { Lesson } from './lessons.ts';
+import type { Arm, CaseRef } from './trials.ts';
+
+export interface UpkeepInput {
+  project: string;
+  policy: Policy;
+}
+
+export interface Fire extends UpkeepInput {
+  routine: string;
+  when: string | null;
+  learn: boolean;
+  /** In milliseconds. A fire that no worker took for longer is let go. */
+  catchUp: number;
+}
+
+export interface FireResult {
+  failed: boolean;
+  text: string;
+  card?: string;
+}
+
+export interface EvalOrder extends UpkeepInput {
+  arms: [Arm, Arm];
+  cases: CaseRef[];
+}
+
+export interface Learned {
+  lessons: Lesson[];
+  spentUsd: number;
+  /** Why it ended early. */
+  stopped: string | null;
+}
+
+/** The memo of a run that holds trials. */
+export interface TrialProgress {
+  text: string;
+  spentUsd: number;
+}
+
+/** The project as it is, among the candidates. */
+export const CURRENT = 'current';
+export const candidateName = (name: string): string => `candidate ${name}`;
+
+export const WATCHDOG = 'watchdog';
+export const routineSource = (name: string): string => `routine ${name}`;

@@ -1,0 +1,35 @@
+import type { Guidance } from '../card/contract.ts';
+import type { Card } from '../card/state.ts';
+import type { CardView } from '../card/view.ts';
+import { clip } from '../limits.ts';
+import type { NewCard } from '../ports/tracker.ts';
+import { paragraphs } from '../text/markdown.ts';
+import { refusal } from '../text/refusals.ts';
+import { type Outcome, type Reply, refused } from './reply.ts';
+
+/** The card that feedback on a merged card becomes. */
+export function followUpOf(
+  merged: { key: string; title: string; mergedCommit: string | null },
+  feedback: Guidance,
+  releaseFailure?: string,
+): NewCard {
+  return {
+    id: feedback.id,
+    title: `Follow-up: ${clip(merged.title, 200)}`,
+    body: paragraphs(
+      feedback.text,
+      `This is feedback from ${feedback.by} on ${merged.key}, merged as ${merged.mergedCommit}.`,
+      releaseFailure && paragraphs('Its release has failed.', releaseFailure),
+    ),
+  };
+}
+
+/** A reply to a card whose workflow has closed: one that it judged before, feedback for a follow-up, or too late. */
+export function judgeLate(ended: CardView, judged: Card['outcomes'], reply: Reply): Outcome | { followUp: NewCard } {
+  const earlier = judged.find(({ id }) => id === reply.id);
+  if (earlier) return { status: earlier.status, text: earlier.text };
+  if (reply.kind !== 'feedback' || !ended.mergedCommit || !reply.text.trim()) {
+    return refused(refusal.ended(ended.key, ended.mergedCommit ? 'done' : 'dropped'));
+  }
+  return { followUp: followUpOf(ended, { id: reply.id, by: reply.by.name, text: reply.text }) };
+}

@@ -1,0 +1,20 @@
+import { hashOf } from '../hash.ts';
+
+export interface CardId {
+  project: string;
+  key: string;
+}
+
+/** A card's name in refs, paths and Compose projects. Any key gives a valid one, and no two keys give the same. */
+export function slugOf({ project, key }: CardId): string {
+  const words = key.toLowerCase().match(/[a-z0-9]+/g) ?? ['card'];
+  return `${words.join('-').slice(0, 40).replace(/-$/, '')}-${hashOf([project, key], 8)}`;
+}
+
+/** Each placement on a host has its own ref below this, so a host that comes back cannot overwrite newer work. */
+export const workRefs = (card: CardId): string => `refs/jidoka/work/${slugOf(card)}/`;
+
+export const recordRef = (card: CardId, life: string): string => `cards/${slugOf(card)}/${life}/record.json`;
+export const logRef = (card: CardId, life: string, step: string): string => `cards/${slugOf(card)}/${life}/${step}.log`;
+export const diffRef = (card: CardId, life: string, head: string): string =>
+  `cards/${slugOf(card)}/${life}/${head}.diff`;

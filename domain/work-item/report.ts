@@ -1,0 +1,30 @@
+import type { Contract, Guidance } from '../card/contract.ts';
+import type { Finding } from '../turn/roles.ts';
+import type { Ask } from './ask.ts';
+import type { Stage } from './stage.ts';
+
+/** What people are shown of a card, in its tracker and in chat. */
+export interface Report {
+  project: string;
+  key: string;
+  /** Tells this run of the card from an earlier one under the same key. */
+  life: string;
+  startedAt: number;
+  title: string;
+  /** The card in its tracker. */
+  url: string | null;
+  stage: Stage;
+  /** One line: what the card is doing or waiting for, or how it ended. */
+  status: string;
+  ask: Ask | null;
+  /** How people settled earlier asks, such as "Approved by ana in slack". An ask that merely lapsed is not here. */
+  settled: { askId: string; text: string }[];
+  contract: Contract | null;
+  /** For a plan that is being built: its requirements with their evidence, its cards and its decisions, in Markdown. */
+  plan?: string | null;
+  guidance: Guidance[];
+  findings: Finding[];
+  pullRequest: { number: number; url: string } | null;
+  mergedCommit: string | null;
+  costUsd: number;
+}

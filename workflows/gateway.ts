@@ -1,0 +1,258 @@
+// The client's side of the workflows. This file is no part of their bundle.
+
+import {
+  type Client,
+  WorkflowClient,
+  WorkflowExecutionAlreadyStartedError,
+  type WorkflowExecutionInfo,
+  type WorkflowHandle,
+  WorkflowNotFoundError,
+} from '@temporalio/client';
+import PQueue from 'p-queue';
+import type { Admission, Application } from '../domain/budget/ledger.ts';
+import type { News } from '../domain/card/news.ts';
+import { type Card, newCard } from '../domain/card/state.ts';
+import { type CardMemo, memoOf } from '../domain/card/view.ts';
+import type { Host, HostReport, Need } from '../domain/fleet.ts';
+import { migrateCard } from '../domain/migrations/migrate.ts';
+import type { Pause, Policy } from '../domain/policy.ts';
+import type { CardStart, Listed, WorkflowGateway } from '../domain/ports/gateway.ts';
+import { type ProjectMemo, type ProjectView, projectViewOf } from '../domain/reports/project-view.ts';
+import { labelled } from '../domain/work-item/labels.ts';
+import type { CardId } from '../domain/work-item/names.ts';
+import type { Outcome, Reply } from '../domain/work-item/reply.ts';
+import { hasEnded } from '../domain/work-item/stage.ts';
+import { type FleetMemo, ids, type LandingMemo, SEARCH_ATTRIBUTES, toCard, toFleet, toProject } from './messages.ts';
+
+/** How long a sender waits to hear what became of a reply. */
+const PATIENCE = 5000;
+const QUERY_TIMEOUT = 30_000;
+/** Temporal lets a workflow have ten updates under way. A crowd beyond that keeps aborting each other, and none gets through. */
+const UPDATES_AT_ONCE = 3;
+const RUNNING = "ExecutionStatus = 'Running'";
+const QUEUED: Outcome = {
+  status: 'queued',
+  text: "No worker has judged it yet. It is kept until one does, and the card's log will say if it was refused.",
+};
+
+const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
+export const quoted = (text: string): string => `'${text.replace(/['\\]/g, '\\$&')}'`;
+
+export class TemporalGateway implements WorkflowGateway {
+  private readonly admitting = new PQueue({ concurrency: UPDATES_AT_ONCE });
+  private readonly placing = new PQueue({ concurrency: UPDATES_AT_ONCE });
+  private readonly openOnly: WorkflowClient;
+
+  constructor(
+    readonly client: Client,
+    /** The factory's task queue. */
+    readonly factory: string,
+  ) {
+    const { namespace, loadedDataConverter: dataConverter } = client.options;
+    const { connection } = client;
+    this.openOnly = new WorkflowClient({ connection, namespace, dataConverter, queryRejectCondition: 'NOT_OPEN' });
+  }
+
+  async start(card: CardStart): Promise<void> {
+    try {
+      await this.client.workflow.start(labelled(card.source, 'plan') ? 'plan' : 'card', {
+        workflowId: ids.card(this.factory, card),
+        taskQueue: this.factory,
+        args: [card],
+        // So that it is listed before any worker has seen it.
+        memo: { ...memoOf(newCard(card, '', Date.now()), false) },
+        typedSearchAttributes: [
+          { key: SEARCH_ATTRIBUTES.factory, value: this.factory },
+          { key: SEARCH_ATTRIBUTES.project, value: card.project },
+          { key: SEARCH_ATTRIBUTES.stage, value: 'backlog' },
+        ],
+      });
+    } catch (error) {
+      if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+    }
+  }
+
+  async inform(card: CardId, news: News[]): Promise<boolean> {
+    return (await ifThere(this.cardHandle(card).signal(toCard.news, news))) !== null;
+  }
+
+  async reply(card: CardId, { kind, ...body }: Reply): Promise<Outcome | null> {
+    const handle = this.cardHandle(card);
+    if ((await ifThere(handle.signal(toCard.replies[kind], body))) === null) return null;
+    for (const deadline = Date.now() + PATIENCE; Date.now() < deadline; await sleep(50)) {
+      const asking = this.client.withDeadline(deadline, () => handle.query(toCard.outcome, body.id));
+      const outcome = await asking.catch(() => null);
+      if (outcome) return { status: outcome.status, text: outcome.text };
+    }
+    return QUEUED;
+  }
+
+  async look(card: CardId): Promise<Listed | null> {
+    const description = await ifThere(this.cardHandle(card).describe());
+    return description && listedFrom(description);
+  }
+
+  running(project: string): Promise<Listed[]> {
+    return this.list(project, RUNNING);
+  }
+
+  async countRunning(project: string): Promise<number> {
+    return (await this.client.workflow.count(this.cardsWhere(RUNNING, project))).count;
+  }
+
+  /** The latest run of every card that Temporal retains. It reads memos, and queries no workflow. */
+  async list(project?: string, condition = "ExecutionStatus != 'ContinuedAsNew'"): Promise<Listed[]> {
+    const query = this.cardsWhere(condition, project);
+    const latest = new Map<string, WorkflowExecutionInfo>();
+    for await (const run of this.client.workflow.list({ query, pageSize: 1000 })) {
+      if (run.startTime >= (latest.get(run.workflowId)?.startTime ?? 0)) latest.set(run.workflowId, run);
+    }
+    return [...latest.values()].map(listedFrom);
+  }
+
+  /** A run that has closed, or that belongs to another build, is not replayed. Its history says where it stands. */
+  card(card: CardId, signal?: AbortSignal): Promise<Card> {
+    const workflowId = ids.card(this.factory, card);
+    const fromHistory = async (error: unknown): Promise<Card> => {
+      if (signal?.aborted) throw error;
+      const { cardIn, recoverRun } = await import('./migrations/recover.ts');
+      return cardIn(await recoverRun(this.client, { workflowId, runId: '' }));
+    };
+    const ask = (): Promise<Card> =>
+      this.openOnly.getHandle(workflowId).query(toCard.state).then(migrateCard, fromHistory);
+    return this.client.withDeadline(Date.now() + QUERY_TIMEOUT, () => this.unless(signal, ask));
+  }
+
+  async standsBy(card: CardId, ticket: string): Promise<boolean> {
+    const ask = (): Promise<boolean> => this.cardHandle(card).query(toCard.standsBy, ticket);
+    return (
+      (await this.client.withDeadline(Date.now() + QUERY_TIMEOUT, ask)) && Boolean((await this.look(card))?.running)
+    );
+  }
+
+  async isPaused(project: string): Promise<boolean> {
+    return ((await this.project(project)).settings?.paused ?? 'no') !== 'no';
+  }
+
+  cursor(project: string): Promise<string | null> {
+    const ask = (): Promise<string | null> => this.projectHandle(project).query(toProject.cursor);
+    return ifThere(this.client.withDeadline(Date.now() + QUERY_TIMEOUT, ask));
+  }
+
+  admit(project: string, application: Application): Promise<Admission> {
+    return this.admitting.add(() =>
+      this.projectHandle(project).executeUpdate(toProject.admit, { args: [application] }),
+    );
+  }
+
+  place(need: Need, card: CardId | null, signal?: AbortSignal): Promise<string | null> {
+    const ask = (): Promise<string | null> => this.fleetHandle().executeUpdate(toFleet.place, { args: [need, card] });
+    return this.placing.add(() => this.unless(signal, ask), { signal });
+  }
+
+  /** Starts the project's long-lived workflows where they are not running, and gives them the configuration. */
+  async configure(name: string, policy: Policy): Promise<void> {
+    const { workflow } = this.client;
+    const shared = { taskQueue: this.factory, workflowIdConflictPolicy: 'USE_EXISTING' } as const;
+    await Promise.all([
+      workflow.start('fleet', { ...shared, workflowId: ids.fleet(this.factory) }),
+      workflow.start('landing', { ...shared, workflowId: ids.landing(this.factory, policy.landing) }),
+      workflow.start('release', { ...shared, workflowId: ids.release(this.factory, name) }),
+    ]);
+    await workflow.signalWithStart('project', {
+      ...shared,
+      workflowId: ids.project(this.factory, name),
+      args: [{ name, policy }],
+      signal: toProject.configure,
+      signalArgs: [policy],
+    });
+  }
+
+  async poll(project: string): Promise<void> {
+    await ifThere(this.projectHandle(project).signal(toProject.poll));
+  }
+
+  /** False when the project has never been started. */
+  async pause(project: string, pause: Pause): Promise<boolean> {
+    return (await ifThere(this.projectHandle(project).signal(toProject.pause, pause))) !== null;
+  }
+
+  async join(report: HostReport): Promise<void> {
+    const fleet = { workflowId: ids.fleet(this.factory), taskQueue: this.factory };
+    await this.client.workflow.signalWithStart('fleet', { ...fleet, signal: toFleet.join, signalArgs: [report] });
+  }
+
+  /** True when the host is to drain. */
+  report(report: HostReport): Promise<boolean> {
+    const send = (): Promise<boolean> => this.fleetHandle().executeUpdate(toFleet.report, { args: [report] });
+    return this.client.withDeadline(Date.now() + report.interval, send);
+  }
+
+  drain(host: string, draining: boolean): Promise<void> {
+    return this.fleetHandle().signal(toFleet.drain, host, draining);
+  }
+
+  async hosts(): Promise<Host[]> {
+    return (await memoIn<FleetMemo>(this.fleetHandle())).hosts ?? [];
+  }
+
+  project(project: string): Promise<Partial<ProjectMemo>> {
+    return memoIn(this.projectHandle(project));
+  }
+
+  landing({ landing }: Policy): Promise<Partial<LandingMemo>> {
+    return memoIn(this.client.workflow.getHandle(ids.landing(this.factory, landing)));
+  }
+
+  async projectView(project: { name: string; policy: Policy }): Promise<ProjectView> {
+    const [memo, { queue = [] }] = await Promise.all([this.project(project.name), this.landing(project.policy)]);
+    return projectViewOf(project, memo, queue, Date.now());
+  }
+
+  /** A worker that is stopping answers no query and no update, so its own activities must not wait for one. */
+  private unless<T>(signal: AbortSignal | undefined, call: () => Promise<T>): Promise<T> {
+    signal?.throwIfAborted();
+    // The queue runs a call in the context of the one before, so each needs a signal of its own.
+    return this.client.withAbortSignal(signal ?? new AbortController().signal, call);
+  }
+
+  private cardsWhere(condition: string, project?: string): string {
+    return [
+      `${SEARCH_ATTRIBUTES.factory.name} = ${quoted(this.factory)}`,
+      ...(project ? [`${SEARCH_ATTRIBUTES.project.name} = ${quoted(project)}`] : []),
+      condition,
+    ].join(' AND ');
+  }
+
+  private cardHandle(card: CardId): WorkflowHandle {
+    return this.client.workflow.getHandle(ids.card(this.factory, card));
+  }
+
+  private projectHandle(project: string): WorkflowHandle {
+    return this.client.workflow.getHandle(ids.project(this.factory, project));
+  }
+
+  private fleetHandle(): WorkflowHandle {
+    return this.client.workflow.getHandle(ids.fleet(this.factory));
+  }
+}
+
+function listedFrom({ memo, status }: Pick<WorkflowExecutionInfo, 'memo' | 'status'>): Listed {
+  const { view, watch } = memo as unknown as CardMemo;
+  const running = status.name === 'RUNNING';
+  if (running || hasEnded(view.stage)) return { view, watch, running };
+  const stopped = { stage: view.mergedCommit ? 'done' : 'dropped', ask: null, working: false } as const;
+  return { view: { ...view, ...stopped, status: 'Its workflow was stopped from outside.' }, watch, running };
+}
+
+async function memoIn<T>(handle: WorkflowHandle): Promise<Partial<T>> {
+  return ((await ifThere(handle.describe()))?.memo ?? {}) as Partial<T>;
+}
+
+/** Null when the workflow does not exist or has closed. */
+function ifThere<T>(call: Promise<T>): Promise<T | null> {
+  return call.catch((error: unknown) => {
+    if (error instanceof WorkflowNotFoundError) return null;
+    throw error;
+  });
+}

@@ -1,0 +1,119 @@
+import { CancellationScope, condition, log, setHandler, sleep, upsertMemo } from '@temporalio/workflow';
+import { admit, EMPTY_PURSE, settle } from '../../domain/budget/ledger.ts';
+import { afterReport } from '../../domain/gate/red-base.ts';
+import { hashOf } from '../../domain/hash.ts';
+import { type Policy, type RedBase, type Settings, settingsFor } from '../../domain/policy.ts';
+import type { ProjectMemo } from '../../domain/reports/project-view.ts';
+import { faultOf, findHost, historyIsLong, onControl, onHost } from '../calls.ts';
+import { toProject } from '../messages.ts';
+import { goOnAsNew, keep, on, resumable } from '../resumable.ts';
+
+interface Project extends ProjectMemo {
+  name: string;
+  cursor: string | null;
+}
+
+function initial({ name, policy }: { name: string; policy: Policy }): Project {
+  const settings = { ...settingsFor(policy), epoch: Date.now() };
+  return { name, settings, purse: EMPTY_PURSE, alarms: {}, cursor: null };
+}
+
+/** A project's intake, its one poll, its pause and its day's budget. */
+export const project = resumable(initial, run);
+
+async function run(state: Project): Promise<void> {
+  let pollNow = false;
+
+  const show = (): void =>
+    upsertMemo({ settings: state.settings, purse: state.purse, alarms: state.alarms } satisfies ProjectMemo);
+  /** The poll passes new settings on to every card, which also wakes those that are held. */
+  function change(changes: Partial<Settings>): void {
+    state.settings = { ...state.settings, ...changes, epoch: Math.max(state.settings.epoch + 1, Date.now()) };
+    pollNow = true;
+    show();
+  }
+
+  function noteBase(reported: RedBase | null): void {
+    const redBase = afterReport(state.settings.redBase, reported);
+    if (redBase !== state.settings.redBase) change({ redBase });
+  }
+
+  on(toProject.configure, (policy) => {
+    // A worker has started, perhaps with a new credential.
+    const stops = state.purse.stops.filter(({ reason }) => reason !== 'credential');
+    const mended = stops.length < state.purse.stops.length;
+    state.purse = { ...state.purse, stops };
+    state.alarms = Object.fromEntries(
+      Object.entries(state.alarms).filter(([source]) => policy.upkeep.includes(source)),
+    );
+    if (mended || hashOf(policy) !== hashOf(state.settings.policy)) change({ policy });
+  });
+  on(toProject.poll, () => {
+    pollNow = true;
+  });
+  setHandler(toProject.cursor, () => state.cursor);
+  on(toProject.pause, (paused) => change({ paused }));
+  on(toProject.baseRed, noteBase);
+  on(toProject.alarms, (source, alarms) => {
+    if (hashOf(alarms) === hashOf(state.alarms[source] ?? [])) return;
+    for (const alarm of alarms) log.warn(`${state.name}: ${alarm}`);
+    state.alarms = { ...state.alarms, [source]: alarms };
+    show();
+  });
+  on(toProject.admit, (application) => {
+    const [purse, admission] = admit(state.purse, application, state.settings, Date.now());
+    state.purse = purse;
+    return admission;
+  });
+  on(toProject.settle, (settlement) => {
+    const before = state.purse;
+    state.purse = settle(before, settlement, Date.now());
+    const lifted = before.stops.some(
+      (old) => !state.purse.stops.some(({ account, reason }) => account === old.account && reason === old.reason),
+    );
+    if (lifted) change({});
+    else show();
+  });
+
+  async function poll(): Promise<void> {
+    while (!historyIsLong()) {
+      const { name, settings, cursor } = state;
+      const scope = new CancellationScope();
+      let over = false;
+      pollNow = false;
+      const watching = scope
+        .run(() => onControl(settings.policy, 'Watching the tracker.').watch({ project: name, settings, cursor }))
+        .finally(() => {
+          over = true;
+        });
+      const [watched] = await Promise.allSettled([
+        watching,
+        condition(() => over || pollNow || historyIsLong()).then(() => scope.cancel()),
+      ]);
+      if (watched.status === 'fulfilled') state.cursor = watched.value;
+      else await condition(() => pollNow, Math.min(settings.policy.poll, settings.policy.retry.backoff));
+    }
+  }
+
+  /** While the base is red, each new commit of it is gated. The same one is tried again ever more seldom. */
+  async function watchRedBase(): Promise<void> {
+    for (let gatedOn: string | null = null; ; ) {
+      await condition(() => state.settings.redBase !== null);
+      const { policy } = state.settings;
+      await sleep(policy.poll);
+      try {
+        const known = state.settings.redBase;
+        // Set-up may be broken on one host alone.
+        gatedOn = known && (await findHost({ project: state.name, policy }, known.foundBy?.host ?? gatedOn));
+        if (known && gatedOn) noteBase(await onHost(gatedOn, policy, 'Gating the base.').gateBase(state.name, known));
+      } catch (error) {
+        log.warn(`${state.name}: could not gate the base: ${faultOf(error).message}`);
+      }
+    }
+  }
+
+  keep(() => state);
+  show();
+  await Promise.race([poll(), watchRedBase()]);
+  await goOnAsNew();
+}
