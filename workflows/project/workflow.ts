@@ -1,17 +1,14 @@
-import { CancellationScope, condition, log, setHandler, sleep, upsertMemo } from '@temporalio/workflow';
+import { condition, log, sleep, upsertMemo } from '@temporalio/workflow';
 import { admit, EMPTY_PURSE, settle } from '../../domain/budget/ledger.ts';
 import { afterReport } from '../../domain/gate/red-base.ts';
 import { hashOf } from '../../domain/hash.ts';
 import { type Policy, type RedBase, type Settings, settingsFor } from '../../domain/policy.ts';
 import type { ProjectMemo } from '../../domain/reports/project-view.ts';
-import { faultOf, findHost, historyIsLong, onControl, onHost } from '../calls.ts';
+import { faultOf, findHost, onHost } from '../calls.ts';
 import { toProject } from '../messages.ts';
 import { goOnAsNew, keep, on, resumable } from '../resumable.ts';
-
-interface Project extends ProjectMemo {
-  name: string;
-  cursor: string | null;
-}
+import { pollFor } from './poll.ts';
+import type { Project } from './state.ts';
 
 function initial({ name, policy }: { name: string; policy: Policy }): Project {
   const settings = { ...settingsFor(policy), epoch: Date.now() };
@@ -22,14 +19,14 @@ function initial({ name, policy }: { name: string; policy: Policy }): Project {
 export const project = resumable(initial, run);
 
 async function run(state: Project): Promise<void> {
-  let pollNow = false;
+  const poll = pollFor(state);
 
   const show = (): void =>
     upsertMemo({ settings: state.settings, purse: state.purse, alarms: state.alarms } satisfies ProjectMemo);
   /** The poll passes new settings on to every card, which also wakes those that are held. */
   function change(changes: Partial<Settings>): void {
     state.settings = { ...state.settings, ...changes, epoch: Math.max(state.settings.epoch + 1, Date.now()) };
-    pollNow = true;
+    poll.now();
     show();
   }
 
@@ -48,10 +45,6 @@ async function run(state: Project): Promise<void> {
     );
     if (mended || hashOf(policy) !== hashOf(state.settings.policy)) change({ policy });
   });
-  on(toProject.poll, () => {
-    pollNow = true;
-  });
-  setHandler(toProject.cursor, () => state.cursor);
   on(toProject.pause, (paused) => change({ paused }));
   on(toProject.baseRed, noteBase);
   on(toProject.alarms, (source, alarms) => {
@@ -75,26 +68,6 @@ async function run(state: Project): Promise<void> {
     else show();
   });
 
-  async function poll(): Promise<void> {
-    while (!historyIsLong()) {
-      const { name, settings, cursor } = state;
-      const scope = new CancellationScope();
-      let over = false;
-      pollNow = false;
-      const watching = scope
-        .run(() => onControl(settings.policy, 'Watching the tracker.').watch({ project: name, settings, cursor }))
-        .finally(() => {
-          over = true;
-        });
-      const [watched] = await Promise.allSettled([
-        watching,
-        condition(() => over || pollNow || historyIsLong()).then(() => scope.cancel()),
-      ]);
-      if (watched.status === 'fulfilled') state.cursor = watched.value;
-      else await condition(() => pollNow, Math.min(settings.policy.poll, settings.policy.retry.backoff));
-    }
-  }
-
   /** While the base is red, each new commit of it is gated. The same one is tried again ever more seldom. */
   async function watchRedBase(): Promise<void> {
     for (let gatedOn: string | null = null; ; ) {
@@ -114,6 +87,6 @@ async function run(state: Project): Promise<void> {
 
   keep(() => state);
   show();
-  await Promise.race([poll(), watchRedBase()]);
+  await Promise.race([poll.run(), watchRedBase()]);
   await goOnAsNew();
 }
