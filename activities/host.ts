@@ -3,9 +3,9 @@ import { gate } from './gate/gate.ts';
 import { prove } from './gate/prove.ts';
 import { verify } from './gate/verify.ts';
 import { finish } from './merge/finish.ts';
-import { land, trial } from './merge/land.ts';
+import { gateCandidate, land } from './merge/land.ts';
 import { publish } from './merge/publish.ts';
-import { deploy, rollBack, survey } from './release/release.ts';
+import { deploy, liveStatus, rollBack } from './release/release.ts';
 import { turn } from './turn/turn.ts';
 import type { HostActivities } from './types.ts';
 import { withRules } from './upkeep/rules.ts';
@@ -20,7 +20,7 @@ export function createHostActivities(host: Host): HostActivities {
       inWorkspace(host, step, (context) =>
         inSlot(context, host.slots.git, step.priority, () => publish(context, step)),
       ),
-    trial: (ticket, ahead) => inWorkspace(host, ticket, (context) => trial(context, ticket, ahead)),
+    gateCandidate: (ticket, ahead) => inWorkspace(host, ticket, (context) => gateCandidate(context, ticket, ahead)),
     land: (ticket) => inWorkspace(host, ticket, (context) => land(context, ticket)),
     finish: (step) => inWorkspace(host, step, (context) => finish(context, step)),
 
@@ -42,11 +42,15 @@ export function createHostActivities(host: Host): HostActivities {
     found: (step) => inWorkspace(host, step, ({ project }) => project.mirror.found()),
     prove: (step) => inWorkspace(host, step, (context) => prove(context, step)),
 
-    survey: (order) =>
-      inWorkspace(host, projectStep(order.project, 'release', order.log), (context) => survey(context, order)),
-    deploy: (move) =>
-      inWorkspace(host, projectStep(move.project, 'release', move.log), (context) => deploy(context, move)),
-    rollBack: (move) =>
-      inWorkspace(host, projectStep(move.project, 'release', move.log), (context) => rollBack(context, move)),
+    liveStatus: (query) =>
+      inWorkspace(host, projectStep(query.project, 'release', query.log), (context) => liveStatus(context, query)),
+    deploy: (deployment) =>
+      inWorkspace(host, projectStep(deployment.project, 'release', deployment.log), (context) =>
+        deploy(context, deployment),
+      ),
+    rollBack: (deployment) =>
+      inWorkspace(host, projectStep(deployment.project, 'release', deployment.log), (context) =>
+        rollBack(context, deployment),
+      ),
   };
 }

@@ -19,7 +19,7 @@ export interface HostActivities {
   verify(step: step.VerifyStep): Promise<step.VerifyResult>;
   publish(step: step.PublishStep): Promise<step.PublishResult>;
   /** Gates a ticket on top of those ahead of it. True when that is green. */
-  trial(ticket: step.Ticket, ahead: step.Ahead[]): Promise<boolean>;
+  gateCandidate(ticket: step.Ticket, ahead: step.Ahead[]): Promise<boolean>;
   land(ticket: step.Ticket): Promise<step.LandResult>;
   finish(step: step.FinishStep): Promise<step.FinishResult>;
   gateBase(project: string, known: RedBase): Promise<RedBase | null>;
@@ -36,11 +36,11 @@ export interface HostActivities {
   found(step: step.HostStep): Promise<void>;
   prove(step: step.ProveStep): Promise<step.ProveResult>;
 
-  survey(order: release.SurveyOrder): Promise<release.Survey | null>;
+  liveStatus(query: release.StatusQuery): Promise<release.LiveStatus | null>;
   /** Gives what went wrong, or null when the commit is live and well. */
-  deploy(move: release.Move): Promise<string | null>;
+  deploy(deployment: release.Deployment): Promise<string | null>;
   /** Says how it went. */
-  rollBack(move: release.Move): Promise<string>;
+  rollBack(deployment: release.Deployment): Promise<string>;
 }
 
 export interface WatchOrder {

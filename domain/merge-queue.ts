@@ -7,8 +7,8 @@ import { say } from './text/asks.ts';
 export interface Entry {
   ticket: Ticket;
   policy: Policy;
-  /** The last finished trial, and the tickets that were ahead in it. */
-  trial: { ahead: string[]; green: boolean } | null;
+  /** Its last candidate that was gated, and the tickets that were ahead in that. */
+  candidate: { ahead: string[]; green: boolean } | null;
   /** Until then it stands aside. */
   heldUntil: number;
   holds: number;
@@ -26,7 +26,7 @@ export interface Queue {
 
 export const EMPTY_QUEUE: Queue = { entries: [], window: null };
 
-export interface Trial {
+export interface Candidate {
   entry: Entry;
   ahead: Ticket[];
 }
@@ -36,7 +36,16 @@ export const idsOf = (tickets: Ticket[]): string[] => tickets.map(({ id }) => id
 
 export function join(queue: Queue, ticket: Ticket, policy: Policy): Queue {
   if (queue.entries.some((entry) => entry.ticket.id === ticket.id)) return queue;
-  const entry = { ticket, policy, trial: null, heldUntil: 0, holds: 0, faults: 0, inDoubt: false, withdrawing: false };
+  const entry = {
+    ticket,
+    policy,
+    candidate: null,
+    heldUntil: 0,
+    holds: 0,
+    faults: 0,
+    inDoubt: false,
+    withdrawing: false,
+  };
   return { ...queue, entries: [...queue.entries, entry] };
 }
 
@@ -52,16 +61,16 @@ export function without(queue: Queue, id: string): Queue {
 }
 
 /** Each entry in the window, with the tickets that it should be gated on top of. The first is the head. */
-export function lineUp({ entries, window }: Queue, now: number, landing?: string): Trial[] {
+export function lineUp({ entries, window }: Queue, now: number, landing?: string): Candidate[] {
   const due = entries.filter(({ heldUntil }) => heldUntil <= now);
   // One that comes back from a hold does not push in before a landing that is under way.
   due.sort((a, b) => Number(b.ticket.id === landing) - Number(a.ticket.id === landing));
   const size = Math.min(window ?? Number.POSITIVE_INFINITY, due[0]?.policy.window ?? 0);
-  const line: Trial[] = [];
+  const line: Candidate[] = [];
   let ahead: Ticket[] = [];
   for (const entry of due.slice(0, size)) {
     line.push({ entry, ahead });
-    const failed = entry.trial && !entry.trial.green && sameIds(entry.trial.ahead, idsOf(ahead));
+    const failed = entry.candidate && !entry.candidate.green && sameIds(entry.candidate.ahead, idsOf(ahead));
     if (!failed && !entry.withdrawing) ahead = [...ahead, entry.ticket];
   }
   return line;
@@ -70,7 +79,7 @@ export function lineUp({ entries, window }: Queue, now: number, landing?: string
 /** The queue after an attempt to land `entry`. The window grows by one with a merge and halves with a failure. */
 export function afterLanding(
   queue: Queue,
-  { ticket, policy, trial, holds }: Entry,
+  { ticket, policy, candidate, holds }: Entry,
   result: LandResult,
   now: number,
 ): Queue {
@@ -84,11 +93,13 @@ export function afterLanding(
   if (result.kind === 'sentBack' && result.blamed) return { ...rest, window: Math.ceil(window / 2) };
   if (result.kind !== 'merged') return rest;
 
-  // A gate that ran in spite of a green trial means a push from outside, which all other trials have missed too.
-  const stale = trial?.green && trial.ahead.length === 0 && result.regated;
-  const onNewBase = (entry: Entry): Entry['trial'] =>
-    entry.trial && !stale ? { ...entry.trial, ahead: entry.trial.ahead.filter((id) => id !== ticket.id) } : null;
-  const entries = rest.entries.map((entry) => ({ ...entry, trial: onNewBase(entry) }));
+  // A gate that ran in spite of a green candidate means a push from outside, which all other candidates have missed too.
+  const stale = candidate?.green && candidate.ahead.length === 0 && result.regated;
+  const onNewBase = (entry: Entry): Entry['candidate'] =>
+    entry.candidate && !stale
+      ? { ...entry.candidate, ahead: entry.candidate.ahead.filter((id) => id !== ticket.id) }
+      : null;
+  const entries = rest.entries.map((entry) => ({ ...entry, candidate: onNewBase(entry) }));
   return { entries, window: Math.min(window + 1, policy.window) };
 }
 

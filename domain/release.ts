@@ -4,14 +4,14 @@ import type { CardId } from './work-item/names.ts';
 const FAILURES_KEPT = 200;
 
 /** A landed card's request to be live. */
-export interface Wish extends CardId {
+export interface ReleaseRequest extends CardId {
   commit: string;
   /** A person asked, so a commit that has failed is tried again. */
   again: boolean;
   log: string;
 }
 
-export interface SurveyOrder {
+export interface StatusQuery {
   project: string;
   log: string;
   commits: string[];
@@ -19,17 +19,17 @@ export interface SurveyOrder {
   awaiting: string | null;
 }
 
-export interface Survey {
+export interface LiveStatus {
   /** What a passing health check reports. */
   live: string | null;
-  /** The order's commits that it contains. */
+  /** The query's commits that it contains. */
   contained: string[];
-  /** The order's commits, the oldest first. */
+  /** The query's commits, the oldest first. */
   inOrder: string[];
 }
 
 /** Putting `commit` live in place of `previous`, or the way back from that. */
-export interface Move {
+export interface Deployment {
   project: string;
   log: string;
   commit: string;
@@ -37,41 +37,45 @@ export interface Move {
 }
 
 export interface Releases {
-  waiting: Wish[];
+  waiting: ReleaseRequest[];
   /** Cards that are parked on a failure. Any later release that contains them lets them go. */
-  failed: (Wish & { text: string })[];
+  failed: (ReleaseRequest & { text: string })[];
   /** The last commit that was seen live and well. */
   live: string | null;
   /** The release under way. With a `failure`, it is being rolled back. */
-  attempt: { move: Move; wishes: Wish[]; failure: string | null } | null;
+  attempt: { deployment: Deployment; requests: ReleaseRequest[]; failure: string | null } | null;
 }
 
 export const NO_RELEASES: Releases = { waiting: [], failed: [], live: null, attempt: null };
 
-const without = <T extends Wish>(wishes: T[], gone: Wish[]): T[] =>
-  wishes.filter((wish) => !gone.some(({ key }) => key === wish.key));
+const without = <T extends ReleaseRequest>(requests: T[], gone: ReleaseRequest[]): T[] =>
+  requests.filter((request) => !gone.some(({ key }) => key === request.key));
 
-export const wished = (state: Releases, wish: Wish): Releases => ({
+export const withRequest = (state: Releases, request: ReleaseRequest): Releases => ({
   ...state,
-  waiting: [...without(state.waiting, [wish]), wish],
+  waiting: [...without(state.waiting, [request]), request],
 });
 
-export function wentLive(state: Releases, wishes: Wish[]): Releases {
-  return { ...state, waiting: without(state.waiting, wishes), failed: without(state.failed, wishes) };
+export function wentLive(state: Releases, requests: ReleaseRequest[]): Releases {
+  return { ...state, waiting: without(state.waiting, requests), failed: without(state.failed, requests) };
 }
 
-export function wentWrong(state: Releases, wishes: Wish[], text: string): Releases {
-  const failed = [...without(state.failed, wishes), ...wishes.map((wish) => ({ ...wish, text }))];
-  return { ...state, waiting: without(state.waiting, wishes), failed: failed.slice(-FAILURES_KEPT) };
+export function wentWrong(state: Releases, requests: ReleaseRequest[], text: string): Releases {
+  const failed = [...without(state.failed, requests), ...requests.map((request) => ({ ...request, text }))];
+  return { ...state, waiting: without(state.waiting, requests), failed: failed.slice(-FAILURES_KEPT) };
 }
 
-/** Why a wish is refused without a try: its commit has failed, and nobody has asked for it again. */
-export const earlierFailure = ({ failed }: Releases, { commit, again }: Wish): string | undefined =>
+/** Why a request is refused without a try: its commit has failed, and nobody has asked for it again. */
+export const earlierFailure = ({ failed }: Releases, { commit, again }: ReleaseRequest): string | undefined =>
   again ? undefined : failed.find((known) => known.commit === commit)?.text;
 
 /** One release serves all who wait. It is never older than what was last live. */
-export function moveFor({ live }: Releases, wishes: Wish[], { inOrder }: Survey): Move | null {
-  const commit = inOrder.findLast((known) => known === live || wishes.some((wish) => wish.commit === known));
-  const last = wishes.at(-1);
+export function deploymentFor(
+  { live }: Releases,
+  requests: ReleaseRequest[],
+  { inOrder }: LiveStatus,
+): Deployment | null {
+  const commit = inOrder.findLast((known) => known === live || requests.some((request) => request.commit === known));
+  const last = requests.at(-1);
   return commit && last ? { project: last.project, log: last.log, commit, previous: live } : null;
 }

@@ -196,7 +196,7 @@ export interface Ticket extends HostStep {
   reviews: { taken: string[]; approving: string | null };
 }
 
-/** As much of a ticket as a trial behind it needs. */
+/** As much of a ticket as a candidate behind it needs. */
 export type Ahead = Pick<Ticket, 'id' | 'work'>;
 
 export type LandResult =

@@ -20,7 +20,7 @@ interface Landing {
 export const landing = resumable((): Landing => ({ queue: line.EMPTY_QUEUE, withdrawals: [] }), run);
 
 async function run({ queue, withdrawals }: Landing): Promise<void> {
-  const trials = new Map<string, { ahead: string[]; scope: CancellationScope }>();
+  const candidates = new Map<string, { ahead: string[]; scope: CancellationScope }>();
   let head: { id: string; scope: CancellationScope } | undefined;
   let telling = 0;
   let changed = false;
@@ -70,7 +70,7 @@ async function run({ queue, withdrawals }: Landing): Promise<void> {
       result = await head.scope.run(() => host.land(ticket));
       queue = line.afterLanding(queue, entry, result, Date.now());
       if (result.kind === 'merged')
-        for (const trial of trials.values()) trial.ahead = trial.ahead.filter((id) => id !== ticket.id);
+        for (const candidate of candidates.values()) candidate.ahead = candidate.ahead.filter((id) => id !== ticket.id);
     } catch (error) {
       [queue, result] = line.afterFault(queue, entry, faultOf(error), Date.now());
     }
@@ -82,42 +82,43 @@ async function run({ queue, withdrawals }: Landing): Promise<void> {
     else if (result) await tell(ticket, ticket.id, result);
   }
 
-  async function runTrial({ entry: { ticket, policy }, ahead }: line.Trial): Promise<void> {
+  async function gateCandidate({ entry: { ticket, policy }, ahead }: line.Candidate): Promise<void> {
     const running = { ahead: line.idsOf(ahead), scope: new CancellationScope() };
-    trials.set(ticket.id, running);
-    const host = onHost(ticket.host, policy, `Trying ${ticket.key.slice(0, 100)} behind ${ahead.length}.`);
+    candidates.set(ticket.id, running);
+    const host = onHost(ticket.host, policy, `Gating ${ticket.key.slice(0, 100)} behind ${ahead.length}.`);
     const works = ahead.map(({ id, work }) => ({ id, work }));
-    // A trial that could not run says nothing, so those behind go on as if it were green.
+    // A candidate that could not run says nothing, so those behind go on as if it were green.
     let green = true;
     try {
-      green = await running.scope.run(() => host.trial(ticket, works));
+      green = await running.scope.run(() => host.gateCandidate(ticket, works));
     } catch (error) {
       if (faultOf(error).kind === 'hostLost') lose(ticket.host);
     }
     if (!running.scope.consideredCancelled)
-      queue = line.amend(queue, ticket.id, { trial: { ahead: running.ahead, green } });
-    trials.delete(ticket.id);
+      queue = line.amend(queue, ticket.id, { candidate: { ahead: running.ahead, green } });
+    candidates.delete(ticket.id);
     changed = true;
   }
 
   function advance(): void {
     for (const withdrawal of withdrawals.splice(0)) withdraw(withdrawal);
     const lineUp = line.lineUp(queue, Date.now(), head?.id);
-    for (const [id, { ahead, scope }] of trials) {
+    for (const [id, { ahead, scope }] of candidates) {
       const wanted = lineUp.find(({ entry }) => entry.ticket.id === id);
       if (!wanted || !line.sameIds(ahead, line.idsOf(wanted.ahead))) scope.cancel();
     }
     if (historyIsLong()) return;
-    for (const [place, trial] of lineUp.entries()) {
-      const { ticket, trial: tried, withdrawing } = trial.entry;
-      if (trials.has(ticket.id) || head?.id === ticket.id) continue;
-      if (place === 0 && !head) land(trial.entry);
-      else if (!withdrawing && !(tried && line.sameIds(tried.ahead, line.idsOf(trial.ahead)))) runTrial(trial);
+    for (const [place, candidate] of lineUp.entries()) {
+      const { ticket, candidate: gated, withdrawing } = candidate.entry;
+      if (candidates.has(ticket.id) || head?.id === ticket.id) continue;
+      if (place === 0 && !head) land(candidate.entry);
+      else if (!withdrawing && !(gated && line.sameIds(gated.ahead, line.idsOf(candidate.ahead))))
+        gateCandidate(candidate);
     }
   }
 
   let shown = '';
-  while (!historyIsLong() || head || trials.size + telling > 0) {
+  while (!historyIsLong() || head || candidates.size + telling > 0) {
     changed = false;
     advance();
     const memo: LandingMemo = {

@@ -8,7 +8,7 @@ import type { Card } from '../domain/card/state.ts';
 import type { Host, HostReport, Need } from '../domain/fleet.ts';
 import { hashOf } from '../domain/hash.ts';
 import type { Pause, Policy, RedBase } from '../domain/policy.ts';
-import type { Wish } from '../domain/release.ts';
+import type { ReleaseRequest } from '../domain/release.ts';
 import type { Ticket } from '../domain/steps.ts';
 import type { CardId } from '../domain/work-item/names.ts';
 import type { Outcome } from '../domain/work-item/reply.ts';
@@ -65,7 +65,8 @@ export const toLanding = {
 };
 
 export const toRelease = {
-  wish: defineSignal<[Wish, Policy]>('wish'),
+  /** Stored histories have the signal under this name. */
+  request: defineSignal<[ReleaseRequest, Policy]>('wish'),
 };
 
 export interface FleetMemo {

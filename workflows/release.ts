@@ -2,14 +2,14 @@ import { condition, sleep } from '@temporalio/workflow';
 import type { HostActivities } from '../activities/types.ts';
 import { backoff, type Policy } from '../domain/policy.ts';
 import {
+  deploymentFor,
   earlierFailure,
-  moveFor,
   NO_RELEASES,
+  type ReleaseRequest,
   type Releases,
-  type Wish,
   wentLive,
   wentWrong,
-  wished,
+  withRequest,
 } from '../domain/release.ts';
 import { paragraphs } from '../domain/text/markdown.ts';
 import { anyHost, faultOf, historyIsLong, inform, onControl, onHost } from './calls.ts';
@@ -28,53 +28,55 @@ export const release = resumable((): Carried => ({ state: NO_RELEASES, policy: n
 
 async function run({ state, policy, host }: Carried): Promise<void> {
   let faults = 0;
-  on(toRelease.wish, (wish, latest) => {
-    state = wished(state, wish);
+  on(toRelease.request, (request, latest) => {
+    state = withRequest(state, request);
     policy = latest;
   });
   keep((): Carried => ({ state, policy, host }));
 
-  async function answer(wishes: Wish[], failure: string | null): Promise<void> {
-    state = failure ? wentWrong(state, wishes, failure) : wentLive(state, wishes);
-    await Promise.all(wishes.map((wish) => inform(wish, { kind: 'released', failure })));
+  async function answer(requests: ReleaseRequest[], failure: string | null): Promise<void> {
+    state = failure ? wentWrong(state, requests, failure) : wentLive(state, requests);
+    await Promise.all(requests.map((request) => inform(request, { kind: 'released', failure })));
   }
 
   /** Whatever was cut short, the first thing is to look at what is live. */
-  async function round(activities: HostActivities, first: Wish, policy: Policy): Promise<void> {
+  async function round(activities: HostActivities, first: ReleaseRequest, policy: Policy): Promise<void> {
     const { attempt, live } = state;
     if (attempt?.failure) {
-      const rolledBack = await activities.rollBack(attempt.move);
+      const rolledBack = await activities.rollBack(attempt.deployment);
       state = { ...state, attempt: null };
-      return answer(attempt.wishes, paragraphs(attempt.failure, rolledBack));
+      return answer(attempt.requests, paragraphs(attempt.failure, rolledBack));
     }
 
     const { waiting, failed } = state;
     const commits = [...new Set([...waiting, ...failed].map(({ commit }) => commit).concat(live ?? []))];
-    const survey = await activities.survey({
+    const status = await activities.liveStatus({
       project: first.project,
       log: first.log,
       commits,
-      awaiting: attempt?.move.commit ?? null,
+      awaiting: attempt?.deployment.commit ?? null,
     });
-    if (!survey) return waitOutPause(first.project, policy);
-    state = { ...state, live: survey.live ?? live, attempt: null };
-    const isLive = ({ commit }: Wish): boolean => survey.contained.includes(commit);
+    if (!status) return waitOutPause(first.project, policy);
+    state = { ...state, live: status.live ?? live, attempt: null };
+    const isLive = ({ commit }: ReleaseRequest): boolean => status.contained.includes(commit);
     await answer([...waiting, ...failed].filter(isLive), null);
 
-    const wishes: Wish[] = [];
-    for (const wish of waiting.filter((open) => !isLive(open))) {
-      const failure = earlierFailure(state, wish);
-      if (failure) await answer([wish], failure);
-      else wishes.push(wish);
+    const requests: ReleaseRequest[] = [];
+    for (const request of waiting.filter((open) => !isLive(open))) {
+      const failure = earlierFailure(state, request);
+      if (failure) await answer([request], failure);
+      else requests.push(request);
     }
-    const move = moveFor(state, wishes, survey);
-    if (!move) return;
+    const deployment = deploymentFor(state, requests, status);
+    if (!deployment) return;
 
-    state = { ...state, attempt: { move, wishes, failure: null } };
-    const failure = await activities.deploy(move);
-    state = failure ? { ...state, attempt: { move, wishes, failure } } : { ...state, attempt: null, live: move.commit };
-    const contained = survey.inOrder.slice(0, survey.inOrder.indexOf(move.commit) + 1);
-    if (!failure) await answer([...wishes, ...state.failed.filter(({ commit }) => contained.includes(commit))], null);
+    state = { ...state, attempt: { deployment, requests, failure: null } };
+    const failure = await activities.deploy(deployment);
+    state = failure
+      ? { ...state, attempt: { deployment, requests, failure } }
+      : { ...state, attempt: null, live: deployment.commit };
+    const contained = status.inOrder.slice(0, status.inOrder.indexOf(deployment.commit) + 1);
+    if (!failure) await answer([...requests, ...state.failed.filter(({ commit }) => contained.includes(commit))], null);
   }
 
   while (!historyIsLong()) {

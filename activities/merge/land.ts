@@ -20,7 +20,7 @@ const RACES = 5;
 const sentBack = (text: string, blamed = false): LandResult => ({ kind: 'sentBack', text, blamed });
 
 /** Gates the tree that the base will have if all those ahead land. It only fills the gate's memory. */
-export async function trial(context: StepContext, ticket: Ticket, ahead: Ahead[]): Promise<boolean> {
+export async function gateCandidate(context: StepContext, ticket: Ticket, ahead: Ahead[]): Promise<boolean> {
   const { mirror } = context.project;
   let { tip: base } = await mirror.fetchBase();
   for (const { work } of ahead) {

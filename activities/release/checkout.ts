@@ -33,21 +33,21 @@ export async function openReleaseCheckout(
   const { host, project, log, heartbeat } = outer;
   const { workspaces, processes } = host.releases;
   const context = { ...outer, workspace: workspaces.open(`${prefixOf(outer)}${short(commit)}`) };
-  const place = await checkoutFor(context, 'gate');
+  const opened = await checkoutFor(context, 'gate');
   let setUp: Failure | null = null;
-  if (state === 'clean' || !place.checkout.exists()) {
-    setUp = await setUpFresh(context, place, await charterAt(project, commit), { commit, base: commit });
+  if (state === 'clean' || !opened.checkout.exists()) {
+    setUp = await setUpFresh(context, opened, await charterAt(project, commit), { commit, base: commit });
   }
 
   async function run(command: string, group: ProcessGroup, timeout: number, previous: string | null): Promise<Ran> {
     const env = {
-      ...place.env,
+      ...opened.env,
       ...project.secrets(project.releasing.env),
       JIDOKA_COMMIT: commit,
       JIDOKA_PREVIOUS: previous ?? '',
     };
     log.line(`$ ${command}`);
-    const order = { command, cwd: place.checkout.dir, env, group, timeout, signal: heartbeat.signal, log: log.write };
+    const order = { command, cwd: opened.checkout.dir, env, group, timeout, signal: heartbeat.signal, log: log.write };
     const result = await project.releasing.shell.run(order);
 
     const stdout = host.mask(result.stdout);

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Failure, short } from '../../domain/card/work.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
-import type { Move, Survey, SurveyOrder } from '../../domain/release.ts';
+import type { Deployment, LiveStatus, StatusQuery } from '../../domain/release.ts';
 import { code, fenced, paragraphs } from '../../domain/text/markdown.ts';
 import { charterAt } from '../workspace/checkouts.ts';
 import type { StepContext } from '../workspace/context.ts';
@@ -15,41 +15,41 @@ type Health = { live: string } | { live: null; text: string };
 const failureText = ({ name, tail }: Failure): string => paragraphs(`${code(name)} failed:`, fenced(tail));
 
 /** Null while the project is paused, unless a release was under way. */
-export async function survey(
+export async function liveStatus(
   context: StepContext,
-  { project, commits, awaiting }: SurveyOrder,
-): Promise<Survey | null> {
+  { project, commits, awaiting }: StatusQuery,
+): Promise<LiveStatus | null> {
   const { mirror } = context.project;
   if (!awaiting && (await context.host.gateway.isPaused(project))) return null;
   await mirror.fetchBase();
   const inOrder = await oldestFirst(mirror, commits);
-  const site = await openReleaseCheckout(context, inOrder.at(-1) ?? '', 'as it is');
-  const { health } = await charterAt(context.project, site.commit);
-  if (awaiting) await awaitHealth(context, site, health, (live) => mirror.isAncestor(awaiting, live));
-  const { live } = await healthOf(context, site, health);
+  const checkout = await openReleaseCheckout(context, inOrder.at(-1) ?? '', 'as it is');
+  const { health } = await charterAt(context.project, checkout.commit);
+  if (awaiting) await awaitHealth(context, checkout, health, (live) => mirror.isAncestor(awaiting, live));
+  const { live } = await healthOf(context, checkout, health);
   const contained = [];
   for (const commit of commits) if (live && (await mirror.isAncestor(commit, live))) contained.push(commit);
   return { live, contained, inOrder };
 }
 
-export async function deploy(context: StepContext, { commit, previous }: Move): Promise<string | null> {
+export async function deploy(context: StepContext, { commit, previous }: Deployment): Promise<string | null> {
   const { mirror } = context.project;
   await mirror.fetchBase();
   const { release, health } = await charterAt(context.project, commit);
   if (previous && !(await mirror.isAncestor(previous, commit))) {
     return `${short(commit)} was not released: it does not contain ${short(previous)}, which is live. Merge that into the base.`;
   }
-  const site = await openReleaseCheckout(context, commit, 'clean');
-  const { failure } = await site.change(release, previous);
+  const checkout = await openReleaseCheckout(context, commit, 'clean');
+  const { failure } = await checkout.change(release, previous);
   const unwell = failure
     ? failureText(failure)
-    : await awaitHealth(context, site, health, (live) => mirror.isAncestor(commit, live));
+    : await awaitHealth(context, checkout, health, (live) => mirror.isAncestor(commit, live));
   if (unwell) return paragraphs(`The release of ${short(commit)} failed.`, unwell);
   await keepOnly(context, [commit, previous]);
   return null;
 }
 
-export async function rollBack(context: StepContext, { commit, previous }: Move): Promise<string> {
+export async function rollBack(context: StepContext, { commit, previous }: Deployment): Promise<string> {
   if (!previous) return 'There is no earlier healthy release to go back to.';
   await context.project.mirror.fetchBase();
   const { rollback, health } = await charterAt(context.project, commit);
@@ -58,18 +58,18 @@ export async function rollBack(context: StepContext, { commit, previous }: Move)
   if (found && found !== commit) return well(found);
   if (rollback.length === 0) return 'The charter has no `rollback`, so nothing was undone. Look at what is live.';
 
-  const site = await openReleaseCheckout(context, previous, 'clean');
-  const { failure } = await site.change(rollback, commit);
+  const checkout = await openReleaseCheckout(context, previous, 'clean');
+  const { failure } = await checkout.change(rollback, commit);
   const unwell = failure
     ? failureText(failure)
-    : await awaitHealth(context, site, health, async (live) => live === previous);
+    : await awaitHealth(context, checkout, health, async (live) => live === previous);
   return unwell
     ? paragraphs('The rollback failed too. Look at what is live.', unwell)
     : `It was rolled back. ${well(previous)}`;
 }
 
-async function healthOf({ project }: StepContext, site: ReleaseCheckout, commands: string[]): Promise<Health> {
-  const { failure, stdout } = await site.look(commands);
+async function healthOf({ project }: StepContext, checkout: ReleaseCheckout, commands: string[]): Promise<Health> {
+  const { failure, stdout } = await checkout.look(commands);
   if (failure) return { live: null, text: failureText(failure) };
   for (const hash of (stdout.match(HASH) ?? []).slice(0, 20)) {
     const live = await project.mirror.commitNamed(hash.toLowerCase());
@@ -84,13 +84,13 @@ async function healthOf({ project }: StepContext, site: ReleaseCheckout, command
 /** Null once a commit that `fits` is live and well. Otherwise what the last check found. */
 async function awaitHealth(
   context: StepContext,
-  site: ReleaseCheckout,
+  checkout: ReleaseCheckout,
   commands: string[],
   fits: (live: string) => Promise<boolean>,
 ): Promise<string | null> {
   const deadline = Date.now() + context.project.policy.timeouts.health;
   for (;;) {
-    const health = await healthOf(context, site, commands);
+    const health = await healthOf(context, checkout, commands);
     if (health.live !== null && (await fits(health.live))) return null;
     if (Date.now() >= deadline)
       return health.live === null ? health.text : `The health check reports ${short(health.live)}.`;

@@ -82,7 +82,7 @@ export class Actors {
       const noted = () => !existsSync(journal) || 'answer' in JSON.parse(readFileSync(journal, 'utf8'));
       await until('the journal', noted, 10).catch(() => {});
     };
-    const step = role === 'gate' && this.world.isQueued(key) ? 'trial' : role;
+    const step = role === 'gate' && this.world.isQueued(key) ? 'candidate' : role;
     this.world.barrier.arrive({ key, step, alive, begin: once(go), end: once(end) });
   }
 }

@@ -15,8 +15,8 @@ const program = new Command('npm run chaos --')
   .addOption(some('moments', 'how far each step has got'))
   .parse();
 const wish: Wish = { ...EVERYTHING, ...program.opts<Omit<Wish, 'drops'>>() };
-if (wish.steps.includes('trial') && !wish.steps.includes('merge')) {
-  program.error('A trial waits behind a merge. Name the step `merge` too.');
+if (wish.steps.includes('candidate') && !wish.steps.includes('merge')) {
+  program.error('A candidate waits behind a merge. Name the step `merge` too.');
 }
 
 // Exiting ends the processes that the run has started.

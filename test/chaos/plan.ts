@@ -4,7 +4,7 @@ export const VICTIMS = ['control', 'host', 'api', 'server', 'machine'] as const;
 export const MOMENTS = ['before', 'during', 'after'] as const;
 const EARLY = ['draft', 'answer', 'readiness', 'implement', 'push', 'gate', 'repair', 'review', 'publish'] as const;
 /** In the order of a card's life. */
-export const STEPS = [...EARLY, 'trial', 'merge', 'cleanup', 'ending'] as const;
+export const STEPS = [...EARLY, 'candidate', 'merge', 'cleanup', 'ending'] as const;
 
 export type Victim = (typeof VICTIMS)[number];
 export type Moment = (typeof MOMENTS)[number];
@@ -49,7 +49,7 @@ export interface Round {
 
 /**
  * Every victim meets every moment of every step once. Cards move along two lanes of steps, one step a round, so each
- * lives through several kills. A card waits for its trial before the queue, and for its ending at its cleanup,
+ * lives through several kills. A card waits for its candidate before the queue, and for its ending at its cleanup,
  * so neither can follow straight on from a kill at its merge or its cleanup.
  */
 export function planFor({ seed, victims, steps, moments, drops }: Wish): Round[] {

@@ -126,7 +126,7 @@ class Run {
   private delayMerges(next?: Round) {
     for (const { card, step } of next?.points ?? []) {
       const key = this.keys.get(card);
-      if (key && (step === 'merge' || step === 'trial')) this.person.delayed.add(key);
+      if (key && (step === 'merge' || step === 'candidate')) this.person.delayed.add(key);
     }
   }
 
@@ -137,7 +137,7 @@ class Run {
     const wanted = new Map(points.map(({ card, step }) => [keys.get(card) as string, step]));
     const at = (name: Step) => [...wanted].flatMap(([key, step]) => (step === name ? key : []));
     // A held merge lets no card through the queue, and a held ending no write to the tracker. So those come last.
-    const [last, ending] = [[...at('merge'), ...at('trial')], at('ending')];
+    const [last, ending] = [[...at('merge'), ...at('candidate')], at('ending')];
     for (const key of ending) wanted.set(key, 'cleanup');
     for (const key of last) person.delayed.add(key);
     for (const drop of drops) this.proxy.armed.add(drop);

@@ -17,7 +17,7 @@ import { entryOf, POLICY, queueOf, ticket } from './tickets.ts';
 
 const MERGED: LandResult = { kind: 'merged', commit: 'c' };
 const BLAMED: LandResult = { kind: 'sentBack', text: '', blamed: true };
-const tried = (ahead: string, green: boolean) => ({ trial: { ahead: [...ahead], green } });
+const tried = (ahead: string, green: boolean) => ({ candidate: { ahead: [...ahead], green } });
 const trees = (queue: Queue, now = 0, landing?: string) =>
   lineUp(queue, now, landing)
     .map(({ entry, ahead }) => [...idsOf(ahead), entry.ticket.id].join(''))
@@ -27,9 +27,9 @@ const land = (queue: Queue, id: string, result: LandResult) => afterLanding(queu
 describe('the line-up', () => {
   it.each<[string, Partial<Entry>, string]>([
     ['stacks each card on those ahead, as far as the window goes', {}, 'a ab abc abcd'],
-    ['keeps a card whose trial was green', tried('a', true), 'a ab abc abcd'],
+    ['keeps a card whose candidate was green', tried('a', true), 'a ab abc abcd'],
     ['leaves a red card out of the trees behind it', tried('a', false), 'a ab ac acd'],
-    ['ignores a red trial on other cards than are ahead now', tried('z', false), 'a ab abc abcd'],
+    ['ignores a red candidate on other cards than are ahead now', tried('z', false), 'a ab abc abcd'],
     ['leaves out a card that is leaving', { withdrawing: true }, 'a ab ac acd'],
     ['gives the place of a held card to the next', { heldUntil: 1 }, 'a ac acd acde'],
   ])('%s', (_, second, expected) => {
@@ -61,12 +61,12 @@ describe('a landing', () => {
 
   const proven = amend(amend(queueOf('ab'), 'a', tried('', true)), 'b', tried('a', true));
 
-  it('keeps the trials that were made on top of it', () => {
-    expect(entryOf(land(proven, 'a', MERGED), 'b').trial).toEqual({ ahead: [], green: true });
+  it('keeps the candidates that were made on top of it', () => {
+    expect(entryOf(land(proven, 'a', MERGED), 'b').candidate).toEqual({ ahead: [], green: true });
   });
 
   it('forgets them when it shows that the base moved from outside', () => {
-    expect(entryOf(land(proven, 'a', { ...MERGED, regated: true }), 'b').trial).toBeNull();
+    expect(entryOf(land(proven, 'a', { ...MERGED, regated: true }), 'b').candidate).toBeNull();
   });
 
   it('is tried less and less often while it is held', () => {
@@ -128,12 +128,12 @@ describe('in whatever order the gates end', () => {
       const line = lineUp(queue, 0);
       expect(line.length).toBeLessThanOrEqual(window);
       const due = line.filter(
-        ({ entry: { trial }, ahead }, place) => !(place && trial && sameIds(trial.ahead, idsOf(ahead))),
+        ({ entry: { candidate }, ahead }, place) => !(place && candidate && sameIds(candidate.ahead, idsOf(ahead))),
       );
       const next = due[choices.next().value % due.length];
       const [{ id }, ahead] = [next.entry.ticket, idsOf(next.ahead)];
       const green = gate([...base, ...ahead, id]);
-      if (next !== line[0]) queue = amend(queue, id, { trial: { ahead, green } });
+      if (next !== line[0]) queue = amend(queue, id, { candidate: { ahead, green } });
       else queue = land(queue, id, green ? MERGED : BLAMED);
       if (next === line[0] && green) base.push(id);
     }

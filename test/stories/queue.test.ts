@@ -120,7 +120,7 @@ it('a cancel takes a card out at once, at the head too, and a push from outside 
   expect(s.trees()).toContain('cx');
 });
 
-it('a gate that was killed has no verdict, in a trial or at the head, and starts no repair', async () => {
+it('a gate that was killed has no verdict, in a candidate or at the head, and starts no repair', async () => {
   const s = new QueueStory();
   s.options.gate += `; if grep -q Moved README.md && mkdir "${s.dir}/killed-$tree"; then kill -9 $$; fi`;
   await s.queue('ab');

@@ -62,8 +62,8 @@ async function attempt({ step, card, again }: Begun, mirrors: Mirrors): Promise<
       await mirrors.writeEnding();
       return { kind: 'end' };
     case 'release': {
-      const wish = { ...id, commit: card.merged?.commit ?? '', again, log: hostStep(card, 'release').log };
-      await getExternalWorkflowHandle(ids.release(factory(), card.project)).signal(toRelease.wish, wish, policy);
+      const request = { ...id, commit: card.merged?.commit ?? '', again, log: hostStep(card, 'release').log };
+      await getExternalWorkflowHandle(ids.release(factory(), card.project)).signal(toRelease.request, request, policy);
       return { kind: 'release' };
     }
 

@@ -11,9 +11,14 @@ import { callsOf, type Run, succeeded, valueIn } from './history.ts';
 type Ticket = CardId & { id: string };
 type Entry = { ticket: Ticket; policy: unknown; inDoubt?: boolean; withdrawing?: boolean };
 type Waiting = { card: CardId; need: Need };
-type Wish = CardId & { commit: string };
-type Attempt = { move: { commit: string }; wishes: Wish[]; failure: string | null };
-type Releases = { waiting: Wish[]; failed: (Wish & { text: string })[]; live: string | null; attempt: Attempt | null };
+type Request = CardId & { commit: string };
+type Attempt = { move: { commit: string }; wishes: Request[]; failure: string | null };
+type Releases = {
+  waiting: Request[];
+  failed: (Request & { text: string })[];
+  live: string | null;
+  attempt: Attempt | null;
+};
 
 const READERS: Record<string, (run: Run) => unknown> = { project, fleet, landing, release };
 
@@ -52,22 +57,33 @@ function fleet(run: Run): unknown {
   return { hosts: (run.tasks.length > 0 ? run.memo.hosts : input?.hosts) ?? [], waiting: [...waiting.values()] };
 }
 
-/** The memo names the cards in their order, and a card has one ticket at a time. Holds and trials start again. */
+/** The memo names the cards in their order, and a card has one ticket at a time. Holds and candidates start again. */
 function landing(run: Run): unknown {
   const [queue = { entries: [], window: null }, withdrawals = []] = run.args as [{ entries: Entry[] }?, unknown[]?];
-  if (run.tasks.length === 0) return { queue, withdrawals };
   const joined = signalsNamed(run, 'enqueue').map(([ticket, policy]) => ({ ticket, policy }) as Entry);
   const known = [...queue.entries, ...joined];
   const tried = callsOf(run).flatMap(({ name, args }) => (name === 'land' ? (args[0] as Ticket).id : []));
   const leaving = signalsNamed(run, 'withdraw').map(([, ticket]) => ticket);
-  const entries = (run.memo.queue as CardId[]).flatMap((card) => {
+  const begun = run.tasks.length > 0;
+  const cards = begun ? (run.memo.queue as CardId[]) : queue.entries.map(({ ticket }) => ticket);
+  const entries = cards.flatMap((card) => {
     const entry = known.findLast(({ ticket }) => same(ticket, card));
     if (!entry) return [];
     const inDoubt = Boolean(entry.inDoubt) || tried.includes(entry.ticket.id);
     const withdrawing = Boolean(entry.withdrawing) || leaving.includes(entry.ticket.id);
-    return { ...entry, trial: null, heldUntil: 0, holds: 0, faults: 0, inDoubt, withdrawing };
+    return {
+      ticket: entry.ticket,
+      policy: entry.policy,
+      candidate: null,
+      heldUntil: 0,
+      holds: 0,
+      faults: 0,
+      inDoubt,
+      withdrawing,
+    };
   });
-  return { queue: { entries, window: run.memo.window ?? null }, withdrawals: [] };
+  const window = begun ? (run.memo.window ?? null) : queue.window;
+  return { queue: { entries, window }, withdrawals: begun ? [] : withdrawals };
 }
 
 /** A card waits from its request until it is told how that ended. */
@@ -80,8 +96,8 @@ function release(run: Run): unknown {
 
   for (const { signals, ended, commands } of run.tasks) {
     for (const { args } of signals.filter(({ name }) => name === 'wish')) {
-      const wish = args[0] as Wish;
-      waiting = [...waiting.filter((other) => !same(other, wish)), wish];
+      const request = args[0] as Request;
+      waiting = [...waiting.filter((other) => !same(other, request)), request];
       policy = args[1];
     }
     for (const call of ended.filter(succeeded)) {
@@ -96,17 +112,18 @@ function release(run: Run): unknown {
     for (const call of commands.filter((command) => command.kind !== 'memo')) {
       if (call.name === 'survey') surveyed = waiting;
       if (call.name === 'deploy') {
-        const wishes = surveyed.filter((wish) => waiting.some((other) => same(other, wish)));
+        const wishes = surveyed.filter((request) => waiting.some((other) => same(other, request)));
         attempt = { move: call.args[0] as Attempt['move'], wishes, failure: null };
       }
       if (!call.to) continue;
       const [{ failure }] = call.args[0] as [{ failure: string | null }];
-      const isTold = (wish: Wish): boolean => ids.card(run.taskQueue, wish) === call.to;
-      const told = failure ? waiting.filter(isTold).map((wish) => ({ ...wish, text: failure })) : [];
-      waiting = waiting.filter((wish) => !isTold(wish));
-      failed = [...failed.filter((wish) => !isTold(wish)), ...told];
+      const isTold = (request: Request): boolean => ids.card(run.taskQueue, request) === call.to;
+      const told = failure ? waiting.filter(isTold).map((request) => ({ ...request, text: failure })) : [];
+      waiting = waiting.filter((request) => !isTold(request));
+      failed = [...failed.filter((request) => !isTold(request)), ...told];
       attempt = null;
     }
   }
-  return { state: { waiting, failed, live, attempt }, policy, host };
+  const renamed = attempt && { deployment: attempt.move, requests: attempt.wishes, failure: attempt.failure };
+  return { state: { waiting, failed, live, attempt: renamed }, policy, host };
 }
