@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hashOf } from '../../domain/hash.ts';
 
 const FIRST_WAIT = 60_000;
 const LONGEST_WAIT = 3_600_000;
@@ -15,7 +15,7 @@ export class RateLimitError extends Error {
 }
 
 /** What one credential has been told about its rate limit. */
-export class BackOff {
+class BackOff {
   #until = 0;
   #strikes = 0;
 
@@ -48,17 +48,18 @@ export class BackOff {
 // A quota belongs to the credential, so every adapter and project in the process has to see the same state.
 const backOffs = new Map<string, BackOff>();
 
-/** The one back-off of a credential. `credential` is what tells it apart, such as the server's URL and the token. */
-export function backOffFor(vendor: string, ...credential: string[]): BackOff {
-  const key = createHash('sha256')
-    .update(JSON.stringify([vendor, ...credential]))
-    .digest('hex');
+/** The one back-off of a credential. `quota` is what tells it apart, such as the server's URL and the token. */
+export function backOffFor(vendor: string, ...quota: unknown[]): BackOff {
+  const key = hashOf([vendor, ...quota], 32);
   const backOff = backOffs.get(key) ?? new BackOff(vendor);
   backOffs.set(key, backOff);
   return backOff;
 }
 
-/** A `Retry-After` header in milliseconds, or null. */
-export function retryAfter(header: string | number | null | undefined): number | null {
-  return /^\d+$/.test(String(header)) ? Number(header) * 1000 : null;
+/** How long a rate limit's headers say to wait, in milliseconds. */
+export function waitNamedIn(headers: Headers): number | null {
+  const seconds = headers.get('retry-after') ?? '';
+  if (/^\d+$/.test(seconds)) return Number(seconds) * 1000;
+  const reset = headers.get('x-ratelimit-remaining') === '0' && Number(headers.get('x-ratelimit-reset'));
+  return reset ? Math.max(1000, reset * 1000 - (Date.parse(headers.get('date') ?? '') || Date.now())) : null;
 }

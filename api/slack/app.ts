@@ -1,6 +1,5 @@
 import { App, type Receiver } from '@slack/bolt';
-import { clientOptions, QUIET, SlackApi } from '../../adapters/chat/slack/api.ts';
-import { appToken, botToken, signingSecret } from '../../adapters/chat/slack/credentials.ts';
+import { appToken, botToken, clientOptions, QUIET, SlackApi, signingSecret } from '../../adapters/chat/slack/api.ts';
 import { messageOf } from '../../domain/faults.ts';
 import type { Surroundings } from '../../domain/ports/surroundings.ts';
 import type { JidokaClient } from '../client.ts';

@@ -102,7 +102,36 @@ describe('rate limits', () => {
   });
 });
 
+it("spaces out its writes on GitHub's cloud", async () => {
+  const github = await startGithub();
+  for (let count = 0; count < 3; count++) github.issues.file(CARD);
+  const onCloud = { repo: 'git@github.com:acme/shop.git', env: github.env };
+  const tracker = trackerOn(onCloud, { apiUrl: `${github.server.url}/api/v3` });
+  expect(await tracker.list()).toHaveLength(3);
+  const times: number[] = [];
+  for (const id of ['one', 'two']) {
+    github.server.intercept(/^POST .*comments$/, (proceed) => proceed().finally(() => times.push(Date.now())));
+    await tracker.conversation?.ensureComment('1', { id, text: 'Hello.' });
+  }
+  expect(times[1] - times[0]).toBeGreaterThan(500);
+});
+
 describe('issues', () => {
+  it('asks the configured server for the next page, wherever its link points', async () => {
+    const github = await startGithub();
+    for (let count = 0; count < 101; count++) github.issues.file(CARD);
+    const elsewhere = await startGithub();
+    github.server.intercept(/^GET .*\/issues$/, async (proceed) => {
+      const answer = await proceed();
+      return {
+        ...answer,
+        headers: { link: answer.headers?.link.replace(github.server.url, elsewhere.server.url) ?? '' },
+      };
+    });
+    expect(await trackerOn(github).list()).toHaveLength(101);
+    expect(elsewhere.server.log).toEqual([]);
+  });
+
   it('lists past the first page, and leaves out pull requests', async () => {
     const { github, number } = await proposed();
     github.issues.label(number, 'jidoka');

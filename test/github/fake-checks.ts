@@ -82,7 +82,7 @@ export class FakeChecks {
     routes.on('GET /commits/*/status', PAGING, ({ parts, asked }) => {
       const statuses = [...this.#statuses.values()].filter(({ commit }) => commit === parts[0]);
       const { body, headers } = pageOf(asked, statuses, 30);
-      return { headers, body: { state: 'pending', total_count: statuses.length, statuses: body } };
+      return { headers, body: { state: 'pending', total_count: statuses.length, statuses: body, url: asked.path } };
     });
     routes.on('GET /check-runs/*/annotations', PAGING, () => ({
       body: [{ path: '.github', start_line: 1, message: 'Process completed with exit code 1.' }],
@@ -97,7 +97,7 @@ export class FakeChecks {
         ...progress(result),
         html_url: `${this.ledger.webUrl()}/actions/runs/${suite}`,
       }));
-      return { body: { workflow_runs } };
+      return { body: { total_count: workflow_runs.length, workflow_runs } };
     });
     routes.on('GET /actions/jobs/*/logs', {}, ({ parts }) => {
       const log = [...this.#runs.values()].find(({ id }) => id === Number(parts[0]))?.log || refuse(410, 'Gone');

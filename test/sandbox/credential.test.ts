@@ -4,7 +4,7 @@ import { createClaudeCodeAgent } from '../../adapters/agents/claude-code/agent.t
 import { ClaudeCodeOptions } from '../../adapters/agents/claude-code/options.ts';
 import { CLEAN, DONE } from '../../adapters/agents/scripted-model/rehearsals.ts';
 import { step } from '../../adapters/agents/scripted-model/script.ts';
-import { proxyFor } from '../../adapters/local/sandbox/outer-proxy.ts';
+import { proxyFor } from '../../adapters/http/transport.ts';
 import { startRelay } from '../../adapters/local/sandbox/relay.ts';
 import type { TurnRequest } from '../../domain/ports/agent.ts';
 import type { Role } from '../../domain/turn/roles.ts';

@@ -2,7 +2,8 @@ import Anthropic, { APIError } from '@anthropic-ai/sdk';
 import { messageOf } from '../../../domain/faults.ts';
 import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
-import { optionalSecret, readToken } from '../../http/secret.ts';
+import { optionalSecret, readToken } from '../../http/credential.ts';
+import { fetchIn } from '../../http/transport.ts';
 import { LONGEST_WAIT } from './api-failure.ts';
 
 export interface AccountOptions {
@@ -34,13 +35,12 @@ export function connect(options: AccountOptions, surroundings: Surroundings): An
     // Left out, it would come from process.env.
     authToken: null,
     maxRetries: options.retries,
-    fetch: withoutLongWaits,
+    fetch: async (...call) => withoutLongWait(await fetchIn(surroundings.env)(...call)),
   });
 }
 
 /** The SDK would sit out any `retry-after`, in an agent's slot. A card waits for free when it is parked. */
-async function withoutLongWaits(...call: Parameters<typeof fetch>): Promise<Response> {
-  const response = await fetch(...call);
+function withoutLongWait(response: Response): Response {
   if (response.ok || !(Number(response.headers.get('retry-after')) > LONGEST_WAIT)) return response;
   const headers = new Headers(response.headers);
   headers.set('x-should-retry', 'false');

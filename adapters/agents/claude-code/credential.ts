@@ -1,5 +1,5 @@
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
-import { optionalSecret } from '../../http/secret.ts';
+import { optionalSecret } from '../../http/credential.ts';
 import { baseUrlOf, keyFix, readApiKey } from '../anthropic/account.ts';
 import type { ClaudeCodeOptions } from './options.ts';
 

@@ -1,7 +1,7 @@
 import { messageOf } from '../../../domain/faults.ts';
 import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
-import { optionalSecret, readToken } from '../../http/secret.ts';
+import { optionalSecret, readToken } from '../../http/credential.ts';
 import type { CodexOptions } from './options.ts';
 
 const KEY = 'an OpenAI API key';

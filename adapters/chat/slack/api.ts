@@ -1,21 +1,19 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import {
   type Logger,
   LogLevel,
-  type WebAPICallResult,
   WebAPIPlatformError,
-  WebAPIRateLimitedError,
+  WebAPIRequestError,
   WebClient,
   type WebClientOptions,
 } from '@slack/web-api';
-import { messageOf, PermanentError } from '../../../domain/faults.ts';
-import { backOffFor } from '../../http/back-off.ts';
+import { messageOf } from '../../../domain/faults.ts';
+import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import { once } from '../../attempts.ts';
+import { Refusal } from '../../http/answer.ts';
+import { RateLimitError } from '../../http/back-off.ts';
+import { Http } from '../../http/client.ts';
+import { readSecret, readToken } from '../../http/credential.ts';
 import type { SlackOptions } from './options.ts';
-
-const TIMEOUT = 15_000;
-/** A burst of posts is told to wait a second or so. That is sat out here, and a longer wait is left to the card. */
-const SHORT_WAIT = 3000;
-const SHORT_WAITS = 5;
 
 /** Slack's libraries would print to the console what they also throw. */
 export const QUIET: Logger = {
@@ -29,27 +27,23 @@ export const QUIET: Logger = {
 };
 
 /** Left alone, the client waits for ever and repeats a post whose answer was lost. */
-export const clientOptions = ({ apiUrl }: SlackOptions): WebClientOptions => ({
-  slackApiUrl: apiUrl,
-  timeout: TIMEOUT,
-  retryConfig: { retries: 0 },
-  rejectRateLimitedCalls: true,
-  logger: QUIET,
-});
-
-/** Slack understood the call and said no. `code` is its word for why. */
-export class SlackRefusal extends PermanentError {
-  constructor(
-    readonly code: string,
-    readonly what: string,
-    readonly fix: string,
-  ) {
-    super(`${what} ${fix}`);
-  }
+export function clientOptions(
+  { apiUrl, tokenEnv }: SlackOptions,
+  env: Surroundings['env'] = process.env,
+): WebClientOptions {
+  const service = {
+    name: 'Slack',
+    root: apiUrl.replace(/\/$/, ''),
+    setting: '`chat.apiUrl`',
+    credential: { fix: `Check ${tokenEnv}.` },
+    timeout: 15_000,
+    // Slack limits each method apart, so a back-off on posts does not keep a dialog from opening.
+    limitsPerPath: true,
+    // A burst of posts is told to wait a second or so.
+    shortWait: 3000,
+  };
+  return { slackApiUrl: apiUrl, fetch: new Http(service, env).fetch, retryConfig: { retries: 0 }, logger: QUIET };
 }
-
-export const isRefusal = (error: unknown, ...codes: string[]): boolean =>
-  error instanceof SlackRefusal && codes.includes(error.code);
 
 const BAD_TOKEN = [
   'invalid_auth',
@@ -83,51 +77,43 @@ function fixFor(data: { error: string; needed?: string }, variable: string): str
 /** Slack's Web API under one token. */
 export class SlackApi {
   private readonly web: WebClient;
-  private self: Promise<string> | undefined;
+  /** The member id of the app's own user. */
+  readonly me = once(async () => String((await this.call('auth.test', (web) => web.auth.test())).user_id));
 
   constructor(
-    private readonly options: SlackOptions,
-    private readonly token: string,
+    options: SlackOptions,
+    token: string,
+    env?: Surroundings['env'],
     private readonly variable = options.tokenEnv,
   ) {
-    this.web = new WebClient(token, clientOptions(options));
+    this.web = new WebClient(token, clientOptions(options, env));
   }
 
-  /** Slack limits each method apart, so a back-off on posts does not keep a dialog from opening. */
-  async call<T extends WebAPICallResult>(method: string, send: (web: WebClient) => Promise<T>): Promise<T> {
-    const backOff = backOffFor('Slack', this.options.apiUrl, this.token, method);
-    backOff.check();
-    for (let waits = 0; ; waits++) {
-      try {
-        const result = await send(this.web);
-        backOff.succeeded();
-        return result;
-      } catch (error) {
-        if (!(error instanceof WebAPIRateLimitedError)) throw this.explain(method, error);
-        const wait = error.retryAfter * 1000;
-        if (!(wait <= SHORT_WAIT && waits < SHORT_WAITS)) throw backOff.hold(wait);
-        await sleep(wait * (1 + Math.random()));
-      }
+  /** A refusal has Slack's word for it as its `reason`. */
+  async call<T>(method: string, send: (web: WebClient) => Promise<T>): Promise<T> {
+    try {
+      return await send(this.web);
+    } catch (error) {
+      const cause = error instanceof WebAPIRequestError ? error.original : error;
+      if (cause instanceof RateLimitError) throw cause;
+      if (!(cause instanceof WebAPIPlatformError))
+        throw new Error(`Slack did not answer ${method}. ${messageOf(cause)}`);
+      const code = cause.data.error;
+      if (PASSING.includes(code)) throw new Error(`Slack failed to answer ${method} (${code}). Try again later.`);
+      throw new Refusal(`Slack refused ${method} with ${code}. ${fixFor(cause.data, this.variable)}`, 200, code);
     }
   }
-
-  /** The member id of the app's own user. */
-  me(): Promise<string> {
-    this.self ??= this.call('auth.test', (web) => web.auth.test()).then(
-      ({ user_id }) => String(user_id),
-      (error) => {
-        this.self = undefined;
-        throw error;
-      },
-    );
-    return this.self;
-  }
-
-  private explain(method: string, error: unknown): Error {
-    if (!(error instanceof WebAPIPlatformError))
-      return new Error(`Slack did not answer ${method}: ${messageOf(error)}`);
-    const { data } = error;
-    if (PASSING.includes(data.error)) return new Error(`Slack failed to answer ${method} (${data.error}).`);
-    return new SlackRefusal(data.error, `Slack refused ${method} with ${data.error}.`, fixFor(data, this.variable));
-  }
 }
+
+export const botToken = ({ tokenEnv }: SlackOptions, surroundings: Surroundings): string =>
+  readToken(surroundings, tokenEnv, "the Slack app's bot token (xoxb-…, under OAuth & Permissions)");
+
+export const appToken = ({ appTokenEnv }: SlackOptions, surroundings: Surroundings): string =>
+  readToken(
+    surroundings,
+    appTokenEnv,
+    'an app-level Slack token with connections:write (xapp-…, under Basic Information)',
+  );
+
+export const signingSecret = ({ signingSecretEnv }: SlackOptions, surroundings: Surroundings): string =>
+  readSecret(surroundings, signingSecretEnv, "the Slack app's signing secret (under Basic Information)");

@@ -1,5 +1,6 @@
 import type { ConversationsHistoryResponse, ConversationsRepliesResponse, KnownBlock } from '@slack/web-api';
-import { isRefusal, type SlackApi } from './api.ts';
+import { allPages, unless } from '../../http/answer.ts';
+import type { SlackApi } from './api.ts';
 import type { Message } from './messages.ts';
 
 const PAGE = 200;
@@ -32,12 +33,12 @@ export class Channel {
   }
 
   /** A thread, its head first. It is empty when somebody has deleted it. */
-  thread(ts: string): Promise<Posted[]> {
-    return this.own((cursor) =>
-      this.api.call('conversations.replies', (web) =>
-        web.conversations.replies({ channel: this.id, ts, limit: PAGE, cursor }),
-      ),
-    ).catch((error) => (isRefusal(error, 'thread_not_found') ? [] : Promise.reject(error)));
+  async thread(ts: string): Promise<Posted[]> {
+    const asked = { channel: this.id, ts, limit: PAGE };
+    const found = this.own((cursor) =>
+      this.api.call('conversations.replies', (web) => web.conversations.replies({ ...asked, cursor })),
+    );
+    return (await unless(['thread_not_found'], found)) ?? [];
   }
 
   async post(message: Message, thread?: string): Promise<string> {
@@ -51,25 +52,24 @@ export class Channel {
   /** Edits the message, unless it shows this already. */
   async ensureShows({ ts, blocks }: Posted, message: Message): Promise<void> {
     if (blocks.at(-1)?.block_id === message.blocks.at(-1)?.block_id) return;
-    await this.api
-      .call('chat.update', (web) => web.chat.update({ channel: this.id, ts, ...message, parse: 'none' }))
-      // A workspace can forbid late edits. Buttons that stay name their own ask, and must not hold up the next.
-      .catch((error) => (isRefusal(error, 'edit_window_closed') ? null : Promise.reject(error)));
+    const edit = { channel: this.id, ts, ...message, parse: 'none' } as const;
+    const edited = this.api.call('chat.update', (web) => web.chat.update(edit));
+    // A workspace can forbid late edits. Buttons that stay name their own ask, and must not hold up the next.
+    await unless(['edit_window_closed'], edited);
   }
 
   /** Any app can give a block any id, so only the factory's own messages are believed. */
   private async own(read: (cursor?: string) => Promise<Page>): Promise<Posted[]> {
     const me = await this.api.me();
     const found = new Map<string, Posted>();
-    let cursor: string | undefined;
-    do {
-      const page = await read(cursor);
-      for (const { user, ts, blocks = [] } of page.messages ?? []) {
-        const name = blocks[0]?.block_id;
-        if (user === me && ts && name) found.set(ts, { ts, name, blocks: blocks as KnownBlock[] });
-      }
-      cursor = page.response_metadata?.next_cursor;
-    } while (cursor);
+    const all = await allPages(async (cursor?: string) => {
+      const { messages = [], response_metadata } = await read(cursor);
+      return [[...messages], response_metadata?.next_cursor];
+    });
+    for (const { user, ts, blocks = [] } of all) {
+      const name = blocks[0]?.block_id;
+      if (user === me && ts && name) found.set(ts, { ts, name, blocks: blocks as KnownBlock[] });
+    }
     return [...found.values()];
   }
 }

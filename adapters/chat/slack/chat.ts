@@ -1,15 +1,14 @@
 import type { Chat } from '../../../domain/ports/chat.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import type { Report } from '../../../domain/work-item/report.ts';
-import { SlackApi } from './api.ts';
+import { botToken, SlackApi } from './api.ts';
 import { Channel, type Posted } from './channel.ts';
-import { botToken } from './credentials.ts';
 import { diagnoseSlack } from './diagnose.ts';
 import { askMessage, digestMessage, endedMessage, headMessage, nameOf } from './messages.ts';
 import type { SlackOptions } from './options.ts';
 
 export function createSlackChat(options: SlackOptions, surroundings: Surroundings): Chat {
-  const api = new SlackApi(options, botToken(options, surroundings));
+  const api = new SlackApi(options, botToken(options, surroundings), surroundings.env);
   const channel = new Channel(api, options.channel);
 
   /** The card's messages as Slack has them now. A thread in another channel, or a deleted one, is begun again. */

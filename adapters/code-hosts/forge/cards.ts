@@ -4,10 +4,10 @@ import { specialLabels } from '../../../domain/work-item/labels.ts';
 import { markOf } from '../../trackers/marks.ts';
 import { Details } from './details.ts';
 import { filedBody } from './filing.ts';
-import { type Forge, timestamp } from './forge.ts';
+import { type Account, type Forge, timestamp } from './forge.ts';
 import { type Issue, type IssueDialect, listIssues } from './issues.ts';
 import type { Labels } from './labels.ts';
-import type { Account, MayApprove, People } from './people.ts';
+import type { MayApprove, People } from './people.ts';
 import { sameName } from './repository-name.ts';
 
 /** A change may reach a list a little after its timestamp. */
@@ -28,7 +28,7 @@ export class Cards {
 
   async list(): Promise<TrackerCard[]> {
     const listed = await listIssues(this.forge, { state: 'open', ...(await this.dialect.labelled(this.intakeLabel)) });
-    const listedAt = this.forge.rest.serverTime;
+    const listedAt = this.forge.rest.http.serverTime;
     // Gitea ignores the filter when the label does not exist.
     const issues = listed.filter((issue) => this.labels.handedOver(issue)).sort((a, b) => a.number - b.number);
     const changed = await this.#changedBlockers();

@@ -1,6 +1,7 @@
 import type { CodeHost } from '../../../domain/ports/code-host.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
-import { diagnoseAccess, failure, ok } from './diagnosis.ts';
+import { failure, ok } from '../../diagnosis.ts';
+import { diagnoseAccess } from './diagnosis.ts';
 import { type Forge, type Repository, webhookReceiver } from './forge.ts';
 import { mergePull } from './merging.ts';
 import type { CodeHostOptions } from './options.ts';
@@ -26,10 +27,7 @@ export function createForgeCodeHost(
 
   return {
     // Always the forge's own HTTP address, whatever form `repo` has: the credential is for that server alone.
-    remote: async () => ({
-      url: `${webUrl(forge.place)}.git`,
-      authorization: `Basic ${Buffer.from(await forge.gitLogin()).toString('base64')}`,
-    }),
+    remote: async () => ({ url: `${webUrl(forge.place)}.git`, authorization: await forge.gitAuthorization() }),
     merge: (request) => mergePull(forge, dialect, method, request),
     pullRequests: createPullRequests(forge, dialect, new People(forge, options)),
     receive: webhookReceiver(options, surroundings),

@@ -1,35 +1,10 @@
-import { messageOf } from '../../../domain/faults.ts';
 import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
-import { optionalSecret } from '../../http/secret.ts';
+import { examine, failure, ok, warning } from '../../diagnosis.ts';
+import { optionalSecret } from '../../http/credential.ts';
 import { type Forge, type Repository, type Role, readRepository } from './forge.ts';
 import type { AccessOptions } from './options.ts';
 import { webUrl } from './repository-name.ts';
-
-export const ok = (subject: string, text: string): Diagnosis => ({ level: 'ok', subject, text });
-export const warning = (subject: string, text: string, fix: string): Diagnosis => ({
-  level: 'warning',
-  subject,
-  text,
-  fix,
-});
-export const failure = (subject: string, text: string, fix: string): Diagnosis => ({
-  level: 'error',
-  subject,
-  text,
-  fix,
-});
-
-/** Turns a fault into a line. Our faults end in their fix, so what follows the first sentence is shown as that. */
-export async function examine(subject: string, check: () => Promise<Diagnosis[]>): Promise<Diagnosis[]> {
-  try {
-    return await check();
-  } catch (error) {
-    const [, text = messageOf(error), fix = 'Run `jidoka doctor` again once that is mended.'] =
-      /^((?:[^(]|\(.*\))*?\.) ([A-Z].*)$/s.exec(messageOf(error)) ?? [];
-    return [failure(subject, text, fix)];
-  }
-}
 
 async function diagnoseApprovers(forge: Forge, { approvers }: AccessOptions, subject: string): Promise<Diagnosis[]> {
   if (!approvers) {

@@ -1,11 +1,9 @@
-import { verify } from '@octokit/webhooks-methods';
 import * as z from 'zod';
 import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import type { Webhook } from '../../../domain/ports/webhook.ts';
-import { optionalSecret } from '../../http/secret.ts';
+import { isSigned, optionalSecret } from '../../http/credential.ts';
 import type { AccessOptions } from './options.ts';
-import type { Account } from './people.ts';
 import type { RepositoryName } from './repository-name.ts';
 import type { Rest } from './rest.ts';
 
@@ -27,8 +25,8 @@ export interface Forge {
   me(): Promise<string>;
   isBot(account: Account): boolean;
   hasWriteAccess(login: string): Promise<boolean>;
-  /** The user name and password that git sends. */
-  gitLogin(): Promise<string>;
+  /** The `Authorization` header that git sends. */
+  gitAuthorization(): Promise<string>;
   diagnoseScopes(role: Role): Promise<Diagnosis[]>;
 }
 
@@ -38,6 +36,13 @@ export const Text = z
   .string()
   .nullish()
   .transform((text) => (text ?? '').replace(/\r\n?/g, '\n'));
+
+/** A deleted account comes as null. It gets a name that no account can have. */
+export const Account = z
+  .object({ login: z.string(), id: z.number().optional(), type: z.string().optional() })
+  .nullish()
+  .transform((account) => account ?? { login: '(deleted)', id: -1, type: 'Bot' });
+export type Account = z.infer<typeof Account>;
 
 export const Time = z.iso.datetime({ offset: true }).transform(Date.parse);
 
@@ -65,25 +70,9 @@ export function readRepository({ rest, path }: Forge): Promise<Repository> {
   return rest.get(path, Repository);
 }
 
-/** Runs `work` when first asked, and again only after a failure. */
-export function once<T>(work: () => Promise<T>): () => Promise<T> {
-  let result: Promise<T> | undefined;
-  return () => {
-    result ??= work().catch((error: unknown) => {
-      result = undefined;
-      throw error;
-    });
-    return result;
-  };
-}
-
 export function webhookReceiver({ webhookSecretEnv }: AccessOptions, surroundings: Surroundings) {
   return async ({ headers, body }: Webhook): Promise<'genuine' | 'forged'> => {
     const secret = optionalSecret(surroundings, webhookSecretEnv);
-    const signature = headers['x-hub-signature-256'];
-    const text = Buffer.from(body).toString();
-    // The library takes text, so bytes that do not survive decoding would not be the ones verified.
-    if (!secret || !signature || !text || !Buffer.from(text).equals(body)) return 'forged';
-    return (await verify(secret, text, signature)) ? 'genuine' : 'forged';
+    return (await isSigned(body, secret, headers['x-hub-signature-256'])) ? 'genuine' : 'forged';
   };
 }

@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import { PermanentError } from '../../../domain/faults.ts';
-import { type Forge, listOf, readRepository, Text, Time } from './forge.ts';
-import { Account } from './people.ts';
+import { unless } from '../../http/answer.ts';
+import { Account, type Forge, listOf, readRepository, Text, Time } from './forge.ts';
 import { fullName, sameName } from './repository-name.ts';
-import { type Query, unless } from './rest.ts';
+import type { Query } from './rest.ts';
 
 export const Label = z.object({ id: z.number(), name: z.string() });
 export type Label = z.infer<typeof Label>;
@@ -68,7 +68,7 @@ export interface IssueDialect {
 }
 
 export async function listIssues({ rest, path }: Forge, filter: Query): Promise<Issue[]> {
-  const issues = await rest.all(`${path}/issues`, listOf(Issue), filter);
+  const issues = await rest.all(`${path}/issues`, Issue, filter);
   // An issue comes twice when the pages shift under the reader.
   return [...new Map(issues.filter((issue) => !issue.isPullRequest).map((issue) => [issue.number, issue])).values()];
 }

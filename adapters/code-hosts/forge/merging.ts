@@ -2,10 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { PermanentError } from '../../../domain/faults.ts';
 import type { MergeOutcome, MergeRequest } from '../../../domain/ports/code-host.ts';
 import { inertText } from '../../../domain/text/inert.ts';
+import { Refusal, ServerFault } from '../../http/answer.ts';
 import type { Forge } from './forge.ts';
 import type { MergeMethod } from './options.ts';
 import { type Pull, type PullDialect, readPull } from './pulls.ts';
-import { Refusal, ServerFault } from './rest.ts';
 
 /** The pauses, in milliseconds, while a forge works out what a push did to a pull request. */
 export const PAUSES = [100, 200, 400, 800, 1500, 3000, 5000, 5000];

@@ -1,14 +1,6 @@
-import * as z from 'zod';
-import type { Forge } from './forge.ts';
+import type { Account, Forge } from './forge.ts';
 import type { AccessOptions } from './options.ts';
 import { sameName } from './repository-name.ts';
-
-/** A deleted account comes as null. It gets a name that no account can have. */
-export const Account = z
-  .object({ login: z.string(), id: z.number().optional(), type: z.string().optional() })
-  .nullish()
-  .transform((account) => account ?? { login: '(deleted)', id: -1, type: 'Bot' });
-export type Account = z.infer<typeof Account>;
 
 export type MayApprove = (account: Account) => Promise<boolean>;
 

@@ -4,9 +4,10 @@ import type { Check, MergeOutcome, MergeRequest, PullRequests } from '../../../d
 import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
 import { printable } from '../../../domain/text/inert.ts';
 import { paragraphs } from '../../../domain/text/markdown.ts';
-import { type Forge, listOf, readRepository, Text, Time } from './forge.ts';
+import { type Refusal, unless } from '../../http/answer.ts';
+import { type Forge, readRepository, Text, Time } from './forge.ts';
 import type { MergeMethod } from './options.ts';
-import { type Query, type Refusal, unless } from './rest.ts';
+import type { Query } from './rest.ts';
 
 const Side = z.object({ ref: z.string(), sha: z.string(), repo: z.object({ id: z.number() }).nullish() });
 
@@ -97,7 +98,7 @@ export interface PullDialect {
 }
 
 export function listOpenPulls({ rest, path }: Forge, filter: Query = {}): Promise<Pull[]> {
-  return rest.all(`${path}/pulls`, listOf(Pull), { state: 'open', ...filter });
+  return rest.all(`${path}/pulls`, Pull, { state: 'open', ...filter });
 }
 
 /** Null when it was deleted. */

@@ -25,7 +25,7 @@ function parseCursor(cursor: string | null): Cursor | null {
 export function replyReader(forge: Forge, threads: Threads, labels: Labels, people: People) {
   async function serverTime(): Promise<number> {
     await readRepository(forge);
-    return forge.rest.serverTime;
+    return forge.rest.http.serverTime;
   }
 
   async function repliesAmong(ids: string[], keys: Set<string>): Promise<TrackerReply[]> {
@@ -55,7 +55,7 @@ export function replyReader(forge: Forge, threads: Threads, labels: Labels, peop
     );
     const latest = comments.reduce((time, { updatedAt }) => Math.max(time, updatedAt), 0);
     // An imported comment can carry any date, and one in the future must not carry the cursor with it.
-    const since = Math.max(from, Math.min(latest, forge.rest.serverTime) - LIST_LAG);
+    const since = Math.max(from, Math.min(latest, forge.rest.http.serverTime) - LIST_LAG);
     const heard = commands.filter(({ createdAt }) => createdAt >= since).map(({ id }) => id);
     return { replies, cursor: [since, ...heard].join(' ') };
   };

@@ -1,14 +1,14 @@
 import * as z from 'zod';
 import { clip, LIMITS } from '../../../domain/limits.ts';
 import type { PersonReview } from '../../../domain/ports/code-host.ts';
+import type { Finding } from '../../../domain/schemas/outputs.ts';
 import { findingsText } from '../../../domain/text/contract.ts';
 import { bullets, code, paragraphs, plural } from '../../../domain/text/markdown.ts';
-import type { Finding } from '../../../domain/turn/roles.ts';
+import { unless } from '../../http/answer.ts';
 import { hasMark, withMark } from '../../trackers/marks.ts';
-import { type Forge, listOf, Text } from './forge.ts';
-import { Account, type MayApprove, type People } from './people.ts';
+import { Account, type Forge, Text } from './forge.ts';
+import type { MayApprove, People } from './people.ts';
 import type { LineComment, PullDialect } from './pulls.ts';
-import { unless } from './rest.ts';
 import { fitted } from './threads.ts';
 
 /** Each comment counts against GitHub's limit on creating content. The rest go into the review's text. */
@@ -130,14 +130,14 @@ export class Reviews {
 
   async #textOf(number: number, { id, body, html_url }: Review): Promise<string> {
     const route = this.dialect.allLineComments?.(number) ?? `${this.#path(number)}/${id}/comments`;
-    const listed = await this.forge.rest.all(route, listOf(this.dialect.LineComment));
+    const listed = await this.forge.rest.all(route, this.dialect.LineComment);
     const comments = listed.filter(({ review = id }) => review === id);
     return reviewText(body, comments, html_url);
   }
 
   /** In order of submission. An id is given when a review is begun, which may be long before. */
   async #list(number: number): Promise<Review[]> {
-    const reviews = await this.forge.rest.all(this.#path(number), listOf(Review));
+    const reviews = await this.forge.rest.all(this.#path(number), Review);
     return reviews.sort((a, b) => Date.parse(a.submitted_at) - Date.parse(b.submitted_at) || a.id - b.id);
   }
 

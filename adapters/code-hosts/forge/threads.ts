@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { type Comment, fitMarkdown, hasMark, type Mark, withMark } from '../../trackers/marks.ts';
-import { type Forge, listOf, Text, Time, timestamp } from './forge.ts';
-import { Account, type People } from './people.ts';
+import { Account, type Forge, Text, Time, timestamp } from './forge.ts';
+import type { People } from './people.ts';
 import type { Query } from './rest.ts';
 
 /** Room for a mark, and for a line that is added later. */
@@ -64,7 +64,7 @@ export class Threads {
   }
 
   async #list(route: string, filter?: Query): Promise<IssueComment[]> {
-    const payloads = await this.forge.rest.all(`${this.forge.path}/${route}`, listOf(Payload), filter);
+    const payloads = await this.forge.rest.all(`${this.forge.path}/${route}`, Payload, filter);
     payloads.sort((a, b) => a.created_at - b.created_at || a.id - b.id);
     return Promise.all(
       payloads.map(async ({ id, body, user, html_url, created_at, updated_at, original_author }) => ({

@@ -3,11 +3,14 @@ import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import type { NewCard, Tracker } from '../../../domain/ports/tracker.ts';
 import type { Report } from '../../../domain/work-item/report.ts';
 import { hasEnded } from '../../../domain/work-item/stage.ts';
+import { once } from '../../attempts.ts';
+import { failure, ok, warning } from '../../diagnosis.ts';
+import { unless } from '../../http/answer.ts';
 import { hasMark } from '../../trackers/marks.ts';
 import { Cards } from './cards.ts';
-import { diagnoseAccess, failure, ok, warning } from './diagnosis.ts';
+import { diagnoseAccess } from './diagnosis.ts';
 import { cardMark, issueFor } from './filing.ts';
-import { type Forge, once, type Repository, webhookReceiver } from './forge.ts';
+import { type Forge, type Repository, webhookReceiver } from './forge.ts';
 import { Issue, type IssueDialect, listIssues, readIssue } from './issues.ts';
 import { Labels } from './labels.ts';
 import type { TrackerOptions } from './options.ts';
@@ -15,7 +18,6 @@ import { People } from './people.ts';
 import { replyReader } from './replies.ts';
 import { mirrorReport } from './report.ts';
 import { sameName, webUrl } from './repository-name.ts';
-import { unless } from './rest.ts';
 import { fitted, Threads } from './threads.ts';
 
 /** A repository's issues as a tracker. A card's key is its issue's number. */

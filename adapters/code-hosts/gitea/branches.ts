@@ -1,8 +1,10 @@
 import * as z from 'zod';
 import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
-import { diagnoseProtection, failure } from '../forge/diagnosis.ts';
+import { failure } from '../../diagnosis.ts';
+import { unless } from '../../http/answer.ts';
+import { diagnoseProtection } from '../forge/diagnosis.ts';
 import { type Forge, listOf, Text } from '../forge/forge.ts';
-import { encodePath, unless } from '../forge/rest.ts';
+import { encodePath } from '../forge/rest.ts';
 
 const Branch = z
   .object({

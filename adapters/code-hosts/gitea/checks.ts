@@ -1,11 +1,10 @@
 import * as z from 'zod';
 import type { Check } from '../../../domain/ports/code-host.ts';
-import { type Forge, listOf, Text } from '../forge/forge.ts';
+import { unless } from '../../http/answer.ts';
+import { type Forge, Text } from '../forge/forge.ts';
 import { jobLog } from '../forge/job-log.ts';
 import { type CheckResult, listOpenPulls } from '../forge/pulls.ts';
-import { unless } from '../forge/rest.ts';
 import { readBranch } from './branches.ts';
-import { untilEmpty } from './forge.ts';
 
 const STATES: Record<string, Check['state']> = {
   success: 'passed',
@@ -17,20 +16,17 @@ const STATES: Record<string, Check['state']> = {
 };
 
 const Status = z.object({ context: z.string(), status: z.string(), description: Text, target_url: Text });
-const Statuses = z.object({ statuses: listOf(Status) }).transform(({ statuses }) => statuses);
 
 const Linked = z.object({ id: z.number(), html_url: z.string() });
-const Runs = z.object({ workflow_runs: listOf(Linked) }).transform(({ workflow_runs }) => workflow_runs);
-const Jobs = z.object({ jobs: listOf(Linked) }).transform(({ jobs }) => jobs);
 
 /** A status of Gitea Actions links to its job's page, which is the only tie between the two. */
 async function actionsLog(forge: Forge, commit: string, link: string): Promise<string | null> {
   const { rest, path } = forge;
   const [jobPage, runPage] = /(\/actions\/runs\/\d+)\/jobs\/\d+$/.exec(link) ?? [];
   if (!jobPage || !runPage) return null;
-  const runs = await unless([403, 404], rest.all(`${path}/actions/runs`, Runs, { head_sha: commit }));
+  const runs = await unless([403, 404], rest.all(`${path}/actions/runs`, Linked, { head_sha: commit }));
   const run = runs?.find(({ html_url }) => html_url.endsWith(runPage));
-  const jobs = run && (await rest.all(`${path}/actions/runs/${run.id}/jobs`, Jobs));
+  const jobs = run && (await rest.all(`${path}/actions/runs/${run.id}/jobs`, Linked));
   const job = jobs?.find(({ html_url }) => html_url.endsWith(jobPage));
   return job ? jobLog(forge, job.id) : null;
 }
@@ -65,7 +61,7 @@ async function underPatterns(forge: Forge, commit: string, checks: CheckResult[]
 }
 
 export async function readChecks(forge: Forge, commit: string): Promise<CheckResult[]> {
-  const statuses = await forge.rest.all(`${forge.path}/commits/${commit}/status`, Statuses, {}, untilEmpty);
+  const statuses = await forge.rest.all(`${forge.path}/commits/${commit}/status`, Status);
   const checks = statuses.map(({ context, status, description, target_url }) => ({
     name: context,
     state: STATES[status] ?? 'pending',

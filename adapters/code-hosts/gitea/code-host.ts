@@ -22,7 +22,7 @@ function giteaPulls(forge: Forge): PullDialect {
     tip: async (branch) => (await readBranch(forge, branch)).commit.id,
 
     async patches(number) {
-      const files = (await rest.tail(`${path}/pulls/${number}.diff`, LONGEST_DIFF)).split(/^diff --git /m);
+      const files = (await rest.http.tail(`${path}/pulls/${number}.diff`, LONGEST_DIFF)).split(/^diff --git /m);
       return new Map(files.map((patch) => [/^\+\+\+ b\/([^\t\n]+)/m.exec(patch)?.[1] ?? '', patch]));
     },
     toLineComment: ({ file, line, text }) => ({ path: file, new_position: line, body: text }),

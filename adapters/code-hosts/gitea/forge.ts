@@ -1,24 +1,38 @@
 import * as z from 'zod';
 import { PermanentError } from '../../../domain/faults.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
-import { backOffFor } from '../../http/back-off.ts';
-import { readToken } from '../../http/secret.ts';
-import { diagnoseWriteAccess, failure, ok } from '../forge/diagnosis.ts';
-import { type Forge, once, type Role } from '../forge/forge.ts';
+import { once } from '../../attempts.ts';
+import { failure, ok } from '../../diagnosis.ts';
+import { allPages, jsonIn, parsed, Refusal, unless } from '../../http/answer.ts';
+import { Http } from '../../http/client.ts';
+import { basicAuthorization, readToken } from '../../http/credential.ts';
+import { diagnoseWriteAccess } from '../forge/diagnosis.ts';
+import { type Forge, listOf, type Role } from '../forge/forge.ts';
 import { fullName, locate } from '../forge/repository-name.ts';
-import { type Page, type Query, Refusal, Rest, unless } from '../forge/rest.ts';
+import { type Query, Rest } from '../forge/rest.ts';
 import type { GiteaCodeHostOptions, GiteaTrackerOptions } from './options.ts';
 
 const SCOPES = 'read:user, write:issue and write:repository';
 
-/** For lists whose count cannot be believed. A short page is no sign of the end: the server sets the size. */
-export function untilEmpty({ query, count }: Page): Query | null {
-  return count > 0 ? { ...query, page: String(Number(query.page) + 1) } : null;
-}
+/** These lists come inside an object. */
+const WRAPPED = ['statuses', 'workflow_runs', 'jobs'];
+/** The count of these cannot be believed: the timeline's is that of one page. */
+const MISCOUNTED = /\/(timeline|dependencies|status)$/;
 
-/** Many of Gitea's lists have no `Link` header. */
-function untilCounted(page: Page): Query | null {
-  return page.seen >= Number(page.headers.get('x-total-count') ?? Infinity) ? null : untilEmpty(page);
+/** Many of Gitea's lists have no `Link` header. A short page is no sign of the end: the server sets the size. */
+function readList(http: Http, path: string, filter: Query): Promise<unknown[]> {
+  let previous: Buffer | undefined;
+  return allPages<unknown, number>(async (page = 1, seen) => {
+    const answer = await http.send(`${path}?${new URLSearchParams({ ...filter, limit: '50', page: String(page) })}`);
+    // A list that the server does not page comes whole, whichever page is asked for.
+    if (previous?.equals(answer.body)) return [[]];
+    previous = answer.body;
+    const json = jsonIn(answer);
+    const key = WRAPPED.find((name) => name in Object(json));
+    const items = await parsed(listOf(z.unknown()), key ? Object(json)[key] : json, http.service);
+    const total = MISCOUNTED.test(path) ? Infinity : Number(answer.headers.get('x-total-count') ?? Infinity);
+    return [items, items.length > 0 && seen + items.length < total && page + 1];
+  });
 }
 
 export function connectGitea(
@@ -33,24 +47,14 @@ export function connectGitea(
   const token = () => readToken(surroundings, options.tokenEnv, `a token from ${settings} with ${SCOPES}`);
   const newToken = `Set ${options.tokenEnv} to a token from ${settings} with ${SCOPES}`;
 
-  const rest = new Rest({
-    vendor: 'Gitea',
-    root,
-    fix: `${newToken}, of an account with write access.`,
-    backOff: () => backOffFor('Gitea', root, token()),
-    send: ({ method, path, body, headers, signal }) =>
-      fetch(root + path, {
-        method,
-        signal,
-        headers: { ...headers, authorization: `token ${token()}`, 'content-type': 'application/json' },
-        body: body && JSON.stringify(body),
-        // fetch repeats a redirected POST as a GET, which would pass for a success.
-        redirect: method === 'GET' ? 'follow' : 'manual',
-      }),
-    firstPage: { limit: '50', page: '1' },
-    nextPage: untilCounted,
-  });
-
+  const credential = { fix: `${newToken}, of an account with write access.`, authorization: () => `token ${token()}` };
+  const http = new Http({ name: 'Gitea', root, setting: '`repo`', credential, restful: true }, surroundings.env);
+  const headers = { 'content-type': 'application/json' };
+  const rest = new Rest(
+    http,
+    (method, route, body) => http.send(route, { method, headers, body: JSON.stringify(body) }).then(jsonIn),
+    (route, filter) => readList(http, route, filter),
+  );
   const me = once(async () => (await rest.get('/user', z.object({ login: z.string() }))).login);
 
   async function hasWriteAccess(login: string): Promise<boolean> {
@@ -69,12 +73,8 @@ export function connectGitea(
 
   /** Gitea does not list a token's scopes, but it checks them before it finds that there is no number 0. */
   async function mayWrite(things: 'issues' | 'pulls'): Promise<boolean> {
-    return (
-      (await unless(
-        [403],
-        unless([404], rest.write('PATCH', `${path}/${things}/0`, {})).then(() => true),
-      )) ?? false
-    );
+    const edit = unless([404], rest.write('PATCH', `${path}/${things}/0`, {})).then(() => true);
+    return (await unless([403], edit)) ?? false;
   }
 
   async function diagnoseScopes(role: Role) {
@@ -98,7 +98,7 @@ export function connectGitea(
     // The API does not say which accounts are bots. Its own, such as the one of Actions, have negative ids.
     isBot: ({ id = 0, login }) => id < 0 || /(^|[-_.])bot$/i.test(login),
     hasWriteAccess,
-    gitLogin: async () => `jidoka:${token()}`,
+    gitAuthorization: async () => basicAuthorization('jidoka', token()),
     diagnoseScopes,
   };
   return forge;

@@ -1,13 +1,13 @@
 import * as z from 'zod';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import type { Tracker } from '../../../domain/ports/tracker.ts';
-import { type Forge, listOf, Text } from '../forge/forge.ts';
+import { unless } from '../../http/answer.ts';
+import { Account, type Forge, Text } from '../forge/forge.ts';
 import { Issue, type IssueDialect, type IssueEvent, Label } from '../forge/issues.ts';
-import { Account } from '../forge/people.ts';
 import { sameName } from '../forge/repository-name.ts';
-import { type Query, unless } from '../forge/rest.ts';
+import type { Query } from '../forge/rest.ts';
 import { createForgeTracker } from '../forge/tracker.ts';
-import { connectGitea, untilEmpty } from './forge.ts';
+import { connectGitea } from './forge.ts';
 import type { GiteaTrackerOptions } from './options.ts';
 
 const TimelineEntry = z
@@ -21,8 +21,8 @@ const TimelineEntry = z
 
 function giteaIssues({ rest, path, place }: Forge): IssueDialect {
   async function labelsNamed(name: string): Promise<Label[]> {
-    const own = await rest.all(`${path}/labels`, listOf(Label));
-    const shared = await unless([403, 404], rest.all(`/orgs/${place.owner}/labels`, listOf(Label)));
+    const own = await rest.all(`${path}/labels`, Label);
+    const shared = await unless([403, 404], rest.all(`/orgs/${place.owner}/labels`, Label));
     return [...own, ...(shared ?? [])].filter((label) => sameName(label.name, name));
   }
 
@@ -30,12 +30,10 @@ function giteaIssues({ rest, path, place }: Forge): IssueDialect {
     openedBy: (login) => ({ created_by: login, type: 'issues' }),
     // Gitea lets labels share a name, and its filter then wants an issue to have them all.
     labelled: async (labels): Promise<Query> => ((await labelsNamed(labels)).length > 1 ? {} : { labels }),
-    // The timeline's count is that of one page.
-    events: async ({ number }) =>
-      (await rest.all(`${path}/issues/${number}/timeline`, listOf(TimelineEntry), {}, untilEmpty)).flat(),
+    events: async ({ number }) => (await rest.all(`${path}/issues/${number}/timeline`, TimelineEntry)).flat(),
     // 404: the repository has dependencies switched off.
     blockers: async ({ number }) =>
-      (await unless([404], rest.all(`${path}/issues/${number}/dependencies`, listOf(Issue), {}, untilEmpty))) ?? [],
+      (await unless([404], rest.all(`${path}/issues/${number}/dependencies`, Issue))) ?? [],
     findLabel: async (name) => (await labelsNamed(name))[0] ?? null,
     labelRef: ({ id }) => id,
     async closeAsDone({ number }) {

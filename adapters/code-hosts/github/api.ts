@@ -1,90 +1,43 @@
+import { throttling } from '@octokit/plugin-throttling';
 import { Octokit } from '@octokit/rest';
 import * as z from 'zod';
-import type { BackOff } from '../../http/back-off.ts';
-import { type Call, type Page, type Query, Refusal, Rest, unless, waitNamedIn } from '../forge/rest.ts';
+import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import { type Answer, jsonIn, parsed, Refusal, unless, usualRateLimit } from '../../http/answer.ts';
+import { waitNamedIn } from '../../http/back-off.ts';
+import { Http, type Sending } from '../../http/client.ts';
+import type { Credential } from '../../http/credential.ts';
+import { Rest } from '../forge/rest.ts';
 
 /** Later versions drop `merge_commit_sha`, and every supported Enterprise Server has this one. */
 const API_VERSION = '2022-11-28';
 
-/** Who the requests come from. */
-export interface Signer {
-  /** What to do when GitHub refuses it. */
-  fix: string;
-  backOff(): BackOff;
-  token(): Promise<string>;
-  /** Forgets a token that GitHub has refused. Only a signer that can get another has this. */
-  discard?(token: string): void;
+const Throttled = Octokit.plugin(throttling);
+
+export interface GithubApi {
+  /** Never paced. It is for reads, and for the merge, which must follow its look at the base at once. */
+  octokit: Octokit;
+  /** For the code that GitHub shares with Gitea. Its writes are paced. */
+  rest: Rest;
+  /** For the little that REST does not tell. Null when the thing does not exist, or the server is too old to know it. */
+  graphql<T>(query: string, variables: object, shape: z.ZodType<T>): Promise<T | null>;
 }
 
-export function apiRootOf(server: string): string {
-  const { hostname } = new URL(server);
-  return hostname === 'github.com' || hostname.endsWith('.ghe.com') ? `https://api.${hostname}` : `${server}/api/v3`;
+export interface Server {
+  root: string;
+  /** GitHub's cloud limits how fast content is created. An Enterprise Server does not, by default. */
+  paced: boolean;
+  env: Surroundings['env'];
 }
 
-const Refused = z.object({
-  response: z.object({ status: z.number(), headers: z.record(z.string(), z.coerce.string()), data: z.unknown() }),
-});
+export const isCloud = (server: string): boolean => /^github\.com$|\.ghe\.com$/.test(new URL(server).hostname);
 
-/** Only the query of the link is taken, so that the token goes to no address but the configured one. */
-function nextPage({ headers }: Page): Query | null {
-  const query = /<[^>?]*\?([^>]*)>;\s*rel="next"/.exec(headers.get('link') ?? '')?.[1];
-  return query ? Object.fromEntries(new URLSearchParams(query)) : null;
-}
+export const apiRootOf = (server: string): string =>
+  isCloud(server) ? `https://api.${new URL(server).hostname}` : `${server}/api/v3`;
 
-const ignore = (): void => {};
-
-export function githubRest(root: string, signer: Signer): Rest {
-  const log = { debug: ignore, info: ignore, warn: ignore, error: ignore };
-  const octokit = new Octokit({ baseUrl: root, userAgent: 'jidoka', log });
-
-  async function sendWith(token: string, { method, path, body, headers, signal }: Call): Promise<Response> {
-    try {
-      const response = await octokit.request({
-        method,
-        url: path,
-        data: body,
-        headers: { ...headers, authorization: `Bearer ${token}`, 'x-github-api-version': API_VERSION },
-        request: { signal, parseSuccessResponseBody: false },
-      });
-      const init = Refused.shape.response.parse(response);
-      return new Response(response.data || null, init);
-    } catch (error) {
-      const response = Refused.safeParse(error).data?.response;
-      if (!response) throw error;
-      const text = typeof response.data === 'string' ? response.data : JSON.stringify(response.data);
-      return new Response(response.status === 304 ? null : text, response);
-    }
-  }
-
-  return new Rest({
-    vendor: 'GitHub',
-    root,
-    fix: signer.fix,
-    backOff: signer.backOff,
-    async send(call) {
-      const token = await signer.token();
-      const response = await sendWith(token, call);
-      if (response.status !== 401 || !signer.discard) return response;
-      // A request that got 401 did nothing, so even a write can go again.
-      signer.discard(token);
-      return sendWith(await signer.token(), call);
-    },
-    firstPage: { per_page: '100' },
-    nextPage,
-  });
-}
-
-const Answer = z.object({
-  data: z.unknown().optional(),
-  errors: z
-    .array(
-      z.object({
-        message: z.string(),
-        type: z.string().optional(),
-        extensions: z.object({ code: z.string().optional() }).optional(),
-      }),
-    )
-    .default([]),
+const GraphqlError = z.object({
+  message: z.string(),
+  type: z.string().optional(),
+  extensions: z.object({ code: z.string().optional() }).optional(),
 });
 
 /** GraphQL's faults come with status 200. These are the statuses that REST would give them. */
@@ -96,23 +49,62 @@ const STATUSES: Record<string, number> = {
   UNPROCESSABLE: 422,
 };
 
-/** Null when the thing does not exist, or the server is too old to know of it. */
-export type Graphql = <T>(query: string, variables: object, shape: z.ZodType<T>) => Promise<T | null>;
+function graphqlErrorIn(answer: Answer) {
+  const asked = answer.status === 200 && /^POST .*\/graphql$/.test(answer.request);
+  return asked ? GraphqlError.safeParse(Object(jsonIn(answer)).errors?.[0]).data : undefined;
+}
 
-export function githubGraphql(root: string, signer: Signer): Graphql {
-  const rest = githubRest(root.replace(/\/api\/v3$/, '/api'), signer);
-
-  async function ask<T>(query: string, variables: object, shape: z.ZodType<T>): Promise<T> {
-    const response = await rest.request('POST', '/graphql', { query, variables });
-    const { data, errors } = Answer.parse(await response.json());
-    const [error] = errors;
-    if (!error) return shape.parse(data);
-    if (error.type?.startsWith('RATE_LIMIT')) throw signer.backOff().hold(waitNamedIn(response.headers));
+export function githubApi({ root, paced, env }: Server, credential: Credential): GithubApi {
+  const rateLimit = (answer: Answer) =>
+    graphqlErrorIn(answer)?.type?.startsWith('RATE_LIMIT') ? waitNamedIn(answer.headers) : usualRateLimit(answer);
+  function fault(answer: Answer): Error | undefined {
+    const error = graphqlErrorIn(answer);
+    if (!error) return undefined;
     const status = STATUSES[error.type ?? error.extensions?.code ?? ''];
-    const message = `GitHub refused a GraphQL request (${error.message}).`;
-    if (!status) throw new Error(message);
-    throw new Refusal(status === 403 ? `${message} ${signer.fix}` : message, status, error.message);
+    const fix = status === 403 ? credential.fix : 'Run `jidoka doctor`.';
+    const message = `GitHub refused a GraphQL request (${error.message}). ${fix}`;
+    return status ? new Refusal(message, status, error.message) : new Error(message);
+  }
+  const http = new Http({ name: 'GitHub', root, setting: '`repo`', credential, restful: true, rateLimit, fault }, env);
+
+  async function fetch(url: string, sending: Sending): Promise<Response> {
+    const response = await http.fetch(url, sending);
+    // Only the query of the next page's link is taken, so that the token goes to no address but the configured one.
+    const link = response.headers.get('link');
+    if (link)
+      response.headers.set(
+        'link',
+        link.replace(/<[^>?]*/g, () => `<${url.split('?')[0]}`),
+      );
+    return response;
   }
 
-  return (query, variables, shape) => unless([404], ask(query, variables, shape));
+  function connect(enabled: boolean): Octokit {
+    const octokit = new Throttled({
+      baseUrl: root,
+      userAgent: 'jidoka',
+      log: { debug() {}, info() {}, warn() {}, error() {} },
+      request: { fetch },
+      // The plugin spaces writes out. It would also sleep through a rate limit in a worker's slot, so `Http` has those.
+      throttle: { enabled, id: credential.quota ?? root, onRateLimit: () => false, onSecondaryRateLimit: () => false },
+    });
+    octokit.hook.before(
+      'request',
+      ({ headers }) => void Object.assign(headers, { 'x-github-api-version': API_VERSION }),
+    );
+    // Octokit wraps what `Http` throws.
+    octokit.hook.error('request', (error) => Promise.reject(error.cause ?? error));
+    return octokit;
+  }
+  const [octokit, writer] = [connect(false), connect(paced)];
+  return {
+    octokit,
+    rest: new Rest(
+      http,
+      async (method, url, data) => (await (method === 'GET' ? octokit : writer).request({ method, url, data })).data,
+      (url, filter) => octokit.paginate(`GET ${url}`, { ...filter, per_page: 100 }),
+    ),
+    graphql: (query, variables, shape) =>
+      unless([404], parsed(shape, octokit.graphql(query, { ...variables }), http.service)),
+  };
 }

@@ -1,10 +1,10 @@
-import * as z from 'zod';
+import type { RestEndpointMethodTypes } from '@octokit/rest';
 import type { Check } from '../../../domain/ports/code-host.ts';
 import { paragraphs } from '../../../domain/text/markdown.ts';
-import { type Forge, listOf, Text } from '../forge/forge.ts';
+import { unless } from '../../http/answer.ts';
 import { jobLog } from '../forge/job-log.ts';
 import type { CheckResult } from '../forge/pulls.ts';
-import { unless } from '../forge/rest.ts';
+import type { Github } from './forge.ts';
 
 const ACTIONS = 'github-actions';
 
@@ -20,40 +20,12 @@ const STATES: Record<string, Check['state']> = {
   startup_failure: 'failed',
 };
 
-const Run = z.object({
-  id: z.number(),
-  name: z.string(),
-  status: z.string(),
-  conclusion: Text,
-  html_url: Text,
-  details_url: Text,
-  app: z.object({ slug: z.string().optional() }).nullish(),
-  check_suite: z.object({ id: z.number() }).nullish(),
-  output: z.object({ title: Text, summary: Text, text: Text, annotations_count: z.number().default(0) }),
-});
-type Run = z.infer<typeof Run>;
-const Runs = z.object({ check_runs: z.array(Run) }).transform(({ check_runs }) => check_runs);
-
-const Status = z.object({ context: z.string(), state: z.string(), description: Text, target_url: Text });
-const Statuses = z.object({ statuses: z.array(Status) }).transform(({ statuses }) => statuses);
-
-const WorkflowRun = z.object({
-  id: z.number(),
-  name: Text,
-  check_suite_id: z.number().optional(),
-  workflow_id: z.number(),
-  event: z.string(),
-  status: Text,
-  conclusion: Text,
-  html_url: Text,
-});
-type WorkflowRun = z.infer<typeof WorkflowRun>;
-const WorkflowRuns = z.object({ workflow_runs: z.array(WorkflowRun) }).transform(({ workflow_runs }) => workflow_runs);
-
-const Annotation = z.object({ path: z.string(), start_line: z.number(), message: Text });
+type Run = RestEndpointMethodTypes['checks']['get']['response']['data'];
+type Status = RestEndpointMethodTypes['repos']['getCombinedStatusForRef']['response']['data']['statuses'][number];
+type WorkflowRun = RestEndpointMethodTypes['actions']['getWorkflowRun']['response']['data'];
 
 function stateOf({ status, conclusion }: Run | WorkflowRun): Check['state'] {
-  return (status === 'completed' && STATES[conclusion]) || 'pending';
+  return (status === 'completed' && STATES[conclusion ?? '']) || 'pending';
 }
 
 /**
@@ -66,7 +38,7 @@ function latestOf(runs: Run[], workflows: WorkflowRun[]): Run[] {
     const workflow = workflows.find(({ check_suite_id }) => check_suite_id === check_suite?.id);
     return workflow ? [workflow.workflow_id, workflow.event] : check_suite?.id;
   };
-  const oldestFirst = runs.toSorted((a, b) => a.id - b.id);
+  const oldestFirst = runs.toSorted((a, b) => Number(a.id) - Number(b.id));
   return [...new Map(oldestFirst.map((run) => [JSON.stringify([run.name, sourceOf(run)]), run])).values()];
 }
 
@@ -89,25 +61,33 @@ function unseenWorkflows(workflows: WorkflowRun[], runs: Run[]): CheckResult[] {
   });
 }
 
-async function logOf(forge: Forge, { id, app, output }: Run): Promise<string> {
+async function logOf(forge: Github, { id, app, output }: Run): Promise<string> {
   // An Actions job has the id of its check run.
-  const log = app?.slug === ACTIONS && (await jobLog(forge, id));
+  const log = app?.slug === ACTIONS && (await jobLog(forge, Number(id)));
   if (log) return log;
+  const { octokit, at } = forge;
   const annotations = output.annotations_count
-    ? await forge.rest.all(`${forge.path}/check-runs/${id}/annotations`, listOf(Annotation))
+    ? await octokit.paginate(octokit.checks.listAnnotations, { ...at, check_run_id: Number(id), per_page: 100 })
     : [];
-  const places = annotations.map(({ path, start_line, message }) => `${path}:${start_line}: ${message}`);
+  const places = annotations.map(({ path, start_line, message }) => `${path}:${start_line}: ${message ?? ''}`);
   return paragraphs(output.title, output.summary, output.text, places.join('\n'));
 }
 
 /** Check runs and commit statuses are separate systems, and a repository may use either or both. */
-export async function readChecks(forge: Forge, commit: string): Promise<CheckResult[]> {
-  const route = `${forge.path}/commits/${commit}`;
+export async function readChecks(forge: Github, commit: string): Promise<CheckResult[]> {
+  const { paginate, actions, checks, repos } = forge.octokit;
+  const list = { ...forge.at, per_page: 100 };
   // The workflows go first: one that has ended by now has all of its jobs in the list that is read next.
   const workflows =
-    (await unless([403, 404], forge.rest.all(`${forge.path}/actions/runs`, WorkflowRuns, { head_sha: commit }))) ?? [];
-  const runs = await forge.rest.all(`${route}/check-runs`, Runs);
-  const statuses = (await unless([404], forge.rest.all(`${route}/status`, Statuses))) ?? [];
+    (await unless([403, 404], paginate(actions.listWorkflowRunsForRepo, { ...list, head_sha: commit }))) ?? [];
+  const runs = await paginate(checks.listForRef, { ...list, ref: commit });
+  // Octokit does not unwrap this list, because each of its pages has a `url`.
+  const combined = paginate(
+    repos.getCombinedStatusForRef,
+    { ...list, ref: commit },
+    (page) => Object(page.data).statuses,
+  );
+  const statuses: Status[] = (await unless([404], combined)) ?? [];
   return [
     ...latestOf(runs, workflows).map((run) => ({
       name: run.name,
@@ -120,7 +100,7 @@ export async function readChecks(forge: Forge, commit: string): Promise<CheckRes
       name: context,
       state: STATES[state] ?? 'pending',
       url: target_url || null,
-      log: async () => description,
+      log: async () => description ?? '',
     })),
   ];
 }

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import type { CodeHost } from '../../../domain/ports/code-host.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import { createForgeCodeHost } from '../forge/code-host.ts';
-import { listOf, Text } from '../forge/forge.ts';
+import { Text } from '../forge/forge.ts';
 import { PAUSES } from '../forge/merging.ts';
 import { People } from '../forge/people.ts';
 import type { PullDialect } from '../forge/pulls.ts';
@@ -13,17 +13,15 @@ import { connectGithub, type Github } from './forge.ts';
 import { mergeQueue } from './merge-queue.ts';
 import type { GithubCodeHostOptions } from './options.ts';
 
-const ChangedFile = z.object({ filename: z.string(), patch: Text });
-
 function githubPulls(forge: Github, threads: Threads): PullDialect {
-  const { rest, path, place } = forge;
+  const { octokit, at, path, place } = forge;
   return {
     fromBranch: (branch) => ({ head: `${place.owner}:${branch}` }),
     tip: async (branch) => (await readBranch(forge, branch)).commit.sha,
 
     async patches(number) {
-      const files = await rest.all(`${path}/pulls/${number}/files`, listOf(ChangedFile));
-      return new Map(files.map(({ filename, patch }) => [filename, patch]));
+      const files = await octokit.paginate(octokit.pulls.listFiles, { ...at, pull_number: number, per_page: 100 });
+      return new Map(files.map(({ filename, patch }) => [filename, patch ?? '']));
     },
     toLineComment: ({ file, line, text }) => ({ path: file, line, side: 'RIGHT', body: text }),
     LineComment: z
@@ -46,13 +44,10 @@ function githubPulls(forge: Github, threads: Threads): PullDialect {
     checks: (commit) => readChecks(forge, commit),
     requiredChecks: (branch) => requiredChecks(forge, branch),
 
-    merge: ({ number, head, method, subject, body }) =>
-      rest.write('PUT', `${path}/pulls/${number}/merge`, {
-        sha: head,
-        merge_method: method,
-        commit_title: subject,
-        commit_message: body,
-      }),
+    async merge({ number, head, method, subject, body }) {
+      const message = { commit_title: subject, commit_message: body };
+      await octokit.pulls.merge({ ...at, pull_number: number, sha: head, merge_method: method, ...message });
+    },
     explain({ reason }, { mergeableState }, _request, tries) {
       if (mergeableState === 'dirty' || mergeableState === 'behind') return 'behind';
       // Said of a branch that is not behind, this can pass once GitHub has caught up with a push.

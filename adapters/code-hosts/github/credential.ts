@@ -4,13 +4,15 @@ import * as z from 'zod';
 import { PermanentError } from '../../../domain/faults.ts';
 import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
-import { backOffFor } from '../../http/back-off.ts';
-import { readSecret, readToken } from '../../http/secret.ts';
-import { diagnoseWriteAccess, failure, ok, warning } from '../forge/diagnosis.ts';
-import { type Forge, once, type Role, Time } from '../forge/forge.ts';
+import { once } from '../../attempts.ts';
+import { failure, ok, warning } from '../../diagnosis.ts';
+import { unless } from '../../http/answer.ts';
+import { readSecret, readToken, renewable } from '../../http/credential.ts';
+import { diagnoseWriteAccess } from '../forge/diagnosis.ts';
+import type { Forge, Role } from '../forge/forge.ts';
 import { fullName, type RepositoryName } from '../forge/repository-name.ts';
-import { encodePath, unless } from '../forge/rest.ts';
-import { githubRest, type Signer } from './api.ts';
+import { encodePath } from '../forge/rest.ts';
+import { type GithubApi, githubApi, type Server } from './api.ts';
 import type { App } from './options.ts';
 
 const SUBJECT = 'GitHub permissions';
@@ -36,30 +38,27 @@ async function diagnoseCheckRuns({ rest, path }: Forge): Promise<Diagnosis[]> {
   return [warning(SUBJECT, 'The token cannot read check runs, which GitHub keeps from fine-grained tokens.', fix)];
 }
 
-export interface Credential extends Signer {
-  login(): Promise<string>;
+/** The API, as a person's token or as an App. */
+interface SignedIn {
+  api: GithubApi;
+  token(): Promise<string>;
+  me(): Promise<string>;
   diagnose(forge: Forge, role: Role): Promise<Diagnosis[]>;
 }
 
-export function tokenCredential(
-  root: string,
+export function signInWithToken(
+  server: Server,
   place: RepositoryName,
   variable: string,
   surroundings: Surroundings,
-): Credential {
+): SignedIn {
   const what = `a token from ${place.server}/settings/tokens that can write to ${fullName(place)}`;
-  const token = () => readToken(surroundings, variable, what);
-  const signer: Signer = {
-    fix: `Set ${variable} to ${what}, then run \`jidoka doctor\`.`,
-    backOff: () => backOffFor('GitHub', root, token()),
-    token: async () => token(),
-  };
-  const rest = githubRest(root, signer);
+  const token = async () => readToken(surroundings, variable, what);
+  const fix = `Set ${variable} to ${what}, then run \`jidoka doctor\`.`;
+  const api = githubApi(server, { fix, authorization: async () => `Bearer ${await token()}` });
 
   async function diagnoseScopes(role: Role): Promise<Diagnosis> {
-    const { headers, body } = await rest.request('GET', '/user');
-    await body?.cancel();
-    const scopes = headers.get('x-oauth-scopes')?.split(/,\s*/);
+    const scopes = (await api.octokit.users.getAuthenticated()).headers['x-oauth-scopes']?.split(/,\s*/);
     if (!scopes) {
       const needs = Object.entries(NEEDS[role]).filter(([name]) => name !== 'checks');
       return ok(SUBJECT, `GitHub does not list this token's permissions. It needs ${spell(needs)}.`);
@@ -72,8 +71,9 @@ export function tokenCredential(
   }
 
   return {
-    ...signer,
-    login: once(async () => (await rest.get('/user', z.object({ login: z.string() }))).login),
+    api,
+    token,
+    me: once(async () => (await api.rest.get('/user', z.object({ login: z.string() }))).login),
     diagnose: async (forge, role) => [
       await diagnoseScopes(role),
       ...(await diagnoseWriteAccess(forge)),
@@ -94,63 +94,43 @@ function readPrivateKey(surroundings: Surroundings, variable: string): string {
   }
 }
 
-const Grant = z.object({
-  token: z.string(),
-  expires_at: Time,
-  permissions: z.record(z.string(), z.string()).default({}),
-});
-
-export function appCredential(root: string, place: RepositoryName, app: App, surroundings: Surroundings): Credential {
-  const asApp = githubRest(root, {
+export function signInAsApp(server: Server, place: RepositoryName, app: App, surroundings: Surroundings): SignedIn {
+  const { octokit, rest } = githubApi(server, {
     fix: `Check \`app.id\`, that ${app.privateKeyEnv} holds a current key of that App, and this machine's clock.`,
-    backOff: () => backOffFor('GitHub', root, String(app.id)),
-    async token() {
+    quota: String(app.id),
+    async authorization() {
       const auth = createAppAuth({ appId: app.id, privateKey: readPrivateKey(surroundings, app.privateKeyEnv) });
-      return (await auth({ type: 'app' })).token;
+      return `Bearer ${(await auth({ type: 'app' })).token}`;
     },
   });
 
-  async function mint() {
-    const route = `/repos/${fullName(place)}/installation`;
-    const installation = await unless([404], asApp.get(route, z.object({ id: z.number() })));
+  // Octokit's own cache would keep a token for 59 minutes, even once it is revoked or too short-lived for a clone.
+  const { grant, ...credential } = renewable(async () => {
+    const installation = await unless(
+      [404],
+      octokit.apps.getRepoInstallation({ owner: place.owner, repo: place.name }),
+    );
     if (!installation) {
       throw new PermanentError(
         `The App ${app.id} is not installed on ${fullName(place)}. Install it from its settings page.`,
       );
     }
-    const grant = await asApp.create(
-      `/app/installations/${installation.id}/access_tokens`,
-      { repositories: [place.name] },
-      Grant,
-    );
-    return { ...grant, renewAt: Date.now() + (grant.expires_at - asApp.serverTime) - RENEW_BEFORE };
-  }
-
-  let current = { grant: once(mint), token: '' };
-  function discard(token: string): void {
-    if (token === current.token) current = { grant: once(mint), token: '' };
-  }
-  async function grant() {
-    const holder = current;
-    const granted = await holder.grant();
-    holder.token = granted.token;
-    return granted;
-  }
+    const wanted = { installation_id: installation.data.id, repositories: [place.name] };
+    const { data } = await octokit.apps.createInstallationAccessToken(wanted);
+    return { ...data, renewAt: Date.now() + (Date.parse(data.expires_at) - rest.http.serverTime) - RENEW_BEFORE };
+  });
 
   return {
-    fix: "Grant the permission in the App's settings and accept it for the installation. `jidoka doctor` lists them.",
-    // The quota is the installation's, and an App has one installation for each owner.
-    backOff: () => backOffFor('GitHub', root, String(app.id), place.owner.toLowerCase()),
-    async token() {
-      const { token, renewAt } = await grant();
-      if (Date.now() < renewAt) return token;
-      discard(token);
-      return (await grant()).token;
-    },
-    discard,
-    login: once(async () => `${(await asApp.get('/app', z.object({ slug: z.string() }))).slug}[bot]`),
+    api: githubApi(server, {
+      ...credential,
+      fix: "Grant the permission in the App's settings and accept it for the installation. `jidoka doctor` lists them.",
+      // The quota is the installation's, and an App has one installation for each owner.
+      quota: `${app.id} ${place.owner.toLowerCase()}`,
+    }),
+    token: async () => (await grant()).token,
+    me: once(async () => `${(await rest.get('/app', z.object({ slug: z.string() }))).slug}[bot]`),
     async diagnose(_forge, role) {
-      const { permissions } = await grant();
+      const permissions: Record<string, string | undefined> = (await grant()).permissions ?? {};
       const needs = Object.entries(NEEDS[role]);
       const missing = needs.filter(([name, level]) => permissions[name] !== 'write' && permissions[name] !== level);
       const fix = "Grant that in the App's settings, then accept the change for the installation.";

@@ -1,17 +1,17 @@
-import * as z from 'zod';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import { unless } from '../../http/answer.ts';
+import { basicAuthorization } from '../../http/credential.ts';
 import { type Forge, readRepository } from '../forge/forge.ts';
 import { fullName, locate } from '../forge/repository-name.ts';
-import { unless } from '../forge/rest.ts';
-import { apiRootOf, type Graphql, githubGraphql, githubRest } from './api.ts';
-import { appCredential, tokenCredential } from './credential.ts';
+import { apiRootOf, type GithubApi, isCloud } from './api.ts';
+import { signInAsApp, signInWithToken } from './credential.ts';
 import type { GithubCodeHostOptions, GithubTrackerOptions } from './options.ts';
 
 const GITHUB = 'https://github.com';
 
-export interface Github extends Forge {
-  /** For the little that REST does not tell: who edited an issue, and the merge queue. */
-  graphql: Graphql;
+export interface Github extends Forge, GithubApi {
+  /** The repository, as Octokit's calls name it. */
+  at: { owner: string; repo: string };
 }
 
 export function connectGithub(
@@ -19,37 +19,34 @@ export function connectGithub(
   surroundings: Surroundings,
   repo: string | undefined,
 ): Github {
-  const located = locate(options, repo, GITHUB);
-  const place = /^https?:\/\/(www\.|ssh\.)?github\.com$/.test(located.server)
-    ? { ...located, server: GITHUB }
-    : located;
+  const place = locate(options, repo, GITHUB);
+  if (/^https?:\/\/(www\.|ssh\.)?github\.com$/.test(place.server)) place.server = GITHUB;
   const root = options.apiUrl?.replace(/\/+$/, '') ?? apiRootOf(place.server);
-  const credential = options.app
-    ? appCredential(root, place, options.app, surroundings)
-    : tokenCredential(root, place, options.tokenEnv, surroundings);
-  const rest = githubRest(root, credential);
-  const path = `/repos/${fullName(place)}`;
+  const server = { root, paced: isCloud(place.server), env: surroundings.env };
+  const { api, token, me, diagnose } = options.app
+    ? signInAsApp(server, place, options.app, surroundings)
+    : signInWithToken(server, place, options.tokenEnv, surroundings);
+  const at = { owner: place.owner, repo: place.name };
 
   const forge: Github = {
+    ...api,
     vendor: 'GitHub',
     place,
-    rest,
-    graphql: githubGraphql(root, credential),
-    path,
+    at,
+    path: `/repos/${fullName(place)}`,
     textLimit: 65_536,
-    me: credential.login,
+    me,
     isBot: ({ type }) => type === 'Bot',
-    async hasWriteAccess(login) {
-      const route = `${path}/collaborators/${encodeURIComponent(login)}/permission`;
-      const access = await unless([404], rest.get(route, z.object({ permission: z.string() })));
-      return ['write', 'maintain', 'admin'].includes(access?.permission ?? '');
+    async hasWriteAccess(username) {
+      const access = await unless([404], api.octokit.repos.getCollaboratorPermissionLevel({ ...at, username }));
+      return ['write', 'maintain', 'admin'].includes(access?.data.permission ?? '');
     },
-    async gitLogin() {
+    async gitAuthorization() {
       // Git cannot get a new token when its own was revoked early. The API can, and a repeated read costs no quota.
       if (options.app) await readRepository(forge).catch(() => {});
-      return `x-access-token:${await credential.token()}`;
+      return basicAuthorization('x-access-token', await token());
     },
-    diagnoseScopes: (role) => credential.diagnose(forge, role),
+    diagnoseScopes: (role) => diagnose(forge, role),
   };
   return forge;
 }

@@ -1,7 +1,7 @@
 import * as z from 'zod';
+import { Refusal, unless } from '../../http/answer.ts';
 import { blocked } from '../forge/merging.ts';
 import type { Pull, PullDialect } from '../forge/pulls.ts';
-import { Refusal, unless } from '../forge/rest.ts';
 import type { Threads } from '../forge/threads.ts';
 import { hasQueued, queueNotes } from '../queue-notes.ts';
 import type { Github } from './forge.ts';

@@ -1,10 +1,9 @@
 import * as z from 'zod';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import type { Tracker } from '../../../domain/ports/tracker.ts';
-import { listOf } from '../forge/forge.ts';
+import { unless } from '../../http/answer.ts';
+import { Account } from '../forge/forge.ts';
 import { Issue, type IssueDialect, type IssueEvent, Label } from '../forge/issues.ts';
-import { Account } from '../forge/people.ts';
-import { unless } from '../forge/rest.ts';
 import { createForgeTracker } from '../forge/tracker.ts';
 import { connectGithub, type Github } from './forge.ts';
 import type { GithubTrackerOptions } from './options.ts';
@@ -44,11 +43,11 @@ function githubIssues({ rest, graphql, path, place: { owner, name } }: Github): 
     labelled: async (labels) => ({ labels }),
     openedBy: (login) => ({ creator: login }),
     async events({ number }) {
-      const events = await rest.all(`${path}/issues/${number}/events`, listOf(Event));
+      const events = await rest.all(`${path}/issues/${number}/events`, Event);
       return [...events.sort((a, b) => a.id - b.id).flatMap(toIssueEvents), ...(await lastBodyEdit(number))];
     },
     blockers: async ({ number, dependencies }) =>
-      dependencies?.total_blocked_by ? rest.all(`${path}/issues/${number}/dependencies/blocked_by`, listOf(Issue)) : [],
+      dependencies?.total_blocked_by ? rest.all(`${path}/issues/${number}/dependencies/blocked_by`, Issue) : [],
     findLabel: (label) => unless([404], rest.get(`${path}/labels/${encodeURIComponent(label)}`, Label)),
     labelRef: (label) => label.name,
     closeAsDone: ({ number }) =>

@@ -1,5 +1,6 @@
 import type { CodeHost } from '../../../domain/ports/code-host.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import { basicAuthorization } from '../../http/credential.ts';
 import { connectGitlab } from './api.ts';
 import { diagnose } from './diagnosis.ts';
 import { mergePull } from './merging.ts';
@@ -12,10 +13,7 @@ export function createGitlabCodeHost(options: GitlabOptions, surroundings: Surro
   const gitlab = connectGitlab(options, surroundings, repo);
   return {
     // Always the server's own HTTP address, whatever form `repo` has: the token is for that server alone.
-    remote: async () => ({
-      url: `${gitlab.webUrl}.git`,
-      authorization: `Basic ${Buffer.from(`oauth2:${gitlab.token()}`).toString('base64')}`,
-    }),
+    remote: async () => ({ url: `${gitlab.webUrl}.git`, authorization: basicAuthorization('oauth2', gitlab.token()) }),
     merge: (request) => mergePull(gitlab, options.method === 'squash', request),
     pullRequests: createPullRequests(gitlab, options),
     receive: async (webhook) => (isGenuine(options, surroundings, webhook) ? 'genuine' : 'forged'),

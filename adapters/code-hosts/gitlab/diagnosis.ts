@@ -1,9 +1,10 @@
 import * as z from 'zod';
 import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
-import { optionalSecret } from '../../http/secret.ts';
-import { diagnoseProtection, examine, failure, ok, warning } from '../forge/diagnosis.ts';
-import { unless } from '../forge/rest.ts';
+import { examine, failure, ok, warning } from '../../diagnosis.ts';
+import { unless } from '../../http/answer.ts';
+import { optionalSecret } from '../../http/credential.ts';
+import { diagnoseProtection } from '../forge/diagnosis.ts';
 import { type Gitlab, parsed } from './api.ts';
 import type { GitlabOptions } from './options.ts';
 import { PIPELINE } from './pipelines.ts';

@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import type { Finding } from '../../../domain/turn/roles.ts';
+import type { Finding } from '../../../domain/schemas/outputs.ts';
+import { unless } from '../../http/answer.ts';
 import { withMark } from '../../trackers/marks.ts';
 import { Text } from '../forge/forge.ts';
-import { unless } from '../forge/rest.ts';
 import { findingAtLine, findingsSummary, MOST_LINE_COMMENTS } from '../forge/reviews.ts';
 import { type Gitlab, parsed, WHOLE_PAGES } from './api.ts';
 import { postNote, readDiscussions, shows } from './discussions.ts';

@@ -1,6 +1,6 @@
 import * as z from 'zod';
+import { unless } from '../../http/answer.ts';
 import { Text, Time } from '../forge/forge.ts';
-import { unless } from '../forge/rest.ts';
 import { type Gitlab, parsed, WHOLE_PAGES } from './api.ts';
 import { readProject } from './project.ts';
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { unless } from '../forge/rest.ts';
+import { unless } from '../../http/answer.ts';
 import { hasQueued, queueNotes } from '../queue-notes.ts';
 import { type Gitlab, parsed } from './api.ts';
 import { postNote, readDiscussions } from './discussions.ts';

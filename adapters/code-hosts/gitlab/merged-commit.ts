@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { unless } from '../forge/rest.ts';
+import { unless } from '../../http/answer.ts';
 import { type Gitlab, parsed, WHOLE_PAGES } from './api.ts';
 import { postNote, readDiscussions, shows } from './discussions.ts';
 import type { Pull } from './merge-request.ts';

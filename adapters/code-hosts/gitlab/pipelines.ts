@@ -2,9 +2,9 @@ import { stripVTControlCharacters } from 'node:util';
 import * as z from 'zod';
 import type { Check } from '../../../domain/ports/code-host.ts';
 import { paragraphs } from '../../../domain/text/markdown.ts';
+import { unless } from '../../http/answer.ts';
 import { Text } from '../forge/forge.ts';
 import type { CheckResult } from '../forge/pulls.ts';
-import { unless } from '../forge/rest.ts';
 import { type Gitlab, parsed, WHOLE_PAGES } from './api.ts';
 import { listOpenPulls } from './merge-request.ts';
 
@@ -45,10 +45,10 @@ async function pipelineOf(gitlab: Gitlab, commit: string): Promise<Pipeline | un
 }
 
 /** Null for what is no job, and for a log that has expired or may not be read. */
-async function jobLog({ rest }: Gitlab, project: string | number, job: number): Promise<string | null> {
+async function jobLog({ http }: Gitlab, project: string | number, job: number): Promise<string | null> {
   const log = await unless(
     [403, 404],
-    rest.tail(`/projects/${encodeURIComponent(project)}/jobs/${job}/trace`, LOG_KEPT),
+    http.tail(`/projects/${encodeURIComponent(project)}/jobs/${job}/trace`, LOG_KEPT),
   );
   if (!log) return null;
   return stripVTControlCharacters(log)

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { unless } from '../forge/rest.ts';
+import { unless } from '../../http/answer.ts';
 import { type Gitlab, parsed, type User } from './api.ts';
 
 export const DEVELOPER = 30;

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { PullRequest, PullRequests } from '../../../domain/ports/code-host.ts';
+import { examine } from '../../diagnosis.ts';
 import { Details } from '../forge/details.ts';
-import { examine } from '../forge/diagnosis.ts';
 import { PAUSES } from '../forge/merging.ts';
 import { checkReaders } from '../forge/pulls.ts';
 import { type Gitlab, parsed } from './api.ts';

@@ -1,13 +1,15 @@
 // The way from a sandboxed agent to its model. The credential stays on this side, so nothing inside can read it.
+
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import http, { type IncomingMessage, type ServerResponse } from 'node:http';
 import https from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { pipeline } from 'node:stream/promises';
+import { HttpsProxyAgent } from 'https-proxy-agent';
 import { messageOf } from '../../../domain/faults.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
-import { proxyFor } from './outer-proxy.ts';
+import { proxyFor, trustedCertificates } from '../../http/transport.ts';
 import { watchReply } from './reply-events.ts';
 
 export interface RelayOrder {
@@ -38,7 +40,8 @@ const NOT_PASSED_ON =
 
 export async function startRelay(order: RelayOrder, env: Surroundings['env']): Promise<Relay> {
   const pass = `jidoka-pass-${randomBytes(18).toString('hex')}`;
-  const agent = proxyFor(new URL(order.upstream), env);
+  const [proxy, ca] = [proxyFor(new URL(order.upstream), env), trustedCertificates(env)];
+  const agent = proxy ? new HttpsProxyAgent(proxy, { ca }) : undefined;
 
   async function relay(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const { method, url = '', headers } = incoming;
@@ -58,7 +61,7 @@ export async function startRelay(order: RelayOrder, env: Surroundings['env']): P
     const own = Object.fromEntries(Object.entries(headers).filter(([name]) => !NOT_PASSED_ON.test(name)));
     const send = (credential: Record<string, string>): Promise<IncomingMessage> =>
       new Promise((resolve, reject) => {
-        const options = { method, headers: { ...own, ...credential }, agent, signal: hungUp.signal };
+        const options = { method, headers: { ...own, ...credential }, agent, ca, signal: hungUp.signal };
         (target.protocol === 'https:' ? https : http).request(target, options, resolve).on('error', reject).end(body);
       });
 

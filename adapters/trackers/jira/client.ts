@@ -1,90 +1,49 @@
 import type { RequestConfig } from 'jira.js';
 import { Version3Client } from 'jira.js/version3';
 import * as z from 'zod';
-import { messageOf, PermanentError } from '../../../domain/faults.ts';
-import { clip } from '../../../domain/limits.ts';
+import { PermanentError } from '../../../domain/faults.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
-import { schemaProblems } from '../../../domain/schemas/problems.ts';
-import { type BackOff, backOffFor, retryAfter } from '../../http/back-off.ts';
-import { readToken } from '../../http/secret.ts';
+import { type Answer, allPages, jsonIn, parsed as parsedAs, reasonIn } from '../../http/answer.ts';
+import { Http } from '../../http/client.ts';
+import { basicAuthorization, readToken } from '../../http/credential.ts';
 import type { JiraOptions } from './options.ts';
 
-const TIMEOUT_MS = 30_000;
+const JIRA = { name: 'Jira', setting: 'tracker.url' };
 
-/** Jira understood a request and said no. */
-export class Refused extends PermanentError {
-  constructor(
-    message: string,
-    readonly status: number,
-  ) {
-    super(message);
-  }
-}
+export const parsed = <T>(shape: z.ZodType<T>, answer: Promise<unknown>) => parsedAs(shape, answer, JIRA);
 
-const Complaint = z
-  .object({ errorMessages: z.array(z.string()).default([]), errors: z.record(z.string(), z.string()).default({}) })
-  .catch({ errorMessages: [], errors: {} });
-
-/** The vendor's client, with one back-off for the credential and errors that name their cause. */
+/** The vendor's typed calls, sent through `Http`. */
 export class JiraClient extends Version3Client {
-  /** Jira's clock at its latest answer. Comments are stamped by that clock, and ours may differ. */
-  serverTime = Date.now();
-  readonly #backOff: BackOff;
-  readonly #fix: string;
+  readonly http: Http;
 
-  constructor(options: JiraOptions, surroundings: Surroundings) {
-    const email = readToken(surroundings, options.emailEnv, "the email address of the factory's Atlassian account");
-    const apiToken = readToken(surroundings, options.tokenEnv, "an API token of the factory's Atlassian account");
-    const host = options.apiUrl ?? new URL(options.url).origin;
-    super({
-      host,
-      authentication: { basic: { email, apiToken } },
-      baseRequestConfig: { timeout: TIMEOUT_MS, maxRedirects: 0, validateStatus: () => true },
-    });
-    this.#backOff = backOffFor('Jira', host, email);
-    this.#fix = `Check ${options.emailEnv} and ${options.tokenEnv}. API tokens expire, and one with scopes needs tracker.apiUrl.`;
-  }
-
-  override async sendRequest<T>(request: RequestConfig): Promise<T> {
-    this.#backOff.check();
-    // The library's error holds the request's headers, so only its message goes on.
-    const { status, headers, data } = await this.sendRequestFullResponse<T>(request).catch((error) => {
-      throw new Error(`Jira cannot be reached: ${messageOf(error)}. Check the network and tracker.url.`);
-    });
-    const wait = retryAfter(String(headers['retry-after']));
-    if (status === 429 || (status === 503 && wait !== null)) throw this.#backOff.hold(wait);
-    this.#backOff.succeeded();
-    this.serverTime = Date.parse(String(headers.date)) || Date.now();
-
-    // Many endpoints take a wrong token for an anonymous visitor, and answer 200 with nothing in it.
-    if (status === 401 || /FAILED|DENIED/.test(String(headers['x-seraph-loginreason']))) {
-      throw new PermanentError(`Jira does not accept the credential. ${this.#fix}`);
+  constructor({ url, apiUrl, emailEnv, tokenEnv }: JiraOptions, surroundings: Surroundings) {
+    const root = apiUrl?.replace(/\/+$/, '') ?? new URL(url).origin;
+    super({ host: root });
+    const authorization = () =>
+      basicAuthorization(
+        readToken(surroundings, emailEnv, "the email address of the factory's Atlassian account"),
+        readToken(surroundings, tokenEnv, "an API token of the factory's Atlassian account"),
+      );
+    const fix = `Check ${emailEnv} and ${tokenEnv}. API tokens expire, and one with scopes needs tracker.apiUrl.`;
+    function fault(answer: Answer): Error | undefined {
+      const { request, status, headers } = answer;
+      // Many endpoints take a wrong token for an anonymous visitor, and answer 200 with nothing in it.
+      if (status === 401 || /FAILED|DENIED/.test(headers.get('x-seraph-loginreason') ?? '')) {
+        return new PermanentError(`Jira does not accept the credential. ${fix}`);
+      }
+      if (status === 409) return new Error(`Jira was busy with another change (${reasonIn(answer)}). Try again.`);
+      if (status !== 410) return undefined;
+      return new PermanentError(`Jira has withdrawn ${request} (${reasonIn(answer)}). Upgrade Jidoka.`);
     }
-    if (status < 300) return data;
-
-    const { errorMessages, errors } = Complaint.parse(data);
-    const words = [...errorMessages, ...Object.entries(errors).map(([field, text]) => `${field}: ${text}`)].join(' ');
-    const what = `${request.method} ${request.url}`;
-    const said = `HTTP ${status}${words && `: ${clip(words, 500)}`}`;
-    if (status < 400) throw new PermanentError(`Jira redirects ${what} (${said}). Correct tracker.url.`);
-    if (status === 410) throw new PermanentError(`Jira has withdrawn ${what} (${said}). Upgrade Jidoka.`);
-    if (status >= 500 || status === 408 || status === 409) throw new Error(`Jira failed to answer ${what} (${said}).`);
-    throw new Refused(`Jira refused ${what} (${said}). Run \`jidoka doctor\`.`, status);
+    const credential = { authorization, fix: "Run `jidoka doctor`, which checks the account's permissions." };
+    this.http = new Http({ ...JIRA, root, credential, timeout: 30_000, fault }, surroundings.env);
   }
-}
 
-export async function parsed<T>(shape: z.ZodType<T>, answer: Promise<unknown>): Promise<T> {
-  const result = shape.safeParse(await answer);
-  if (result.success) return result.data;
-  throw new Error(`Jira's answer has an unexpected shape: ${schemaProblems(result.error)[0]}. Check tracker.url.`);
-}
-
-/** For `catch`: turns a refusal into null. With statuses given, only a refusal with one of those. */
-export function nullIfRefused(...statuses: number[]) {
-  return (error: unknown): null => {
-    if (error instanceof Refused && (statuses.length === 0 || statuses.includes(error.status))) return null;
-    throw error;
-  };
+  override async sendRequest<T>({ url = '', method, params = {}, data }: RequestConfig): Promise<T> {
+    const headers = { accept: 'application/json', 'content-type': 'application/json' };
+    const address = `${url}?${this.paramSerializer(params)}`.replace(/\?$/, '');
+    return jsonIn(await this.http.send(address, { method, headers, body: JSON.stringify(data) })) as T;
+  }
 }
 
 /** Most endpoints write a time as text, and some as a count of milliseconds or seconds. */
@@ -93,30 +52,12 @@ export const Time = z.union([
   z.number().transform((count) => (count < 1e11 ? count * 1000 : count)),
 ]);
 
-/** All of a list that is paged by a token. */
-export async function byToken<T>(
-  page: (nextPageToken: string | undefined) => Promise<{ items: T[]; nextPageToken?: string | null }>,
-): Promise<T[]> {
-  const all: T[] = [];
-  const tokens = new Set<string>();
-  for (let token: string | undefined; ; ) {
-    const { items, nextPageToken } = await page(token);
-    all.push(...items);
-    if (!nextPageToken) return all;
-    if (tokens.has(nextPageToken)) throw new Error('Jira gave the same page of a list twice.');
-    tokens.add(nextPageToken);
-    token = nextPageToken;
-  }
-}
-
 /** All of a list that is paged by an offset. */
-export async function byOffset<T>(page: (startAt: number) => Promise<{ items: T[]; total: number }>): Promise<T[]> {
-  const all: T[] = [];
-  for (;;) {
-    const { items, total } = await page(all.length);
-    all.push(...items);
-    if (items.length === 0 || all.length >= total) return all;
-  }
+export function byOffset<T>(read: (startAt: number) => Promise<{ items: T[]; total: number }>): Promise<T[]> {
+  return allPages<T, number>(async (startAt = 0) => {
+    const { items, total } = await read(startAt);
+    return [items, items.length > 0 && startAt + items.length < total && startAt + items.length];
+  });
 }
 
 export function batches<T>(items: T[], size: number): T[][] {

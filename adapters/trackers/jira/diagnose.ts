@@ -2,8 +2,9 @@ import * as z from 'zod';
 import { messageOf, PermanentError } from '../../../domain/faults.ts';
 import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
 import { plural } from '../../../domain/text/markdown.ts';
+import { unless } from '../../http/answer.ts';
 import type { Cards } from './cards.ts';
-import { byOffset, nullIfRefused, parsed } from './client.ts';
+import { byOffset, parsed } from './client.ts';
 import { diagnoseWorkflow } from './diagnose-workflow.ts';
 import { Person, type Site } from './site.ts';
 import { Field } from './statuses.ts';
@@ -74,14 +75,14 @@ async function permissions({ client, options }: Site, subject: string): Promise<
 async function approvers(site: Site, subject: string): Promise<Diagnosis[]> {
   const { client, options } = site;
   if (!options.approvers) {
-    const mayLook = await site.isAssignable((await site.access()).me.accountId).catch(nullIfRefused(403));
+    const mayLook = await unless([403], site.isAssignable((await site.access()).me.accountId));
     if (mayLook !== null) return [ok(subject, "The project's assignable users may start cards and reply.")];
     const fix = 'Give it the permission Browse users and groups, or set tracker.approvers.';
     return [{ level: 'error', subject, text: "The account may not look up the project's users.", fix }];
   }
   const found: Diagnosis[] = [];
   for (const accountId of options.approvers) {
-    const person = await parsed(Person, client.users.getUser({ accountId })).catch(nullIfRefused(400, 403, 404));
+    const person = await unless([400, 403, 404], parsed(Person, client.users.getUser({ accountId })));
     const fix = 'Check the id in tracker.approvers. The account needs Browse users and groups for this check.';
     found.push(
       (await site.mayApprove(person))
@@ -100,10 +101,11 @@ async function filing({ client, options }: Site, subject: string): Promise<Diagn
     { level: 'warning', subject, text: `${text} \`jidoka add\` and follow-ups will fail.`, fix },
   ];
 
-  const types = await byOffset(async (startAt) => {
+  const listed = byOffset(async (startAt) => {
     const page = await parsed(Types, client.issues.getCreateIssueMetaIssueTypes({ projectIdOrKey, startAt }));
     return { items: page.issueTypes, total: page.total };
-  }).catch(nullIfRefused());
+  });
+  const types = await unless('refused', listed);
   if (!types?.length) return warning('The account may file no type of issue.', 'Give it the permission Create Issues.');
   const issueTypeId = types.find(({ name }) => name === issueType)?.id;
   if (!issueTypeId) {
@@ -128,8 +130,7 @@ async function filing({ client, options }: Site, subject: string): Promise<Diagn
 
 async function links({ client, options }: Site, subject: string): Promise<Diagnosis[]> {
   const Answer = z.object({ issueLinkTypes: z.array(z.object({ name: z.string(), inward: z.string() })) });
-  const types = (await parsed(Answer, client.issueLinkTypes.getIssueLinkTypes()).catch(nullIfRefused(404)))
-    ?.issueLinkTypes;
+  const types = (await unless([404], parsed(Answer, client.issueLinkTypes.getIssueLinkTypes())))?.issueLinkTypes;
   const type = types?.find(({ name }) => name.toLowerCase() === options.blocksLink.toLowerCase());
   if (type) return [ok(subject, `A card waits for each issue that it "${type.inward}".`)];
   const fix = types

@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import * as z from 'zod';
-import { batches, byToken, parsed, Time } from './client.ts';
+import { allPages } from '../../http/answer.ts';
+import { batches, parsed, Time } from './client.ts';
 import { findLabel, type Issue } from './issues.ts';
 import { type Person, type Site, Someone } from './site.ts';
 
@@ -53,10 +54,10 @@ export class Histories {
     const issueIdsOrKeys = issues.map(({ id }) => id);
     // A query can turn on any field.
     const fieldIds = options.jql ? undefined : ['labels', 'summary', 'description'];
-    const logs = await byToken(async (nextPageToken) => {
+    const logs = await allPages(async (nextPageToken?: string) => {
       const request = { issueIdsOrKeys, fieldIds, maxResults: 1000, nextPageToken };
       const page = await parsed(Page, client.issues.getBulkChangelogs(request));
-      return { items: page.issueChangeLogs, nextPageToken: page.nextPageToken };
+      return [page.issueChangeLogs, page.nextPageToken];
     });
     return issues.map((issue) => {
       const changes = logs.filter(({ issueId }) => issueId === issue.id).flatMap((log) => log.changeHistories);

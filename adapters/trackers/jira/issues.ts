@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import type { Ending } from '../../../domain/work-item/stage.ts';
+import { allPages, unless } from '../../http/answer.ts';
 import { AdfNode } from './adf.ts';
-import { batches, byToken, nullIfRefused, parsed, Time } from './client.ts';
+import { batches, parsed, Time } from './client.ts';
 import { ENDINGS, endingLabel } from './jql.ts';
 import { type Site, Someone } from './site.ts';
 
@@ -63,13 +64,13 @@ export function endingIn({ options }: Site, labels: string[]): Ending | undefine
 export async function search<T>(site: Site, jql: string, { shape, asked }: Selection<T>): Promise<T[]> {
   const Page = z.object({ issues: z.array(shape), nextPageToken: z.string().nullish() });
   const run = (reconcileIssues: number[]) =>
-    byToken(async (nextPageToken) => {
+    allPages(async (nextPageToken?: string) => {
       const request = { jql, ...asked, maxResults: 100, nextPageToken, reconcileIssues };
       const page = await parsed(Page, site.client.issueSearch.searchForIssuesUsingJqlEnhancedSearchPost(request));
-      return { items: page.issues, nextPageToken: page.nextPageToken };
+      return [page.issues, page.nextPageToken];
     });
   const changed = [...site.changed.keys()].map(Number);
-  const found = changed.length > 0 ? await run(changed).catch(nullIfRefused(400, 404)) : await run([]);
+  const found = changed.length > 0 ? await unless([400, 404], run(changed)) : await run([]);
   if (found) return found;
   // One of them may have been deleted since, which spoils the whole search.
   site.changed.clear();
@@ -99,7 +100,7 @@ export async function fetchAll<T>({ client }: Site, idsOrKeys: string[], { shape
 export async function issueByKey(site: Site, key: string): Promise<Issue | null> {
   if (!/^[A-Z][A-Z0-9_]*-\d+$/.test(key)) return null;
   const answer = site.client.issues.getIssue({ issueIdOrKey: key, ...WholeIssue.asked });
-  const issue = await parsed(WholeIssue.shape, answer).catch(nullIfRefused(404));
+  const issue = await unless([404], parsed(WholeIssue.shape, answer));
   if (!issue) await site.confirmAccess();
   return issue;
 }

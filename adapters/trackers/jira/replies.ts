@@ -1,8 +1,9 @@
 import { LRUCache } from 'lru-cache';
 import * as z from 'zod';
 import type { TrackerReply } from '../../../domain/ports/tracker.ts';
+import { unless } from '../../http/answer.ts';
 import { type Command, commandsIn } from '../commands.ts';
-import { nullIfRefused, Time } from './client.ts';
+import { Time } from './client.ts';
 import { issueWith, search } from './issues.ts';
 import { cardsQuery } from './jql.ts';
 import type { Site } from './site.ts';
@@ -25,12 +26,12 @@ export class Replies {
     const { site } = this;
     if (cursor === null) {
       await site.confirmAccess();
-      return { replies: [], cursor: JSON.stringify({ since: site.client.serverTime, heard: [] }) };
+      return { replies: [], cursor: JSON.stringify({ since: site.client.http.serverTime, heard: [] }) };
     }
     const { since, heard } = Cursor.parse(JSON.parse(cursor));
     // A bare number is milliseconds since 1970. A date would be read in the account's time zone.
     const touched = await search(site, cardsQuery(site.options, `updated >= ${since}`), Touched);
-    const next = Math.max(since, site.client.serverTime - OVERLAP_MS);
+    const next = Math.max(since, site.client.http.serverTime - OVERLAP_MS);
 
     const said: (Command<JiraComment> & { key: string })[] = [];
     for (const { id, key, fields } of touched) {
@@ -52,8 +53,7 @@ export class Replies {
 
   async #commandsOn(id: string, updated: number): Promise<Command<JiraComment>[]> {
     const version = `${id} ${updated}`;
-    const commands =
-      this.#known.get(version) ?? commandsIn((await threadOf(this.site, id).catch(nullIfRefused(404))) ?? []);
+    const commands = this.#known.get(version) ?? commandsIn((await unless([404], threadOf(this.site, id))) ?? []);
     this.#known.set(version, commands);
     return commands;
   }

@@ -3,12 +3,12 @@ import { inertText } from '../../../domain/text/inert.ts';
 import { askMarkdown, reportMarkdown } from '../../../domain/text/report.ts';
 import type { Report } from '../../../domain/work-item/report.ts';
 import { hasEnded } from '../../../domain/work-item/stage.ts';
+import { unless } from '../../http/answer.ts';
 import { RateLimitError } from '../../http/back-off.ts';
 import { askMark, lastAskId } from '../commands.ts';
 import { hasMark, type Mark } from '../marks.ts';
 import { type AdfDocument, plainText } from './adf.ts';
 import type { Cards } from './cards.ts';
-import { nullIfRefused } from './client.ts';
 import { findLabel, type Issue, issueByKey } from './issues.ts';
 import { ENDINGS, endingLabel } from './jql.ts';
 import type { Site } from './site.ts';
@@ -43,7 +43,7 @@ export async function ensureReport(site: Site, cards: Cards, report: Report): Pr
 
 export async function ensureNote(site: Site, key: string, { id, text }: { id: string; text: string }): Promise<void> {
   const mark = { kind: 'note', id };
-  const thread = await threadOf(site, key).catch(nullIfRefused(404));
+  const thread = await unless([404], threadOf(site, key));
   if (thread && !thread.some((comment) => hasMark(comment, mark))) await post(site, key, commentOf(mark, text, key));
 }
 
@@ -63,9 +63,14 @@ async function ensureStatus(site: Site, issue: Issue, thread: JiraComment[], rep
   if (pullRequest && !status?.body.includes(pullRequest.url)) {
     // Jira updates a link whose global id it has. Linking can be switched off, and the comment has the address too.
     const object = { url: pullRequest.url, title: `Pull request ${pullRequest.number}` };
-    await site.client.issueRemoteLinks
-      .createOrUpdateRemoteIssueLink({ issueIdOrKey: issue.id, globalId: pullRequest.url, object })
-      .catch(nullIfRefused());
+    await unless(
+      'refused',
+      site.client.issueRemoteLinks.createOrUpdateRemoteIssueLink({
+        issueIdOrKey: issue.id,
+        globalId: pullRequest.url,
+        object,
+      }),
+    );
   }
   // The ask has a comment of its own, which ties each reply to the ask above it.
   const body = commentOf(STATUS, reportMarkdown({ ...report, ask: null }, commentCommands), key);

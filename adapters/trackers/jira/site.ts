@@ -2,7 +2,8 @@ import { LRUCache } from 'lru-cache';
 import * as z from 'zod';
 import { PermanentError } from '../../../domain/faults.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
-import { JiraClient, nullIfRefused, parsed } from './client.ts';
+import { unless } from '../../http/answer.ts';
+import { JiraClient, parsed } from './client.ts';
 import { offeredQuery } from './jql.ts';
 import type { JiraOptions } from './options.ts';
 
@@ -36,18 +37,14 @@ export class Site {
   /** The ids of issues that have just changed. A search is asked to bring up to 50 of them up to date. */
   readonly changed = new LRUCache<string, true>({ max: 50, ttl: FRESH_MS });
   readonly #assignable = new LRUCache<string, boolean>({ max: 5000, ttl: FRESH_MS });
-  #client: JiraClient | undefined;
+  readonly client: JiraClient;
   #latest: { at: number; access: Access } | undefined;
 
   constructor(
     readonly options: JiraOptions,
-    private readonly surroundings: Surroundings,
-  ) {}
-
-  /** Made at its first use, so that a missing credential is a fault of that call. */
-  get client(): JiraClient {
-    this.#client ??= new JiraClient(this.options, this.surroundings);
-    return this.#client;
+    surroundings: Surroundings,
+  ) {
+    this.client = new JiraClient(options, surroundings);
   }
 
   async access(): Promise<Access> {
@@ -58,8 +55,9 @@ export class Site {
   async confirmAccess(): Promise<Access> {
     const { client, options } = this;
     const me = await parsed(Person, client.myself.getCurrentUser());
-    const project = await parsed(Project, client.projects.getProject({ projectIdOrKey: options.project })).catch(
-      nullIfRefused(403, 404),
+    const project = await unless(
+      [403, 404],
+      parsed(Project, client.projects.getProject({ projectIdOrKey: options.project })),
     );
     if (project?.key !== options.project) {
       throw new PermanentError(

@@ -1,7 +1,7 @@
-import { verify } from '@octokit/webhooks-methods';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import type { Tracker } from '../../../domain/ports/tracker.ts';
-import { optionalSecret } from '../../http/secret.ts';
+import { attempt } from '../../attempts.ts';
+import { isSigned, optionalSecret } from '../../http/credential.ts';
 import { Cards } from './cards.ts';
 import { diagnose } from './diagnose.ts';
 import { ensureIssue } from './filing.ts';
@@ -31,12 +31,9 @@ export function createJiraTracker(options: JiraOptions, surroundings: Surroundin
       ensureComment: (key, comment) => ensureNote(site, key, comment),
     },
     async receive({ headers, body }) {
-      const text = Buffer.from(body).toString();
-      // Jira signs as GitHub does, under another header.
-      const signature = headers['x-hub-signature'] ?? '';
-      if (!webhookSecret || !(await verify(webhookSecret, text, signature).catch(() => false))) return 'forged';
+      if (!(await isSigned(body, webhookSecret, headers['x-hub-signature']))) return 'forged';
       // The poll that follows would outrun Jira's index.
-      const id = issueIdIn(text);
+      const id = attempt(() => issueIdIn(Buffer.from(body).toString()));
       if (id) site.changed.set(id, true);
       return 'genuine';
     },
@@ -45,10 +42,6 @@ export function createJiraTracker(options: JiraOptions, surroundings: Surroundin
 }
 
 function issueIdIn(delivery: string): string | undefined {
-  try {
-    const { webhookEvent, issue } = JSON.parse(delivery);
-    return webhookEvent === 'jira:issue_deleted' ? undefined : /^\d{1,15}$/.exec(issue.id)?.[0];
-  } catch {
-    return undefined;
-  }
+  const { webhookEvent, issue } = JSON.parse(delivery);
+  return webhookEvent === 'jira:issue_deleted' ? undefined : /^\d{1,15}$/.exec(issue.id)?.[0];
 }

@@ -1,10 +1,7 @@
-import { LinearClient } from '@linear/sdk';
+import { type LinearDocument, LinearGraphQLClient, Request } from '@linear/sdk';
 import * as z from 'zod';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
-import { schemaProblems } from '../../../domain/schemas/problems.ts';
-import { type Credential, credentialOf, TIMEOUT_MS } from './credential.ts';
-import type { LinearOptions } from './options.ts';
-import { AlreadyExists, faultOf, nullOn, Unauthenticated } from './refusal.ts';
+import { parsed, unless } from '../../http/answer.ts';
+import type { Http } from '../../http/client.ts';
 
 type Variables = Record<string, unknown>;
 
@@ -34,44 +31,51 @@ export function pageOf<T>({ fields, shape }: Selection<T>): Selection<Page<T>> {
 export const Id = z.object({ id: z.string() });
 export const Time = z.string().transform((text) => Date.parse(text));
 
-const FILTERS = {
-  issues: 'IssueFilter',
-  comments: 'CommentFilter',
-  agentActivities: 'AgentActivityFilter',
-  issueLabels: 'IssueLabelFilter',
-  users: 'UserFilter',
-} as const;
+interface Filters {
+  issues: LinearDocument.IssueFilter;
+  comments: LinearDocument.CommentFilter;
+  agentActivities: LinearDocument.AgentActivityFilter;
+  issueLabels: LinearDocument.IssueLabelFilter;
+  users: LinearDocument.UserFilter;
+}
 
-type Creatable = 'issue' | 'comment' | 'attachment' | 'agentActivity' | 'issueLabel';
+interface Creations {
+  issue: LinearDocument.IssueCreateInput;
+  comment: LinearDocument.CommentCreateInput;
+  attachment: LinearDocument.AttachmentCreateInput;
+  agentActivity: LinearDocument.AgentActivityCreateInput;
+  issueLabel: LinearDocument.IssueLabelCreateInput;
+}
+
+interface Updates {
+  issue: LinearDocument.IssueUpdateInput;
+  comment: LinearDocument.CommentUpdateInput;
+}
 
 const Succeeded = z.object({ result: z.object({ success: z.literal(true) }) });
 const capitalised = (word: string) => word.charAt(0).toUpperCase() + word.slice(1);
 
-/** Narrow queries through the SDK's transport. Its generated ones ask for every field, which the quota charges for. */
+/** The SDK's client, paging and input types, with narrow queries: its own ask for every field, at a cost in quota. */
 export class Api {
-  /** Linear's clock at its latest answer. Comments are stamped by that clock, and ours may differ. */
-  serverTime: number | null = null;
-  #credential: Credential | undefined;
+  readonly #client: LinearGraphQLClient;
+  readonly #pager = new Request((query, variables) => this.#client.request(query, variables));
 
-  constructor(
-    private readonly options: LinearOptions,
-    private readonly surroundings: Surroundings,
-  ) {}
+  constructor(readonly http: Http) {
+    this.#client = new LinearGraphQLClient(http.service.root, { fetch: http.fetch });
+  }
 
-  async request<T>(query: string, variables: Variables, shape: z.ZodType<T>): Promise<T> {
-    const parsed = shape.safeParse(await this.#send(query, variables, true));
-    if (parsed.success) return parsed.data;
-    throw new Error(`Linear's answer has an unexpected shape: ${schemaProblems(parsed.error)[0]}`);
+  request<T>(query: string, variables: Variables, shape: z.ZodType<T>): Promise<T> {
+    return parsed(shape, this.#client.request(query, variables), this.http.service);
   }
 
   /** All that matches a filter. Linear charges for `size` nodes on each page, however few there are. */
-  async find<T>(list: keyof typeof FILTERS, filter: Variables, node: Selection<T>, size = 50): Promise<T[]> {
+  async find<L extends keyof Filters, T>(list: L, filter: Filters[L], node: Selection<T>, size = 50): Promise<T[]> {
     const page = pageOf(node);
-    const query = `query ${capitalised(list)}($filter: ${FILTERS[list]}, $after: String) {
+    const query = `query ${capitalised(list)}($filter: ${capitalised(list).replace(/ies$/, 'y').replace(/s$/, '')}Filter, $after: String) {
       page: ${list}(filter: $filter, first: ${size}, after: $after) { ${page.fields} }
     }`;
     const shape = z.object({ page: page.shape });
-    return allPages(async (after) => (await this.request(query, { filter, after }, shape)).page);
+    return this.#all(async (after) => (await this.request(query, { filter, after }, shape)).page);
   }
 
   /** All of a list that belongs to an issue or a team. `first` is its first page, where that came with its owner. */
@@ -81,17 +85,19 @@ export class Api {
       owner: ${owner}(id: $id) { page: ${list}(first: 100, after: $after) { ${page.fields} } }
     }`;
     const shape = z.object({ owner: z.object({ page: page.shape }) });
-    return allPages(async (after) => (await this.request(query, { id, after }, shape)).owner.page, first);
+    return this.#all(async (after) =>
+      first && !after ? structuredClone(first) : (await this.request(query, { id, after }, shape)).owner.page,
+    );
   }
 
   /** Linear refuses a second object with the same `id`, so a write whose answer was lost is safe to repeat. */
-  async ensure(kind: Creatable, input: Variables): Promise<void> {
+  async ensure<K extends keyof Creations>(kind: K, input: Creations[K]): Promise<void> {
     const name = `${capitalised(kind)}Create`;
     const query = `mutation ${name}($input: ${name}Input!) { result: ${kind}Create(input: $input) { success } }`;
-    await this.request(query, { input }, Succeeded).catch(nullOn(AlreadyExists));
+    await unless([409], this.request(query, { input }, Succeeded));
   }
 
-  async update(kind: 'issue' | 'comment', id: string, input: Variables): Promise<void> {
+  async update<K extends keyof Updates>(kind: K, id: string, input: Updates[K]): Promise<void> {
     const name = `${capitalised(kind)}Update`;
     const query = `mutation ${name}($id: String!, $input: ${name}Input!) {
       result: ${kind}Update(id: $id, input: $input) { success }
@@ -99,32 +105,8 @@ export class Api {
     await this.request(query, { id, input }, Succeeded);
   }
 
-  async #send(query: string, variables: Variables, mayRenew: boolean): Promise<unknown> {
-    this.#credential ??= credentialOf(this.options, this.surroundings);
-    const credential = this.#credential;
-    credential.backOff.check();
-    const header = await credential.header();
-    const signal = AbortSignal.timeout(TIMEOUT_MS);
-    const { client } = new LinearClient({ apiUrl: this.options.apiUrl, apiKey: header, signal });
-    try {
-      const { data, headers } = await client.rawRequest(query, variables);
-      credential.backOff.succeeded();
-      this.serverTime = Date.parse(headers?.get('date') ?? '') || Date.now();
-      return data;
-    } catch (error) {
-      const fault = faultOf(error, credential);
-      if (!(fault instanceof Unauthenticated && mayRenew && credential.discard(header))) throw fault;
-      return this.#send(query, variables, false);
-    }
+  /** The SDK's type asks for one of its models, though its paging reads only `nodes` and `pageInfo`. */
+  #all<T>(read: (after?: string) => Promise<Page<T>>): Promise<T[]> {
+    return this.#pager.paginate(({ after }: { after?: string }) => read(after) as never, {}) as Promise<T[]>;
   }
-}
-
-async function allPages<T>(next: (after: string | null) => Promise<Page<T>>, first?: Page<T>): Promise<T[]> {
-  let page = first ?? (await next(null));
-  const nodes = [...page.nodes];
-  while (page.pageInfo.hasNextPage) {
-    page = await next(page.pageInfo.endCursor);
-    nodes.push(...page.nodes);
-  }
-  return nodes;
 }

@@ -1,9 +1,9 @@
 import { messageOf, PermanentError } from '../../../domain/faults.ts';
 import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
 import { STAGES } from '../../../domain/work-item/stage.ts';
+import { Refusal } from '../../http/answer.ts';
 import type { Cards } from './cards.ts';
 import { idFor } from './ids.ts';
-import { NotFound } from './refusal.ts';
 import { stateFor, unusableChoices } from './states.ts';
 import { type Linear, Person, type Workspace } from './workspace.ts';
 
@@ -31,7 +31,7 @@ async function writeAccess({ api }: Linear): Promise<Diagnosis> {
     await api.update('comment', idFor('note', 'doctor'), { body: 'Jidoka' });
   } catch (error) {
     if (!(error instanceof PermanentError)) throw error;
-    if (!(error instanceof NotFound)) {
+    if (!(error instanceof Refusal && error.status === 404)) {
       return { level: 'error', subject, text: error.message, fix: 'Give the credential the `write` scope.' };
     }
   }

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { SPECIAL_LABELS } from '../../../domain/work-item/labels.ts';
+import { unless } from '../../http/answer.ts';
 import { Id, pageOf, selection } from './api.ts';
-import { NotFound, nullOn } from './refusal.ts';
 import { CLOSING } from './states.ts';
 import { type Linear, Person, type Workspace } from './workspace.ts';
 
@@ -83,9 +83,14 @@ export async function issueByKey(linear: Linear, key: string): Promise<Issue | n
 /** Null when it has been deleted. */
 export async function issueById(linear: Linear, id: string): Promise<Issue | null> {
   const { fields, shape } = issueSelection(linear.options.label);
-  const answer = await linear.api
-    .request(`query Issue($id: String!) { issue(id: $id) { ${fields} } }`, { id }, z.object({ issue: shape }))
-    .catch(nullOn(NotFound));
+  const answer = await unless(
+    [404],
+    linear.api.request(
+      `query Issue($id: String!) { issue(id: $id) { ${fields} } }`,
+      { id },
+      z.object({ issue: shape }),
+    ),
+  );
   // Linear says the same of an issue that we may no longer see. This throws then, rather than drop the card.
   if (!answer) await linear.refresh();
   return answer && !answer.issue.trashed ? answer.issue : null;

@@ -2,9 +2,9 @@ import * as z from 'zod';
 import type { TrackerReply } from '../../../domain/ports/tracker.ts';
 import { parseComment } from '../../../domain/text/commands.ts';
 import { type Intent, intentOf } from '../../../domain/work-item/reply.ts';
+import { unless } from '../../http/answer.ts';
 import { Id, selection, Time } from './api.ts';
 import { offeredFilter } from './issues.ts';
-import { NotFound, nullOn } from './refusal.ts';
 import { type ShownAsk, type Thread, threadOf } from './thread.ts';
 import { type Linear, Person, type Workspace } from './workspace.ts';
 
@@ -52,7 +52,7 @@ interface Remark {
 
 export async function repliesSince(linear: Linear, cursor: string | null) {
   const workspace = await (cursor === null ? linear.refresh() : linear.workspace());
-  const now = linear.api.serverTime ?? Date.now();
+  const now = linear.api.http.serverTime;
   if (cursor === null) return { replies: [], cursor: JSON.stringify({ since: now, heard: [] }) };
 
   const { since, heard } = Cursor.parse(JSON.parse(cursor));
@@ -64,7 +64,7 @@ export async function repliesSince(linear: Linear, cursor: string | null) {
   const replies: TrackerReply[] = [];
   const threads = new Map<string, Thread | null>();
   for (const { id, at, issue, person, intent } of remarks.filter(({ id }) => !heard.includes(id))) {
-    const thread = threads.get(issue.id) ?? (await threadOf(linear, issue.id).catch(nullOn(NotFound)));
+    const thread = threads.get(issue.id) ?? (await unless([404], threadOf(linear, issue.id)));
     threads.set(issue.id, thread);
     if (!thread) continue;
     const ask = thread.asks.findLast(({ comment }) => comment.createdAt < at);
@@ -88,7 +88,7 @@ function commandIn(body: string) {
   return parseComment(body.trim().replace(/^`([^`]+)`$/, '$1'));
 }
 
-async function commands(linear: Linear, workspace: Workspace, createdAt: object): Promise<Remark[]> {
+async function commands(linear: Linear, workspace: Workspace, createdAt: { gte: string }): Promise<Remark[]> {
   const or = ['/jidoka', '`/jidoka'].map((start) => ({ body: { startsWithIgnoreCase: start } }));
   const comments = await linear.api.find(
     'comments',
@@ -102,7 +102,11 @@ async function commands(linear: Linear, workspace: Workspace, createdAt: object)
   });
 }
 
-async function prompts(linear: Linear, { me, team, isAgent }: Workspace, createdAt: object): Promise<Remark[]> {
+async function prompts(
+  linear: Linear,
+  { me, team, isAgent }: Workspace,
+  createdAt: { gte: string },
+): Promise<Remark[]> {
   if (!isAgent) return [];
   const found = await linear.api.find('agentActivities', { createdAt, type: { eq: 'prompt' } }, Prompt);
   return found.flatMap(({ id, createdAt: at, signal, user: person, sourceComment, agentSession, content }) => {

@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import { code } from '../../../domain/text/markdown.ts';
+import { unless } from '../../http/answer.ts';
 import { Id } from './api.ts';
 import type { Cards } from './cards.ts';
 import { idFor } from './ids.ts';
-import { NotFound, nullOn } from './refusal.ts';
 import { openAsk, threadOf } from './thread.ts';
 import type { Linear } from './workspace.ts';
 
@@ -27,7 +27,7 @@ const Newest = z.object({ agentSessions: z.object({ nodes: z.array(Session) }) }
 /** Adds an activity to a session, once for each `about`. */
 export async function ensureActivity({ api }: Linear, sessionId: string, about: string, content: Activity) {
   const input = { id: idFor('activity', sessionId, about), agentSessionId: sessionId, content };
-  await api.ensure('agentActivity', input).catch(nullOn(NotFound));
+  await unless([404], api.ensure('agentActivity', input));
 }
 
 /** Answers the team's new sessions. Linear calls an agent unresponsive after ten seconds. */

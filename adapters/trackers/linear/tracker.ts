@@ -3,9 +3,10 @@ import { LinearWebhookClient } from '@linear/sdk/webhooks';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import type { Tracker } from '../../../domain/ports/tracker.ts';
 import type { Webhook } from '../../../domain/ports/webhook.ts';
-import { optionalSecret } from '../../http/secret.ts';
+import { optionalSecret } from '../../http/credential.ts';
 import { Api } from './api.ts';
 import { Cards } from './cards.ts';
+import { connectLinear } from './connection.ts';
 import { diagnose } from './diagnose.ts';
 import type { LinearOptions } from './options.ts';
 import { repliesSince } from './replies.ts';
@@ -17,7 +18,7 @@ import { Linear } from './workspace.ts';
 const ACKNOWLEDGE_MS = 2000;
 
 export function createLinearTracker(options: LinearOptions, surroundings: Surroundings): Tracker {
-  const linear = new Linear(new Api(options, surroundings), options);
+  const linear = new Linear(new Api(connectLinear(options, surroundings)), options);
   const cards = new Cards(linear);
   const webhookSecret = optionalSecret(surroundings, options.webhookSecretEnv);
   // A courtesy that the next poll tries again, so its failure holds up no card.
