@@ -1,6 +1,8 @@
 import { Context } from '@temporalio/activity';
 import { ApplicationFailure } from '@temporalio/common';
 import { messageOf, PermanentError } from '../domain/faults.ts';
+import { SLOT_WAIT } from '../domain/policy.ts';
+import { durationText } from '../domain/text/markdown.ts';
 
 /** A cancel reaches an activity only in the answer to a heartbeat. */
 const QUICK_BEAT = 1000;
@@ -13,27 +15,45 @@ export interface Heartbeat {
   queued: boolean;
 }
 
-/** Runs an activity's body with a heartbeat, and masks the message of what it throws. */
+/**
+ * Runs an activity's body with a heartbeat, and masks the message of what it throws. A `seldom` one beats as little
+ * as it may, and has to learn of a cancel in another way.
+ */
 export async function withHeartbeat<T>(
   mask: (text: string) => string,
   body: (heartbeat: Heartbeat) => Promise<T>,
+  pace: 'quick' | 'seldom' = 'quick',
 ): Promise<T> {
   const context = Context.current();
-  const heartbeat: Heartbeat = { signal: context.cancellationSignal, queued: false };
-  const slowBeat = (context.info.heartbeatTimeoutMs ?? QUICK_BEAT) / 3;
+  const { heartbeatTimeoutMs = QUICK_BEAT, startToCloseTimeoutMs: allowed } = context.info;
+  // Temporal cannot tell work from a wait for a slot, so the limit on the work is kept here.
+  const limit = allowed > SLOT_WAIT ? allowed - SLOT_WAIT : allowed;
+  const { cancellationSignal: cancelled } = context;
+  const stop = new AbortController();
+  const heartbeat: Heartbeat = { signal: stop.signal, queued: false };
+  if (cancelled.aborted) stop.abort(cancelled.reason);
+  cancelled.addEventListener('abort', () => stop.abort(cancelled.reason));
+  const slowBeat = heartbeatTimeoutMs / 3;
+  const tick = pace === 'seldom' ? heartbeatTimeoutMs * 0.8 : Math.min(QUICK_BEAT, slowBeat);
   let beatAt = 0;
-  const timer = setInterval(
-    () => {
+  let worked = 0;
+  let timer: NodeJS.Timeout | undefined;
+  const overdue = new Promise<never>((_, reject) => {
+    timer = setInterval(() => {
+      if (!heartbeat.queued) worked += tick;
+      if (worked > limit) {
+        reject(new Error(`The step was stopped after ${durationText(limit)} of work.`));
+        stop.abort();
+      }
       if (heartbeat.queued && Date.now() - beatAt < slowBeat) return;
       beatAt = Date.now();
       context.heartbeat(heartbeat.details);
-    },
-    Math.min(QUICK_BEAT, slowBeat),
-  );
+    }, tick);
+  });
   try {
-    return await body(heartbeat);
+    return await Promise.race([body(heartbeat), overdue]);
   } catch (error) {
-    heartbeat.signal.throwIfAborted();
+    cancelled.throwIfAborted();
     throw ApplicationFailure.create({
       message: mask(messageOf(error)),
       nonRetryable: error instanceof PermanentError,

@@ -1,5 +1,5 @@
 import type { Work } from '../domain/card/work.ts';
-import type { Need } from '../domain/fleet.ts';
+import type { HostReport, Need } from '../domain/fleet.ts';
 import type { Filed } from '../domain/plan/state.ts';
 import type { RedBase, Settings } from '../domain/policy.ts';
 import type { Occasion } from '../domain/ports/chat.ts';
@@ -43,6 +43,11 @@ export interface HostActivities {
   rollBack(deployment: release.Deployment): Promise<string>;
 }
 
+/** What the fleet asks of a host. */
+export interface PresenceActivities {
+  rollCall(): Promise<HostReport>;
+}
+
 export interface WatchOrder {
   project: string;
   settings: Settings;
@@ -55,8 +60,6 @@ export interface ControlActivities {
   /** Polls the tracker and the pull requests for a while, or until it is cancelled. Gives the new cursor. */
   watch(order: WatchOrder): Promise<string | null>;
   place(need: Need, card: CardId | null): Promise<string | null>;
-  /** Ends when the project is not paused. */
-  awaitResume(project: string): Promise<void>;
   /** Writes the card's record and its report in the tracker. `ended` writes its ending. */
   report(card: CardId, ended: boolean): Promise<void>;
   /** Brings the card's chat thread up to date, and gives what the chat wants to be told next time. */

@@ -18,6 +18,7 @@ export const ProjectKeys = z.strictObject({
   base: z
     .string()
     .regex(/^(?![-/])(?!.*\.\.)[^\s~^:?*[\\]+$/, 'expected the name of a branch, such as "main"')
+    .overwrite((name) => name.replace(/^refs\/heads\/(?=.)/, ''))
     .optional()
     .describe("The branch that cards land on. By default, the remote's default branch."),
   tracker: choiceOf<Tracker>()(TRACKERS, 'list').prefault({ kind: 'files' }).describe('Where cards live.'),
@@ -73,8 +74,9 @@ export const ProjectKeys = z.strictObject({
       gate: time('30m', 'How long one command of the set-up or the gate may take.'),
       checks: time('1h', 'How long hosted checks have to report before the card parks.'),
       grace: time('1m', 'Where no checks are named or required: how long late ones have to register.'),
-      host: time('1m', 'How long a host may be silent before its cards go elsewhere.'),
+      host: time('1m', 'How long a worker may be silent before its cards or its poll go elsewhere.'),
       health: time('2m', 'How long a release has to become healthy.'),
+      call: time('10m', 'How long one call to a tracker, a chat, a code host or the artifact store may take.'),
     })
     .prefault({}),
   poll: Duration.optional().describe(

@@ -1,5 +1,9 @@
+import { hashOf } from './hash.ts';
+
 /** How many reports a host may miss before it is taken for lost. */
 const MISSED_REPORTS = 3;
+/** Temporal Cloud bills each report, so an idle host with no news sends one only in this many intervals. */
+const IDLE_INTERVALS = 30;
 const FORGET_AFTER = 7 * 86_400_000;
 
 export interface HostReport {
@@ -10,7 +14,7 @@ export interface HostReport {
   agents: { slots: number; busy: number };
   gates: { slots: number; busy: number };
   worktrees: number;
-  /** Milliseconds until its next report. Zero when it is shutting down. */
+  /** Milliseconds between its reports while it is busy. Zero when it is shutting down. */
   interval: number;
   /** Standing warnings, such as a missing sandbox. */
   warnings: string[];
@@ -23,6 +27,8 @@ export interface Host extends HostReport {
   refusing: boolean;
   /** Cards placed on it since its last report, which that report does not count. */
   placed: number;
+  /** It was idle, and did not answer when it was looked for. */
+  silent?: boolean;
 }
 
 export interface Need {
@@ -32,8 +38,20 @@ export interface Need {
   prefer: string | null;
 }
 
+const isIdle = ({ agents, gates }: HostReport): boolean => agents.busy + gates.busy === 0;
+
+/** A host that is alive but not recent has to answer a roll call before it gets a card. */
+export const isRecent = (host: Host, now: number): boolean => now - host.reportedAt < host.interval * MISSED_REPORTS;
+
 export function isAlive(host: Host, now: number): boolean {
-  return now - host.reportedAt < host.interval * MISSED_REPORTS;
+  return !host.silent && isRecent(host, now - (isIdle(host) ? host.interval * IDLE_INTERVALS : 0));
+}
+
+/** Whether a host that the fleet has as `known` has to send this report. `draining` is what it was last told. */
+export function isDue(report: HostReport, draining: boolean, known: Host | undefined, now: number): boolean {
+  if (!known || known.silent || !isIdle(report)) return true;
+  const same = hashOf(known) === hashOf({ ...known, ...report, draining, refusing: draining, placed: 0 });
+  return !same || now - known.reportedAt >= report.interval * IDLE_INTERVALS;
 }
 
 /** The hosts after a report, by name. One that has been silent for a week is forgotten. */

@@ -3,6 +3,7 @@
 import { backoff, type Policy } from './policy.ts';
 import type { Fault, LandResult, Ticket } from './steps.ts';
 import { say } from './text/asks.ts';
+import type { CardId } from './work-item/names.ts';
 
 export interface Entry {
   ticket: Ticket;
@@ -22,6 +23,11 @@ export interface Queue {
   entries: Entry[];
   /** How many are gated at once. Null: as many as the policy allows. */
   window: number | null;
+}
+
+export interface Withdrawal {
+  card: CardId;
+  ticket: string;
 }
 
 export const EMPTY_QUEUE: Queue = { entries: [], window: null };

@@ -5,7 +5,8 @@ export type Autonomy = (typeof AUTONOMY_LEVELS)[number];
 export interface Policy {
   autonomy: Autonomy;
   retry: { attempts: number; backoff: number };
-  timeouts: { turn: number; gate: number; checks: number; grace: number; host: number; health: number };
+  /** A policy that 0.1.0 stored has no `call`. */
+  timeouts: Record<'turn' | 'gate' | 'checks' | 'grace' | 'host' | 'health', number> & { call?: number };
   budget: { turnUsd: number; cardUsd: number; planUsd: number; dayUsd: number; upkeepUsd: number };
   /** The reviewers, in the order in which they vote. Shadows come last. */
   panel: Seat[];
@@ -57,6 +58,18 @@ export const REPAIRS = 3;
 export const FIX_ROUNDS = 2;
 export const DISPUTES = 2;
 export const LONGEST_BACKOFF = 10 * 60_000;
+
+export const CALL_TIMEOUT = 10 * 60_000;
+/** One activity polls this long, so that an idle project adds next to nothing to its history. */
+export const POLL_SHIFT = 30 * 60_000;
+/** How long a step may wait for its slots on a full host. */
+export const SLOT_WAIT = 7 * 86_400_000;
+
+/** How long an activity may work. Each call, command and turn in it has a limit of its own, which comes first. */
+export function workLimit({ timeouts }: Policy, worker: 'control' | 'host'): number {
+  const calls = 6 * Math.max(timeouts.call ?? 0, CALL_TIMEOUT);
+  return worker === 'control' ? calls : calls + timeouts.turn + 20 * timeouts.gate + 4 * timeouts.health;
+}
 
 /** The wait after the `count`th failure in a row. */
 export function backoff({ retry }: Policy, count: number): number {

@@ -5,9 +5,11 @@ import { findBase } from '../adapters/local/git/remote.ts';
 import { gitIn } from '../adapters/local/git/run.ts';
 import type { TemporalGateway } from '../workflows/gateway.ts';
 import { digestActivities, scheduleDigests } from './digest.ts';
+import { sharedQueueName } from './merge-queues.ts';
 import { lookUp, type Project, type Wiring } from './projects.ts';
 import { Replaceable } from './replaceable.ts';
 import type { Upgrade } from './temporal/upgrade.ts';
+import { within } from './timeouts.ts';
 import { scheduleUpkeep, upkeepActivities } from './upkeep.ts';
 import { type Reconfigurable, type Running, startWorker, workflowBundle } from './worker.ts';
 
@@ -21,6 +23,8 @@ export async function startControl(
   upgrade: Upgrade,
 ): Promise<Running & Reconfigurable> {
   const steps = new Replaceable({ activities: await activitiesFor(wiring, gateway) });
+  // First, so that a merge queue knows of every queue that it replaces before it lands anything.
+  await configure(wiring, gateway);
   const worker = await startWorker(wiring, {
     taskQueue: gateway.factory,
     workflowBundle: await workflowBundle(wiring),
@@ -31,20 +35,12 @@ export async function startControl(
     stickyQueueScheduleToStartTimeout: '2s',
   });
   upgrade.superseded.then(worker.stop);
-  try {
-    await configure(wiring, gateway);
-  } catch (error) {
-    await worker.stop();
-    throw error;
-  }
 
   async function prepare(next: Wiring): Promise<() => Promise<void>> {
     const activities = await activitiesFor(next, gateway);
     return async () => {
       steps.replace({ activities });
       await configure(next, gateway);
-      // A poll that is under way still has the old tracker.
-      await Promise.all(next.projects.map(({ name }) => gateway.poll(name)));
     };
   }
   return { ...worker, prepare };
@@ -66,17 +62,26 @@ async function activitiesFor(
 }
 
 async function configure(wiring: Wiring, gateway: TemporalGateway): Promise<void> {
-  for (const { name, policy } of wiring.projects) await gateway.configure(name, policy);
+  const branches = wiring.projects.map(({ options }) => options);
+  const policies = wiring.projects.map(async (project) => {
+    const landing = await sharedQueueName(project.options, branches, () => defaultBranch(wiring, project));
+    return [project.name, { ...project.policy, landing }] as const;
+  });
+  await Promise.all((await Promise.all(policies)).map(([name, policy]) => gateway.configure(name, policy)));
   await Promise.all([scheduleDigests(wiring, gateway.client, gateway.factory), scheduleUpkeep(wiring, gateway)]);
 }
 
-async function control({ config }: Wiring, project: Project): Promise<ControlledProject> {
-  const codeHost = await project.codeHost();
+async function defaultBranch({ config }: Wiring, { options, codeHost }: Project): Promise<string> {
+  const found = findBase(gitIn(config.env), await (await codeHost()).remote());
+  return (await within(options.timeouts.call, 'The repository', found)).branch;
+}
+
+async function control(wiring: Wiring, project: Project): Promise<ControlledProject> {
   let { base } = project.options;
   return {
     tracker: await project.tracker(),
-    codeHost,
+    codeHost: await project.codeHost(),
     chat: await project.chat(),
-    baseBranch: async () => (base ??= (await findBase(gitIn(config.env), await codeHost.remote())).branch),
+    baseBranch: async () => (base ??= await defaultBranch(wiring, project)),
   };
 }

@@ -14,6 +14,7 @@ import { agentRegistryFor } from './agent-registry.ts';
 import { unprobed } from './probes.ts';
 import type { Project } from './projects.ts';
 import { containmentFor } from './sandbox.ts';
+import { within } from './timeouts.ts';
 
 /** All that agents and a repository's commands get of the factory's environment. None of it is a credential. */
 const PASSED_ON =
@@ -77,7 +78,9 @@ export async function hostProject(
     close: async () => sandbox?.close(),
     agentFor(role, name) {
       const { agent, ...names } = registry.agentFor(role, name);
-      return { ...names, agent: { run: (request) => agent.run({ ...request, sandbox }) } };
+      // The turn's signal stops an agent sooner. This is for one that ignores it.
+      const limit = options.timeouts.turn + options.timeouts.call;
+      return { ...names, agent: { run: (request) => within(limit, 'The agent', agent.run({ ...request, sandbox })) } };
     },
     // A probe clears its warning while the host runs.
     get warnings() {

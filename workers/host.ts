@@ -51,7 +51,7 @@ export async function startHost(
     const steps = new Replaceable({ activities: createHostActivities(host), close });
     const worker = await startWorker(first, {
       taskQueue: ids.hostQueue(gateway.factory, presence.id),
-      activities: unlessDraining(steps.activities, () => presence.draining),
+      activities: { ...unlessDraining(steps.activities, () => presence.draining), rollCall: presence.rollCall },
       maxConcurrentActivityTaskExecutions: EVERY_TASK,
     });
     await presence.start();

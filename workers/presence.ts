@@ -3,7 +3,7 @@ import type PQueue from 'p-queue';
 import type { Host } from '../activities/workspace/host.ts';
 import { sweep } from '../activities/workspace/sweep.ts';
 import { messageOf } from '../domain/faults.ts';
-import type { HostReport } from '../domain/fleet.ts';
+import { type HostReport, isDue } from '../domain/fleet.ts';
 import type { TemporalGateway } from '../workflows/gateway.ts';
 import { logger } from './logger.ts';
 import type { Wiring } from './projects.ts';
@@ -64,8 +64,12 @@ export class Presence {
     return [...new Set(this.wiring.projects.flatMap(({ name }) => this.host.project(name).warnings))];
   }
 
+  readonly rollCall = (): Promise<HostReport> => this.report(this.stopped.signal.aborted ? 0 : this.interval);
+
   private async tell(): Promise<void> {
+    const known = await this.gateway.host(this.id);
     const report = await this.report(this.interval);
+    if (!isDue(report, this.draining, known, Date.now())) return;
     try {
       this.draining = await this.gateway.report(report);
       this.rejoined = false;

@@ -1,20 +1,20 @@
 import { join } from 'node:path';
-import { withoutPassword } from '../adapters/local/git/run.ts';
 import { maskFor } from '../adapters/local/secrets/mask.ts';
-import { build, CODE_HOSTS, TRACKERS } from '../config/kinds.ts';
+import { build, CODE_HOSTS, type Kind, TRACKERS } from '../config/kinds.ts';
 import type { LoadedConfig } from '../config/load.ts';
 import { CHATS } from '../config/operator.ts';
 import type { ProjectOptions } from '../config/project.ts';
 import { seatsOf } from '../config/roles.ts';
 import { ARTIFACT_STORES } from '../config/storage.ts';
 import { PermanentError } from '../domain/faults.ts';
-import { hashOf } from '../domain/hash.ts';
 import type { Policy } from '../domain/policy.ts';
 import type { Artifacts } from '../domain/ports/artifacts.ts';
 import type { Chat } from '../domain/ports/chat.ts';
 import type { CodeHost } from '../domain/ports/code-host.ts';
 import type { Tracker } from '../domain/ports/tracker.ts';
 import { routineSource, WATCHDOG } from '../domain/upkeep/inputs.ts';
+import { queueName } from './merge-queues.ts';
+import { withTimeout } from './timeouts.ts';
 
 /** A project's options with its adapters, each built when it is first asked for and then shared. */
 export interface Project {
@@ -35,14 +35,18 @@ export interface Wiring {
 }
 
 export async function wire(config: LoadedConfig): Promise<Wiring> {
-  const projects = Object.entries(config.projects).map(([name, options]) => ({
-    name,
-    options,
-    policy: policyOf(options),
-    tracker: once(() => build<Tracker>(TRACKERS, options.tracker, config, options.repo)),
-    codeHost: once(() => build<CodeHost>(CODE_HOSTS, options.codeHost, config, options.repo)),
-    chat: once(() => chatFor(config, options)),
-  }));
+  const projects = Object.entries(config.projects).map(([name, options]): Project => {
+    const open = async <Port extends object>(owner: string, kinds: Kind<Port>[], chosen: { kind: string }) =>
+      withTimeout(await build(kinds, chosen, config, options.repo), options.timeouts.call, owner);
+    return {
+      name,
+      options,
+      policy: policyOf(options),
+      tracker: once(() => open<Tracker>('tracker', TRACKERS, options.tracker)),
+      codeHost: once(() => open<CodeHost>('code host', CODE_HOSTS, options.codeHost)),
+      chat: once(async () => (options.chat ? open<Chat>('chat', CHATS, options.chat) : null)),
+    };
+  });
   const given = Object.assign({}, ...projects.map(({ options }) => options.env));
   return {
     config,
@@ -55,7 +59,6 @@ export async function wire(config: LoadedConfig): Promise<Wiring> {
 export function policyOf(options: ProjectOptions): Policy {
   const { autonomy, retry, timeouts, budget, labels, window, codeHost, tracker } = options;
   const pullRequests = 'port' in codeHost ? Boolean(codeHost.port.pullRequests) : codeHost.kind !== 'git';
-  const repository = withoutPassword(options.repo).replace(/(\.git)?\/*$/, '');
   return {
     autonomy,
     retry,
@@ -67,9 +70,9 @@ export function policyOf(options: ProjectOptions): Policy {
     poll: options.poll ?? (tracker.kind === 'files' && !pullRequests ? 1000 : 30_000),
     checks: options.checks ?? null,
     pullRequests,
-    chat: hasChat(options),
+    chat: options.chat !== undefined,
     labels,
-    landing: hashOf([repository, options.base ?? null], 12),
+    landing: queueName(options),
     window,
   };
 }
@@ -96,15 +99,10 @@ function once<T>(make: () => Promise<T>): () => Promise<T> {
   return () => (made ??= make());
 }
 
-export function artifactsFor(config: LoadedConfig): Promise<Artifacts> {
+export async function artifactsFor(config: LoadedConfig): Promise<Artifacts> {
   const { artifacts, stateDir } = config;
   const chosen =
     artifacts.kind === 'folder' ? { ...artifacts, dir: artifacts.dir ?? join(stateDir, 'artifacts') } : artifacts;
-  return build<Artifacts>(ARTIFACT_STORES, chosen, config);
-}
-
-export const hasChat = ({ chat }: ProjectOptions): boolean => chat !== undefined;
-
-export async function chatFor(config: LoadedConfig, { chat }: ProjectOptions): Promise<Chat | null> {
-  return chat ? build<Chat>(CHATS, chat, config) : null;
+  const limit = Math.max(...Object.values(config.projects).map(({ timeouts }) => timeouts.call));
+  return withTimeout(await build<Artifacts>(ARTIFACT_STORES, chosen, config), limit, 'artifact store');
 }

@@ -14,7 +14,7 @@ import type { Usage } from '../domain/budget/usage.ts';
 import type { News } from '../domain/card/news.ts';
 import { messageOf } from '../domain/faults.ts';
 import { tail } from '../domain/limits.ts';
-import type { Policy } from '../domain/policy.ts';
+import { POLL_SHIFT, type Policy, SLOT_WAIT, workLimit } from '../domain/policy.ts';
 import type { Fault } from '../domain/steps.ts';
 import type { UpkeepInput } from '../domain/upkeep/inputs.ts';
 import type { CardId } from '../domain/work-item/names.ts';
@@ -28,14 +28,23 @@ const RECORDED_FAULT = 'RecordedFault';
 const ONCE = {
   retry: { maximumAttempts: 1 },
   cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
-  // A step may wait any time for a slot, and the host enforces the real limits. The heartbeat tells if it lives.
-  startToCloseTimeout: '30 days',
 } as const;
 
 export const factory = (): string => workflowInfo().taskQueue;
 
 export function onControl(policy: Policy, summary: string): ControlActivities {
-  return proxyActivities({ ...ONCE, heartbeatTimeout: Math.min(HEARTBEAT, policy.timeouts.host), summary });
+  const heartbeatTimeout = Math.min(HEARTBEAT, policy.timeouts.host);
+  return proxyActivities({ ...ONCE, startToCloseTimeout: workLimit(policy, 'control'), heartbeatTimeout, summary });
+}
+
+/** The poll never ends, and Temporal Cloud bills each heartbeat, so it may be silent for as long as a host. */
+export function onWatch(policy: Policy): Pick<ControlActivities, 'watch'> {
+  return proxyActivities({
+    ...ONCE,
+    startToCloseTimeout: POLL_SHIFT + policy.poll + workLimit(policy, 'control'),
+    heartbeatTimeout: policy.timeouts.host,
+    summary: 'Watching the tracker.',
+  });
 }
 
 /** A host takes every task at once and queues it inside, so one that is not taken means a host that is gone. */
@@ -44,6 +53,7 @@ export function onHost(host: string, policy: Policy, summary: string): HostActiv
     ...ONCE,
     taskQueue: ids.hostQueue(factory(), host),
     scheduleToStartTimeout: policy.timeouts.host,
+    startToCloseTimeout: SLOT_WAIT + workLimit(policy, 'host'),
     heartbeatTimeout: Math.min(HEARTBEAT, policy.timeouts.host),
     summary,
   });
@@ -74,7 +84,8 @@ export function faultOf(error: unknown): Fault {
   const cause = error instanceof ActivityFailure ? error.cause : error;
   if (cause instanceof TimeoutFailure) {
     if (cause.timeoutType === 'SCHEDULE_TO_START') return { kind: 'hostLost', message: 'The host is gone.' };
-    return { kind: 'passing', message: 'Its worker stopped answering.', usage: usageIn(cause.lastHeartbeatDetails) };
+    const message = cause.timeoutType === 'HEARTBEAT' ? 'Its worker stopped answering.' : 'It did not end in time.';
+    return { kind: 'passing', message, usage: usageIn(cause.lastHeartbeatDetails) };
   }
   if (!(cause instanceof ApplicationFailure)) return { kind: 'passing', message: messageOf(cause) };
   if (cause.type === RECORDED_FAULT) return cause.details?.[0] as Fault;

@@ -1,12 +1,14 @@
-import { condition, upsertMemo } from '@temporalio/workflow';
-import { afterReport, chooseHost, type Host, type HostReport, type Need } from '../domain/fleet.ts';
+import { allHandlersFinished, condition, proxyActivities, upsertMemo } from '@temporalio/workflow';
+import type { PresenceActivities } from '../activities/types.ts';
+import { afterReport, chooseHost, type Host, type HostReport, isRecent, type Need } from '../domain/fleet.ts';
 import type { CardId } from '../domain/work-item/names.ts';
-import { historyIsLong, inform } from './calls.ts';
-import { type FleetMemo, toFleet } from './messages.ts';
+import { factory, historyIsLong, inform } from './calls.ts';
+import { type FleetMemo, ids, toFleet } from './messages.ts';
 import { goOnAsNew, keep, on, resumable } from './resumable.ts';
 
 /** A workflow may have only so many signals under way. */
 const WOKEN_AT_ONCE = 500;
+const ROLL_CALL = 10_000;
 
 interface Fleet {
   hosts: Host[];
@@ -28,14 +30,31 @@ async function run(state: Fleet): Promise<void> {
     return state.hosts.some(({ id, draining }) => id === report.id && draining);
   }
 
+  async function rollCall({ id, interval, reportedAt }: Host): Promise<void> {
+    const host = proxyActivities<PresenceActivities>({
+      taskQueue: ids.hostQueue(factory(), id),
+      scheduleToCloseTimeout: Math.min(ROLL_CALL, 3 * interval),
+      retry: { maximumAttempts: 1 },
+    });
+    await host.rollCall().then(hear, () => {
+      const unheard = (other: Host): boolean => other.id === id && other.reportedAt === reportedAt;
+      state.hosts = state.hosts.map((other) => (unheard(other) ? { ...other, silent: true } : other));
+      changed = true;
+    });
+  }
+
   on(toFleet.join, (report) => void hear(report));
   on(toFleet.report, hear);
   on(toFleet.drain, (id, draining) => {
     state.hosts = state.hosts.map((host) => (host.id === id ? { ...host, draining } : host));
     changed = true;
   });
-  on(toFleet.place, (need, card) => {
-    const host = chooseHost(state.hosts, need, Date.now());
+  on(toFleet.place, async (need, card) => {
+    let host = chooseHost(state.hosts, need, Date.now());
+    while (host && !isRecent(host, Date.now())) {
+      await rollCall(host);
+      host = chooseHost(state.hosts, need, Date.now());
+    }
     state.waiting = state.waiting.filter(
       (other) => other.card.project !== card?.project || other.card.key !== card.key,
     );
@@ -53,5 +72,6 @@ async function run(state: Fleet): Promise<void> {
     if (woken.size > 0) await Promise.all([...woken].map(({ card }) => inform(card, { kind: 'wake' })));
     else await condition(() => changed || historyIsLong());
   } while (!historyIsLong());
+  await condition(allHandlersFinished);
   await goOnAsNew();
 }

@@ -13,22 +13,35 @@ import type { Admission, Application } from '../domain/budget/ledger.ts';
 import type { News } from '../domain/card/news.ts';
 import { type Card, newCard } from '../domain/card/state.ts';
 import { type CardMemo, memoOf } from '../domain/card/view.ts';
-import type { Host, HostReport, Need } from '../domain/fleet.ts';
+import { type Host, type HostReport, isAlive, isRecent, type Need } from '../domain/fleet.ts';
 import { migrateCard } from '../domain/migrations/migrate.ts';
 import type { Pause, Policy } from '../domain/policy.ts';
-import type { CardStart, Listed, WorkflowGateway } from '../domain/ports/gateway.ts';
+import type { CardStart, Listed, RunningActivity, WorkflowGateway } from '../domain/ports/gateway.ts';
 import { type ProjectMemo, type ProjectView, projectViewOf } from '../domain/reports/project-view.ts';
 import { labelled } from '../domain/work-item/labels.ts';
 import type { CardId } from '../domain/work-item/names.ts';
 import type { Outcome, Reply } from '../domain/work-item/reply.ts';
 import { hasEnded } from '../domain/work-item/stage.ts';
-import { type FleetMemo, ids, type LandingMemo, SEARCH_ATTRIBUTES, toCard, toFleet, toProject } from './messages.ts';
+import {
+  type FleetMemo,
+  ids,
+  type LandingMemo,
+  SEARCH_ATTRIBUTES,
+  toCard,
+  toFleet,
+  toLanding,
+  toProject,
+} from './messages.ts';
 
 /** How long a sender waits to hear what became of a reply. */
 const PATIENCE = 5000;
 const QUERY_TIMEOUT = 30_000;
 /** Temporal lets a workflow have ten updates under way. A crowd beyond that keeps aborting each other, and none gets through. */
 const UPDATES_AT_ONCE = 3;
+/** `PendingActivityState.PENDING_ACTIVITY_STATE_STARTED`, and `TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY`. */
+const [ACTIVITY_STARTED, ACTIVITY_TASKS] = [2, 2];
+/** A worker that runs asks for tasks again each minute. */
+const LONGEST_POLL = 80_000;
 const RUNNING = "ExecutionStatus = 'Running'";
 const QUEUED: Outcome = {
   status: 'queued',
@@ -134,6 +147,13 @@ export class TemporalGateway implements WorkflowGateway {
     return ((await this.project(project)).settings?.paused ?? 'no') !== 'no';
   }
 
+  async awaits({ workflowExecution: run, activityId }: RunningActivity): Promise<boolean> {
+    const handle = this.client.workflow.getHandle(run?.workflowId ?? '', run?.runId);
+    const { status, raw } = await this.client.withDeadline(Date.now() + PATIENCE, () => handle.describe());
+    const pending = raw.pendingActivities?.find((activity) => activity.activityId === activityId);
+    return status.name === 'RUNNING' && pending?.state === ACTIVITY_STARTED;
+  }
+
   cursor(project: string): Promise<string | null> {
     const ask = (): Promise<string | null> => this.projectHandle(project).query(toProject.cursor);
     return ifThere(this.client.withDeadline(Date.now() + QUERY_TIMEOUT, ask));
@@ -154,9 +174,15 @@ export class TemporalGateway implements WorkflowGateway {
   async configure(name: string, policy: Policy): Promise<void> {
     const { workflow } = this.client;
     const shared = { taskQueue: this.factory, workflowIdConflictPolicy: 'USE_EXISTING' } as const;
+    const former = ((await this.project(name)).settings?.policy ?? policy).landing;
     await Promise.all([
       workflow.start('fleet', { ...shared, workflowId: ids.fleet(this.factory) }),
-      workflow.start('landing', { ...shared, workflowId: ids.landing(this.factory, policy.landing) }),
+      workflow.signalWithStart('landing', {
+        ...shared,
+        workflowId: ids.landing(this.factory, policy.landing),
+        signal: toLanding.serve,
+        signalArgs: [name, ids.landing(this.factory, former)],
+      }),
       workflow.start('release', { ...shared, workflowId: ids.release(this.factory, name) }),
     ]);
     await workflow.signalWithStart('project', {
@@ -166,6 +192,7 @@ export class TemporalGateway implements WorkflowGateway {
       signal: toProject.configure,
       signalArgs: [policy],
     });
+    await this.projectHandle(name).signal(toProject.workerStarted);
   }
 
   async poll(project: string): Promise<void> {
@@ -192,8 +219,27 @@ export class TemporalGateway implements WorkflowGateway {
     return this.fleetHandle().signal(toFleet.drain, host, draining);
   }
 
+  /** An idle host seldom reports. Temporal still shows, free of charge, whether it asks for tasks. */
   async hosts(): Promise<Host[]> {
-    return (await memoIn<FleetMemo>(this.fleetHandle())).hosts ?? [];
+    const { hosts = [] } = await memoIn<FleetMemo>(this.fleetHandle());
+    const checked = async (host: Host): Promise<Host> => {
+      if (isRecent(host, Date.now()) || !isAlive(host, Date.now())) return host;
+      const { pollers } = await this.client.workflowService.describeTaskQueue({
+        namespace: this.client.options.namespace,
+        taskQueue: { name: ids.hostQueue(this.factory, host.id) },
+        taskQueueType: ACTIVITY_TASKS,
+      });
+      const askedAt = pollers.map(({ lastAccessTime }) => Number(lastAccessTime?.seconds) * 1000);
+      return { ...host, silent: !askedAt.some((at) => Date.now() - at < LONGEST_POLL) };
+    };
+    return Promise.all(hosts.map((host) => checked(host).catch(() => host)));
+  }
+
+  /** What a running fleet knows of the host. */
+  async host(id: string): Promise<Host | undefined> {
+    const fleet = await ifThere(this.fleetHandle().describe());
+    const { hosts } = (fleet?.status.name === 'RUNNING' ? { ...fleet.memo } : {}) as Partial<FleetMemo>;
+    return hosts?.find((host) => host.id === id);
   }
 
   project(project: string): Promise<Partial<ProjectMemo>> {
@@ -205,7 +251,9 @@ export class TemporalGateway implements WorkflowGateway {
   }
 
   async projectView(project: { name: string; policy: Policy }): Promise<ProjectView> {
-    const [memo, { queue = [] }] = await Promise.all([this.project(project.name), this.landing(project.policy)]);
+    const memo = await this.project(project.name);
+    // Only a control worker asks the repository for its default branch, and so knows the queue.
+    const { queue = [] } = await this.landing(memo.settings?.policy ?? project.policy);
     return projectViewOf(project, memo, queue, Date.now());
   }
 

@@ -1,4 +1,10 @@
-import { CancellationScope, condition, upsertMemo } from '@temporalio/workflow';
+import {
+  CancellationScope,
+  condition,
+  getExternalWorkflowHandle,
+  upsertMemo,
+  workflowInfo,
+} from '@temporalio/workflow';
 import * as line from '../domain/merge-queue.ts';
 import type { LandResult } from '../domain/steps.ts';
 import type { CardId } from '../domain/work-item/names.ts';
@@ -6,20 +12,19 @@ import { faultOf, historyIsLong, inform, onHost } from './calls.ts';
 import { type LandingMemo, toLanding } from './messages.ts';
 import { goOnAsNew, keep, on, resumable } from './resumable.ts';
 
-interface Withdrawal {
-  card: CardId;
-  ticket: string;
-}
-
 interface Landing {
   queue: line.Queue;
-  withdrawals: Withdrawal[];
+  withdrawals: line.Withdrawal[];
+  /** By project, the queue that still has to hand over its tickets. Nothing lands here until it has. */
+  arriving?: Record<string, string>;
+  /** By project, the queue that it has moved to, and whether that still waits for an answer. */
+  moved?: Record<string, { to: string; owed: boolean }>;
 }
 
 /** The merge queue of one base branch, and its only writer. */
 export const landing = resumable((): Landing => ({ queue: line.EMPTY_QUEUE, withdrawals: [] }), run);
 
-async function run({ queue, withdrawals }: Landing): Promise<void> {
+async function run({ queue, withdrawals, arriving = {}, moved = {} }: Landing): Promise<void> {
   const candidates = new Map<string, { ahead: string[]; scope: CancellationScope }>();
   let head: { id: string; scope: CancellationScope } | undefined;
   let telling = 0;
@@ -33,8 +38,51 @@ async function run({ queue, withdrawals }: Landing): Promise<void> {
     withdrawals.push({ card, ticket });
     changed = true;
   });
-  // A run that takes over cannot know how the landing under way has ended.
-  keep((): Landing => ({ queue: head ? line.amend(queue, head.id, { inDoubt: true }) : queue, withdrawals }));
+  on(toLanding.serve, (project, former) => {
+    delete moved[project];
+    if (former !== workflowInfo().workflowId) arriving[project] = former;
+    askForTickets();
+  });
+  on(toLanding.giveUp, (project, to) => {
+    moved[project] = { to, owed: true };
+    changed = true;
+  });
+  on(toLanding.handOver, arrive);
+  keep((): Landing => {
+    // A run that takes over cannot know how the landing under way has ended.
+    return { queue: head ? line.amend(queue, head.id, { inDoubt: true }) : queue, withdrawals, arriving, moved };
+  });
+  askForTickets();
+
+  function askForTickets(): void {
+    for (const [project, former] of Object.entries(arriving)) {
+      const asking = getExternalWorkflowHandle(former).signal(toLanding.giveUp, project, workflowInfo().workflowId);
+      asking.catch(() => arrive(project, [], []));
+    }
+  }
+
+  function arrive(project: string, entries: line.Entry[], leaving: line.Withdrawal[]): void {
+    for (const { ticket } of entries) queue = line.without(queue, ticket.id);
+    queue = { ...queue, entries: [...entries, ...queue.entries] };
+    withdrawals.push(...leaving);
+    delete arriving[project];
+    changed = true;
+  }
+
+  /** This queue goes on running, to pass on what comes from a card that has not heard of the move yet. */
+  function handOver(): void {
+    for (const [project, { to, owed }] of Object.entries(moved)) {
+      const entries = queue.entries.filter(({ ticket }) => ticket.project === project);
+      const leaving = withdrawals.filter(({ card }) => card.project === project);
+      if (!owed && entries.length + leaving.length === 0) continue;
+      if (entries.some(({ ticket }) => ticket.id === head?.id)) continue;
+      for (const { ticket } of entries) queue = line.without(queue, ticket.id);
+      withdrawals = withdrawals.filter((withdrawal) => !leaving.includes(withdrawal));
+      moved[project] = { to, owed: false };
+      const sending = getExternalWorkflowHandle(to).signal(toLanding.handOver, project, entries, leaving);
+      sending.catch(() => {});
+    }
+  }
 
   async function tell({ project, key }: CardId, ticket: string, result: LandResult): Promise<void> {
     telling++;
@@ -44,7 +92,7 @@ async function run({ queue, withdrawals }: Landing): Promise<void> {
   }
 
   /** A ticket that may have merged stays until an attempt to land it has found out. That attempt merges nothing. */
-  function withdraw({ card, ticket }: Withdrawal): void {
+  function withdraw({ card, ticket }: line.Withdrawal): void {
     const entry = queue.entries.find((queued) => queued.ticket.id === ticket);
     if (entry && (entry.inDoubt || head?.id === ticket)) {
       queue = line.amend(queue, ticket, { withdrawing: true, heldUntil: 0 });
@@ -101,6 +149,8 @@ async function run({ queue, withdrawals }: Landing): Promise<void> {
   }
 
   function advance(): void {
+    handOver();
+    if (Object.keys(arriving).length > 0) return;
     for (const withdrawal of withdrawals.splice(0)) withdraw(withdrawal);
     const lineUp = line.lineUp(queue, Date.now(), head?.id);
     for (const [id, { ahead, scope }] of candidates) {

@@ -7,6 +7,7 @@ import type { News } from '../domain/card/news.ts';
 import type { Card } from '../domain/card/state.ts';
 import type { Host, HostReport, Need } from '../domain/fleet.ts';
 import { hashOf } from '../domain/hash.ts';
+import type { Entry, Withdrawal } from '../domain/merge-queue.ts';
 import type { Pause, Policy, RedBase } from '../domain/policy.ts';
 import type { ReleaseRequest } from '../domain/release.ts';
 import type { Ticket } from '../domain/steps.ts';
@@ -46,6 +47,8 @@ export const toCard = {
 export const toProject = {
   configure: defineSignal<[Policy]>('configure'),
   poll: defineSignal('poll'),
+  /** A control worker has started, or has new adapters. */
+  workerStarted: defineSignal('workerStarted'),
   pause: defineSignal<[Pause]>('pause'),
   baseRed: defineSignal<[RedBase | null]>('baseRed'),
   alarms: defineSignal<[source: string, alarms: string[]]>('alarms'),
@@ -62,11 +65,17 @@ export interface LandingMemo {
 export const toLanding = {
   enqueue: defineSignal<[Ticket, Policy]>('enqueue'),
   withdraw: defineSignal<[CardId, ticket: string]>('withdraw'),
+  /** The project's cards land here from now on. `former` is the workflow where they did. */
+  serve: defineSignal<[project: string, former: string]>('serve'),
+  /** The queue `to` asks for the project's tickets, and is answered with `handOver`. */
+  giveUp: defineSignal<[project: string, to: string]>('giveUp'),
+  handOver: defineSignal<[project: string, Entry[], Withdrawal[]]>('handOver'),
 };
 
 export const toRelease = {
   /** Stored histories have the signal under this name. */
   request: defineSignal<[ReleaseRequest, Policy]>('wish'),
+  resumed: defineSignal('resumed'),
 };
 
 export interface FleetMemo {

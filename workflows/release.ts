@@ -12,7 +12,7 @@ import {
   withRequest,
 } from '../domain/release.ts';
 import { paragraphs } from '../domain/text/markdown.ts';
-import { anyHost, faultOf, historyIsLong, inform, onControl, onHost } from './calls.ts';
+import { anyHost, faultOf, historyIsLong, inform, onHost } from './calls.ts';
 import { toRelease } from './messages.ts';
 import { goOnAsNew, keep, on, resumable } from './resumable.ts';
 
@@ -28,6 +28,10 @@ export const release = resumable((): Carried => ({ state: NO_RELEASES, policy: n
 
 async function run({ state, policy, host }: Carried): Promise<void> {
   let faults = 0;
+  let resumed = false;
+  on(toRelease.resumed, () => {
+    resumed = true;
+  });
   on(toRelease.request, (request, latest) => {
     state = withRequest(state, request);
     policy = latest;
@@ -40,7 +44,7 @@ async function run({ state, policy, host }: Carried): Promise<void> {
   }
 
   /** Whatever was cut short, the first thing is to look at what is live. */
-  async function round(activities: HostActivities, first: ReleaseRequest, policy: Policy): Promise<void> {
+  async function round(activities: HostActivities, first: ReleaseRequest): Promise<void> {
     const { attempt, live } = state;
     if (attempt?.failure) {
       const rolledBack = await activities.rollBack(attempt.deployment);
@@ -50,13 +54,14 @@ async function run({ state, policy, host }: Carried): Promise<void> {
 
     const { waiting, failed } = state;
     const commits = [...new Set([...waiting, ...failed].map(({ commit }) => commit).concat(live ?? []))];
+    resumed = false;
     const status = await activities.liveStatus({
       project: first.project,
       log: first.log,
       commits,
       awaiting: attempt?.deployment.commit ?? null,
     });
-    if (!status) return waitOutPause(first.project, policy);
+    if (!status) return condition(() => resumed);
     state = { ...state, live: status.live ?? live, attempt: null };
     const isLive = ({ commit }: ReleaseRequest): boolean => status.contained.includes(commit);
     await answer([...waiting, ...failed].filter(isLive), null);
@@ -85,7 +90,7 @@ async function run({ state, policy, host }: Carried): Promise<void> {
     if (!first || !policy) continue;
     try {
       host = await anyHost({ project: first.project, policy }, host);
-      await round(onHost(host, policy, 'Releasing.'), first, policy);
+      await round(onHost(host, policy, 'Releasing.'), first);
       faults = 0;
     } catch (error) {
       const { kind, message } = faultOf(error);
@@ -101,15 +106,4 @@ async function run({ state, policy, host }: Carried): Promise<void> {
     }
   }
   await goOnAsNew();
-}
-
-/** Workers are often stopped during a pause, so that is no fault of the release. */
-async function waitOutPause(project: string, policy: Policy): Promise<void> {
-  for (;;) {
-    try {
-      return await onControl(policy, 'Waiting out a pause.').awaitResume(project);
-    } catch {
-      await sleep(policy.retry.backoff);
-    }
-  }
 }

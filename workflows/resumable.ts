@@ -99,7 +99,7 @@ export function job<Input, Result>(
 export function on<Args extends unknown[]>(signal: SignalDefinition<Args>, handler: (...args: Args) => void): void;
 export function on<Answer, Args extends unknown[]>(
   update: UpdateDefinition<Answer, Args>,
-  handler: (...args: Args) => Answer,
+  handler: (...args: Args) => Answer | Promise<Answer>,
 ): void;
 export function on(message: SignalDefinition | UpdateDefinition<unknown>, handler: () => void): void {
   handlers.set(message.name, handler);

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { type Card, sourceOf, textOf } from '../../domain/card/state.ts';
 import { asEnded, reportOf } from '../../domain/card/view.ts';
 import { filingsOf } from '../../domain/plan/orders.ts';
@@ -9,8 +8,6 @@ import { withHeartbeat } from '../heartbeat.ts';
 import type { ControlActivities } from '../types.ts';
 import type { Control } from './control.ts';
 import { watch } from './watch.ts';
-
-const PAUSE_POLL = 1000;
 
 export function createControlActivities(control: Control): ControlActivities {
   const { gateway, artifacts, mask } = control;
@@ -24,12 +21,8 @@ export function createControlActivities(control: Control): ControlActivities {
   }
 
   return {
-    watch: (order) => withHeartbeat(mask, ({ signal }) => watch(control, order, signal)),
+    watch: (order) => withHeartbeat(mask, ({ signal }) => watch(control, order, signal), 'seldom'),
     place: (need, card) => withHeartbeat(mask, ({ signal }) => gateway.place(need, card, signal)),
-    awaitResume: (project) =>
-      withHeartbeat(mask, async ({ signal }) => {
-        while (await gateway.isPaused(project)) await sleep(PAUSE_POLL, null, { signal });
-      }),
 
     report: (id, ended) =>
       withCard(id, ended, async (card) => {

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { log } from '@temporalio/activity';
+import { activityInfo, log } from '@temporalio/activity';
 import { messageOf } from '../../domain/faults.ts';
 import { hashOf } from '../../domain/hash.ts';
+import { POLL_SHIFT } from '../../domain/policy.ts';
 import type { Listed } from '../../domain/ports/gateway.ts';
 import { withCycles } from '../../domain/work-item/blockers.ts';
 import type { WatchOrder } from '../types.ts';
@@ -10,13 +11,23 @@ import type { Control } from './control.ts';
 import { takeIn, tellSettings } from './intake.ts';
 import { watchPulls } from './pulls.ts';
 
-/** One activity polls this long, so that an idle project adds next to nothing to its history. */
-const SHIFT = 10 * 60_000;
+/** Temporal Cloud bills the heartbeats that would bring a cancel, but not a look at the workflow. */
+const LOOK_EVERY = 1000;
 /** A pass takes longer with more cards, so the rest between passes grows with them. */
 const REST_PER_CARD = 10;
 
+/** This process's last poll of each project. A workflow may begin the next before that one has ended. */
+const latest = new Map<string | undefined, Promise<unknown>>();
+
 /** The project's one poll. A cancel ends it after the pass that is under way. */
-export async function watch(control: Control, order: WatchOrder, signal: AbortSignal): Promise<string | null> {
+export function watch(control: Control, order: WatchOrder, signal: AbortSignal): Promise<string | null> {
+  const id = activityInfo().workflowExecution?.workflowId;
+  const polling = Promise.allSettled([latest.get(id)]).then(() => poll(control, order, signal));
+  latest.set(id, polling);
+  return polling;
+}
+
+async function poll(control: Control, order: WatchOrder, signal: AbortSignal): Promise<string | null> {
   const { project, settings } = order;
   const { tracker, codeHost } = control.project(project);
   const complaints = new Map<string, string>();
@@ -37,7 +48,7 @@ export async function watch(control: Control, order: WatchOrder, signal: AbortSi
     }
   }
 
-  for (const end = Date.now() + SHIFT; ; ) {
+  for (const end = Date.now() + POLL_SHIFT; ; ) {
     let listing: Promise<Listed[]> | undefined;
     const running = (): Promise<Listed[]> => (listing ??= control.gateway.running(project));
     let relayed = 0;
@@ -70,7 +81,10 @@ export async function watch(control: Control, order: WatchOrder, signal: AbortSi
 
     // The workflow keeps the cursor, so it is handed over as soon as losing it would matter.
     if (relayed > 0 || (cursor !== null && order.cursor === null) || Date.now() > end) return cursor;
-    await sleep(Math.max(settings.policy.poll, open * REST_PER_CARD), null, { signal }).catch(() => {});
-    if (signal.aborted) return cursor;
+    const due = Date.now() + Math.max(settings.policy.poll, open * REST_PER_CARD);
+    do {
+      await sleep(Math.max(0, Math.min(LOOK_EVERY, due - Date.now())), null, { signal }).catch(() => {});
+      if (signal.aborted || !(await control.gateway.awaits(activityInfo()).catch(() => true))) return cursor;
+    } while (Date.now() < due);
   }
 }

@@ -16,6 +16,11 @@ export interface CardStart extends CardId {
 
 export type Listed = CardMemo & { running: boolean };
 
+export interface RunningActivity {
+  workflowExecution?: { workflowId: string; runId: string };
+  activityId: string;
+}
+
 /** How activities reach workflows. */
 export interface WorkflowGateway {
   /** Does nothing when the card is running. */
@@ -32,6 +37,8 @@ export interface WorkflowGateway {
   card(card: CardId, signal?: AbortSignal): Promise<Card>;
   standsBy(card: CardId, ticket: string): Promise<boolean>;
   isPaused(project: string): Promise<boolean>;
+  /** False once its workflow has cancelled it, given it up or closed. */
+  awaits(activity: RunningActivity): Promise<boolean>;
   /** Where the project's poll stands in the tracker's comments. */
   cursor(project: string): Promise<string | null>;
   admit(project: string, application: Application): Promise<Admission>;

@@ -4,6 +4,7 @@ import { messageOf } from '../../domain/faults.ts';
 import { answer } from './answer.ts';
 import { tabs } from './board.ts';
 import { card, sandbox } from './card.ts';
+import { idle } from './idle.ts';
 import { landing } from './landing.ts';
 import { packages } from './packages.ts';
 import { plan } from './plan.ts';
@@ -23,6 +24,7 @@ const MEASURES: Record<string, Measure> = {
   tabs,
   waiting,
   throughput,
+  idle,
 };
 const NAMES = Object.keys(MEASURES);
 

@@ -7,6 +7,7 @@ import type { JidokaClient } from '../../api/client.ts';
 import type { Config } from '../../config/schema.ts';
 import type { CardView } from '../../domain/card/view.ts';
 import { connectClient } from '../../workers/temporal/connection.ts';
+import { ActionMeter } from '../support/action-meter.ts';
 import { ProcessFactory } from '../support/process-factory.ts';
 import { git, Repository } from '../support/repository.ts';
 import { until } from '../support/story.ts';
@@ -25,6 +26,8 @@ export interface RigOptions {
   source?: string;
   /** npm's, as the machine's settings would name it. */
   registry?: string;
+  /** Every part reaches Temporal through the rig's `meter`. */
+  metered?: boolean;
 }
 
 /** A Temporal server, a control worker and a host, each a process, with a repository and a folder of cards. */
@@ -35,6 +38,7 @@ export class Rig {
   readonly marks = join(this.dir, 'marks');
   readonly factory: ProcessFactory;
   client!: JidokaClient;
+  meter?: ActionMeter;
 
   constructor({ turnSeconds = 0, project, host, source, registry }: RigOptions) {
     if (source) git(source, 'push', '--force', this.repo.origin, `HEAD:refs/heads/${this.repo.base}`);
@@ -112,11 +116,16 @@ export async function withRig<T>(options: RigOptions, job: (rig: Rig) => Promise
   const rig = new Rig(options);
   try {
     await rig.factory.startServer();
+    if (options.metered) {
+      rig.meter = await ActionMeter.before(rig.factory.server.address);
+      rig.factory.config.temporal.address = rig.meter.address;
+    }
     await Promise.all([rig.factory.start('control'), rig.factory.start('host')]);
     rig.client = await rig.factory.connect();
     return await job(rig);
   } finally {
     await rig.factory.close();
+    rig.meter?.close();
     rmSync(rig.dir, { recursive: true, force: true, maxRetries: 5 });
   }
 }

@@ -1,8 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { afterReport, chooseHost, type Host, type Need } from '../../domain/fleet.ts';
+import { afterReport, chooseHost, type Host, isDue, type Need } from '../../domain/fleet.ts';
 
 const NEED: Need = { project: 'shop', labels: [], prefer: null };
+const ONE = { slots: 4, busy: 1 };
 const DAY = 86_400_000;
 
 function host(id: string, changes: Partial<Host> = {}): Host {
@@ -20,8 +21,11 @@ describe('placing a card', () => {
     ['stays with the worktree, even on a full host', {}, { prefer: 'busy' }, 'busy'],
     ['needs every label', { labels: ['gpu'] }, { labels: ['gpu', 'arm'] }, 'busy'],
     ['needs the project', { projects: ['docs'] }, { prefer: 'other' }, 'busy'],
-    ['bears two missed reports', { reportedAt: -2999 }, {}, 'other'],
-    ['leaves a host that missed three', { reportedAt: -3000 }, { prefer: 'other' }, 'busy'],
+    ['bears two missed reports', { reportedAt: -2999, gates: ONE }, {}, 'other'],
+    ['leaves a busy host that missed three', { reportedAt: -3000, gates: ONE }, { prefer: 'other' }, 'busy'],
+    ['bears the long silence of an idle host', { reportedAt: -32_999 }, {}, 'other'],
+    ['leaves an idle host that is overdue', { reportedAt: -33_000 }, { prefer: 'other' }, 'busy'],
+    ['leaves a host that missed a roll call', { silent: true }, { prefer: 'other' }, 'busy'],
     ['leaves a host that has stopped', { interval: 0 }, { prefer: 'other' }, 'busy'],
     ['leaves a draining host', { draining: true }, { prefer: 'other' }, 'busy'],
     ['waits until a host has heard that its drain is over', { refusing: true }, {}, 'busy'],
@@ -45,6 +49,22 @@ describe('placing a card', () => {
 });
 
 describe('a report', () => {
+  const { reportedAt, draining, refusing, placed, ...idle } = host('a');
+
+  it.each<[string, Partial<Host>, boolean]>([
+    ['is left out while an idle host has no news', { reportedAt: -29_999 }, false],
+    ['is due after thirty intervals', { reportedAt: -30_000 }, true],
+    ['is due when the host has changed', { worktrees: 1 }, true],
+    ['is due after a drain', { draining: true }, true],
+    ['is due after a card was placed', { placed: 1 }, true],
+    ['is due when the host was taken for lost', { silent: true }, true],
+  ])('%s', (_, known, due) => expect(isDue(idle, false, host('a', known), 0)).toBe(due));
+
+  it('is always due from a busy host, and from one that the fleet does not know', () => {
+    expect(isDue({ ...idle, gates: ONE }, false, host('a', { gates: ONE }), 0)).toBe(true);
+    expect(isDue(idle, false, undefined, 0)).toBe(true);
+  });
+
   it('keeps a drain, and starts the count of placed cards again', () => {
     const hosts = afterReport([host('a', { draining: true, placed: 3 })], host('a'), 5);
     expect(hosts).toMatchObject([{ draining: true, refusing: true, placed: 0, reportedAt: 5 }]);

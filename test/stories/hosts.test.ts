@@ -4,6 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { checkConfig } from '../../config/load.ts';
 import type { Config } from '../../config/schema.ts';
+import { isRecent } from '../../domain/fleet.ts';
 import { startFactory } from '../../workers/factory.ts';
 import { wire } from '../../workers/projects.ts';
 import { ProcessFactory } from '../support/process-factory.ts';
@@ -64,9 +65,10 @@ it('a card parks until a host with its labels joins, and a drain moves it on fro
   await s.reaches(key, 'merge');
   await s.host('second', { labels: ['gpu', 'arm'] });
   await s.client.drain('first');
-  // The second report after the drain shows that the host has had the answer to the first.
-  const told = await s.listed('first', ({ refusing }) => refusing);
-  await s.listed('first', ({ reportedAt }) => reportedAt > told.reportedAt);
+  await s.listed('first', ({ refusing }) => refusing);
+  // Its next look at the fleet shows that the host has had the answer to that report.
+  const looks = vi.spyOn(first.gateway, 'host');
+  await until('the next look', () => looks.mock.calls.length > 0);
   await s.feedback(key, 'Once more.');
   await until('the fix', () => s.roles().includes('fix'));
   await s.reaches(key, 'merge');
@@ -201,4 +203,25 @@ it('a card goes on elsewhere when its host freezes or is destroyed, and one that
   await s.reaches(key, 'done');
   expect([s.repo.commits(), s.repo.landed(`src/${key}.txt`)]).toEqual([2, 'implement']);
   expect(s.repo.refs().filter((ref) => ref.startsWith('refs/jidoka'))).toEqual([]);
+});
+
+it('a host that dies while idle is passed over and shown as lost, and one that is only quiet gets cards', async () => {
+  const s = await fleet();
+  const hosts = new ProcessFactory(s.dir, s.config());
+  onTestFinished(() => hosts.close());
+  await Promise.all([hosts.start('host', 'dead'), s.host('quiet')]);
+  await s.listed('dead', ({ alive }) => alive);
+  await hosts.kill('dead');
+  for (const id of ['dead', 'quiet']) await s.listed(id, (host) => host.alive && !isRecent(host, Date.now()));
+
+  expect(await s.client.gateway.place({ project: 'shop', labels: [], prefer: 'dead' }, null)).toBe('quiet');
+  await s.listed('dead', ({ alive }) => !alive);
+});
+
+it('an idle host that asks Temporal for no tasks is shown as lost, though no card has looked for it', async () => {
+  const s = await fleet();
+  await s.host('real');
+  await s.client.gateway.join({ ...(await s.listed('real', () => true)), id: 'gone' });
+  await s.listed('gone', ({ silent, alive }) => Boolean(silent) && !alive);
+  expect(await s.client.hosts()).toMatchObject([{ alive: false }, { id: 'real', alive: true }]);
 });

@@ -1,6 +1,9 @@
-import { rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
+import { checkConfig } from '../../config/load.ts';
+import type { Policy } from '../../domain/policy.ts';
+import { wire } from '../../workers/projects.ts';
 import { startGithub } from '../github/connection.ts';
 import type { Script } from '../support/playing-agent.ts';
 import { Story, until } from '../support/story.ts';
@@ -27,8 +30,8 @@ class QueueStory extends Story {
   }
 
   /** Queues the cards in order, on a base that has moved, with every gate held. */
-  async queue(titles: string) {
-    await this.up();
+  async queue(titles: string, start = true) {
+    if (start) await this.up();
     for (const title of titles) this.keys[title] = await this.add(title);
     for (const title of titles) await this.asks(this.keys[title], 'merge');
     this.repo.push({ 'README.md': 'Moved.\n' });
@@ -171,4 +174,52 @@ it("an unseen tree from the code host's own queue is gated, and while it is red 
   await s.merges(await s.add('mend'));
   await s.merges(innocent, park);
   expect([s.landedCards(), s.agent.turns('repair').length]).toEqual(['abmend', 1]);
+});
+
+it('two projects that spell one branch in different ways share its queue', async () => {
+  const s = new QueueStory();
+  symlinkSync(s.repo.origin, join(s.dir, 'link'));
+  mkdirSync(join(s.dir, 'more'));
+  const tracker = { kind: 'files', dir: 'more' } as const;
+  const other = { ...s.config().projects.shop, tracker, repo: `file://${s.dir}/link/`, base: 'refs/heads/main' };
+  s.options.config = { ...s.options.config, projects: { other } };
+  await s.up();
+  const b = await s.client.add({ title: 'b', project: 'other' });
+  await s.asks(b.key, 'merge');
+  s.keys.b = b.key;
+  await s.queue('a', false);
+  await s.approve(b.key);
+  await s.gating('ab');
+  const { queue } = await s.factory.gateway.landing(s.wiring.projects[1].policy);
+  expect(queue.map(({ project }) => project)).toEqual(['shop', 'other']);
+  s.release();
+  await s.allMerge('ab');
+  expect(s.trees()).toEqual(['a', 'ab']);
+});
+
+it('a queue whose name changes hands its cards over, and the new one lands nothing before that', async () => {
+  const s = await new QueueStory().queue('ab');
+  await s.gating('ab');
+  const { gateway } = s.factory;
+  const [{ policy: before }] = s.wiring.projects;
+  const config = s.config();
+  config.projects.shop.base = 'main';
+  const wiring = await wire(checkConfig(config, join(s.dir, 'temporal.config.ts'), s.wiring.config.env));
+  await s.factory.reconfigure(wiring);
+  const [{ policy: after }] = wiring.projects;
+  const queued = async (policy: Policy) => ((await gateway.landing(policy)).queue ?? []).map(({ key }) => key);
+  await until('the new name', async () => (await gateway.project('shop')).settings?.policy.landing === after.landing);
+
+  for (const tree of ['c', 'ac']) s.touch(`pass-${tree}`);
+  s.keys.c = await s.add('c');
+  await s.asks(s.keys.c, 'merge');
+  await s.approve(s.keys.c);
+  await expect.poll(() => queued(after)).toEqual([s.keys.c]);
+  expect(await queued(before)).toEqual([s.keys.a, s.keys.b]);
+
+  s.touch('pass-a');
+  await expect.poll(() => queued(after)).toEqual([s.keys.b, s.keys.c]);
+  expect([await queued(before), s.landedCards()]).toEqual([[], 'a']);
+  s.release();
+  await s.allMerge('abc');
 });

@@ -2,6 +2,8 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { ids } from '../../workflows/messages.ts';
+import { callsOf, fetchRun } from '../../workflows/migrations/history.ts';
 import type { Play } from '../support/playing-agent.ts';
 import { ProcessFactory } from '../support/process-factory.ts';
 import { Story, type StoryOptions, until } from '../support/story.ts';
@@ -68,8 +70,11 @@ test('a paused project starts no release, and feedback on a failed one is filed 
   });
   const key = await s.add('Well');
   await until('the merge', async () => (await s.card(key)).mergedCommit);
-  const looks = vi.spyOn(s.client.gateway, 'isPaused');
-  await until('a release that waits', () => looks.mock.calls.length > 2);
+  const release = { workflowId: ids.release(s.taskQueue, 'shop'), runId: '' };
+  const calls = async () => callsOf(await fetchRun(s.client.gateway.client, release));
+  await until('a release that waits', async () =>
+    (await calls()).some((call) => call.name === 'liveStatus' && call.outcome),
+  );
   await s.up();
   expect(s.lines('moves')).toEqual([]);
 

@@ -10,6 +10,7 @@ import { callsOf, type Run, succeeded, valueIn } from './history.ts';
 // The parts of version 1 that are read here. They stay as they are when today's types change.
 type Ticket = CardId & { id: string };
 type Entry = { ticket: Ticket; policy: unknown; inDoubt?: boolean; withdrawing?: boolean };
+type Queue = { entries: Entry[]; window: number | null };
 type Waiting = { card: CardId; need: Need };
 type Request = CardId & { commit: string };
 type Attempt = { move: { commit: string }; wishes: Request[]; failure: string | null };
@@ -59,7 +60,7 @@ function fleet(run: Run): unknown {
 
 /** The memo names the cards in their order, and a card has one ticket at a time. Holds and candidates start again. */
 function landing(run: Run): unknown {
-  const [queue = { entries: [], window: null }, withdrawals = []] = run.args as [{ entries: Entry[] }?, unknown[]?];
+  const [queue = { entries: [], window: null }, withdrawals = []] = run.args as [Queue?, unknown[]?];
   const joined = signalsNamed(run, 'enqueue').map(([ticket, policy]) => ({ ticket, policy }) as Entry);
   const known = [...queue.entries, ...joined];
   const tried = callsOf(run).flatMap(({ name, args }) => (name === 'land' ? (args[0] as Ticket).id : []));
