@@ -4,7 +4,6 @@ import type { Config } from './config/schema.ts';
 export type { CardRef, ReplyOptions, Wanted, WantedPlan } from './api/client.ts';
 export type { Usage } from './domain/budget/usage.ts';
 export type { Contract } from './domain/card/contract.ts';
-export type { CardView } from './domain/card/view.ts';
 export { PermanentError } from './domain/faults.ts';
 export type { Agent, AgentProgram, TurnEnding, TurnRequest, TurnResponse } from './domain/ports/agent.ts';
 export type { Artifacts, Log } from './domain/ports/artifacts.ts';
@@ -24,6 +23,7 @@ export type { Blocker, Conversation, NewCard, Tracker, TrackerCard, TrackerReply
 export type { Webhook, WebhookReceiver } from './domain/ports/webhook.ts';
 export type { Digest } from './domain/reports/digest.ts';
 export type { ProjectView } from './domain/reports/project-view.ts';
+export type { CardView } from './domain/schemas/card-view.ts';
 export type { PlanView } from './domain/schemas/plan-view.ts';
 export type { Finding, Role } from './domain/turn/roles.ts';
 export type { Ask, ParkReason } from './domain/work-item/ask.ts';

@@ -17,11 +17,10 @@ export function createHostActivities(host: Host): HostActivities {
     turn: (step) => inWorkspace(host, step, (context) => turn(context, step)),
     verify: (step) => inWorkspace(host, step, (context) => verify(context, step)),
     publish: (step) =>
-      inWorkspace(host, step, (context) =>
-        inSlot(context, host.slots.git, step.priority, () => publish(context, step)),
-      ),
+      inWorkspace(host, step, (context) => inSlot(context, 'git', step.priority, () => publish(context, step))),
     gateCandidate: (ticket, ahead) => inWorkspace(host, ticket, (context) => gateCandidate(context, ticket, ahead)),
     land: (ticket) => inWorkspace(host, ticket, (context) => land(context, ticket)),
+    confirmMerge: (ticket) => inWorkspace(host, ticket, (context) => land(context, ticket)),
     finish: (step) => inWorkspace(host, step, (context) => finish(context, step)),
 
     gateBase: (project, known) =>
@@ -39,7 +38,7 @@ export function createHostActivities(host: Host): HostActivities {
         async (context) => !(await gate(context, { commit: head, base, checks, rank: step.priority })).failure,
       ),
 
-    found: (step) => inWorkspace(host, step, ({ project }) => project.mirror.found()),
+    ensureBase: (step) => inWorkspace(host, step, ({ project }) => project.mirror.found()),
     prove: (step) => inWorkspace(host, step, (context) => prove(context, step)),
 
     liveStatus: (query) =>

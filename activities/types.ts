@@ -1,6 +1,9 @@
+import type { Admission, Application } from '../domain/budget/ledger.ts';
+import type { CARD_STEPS } from '../domain/card/steps.ts';
 import type { Work } from '../domain/card/work.ts';
 import type { HostReport, Need } from '../domain/fleet.ts';
 import type { Filed } from '../domain/plan/state.ts';
+import type { PLAN_STEPS } from '../domain/plan/steps.ts';
 import type { RedBase, Settings } from '../domain/policy.ts';
 import type { Occasion } from '../domain/ports/chat.ts';
 import type * as release from '../domain/release.ts';
@@ -11,17 +14,18 @@ import type { Lesson, Study } from '../domain/upkeep/lessons.ts';
 import type { BaseHealth } from '../domain/upkeep/signals.ts';
 import type { LastRound } from '../domain/upkeep/state.ts';
 import type { Arm, Case, CaseRef } from '../domain/upkeep/trials.ts';
+import type { History } from '../domain/work-item/history.ts';
 import type { CardId } from '../domain/work-item/names.ts';
+import type { HostCalls } from '../domain/work-item/step.ts';
 
 /** What runs on the host that has the card's worktree. */
-export interface HostActivities {
+export interface HostActivities
+  extends HostCalls<Omit<typeof CARD_STEPS, 'enqueue'>>,
+    HostCalls<Omit<typeof PLAN_STEPS, 'finish'>> {
   turn(step: step.TurnStep): Promise<step.TurnResult>;
-  verify(step: step.VerifyStep): Promise<step.VerifyResult>;
-  publish(step: step.PublishStep): Promise<step.PublishResult>;
   /** Gates a ticket on top of those ahead of it. True when that is green. */
   gateCandidate(ticket: step.Ticket, ahead: step.Ahead[]): Promise<boolean>;
   land(ticket: step.Ticket): Promise<step.LandResult>;
-  finish(step: step.FinishStep): Promise<step.FinishResult>;
   gateBase(project: string, known: RedBase): Promise<RedBase | null>;
 
   /** Null when it is the same red commit as last time. */
@@ -31,10 +35,6 @@ export interface HostActivities {
   /** `commit` with today's rules and these changes to them, as a commit that stays on this host. */
   withRules(step: step.HostStep, commit: string, changes: Arm['rules']): Promise<string>;
   passes(step: step.HostStep, work: Work, checks: string[]): Promise<boolean>;
-
-  /** Gives an empty repository its first commit. */
-  found(step: step.HostStep): Promise<void>;
-  prove(step: step.ProveStep): Promise<step.ProveResult>;
 
   liveStatus(query: release.StatusQuery): Promise<release.LiveStatus | null>;
   /** Gives what went wrong, or null when the commit is live and well. */
@@ -60,6 +60,13 @@ export interface ControlActivities {
   /** Polls the tracker and the pull requests for a while, or until it is cancelled. Gives the new cursor. */
   watch(order: WatchOrder): Promise<string | null>;
   place(need: Need, card: CardId | null): Promise<string | null>;
+  /** Reserves a turn's cap, on the account of the agent that has the role. */
+  reserve(
+    application: Omit<Application, 'account'>,
+    turn: Pick<step.TurnStep, 'project' | 'role' | 'agentName'>,
+  ): Promise<Admission>;
+  /** Stores the older part of a card's history, and gives its name. */
+  archive(card: CardId & { runId: string }, older: History): Promise<string>;
   /** Writes the card's record and its report in the tracker. `ended` writes its ending. */
   report(card: CardId, ended: boolean): Promise<void>;
   /** Brings the card's chat thread up to date, and gives what the chat wants to be told next time. */
@@ -67,7 +74,7 @@ export interface ControlActivities {
   /** Files the card's first unfiled follow-up, and gives its key. */
   followUp(card: CardId): Promise<string>;
   /** Files and starts the plan's cards that nothing blocks. */
-  file(plan: CardId): Promise<Filed[]>;
+  fileCards(plan: CardId): Promise<Filed[]>;
 }
 
 /** What the digest's schedule runs, on any control worker. */

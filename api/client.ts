@@ -1,21 +1,22 @@
 import { randomUUID } from 'node:crypto';
-import { type Card, sourceOf } from '../domain/card/state.ts';
-import type { CardView } from '../domain/card/view.ts';
 import { messageOf, PermanentError, UsageError } from '../domain/faults.ts';
 import { type Host, isAlive } from '../domain/fleet.ts';
 import { clip, LIMITS, overLimit } from '../domain/limits.ts';
-import { planViewOf } from '../domain/plan/view.ts';
 import { PAUSES, type Pause, type Policy, settingsFor } from '../domain/policy.ts';
 import type { Artifacts } from '../domain/ports/artifacts.ts';
 import type { Tracker } from '../domain/ports/tracker.ts';
 import { type ProjectView, queuePosition } from '../domain/reports/project-view.ts';
+import { type CardRecord, recordOf } from '../domain/reports/record.ts';
 import { readRecord } from '../domain/reports/records.ts';
+import type { CardView } from '../domain/schemas/card-view.ts';
 import type { PlanView } from '../domain/schemas/plan-view.ts';
+import { withWholeHistory } from '../domain/work-item/archive.ts';
 import { judgeLate } from '../domain/work-item/follow-up.ts';
 import { LABELS } from '../domain/work-item/labels.ts';
 import type { CardId } from '../domain/work-item/names.ts';
 import { accepted, type Intent, type Outcome, refused, type Sender } from '../domain/work-item/reply.ts';
 import { hasEnded } from '../domain/work-item/stage.ts';
+import { sourceOf } from '../domain/work-item/state.ts';
 import type { TemporalGateway } from '../workflows/gateway.ts';
 import { NotFoundError } from './faults.ts';
 
@@ -94,8 +95,8 @@ export class JidokaClient {
   /** A plan's requirements with their evidence, its cards, its decisions and its cost. */
   async planView(ref: CardRef): Promise<PlanView> {
     const card = await this.details(ref);
-    if (!card.plan) throw new NotFoundError(`${card.key} is a card, and no plan.`);
-    return planViewOf(card, card.plan);
+    if (!card.plan) throw new NotFoundError(`${card.key} is a card. This command needs a plan: see \`jidoka status\`.`);
+    return card.plan;
   }
 
   /** Every card that Temporal retains, the oldest first. */
@@ -112,20 +113,23 @@ export class JidokaClient {
     return view.stage === 'in_review' ? withQueuePosition(view, await this.projects(view.project)) : view;
   }
 
-  /** All that a card knows: from its workflow, or from its record where that has ended or no worker answers. */
-  async details(ref: CardRef): Promise<Card> {
+  /** A card's record: from its workflow, or from the artifact store where that has ended or no worker answers. */
+  async details(ref: CardRef): Promise<CardRecord> {
     const view = await this.find(ref);
     const record = hasEnded(view.stage) ? await this.record(view) : null;
     if (record?.endedAt) return record;
-    return this.gateway.card(view, AbortSignal.timeout(QUERY_PATIENCE)).catch(async () => {
-      const stored = await this.record(view);
-      if (!stored) throw new PermanentError(`No worker answers for ${view.key}. Start one with \`jidoka up\`.`);
-      return stored;
-    });
+    const state = this.gateway.state(view, AbortSignal.timeout(QUERY_PATIENCE));
+    return state
+      .then(async (item) => recordOf(await withWholeHistory(this.artifacts, item)))
+      .catch(async () => {
+        const stored = await this.record(view);
+        if (!stored) throw new PermanentError(`No worker answers for ${view.key}. Start one with \`jidoka up\`.`);
+        return stored;
+      });
   }
 
-  async record(card: CardId & { life: string }): Promise<Card | null> {
-    return card.life ? readRecord(this.artifacts, card) : null;
+  async record(card: CardId & { life: string }): Promise<CardRecord | null> {
+    return card.life ? readRecord(this.artifacts, { ...card, runId: card.life }) : null;
   }
 
   /** The patch that was last gated. */
@@ -147,7 +151,7 @@ export class JidokaClient {
     if (outcome) return outcome;
 
     const ended = await this.find(view);
-    const late = judgeLate(ended, (await this.record(ended))?.outcomes ?? [], reply);
+    const late = judgeLate(ended, (await this.record(ended))?.replies ?? [], reply);
     if ('status' in late) return late;
     const { key } = await this.add({ ...late.followUp, project: ended.project });
     return accepted(`Filed as the follow-up ${key}.`);

@@ -1,9 +1,8 @@
 import PQueue from 'p-queue';
-import { costOf } from '../domain/card/money.ts';
-import type { Card } from '../domain/card/state.ts';
-import type { CardView } from '../domain/card/view.ts';
 import type { Spender } from '../domain/reports/costs.ts';
+import type { CardRecord } from '../domain/reports/record.ts';
 import { readTrials } from '../domain/reports/records.ts';
+import type { CardView } from '../domain/schemas/card-view.ts';
 import { hasEnded } from '../domain/work-item/stage.ts';
 import type { JidokaClient } from './client.ts';
 import { allRecords } from './records.ts';
@@ -17,31 +16,31 @@ export interface RecordOptions {
 }
 
 /** All that money was spent on. */
-export function recordsAndTrials(client: JidokaClient, options: RecordOptions): Promise<[Card[], Spender[]]> {
+export function recordsAndTrials(client: JidokaClient, options: RecordOptions): Promise<[CardRecord[], Spender[]]> {
   return Promise.all([currentRecords(client, options), readTrials(client.artifacts, options.project)]);
 }
 
 /** Every record, with those of cards in flight brought up to date. Only a card that has moved on is asked. */
-async function currentRecords(client: JidokaClient, { project, cards }: RecordOptions): Promise<Card[]> {
+async function currentRecords(client: JidokaClient, { project, cards }: RecordOptions): Promise<CardRecord[]> {
   const [records, views] = await Promise.all([allRecords(client, project), cards ?? client.cards()]);
-  const byLife = new Map(records.map((card) => [card.life, card]));
+  const byRun = new Map(records.map((card) => [card.runId, card]));
   const open = views.filter((view) => view.life && !hasEnded(view.stage) && (!project || view.project === project));
 
   async function catchUp(view: CardView): Promise<void> {
-    const stored = byLife.get(view.life);
-    if (stored && costOf(stored) === view.costUsd && stored.ask?.id === view.ask?.id) return;
+    const stored = byRun.get(view.life);
+    if (stored && stored.costUsd === view.costUsd && stored.ask?.id === view.ask?.id) return;
     // With no worker to answer, the record is the best that there is.
     const card = await client.details(view).catch(() => stored);
-    if (card) byLife.set(card.life, card);
+    if (card) byRun.set(card.runId, card);
   }
   await new PQueue({ concurrency: QUERIES_AT_ONCE }).addAll(open.map((view) => () => catchUp(view)));
 
   const running = new Set(open.map(({ life }) => life));
-  return [...byLife.values()].map((card) => (card.ask && !running.has(card.life) ? withoutAsk(card) : card));
+  return [...byRun.values()].map((card) => (card.ask && !running.has(card.runId) ? withoutAsk(card) : card));
 }
 
 /** A workflow that was stopped from outside left its ask open, and nobody is waited for. */
-function withoutAsk(card: Card): Card {
+function withoutAsk(card: CardRecord): CardRecord {
   const last = card.story.at(-1)?.at ?? card.startedAt;
   return { ...card, ask: null, asked: card.asked.map((ask) => ({ ...ask, endedAt: ask.endedAt ?? last })) };
 }

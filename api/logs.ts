@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Moment } from '../domain/card/state.ts';
-import type { CardView } from '../domain/card/view.ts';
 import type { Artifacts } from '../domain/ports/artifacts.ts';
+import type { CardView } from '../domain/schemas/card-view.ts';
+import type { Moment } from '../domain/work-item/history.ts';
 import { hasEnded } from '../domain/work-item/stage.ts';
 import type { CardRef, JidokaClient } from './client.ts';
 

@@ -44,7 +44,7 @@ export async function prepareEval(
       throw new UsageError(`There is no candidate ${name}. Name two of ${known}, or add to \`candidates\`.`);
     return {
       name,
-      player: candidate.agent ? candidateName(name) : null,
+      agentName: candidate.agent ? candidateName(name) : null,
       instructions: candidate.instructions,
       rules: {},
     };

@@ -1,10 +1,11 @@
 import { dollars } from '../domain/budget/usage.ts';
-import type { CardView } from '../domain/card/view.ts';
 import { clip } from '../domain/limits.ts';
+import type { CardView } from '../domain/schemas/card-view.ts';
 import { terminalCommands } from '../domain/text/commands.ts';
 import { oneLine, paragraphs } from '../domain/text/markdown.ts';
 import { askTitle } from '../domain/text/report.ts';
 import type { Ask } from '../domain/work-item/ask.ts';
+import { hasEnded } from '../domain/work-item/stage.ts';
 import { table } from './table.ts';
 
 export const costText = ({ totalUsd, estimated }: CardView): string => `${estimated ? '~' : ''}${dollars(totalUsd)}`;
@@ -12,7 +13,7 @@ const indented = (text: string): string => text.replace(/^(?=.)/gm, '  ');
 
 /** A card's own status tells of a pause only when that is what holds it. */
 function statusText({ status, stage, place, ask, paused, mergedCommit }: CardView): string {
-  const unsaid = paused && !mergedCommit && stage !== 'dropped' && !status.startsWith('Paused');
+  const unsaid = paused && !mergedCommit && !hasEnded(stage) && !status.startsWith('Paused');
   if (unsaid) return `${status} It is paused.`;
   return place && !ask ? `${status} Place ${place}.` : status;
 }

@@ -11,6 +11,15 @@ export const LIMITS = {
   webhook: 5 * KB * KB,
   /** All of one card's answers and feedback. They travel in each turn's input, which Temporal bounds. */
   guidance: 512 * KB,
+  /** The same for a plan. Each of its cards carries them beside its own. */
+  decisions: 128 * KB,
+  /**
+   * A card takes no more text once its state, without its history, is this large. That leaves room for one more turn's
+   * output and for the history, within the 2 MB that Temporal carries.
+   */
+  state: 1024 * KB,
+  /** Past this, the older part of a card's history moves to the artifact store. */
+  history: 64 * KB,
   /** One turn's structured output. */
   output: 128 * KB,
   /** How much of a log enters a prompt, a comment or a history. */

@@ -125,7 +125,7 @@ export function afterFault(queue: Queue, entry: Entry, fault: Fault, now: number
 
 /** What a card is told when its host is lost. Only another host can settle a doubt, so the card takes that along. */
 export function lossOf({ ticket, inDoubt }: Entry): LandResult {
-  return inDoubt ? { kind: 'hostLost', doubt: ticket } : { kind: 'hostLost' };
+  return inDoubt ? { kind: 'hostLost', unconfirmed: ticket } : { kind: 'hostLost' };
 }
 
 /** All of a lost host's tickets leave at once. One by one, each would hold the queue up for the host's timeout. */

@@ -1,19 +1,19 @@
 // What workflows ask of a host, and what it answers.
 
-import type { Fund } from './budget/ledger.ts';
+import type { Fund } from './budget/fund.ts';
 import type { Usage } from './budget/usage.ts';
 import type { Contract, Guidance } from './card/contract.ts';
 import type { Failure, Gate, Overview, Work } from './card/work.ts';
 import type { RedBase } from './policy.ts';
 import type { Blueprint, Grade, PlannedCard, Requirement } from './schemas/blueprint.ts';
 import type { Lesson } from './schemas/outputs.ts';
-import type { Claim, Draft, Finding, Readiness, Review, Role } from './turn/roles.ts';
-import type { ParkReason } from './work-item/ask.ts';
+import type { Claim, Draft, Finding, Readiness, Review, Role, WritingRole } from './turn/roles.ts';
+import type { Hold, ParkReason } from './work-item/ask.ts';
 import type { CardId } from './work-item/names.ts';
 
 export interface HostStep extends CardId {
   /** Tells this run of the card from an earlier one under the same key. */
-  life: string;
+  runId: string;
   priority: number;
   /** Where this step may push the card's work. */
   ref: string;
@@ -23,23 +23,12 @@ export interface HostStep extends CardId {
   approved?: string;
 }
 
-/** A wait that ends by itself. */
-export interface Hold {
-  /** Null when no person is needed, so that no ask is raised. */
-  reason: ParkReason | null;
-  text: string;
-  /** When to look again. Null: when woken. */
-  until: number | null;
-  /** The plan's budget is what holds it, and the plan asks for more. */
-  starved?: boolean;
-}
-
 /** Each frozen file's blob. Null: the test role deleted it. */
 export type FrozenFiles = Record<string, string | null>;
 
 /** One piece of writing, which may take several turns. */
 export interface Job {
-  role: Role;
+  role: WritingRole;
   /** The head at its first attempt. Null: the base, so that all of the card's change counts. */
   from: string | null;
   /** What a repair has to mend. */
@@ -50,29 +39,30 @@ export interface Job {
   corrected: boolean;
 }
 
+/** A role is sent only the fields that its prompt uses. */
 export interface TurnStep extends HostStep {
   /** A host that has finished the turn with this id answers from its journal. */
   id: string;
   role: Role;
   /** The agent by name, where that is not the role's own: a panel's seat, or a candidate on trial. */
-  player: string | null;
+  agentName?: string | null;
   title: string;
   body: string;
-  contract: Contract | null;
-  guidance: Guidance[];
-  work: Work | null;
-  job: Job | null;
-  conflicts: string[];
-  findings: Finding[];
+  contract?: Contract | null;
+  guidance?: Guidance[];
+  work?: Work | null;
+  job?: Job | null;
+  conflicts?: string[];
+  findings?: Finding[];
   /** Why the last contract did not hold, for the next draft. */
-  setback: string | null;
-  frozen: FrozenFiles | null;
+  setback?: string | null;
+  frozen?: FrozenFiles;
   /** A dispute of the frozen tests, or the test role's answer to one. */
-  testNote: string | null;
+  testNote?: string | null;
   /** The decisions of the card's plan, in order. */
-  decisions: Guidance[];
+  decisions?: Guidance[];
   /** What the card's plan allows it to change. */
-  plannedScope: string[] | null;
+  plannedScope?: string[];
   /** How the gate failed before it passed, for the reviewer. */
   flaky?: Failure;
   /** The card is labelled as the repair of a red base, so it gets its turn although set-up fails. */
@@ -83,11 +73,16 @@ export interface TurnStep extends HostStep {
   /** Said to the agent beside its role's prompt, in a comparison of prompts. */
   instructions?: string;
   capUsd: number;
+  /** Set when the cap is all that the day or a fund has left. */
+  whenCapped?: Hold | null;
   /** The budgets that it spends from, beside the day's. */
   funds: Fund[];
   /** A person asked for this turn, so it is tried even on an account that is stopped. */
   probe: boolean;
 }
+
+/** Lower goes first. Cards that have begun go before new ones, so that a big import does not push their checkouts out. */
+export const rankOf = ({ priority, contract }: TurnStep): number => priority + (contract ? 0 : 0.5);
 
 /** What a planning turn goes on from. */
 export interface Planning {
@@ -186,7 +181,7 @@ export interface Ticket extends HostStep {
   host: string;
   work: Work;
   contract: Contract;
-  /** The digest of the card's text that the contract was drafted from. */
+  /** The hash of the card's text that the contract was drafted from. */
   text: string;
   subject: string;
   body: string;
@@ -206,8 +201,8 @@ export type LandResult =
   | { kind: 'sentBack'; text: string; blamed: boolean }
   | { kind: 'held'; reason: ParkReason | null; text: string }
   | { kind: 'withdrawn' }
-  /** `doubt`: the ticket, where it may have merged before that. */
-  | { kind: 'hostLost'; doubt?: Ticket };
+  /** `unconfirmed`: the ticket, where it may have merged before that. */
+  | { kind: 'hostLost'; unconfirmed?: Ticket };
 
 export interface FinishStep extends HostStep {
   merged: string | null;

@@ -6,7 +6,7 @@ import { type AgentChoice, choiceFor, nameOf, seatsOf } from '../config/roles.ts
 import { PermanentError } from '../domain/faults.ts';
 import { hashOf } from '../domain/hash.ts';
 import type { Agent, AgentProgram } from '../domain/ports/agent.ts';
-import { ROLES } from '../domain/turn/roles.ts';
+import { ROLES, type Role } from '../domain/turn/roles.ts';
 import { candidateName } from '../domain/upkeep/inputs.ts';
 
 /** A project's agents. Each is built and listed once, however many roles it plays. */
@@ -16,12 +16,9 @@ export interface AgentRegistry extends Pick<HostProject, 'agentFor'> {
 }
 
 export async function agentRegistryFor(config: LoadedConfig, options: ProjectOptions): Promise<AgentRegistry> {
-  const named = new Map(seatsOf(options).map(({ name, chosen }) => [name, chosen]));
-  for (const [name, { agent }] of Object.entries(options.candidates)) if (agent) named.set(candidateName(name), agent);
   const built = new Map<AgentChoice, Agent>();
-  for (const chosen of new Set([...ROLES.map((role) => choiceFor(options, role)), ...named.values()])) {
+  for (const chosen of new Set(choicesOf(options).values()))
     built.set(chosen, await build<Agent>(AGENTS, chosen, config));
-  }
   const agents = [...built.values()];
   const programs = agents.flatMap(({ program }) => program ?? []);
 
@@ -29,15 +26,38 @@ export async function agentRegistryFor(config: LoadedConfig, options: ProjectOpt
     agents,
     programs: [...new Map(programs.map((program) => [program.name, program])).values()],
     agentFor(role, name): RoleAgent {
-      const chosen = name === null ? choiceFor(options, role) : named.get(name);
-      const agent = chosen && built.get(chosen);
-      if (!agent) throw new PermanentError(`This host's configuration has no agent "${name}". Give it the new one.`);
-      return { agent, name: name ?? nameOf(chosen), account: accountOf(chosen) };
+      const chosen = chosenFor(options, role, name);
+      return {
+        agent: built.get(chosen) as Agent,
+        name: name ?? nameOf(chosen),
+        account: accountFor(options, role, name),
+      };
     },
   };
 }
 
-function accountOf(chosen: AgentChoice): string {
+/** Every agent that the project names: by its role, its seat on the panel, or as a candidate. */
+function choicesOf(options: ProjectOptions): Map<string, AgentChoice> {
+  return new Map([
+    ...ROLES.map((role) => [`role ${role}`, choiceFor(options, role)] as const),
+    ...seatsOf(options).map(({ name, chosen }) => [name, chosen] as const),
+    ...Object.entries(options.candidates).flatMap(([name, { agent }]) =>
+      agent ? [[candidateName(name), agent] as const] : [],
+    ),
+  ]);
+}
+
+function chosenFor(options: ProjectOptions, role: Role, name?: string | null): AgentChoice {
+  const chosen = choicesOf(options).get(name ?? `role ${role}`);
+  if (!chosen) throw new PermanentError(`This worker's configuration has no agent "${name}". Give it the new one.`);
+  return chosen;
+}
+
+/** Agents with the same credential share an account, and so a usage limit. Each of a user's own agents has its own. */
+export function accountFor(options: ProjectOptions, role: Role, name?: string | null): string {
+  const chosen = chosenFor(options, role, name);
   if ('command' in chosen) return hashOf(chosen.command, 12);
-  return 'apiKeyEnv' in chosen ? hashOf([chosen.apiKeyEnv, chosen.baseUrl], 12) : chosen.kind;
+  if ('apiKeyEnv' in chosen) return hashOf([chosen.apiKeyEnv, chosen.baseUrl], 12);
+  const [firstUse] = [...choicesOf(options)].find(([, other]) => 'port' in other && other.port === chosen.port) ?? [];
+  return `own, ${firstUse}`;
 }

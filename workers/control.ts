@@ -4,6 +4,7 @@ import type { ControlActivities, DigestActivities, UpkeepActivities } from '../a
 import { findBase } from '../adapters/local/git/remote.ts';
 import { gitIn } from '../adapters/local/git/run.ts';
 import type { TemporalGateway } from '../workflows/gateway.ts';
+import { accountFor } from './agent-registry.ts';
 import { digestActivities, scheduleDigests } from './digest.ts';
 import { sharedQueueName } from './merge-queues.ts';
 import { lookUp, type Project, type Wiring } from './projects.ts';
@@ -82,6 +83,7 @@ async function control(wiring: Wiring, project: Project): Promise<ControlledProj
     tracker: await project.tracker(),
     codeHost: await project.codeHost(),
     chat: await project.chat(),
+    accountFor: (role, name) => accountFor(project.options, role, name),
     baseBranch: async () => (base ??= await defaultBranch(wiring, project)),
   };
 }

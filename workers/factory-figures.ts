@@ -1,6 +1,6 @@
-import type { CardView } from '../domain/card/view.ts';
 import { type Host, isAlive } from '../domain/fleet.ts';
 import type { ProjectView } from '../domain/reports/project-view.ts';
+import type { CardView } from '../domain/schemas/card-view.ts';
 import { ASK_KINDS } from '../domain/work-item/ask.ts';
 import { hasEnded, STAGES } from '../domain/work-item/stage.ts';
 import type { TemporalGateway } from '../workflows/gateway.ts';

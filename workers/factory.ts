@@ -54,7 +54,8 @@ export async function startFactory(wiring: Wiring, parts: Part[] = ['server', 'c
     const gateway = new TemporalGateway(client, config.temporal.taskQueue);
     await refuseNewerFactory(gateway);
     // Before the host starts, so that it takes no step of a run that is about to be ended.
-    const upgrade = parts.includes('control') && new Upgrade(gateway, (await workflowBundle(wiring)).build);
+    const upgrade =
+      parts.includes('control') && new Upgrade(gateway, (await workflowBundle(wiring)).build, wiring.artifacts);
     if (upgrade) {
       started.push({ stop: () => upgrade.stop(), crashed: new Promise(() => {}) });
       await upgrade.start();

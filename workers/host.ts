@@ -43,6 +43,7 @@ export async function startHost(
         processes: createProcesses(join(dir, 'releases', 'processes')),
       },
       gateway,
+      tellWaiting: (step, waitsFor) => gateway.inform(step, [{ kind: 'slot', log: step.log, waitsFor }]),
       scanner: createSecretScanner(),
     };
     // What a killed worker left running may still be writing and spending.
@@ -63,8 +64,8 @@ export async function startHost(
         const { agents, gates, worktrees } = wiring.config.host;
         const next = { ...host, ...projects, mask: wiring.mask, worktrees };
         return async () => {
-          host.slots.agents.concurrency = agents;
-          host.slots.gates.concurrency = gates;
+          host.slots.agent.concurrency = agents;
+          host.slots.gate.concurrency = gates;
           steps.replace({ activities: createHostActivities(next), close });
           await presence.reconfigure(wiring, next);
         };

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type PQueue from 'p-queue';
 import type { Host } from '../activities/workspace/host.ts';
+import type { Slots } from '../activities/workspace/slots.ts';
 import { sweep } from '../activities/workspace/sweep.ts';
 import { messageOf } from '../domain/faults.ts';
 import { type HostReport, isDue } from '../domain/fleet.ts';
@@ -90,16 +90,16 @@ export class Presence {
   }
 
   private async report(interval: number): Promise<HostReport> {
-    const use = (slots: PQueue): HostReport['agents'] => ({
+    const use = (slots: Slots): HostReport['agents'] => ({
       slots: slots.concurrency,
-      busy: slots.pending + slots.size,
+      busy: slots.wanted,
     });
     return {
       id: this.id,
       labels: this.wiring.config.host.labels,
       projects: this.wiring.projects.map(({ name }) => name),
-      agents: use(this.host.slots.agents),
-      gates: use(this.host.slots.gates),
+      agents: use(this.host.slots.agent),
+      gates: use(this.host.slots.gate),
       worktrees: (await this.host.workspaces.list()).filter(({ hasCheckouts }) => hasCheckouts).length,
       interval,
       warnings: this.warnings(),

@@ -11,12 +11,12 @@ import {
 } from '@temporalio/workflow';
 import type { ControlActivities, HostActivities } from '../activities/types.ts';
 import type { Usage } from '../domain/budget/usage.ts';
-import type { News } from '../domain/card/news.ts';
 import { messageOf } from '../domain/faults.ts';
 import { tail } from '../domain/limits.ts';
 import { POLL_SHIFT, type Policy, SLOT_WAIT, workLimit } from '../domain/policy.ts';
 import type { Fault } from '../domain/steps.ts';
 import type { UpkeepInput } from '../domain/upkeep/inputs.ts';
+import type { CardEvent } from '../domain/work-item/events.ts';
 import type { CardId } from '../domain/work-item/names.ts';
 import { ids, toCard } from './messages.ts';
 
@@ -101,10 +101,10 @@ function usageIn(details: unknown): Usage | undefined {
   return details && typeof details === 'object' && 'costUsd' in details ? (details as Usage) : undefined;
 }
 
-/** False when the card has ended, and so needs no news. */
-export function inform(card: CardId, news: News): Promise<boolean> {
+/** False when the card has ended, and so need not be told. */
+export function inform(card: CardId, event: CardEvent): Promise<boolean> {
   return getExternalWorkflowHandle(ids.card(factory(), card))
-    .signal(toCard.news, [news])
+    .signal(toCard.events, [event])
     .then(
       () => true,
       () => false,

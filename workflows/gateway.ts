@@ -10,28 +10,20 @@ import {
 } from '@temporalio/client';
 import PQueue from 'p-queue';
 import type { Admission, Application } from '../domain/budget/ledger.ts';
-import type { News } from '../domain/card/news.ts';
-import { type Card, newCard } from '../domain/card/state.ts';
-import { type CardMemo, memoOf } from '../domain/card/view.ts';
+import { type CardOrPlan, newItem } from '../domain/card-or-plan.ts';
 import { type Host, type HostReport, isAlive, isRecent, type Need } from '../domain/fleet.ts';
-import { migrateCard } from '../domain/migrations/migrate.ts';
+import { migrateItem } from '../domain/migrations/migrate.ts';
 import type { Pause, Policy } from '../domain/policy.ts';
-import type { CardStart, Listed, RunningActivity, WorkflowGateway } from '../domain/ports/gateway.ts';
+import type { Listed, RunningActivity, WorkflowGateway } from '../domain/ports/gateway.ts';
 import { type ProjectMemo, type ProjectView, projectViewOf } from '../domain/reports/project-view.ts';
+import { type CardMemo, memoOf } from '../domain/reports/views.ts';
+import type { CardEvent } from '../domain/work-item/events.ts';
 import { labelled } from '../domain/work-item/labels.ts';
 import type { CardId } from '../domain/work-item/names.ts';
 import type { Outcome, Reply } from '../domain/work-item/reply.ts';
 import { hasEnded } from '../domain/work-item/stage.ts';
-import {
-  type FleetMemo,
-  ids,
-  type LandingMemo,
-  SEARCH_ATTRIBUTES,
-  toCard,
-  toFleet,
-  toLanding,
-  toProject,
-} from './messages.ts';
+import type { CardStart } from '../domain/work-item/state.ts';
+import { type FleetMemo, ids, type LandingMemo, SEARCH_ATTRIBUTES, toCard, toFleet, toLanding, toProject } from './messages.ts';
 
 /** How long a sender waits to hear what became of a reply. */
 const PATIENCE = 5000;
@@ -67,13 +59,14 @@ export class TemporalGateway implements WorkflowGateway {
   }
 
   async start(card: CardStart): Promise<void> {
+    const kind = labelled(card.source, 'plan') ? 'plan' : 'card';
     try {
-      await this.client.workflow.start(labelled(card.source, 'plan') ? 'plan' : 'card', {
+      await this.client.workflow.start(kind, {
         workflowId: ids.card(this.factory, card),
         taskQueue: this.factory,
         args: [card],
         // So that it is listed before any worker has seen it.
-        memo: { ...memoOf(newCard(card, '', Date.now()), false) },
+        memo: { ...memoOf(newItem(kind, card, '', Date.now()), false) },
         typedSearchAttributes: [
           { key: SEARCH_ATTRIBUTES.factory, value: this.factory },
           { key: SEARCH_ATTRIBUTES.project, value: card.project },
@@ -85,8 +78,8 @@ export class TemporalGateway implements WorkflowGateway {
     }
   }
 
-  async inform(card: CardId, news: News[]): Promise<boolean> {
-    return (await ifThere(this.cardHandle(card).signal(toCard.news, news))) !== null;
+  async inform(card: CardId, events: CardEvent[]): Promise<boolean> {
+    return (await ifThere(this.cardHandle(card).signal(toCard.events, events))) !== null;
   }
 
   async reply(card: CardId, { kind, ...body }: Reply): Promise<Outcome | null> {
@@ -124,15 +117,15 @@ export class TemporalGateway implements WorkflowGateway {
   }
 
   /** A run that has closed, or that belongs to another build, is not replayed. Its history says where it stands. */
-  card(card: CardId, signal?: AbortSignal): Promise<Card> {
+  state(card: CardId, signal?: AbortSignal): Promise<CardOrPlan> {
     const workflowId = ids.card(this.factory, card);
-    const fromHistory = async (error: unknown): Promise<Card> => {
+    const fromHistory = async (error: unknown): Promise<CardOrPlan> => {
       if (signal?.aborted) throw error;
-      const { cardIn, recoverRun } = await import('./migrations/recover.ts');
-      return cardIn(await recoverRun(this.client, { workflowId, runId: '' }));
+      const { itemIn, recoverRun } = await import('./migrations/recover.ts');
+      return itemIn(await recoverRun(this.client, { workflowId, runId: '' }));
     };
-    const ask = (): Promise<Card> =>
-      this.openOnly.getHandle(workflowId).query(toCard.state).then(migrateCard, fromHistory);
+    const ask = (): Promise<CardOrPlan> =>
+      this.openOnly.getHandle(workflowId).query(toCard.state).then(migrateItem, fromHistory);
     return this.client.withDeadline(Date.now() + QUERY_TIMEOUT, () => this.unless(signal, ask));
   }
 
@@ -289,7 +282,11 @@ function listedFrom({ memo, status }: Pick<WorkflowExecutionInfo, 'memo' | 'stat
   const { view, watch } = memo as unknown as CardMemo;
   const running = status.name === 'RUNNING';
   if (running || hasEnded(view.stage)) return { view, watch, running };
-  const stopped = { stage: view.mergedCommit ? 'done' : 'dropped', ask: null, working: false } as const;
+  const stopped = {
+    stage: view.mergedCommit || view.stage === 'in_staging' ? 'done' : 'dropped',
+    ask: null,
+    working: false,
+  } as const;
   return { view: { ...view, ...stopped, status: 'Its workflow was stopped from outside.' }, watch, running };
 }
 

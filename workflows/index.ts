@@ -1,6 +1,7 @@
-export { card, plan } from './card/workflow.ts';
+export { card } from './card/workflow.ts';
 export { fleet } from './fleet.ts';
 export { landing } from './landing.ts';
+export { plan } from './plan/workflow.ts';
 export { project } from './project/workflow.ts';
 export { release } from './release.ts';
 export { digest } from './upkeep/digest.ts';

@@ -1,16 +1,15 @@
 // The ids, signals, queries and updates of every workflow.
-
 import { defineSearchAttributeKey } from '@temporalio/common';
 import { defineQuery, defineSignal, defineUpdate } from '@temporalio/workflow';
 import type { Admission, Application, Settlement } from '../domain/budget/ledger.ts';
-import type { News } from '../domain/card/news.ts';
-import type { Card } from '../domain/card/state.ts';
+import type { CardOrPlan } from '../domain/card-or-plan.ts';
 import type { Host, HostReport, Need } from '../domain/fleet.ts';
 import { hashOf } from '../domain/hash.ts';
 import type { Entry, Withdrawal } from '../domain/merge-queue.ts';
 import type { Pause, Policy, RedBase } from '../domain/policy.ts';
 import type { ReleaseRequest } from '../domain/release.ts';
 import type { Ticket } from '../domain/steps.ts';
+import type { CardEvent } from '../domain/work-item/events.ts';
 import type { CardId } from '../domain/work-item/names.ts';
 import type { Outcome } from '../domain/work-item/reply.ts';
 
@@ -38,9 +37,9 @@ export const toCard = {
     feedback: defineSignal<[unknown]>('feedback'),
     control: defineSignal<[unknown]>('control'),
   },
-  news: defineSignal<[News[]]>('news'),
+  events: defineSignal<[CardEvent[]]>('events'),
   outcome: defineQuery<Outcome | null, [id: string]>('outcome'),
-  state: defineQuery<Card>('state'),
+  state: defineQuery<CardOrPlan>('state'),
   standsBy: defineQuery<boolean, [ticket: string]>('standsBy'),
 };
 
@@ -52,6 +51,8 @@ export const toProject = {
   pause: defineSignal<[Pause]>('pause'),
   baseRed: defineSignal<[RedBase | null]>('baseRed'),
   alarms: defineSignal<[source: string, alarms: string[]]>('alarms'),
+  /** The turn of this id still needs what was reserved for it. */
+  renew: defineSignal<[turn: string]>('renew'),
   settle: defineSignal<[Settlement]>('settle'),
   cursor: defineQuery<string | null>('cursor'),
   admit: defineUpdate<Admission, [Application]>('admit'),
@@ -73,8 +74,7 @@ export const toLanding = {
 };
 
 export const toRelease = {
-  /** Stored histories have the signal under this name. */
-  request: defineSignal<[ReleaseRequest, Policy]>('wish'),
+  request: defineSignal<[ReleaseRequest, Policy]>('request'),
   resumed: defineSignal('resumed'),
 };
 

@@ -113,10 +113,15 @@ export function keep(state: () => unknown): void {
   for (const { name, args } of queued.splice(0)) handlers.get(name)?.(...args);
 }
 
-export function goOnAsNew(): Promise<never> {
-  const { memo, workflowType: type } = workflowInfo();
+export function goOnAsNew(type = workflowInfo().workflowType, state = readState?.()): Promise<never> {
   // Left to itself, the new run would show the first run's memo until a worker had begun it.
-  return makeContinueAsNewFunc({ memo })({ version: STATE_VERSION, type, state: readState?.() } satisfies Saved);
+  const { memo } = workflowInfo();
+  return makeContinueAsNewFunc({ memo, workflowType: type })({ version: STATE_VERSION, type, state } satisfies Saved);
+}
+
+/** Whether an earlier run has the answer to this call, so that it will not be made. */
+export function isAnswered(name: string, args: unknown[]): boolean {
+  return unused.length > 0 && unused.some(({ key }) => key === stored.callKey(name, args));
 }
 
 export function interceptors(): WorkflowInterceptors {

@@ -14,7 +14,7 @@ interface Merged {
 export async function catchUp(mirror: Mirror, step: VerifyStep): Promise<Merged | { commit: string }> {
   const { branch, tip } = await mirror.fetchBase();
   await mirror.ensureCommit(step.work.head, step.work.ref);
-  const landed = await mirror.findCommit(step.work.base, tip, landingTrailer(step.life));
+  const landed = await mirror.findCommit(step.work.base, tip, landingTrailer(step.runId));
   if (landed) return { commit: landed };
 
   let merged: Merged = { work: step.work, conflicts: [] };

@@ -157,8 +157,8 @@ export async function inGateCheckout(
   charter: Charter,
   job: (place: CardCheckout) => Promise<void>,
 ): Promise<Failure | null> {
-  await giveRoom(context, context.host.slots.gates);
-  return inSlot(context, context.host.slots.gates, order.rank, async () => {
+  await giveRoom(context, 'gate');
+  return inSlot(context, 'gate', order.rank, async () => {
     const strays = groupOf(context, 'step');
     await strays.end();
     await makeRoom(context);

@@ -33,7 +33,7 @@ export async function overviewOf(
   { base, head }: Work,
   files: FileChange[],
 ): Promise<Overview> {
-  const diff = diffRef(step, step.life, head);
+  const diff = diffRef(step, step.runId, head);
   const { text, whole } = await project.mirror.diff(base, head, LIMITS.patch);
   await host.artifacts.put(
     diff,

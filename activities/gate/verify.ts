@@ -14,7 +14,7 @@ import { overviewOf, scopeBreach } from './inspect.ts';
 /** Takes in a person's pushes and the base, checks the scope, and runs the gate. */
 export async function verify(context: StepContext, step: VerifyStep): Promise<VerifyResult> {
   const { project } = context;
-  const caughtUp = await inSlot(context, context.host.slots.git, step.priority, () => catchUp(project.mirror, step));
+  const caughtUp = await inSlot(context, 'git', step.priority, () => catchUp(project.mirror, step));
   if ('commit' in caughtUp) return { kind: 'merged', commit: caughtUp.commit };
   const { work, conflicts } = caughtUp;
   if (conflicts.length > 0) return { kind: 'conflict', work, paths: conflicts };

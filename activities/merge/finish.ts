@@ -1,8 +1,9 @@
-import { wantsChanges } from '../../domain/card/news.ts';
+import { wantsChanges } from '../../domain/card/pull-request.ts';
 import { redBaseOf } from '../../domain/gate/red-base.ts';
 import { receiptRef } from '../../domain/receipts/receipt.ts';
 import { statementOf } from '../../domain/receipts/statement.ts';
 import type { FinishResult, FinishStep } from '../../domain/steps.ts';
+import { withWholeHistory } from '../../domain/work-item/archive.ts';
 import { workRefs } from '../../domain/work-item/names.ts';
 import { gateAlone } from '../gate/base.ts';
 import { charterAt } from '../workspace/checkouts.ts';
@@ -36,9 +37,9 @@ async function account(
   commit: string,
 ): Promise<FinishResult & { envelope: string }> {
   const { artifacts, gateway, mask } = context.host;
-  const ref = receiptRef(step, step.life);
-  const [card, kept] = await Promise.all([gateway.card(step), artifacts.read(ref)]);
-  const { contract } = card;
+  const ref = receiptRef(step, step.runId);
+  const [card, kept] = await Promise.all([withWholeHistory(artifacts, await gateway.state(step)), artifacts.read(ref)]);
+  const contract = card.kind === 'card' && card.draft.contract;
   if (!contract) throw new Error('A merged card has a contract.');
   const seen = await inspectLanding(context, card, contract, commit);
   const envelope = kept

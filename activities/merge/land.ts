@@ -56,7 +56,7 @@ async function attempt(context: StepContext, ticket: Ticket): Promise<LandResult
   if (!wanted && pullRequest !== null) await codeHost.pullRequests?.ensureDequeued?.(pullRequest);
   const landed =
     pullRequest === null
-      ? await mirror.findCommit(work.base, base, landingTrailer(ticket.life))
+      ? await mirror.findCommit(work.base, base, landingTrailer(ticket.runId))
       : (await codeHost.pullRequests?.read(pullRequest))?.mergedCommit;
   if (landed) return { kind: 'merged', commit: landed };
   // A card that is leaving only needed to know that it has not merged.

@@ -1,7 +1,7 @@
 // Just before a merge, all is read again. People may have acted during the gate, or while no poll was running.
-import { wantsChanges } from '../../domain/card/news.ts';
-import { textOf } from '../../domain/card/state.ts';
+import { wantsChanges } from '../../domain/card/pull-request.ts';
 import type { Ticket } from '../../domain/steps.ts';
+import { textHash } from '../../domain/work-item/state.ts';
 import { replyIn } from '../tracker/comment-reply.ts';
 import type { StepContext } from '../workspace/context.ts';
 import { readChecks } from './hosted-checks.ts';
@@ -10,7 +10,7 @@ import { readChecks } from './hosted-checks.ts';
 export async function lastLook(context: StepContext, ticket: Ticket, baseBranch: string): Promise<string | null> {
   const { tracker, codeHost, policy } = context.project;
   const source = await tracker.read(ticket.key);
-  if (source?.state !== 'open' || source.problem || textOf(source) !== ticket.text) {
+  if (source?.state !== 'open' || source.problem || textHash(source) !== ticket.text) {
     return 'The card has changed in the tracker.';
   }
   const pulls = codeHost.pullRequests;

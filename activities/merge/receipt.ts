@@ -5,6 +5,7 @@ import { CHARTER_FILE } from '../../domain/gate/charter.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
 import type { Landed } from '../../domain/receipts/receipt.ts';
 import type { Evidence } from '../../domain/receipts/statement.ts';
+import { mergeOf } from '../../domain/work-item/state.ts';
 import { gate } from '../gate/gate.ts';
 import { charterAt } from '../workspace/checkouts.ts';
 import type { StepContext } from '../workspace/context.ts';
@@ -23,9 +24,9 @@ export async function inspectLanding(
 ): Promise<Inspection> {
   const { mirror } = context.project;
   await mirror.ensureCommit(commit, `refs/heads/${(await mirror.fetchBase()).branch}`);
-  const work = await fetched(mirror, card.work);
+  const work = await fetched(mirror, card.change.work);
   const [landed, tree] = await Promise.all([
-    context.host.signer(card.project).trace(commit, card.life, work),
+    context.host.signer(card.project).trace(commit, card.runId, work),
     mirror.treeOf(commit),
   ]);
   const [charter, gated] = await Promise.all([
@@ -51,8 +52,8 @@ export async function inspectLanding(
     // A remembered gate keeps the log of the step that ran it, which may be an earlier attempt at this one.
     gatedAfter: gated.log.endsWith('-finish.log'),
     protectedPaths: charter.protected,
-    reviewed: await landedAs(card.verdict?.of),
-    approved: await landedAs(card.mergeApproval?.of),
+    reviewed: await landedAs(card.review.verdict?.of),
+    approved: await landedAs(card.merge.approval?.of),
     redForCardAlone:
       red !== undefined && ((checksOf(contract).includes(red) && !charter.gate.includes(red)) || (await replaced())),
   };
@@ -78,6 +79,6 @@ async function gateOf(
   landed: Landed,
   tree: string,
 ): Promise<Gate> {
-  const seen = [card.merged?.gate, card.gate].find((known) => known?.tree === tree && !known.failure);
+  const seen = [mergeOf(card)?.gate, card.gate.result].find((known) => known?.tree === tree && !known.failure);
   return seen ?? gate(context, { commit: landed.commit, base: landed.base, checks: checksOf(contract), rank: 0 });
 }

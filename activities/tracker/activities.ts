@@ -1,9 +1,12 @@
-import { type Card, sourceOf, textOf } from '../../domain/card/state.ts';
-import { asEnded, reportOf } from '../../domain/card/view.ts';
-import { filingsOf } from '../../domain/plan/orders.ts';
+import type { CardOrPlan } from '../../domain/card-or-plan.ts';
+import { filingsOf } from '../../domain/plan/members.ts';
 import type { Filed } from '../../domain/plan/state.ts';
+import { recordOf } from '../../domain/reports/record.ts';
+import { asEnded, reportOf, viewOf } from '../../domain/reports/views.ts';
+import { archiveHistory, withWholeHistory } from '../../domain/work-item/archive.ts';
 import { followUpOf } from '../../domain/work-item/follow-up.ts';
 import { type CardId, recordRef } from '../../domain/work-item/names.ts';
+import { sourceOf, textHash } from '../../domain/work-item/state.ts';
 import { withHeartbeat } from '../heartbeat.ts';
 import type { ControlActivities } from '../types.ts';
 import type { Control } from './control.ts';
@@ -13,9 +16,9 @@ export function createControlActivities(control: Control): ControlActivities {
   const { gateway, artifacts, mask } = control;
 
   /** The card is asked for its state, which keeps that out of its history and always gives the newest. */
-  function withCard<T>(id: CardId, ended: boolean, job: (card: Card) => Promise<T>): Promise<T> {
+  function withCard<T>(id: CardId, ended: boolean, job: (card: CardOrPlan) => Promise<T>): Promise<T> {
     return withHeartbeat(mask, async ({ signal }) => {
-      const card = await gateway.card(id, signal);
+      const card = await withWholeHistory(artifacts, await gateway.state(id, signal));
       return job(ended ? asEnded(card, Date.now()) : card);
     });
   }
@@ -23,10 +26,16 @@ export function createControlActivities(control: Control): ControlActivities {
   return {
     watch: (order) => withHeartbeat(mask, ({ signal }) => watch(control, order, signal), 'seldom'),
     place: (need, card) => withHeartbeat(mask, ({ signal }) => gateway.place(need, card, signal)),
+    reserve: (application, { project, role, agentName }) =>
+      withHeartbeat(mask, async () => {
+        const account = control.project(project).accountFor(role, agentName);
+        return gateway.admit(project, { ...application, account });
+      }),
+    archive: (card, older) => withHeartbeat(mask, () => archiveHistory(artifacts, card, older)),
 
     report: (id, ended) =>
       withCard(id, ended, async (card) => {
-        await artifacts.put(recordRef(card, card.life), JSON.stringify(card));
+        await artifacts.put(recordRef(card, card.runId), JSON.stringify(recordOf(card)));
         await control.project(id.project).tracker.ensureReport(reportOf(card));
       }),
 
@@ -39,24 +48,21 @@ export function createControlActivities(control: Control): ControlActivities {
 
     followUp: (id) =>
       withCard(id, false, async (card) => {
-        const [feedback] = card.followUps;
+        const [feedback] = card.closing.followUps;
         if (!feedback) return '';
-        const followUp = followUpOf(
-          reportOf(card),
-          feedback,
-          card.release?.state === 'failed' ? card.release.text : '',
-        );
+        const release = card.kind === 'card' ? card.merge.release : null;
+        const followUp = followUpOf(viewOf(card), feedback, release?.state === 'failed' ? release.text : '');
         return (await control.project(id.project).tracker.ensureCard(followUp)).key;
       }),
 
-    file: (id) =>
+    fileCards: (id) =>
       withCard(id, false, async (card) => {
         const filed: Filed[] = [];
         // One by one, so that the tracker numbers them in the plan's order.
-        for (const filing of card.plan ? filingsOf(card, card.plan) : []) {
+        for (const filing of card.kind === 'plan' ? filingsOf(card) : []) {
           const made = await control.project(id.project).tracker.ensureCard(filing.card);
           await gateway.start({ ...id, key: made.key, source: sourceOf(made), settings: card.settings });
-          filed.push({ planned: filing.planned, key: made.key, text: textOf(made) });
+          filed.push({ planned: filing.planned, key: made.key, text: textHash(made) });
         }
         return filed;
       }),

@@ -1,7 +1,7 @@
 import { log } from '@temporalio/activity';
-import { viewOf } from '../../domain/card/view.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import type { Conversation, TrackerReply } from '../../domain/ports/tracker.ts';
+import { viewOf } from '../../domain/reports/views.ts';
 import { COMMENT_HELP } from '../../domain/text/commands.ts';
 import { refusal } from '../../domain/text/refusals.ts';
 import { judgeLate } from '../../domain/work-item/follow-up.ts';
@@ -56,8 +56,8 @@ async function relay(control: Control, order: WatchOrder, comment: TrackerReply)
   if (outcome?.status === 'queued') throw new Error(`${key} has not judged a comment yet.`);
   if (outcome) return outcome.status === 'refused' ? outcome.text : null;
 
-  const ended = await gateway.card({ project, key });
-  const late = judgeLate(viewOf(ended), ended.outcomes, reply);
+  const ended = await gateway.state({ project, key });
+  const late = judgeLate(viewOf(ended), ended.replies, reply);
   if ('status' in late) return late.status === 'refused' ? late.text : null;
   return `Filed as the follow-up ${(await control.project(project).tracker.ensureCard(late.followUp)).key}.`;
 }

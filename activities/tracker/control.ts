@@ -4,6 +4,7 @@ import type { Chat } from '../../domain/ports/chat.ts';
 import type { CodeHost } from '../../domain/ports/code-host.ts';
 import type { WorkflowGateway } from '../../domain/ports/gateway.ts';
 import type { Tracker } from '../../domain/ports/tracker.ts';
+import type { Role } from '../../domain/turn/roles.ts';
 
 /** A project, as a control worker has it. */
 export interface ControlledProject {
@@ -11,6 +12,8 @@ export interface ControlledProject {
   codeHost: CodeHost;
   chat: Chat | null;
   baseBranch(): Promise<string>;
+  /** The name that all agents with the same credential share. */
+  accountFor(role: Role, agentName?: string | null): string;
 }
 
 export interface Control {

@@ -1,12 +1,13 @@
-import { sourceOf, textOf } from '../../domain/card/state.ts';
-import { reportOf } from '../../domain/card/view.ts';
 import { hashOf } from '../../domain/hash.ts';
-import { stillWants } from '../../domain/plan/orders.ts';
-import type { Assignment } from '../../domain/plan/state.ts';
+import { stillWants } from '../../domain/plan/members.ts';
 import type { Listed } from '../../domain/ports/gateway.ts';
 import type { TrackerCard } from '../../domain/ports/tracker.ts';
+import { reportOf } from '../../domain/reports/views.ts';
+import { withWholeHistory } from '../../domain/work-item/archive.ts';
+import type { Assignment } from '../../domain/work-item/assignment.ts';
 import { labelled } from '../../domain/work-item/labels.ts';
 import type { CardId } from '../../domain/work-item/names.ts';
+import { sourceOf, textHash } from '../../domain/work-item/state.ts';
 import type { WatchOrder } from '../types.ts';
 import { type Control, forEach } from './control.ts';
 
@@ -50,11 +51,11 @@ export async function takeOne(
   const known = listed ?? (await gateway.look(id));
   if (known?.running) {
     const edited = known.watch.source !== hashOf(source.problem ?? source, 16);
-    const news = [
+    const events = [
       ...(edited ? [{ kind: 'source', source } as const] : []),
       ...(!listed && known.watch.settings !== hashOf(settings, 16) ? [{ kind: 'settings', settings } as const] : []),
     ];
-    if (news.length > 0) await gateway.inform(id, news);
+    if (events.length > 0) await gateway.inform(id, events);
     return;
   }
   if (known) {
@@ -62,8 +63,8 @@ export async function takeOne(
     // The list may be older than the card's ending.
     if ((await tracker.read(card.key))?.state !== 'open') return;
     // The same text was merged already, so its ending was overwritten, as by an editor that had the file open.
-    if (known.view.stage === 'done' && known.watch.text === textOf(card)) {
-      return tracker.ensureReport(reportOf(await gateway.card(id)));
+    if (known.view.stage === 'done' && known.watch.text === textHash(card)) {
+      return tracker.ensureReport(reportOf(await withWholeHistory(control.artifacts, await gateway.state(id))));
     }
   }
   const assignment = known && labelled(source, 'planned') ? await standingAssignment(control, id) : null;
@@ -72,10 +73,10 @@ export async function takeOne(
 
 /** A plan's card that begins again spends the plan's money, for as long as the plan wants it. */
 async function standingAssignment({ gateway }: Control, id: CardId): Promise<Assignment | null> {
-  const { assignment } = await gateway.card(id);
+  const { assignment } = await gateway.state(id);
   const plan = assignment && { ...id, key: assignment.plan };
-  const running = plan && (await gateway.look(plan))?.running;
-  return running && stillWants(await gateway.card(plan), id.key) ? assignment : null;
+  const state = plan && (await gateway.look(plan))?.running ? await gateway.state(plan) : null;
+  return state?.kind === 'plan' && stillWants(state, id.key) ? assignment : null;
 }
 
 /** A list can lag behind a write, so a card is dropped only on the word of a direct read. */

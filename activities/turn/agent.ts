@@ -3,8 +3,9 @@ import { messageOf } from '../../domain/faults.ts';
 import { LIMITS, overLimit, tail } from '../../domain/limits.ts';
 import type { TurnEnding, TurnResponse } from '../../domain/ports/agent.ts';
 import { outputSchema } from '../../domain/schemas/outputs.ts';
-import type { Hold, TurnOutcome, TurnStep } from '../../domain/steps.ts';
+import type { TurnOutcome, TurnStep } from '../../domain/steps.ts';
 import { durationText } from '../../domain/text/markdown.ts';
+import type { Hold } from '../../domain/work-item/ask.ts';
 import { checkoutFor } from '../workspace/checkouts.ts';
 import { groupOf, type LocalContext } from '../workspace/context.ts';
 
@@ -31,7 +32,7 @@ interface Brief {
 /** Runs the agent in the card's worktree. Nothing that it started outlives this call. */
 export async function askAgent(
   context: LocalContext,
-  step: Pick<TurnStep, 'role' | 'player' | 'key' | 'title' | 'body'>,
+  step: Pick<TurnStep, 'role' | 'agentName' | 'key' | 'title' | 'body'>,
   brief: Brief,
   spent: (usage: Usage) => void,
 ): Promise<Answer> {
@@ -44,7 +45,7 @@ export async function askAgent(
   let reported = NO_USAGE;
   let response: TurnResponse;
   try {
-    response = await project.agentFor(step.role, step.player).agent.run({
+    response = await project.agentFor(step.role, step.agentName).agent.run({
       role: step.role,
       card: { key: step.key, title: step.title, body: step.body },
       prompt: brief.prompt,

@@ -40,9 +40,7 @@ export async function prepareCheckout(
     const setUp = (): Promise<Failure | null> => setUpAnew(context, place, charter, at, of);
     const once = (): Promise<Failure | null> =>
       at.commit === at.base ? unlessJustFailed(context, { base: at.base, retry: probe }, setUp) : setUp();
-    failure = await (charter.setup.length > 0
-      ? inSlot(context, context.host.slots.gates, context.step.priority, once)
-      : once());
+    failure = await (charter.setup.length > 0 ? inSlot(context, 'gate', context.step.priority, once) : once());
   } else await reuse(context, place, at, earlier && { ...earlier, of: intact ? earlier.of : null });
 
   const current = await setUpOf(context, place);

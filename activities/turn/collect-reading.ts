@@ -51,6 +51,6 @@ async function drafted(
     kind: 'drafted',
     draft: withFrozenTests(project, draft),
     grants: grantsOf(draft, charter.protected),
-    inPlan: allowed !== null && within(draft.scope.in, allowed),
+    inPlan: allowed !== undefined && within(draft.scope.in, allowed),
   };
 }

@@ -37,7 +37,7 @@ export async function collectWriting(
   const head = tree === (await mirror.treeOf(parent)) ? parent : await mirror.commit(tree, [parent], message);
   const files = await mirror.changes(start.base, head);
 
-  let { work } = step;
+  let { work = null } = step;
   if (head !== start.head) {
     const hazard = await hazardIn(context, start.base, start.head, head, files);
     if (hazard) return { outcome: { kind: 'hazard', text: hazard }, work: null };
@@ -94,7 +94,7 @@ async function objectionTo(
   if (breach) return { kind: 'scope', text: paragraphs(breach, cannotLand(seen)) };
   // A conflict in a frozen file has to be resolved, and the test role then looks at it again.
   const thawed =
-    step.role === 'test' || step.role === 'resolve' ? [] : await thawedPaths(project, step.frozen, head, files);
+    step.role === 'test' || step.role === 'resolve' ? [] : await thawedPaths(project, step.frozen ?? null, head, files);
   if (thawed.length > 0) {
     const text = `Only the test role may change ${pathList(thawed)}. Make them what they were when the tests were frozen.`;
     return { kind: 'scope', text: paragraphs(text, cannotLand(seen)) };
@@ -106,7 +106,7 @@ async function objectionTo(
   const changed = await since(from);
   const dispute = disputeOf(claim, {
     changed,
-    touched: [...pathsOf(files), ...(from === start.head ? [] : await since(start.head)), ...step.conflicts],
+    touched: [...pathsOf(files), ...(from === start.head ? [] : await since(start.head)), ...(step.conflicts ?? [])],
     resolving: step.role === 'resolve',
     ...seen,
     marked: await newlyMarked(mirror, start.base, head, pathsOf(files)),

@@ -20,7 +20,7 @@ export async function findGate(
   const place = await checkoutFor(context, 'work');
   const { charter, at } = await withoutSetUp(context, base);
   await setUpFresh(context, place, charter, at);
-  const turn = { role: 'setup', player: null, key: 'init', title: 'Find the set-up and the gate', body: '' } as const;
+  const turn = { role: 'setup', key: 'init', title: 'Find the set-up and the gate', body: '' } as const;
   const prompt = render('setup', { tried: tried && fenced(tried) });
   const { ending, usage } = await askAgent(context, turn, { prompt, capUsd, whenCapped: null }, () => {});
   spent(usage.costUsd);

@@ -24,7 +24,7 @@ export const render = (role: Role, view: object): string =>
 
 /** Whatever people, models or programs wrote goes in fenced, as data. */
 export async function promptFor(project: HostProject, step: TurnStep, start: Start): Promise<string> {
-  const { contract, guidance, job, findings, conflicts, setback, decisions, testNote } = step;
+  const { contract, guidance = [], job, findings = [], conflicts = [], setback, decisions = [], testNote } = step;
   const charter = await charterAt(project, start.base);
   const view = {
     card: fenced(`# ${step.title}\n\n${step.body}`),

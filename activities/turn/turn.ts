@@ -1,10 +1,8 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import type { Admission } from '../../domain/budget/ledger.ts';
 import { NO_USAGE, type Usage } from '../../domain/budget/usage.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import { redBaseOf } from '../../domain/gate/red-base.ts';
 import type { RedBase } from '../../domain/policy.ts';
-import type { TurnOutcome, TurnResult, TurnStep } from '../../domain/steps.ts';
+import { rankOf, type TurnOutcome, type TurnResult, type TurnStep } from '../../domain/steps.ts';
 import { say } from '../../domain/text/asks.ts';
 import { writes } from '../../domain/turn/roles.ts';
 import { brokenSetUp } from '../gate/base.ts';
@@ -17,7 +15,6 @@ import { collectReading } from './collect-reading.ts';
 import { collectWriting } from './collect-writing.ts';
 import { promptFor } from './prompt.ts';
 
-const ADMISSION_POLL = 1000;
 const CRASHED: Answer['ending'] = { kind: 'failed', message: 'The host stopped during the turn.' };
 
 /** The card's latest turn. It is written before the agent starts, when it has answered, and when its work is pushed. */
@@ -33,7 +30,7 @@ interface Journal {
 
 /** Runs one turn of an agent, or answers from the journal when this host has been asked for it before. */
 export async function turn(context: StepContext, step: TurnStep): Promise<TurnResult> {
-  const { name: agent, account } = context.project.agentFor(step.role, step.player);
+  const { name: agent, account } = context.project.agentFor(step.role, step.agentName);
   const resultOf = (outcome: TurnOutcome, usage: Usage): TurnResult => ({ outcome, usage, agent, account, work: null });
   // A worker that was killed may have left its agent running.
   await groupOf(context, 'step').end();
@@ -55,20 +52,12 @@ export async function turn(context: StepContext, step: TurnStep): Promise<TurnRe
 type Played = Journal | { unplayed: Extract<TurnOutcome, { kind: 'held' }> };
 
 async function playInTurn(context: StepContext, step: TurnStep, earlier: Journal | null): Promise<Played> {
-  const { agents } = context.host.slots;
-  await giveRoom(context, agents);
-  // Cards that have begun go before new ones, so that a big import does not push their checkouts out.
-  return inSlot(context, agents, step.priority + (step.contract ? 0 : 0.5), () => play(context, step, earlier));
+  await giveRoom(context, 'agent');
+  return inSlot(context, 'agent', rankOf(step), () => play(context, step, earlier));
 }
 
 async function play(context: StepContext, step: TurnStep, earlier: Journal | null): Promise<Played> {
-  // Asking takes a round trip through Temporal, so the base is fetched meanwhile. Both have to end first.
-  const [admitted, fetched] = await Promise.allSettled([admission(context, step), startOf(context, step)]);
-  if (admitted.status === 'rejected') throw admitted.reason;
-  if (admitted.value.kind === 'hold') return { unplayed: { kind: 'held', hold: admitted.value.hold } };
-  if (fetched.status === 'rejected') throw fetched.reason;
-
-  const start = fetched.value;
+  const start = await startOf(context, step);
   const redBase = await prepare(context, step, start, earlier);
   if (redBase)
     return {
@@ -89,22 +78,17 @@ async function play(context: StepContext, step: TurnStep, earlier: Journal | nul
     return noted;
   };
   await note({});
-  const answer = await askAgent(context, step, { prompt, ...admitted.value }, (usage) => {
-    context.heartbeat.details = usage;
-    note({ usage }).catch(() => {});
-  });
+  const answer = await askAgent(
+    context,
+    step,
+    { prompt, capUsd: step.capUsd, whenCapped: step.whenCapped ?? null },
+    (usage) => {
+      context.heartbeat.details = usage;
+      note({ usage }).catch(() => {});
+    },
+  );
   await note({ answer });
   return journal;
-}
-
-async function admission(context: StepContext, step: TurnStep): Promise<Exclude<Admission, { kind: 'wait' }>> {
-  const { key, id, capUsd, funds, probe } = step;
-  const { account } = context.project.agentFor(step.role, step.player);
-  for (;;) {
-    const answer = await context.host.gateway.admit(step.project, { key, turn: id, account, capUsd, funds, probe });
-    if (answer.kind !== 'wait') return answer;
-    await sleep(ADMISSION_POLL, null, { signal: context.heartbeat.signal });
-  }
 }
 
 const editingAt = ({ ref }: TurnStep, { head }: Start): string => `${ref}:${head}`;

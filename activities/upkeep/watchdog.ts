@@ -1,10 +1,11 @@
-import type { Card } from '../../domain/card/state.ts';
 import { hashOf } from '../../domain/hash.ts';
 import type { Tracker } from '../../domain/ports/tracker.ts';
+import type { CardRecord } from '../../domain/reports/record.ts';
 import { readRecords } from '../../domain/reports/records.ts';
 import { firstLine } from '../../domain/text/status.ts';
 import { alarmsIn, type BaseHealth, repairSignal, signalsIn } from '../../domain/upkeep/signals.ts';
 import { upkeepStateOf, type WatchdogBook } from '../../domain/upkeep/state.ts';
+import { mergeOf } from '../../domain/work-item/state.ts';
 import type { Upkeep } from './upkeep.ts';
 
 export async function finishRound(upkeep: Upkeep, project: string, base: BaseHealth | null): Promise<string[]> {
@@ -57,12 +58,12 @@ function baseSeen({ lastGreen, red }: WatchdogBook, base: BaseHealth | null, now
 async function withEndings(
   filed: WatchdogBook['filed'],
   tracker: Tracker,
-  records: Card[],
+  records: CardRecord[],
 ): Promise<WatchdogBook['filed']> {
   const entries = Object.entries(filed).map(async ([key, entry]) => {
     if (entry.endedAt !== null || (await tracker.read(entry.card))?.state === 'open') return [key, entry];
     const record = records.findLast((card) => card.key === entry.card);
-    return [key, { ...entry, endedAt: record?.merged?.at ?? record?.endedAt ?? Date.now() }];
+    return [key, { ...entry, endedAt: (record && mergeOf(record)?.at) ?? record?.endedAt ?? Date.now() }];
   });
   return Object.fromEntries(await Promise.all(entries));
 }

@@ -2,10 +2,14 @@ import PQueue from 'p-queue';
 import type { ProcessGroup } from '../../domain/ports/shell.ts';
 import type { Workspace } from '../../domain/ports/workspace.ts';
 import type { HostStep } from '../../domain/steps.ts';
-import { logRef, slugOf } from '../../domain/work-item/names.ts';
+import { type CardId, logRef, slugOf } from '../../domain/work-item/names.ts';
+import type { Slot } from '../../domain/work-item/state.ts';
 import { type Heartbeat, withHeartbeat } from '../heartbeat.ts';
 import type { Host, HostProject, Machine } from './host.ts';
 import { maskedLog, type StepLog } from './log.ts';
+
+/** A shorter wait for a slot is not worth a change of status. */
+const SHORT_WAIT = 1000;
 
 /** All that one step works with. While it lasts, no other step touches the card's workspace. */
 export interface StepContext<H extends Machine = Host> {
@@ -20,14 +24,18 @@ export interface StepContext<H extends Machine = Host> {
 /** Enough for a step that calls no workflow. */
 export type LocalContext = StepContext<Machine>;
 
-/** Whose workspace it is. */
-export type Owner = Pick<HostStep, 'project' | 'key' | 'life'>;
+/** Whose workspace it is, as its note on disk says. `life` is the run id. */
+export type Owner = CardId & { life: string };
 
-export const workspaceName = (owner: Owner): string => `${slugOf(owner)}-${owner.life.slice(-6)}`;
+export const workspaceName = (step: HostStep): string => `${slugOf(step)}-${step.runId.slice(-6)}`;
 
 /** A step that no card owns, so the next sweep removes its workspace. */
-export function projectStep(project: string, life: string, log = logRef({ project, key: '' }, life, 'gate')): HostStep {
-  return { project, key: '', life, priority: 0, ref: '', log };
+export function projectStep(
+  project: string,
+  runId: string,
+  log = logRef({ project, key: '' }, runId, 'gate'),
+): HostStep {
+  return { project, key: '', runId, priority: 0, ref: '', log };
 }
 
 export function inWorkspace<T>(host: Host, step: HostStep, job: (context: StepContext) => Promise<T>): Promise<T> {
@@ -43,9 +51,9 @@ export async function withContext<H extends Machine, T>(
   job: (context: StepContext<H>) => Promise<T>,
 ): Promise<T> {
   heartbeat.signal.throwIfAborted();
-  const { project, key, life } = step;
+  const { project, key, runId } = step;
   const workspace = host.workspaces.open(workspaceName(step));
-  if (!(await workspace.notes.get<Owner>('owner'))) await workspace.notes.set('owner', { project, key, life });
+  if (!(await workspace.notes.get<Owner>('owner'))) await workspace.notes.set('owner', { project, key, life: runId });
   const log = maskedLog(await host.artifacts.append(step.log), host.mask);
   try {
     return await job({ host, project: host.project(project), step, workspace, heartbeat, log });
@@ -66,18 +74,30 @@ export async function aloneAt<T>(host: Machine, workspace: string, job: () => Pr
 }
 
 /** Waits for a slot. A cancel ends the wait, but a job that has begun keeps its slot until it has stopped. */
-export function inSlot<T>({ heartbeat }: LocalContext, slots: PQueue, rank: number, job: () => Promise<T>): Promise<T> {
-  const waiting = new AbortController();
-  const giveUp = (): void => waiting.abort(heartbeat.signal.reason);
-  heartbeat.signal.throwIfAborted();
-  heartbeat.signal.addEventListener('abort', giveUp);
+export async function inSlot<T>(
+  context: LocalContext,
+  slot: Slot | 'git',
+  rank: number,
+  job: () => Promise<T>,
+): Promise<T> {
+  const { host, step, heartbeat } = context;
+  const tell = (waitsFor: Slot | null): Promise<unknown> | undefined =>
+    host.tellWaiting?.(step, waitsFor).catch(() => {});
+  let told: Promise<unknown> | undefined;
+  const timer = setTimeout(() => {
+    if (slot !== 'git') told = tell(slot);
+  }, SHORT_WAIT);
   heartbeat.queued = true;
-  const run = (): Promise<T> => {
-    heartbeat.signal.removeEventListener('abort', giveUp);
-    heartbeat.queued = false;
-    return job();
-  };
-  return slots.add(run, { priority: -rank, signal: waiting.signal });
+  try {
+    return await host.slots[slot].run(step.project, rank, heartbeat.signal, () => {
+      clearTimeout(timer);
+      told?.then(() => tell(null));
+      heartbeat.queued = false;
+      return job();
+    });
+  } finally {
+    clearTimeout(timer);
+  }
 }
 
 /** Set-up may leave services running until teardown. What a turn or a gate starts ends with it. */

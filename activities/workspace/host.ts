@@ -12,7 +12,10 @@ import type { SecretScanner } from '../../domain/ports/secrets.ts';
 import type { Processes, Shell } from '../../domain/ports/shell.ts';
 import type { Tracker } from '../../domain/ports/tracker.ts';
 import type { Workspaces } from '../../domain/ports/workspace.ts';
+import type { HostStep } from '../../domain/steps.ts';
 import type { Role } from '../../domain/turn/roles.ts';
+import type { Slot } from '../../domain/work-item/state.ts';
+import type { Slots } from './slots.ts';
 
 /** The agent that plays a role. */
 export interface RoleAgent {
@@ -35,7 +38,7 @@ export interface HostProject {
   shell: Shell;
   packages: Packages;
   /** `name` picks a seat of the panel, or a candidate. */
-  agentFor(role: Role, name: string | null): RoleAgent;
+  agentFor(role: Role, name?: string | null): RoleAgent;
   frozenTests: { command: string; files: string[]; config: string[] } | null;
   /** The names of the variables that set-up alone gets. */
   setupEnv: string[];
@@ -56,7 +59,9 @@ export interface Machine {
   processes: Processes;
   artifacts: Artifacts;
   mask(text: string): string;
-  slots: { agents: PQueue; gates: PQueue; git: PQueue };
+  slots: Record<Slot | 'git', Slots>;
+  /** Tells the step's card which slot it waits for, or with null that it has one. */
+  tellWaiting?(step: HostStep, slot: Slot | null): Promise<unknown>;
   /** The steps that have each workspace or wait for it. */
   workspaceLocks: Map<string, PQueue>;
   /** How many cards may have checkouts at once. */

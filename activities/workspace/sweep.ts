@@ -1,5 +1,5 @@
-import type PQueue from 'p-queue';
 import { logRef } from '../../domain/work-item/names.ts';
+import type { Slot } from '../../domain/work-item/state.ts';
 import { checkoutFor } from './checkouts.ts';
 import { aloneAt, groupOf, type LocalContext, type Owner, withContext } from './context.ts';
 import type { Host, Machine } from './host.ts';
@@ -29,8 +29,8 @@ export async function makeRoom({ host, workspace }: LocalContext): Promise<void>
 }
 
 /** A step keeps its workspace while it waits for a slot, so nobody else can tear it down. On a full disk it does so itself. */
-export async function giveRoom(context: LocalContext, slots: PQueue): Promise<void> {
-  if (slots.pending < slots.concurrency) return;
+export async function giveRoom(context: LocalContext, slot: Slot): Promise<void> {
+  if (!context.host.slots[slot].full) return;
   const kept = (await context.host.workspaces.list()).filter(({ hasCheckouts }) => hasCheckouts);
   if (kept.length >= context.host.worktrees && kept.some(({ name }) => name === context.workspace.name))
     await tearDown(context);
@@ -53,7 +53,8 @@ function tearDownIdle(host: Machine, name: string, ending: 'clear' | 'remove'): 
     const workspace = host.workspaces.open(name);
     const owner = await workspace.notes.get<Owner>('owner');
     if (!owner) return workspace.remove();
-    const step = { ...owner, priority: 0, ref: '', log: logRef(owner, owner.life, 'teardown') };
+    const { project, key, life: runId } = owner;
+    const step = { project, key, runId, priority: 0, ref: '', log: logRef(owner, runId, 'teardown') };
     const heartbeat = { signal: new AbortController().signal, queued: false };
     // Its project may have left the configuration, and with it the means to run its teardown.
     await withContext(host, step, heartbeat, tearDown).catch(() => {});

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import type { Card } from '../../domain/card/state.ts';
 import { LIMITS, overLimit } from '../../domain/limits.ts';
+import type { CardRecord } from '../../domain/reports/record.ts';
 import { PlanView } from '../../domain/schemas/plan-view.ts';
 import { STAGES } from '../../domain/work-item/stage.ts';
 import type { JidokaClient } from '../client.ts';
@@ -21,7 +21,7 @@ function checkSize(what: string, text: string, limit: number): void {
 
 export function cardRoutes(client: JidokaClient, feed: Feed): Routes {
   const routes = newRoutes();
-  const sharedDetails = sharedReads<Card>();
+  const sharedDetails = sharedReads<CardRecord>();
   const sharedDiff = sharedReads<string>();
 
   routes.openapi(
@@ -116,7 +116,7 @@ export function cardRoutes(client: JidokaClient, feed: Feed): Routes {
       path: '/cards/{key}/details',
       summary: "A card's contracts, findings, turns and story",
       request: { params: shape.Key, query: shape.Seen },
-      responses: { 200: gives("The card's state.", shape.CardDetails), ...REFUSALS },
+      responses: { 200: gives("The card's record.", shape.CardDetails), ...REFUSALS },
     },
     async (c) => {
       const { seen, ...ref } = { ...c.req.valid('param'), ...c.req.valid('query') };

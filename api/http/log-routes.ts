@@ -18,8 +18,8 @@ const noSuchLog = (key: string): never =>
 
 /** The ref's form shows whose log it is, so following a transcript costs Temporal nothing. */
 function checkOwner(key: string, { project, ref }: z.infer<typeof OneLog>): void {
-  const [, life = '', step = ''] = /\/(\w[\w.-]*)\/([\w-]+)\.log$/.exec(ref) ?? [];
-  if (!life || ref !== logRef({ project, key }, life, step)) noSuchLog(key);
+  const [, runId = '', step = ''] = /\/(\w[\w.-]*)\/([\w-]+)\.log$/.exec(ref) ?? [];
+  if (!runId || ref !== logRef({ project, key }, runId, step)) noSuchLog(key);
 }
 
 export function logRoutes(artifacts: Artifacts): Routes {

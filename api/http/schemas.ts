@@ -59,7 +59,7 @@ export const CardDetails = z
     turns: z.array(z.object({ role: z.string(), costUsd: z.number(), startedAt: z.number(), endedAt: z.number() })),
     story: z.array(z.object({ at: z.number(), text: z.string(), log: z.string().optional() })),
   })
-  .meta({ id: 'CardDetails', description: "The card's whole state. Fields that are not listed here may change." });
+  .meta({ id: 'CardDetails', description: "The card's record. Fields that are not listed here may change." });
 
 export const Pause = z.enum(['no', 'soon', 'now']).describe('`soon` lets running steps finish, and `no` resumes.');
 

@@ -1,7 +1,7 @@
 import type { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import * as z from 'zod';
-import type { CardView } from '../../domain/card/view.ts';
 import { clip } from '../../domain/limits.ts';
+import type { CardView } from '../../domain/schemas/card-view.ts';
 import { terminalCommands } from '../../domain/text/commands.ts';
 import { contractText, guidanceText } from '../../domain/text/contract.ts';
 import { needLine } from '../../domain/text/digest.ts';

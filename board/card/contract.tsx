@@ -1,6 +1,6 @@
-import type { Contract } from '../../domain/card/contract.ts';
-import { type Card, contractName } from '../../domain/card/state.ts';
+import { type Contract, contractName } from '../../domain/card/contract.ts';
 import { short } from '../../domain/card/work.ts';
+import type { CardRecord } from '../../domain/reports/record.ts';
 import { contractText } from '../../domain/text/contract.ts';
 import { bullets, paragraphs } from '../../domain/text/markdown.ts';
 import { Changed, Plain, Prose } from '../parts/prose.tsx';
@@ -11,7 +11,7 @@ import { route, routeTo } from '../state/route.ts';
 const wholeText = (contract: Contract): string =>
   paragraphs(contractText(contract), contract.questions.length > 0 && `Questions:\n${bullets(contract.questions)}`);
 
-export function ContractTab({ card }: { card: Card }) {
+export function ContractTab({ card }: { card: CardRecord }) {
   const { source, guidance, contractApproval: approval } = card;
   const wanted = Number(route.use((here) => here.revision));
   const revisions = [...card.earlierContracts, ...(card.contract ? [card.contract] : [])];

@@ -1,7 +1,8 @@
 import { memo, type ReactNode, useEffect, useMemo, useRef, useState } from 'react';
 import { type ChangeData, Diff, getChangeKey, type HunkData, markEdits, tokenize } from 'react-diff-view';
-import { type Card, changeName } from '../../domain/card/state.ts';
+import { changeName } from '../../domain/card/state.ts';
 import { locationOf } from '../../domain/reports/findings.ts';
+import type { CardRecord } from '../../domain/reports/record.ts';
 import { plural } from '../../domain/text/markdown.ts';
 import type { Finding } from '../../domain/turn/roles.ts';
 import { Alert, Badge, Button, Line, Link, Outside, Pending, usePaged } from '../parts/small.tsx';
@@ -19,7 +20,7 @@ const MARKED_UP_TO = 6000;
 const lineOf = (change: ChangeData): number | null =>
   change.type === 'normal' ? change.newLineNumber : change.type === 'insert' ? change.lineNumber : null;
 
-export function DiffTab({ card, patch }: { card: Card; patch: Reading<string> }) {
+export function DiffTab({ card, patch }: { card: CardRecord; patch: Reading<string> }) {
   const { contract, work, verdict, overview } = card;
   const split = Boolean(route.use((here) => here.split));
   const files = useMemo(() => filesIn(patch.value ?? '', split), [patch.value, split]);

@@ -1,7 +1,8 @@
 import type { CardReceipt } from '../../api/receipts.ts';
-import type { Card } from '../../domain/card/state.ts';
-import type { CardView } from '../../domain/card/view.ts';
 import { short } from '../../domain/card/work.ts';
+import type { CardRecord } from '../../domain/reports/record.ts';
+import type { CardView } from '../../domain/schemas/card-view.ts';
+import { mergeOf } from '../../domain/work-item/state.ts';
 import { Plain } from '../parts/prose.tsx';
 import { Badge, Line, Outside, Pending } from '../parts/small.tsx';
 import { revealed } from '../parts/words.ts';
@@ -11,8 +12,8 @@ import { Log } from './log.tsx';
 
 const TONES = { ok: 'green', warning: 'amber', failed: 'red' } as const;
 
-export function GateTab({ card }: { card: Card }) {
-  const gate = card.merged?.gate ?? card.gate;
+export function GateTab({ card }: { card: CardRecord }) {
+  const gate = mergeOf(card)?.gate ?? card.gate;
   const hosted = card.checks?.failure;
   if (!gate) return <p className="empty">The gate has no result yet. One that is running is under Steps.</p>;
   const failedAt = gate.failure ? gate.commands.indexOf(gate.failure.name) : gate.commands.length;

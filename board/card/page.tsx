@@ -1,8 +1,8 @@
 import { useState } from 'react';
-import type { Card } from '../../domain/card/state.ts';
-import type { CardView } from '../../domain/card/view.ts';
 import { messageOf } from '../../domain/faults.ts';
 import { hashOf } from '../../domain/hash.ts';
+import type { CardRecord } from '../../domain/reports/record.ts';
+import type { CardView } from '../../domain/schemas/card-view.ts';
 import { hasEnded } from '../../domain/work-item/stage.ts';
 import { AskPanel } from '../parts/ask-panel.tsx';
 import { Boundary } from '../parts/boundary.tsx';
@@ -53,7 +53,7 @@ function OneCard({ view }: { view: CardView }) {
   const tabs = view.kind === 'plan' ? PLAN_TABS : TABS;
   const tab = Object.hasOwn(tabs, named) ? named : first;
   const hasTemporalUi = live.use((state) => state.viewer?.hasTemporalUi);
-  const details = useReading<Card>(cardPath(view, 'details', { seen: hashOf(view, 16) }));
+  const details = useReading<CardRecord>(cardPath(view, 'details', { seen: hashOf(view, 16) }));
   const card = details.value;
   const patchPath =
     tab === 'diff' && card?.overview ? cardPath(view, 'diff', { seen: hashOf(card.overview.diff, 16) }) : null;
@@ -114,7 +114,7 @@ function OneCard({ view }: { view: CardView }) {
 function Controls({ view }: { view: CardView }) {
   const [dialog, setDialog] = useState<Considered | null>(null);
   const projectPaused = live.use(({ projects }) => projects.some((p) => p.name === view.project && p.paused !== 'no'));
-  const moving = !hasEnded(view.stage) && !view.mergedCommit;
+  const moving = !hasEnded(view.stage) && view.stage !== 'in_staging' && !view.mergedCommit;
   const action = view.paused ? 'resume' : 'pause';
   const toggle = () => replyTo(view, { kind: 'control', action }).catch((error) => notify(messageOf(error), true));
   return (

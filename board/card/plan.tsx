@@ -1,7 +1,6 @@
 import { dollars } from '../../domain/budget/usage.ts';
-import type { Card } from '../../domain/card/state.ts';
 import { short } from '../../domain/card/work.ts';
-import { planViewOf } from '../../domain/plan/view.ts';
+import type { CardRecord } from '../../domain/reports/record.ts';
 import type { PlanView } from '../../domain/schemas/plan-view.ts';
 import { amendmentText } from '../../domain/text/plan.ts';
 import { Plain } from '../parts/prose.tsx';
@@ -11,8 +10,8 @@ import { PlanGraph } from './plan-graph.tsx';
 
 const VERDICTS = { met: ['green', 'Met'], unmet: ['red', 'Unmet'], unknown: ['amber', 'Not checked'] } as const;
 
-export function PlanTab({ card }: { card: Card }) {
-  const plan = card.plan && planViewOf(card, card.plan);
+export function PlanTab({ card }: { card: CardRecord }) {
+  const plan = card.plan;
   if (!plan?.outcome) return <p className="empty">There is no plan yet.</p>;
   const { requirements, decisions, amendments, provedAt, acceptedBy } = plan;
   return (

@@ -1,4 +1,5 @@
-import type { Card, Moment } from '../../domain/card/state.ts';
+import type { CardRecord } from '../../domain/reports/record.ts';
+import type { Moment } from '../../domain/work-item/history.ts';
 import { Age, Line, Link } from '../parts/small.tsx';
 import { costText, momentText, spanText } from '../parts/words.ts';
 import { route, routeTo } from '../state/route.ts';
@@ -11,7 +12,7 @@ const timeText = (at: number): string =>
   new Date(at).toLocaleTimeString(undefined, { hour: '2-digit', minute: '2-digit', hourCycle: 'h23' });
 
 /** The card's story, beside the log of one of its steps: the latest, unless another is chosen. */
-export function StepsTab({ card, working }: { card: Card; working: boolean }) {
+export function StepsTab({ card, working }: { card: CardRecord; working: boolean }) {
   const wanted = route.use((here) => here.step);
   const logged = card.story.filter((moment): moment is Required<Moment> => Boolean(moment.log));
   const latest = logged.at(-1);

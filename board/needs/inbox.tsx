@@ -1,5 +1,5 @@
 import { useState } from 'react';
-import type { CardView } from '../../domain/card/view.ts';
+import type { CardView } from '../../domain/schemas/card-view.ts';
 import { plural } from '../../domain/text/markdown.ts';
 import type { Ask } from '../../domain/work-item/ask.ts';
 import { AskPanel } from '../parts/ask-panel.tsx';

@@ -20,9 +20,7 @@ export function NeedsPage() {
   const whole = live.use((state) => state.whole);
 
   const open = cards.filter(({ stage }) => !hasEnded(stage));
-  const merged = cards.filter(
-    ({ kind, mergedCommit, changedAt }) => kind !== 'plan' && mergedCommit && Date.now() - changedAt < DAY,
-  );
+  const merged = cards.filter(({ mergedCommit, changedAt }) => mergedCommit && Date.now() - changedAt < DAY);
   const spent = projects.reduce((sum, { purse }) => addUsd(sum, purse.spentUsd), 0);
   // The server's word on which hosts live counts, since this browser's clock may be off.
   const alive = hosts.flatMap((host) => (host.alive ? { ...host, reportedAt: Date.now() } : []));

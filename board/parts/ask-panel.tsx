@@ -1,6 +1,6 @@
 import { useState } from 'react';
-import type { CardView } from '../../domain/card/view.ts';
 import { messageOf } from '../../domain/faults.ts';
+import type { CardView } from '../../domain/schemas/card-view.ts';
 import { type Ask, type Choice, choicesFor } from '../../domain/work-item/ask.ts';
 import { type Intent, intentOf } from '../../domain/work-item/reply.ts';
 import { idOf } from '../state/live.ts';

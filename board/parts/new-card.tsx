@@ -1,5 +1,5 @@
 import { useState } from 'react';
-import type { CardView } from '../../domain/card/view.ts';
+import type { CardView } from '../../domain/schemas/card-view.ts';
 import { live, sync } from '../state/live.ts';
 import { notify } from '../state/notices.ts';
 import { route } from '../state/route.ts';

@@ -1,6 +1,6 @@
 import { useState } from 'react';
 import { dollars } from '../../domain/budget/usage.ts';
-import type { CardView } from '../../domain/card/view.ts';
+import type { CardView } from '../../domain/schemas/card-view.ts';
 import { type Intent, intentOf } from '../../domain/work-item/reply.ts';
 import { idOf } from '../state/live.ts';
 import { notify } from '../state/notices.ts';

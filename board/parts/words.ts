@@ -1,5 +1,5 @@
 import { dollars } from '../../domain/budget/usage.ts';
-import type { CardView } from '../../domain/card/view.ts';
+import type { CardView } from '../../domain/schemas/card-view.ts';
 import type { Ask, ParkReason } from '../../domain/work-item/ask.ts';
 import type { Stage } from '../../domain/work-item/stage.ts';
 

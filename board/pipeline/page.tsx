@@ -1,5 +1,5 @@
 import { memo } from 'react';
-import type { CardView } from '../../domain/card/view.ts';
+import type { CardView } from '../../domain/schemas/card-view.ts';
 import { hasEnded, STAGES, type Stage } from '../../domain/work-item/stage.ts';
 import { FirstCard } from '../parts/new-card.tsx';
 import { Age, AskBadge, Badge, Line, Link, usePaged } from '../parts/small.tsx';

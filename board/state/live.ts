@@ -1,7 +1,6 @@
 // The factory as the server last told of it. Tabs poll, since a browser allows one server only six open streams.
-
 import type { Changes, Viewer } from '../../api/http/schemas.ts';
-import type { CardView } from '../../domain/card/view.ts';
+import type { CardView } from '../../domain/schemas/card-view.ts';
 import type { CardId } from '../../domain/work-item/names.ts';
 import { call, Refusal, withQuery } from './server.ts';
 import { createStore } from './store.ts';

@@ -1,6 +1,6 @@
 // The view, which lives in the address's query.
 import { useMemo } from 'react';
-import type { CardView } from '../../domain/card/view.ts';
+import type { CardView } from '../../domain/schemas/card-view.ts';
 import type { CardId } from '../../domain/work-item/names.ts';
 import { live } from './live.ts';
 import { withQuery } from './server.ts';

@@ -55,7 +55,7 @@ export async function demo(options: GlobalOptions & { auto?: boolean; brief?: bo
         `Sandbox: ${sandboxes.map(({ text }) => text).join()}\n\n${options.brief ? 'Brief' : 'Card'}: ${scenario.title}\n`,
       );
       const card = await attend(client, await scenario.begin(client), attendant, options.json).finally(surfaces.stop);
-      if (!card.mergedCommit) throw new PermanentError(`The demo ended with nothing merged. ${card.status}`);
+      if (card.stage !== 'done') throw new PermanentError(`The demo ended with nothing merged. ${card.status}`);
       const ending = await scenario.ending(client, card);
       show(options, card, () => `\n${ending}`);
       done = true;

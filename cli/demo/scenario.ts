@@ -4,7 +4,7 @@ import type { Script } from '../../adapters/agents/scripted-model/script.ts';
 import { gitIn } from '../../adapters/local/git/run.ts';
 import type { JidokaClient } from '../../api/client.ts';
 import type { Config } from '../../config/schema.ts';
-import type { CardView } from '../../domain/card/view.ts';
+import type { CardView } from '../../domain/schemas/card-view.ts';
 
 /** What a demo shows. */
 export interface Scenario {

@@ -1,51 +1,57 @@
-// A project's spend, for the day and from each fund, and the model accounts that are stopped.
+// A project's spend, for the day and from each fund, what running turns have reserved, and the accounts that are stopped.
 import { LONGEST_BACKOFF, type Policy, type Settings } from '../policy.ts';
-import type { AccountStop, Hold } from '../steps.ts';
+import type { AccountStop } from '../steps.ts';
 import { say } from '../text/asks.ts';
+import { WAITING_FOR } from '../text/status.ts';
+import type { Hold } from '../work-item/ask.ts';
+import type { Fund } from './fund.ts';
 import { addUsd } from './usage.ts';
 
-const DAY = 86_400_000;
+export const DAY = 86_400_000;
 /** How long an account stays stopped when nothing says when it will work again. */
 const RECHECK = LONGEST_BACKOFF;
-
 /** A fund that nothing has spent from for this many days is forgotten. */
 const FUND_DAYS = 180;
 
-/** A budget that many cards share: a plan's, or the day's for upkeep. */
-export interface Fund {
-  name: string;
-  capUsd: number;
-  daily: boolean;
-}
+export const QUEUED: Hold = { reason: null, text: WAITING_FOR.budget, until: null, queued: true };
 
-export interface Purse {
+export interface Ledger {
   /** Days since the epoch, in UTC. */
   day: number;
   spentUsd: number;
   /** `day` is the last on which it was spent from. */
   funds: { name: string; spentUsd: number; daily: boolean; day: number }[];
-  reservations: { turn: string; usd: number; funds: string[]; expiresAt: number }[];
+  reservations: Reservation[];
   /** `alarm` is the one card that parks for a bad credential. */
   stops: (AccountStop & { account: string; until: number; alarm: string })[];
 }
 
-export const EMPTY_PURSE: Purse = { day: 0, spentUsd: 0, funds: [], reservations: [], stops: [] };
+interface Reservation {
+  turn: string;
+  card?: string | null;
+  usd: number;
+  funds: string[];
+  expiresAt: number;
+}
 
+export const EMPTY_LEDGER: Ledger = { day: 0, spentUsd: 0, funds: [], reservations: [], stops: [] };
+
+/** A turn asks for its cap to be reserved. */
 export interface Application {
-  key: string;
+  /** The card's key. Null for a trial. */
+  card: string | null;
   turn: string;
   account: string;
   capUsd: number;
   funds: Fund[];
   probe: boolean;
+  /** Lower goes first when several have to wait. */
+  rank: number;
 }
 
 export type Admission =
   /** `whenCapped` is set when the cap is all that the day or a fund has left. */
-  | { kind: 'go'; capUsd: number; whenCapped: Hold | null }
-  /** Running turns have reserved the rest, and may not use it. */
-  | { kind: 'wait' }
-  | { kind: 'hold'; hold: Hold };
+  { kind: 'go'; capUsd: number; whenCapped: Hold | null } | { kind: 'hold'; hold: Hold };
 
 export interface Settlement {
   key: string;
@@ -57,76 +63,95 @@ export interface Settlement {
   account?: { name: string; stop: AccountStop | null };
 }
 
-export function today(purse: Purse, now: number): Purse {
+/** A reservation lasts this long. A turn that takes longer, as when it waits for a slot, renews it. */
+export const reservationTime = ({ timeouts }: Policy): number => timeouts.turn + timeouts.gate;
+
+export function today(ledger: Ledger, now: number): Ledger {
   const day = Math.floor(now / DAY);
-  const reservations = purse.reservations.filter(({ expiresAt }) => expiresAt > now);
-  const funds = purse.funds.filter((fund) => day - fund.day < (fund.daily ? 1 : FUND_DAYS));
-  return { ...purse, day, spentUsd: day === purse.day ? purse.spentUsd : 0, funds, reservations };
+  const reservations = ledger.reservations.filter(({ expiresAt }) => expiresAt > now);
+  const funds = ledger.funds.filter((fund) => day - fund.day < (fund.daily ? 1 : FUND_DAYS));
+  return { ...ledger, day, spentUsd: day === ledger.day ? ledger.spentUsd : 0, funds, reservations };
 }
 
 /** Reserves a turn's cap before it starts, so that turns side by side cannot pass a budget together. */
-export function admit(before: Purse, asked: Application, settings: Settings, now: number): [Purse, Admission] {
+export function admit(before: Ledger, asked: Application, settings: Settings, now: number): [Ledger, Admission] {
   const { policy } = settings;
-  const purse = release(today(before, now), asked.turn);
-  const hold = (reason: Hold['reason'], text: string, until: number | null): [Purse, Admission] => [
-    purse,
+  // A card has one turn at a time.
+  const ledger = release(
+    today(before, now),
+    ({ turn, card }) => turn === asked.turn || Boolean(card && card === asked.card),
+  );
+  const hold = (reason: Hold['reason'], text: string, until: number | null): [Ledger, Admission] => [
+    ledger,
     { kind: 'hold', hold: { reason, text, until } },
   ];
   if (settings.paused !== 'no') return hold(null, 'The project is paused.', null);
 
-  const stop = purse.stops.find(({ account, until }) => account === asked.account && now < until);
+  const stop = ledger.stops.find(({ account, until }) => account === asked.account && now < until);
   if (stop && !asked.probe) {
     if (stop.reason === 'usage_limit') return hold('usage_limit', stop.text, stop.until);
-    if (stop.alarm === asked.key) return hold('failed', stop.text, stop.until);
+    if (stop.alarm === asked.card) return hold('failed', stop.text, stop.until);
     // The alarm's card tries first, so that it stays the alarm for as long as it lives.
     return hold(null, `Waiting for the model's credential. See ${stop.alarm}.`, stop.until + RECHECK / 2);
   }
 
   const short = [null, ...asked.funds]
-    .map((fund) => leftOf(purse, fund, policy))
+    .map((fund) => leftOf(ledger, fund, policy))
     .filter(({ usd }) => usd < asked.capUsd);
-  if (short.some(({ reserved }) => reserved)) return [purse, { kind: 'wait' }];
+  // Running turns may not use all that they have reserved.
+  if (short.some(({ reserved }) => reserved)) return [ledger, { kind: 'hold', hold: QUEUED }];
   const [least] = short.sort((a, b) => a.usd - b.usd);
-  if (least && least.usd <= 0) return [purse, { kind: 'hold', hold: least.hold }];
+  if (least && least.usd <= 0) return [ledger, { kind: 'hold', hold: least.hold() }];
 
-  const capUsd = least?.usd ?? asked.capUsd;
-  const expiresAt = now + policy.timeouts.turn + policy.timeouts.gate;
-  const reservation = { turn: asked.turn, usd: capUsd, funds: asked.funds.map(({ name }) => name), expiresAt };
+  const { turn, card } = asked;
+  const usd = least?.usd ?? asked.capUsd;
+  const reservation = {
+    turn,
+    card,
+    usd,
+    funds: asked.funds.map(({ name }) => name),
+    expiresAt: now + reservationTime(policy),
+  };
   return [
-    { ...purse, reservations: [...purse.reservations, reservation] },
-    { kind: 'go', capUsd, whenCapped: least?.hold ?? null },
+    { ...ledger, reservations: [...ledger.reservations, reservation] },
+    { kind: 'go', capUsd: usd, whenCapped: least?.hold() ?? null },
   ];
 }
 
-export const spentFrom = ({ funds }: Purse, fund: Fund): number =>
+export function expiringAt(ledger: Ledger, turn: string, expiresAt: number): Ledger {
+  const reservations = ledger.reservations.map((each) => (each.turn === turn ? { ...each, expiresAt } : each));
+  return { ...ledger, reservations };
+}
+
+export const spentFrom = ({ funds }: Ledger, fund: Fund): number =>
   funds.find(({ name }) => name === fund.name)?.spentUsd ?? 0;
 
 /** What a fund, or else the day, has left beyond its reservations, and what holds a card when that is nothing. */
-function leftOf(purse: Purse, fund: Fund | null, policy: Policy): { usd: number; reserved: boolean; hold: Hold } {
-  const reservations = purse.reservations.filter(({ funds }) => !fund || funds.includes(fund.name));
-  const unspent = fund ? fund.capUsd - spentFrom(purse, fund) : policy.budget.dayUsd - purse.spentUsd;
+function leftOf(ledger: Ledger, fund: Fund | null, policy: Policy): { usd: number; reserved: boolean; hold(): Hold } {
+  const reservations = ledger.reservations.filter(({ funds }) => !fund || funds.includes(fund.name));
+  const unspent = fund ? fund.capUsd - spentFrom(ledger, fund) : policy.budget.dayUsd - ledger.spentUsd;
   const usd = reservations.reduce((rest, reservation) => addUsd(rest, -reservation.usd), addUsd(unspent, 0));
-  const hold: Hold =
+  const hold = (): Hold =>
     fund && !fund.daily
       ? { reason: null, text: "Waiting for the plan's budget to be raised.", until: null, starved: true }
-      : { reason: 'budget', text: say.dayBudget(policy, fund ? 'upkeepUsd' : 'dayUsd'), until: (purse.day + 1) * DAY };
+      : { reason: 'budget', text: say.dayBudget(policy, fund ? 'upkeepUsd' : 'dayUsd'), until: (ledger.day + 1) * DAY };
   return { usd, reserved: reservations.length > 0, hold };
 }
 
-export function settle(before: Purse, { key, turn, usd, funds, account }: Settlement, now: number): Purse {
-  const purse = release(today(before, now), turn);
-  const untouched = purse.funds.filter(({ name }) => !funds.some((fund) => fund.name === name));
+export function settle(before: Ledger, { key, turn, usd, funds, account }: Settlement, now: number): Ledger {
+  const ledger = release(today(before, now), (reservation) => reservation.turn === turn);
+  const untouched = ledger.funds.filter(({ name }) => !funds.some((fund) => fund.name === name));
   const charged = funds.map((fund) => ({
     name: fund.name,
     daily: fund.daily,
-    day: purse.day,
-    spentUsd: addUsd(spentFrom(purse, fund), usd),
+    day: ledger.day,
+    spentUsd: addUsd(spentFrom(ledger, fund), usd),
   }));
-  const spent = { ...purse, spentUsd: addUsd(purse.spentUsd, usd), funds: [...untouched, ...charged] };
+  const spent = { ...ledger, spentUsd: addUsd(ledger.spentUsd, usd), funds: [...untouched, ...charged] };
   if (!account) return spent;
 
-  const standing = purse.stops.find((stop) => stop.account === account.name && now < stop.until);
-  const others = purse.stops.filter((stop) => stop.account !== account.name);
+  const standing = ledger.stops.find((stop) => stop.account === account.name && now < stop.until);
+  const others = ledger.stops.filter((stop) => stop.account !== account.name);
   if (!account.stop) return { ...spent, stops: others };
   const { resetsAt = 0 } = account.stop;
   const until = resetsAt > now ? resetsAt : now + RECHECK;
@@ -136,6 +161,6 @@ export function settle(before: Purse, { key, turn, usd, funds, account }: Settle
   };
 }
 
-function release(purse: Purse, turn: string): Purse {
-  return { ...purse, reservations: purse.reservations.filter((reservation) => reservation.turn !== turn) };
+function release(ledger: Ledger, isOver: (reservation: Reservation) => boolean): Ledger {
+  return { ...ledger, reservations: ledger.reservations.filter((reservation) => !isOver(reservation)) };
 }

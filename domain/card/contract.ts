@@ -34,3 +34,10 @@ export interface Guidance {
   question?: string;
   text: string;
 }
+
+/** What a contract approval is of. */
+export const contractName = ({ revision, hash }: Pick<Contract, 'revision' | 'hash'>): string => `${revision}:${hash}`;
+
+/** A question that comes back after its answer would be asked and paid for without end. */
+export const unanswered = (questions: string[], guidance: Guidance[]): string[] =>
+  questions.filter((asked) => !guidance.some(({ question }) => question?.includes(asked)));

@@ -1,104 +1,109 @@
-import { planPipeline } from '../plan/decide.ts';
-import { directionsOf } from '../plan/orders.ts';
 import { FIX_ROUNDS, REPAIRS } from '../policy.ts';
 import { say } from '../text/asks.ts';
 import { blocks } from '../turn/roles.ts';
 import { WATCHDOG } from '../upkeep/inputs.ts';
+import { applyHolds, awaitingSetUp, deadBlocker, openBlockers, standingPark } from '../work-item/holds.ts';
 import { labelled } from '../work-item/labels.ts';
-import type { Contract } from './contract.ts';
-import { ask, type Next, park, turn, wait } from './next.ts';
-import { awaitingSetUp, restrain } from './restrain.ts';
-import { type Card, changeName, contractName, headName, needsApproval } from './state.ts';
+import { isPaused, mergeOf } from '../work-item/state.ts';
+import { ask, type Next as NextOf, park, step, wait } from '../work-item/step.ts';
+import { closing } from '../work-item/steps.ts';
+import { type Contract, contractName } from './contract.ts';
+import { type Card, changeName, headName, needsApproval } from './state.ts';
+import { CARD_STEPS, type CardStep } from './steps.ts';
 import type { Failure, Gate, Work } from './work.ts';
+
+type Next = NextOf<CardStep>;
 
 /** How long a card that a plan filed waits to hear from it, before it asks a person. */
 const ASSIGNMENT_WAIT = 5 * 60_000;
 
 /** What a card does next. The first case that applies wins. */
 export function decide(card: Card, now: number): Next {
-  return restrain(card, pipeline(card, now), now);
+  if (card.becomesPlan) return { kind: 'close', stage: card.display.stage };
+  const next = pipeline(card, now);
+  return applyHolds(card, inMergeQueue(card, next) ?? next, CARD_STEPS, { now, hasWork: card.change.work !== null });
 }
 
 function pipeline(card: Card, now: number): Next {
-  if (card.plan && directionsOf(card, card.plan).length > 0) return { kind: 'direct', stage: card.stage };
-  if (card.doubt && !card.merged && !card.park) return { kind: 'trace', stage: card.stage };
-  if (card.merged || card.dropped) return ending(card);
-  if (card.source.problem) return park(card.stage, 'failed', card.source.problem);
-  if (card.park) return park(card.stage, card.park.reason, card.park.text);
-  if (card.question) return ask(card.stage, 'question', card.question);
+  const { contract, inputRevision } = card.draft;
+  const { work, question } = card.change;
+  const { stage } = card.display;
+  if (card.merge.unconfirmed && !mergeOf(card) && !card.control.park) return step(stage, 'confirmMerge');
+  if (card.outcome) return closing(card, releasing(card));
 
-  const { contract, work } = card;
-  const deadEnd = card.source.blockedBy.find(({ state }) => state === 'unknown' || state === 'dropped');
-  if (deadEnd) return park(card.stage, 'failed', say.deadBlocker(deadEnd));
-  if (card.plan) return blocked(card) ?? planPipeline(card, card.plan);
-  if (labelled(card.source, 'planned') && !card.assignment && card.steps === 0 && !card.insisted) {
-    const until = card.startedAt + ASSIGNMENT_WAIT;
-    return now < until ? wait('backlog', 'Waiting for its plan.', until) : park('backlog', 'failed', say.unclaimed);
-  }
-  if (!contract || card.drafted !== card.basis) return turn('backlog', 'draft');
+  const stopped =
+    standingPark(card) ??
+    (question ? ask(stage, 'question', question) : null) ??
+    deadBlocker(card) ??
+    unassigned(card, now);
+  if (stopped) return stopped;
+  if (!contract || inputRevision !== card.input.revision) return step('backlog', 'draft');
 
   return (
     agreeing(card, contract) ??
-    blocked(card) ??
+    openBlockers(card) ??
     starting(card, contract) ??
     writing(card, contract) ??
-    (work ? (proving(card, contract, work) ?? landing(card, contract, work, now)) : turn('in_progress', 'implement'))
+    (work ? (proving(card, contract, work) ?? landing(card, contract, work, now)) : step('in_progress', 'implement'))
   );
+}
+
+function unassigned({ source, assignment, control, startedAt }: Card, now: number): Next | null {
+  if (!labelled(source, 'planned') || assignment || control.steps > 0 || control.manualRetry) return null;
+  const until = startedAt + ASSIGNMENT_WAIT;
+  return now < until ? wait('backlog', 'Waiting for its plan.', until) : park('backlog', 'failed', say.unclaimed);
 }
 
 function agreeing(card: Card, contract: Contract): Next | null {
   const name = contractName(contract);
   if (contract.questions.length > 0) return ask('needs_details', 'question', say.questions(contract), name);
-  if (needsApproval(card, contract, 'contract') && card.contractApproval?.of !== name) {
+  if (needsApproval(card, contract, 'contract') && card.draft.approval?.of !== name) {
     return ask('needs_details', 'contract', say.contract(card, contract), name);
   }
   return null;
 }
 
-function blocked(card: Card): Next | null {
-  const blockers = card.source.blockedBy.filter(({ state }) => state === 'open');
-  return blockers.length > 0 ? wait('todo', say.blocked(blockers)) : null;
-}
-
-function starting(card: Card, contract: Contract): Next | null {
-  const humanSteps = (contract.humanSteps ?? []).filter((step) => !card.stepsDone.includes(step));
+function starting({ draft }: Card, contract: Contract): Next | null {
+  const humanSteps = (contract.humanSteps ?? []).filter((text) => !draft.stepsDone.includes(text));
   if (humanSteps.length > 0) return park('todo', 'human_step', say.humanSteps(humanSteps));
-  if (card.ready !== contract.revision) return turn('todo', 'readiness');
+  if (draft.ready !== contract.revision) return step('todo', 'readiness');
   return null;
 }
 
-function writing(card: Card, contract: Contract): Next | null {
-  const stage = card.stage === 'in_review' ? 'in_review' : 'in_progress';
-  if (card.conflicts.length > 0) return turn('in_progress', 'resolve');
-  if (card.job) return turn(stage, card.job.role);
-  if (card.settings.policy.frozenTests && card.frozen?.revision !== contract.revision) return turn(stage, 'test');
-  if (card.implemented !== contract.revision) return turn('in_progress', 'implement');
-  if (card.heard < card.feedback) return turn(stage, 'fix');
+function writing({ change, display, settings }: Card, contract: Contract): Next | null {
+  const stage = display.stage === 'in_review' ? 'in_review' : 'in_progress';
+  if (change.conflicts.length > 0) return step('in_progress', 'resolve');
+  if (change.job) return step(stage, change.job.role);
+  if (settings.policy.frozenTests && change.frozen?.revision !== contract.revision) return step(stage, 'test');
+  if (change.implemented !== contract.revision) return step('in_progress', 'implement');
+  if (change.feedbackApplied < change.feedback) return step(stage, 'fix');
   return null;
 }
 
 function proving(card: Card, contract: Contract, work: Work): Next | null {
-  const { gate, verdict } = card;
-  if (gate?.of !== headName(contract, work)) return { kind: 'verify', stage: 'in_progress' };
-  if (gate.failure) return repairing(card, gate, gate.failure);
-  if (verdict?.of !== changeName(contract, work)) return turn('in_review', 'review');
+  const { result } = card.gate;
+  const { verdict, fixes } = card.review;
+  if (result?.of !== headName(contract, work)) return step('in_progress', 'verify');
+  if (result.failure) return repairing(card, result, result.failure);
+  if (verdict?.of !== changeName(contract, work)) return step('in_review', 'review');
   if (verdict.findings.some(blocks) && !verdict.waiver) {
-    if (card.fixes < FIX_ROUNDS) return turn('in_review', 'fix');
+    if (fixes < FIX_ROUNDS) return step('in_review', 'fix');
     return park('in_review', 'review_failed', say.reviewFailed(verdict.findings));
   }
   return null;
 }
 
-function repairing(card: Card, gate: Gate, failure: Failure): Next {
+function repairing(card: Card, result: Gate, failure: Failure): Next {
   const { redBase, policy } = card.settings;
-  if (gate.lackedSecrets) return park('in_progress', 'setup_changed', say.setUpChanged(card, failure));
-  if (gate.onBaseToo && redBase && !labelled(card.source, 'repair')) {
-    if (gate.inSetUp) return awaitingSetUp(card, redBase);
+  const { repairs, repairedOnRedBase } = card.gate;
+  if (result.lackedSecrets) return park('in_progress', 'setup_changed', say.setUpChanged(card, failure));
+  if (result.onBaseToo && redBase && !labelled(card.source, 'repair')) {
+    if (result.inSetUp) return awaitingSetUp(card, redBase);
     // The one repair is for a card that is meant to mend the base. A watchdog files a card of its own for that.
-    const tried = card.repairedOnRedBase || card.repairs >= REPAIRS || policy.upkeep.includes(WATCHDOG);
-    if (tried && !card.insisted) return park('in_progress', 'base_red', say.baseRed(redBase));
+    const tried = repairedOnRedBase || repairs >= REPAIRS || policy.upkeep.includes(WATCHDOG);
+    if (tried && !card.control.manualRetry) return park('in_progress', 'base_red', say.baseRed(redBase));
   }
-  if (card.repairs < REPAIRS) return turn('in_progress', 'repair');
+  if (repairs < REPAIRS) return step('in_progress', 'repair');
   return park('in_progress', 'gate_red', say.stillRed('The gate', failure));
 }
 
@@ -106,16 +111,16 @@ function landing(card: Card, contract: Contract, work: Work, now: number): Next 
   const hosted = card.settings.policy.pullRequests && passingHostedChecks(card, work, now);
   if (hosted) return hosted;
   const name = changeName(contract, work);
-  if (needsApproval(card, contract, 'merge') && card.mergeApproval?.of !== name) {
+  if (needsApproval(card, contract, 'merge') && card.merge.approval?.of !== name) {
     return ask('in_review', 'merge', say.merge(card, contract), name);
   }
-  return { kind: 'enqueue', stage: 'in_review' };
+  return step('in_review', 'enqueue');
 }
 
 function passingHostedChecks(card: Card, work: Work, now: number): Next | null {
-  const { pull, checks } = card;
+  const { pull, checks, repairs } = card.pullRequest;
   const { policy } = card.settings;
-  if (pull?.head !== work.head || pull.verdict !== card.verdict?.id) return { kind: 'publish', stage: 'in_review' };
+  if (pull?.head !== work.head || pull.verdict !== card.review.verdict?.id) return step('in_review', 'publish');
   if (policy.checks === 'none') return null;
   if (checks?.head !== work.head) {
     const deadline = pull.publishedAt + policy.timeouts.checks;
@@ -123,17 +128,24 @@ function passingHostedChecks(card: Card, work: Work, now: number): Next | null {
     return park('in_review', 'checks_missing', say.checksMissing(pull.url, policy));
   }
   if (!checks.failure) return null;
-  if (card.checkRepairs < REPAIRS) return turn('in_review', 'repair');
+  if (repairs < REPAIRS) return step('in_review', 'repair');
   return park('in_review', 'checks_red', say.stillRed('A hosted check', checks.failure));
 }
 
-function ending(card: Card): Next {
-  const stage = card.merged ? 'in_staging' : card.stage;
-  if (card.followUps.length > 0) return { kind: 'followUp', stage };
-  if (!card.finished) return { kind: 'finish', stage };
-  if (card.release?.state === 'failed') return park(stage, 'release_failed', card.release.text);
-  if (card.release?.state === 'waiting') return wait(stage, 'Waiting for its release.');
-  if (card.release) return { kind: 'release', stage };
-  if (card.endedAt === null) return { kind: 'end', stage };
-  return { kind: 'close', stage: card.merged ? 'done' : 'dropped' };
+function releasing({ merge: { release } }: Card): Next | null {
+  if (release?.state === 'failed') return park('in_staging', 'release_failed', release.text);
+  if (release?.state === 'waiting') return wait('in_staging', 'Waiting for its release.');
+  return release && step('in_staging', 'release');
+}
+
+/** A card in the merge queue does nothing else until the queue has let go of it: its merge may be under way. */
+function inMergeQueue(card: Card, next: Next): Next | null {
+  const { ticket } = card.merge;
+  const { stage } = card.display;
+  if (!ticket) return null;
+  if (ticket.withdrawing) return wait(stage, 'Leaving the merge queue.');
+  const wanted = next.kind === 'step' && next.name === 'enqueue' && !isPaused(card);
+  if (!wanted || ticket.of !== card.gate.result?.of) return step(stage, 'withdraw');
+  if (ticket.held?.reason) return park('in_review', ticket.held.reason, ticket.held.text);
+  return wait('in_review', ticket.held?.text ?? 'In the merge queue.');
 }

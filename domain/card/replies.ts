@@ -1,174 +1,104 @@
-import { dollars } from '../budget/usage.ts';
-import { byteLength, LIMITS, overLimit } from '../limits.ts';
-import { retriedPlan } from '../plan/state.ts';
-import { refusal } from '../text/refusals.ts';
-import type { Ask } from '../work-item/ask.ts';
-import { accepted, type Outcome, type Reply, refused } from '../work-item/reply.ts';
-import type { Approval, Guidance } from './contract.ts';
-import { isSpent, totalOf } from './money.ts';
-import { endAsk } from './present.ts';
-import { type Card, changeName, contractName, isPaused, NO_WORK, ruled, tell, UNSTOPPED } from './state.ts';
+// What each reply means to a card.
+import type { Ask, ParkReason } from '../work-item/ask.ts';
+import { type ReplyRules, type Ruling, withNewInput } from '../work-item/replies.ts';
+import { UNSTOPPED, update } from '../work-item/state.ts';
+import { type Approval, contractName, type Guidance } from './contract.ts';
+import { withTicketRenewed } from './merge.ts';
+import { ruled } from './review.ts';
+import { type Card, currentChange, newCard } from './state.ts';
 
-const OUTCOMES_KEPT = 200;
+export const CARD_REPLIES: ReplyRules<Card> = { approve, answered, feedback: withFeedback, redraft, restart, retry };
 
-/** The card after a reply and what was done, or why the reply is refused. */
-type Ruling = { card: Card; done: string; keepsAsk?: boolean } | string;
-type Control = Extract<Reply, { kind: 'control' }>;
-
-/** Judges a reply once, and keeps the outcome for its sender. */
-export function hear(card: Card, reply: Reply, now: number): Card {
-  if (card.outcomes.some(({ id }) => id === reply.id)) return card;
-  const ruling = judge(card, reply, now);
-  const sender = `${reply.by.name} (${reply.by.via})`;
-  if (typeof ruling === 'string') {
-    return keepOutcome(tell(card, now, `Refused a reply from ${sender}: ${ruling}`), reply.id, refused(ruling));
-  }
-  const settled = `${ruling.done} by ${sender}.`;
-  const heard = ruling.keepsAsk ? ruling.card : endAsk(ruling.card, now, settled);
-  return keepOutcome(tell(heard, now, settled), reply.id, accepted(`${ruling.done}.`));
-}
-
-export function keepOutcome(card: Card, id: string, outcome: Outcome): Card {
-  return { ...card, outcomes: [...card.outcomes, { id, ...outcome }].slice(-OUTCOMES_KEPT) };
-}
-
-function judge(card: Card, reply: Reply, now: number): Ruling {
-  const { ask } = card;
-  const unfit = 'text' in reply && unfitText(card, reply.text);
-  if (unfit) return unfit;
-  if (card.merged && reply.kind === 'feedback') {
-    const followUps = [...card.followUps, guidanceOf(reply)];
-    return { card: { ...card, followUps }, done: 'Filed as a follow-up', keepsAsk: true };
-  }
-  const retries = reply.kind === 'control' && reply.action === 'retry' && ask;
-  if ((card.merged || card.dropped) && !retries) return refusal.ended(card.key, card.merged ? 'done' : 'dropped');
-  if (reply.askId !== null && reply.askId !== ask?.id) return refusal.stale(card);
-
-  if (reply.kind === 'control') return control(card, reply);
-  if (reply.kind === 'feedback') return { card: withFeedback(card, guidanceOf(reply)), done: 'Feedback given' };
-  if (!ask) return refusal.nothingAsked(card);
-  if (reply.askId === null) return refusal.unseen(card.key, ask);
-  if (reply.kind === 'answer') return answer(card, ask, guidanceOf(reply));
-  return approve(card, ask, { by: reply.by, at: now, id: reply.id });
-}
-
-function unfitText(card: Card, text: string): string | null {
-  if (!text.trim()) return 'The reply has no text.';
-  const full = byteLength(JSON.stringify(card.guidance) + text) > LIMITS.guidance;
-  return overLimit('The reply', text, LIMITS.reply) ?? (full ? refusal.tooMuchGuidance : null);
-}
-
-function guidanceOf({ id, by, text }: Extract<Reply, { text: string }>): Guidance {
-  return { id, by: by.name, text: text.trim() };
-}
-
-function approve(card: Card, ask: Ask, given: Omit<Approval, 'of'>): Ruling {
-  const { contract, work, verdict, plan } = card;
+function approve(card: Card, ask: Ask, given: Omit<Approval, 'of'>): Ruling<Card> | null {
+  const { contract } = card.draft;
+  const { work } = card.change;
+  const { verdict } = card.review;
+  const change = currentChange(card);
+  const of = (name: string): Approval => ({ ...given, of: name });
   if (contract && ask.kind === 'contract') {
-    const contractApproval = { ...given, of: contractName(contract) };
-    return { card: { ...card, contractApproval }, done: plan ? 'Plan approved' : 'Contract approved' };
+    return { item: update(card, { draft: { approval: of(contractName(contract)) } }), done: 'Contract approved' };
   }
-  if (plan?.proof && ask.reason === 'review_failed') {
-    const proof = { ...plan.proof, waiver: { ...given, of: plan.proof.of } };
-    return { card: { ...card, plan: { ...plan, proof } }, done: 'Accepted unchecked' };
-  }
-  if (contract && work && ask.kind === 'merge') {
-    const mergeApproval = { ...given, of: changeName(contract, work) };
-    return { card: { ...ruled(card, true), mergeApproval }, done: 'Merge approved' };
+  if (change && ask.kind === 'merge') {
+    return { item: update(ruled(card, true), { merge: { approval: of(change) } }), done: 'Merge approved' };
   }
   if (verdict && ask.reason === 'review_failed') {
-    return {
-      card: { ...ruled(card, true), verdict: { ...verdict, waiver: { ...given, of: verdict.of } } },
-      done: 'Findings waived',
-    };
+    const waived = { ...verdict, waiver: of(verdict.of) };
+    return { item: update(ruled(card, true), { review: { verdict: waived } }), done: 'Findings waived' };
   }
   if (work && ask.reason === 'setup_changed') {
-    return { card: { ...card, setUpApproval: { ...given, of: work.head }, gate: null }, done: 'Set-up approved' };
+    return { item: update(card, { gate: { setUpApproval: of(work.head), result: null } }), done: 'Set-up approved' };
   }
   if (contract && ask.reason === 'human_step') {
-    return { card: { ...card, stepsDone: contract.humanSteps ?? [] }, done: 'Marked as done' };
+    return { item: update(card, { draft: { stepsDone: contract.humanSteps ?? [] } }), done: 'Marked as done' };
   }
-  return refusal.wrongReply(card.key, ask);
+  return null;
 }
 
-function answer(card: Card, ask: Ask, given: Guidance): Ruling {
-  if (ask.kind !== 'question') return refusal.wrongReply(card.key, ask);
-  const guidance = [...card.guidance, { ...given, question: ask.text }];
-  // A turn's question goes back to that turn. A contract's question changes the contract.
-  const basis = card.question ? card.basis : card.basis + 1;
-  return { card: { ...card, guidance, question: null, basis }, done: 'Answered' };
+/** A turn's question goes back to that turn. A contract's question changes the contract. */
+function answered(card: Card): Card {
+  if (card.change.question) return update(card, { change: { question: null } });
+  return update(card, { input: { revision: card.input.revision + 1 } });
 }
 
 /** Feedback revises the contract until that is agreed or when it has proved wrong. Otherwise it revises the work. */
-export function withFeedback(card: Card, given: Guidance): Card {
-  const seen = card.ask?.kind === 'merge' || card.ask?.reason === 'review_failed';
-  const guided = { ...(seen ? ruled(card, false) : card), guidance: [...card.guidance, given] };
-  const agreed = !card.plan && card.contract && card.drafted === card.basis && card.stage !== 'needs_details';
-  const reason = card.ask?.reason;
-  if (!agreed || reason === 'plan_wrong' || reason === 'out_of_scope' || reason === 'human_step') {
-    return backToContract(guided);
-  }
-  return { ...afresh(guided), question: null, feedback: card.feedback + 1, mergeApproval: null };
+export function withFeedback(before: Card, given: Guidance): Card {
+  const { ask, stage } = before.display;
+  const seen = ask?.kind === 'merge' || ask?.reason === 'review_failed';
+  const card = { ...(seen ? ruled(before, false) : before), guidance: [...before.guidance, given] };
+  const agreed = card.draft.contract && card.draft.inputRevision === card.input.revision && stage !== 'needs_details';
+  const provedWrong = ask?.reason === 'plan_wrong' || ask?.reason === 'out_of_scope' || ask?.reason === 'human_step';
+  if (!agreed || provedWrong) return redraft(card);
+  const change = { question: null, feedback: card.change.feedback + 1 };
+  return update(withRoundsReset(card), { change, merge: { approval: null } });
 }
 
-export function backToContract(card: Card): Card {
-  const setback = card.ask?.kind === 'park' ? card.ask.text : card.setback;
-  return { ...afresh(card), question: null, job: null, setback, basis: card.basis + 1 };
+export function redraft(card: Card): Card {
+  return update(withNewInput(withRoundsReset(card)), { change: { question: null, job: null } });
 }
 
 /** A person has stepped in, so every count starts again. */
-function afresh(card: Card): Card {
-  const job = card.job && { ...card.job, corrected: false };
-  return { ...card, ...UNSTOPPED, job, repairs: 0, checkRepairs: 0, fixes: 0, disputes: 0, sentBack: null };
+function withRoundsReset(card: Card): Card {
+  const { job } = card.change;
+  return update(card, {
+    control: UNSTOPPED,
+    change: { job: job && { ...job, corrected: false }, disputes: 0 },
+    gate: { repairs: 0 },
+    review: { fixes: 0 },
+    pullRequest: { repairs: 0 },
+    merge: { sentBack: null },
+  });
 }
 
-export function drop(card: Card, why: string): Card {
-  if (card.merged || card.dropped) return card;
-  // A card that never reached a host has left nothing to clear away.
-  return { ...card, ...UNSTOPPED, dropped: why, finished: card.placement === 0, interrupts: card.interrupts + 1 };
+/** The contract and its approval stay. The work and all that was found out about it go. */
+function restart(card: Card): Ruling<Card> {
+  const { change, gate, review, pullRequest } = newCard(card, card.runId, card.startedAt);
+  const { restarts, interrupts } = card.control;
+  const { pull } = card.pullRequest;
+  const item = update(card, {
+    control: { ...UNSTOPPED, restarts: restarts + 1, interrupts: interrupts + 1 },
+    draft: { ready: null },
+    change: { ...change, feedback: card.change.feedback, feedbackApplied: card.change.feedbackApplied },
+    gate: { ...gate, again: true, flakyTrees: card.gate.flakyTrees },
+    review,
+    pullRequest: { ...pullRequest, pull: pull && { ...pull, head: null } },
+    merge: { approval: null, sentBack: null },
+  });
+  return { item, done: 'Restarted' };
 }
 
-function control(card: Card, reply: Control): Ruling {
-  const interrupts = card.interrupts + 1;
-  switch (reply.action) {
-    case 'retry':
-      return retry(card, reply);
-    case 'redraft':
-      return { card: backToContract(card), done: 'Sent back to the contract' };
-    case 'restart': {
-      if (card.plan) return refusal.planRestart;
-      const pull = card.pull && { ...card.pull, head: null };
-      const restarted = { ...afresh(card), ...NO_WORK, question: null, pull, gateAgain: true, interrupts };
-      return { card: { ...restarted, restarts: card.restarts + 1 }, done: 'Restarted' };
-    }
-    case 'cancel':
-      return { card: drop(card, `Cancelled by ${reply.by.name}.`), done: 'Cancelled' };
-    case 'pause':
-      return { card: { ...card, paused: true }, done: 'Paused', keepsAsk: true };
-    case 'pause_now':
-      return { card: { ...card, paused: true, interrupts }, done: 'Paused', keepsAsk: true };
-    case 'resume':
-      if (!card.paused && isPaused(card)) return refusal.pausedAbove(card);
-      return { card: { ...card, paused: false }, done: 'Resumed', keepsAsk: true };
+function retry(before: Card, reason: ParkReason): Card {
+  const card = withRoundsReset(before);
+  switch (reason) {
+    case 'release_failed':
+      return update(card, { merge: { release: { state: 'due', again: true } } });
+    // The cause may have been outside the code, so look again before paying for a repair.
+    case 'gate_red':
+    case 'base_red':
+    case 'setup_changed':
+      return update(card, { gate: { result: null, again: true } });
+    case 'checks_red':
+      return update(card, { pullRequest: { checks: null } });
+    default:
+      return withTicketRenewed(card);
   }
-}
-
-function retry(before: Card, { cardUsd }: Control): Ruling {
-  const card = { ...before, cardUsd: cardUsd ?? before.cardUsd };
-  const reason = card.ask?.reason;
-  if ((cardUsd || reason === 'budget') && isSpent(card)) return refusal.spent(card.key, totalOf(card));
-  if (!reason && cardUsd) return { card, done: `Cap set to ${dollars(cardUsd)}`, keepsAsk: true };
-  if (!reason) return refusal.notParked(card);
-
-  const retried: Card = { ...afresh(card), insisted: true };
-  if (reason === 'release_failed') return { card: { ...retried, release: { state: 'again' } }, done: 'Retried' };
-  // Only the park that names a plan's dropped cards brings them back.
-  const refile = reason === 'plan_wrong' && !card.park;
-  if (card.plan) return { card: { ...retried, plan: retriedPlan(card.plan, refile) }, done: 'Retried' };
-  // The cause may have been outside the code, so look again before paying for a repair.
-  if (reason === 'gate_red' || reason === 'base_red' || reason === 'setup_changed')
-    return { card: { ...retried, gate: null, gateAgain: true }, done: 'Retried' };
-  if (reason === 'checks_red') return { card: { ...retried, checks: null }, done: 'Retried' };
-  // A held ticket is withdrawn and filed again, which puts its next attempt at once.
-  return { card: { ...retried, ticket: card.ticket && { ...card.ticket, of: '' } }, done: 'Retried' };
 }

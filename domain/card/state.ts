@@ -1,36 +1,66 @@
-import type { Usage } from '../budget/usage.ts';
-import { hashOf } from '../hash.ts';
-import { clip } from '../limits.ts';
-import { STATE_VERSION } from '../migrations/versions.ts';
-import { type Assignment, NEW_PLAN, type Plan } from '../plan/state.ts';
-import type { Seat, Settings } from '../policy.ts';
-import type { CardStart } from '../ports/gateway.ts';
-import type { TrackerCard } from '../ports/tracker.ts';
-import type { FrozenFiles, Hold, Job, Ticket } from '../steps.ts';
-import type { Finding, Role } from '../turn/roles.ts';
-import type { Ask, ParkReason } from '../work-item/ask.ts';
-import { labelled } from '../work-item/labels.ts';
-import type { CardId } from '../work-item/names.ts';
-import type { Outcome } from '../work-item/reply.ts';
-import type { Stage } from '../work-item/stage.ts';
-import type { Approval, Contract, Guidance } from './contract.ts';
+// All that a card knows. Each part has a file of the same name, with the steps that change it.
+import type { FrozenFiles, Job, Ticket } from '../steps.ts';
+import type { Finding } from '../turn/roles.ts';
+import type { Hold } from '../work-item/ask.ts';
+import type { Vote } from '../work-item/history.ts';
+import { type CardStart, type Dropped, type Merged, newWorkItem, type WorkItem } from '../work-item/state.ts';
+import type { Approval, Contract } from './contract.ts';
 import type { Failure, Gate, Overview, Work } from './work.ts';
 
-const STORY_LENGTH = 500;
-const TROUBLES_KEPT = 30;
-const CONTRACTS_KEPT = 3;
+export interface Card extends WorkItem {
+  kind: 'card';
+  outcome: Merged | Dropped | null;
+  /** It has been labelled as a plan, and goes on as one once its step has ended. */
+  becomesPlan: boolean;
+  draft: DraftPart;
+  change: ChangePart;
+  gate: GatePart;
+  review: ReviewPart;
+  pullRequest: PullRequestPart;
+  merge: MergePart;
+}
 
-/** A card as its tracker has it. */
-export type Source = Omit<TrackerCard, 'key' | 'state'>;
+export interface DraftPart {
+  contract: Contract | null;
+  /** The revision of the input that the contract was drafted from. */
+  inputRevision: number;
+  approval: Approval | null;
+  /** The human steps that a person has called done. */
+  stepsDone: string[];
+  /** The contract's revision that passed readiness. */
+  ready: number | null;
+}
 
-export interface Turn extends Usage {
-  id: string;
-  role: Role;
-  agent: string | null;
-  /** The kind of its outcome, or `lost` when its host never answered. */
-  ending: string;
-  startedAt: number;
-  endedAt: number;
+export interface ChangePart {
+  work: Work | null;
+  job: Job | null;
+  /** A writing turn's question for a person. */
+  question: string | null;
+  conflicts: string[];
+  /** The acceptance tests of one revision of the contract. That is null while they are back with the test role. */
+  frozen: { revision: number | null; files: FrozenFiles; note: string | null } | null;
+  disputes: number;
+  /** The contract's revision that was implemented. */
+  implemented: number | null;
+  /** How much feedback on the work has come, and how much of it a finished turn was given. */
+  feedback: number;
+  feedbackApplied: number;
+}
+
+export interface GatePart {
+  result: (Gate & { of: string }) | null;
+  /** The next gate runs although its tree is remembered as red. */
+  again: boolean;
+  /** Its last gate was red, and so was the base. */
+  excused: boolean;
+  repairs: number;
+  /** It has had its one repair of a failure that the base has too. */
+  repairedOnRedBase: boolean;
+  /** The commit whose change to set-up a person has let run with `setupEnv`. */
+  setUpApproval: Approval | null;
+  overview: Overview | null;
+  passOnBase: { revision: number; checks: string[] } | null;
+  flakyTrees: string[];
 }
 
 export interface Verdict {
@@ -43,20 +73,11 @@ export interface Verdict {
   waiver: Approval | null;
 }
 
-export interface Vote extends Seat {
-  /** The review's turn. */
-  id: string;
-  of: string;
-  /** Null when a shadow gave no review. */
-  findings: Finding[] | null;
-  notExercised: string[];
-}
-
-/** Something that went wrong on the way, for upkeep to learn from. */
-export interface Trouble {
-  kind: 'repair' | 'finding' | 'park' | 'friction';
-  text: string;
-  at: number;
+export interface ReviewPart {
+  /** The votes towards the next verdict. */
+  ballot: Vote[];
+  verdict: Verdict | null;
+  fixes: number;
 }
 
 export interface Pull {
@@ -66,282 +87,91 @@ export interface Pull {
   head: string | null;
   verdict: string;
   publishedAt: number;
-  /** The digest of what the poll last saw, and the reviews that were taken in. */
+  /** The hash of what the poll last saw, and the reviews that were taken in. */
   seen: string | null;
   reviews: string[];
 }
 
-export interface Moment {
-  at: number;
-  text: string;
-  log?: string;
-}
-
-/** An ask as it was raised, with its end once it has one. */
-export interface Asked {
-  id: string;
-  kind: Ask['kind'];
-  reason?: ParkReason;
-  at: number;
-  endedAt: number | null;
-  /** How a person settled it. */
-  settled: string | null;
-}
-
-/** All that a card knows. It is plain JSON, which continue-as-new carries whole and the card's record keeps. */
-export interface Card extends CardId {
-  /** That of its shape. `migrate` brings an older one up to date. */
-  version: number;
-  life: string;
-  startedAt: number;
-  source: Source;
-  settings: Settings;
-  /** Set when the card is a plan. */
-  plan: Plan | null;
-  /** Set when a plan filed the card. */
-  assignment: Assignment | null;
-
-  // The contract.
-  /** Grows with each edit, answer or feedback that calls for a new draft. */
-  basis: number;
-  contract: Contract | null;
-  /** The basis that the contract was drafted from. */
-  drafted: number;
-  earlierContracts: Contract[];
-  setback: string | null;
-  guidance: Guidance[];
-  question: string | null;
-  contractApproval: Approval | null;
-  /** The human steps that a person has called done. */
-  stepsDone: string[];
-  /** The contract's revision that passed readiness. */
-  ready: number | null;
-
-  // The work.
-  host: string | null;
-  lastHost: string | null;
-  placement: number;
-  restarts: number;
-  work: Work | null;
-  job: Job | null;
-  conflicts: string[];
-  /** The acceptance tests of one revision of the contract. That is null while they are back with the test role. */
-  frozen: { revision: number | null; files: FrozenFiles; note: string | null } | null;
-  disputes: number;
-  /** The contract's revision that was implemented. */
-  implemented: number | null;
-  /** How much feedback on the work has come, and how much of it a finished turn was given. */
-  feedback: number;
-  heard: number;
-
-  // The evidence.
-  gate: (Gate & { of: string }) | null;
-  gateAgain: boolean;
-  /** Its last gate was red, and so was the base. */
-  excused: boolean;
-  repairs: number;
-  /** It has had its one repair of a failure that the base has too. */
-  repairedOnRedBase: boolean;
-  /** The commit whose change to set-up a person has let run with `setupEnv`. */
-  setUpApproval: Approval | null;
-  overview: Overview | null;
-  passOnBase: { revision: number; checks: string[] } | null;
-  /** The votes towards the next verdict. */
-  ballot: Vote[];
-  verdict: Verdict | null;
-  fixes: number;
+export interface PullRequestPart {
   pull: Pull | null;
   checks: { head: string; failure: Failure | null } | null;
-  checkRepairs: number;
-  mergeApproval: Approval | null;
-  flakyTrees: string[];
-
-  // The landing and the end.
-  /** How much of the guidance the work had taken in when it was last published or queued. */
-  offered: number | null;
-  ticket: { id: string; of: string; withdrawing: boolean; held: Omit<Hold, 'until'> | null } | null;
-  /** What its last ticket was filed on. A reply can undo these while the merge is under way, and the receipt needs them. */
-  ticketed: Pick<Card, 'work' | 'verdict' | 'mergeApproval'> | null;
-  /** A ticket that may have merged as its host was lost. */
-  doubt: Ticket | null;
-  sentBack: { head: string; count: number } | null;
-  merged: { commit: string; at: number; gate: Gate | null } | null;
-  /** Null where there is nothing to release, or the release is live. */
-  release: { state: 'due' | 'again' | 'waiting' } | { state: 'failed'; text: string } | null;
-  /** Why the card is being dropped. */
-  dropped: string | null;
-  followUps: Guidance[];
-  finished: boolean;
-  endedAt: number | null;
-
-  // What stops it.
-  park: { reason: ParkReason; text: string } | null;
-  hold: Hold | null;
-  paused: boolean;
-  /** A person retried: the next turn ignores a stopped account, and repairs ignore a red base. */
-  insisted: boolean;
-  attempts: number;
-  faults: number;
-  /** Its host was lost during a turn. That host's journal would tell of it, and another host cannot. */
-  lostTurn: boolean;
-  interrupts: number;
-  wakes: number;
-
-  // The books.
-  steps: number;
-  turnsTaken: number;
-  turns: Turn[];
-  /** A cap that a person set for this card alone. */
-  cardUsd: number | null;
-  stage: Stage;
-  status: string;
-  ask: Ask | null;
-  /** The last ask that nobody has settled. It keeps its id when it comes back. */
-  lastAsk: { id: string; about: string } | null;
-  asked: Asked[];
-  votes: Vote[];
-  /** What people said of a change that reviewers had voted on: that it may merge, or that it may not. */
-  rulings: { of: string; sound: boolean }[];
-  troubles: Trouble[];
-  outcomes: (Outcome & { id: string })[];
-  story: Moment[];
+  repairs: number;
 }
 
-/** The state of a card that has done no work. A restart returns to it. */
-export const NO_WORK = {
-  ready: null,
-  work: null,
-  job: null,
-  conflicts: [],
-  frozen: null,
-  disputes: 0,
-  implemented: null,
-  ballot: [],
-  gate: null,
-  repairs: 0,
-  excused: false,
-  repairedOnRedBase: false,
-  setUpApproval: null,
-  overview: null,
-  passOnBase: null,
-  verdict: null,
-  fixes: 0,
-  checks: null,
-  checkRepairs: 0,
-  mergeApproval: null,
-  sentBack: null,
-} satisfies Partial<Card>;
+export interface MergePart {
+  approval: Approval | null;
+  /** How much of the guidance the work had taken in when it was last published or queued. */
+  guidanceTaken: number | null;
+  ticket: { id: string; of: string; withdrawing: boolean; held: Omit<Hold, 'until'> | null } | null;
+  /** What its ticket was filed on. A reply can undo these while the merge is under way, and the receipt needs them. */
+  ticketed: { work: Work | null; verdict: Verdict | null; approval: Approval | null } | null;
+  /** A ticket that may have merged as its host was lost. */
+  unconfirmed: Ticket | null;
+  sentBack: { head: string; count: number } | null;
+  /** Null where there is nothing to release, or the release is live. `again`: a person asked, so a failed commit is tried again. */
+  release: { state: 'due' | 'waiting'; again: boolean } | { state: 'failed'; text: string } | null;
+}
 
-/** Nothing stops the card, and its next step has all of its attempts. */
-export const UNSTOPPED = { park: null, hold: null, attempts: 0, faults: 0, lostTurn: false } satisfies Partial<Card>;
-
-export function newCard(start: CardStart, life: string, now: number): Card {
+export function newCard(start: CardStart, runId: string, now: number): Card {
   return {
-    version: STATE_VERSION,
-    project: start.project,
-    key: start.key,
-    life,
-    startedAt: now,
-    source: start.source,
-    settings: start.settings,
-    plan: labelled(start.source, 'plan') ? NEW_PLAN : null,
-    assignment: start.assignment ?? null,
-    ...NO_WORK,
-    ...UNSTOPPED,
-    basis: 0,
-    contract: null,
-    drafted: 0,
-    earlierContracts: [],
-    setback: null,
-    guidance: [],
-    question: null,
-    contractApproval: null,
-    stepsDone: [],
-    host: null,
-    lastHost: null,
-    placement: 0,
-    restarts: 0,
-    feedback: 0,
-    heard: 0,
-    gateAgain: false,
-    pull: null,
-    flakyTrees: [],
-    offered: null,
-    ticket: null,
-    ticketed: null,
-    doubt: null,
-    merged: null,
-    release: null,
-    dropped: null,
-    followUps: [],
-    finished: false,
-    endedAt: null,
-    paused: false,
-    insisted: false,
-    interrupts: 0,
-    wakes: 0,
-    steps: 0,
-    turnsTaken: 0,
-    turns: [],
-    cardUsd: null,
-    stage: 'backlog',
-    status: 'Starting.',
-    ask: null,
-    lastAsk: null,
-    asked: [],
-    votes: [],
-    rulings: [],
-    troubles: [],
-    outcomes: [],
-    story: [],
+    kind: 'card',
+    ...newWorkItem(start, runId, now),
+    becomesPlan: false,
+    draft: { contract: null, inputRevision: 0, approval: null, stepsDone: [], ready: null },
+    change: {
+      work: null,
+      job: null,
+      question: null,
+      conflicts: [],
+      frozen: null,
+      disputes: 0,
+      implemented: null,
+      feedback: 0,
+      feedbackApplied: 0,
+    },
+    gate: {
+      result: null,
+      again: false,
+      excused: false,
+      repairs: 0,
+      repairedOnRedBase: false,
+      setUpApproval: null,
+      overview: null,
+      passOnBase: null,
+      flakyTrees: [],
+    },
+    review: { ballot: [], verdict: null, fixes: 0 },
+    pullRequest: { pull: null, checks: null, repairs: 0 },
+    merge: {
+      approval: null,
+      guidanceTaken: null,
+      ticket: null,
+      ticketed: null,
+      unconfirmed: null,
+      sentBack: null,
+      release: null,
+    },
   };
 }
-
-export function sourceOf({ title, body, url, priority, blockedBy, labels = [], trusted, problem }: Source): Source {
-  return { title, body, url, priority, blockedBy, labels, trusted, problem };
-}
-
-export const textOf = ({ title, body }: Pick<Source, 'title' | 'body'>): string => hashOf([title, body], 16);
-
-export const isPaused = ({ paused, settings, assignment }: Card): boolean =>
-  paused || settings.paused !== 'no' || Boolean(assignment?.paused);
 
 /** Autonomy selects the approvals. A protected path forces both, a stranger's text the first, and a changed check the second. */
 export function needsApproval(card: Card, contract: Contract, approval: 'contract' | 'merge'): boolean {
   const { autonomy } = card.settings.policy;
   if (contract.grants.length > 0 || (approval === 'contract' && !card.source.trusted)) return true;
-  if (approval === 'merge' && card.overview?.redefined?.length) return true;
+  if (approval === 'merge' && card.gate.overview?.redefined?.length) return true;
   return autonomy === 'supervised' || autonomy === `approve-${approval}`;
 }
 
-/** The card with its next revision, which was drafted from `basis`. */
-export function withContract(card: Card, basis: number, contract: Omit<Contract, 'revision'>): Card {
-  return {
-    ...card,
-    contract: { ...contract, revision: (card.contract?.revision ?? 0) + 1 },
-    earlierContracts: [...card.earlierContracts, ...(card.contract ? [card.contract] : [])].slice(-CONTRACTS_KEPT),
-    drafted: basis,
-    setback: card.basis === basis ? null : card.setback,
-  };
-}
-
-/** What a contract approval is of. */
-export const contractName = ({ revision, hash }: Contract): string => `${revision}:${hash}`;
 /** What a verdict and a merge approval are of. A clean merge of the base leaves it as it is. */
 export const changeName = ({ revision }: Contract, work: Work): string => `${revision}:${work.change}`;
 /** What a gate and a ticket are of. */
 export const headName = ({ revision }: Contract, work: Work): string => `${revision}:${work.head}`;
 
-export function troubled(card: Card, kind: Trouble['kind'], text: string, at: number): Card {
-  return { ...card, troubles: [...card.troubles, { kind, text: clip(text, 1000), at }].slice(-TROUBLES_KEPT) };
-}
+/** Null until the card has a contract and work. */
+export const currentChange = ({ draft: { contract }, change: { work } }: Card): string | null =>
+  contract && work && changeName(contract, work);
 
-/** Notes a person's word on the change under review. */
-export function ruled(card: Card, sound: boolean): Card {
-  const of = card.verdict?.of;
-  return of ? { ...card, rulings: [...card.rulings.filter((ruling) => ruling.of !== of), { of, sound }] } : card;
-}
-
-export function tell(card: Card, at: number, text: string, log?: string): Card {
-  return { ...card, story: [...card.story, { at, text: clip(text, 400), log }].slice(-STORY_LENGTH) };
+export function underWay({ draft: { contract }, change: { work } }: Card): { contract: Contract; work: Work } {
+  if (!contract || !work) throw new Error('This step needs a contract and work.');
+  return { contract, work };
 }

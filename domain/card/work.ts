@@ -61,3 +61,7 @@ export interface Gate {
 }
 
 export const short = (commit: string): string => commit.slice(0, 10);
+
+/** The latest trees that were both red and green, with this gate's if it was. */
+export const withFlaky = (trees: string[], gate: Gate | null): string[] =>
+  gate?.flaky ? [...new Set([...trees, gate.tree])].slice(-20) : trees;

@@ -32,11 +32,13 @@ const cargo = by('Cargo.toml', async ({ read }) => ({
   adopt: adopting(/^cargo (build|check|clippy|fmt|test|nextest)\b(?!.*(--target\b| -Z))/),
 }));
 
-const maven = by('pom.xml', ({ paths }) => {
+const maven = by('pom.xml', async ({ paths, read }) => {
   const mvn = paths.includes('mvnw') ? './mvnw' : 'mvn';
+  // Signing is bound to `verify`, and needs the maintainer's key.
+  const unsigned = (await read('pom.xml')).includes('maven-gpg-plugin') ? ' -Dgpg.skip' : '';
   return {
     setup: [`${mvn} --batch-mode --no-transfer-progress test-compile`],
-    test: [`${mvn} --batch-mode --no-transfer-progress verify`],
+    test: [`${mvn} --batch-mode --no-transfer-progress verify${unsigned}`],
     sources: /\.(java|kt|scala)$/,
     adopt: adopting(/^(mvn|\.\/mvnw) .*\b(test|verify|package)\b(?!.*[sS]kip)/),
   };

@@ -1,7 +1,7 @@
-import { restoreStep, type SavedStep, saveStep } from '../card/begun.ts';
-import { type Card, newCard } from '../card/state.ts';
+import { type CardOrPlan, newItem } from '../card-or-plan.ts';
 import { PermanentError } from '../faults.ts';
-import { NEW_PLAN } from '../plan/state.ts';
+import { type CardRecord, recordOf } from '../reports/record.ts';
+import { restoreStep, type SavedStep, saveStep } from '../work-item/step.ts';
 import { isCard, MIGRATIONS, type Migration, type Saved, type Signal, STATE_VERSION } from './versions.ts';
 
 export class NewerStateError extends PermanentError {
@@ -21,22 +21,33 @@ export function migrate<State>(stored: Saved, what: string): Required<Saved<Stat
   refuseNewer(stored.version, what);
   const whole = { results: [], signals: [], unsent: [], ...stored };
   const saved = MIGRATIONS.slice(stored.version - 1).reduce(applied, whole);
-  const state = withCard(saved, withDefaults) as State;
-  return { ...saved, version: STATE_VERSION, state };
+  return { ...saved, version: STATE_VERSION, state: withItem(saved.type, saved.state, withDefaults) as State };
 }
 
-/** For a card on its own, such as its record. */
-export function migrateCard(card: Card): Card {
-  const stored = { version: card.version, type: 'card', state: { card } };
-  return migrate<{ card: Card }>(stored, `the card ${card.key}`).state.card;
+/** For a card or a plan without its workflow's state. */
+export function migrateItem(stored: { version: number; key: string }): CardOrPlan {
+  refuseNewer(stored.version, `the card ${stored.key}`);
+  const migrated = MIGRATIONS.slice(stored.version - 1).reduce((old: unknown, { item }) => item?.(old) ?? old, stored);
+  return withDefaults(migrated as CardOrPlan);
 }
 
-function applied(saved: Required<Saved>, { card, state, signal, result }: Migration): Required<Saved> {
-  const changed = card ? withCard(saved, card) : saved.state;
-  const migrated = <S extends Signal>(old: S): S => (signal ? { ...old, args: signal(old.args, old.name) } : old);
+export function migrateRecord(stored: { version: number; key: string }): CardRecord {
+  // In version 1, a card's state was also its record.
+  if (stored.version === 1) return recordOf(migrateItem(stored));
+  refuseNewer(stored.version, `the card ${stored.key}`);
+  const migrated = MIGRATIONS.slice(stored.version - 1).reduce(
+    (old: unknown, { record }) => record?.(old) ?? old,
+    stored,
+  );
+  return { ...(migrated as CardRecord), version: STATE_VERSION };
+}
+
+function applied(saved: Required<Saved>, { state, item, signal, result }: Migration): Required<Saved> {
+  const outer = state && saved.state ? state(saved.state, saved.type) : saved.state;
+  const migrated = <S extends Signal>(old: S): S => ({ ...old, ...signal?.(old) });
   return {
     ...saved,
-    state: state && changed ? state(changed, saved.type) : changed,
+    state: item ? withItem(saved.type, outer, item) : outer,
     results: saved.results.map((old) =>
       result && 'value' in old ? { ...old, value: result(old.value, old.name) } : old,
     ),
@@ -45,18 +56,22 @@ function applied(saved: Required<Saved>, { card, state, signal, result }: Migrat
   };
 }
 
-/** A step under way knows the card as it was when the step began, and that is changed too. */
-function withCard({ type, state }: Saved, change: (card: Card) => unknown): unknown {
+/** A running step knows the item as it was when the step began, and that is changed too. */
+function withItem(type: string, state: unknown, change: (item: CardOrPlan) => unknown): unknown {
   if (!state || !isCard(type)) return state;
-  const { card: old, running } = state as { card: Card; running?: SavedStep | null };
-  const card = change(old) as Card;
-  if (!running) return { ...state, card };
-  const begun = restoreStep(running, old);
-  return { ...state, card, running: saveStep({ ...begun, card: change(begun.card) as Card }, card) };
+  const { item: old, running: saved } = state as { item: CardOrPlan; running?: SavedStep | null };
+  const item = change(old) as CardOrPlan;
+  if (!saved) return { ...state, item };
+  const running = restoreStep(saved, old);
+  return { ...state, item, running: saveStep({ ...running, began: change(running.began) as CardOrPlan }, item) };
 }
 
-/** A field that was added to cards or plans starts as it does in a new one, and so needs no migration. */
-function withDefaults(card: Card): Card {
-  const plan = card.plan && { ...NEW_PLAN, ...card.plan };
-  return { ...newCard(card, card.life, card.startedAt), ...card, plan, version: STATE_VERSION };
+/** A part or a field that was added starts as it does in a new card or plan, and so needs no migration. */
+function withDefaults(item: CardOrPlan): CardOrPlan {
+  const parts = Object.entries(newItem(item.kind, item, item.runId, item.startedAt)).map(([name, fresh]) => {
+    const kept = Object(item)[name];
+    const isPart = fresh !== null && typeof fresh === 'object' && !Array.isArray(fresh);
+    return [name, isPart ? { ...fresh, ...kept } : kept === undefined ? fresh : kept];
+  });
+  return { ...Object.fromEntries(parts), version: STATE_VERSION };
 }

@@ -1,5 +1,6 @@
 // Every shape that stored state has had. To change a shape, append a migration.
 import type { Fault } from '../steps.ts';
+import { FROM_VERSION_1 } from './version-1.ts';
 
 export interface Signal {
   name: string;
@@ -30,20 +31,20 @@ type Old = any;
 
 /** From one version to the next. It names only the parts whose shape has changed. */
 export interface Migration {
-  /** A card or a plan, in its workflow or in its record. */
-  card?(card: Old): unknown;
   /** The state of a workflow of any type. */
   state?(state: Old, type: string): unknown;
-  signal?(args: Old[], name: string): unknown[];
+  /** A card or a plan within its workflow's state. */
+  item?(item: Old): unknown;
+  /** A card's or a plan's record in the artifact store. */
+  record?(record: Old): unknown;
+  signal?(signal: Signal): Signal;
   /** What an activity gave. */
   result?(value: Old, name: string): unknown;
 }
 
 export const isCard = (type: string): boolean => type === 'card' || type === 'plan';
 
-/** The first turns version 1, that of Jidoka 0.1.0, into version 2. None is ever changed once it is released. */
-export const MIGRATIONS: Migration[] = [
-  { state: (state, type) => (isCard(type) ? { ...state, running: null } : state) },
-];
+/** None is ever changed once it is released. */
+export const MIGRATIONS: Migration[] = [FROM_VERSION_1];
 
 export const STATE_VERSION: number = MIGRATIONS.length + 1;

@@ -1,8 +1,7 @@
 // What code can tell about a blueprint, whatever its author says.
 
-import type { Card } from '../card/state.ts';
 import { hashOf } from '../hash.ts';
-import { LIMITS } from '../limits.ts';
+import { LIMITS, overLimit } from '../limits.ts';
 import type { Blueprint, PlannedCard, Requirement } from '../schemas/blueprint.ts';
 import { cycleThrough } from '../work-item/blockers.ts';
 import type { Amendment, Plan } from './state.ts';
@@ -31,6 +30,8 @@ export function problemsOf({ requirements, cards }: Blueprint, sources: string[]
       `It has ${cards.length} cards, and a plan may have ${LIMITS.planCards}. Join cards, or ask what to leave out.`,
     ];
   }
+  const tooLong = overLimit('With its merged cards, the plan', JSON.stringify({ requirements, cards }), LIMITS.output);
+  if (tooLong) return [tooLong];
   const open = cards.filter(({ id }) => !merged.includes(id));
   const blockersOf = new Map(cards.map(({ id, blockedBy }) => [id, blockedBy]));
   const cycle = cards.map(({ id }) => cycleThrough(id, blockersOf)).find(Boolean);
@@ -91,11 +92,12 @@ function amendmentsIn(next: Blueprint, agreed: Blueprint, sources: string[]): Om
 }
 
 /** All that people wrote for a plan. */
-export const sourcesOf = ({ source, guidance }: Card): string[] => [
+export const sourcesOf = ({ source, guidance }: Plan): string[] => [
   `${source.title}\n${source.body}`,
   ...guidance.map(({ text }) => text),
 ];
 
-export function pendingAmendments(card: Card, { blueprint, adopted }: Plan): Omit<Amendment, 'by'>[] {
-  return blueprint && adopted ? amendmentsIn(blueprint, adopted.blueprint, sourcesOf(card)) : [];
+export function pendingAmendments(plan: Plan): Omit<Amendment, 'by'>[] {
+  const { proposal, adopted } = plan;
+  return proposal && adopted ? amendmentsIn(proposal.blueprint, adopted.blueprint, sourcesOf(plan)) : [];
 }

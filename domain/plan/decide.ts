@@ -1,48 +1,76 @@
-import type { Contract } from '../card/contract.ts';
-import { capOf, isSpent } from '../card/money.ts';
-import { ask, type Next, park, turn, wait } from '../card/next.ts';
-import { type Card, contractName, needsApproval } from '../card/state.ts';
+import { contractName } from '../card/contract.ts';
 import { LIMITS, overLimit } from '../limits.ts';
 import { say } from '../text/asks.ts';
 import { sayOfPlan } from '../text/plan.ts';
+import { applyHolds, deadBlocker, openBlockers, standingPark } from '../work-item/holds.ts';
 import { hasEnded } from '../work-item/stage.ts';
+import { capOf, isSpent } from '../work-item/state.ts';
+import { ask, type Next as NextOf, park, step, wait } from '../work-item/step.ts';
+import { closing } from '../work-item/steps.ts';
 import { pendingAmendments } from './checks.ts';
-import { wrongMember } from './orders.ts';
-import { currentMembers, graded, type Plan, proofName, REPAIR_CARDS, readyCards, ungraded } from './state.ts';
+import { untoldEvents } from './members.ts';
+import {
+  currentMembers,
+  currentProposal,
+  graded,
+  type Plan,
+  type Proposal,
+  proofName,
+  REPAIR_CARDS,
+  readyCards,
+  ungraded,
+  wrongMember,
+} from './state.ts';
+import { PLAN_STEPS, type PlanStep } from './steps.ts';
 
-/** What a plan does next, once nothing stops it as it would stop any card. The first case that applies wins. */
-export function planPipeline(card: Card, plan: Plan): Next {
-  const { contract, source } = card;
-  const tooLong = overLimit('The brief', source.body, LIMITS.brief);
-  if (tooLong) return park(card.stage, 'failed', tooLong);
-  if (!source.body.trim() && card.guidance.length === 0) return ask('needs_details', 'question', sayOfPlan.empty);
-  if (!plan.founded) return { kind: 'found', stage: 'backlog' };
-  if (!contract || card.drafted !== card.basis) return turn(plan.adopted ? 'in_progress' : 'backlog', 'plan');
-  return agreeing(card, plan, contract) ?? building(card, plan) ?? proving(card, plan);
+type Next = NextOf<PlanStep>;
+
+/** What a plan does next. The first case that applies wins. */
+export function decide(plan: Plan, now: number): Next {
+  // Nothing keeps a plan from telling its cards, since a pause and a raised budget reach them that way.
+  if (untoldEvents(plan).length > 0) return step(plan.display.stage, 'informCards');
+  return applyHolds(plan, pipeline(plan), PLAN_STEPS, { now, hasWork: false });
 }
 
-function agreeing(card: Card, plan: Plan, contract: Contract): Next | null {
-  const name = contractName(contract);
-  if (plan.adopted?.revision === contract.revision) return null;
-  if (contract.questions.length > 0) return ask('needs_details', 'question', say.questions(contract), name);
-  const needed = needsApproval(card, contract, 'contract') || pendingAmendments(card, plan).length > 0;
-  if (needed && card.contractApproval?.of !== name) {
-    return ask('needs_details', 'contract', sayOfPlan.approve(card, plan, contract), name);
+function pipeline(plan: Plan): Next {
+  if (plan.outcome) return closing(plan);
+  const stopped = standingPark(plan) ?? deadBlocker(plan) ?? openBlockers(plan);
+  if (stopped) return stopped;
+
+  const { body } = plan.source;
+  const tooLong = overLimit('The brief', body, LIMITS.brief);
+  if (tooLong) return park(plan.display.stage, 'failed', tooLong);
+  if (!body.trim() && plan.guidance.length === 0) return ask('needs_details', 'question', sayOfPlan.empty);
+  if (!plan.hasBase) return step('backlog', 'ensureBase');
+  const proposal = currentProposal(plan);
+  if (!proposal) return step(plan.adopted ? 'in_progress' : 'backlog', 'plan');
+  return agreeing(plan, proposal) ?? building(plan) ?? proving(plan);
+}
+
+function agreeing(plan: Plan, proposal: Proposal): Next | null {
+  const { blueprint, revision, approval } = proposal;
+  const name = contractName(proposal);
+  if (plan.adopted?.revision === revision) return null;
+  if (blueprint.questions.length > 0) return ask('needs_details', 'question', say.questions(blueprint), name);
+  const { autonomy } = plan.settings.policy;
+  const supervised = autonomy === 'supervised' || autonomy === 'approve-contract' || !plan.source.trusted;
+  if ((supervised || pendingAmendments(plan).length > 0) && !approval) {
+    return ask('needs_details', 'contract', sayOfPlan.approve(plan, proposal), name);
   }
-  return { kind: 'adopt', stage: 'todo' };
+  return step('todo', 'adopt');
 }
 
-function building(card: Card, plan: Plan): Next | null {
+function building(plan: Plan): Next | null {
   const members = currentMembers(plan);
   const open = members.filter(({ stage }) => !hasEnded(stage));
   const dropped = members.filter(({ stage }) => stage === 'dropped');
   const ready = readyCards(plan);
-  if (open.some(({ starvedAt }) => starvedAt === capOf(card)) || (ready.length > 0 && isSpent(card))) {
-    return park('in_progress', 'budget', say.cardBudget(card));
+  if (open.some(({ starvedAt }) => starvedAt === capOf(plan)) || (ready.length > 0 && isSpent(plan))) {
+    return park('in_progress', 'budget', say.cardBudget(plan));
   }
   // A revision of its own could file again what a person has dropped.
-  if (wrongMember(plan) && dropped.length === 0) return { kind: 'replan', stage: 'in_progress' };
-  if (ready.length > 0) return { kind: 'file', stage: 'in_progress' };
+  if (wrongMember(plan) && dropped.length === 0) return step('in_progress', 'replan');
+  if (ready.length > 0) return step('in_progress', 'fileCards');
   if (open.length > 0) return wait('in_progress', sayOfPlan.building(plan, open));
   // The merge of a card that a revision has replaced may have been under way.
   const leaving = plan.members.some(({ stage, mergedCommit }) => !hasEnded(stage) && !mergedCommit);
@@ -50,16 +78,16 @@ function building(card: Card, plan: Plan): Next | null {
   return dropped.length > 0 ? park('in_progress', 'plan_wrong', sayOfPlan.dropped(dropped)) : null;
 }
 
-function proving(card: Card, plan: Plan): Next {
+function proving(plan: Plan): Next {
   const { proof } = plan;
-  if (proof?.of !== proofName(plan)) return { kind: 'prove', stage: 'in_review' };
-  if (ungraded(plan).length > 0) return turn('in_review', 'judge');
+  if (proof?.of !== proofName(plan)) return step('in_review', 'prove');
+  if (ungraded(plan).length > 0) return step('in_review', 'judge');
   if (graded(proof, 'unmet').length > 0) {
-    if (card.repairs < REPAIR_CARDS) return { kind: 'mend', stage: 'in_progress' };
+    if (plan.repairRounds < REPAIR_CARDS) return step('in_progress', 'planRepair');
     return park('in_review', 'gate_red', sayOfPlan.stillUnmet(plan, proof));
   }
   if (graded(proof, 'unknown').length > 0 && !proof.waiver) {
     return park('in_review', 'review_failed', sayOfPlan.unchecked(plan, proof));
   }
-  return { kind: 'conclude', stage: 'in_review' };
+  return step('in_review', 'conclude');
 }

@@ -1,48 +1,49 @@
-import type { Fund } from '../budget/ledger.ts';
+// All that a plan knows. Its guidance is its decisions.
 import { addUsd } from '../budget/usage.ts';
-import type { Approval, Guidance } from '../card/contract.ts';
+import type { Approval } from '../card/contract.ts';
 import type { Work } from '../card/work.ts';
 import { hashOf } from '../hash.ts';
 import type { Blueprint, Grade, PlannedCard, Requirement } from '../schemas/blueprint.ts';
-import type { Ask } from '../work-item/ask.ts';
-import type { Stage } from '../work-item/stage.ts';
+import type { Progress } from '../work-item/assignment.ts';
+import { type CardStart, type Dropped, newWorkItem, type Proved, type WorkItem } from '../work-item/state.ts';
 
 export const REPLANS = 2;
 export const REPAIR_CARDS = 2;
 
-/** What a plan tells one of its cards. */
-export interface Assignment {
-  /** The plan's key. */
-  plan: string;
-  fund: Fund;
-  scope: string[];
-  /** The digest of the card's text as it was filed. An edited card is no longer the one that was approved. */
-  text: string;
-  decisions: Guidance[];
-  /** A person's approval of the plan, which covers a contract that stays inside `scope`. */
-  approval: Approval | null;
-  paused: boolean;
-  /** Grows when the plan is interrupted, as by `pause --now`. */
-  interrupts: number;
+export interface Plan extends WorkItem {
+  kind: 'plan';
+  outcome: Proved | Dropped | null;
+  /** The repository has a base branch. */
+  hasBase: boolean;
+  /** The newest revision that passed its checks. */
+  proposal: Proposal | null;
+  /** The last turn's blueprint, where that did not pass them. */
+  rejected: { blueprint: Blueprint; problems: string } | null;
+  /** The revision that is being built. */
+  adopted: Omit<Proposal, 'hash' | 'inputRevision'> | null;
+  amendments: Amendment[];
+  replans: number;
+  members: Member[];
+  /** Cards that the plan added itself, for requirements that the proof found unmet. */
+  repairs: PlannedCard[];
+  /** How many it has added since a person last stepped in. */
+  repairRounds: number;
+  proof: Proof | null;
 }
 
-/** What a card tells its plan. */
-export interface Progress {
-  key: string;
-  life: string;
-  stage: Stage;
-  ask: Ask | null;
-  costUsd: number;
-  mergedCommit: string | null;
-  /** The plan's cap that it has run into. */
-  starvedAt: number | null;
-  answers: Guidance[];
+export interface Proposal {
+  revision: number;
+  hash: string;
+  blueprint: Blueprint;
+  /** The revision of the input that it was drafted from. */
+  inputRevision: number;
+  approval: Approval | null;
 }
 
 export interface Filed {
   planned: PlannedCard;
   key: string;
-  /** The digest of its text in the tracker. */
+  /** The hash of its text in the tracker. */
   text: string;
 }
 
@@ -50,9 +51,9 @@ export interface Filed {
 export interface Member extends Pick<Progress, 'key' | 'stage' | 'ask' | 'mergedCommit' | 'starvedAt'> {
   card: PlannedCard;
   text: string;
-  /** What each of its lives has spent. */
+  /** What each of its runs has spent. */
   costs: Record<string, number>;
-  /** The digest of what it was last told. */
+  /** The hash of what it was last told. */
   told: string;
   /** A later revision does without it. */
   superseded: boolean;
@@ -76,34 +77,32 @@ export interface Amendment {
   by: string;
 }
 
-/** What a card knows besides when it is a plan. Its contract stands for the blueprint, and its guidance is the decisions. */
-export interface Plan {
-  /** The repository has a base branch. */
-  founded: boolean;
-  blueprint: Blueprint | null;
-  /** What was wrong with the last turn's blueprint. */
-  correction: string | null;
-  /** The revision that is being built. */
-  adopted: { revision: number; blueprint: Blueprint; approval: Approval | null } | null;
-  /** Cards that the plan added itself, for requirements that the proof found unmet. */
-  repairs: PlannedCard[];
-  members: Member[];
-  replans: number;
-  amendments: Amendment[];
-  proof: Proof | null;
+export function newPlan(start: CardStart, runId: string, now: number): Plan {
+  return {
+    kind: 'plan',
+    ...newWorkItem(start, runId, now),
+    hasBase: false,
+    proposal: null,
+    rejected: null,
+    adopted: null,
+    amendments: [],
+    replans: 0,
+    members: [],
+    repairs: [],
+    repairRounds: 0,
+    proof: null,
+  };
 }
 
-export const NEW_PLAN: Plan = {
-  founded: false,
-  blueprint: null,
-  correction: null,
-  adopted: null,
-  repairs: [],
-  members: [],
-  replans: 0,
-  amendments: [],
-  proof: null,
-};
+/** The plan that a card becomes. It keeps all that the two have in common, such as its spend and its story. */
+export function planFrom(card: WorkItem): Plan {
+  const shared = Object.keys(newWorkItem(card, '', 0)).map((part) => [part, card[part as keyof WorkItem]]);
+  return { ...newPlan(card, card.runId, card.startedAt), ...Object.fromEntries(shared) };
+}
+
+/** The proposal, unless people have said more since it was drafted. */
+export const currentProposal = ({ proposal, input }: Plan): Proposal | null =>
+  proposal?.inputRevision === input.revision ? proposal : null;
 
 export const plannedCards = ({ adopted, repairs }: Plan): PlannedCard[] => [
   ...(adopted?.blueprint.cards ?? []),
@@ -115,6 +114,12 @@ export const memberFor = (plan: Plan, id: string): Member | undefined =>
 export const mergedCards = (plan: Plan): PlannedCard[] =>
   currentMembers(plan).flatMap(({ card, mergedCommit }) => (mergedCommit ? card : []));
 
+/** Only its id is of use from here on. */
+export function superseded(member: Member): Member {
+  const card = { id: member.card.id, title: '', body: '', requirements: [], scope: [], blockedBy: [] };
+  return { ...member, card, superseded: true };
+}
+
 /** A merged card that `blueprint` would have changed or done without. Those in `known` had merged when it was asked for. */
 export function overtaking(plan: Plan, blueprint: Blueprint, known: PlannedCard[] = []): PlannedCard | undefined {
   const accounted = [...blueprint.cards, ...plan.repairs, ...known].map((card) => hashOf(card));
@@ -122,7 +127,6 @@ export function overtaking(plan: Plan, blueprint: Blueprint, known: PlannedCard[
 }
 
 export const costOfMember = ({ costs }: Member): number => Object.values(costs).reduce(addUsd, 0);
-export const costOfMembers = ({ members }: Plan): number => members.map(costOfMember).reduce(addUsd, 0);
 
 /** A card is filed only once its blockers have merged, so that its contract is drafted on their work. */
 export function readyCards(plan: Plan): PlannedCard[] {
@@ -130,12 +134,10 @@ export function readyCards(plan: Plan): PlannedCard[] {
   return plannedCards(plan).filter(({ id, blockedBy }) => !memberFor(plan, id) && blockedBy.every(merged));
 }
 
-/** The proof runs again. With `refile`, the work of each dropped card is filed again. */
-export function retriedPlan(plan: Plan, refile: boolean): Plan {
-  const members = plan.members.map((member) =>
-    refile && member.stage === 'dropped' ? { ...member, superseded: true } : member,
-  );
-  return { ...plan, members, proof: null };
+/** A card whose contract has proved wrong, while the plan may still be revised for one. */
+export function wrongMember(plan: Plan): Member | undefined {
+  if (plan.replans >= REPLANS) return undefined;
+  return currentMembers(plan).find(({ ask, escalated }) => ask?.reason === 'plan_wrong' && ask.id !== escalated);
 }
 
 /** What a proof is of. */

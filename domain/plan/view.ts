@@ -1,18 +1,17 @@
-import { capOf, totalOf } from '../card/money.ts';
-import type { Card } from '../card/state.ts';
 import type { PlanView } from '../schemas/plan-view.ts';
+import { capOf, totalOf } from '../work-item/state.ts';
 import { costOfMember, memberFor, type Plan, proofName } from './state.ts';
 
 /** The revision that is asked about, or else the one that is being built. */
-export function planViewOf(card: Card, plan: Plan): PlanView {
-  const { contract } = card;
-  const proposed = plan.adopted?.revision !== contract?.revision && !plan.correction;
-  const blueprint = proposed ? plan.blueprint : plan.adopted?.blueprint;
+export function planViewOf(plan: Plan): PlanView {
+  const { proposal, adopted } = plan;
+  const proposed = adopted?.revision !== proposal?.revision && !plan.rejected;
+  const { blueprint, revision = null } = (proposed ? proposal : adopted) ?? {};
   const proof = plan.proof?.of === proofName(plan) && !proposed ? plan.proof : null;
   return {
-    key: card.key,
-    project: card.project,
-    revision: (proposed ? contract?.revision : plan.adopted?.revision) ?? null,
+    key: plan.key,
+    project: plan.project,
+    revision,
     outcome: blueprint?.outcome ?? null,
     requirements: (blueprint?.requirements ?? []).map((requirement) => {
       const grade = proof?.grades.find((given) => given.requirement === requirement.id);
@@ -34,7 +33,7 @@ export function planViewOf(card: Card, plan: Plan): PlanView {
         costUsd,
       };
     }),
-    decisions: card.guidance.map(({ by, question = null, text, card: from = null }, place) => ({
+    decisions: plan.guidance.map(({ by, question = null, text, card: from = null }, place) => ({
       id: `D${place + 1}`,
       by,
       question,
@@ -44,7 +43,7 @@ export function planViewOf(card: Card, plan: Plan): PlanView {
     amendments: plan.amendments,
     provedAt: proof?.work.head ?? null,
     acceptedBy: proof?.waiver?.by.name ?? null,
-    costUsd: totalOf(card),
-    capUsd: capOf(card),
+    costUsd: totalOf(plan),
+    capUsd: capOf(plan),
   };
 }

@@ -1,18 +1,11 @@
 import type { Admission, Application } from '../budget/ledger.ts';
-import type { News } from '../card/news.ts';
-import type { Card, Source } from '../card/state.ts';
-import type { CardMemo } from '../card/view.ts';
+import type { CardOrPlan } from '../card-or-plan.ts';
 import type { Need } from '../fleet.ts';
-import type { Assignment } from '../plan/state.ts';
-import type { Settings } from '../policy.ts';
+import type { CardMemo } from '../reports/views.ts';
+import type { CardEvent } from '../work-item/events.ts';
 import type { CardId } from '../work-item/names.ts';
 import type { Outcome, Reply } from '../work-item/reply.ts';
-
-export interface CardStart extends CardId {
-  source: Source;
-  settings: Settings;
-  assignment?: Assignment | null;
-}
+import type { CardStart } from '../work-item/state.ts';
 
 export type Listed = CardMemo & { running: boolean };
 
@@ -26,15 +19,15 @@ export interface WorkflowGateway {
   /** Does nothing when the card is running. */
   start(card: CardStart): Promise<void>;
   /** False when the card is not running. */
-  inform(card: CardId, news: News[]): Promise<boolean>;
+  inform(card: CardId, events: CardEvent[]): Promise<boolean>;
   /** Null when the card is not running. */
   reply(card: CardId, reply: Reply): Promise<Outcome | null>;
   /** The latest run, from its memo. This needs no worker. */
   look(card: CardId): Promise<Listed | null>;
   running(project: string): Promise<Listed[]>;
   countRunning(project: string): Promise<number>;
-  /** The whole state of the latest run. */
-  card(card: CardId, signal?: AbortSignal): Promise<Card>;
+  /** The state of the latest run, with the newest of its history. */
+  state(card: CardId, signal?: AbortSignal): Promise<CardOrPlan>;
   standsBy(card: CardId, ticket: string): Promise<boolean>;
   isPaused(project: string): Promise<boolean>;
   /** False once its workflow has cancelled it, given it up or closed. */

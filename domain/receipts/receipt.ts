@@ -7,7 +7,7 @@ export const STATEMENT_TYPE = 'https://in-toto.io/Statement/v1';
 export const PREDICATE_TYPE = 'urn:jidoka:receipt:v1';
 
 /** The copy that is kept beside the card's record. */
-export const receiptRef = (card: CardId, life: string): string => `cards/${slugOf(card)}/${life}/receipt.json`;
+export const receiptRef = (card: CardId, runId: string): string => `cards/${slugOf(card)}/${runId}/receipt.json`;
 
 /** Only a whole hash, because git is handed these. */
 const ObjectId = z.string().regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/);

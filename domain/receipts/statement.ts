@@ -1,8 +1,8 @@
-import type { Approval, Contract } from '../card/contract.ts';
-import { costOf } from '../card/money.ts';
-import { type Card, contractName, needsApproval } from '../card/state.ts';
+import { type Approval, type Contract, contractName } from '../card/contract.ts';
+import { type Card, needsApproval } from '../card/state.ts';
 import type { Gate } from '../card/work.ts';
 import { ALWAYS_PROTECTED } from '../turn/scope.ts';
+import { mergeOf } from '../work-item/state.ts';
 import { type Landed, PREDICATE_TYPE, type Signed, STATEMENT_TYPE, type Statement } from './receipt.ts';
 
 /** What a host has seen of a landing for itself. */
@@ -23,14 +23,19 @@ const timeOf = (at: number): string => new Date(at).toISOString();
 const signed = (approval: Approval | null): Signed | null =>
   approval && { by: approval.by.name, via: approval.by.via, at: timeOf(approval.at) };
 
-/** A person may merge at any moment, so nothing is taken for granted: what did not happen is stated as missing. */
+/**
+ * A person may merge at any moment, so nothing is taken for granted: what did not happen is stated as missing.
+ * The card needs its whole history.
+ */
 export function statementOf(
   card: Card,
   contract: Contract,
   evidence: Evidence,
   mask: (text: string) => string,
 ): Statement {
-  const { project, key, source, verdict, contractApproval } = card;
+  const { project, key, source, spend } = card;
+  const { verdict } = card.review;
+  const contractApproval = card.draft.approval;
   const { revision, hash, grants, ...document } = contract;
   const { commits, ...landing } = evidence.landed;
   const { gate } = evidence;
@@ -47,9 +52,13 @@ export function statementOf(
         key,
         title: mask(source.title),
         url: source.url?.startsWith('http') ? source.url : null,
-        run: card.life,
+        run: card.runId,
       },
-      landing: { ...landing, pullRequest: card.pull?.url ?? null, at: timeOf(card.merged?.at ?? card.startedAt) },
+      landing: {
+        ...landing,
+        pullRequest: card.pullRequest.pull?.url ?? null,
+        at: timeOf(mergeOf(card)?.at ?? card.startedAt),
+      },
       contract: { revision, hash, document, protected: [...ALWAYS_PROTECTED, ...evidence.protectedPaths], grants },
       autonomy,
       approvals: {
@@ -59,10 +68,10 @@ export function statementOf(
         },
         merge: {
           required: needsApproval(card, contract, 'merge'),
-          given: signed(evidence.approved ? card.mergeApproval : null),
+          given: signed(evidence.approved ? card.merge.approval : null),
         },
       },
-      turns: card.turns.map(({ role, agent, model = null, ending, costUsd }) => ({
+      turns: card.history.turns.map(({ role, agent, model = null, ending, costUsd }) => ({
         role,
         agent,
         model,
@@ -74,10 +83,10 @@ export function statementOf(
         commands: gate.commands.map(mask),
         failed: gate.failure && mask(gate.failure.name),
         when: evidence.gatedAfter ? 'after the merge' : 'before the merge',
-        flaky: gate.flaky || card.flakyTrees.length > 0,
+        flaky: gate.flaky || card.gate.flakyTrees.length > 0,
       },
       review: verdict && evidence.reviewed ? { findings: verdict.findings, waiver: signed(verdict.waiver) } : null,
-      cost: { usd: costOf(card), estimated: card.turns.some((turn) => turn.estimated) },
+      cost: { usd: spend.usd, estimated: spend.estimated },
     },
   };
 }

@@ -14,8 +14,8 @@ export function receiptFacts({ statement, signer }: Receipt): [label: string, te
   const { outcome, scope } = contract.document;
   const roles = new Map<string, Set<string>>();
   for (const { role, agent, model } of turns) {
-    const player = `${agent ?? 'unknown'}${model ? ` with ${model}` : ''}`;
-    roles.set(player, (roles.get(player) ?? new Set<string>()).add(role));
+    const name = `${agent ?? 'unknown'}${model ? ` with ${model}` : ''}`;
+    roles.set(name, (roles.get(name) ?? new Set<string>()).add(role));
   }
   const waiver = review?.waiver ? `; the blocking ones waived by ${review.waiver.by} (${review.waiver.via})` : '';
   const result = gate.failed === null ? `green${gate.flaky ? ', and flaky,' : ''}` : `red at ${gate.failed}`;
@@ -30,7 +30,7 @@ export function receiptFacts({ statement, signer }: Receipt): [label: string, te
     ['Autonomy', autonomy],
     ['Contract approval', consent(approvals.contract)],
     ['Merge approval', consent(approvals.merge)],
-    ['Agents', [...roles].map(([player, played]) => `${player} (${[...played].join(', ')})`).join('; ')],
+    ['Agents', [...roles].map(([name, taken]) => `${name} (${[...taken].join(', ')})`).join('; ')],
     ['Gate', `${result} on the tree ${short(gate.tree)}, ${gate.when}: ${gate.commands.join('; ') || 'no commands'}`],
     ['Review', review ? `${plural(review.findings.length, 'finding')}${waiver}` : 'none of the change that landed'],
     ['Cost', `${dollars(cost.usd)}${cost.estimated ? ', partly estimated,' : ''} in ${plural(turns.length, 'turn')}`],

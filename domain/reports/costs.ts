@@ -1,8 +1,8 @@
 // What the turns of cards and trials cost. All of it is worked out from their records.
-
 import { addUsd } from '../budget/usage.ts';
-import type { Card, Turn } from '../card/state.ts';
+import type { Turn } from '../work-item/history.ts';
 import { type Flow, flowOf } from './flow.ts';
+import type { CardRecord } from './record.ts';
 
 export const GROUPINGS = ['day', 'card', 'role', 'model', 'project'] as const;
 export type Grouping = (typeof GROUPINGS)[number];
@@ -38,7 +38,7 @@ export interface Costs extends Flow {
 }
 
 /** A card, or a trial, which has turns and little else. */
-export type Spender = Pick<Card, 'project' | 'key' | 'turns'> & { source: { title: string } };
+export type Spender = Pick<CardRecord, 'project' | 'key' | 'turns'> & { source: { title: string } };
 
 type Label = Omit<CostRow, keyof Spend>;
 
@@ -83,7 +83,7 @@ function rowsOf(records: Spender[], by: Grouping, since: number): CostRow[] {
 }
 
 export function costsOf(
-  records: Card[],
+  records: CardRecord[],
   { since, now }: { since?: number; now: number },
   trials: Spender[] = [],
 ): Costs {

@@ -1,10 +1,8 @@
 // The digest: what needs a person, and what the factory is doing. Its recap tells what happened instead.
 
-import { costOf } from '../card/money.ts';
-import type { Card } from '../card/state.ts';
-import type { CardView } from '../card/view.ts';
 import { type Host, isAlive } from '../fleet.ts';
 import { clip } from '../limits.ts';
+import type { CardView } from '../schemas/card-view.ts';
 import { terminalCommands } from '../text/commands.ts';
 import { warn } from '../text/warnings.ts';
 import type { Ask, ParkReason } from '../work-item/ask.ts';
@@ -12,6 +10,7 @@ import { hasEnded, type Stage } from '../work-item/stage.ts';
 import { type Spend, type Spender, spendOf } from './costs.ts';
 import { droppedSince, mergedSince } from './flow.ts';
 import { type ProjectView, queuePosition } from './project-view.ts';
+import type { CardRecord } from './record.ts';
 
 export interface Named {
   project: string;
@@ -127,8 +126,8 @@ export interface Recap {
   spend: Spend;
 }
 
-export function recapFrom(records: Card[], since: number, now: number, trials: Spender[] = []): Recap {
-  function collect<T extends { at: number }>(find: (card: Card) => T[]): (Named & T)[] {
+export function recapFrom(records: CardRecord[], since: number, now: number, trials: Spender[] = []): Recap {
+  function collect<T extends { at: number }>(find: (card: CardRecord) => T[]): (Named & T)[] {
     const found = records.flatMap((card) => {
       const { project, key, source } = card;
       return find(card).map((event) => ({ project, key, title: clip(source.title, 300), url: source.url, ...event }));
@@ -139,12 +138,14 @@ export function recapFrom(records: Card[], since: number, now: number, trials: S
     since,
     at: now,
     merged: collect((card) =>
-      card.merged && mergedSince(card, since)
-        ? [{ at: card.merged.at, commit: card.merged.commit, costUsd: costOf(card) }]
+      card.outcome?.kind === 'merged' && mergedSince(card, since)
+        ? [{ at: card.outcome.at, commit: card.outcome.commit, costUsd: card.costUsd }]
         : [],
     ),
     dropped: collect((card) =>
-      card.dropped && droppedSince(card, since) ? [{ at: card.endedAt ?? now, why: card.dropped }] : [],
+      card.outcome?.kind === 'dropped' && droppedSince(card, since)
+        ? [{ at: card.endedAt ?? now, why: card.outcome.why }]
+        : [],
     ),
     parked: collect(({ asked }) =>
       asked.flatMap(({ at, reason, endedAt, settled }) => (reason ? { at, reason, standing: !endedAt, settled } : [])),

@@ -1,4 +1,3 @@
-import type { Card } from '../card/state.ts';
 import { hashOf } from '../hash.ts';
 import { clip } from '../limits.ts';
 import type { NewCard } from '../ports/tracker.ts';
@@ -6,6 +5,8 @@ import { code, oneLine, paragraphs } from '../text/markdown.ts';
 import { blocks, type Finding } from '../turn/roles.ts';
 import type { CardId } from '../work-item/names.ts';
 import type { Sender } from '../work-item/reply.ts';
+import { mergeOf } from '../work-item/state.ts';
+import type { CardRecord } from './record.ts';
 
 export const RULINGS = ['done', 'wont-fix', 'filed'] as const;
 export type RulingKind = (typeof RULINGS)[number];
@@ -31,11 +32,13 @@ export interface MergedFinding extends Finding, CardId {
 }
 
 /** Those of the last review. A waiver is a person's ruling already, so what it covers is left out. */
-export function findingsIn({ project, key, life, source, merged, verdict }: Card): MergedFinding[] {
+export function findingsIn(record: CardRecord): MergedFinding[] {
+  const { project, key, runId, source, verdict } = record;
+  const merged = mergeOf(record);
   if (!merged || !verdict) return [];
   const card = { project, key, title: clip(source.title, 300), commit: merged.commit, mergedAt: merged.at };
   return verdict.findings
-    .map((finding, place) => ({ id: hashOf([project, key, life, place], 10), ...card, ...finding, ruling: null }))
+    .map((finding, place) => ({ id: hashOf([project, key, runId, place], 10), ...card, ...finding, ruling: null }))
     .filter((finding) => !(verdict.waiver && blocks(finding)));
 }
 

@@ -1,9 +1,10 @@
 // How smoothly cards go through: merges at the first pass, parks, and waits on people.
 
 import { addUsd } from '../budget/usage.ts';
-import { costOf } from '../card/money.ts';
-import type { Asked, Card } from '../card/state.ts';
 import { ASK_KINDS, type Ask, PARK_REASONS, type ParkReason } from '../work-item/ask.ts';
+import type { Asked } from '../work-item/history.ts';
+import { mergeOf } from '../work-item/state.ts';
+import type { CardRecord } from './record.ts';
 
 /** Parks for a cause outside the card, which end when that is gone. */
 const CLEAR_THEMSELVES: ParkReason[] = [
@@ -39,7 +40,7 @@ export interface Flow {
 
 const clearsItself = ({ reason }: Asked): boolean => reason !== undefined && CLEAR_THEMSELVES.includes(reason);
 
-function passedAtOnce({ turns, restarts, asked }: Card): boolean {
+function passedAtOnce({ turns, restarts, asked }: CardRecord): boolean {
   const reworked = turns.some(({ role }) => role === 'repair' || role === 'fix');
   return !reworked && restarts === 0 && asked.every((ask) => ask.kind !== 'park' || clearsItself(ask));
 }
@@ -56,16 +57,15 @@ function waitOf(asks: Asked[], since: number, now: number): Wait {
   };
 }
 
-/** A plan's merges are its cards', so it counts as none itself. */
-export const mergedSince = ({ merged, plan }: Card, since: number): boolean =>
-  !plan && merged !== null && merged.at >= since;
-export const droppedSince = ({ merged, dropped, endedAt }: Card, since: number): boolean =>
-  !merged && dropped !== null && (endedAt ?? since) >= since;
+export const mergedSince = ({ outcome }: CardRecord, since: number): boolean =>
+  outcome?.kind === 'merged' && outcome.at >= since;
+export const droppedSince = ({ outcome, endedAt }: CardRecord, since: number): boolean =>
+  outcome?.kind === 'dropped' && (endedAt ?? since) >= since;
 
-export function flowOf(records: Card[], since: number, now: number): Flow {
+export function flowOf(records: CardRecord[], since: number, now: number): Flow {
   const merged = records.filter((card) => mergedSince(card, since));
   const firstPass = merged.filter(passedAtOnce).length;
-  const mergedUsd = merged.reduce((sum, card) => addUsd(sum, costOf(card)), 0);
+  const mergedUsd = merged.reduce((sum, card) => addUsd(sum, card.costUsd), 0);
   const asked = records.flatMap((card) => card.asked);
   const raised = asked.filter(({ at }) => at >= since);
   const waits = asked.filter((ask) => (ask.endedAt ?? now) >= since && (ask.settled || !clearsItself(ask)));
@@ -87,9 +87,9 @@ export function flowOf(records: Card[], since: number, now: number): Flow {
 }
 
 /** The weeks in which a card merged, the oldest first. Each is named by its Monday, in UTC. */
-export function firstPassByWeek(records: Card[]): { week: string; merged: number; firstPass: number }[] {
-  function weekOf({ merged }: Card): string {
-    const day = new Date(merged?.at ?? 0);
+export function firstPassByWeek(records: CardRecord[]): { week: string; merged: number; firstPass: number }[] {
+  function weekOf(card: CardRecord): string {
+    const day = new Date(mergeOf(card)?.at ?? 0);
     day.setUTCDate(day.getUTCDate() - ((day.getUTCDay() + 6) % 7));
     return day.toISOString().slice(0, 10);
   }

@@ -1,11 +1,12 @@
-import { EMPTY_PURSE, type Purse, today } from '../budget/ledger.ts';
+import { EMPTY_LEDGER, type Ledger, today } from '../budget/ledger.ts';
 import { type Pause, type Policy, type RedBase, type Settings, settingsFor } from '../policy.ts';
 import type { CardId } from '../work-item/names.ts';
 
 /** What a project's workflow shows of itself. */
 export interface ProjectMemo {
   settings: Settings;
-  purse: Purse;
+  /** It has the name that the API gives it. */
+  purse: Ledger;
   /** By their source. */
   alarms: Record<string, string[]>;
 }
@@ -15,7 +16,7 @@ export interface ProjectView {
   paused: Pause;
   redBase: RedBase | null;
   budget: Policy['budget'];
-  purse: Purse;
+  purse: Ledger;
   /** The keys in the merge queue, its head first. */
   queue: string[];
   /** What the watchdog and the routines want a person to look into. */
@@ -25,7 +26,7 @@ export interface ProjectView {
 /** A project that has never run has no memo, and stands as it is configured. */
 export function projectViewOf(
   { name, policy }: { name: string; policy: Policy },
-  { settings = settingsFor(policy), purse = EMPTY_PURSE, alarms = {} }: Partial<ProjectMemo>,
+  { settings = settingsFor(policy), purse = EMPTY_LEDGER, alarms = {} }: Partial<ProjectMemo>,
   queue: CardId[],
   now: number,
 ): ProjectView {

@@ -1,31 +1,32 @@
 import PQueue from 'p-queue';
-import type { Card, Turn } from '../card/state.ts';
-import { migrateCard } from '../migrations/migrate.ts';
+import { migrateRecord } from '../migrations/migrate.ts';
 import { type Artifacts, readJson } from '../ports/artifacts.ts';
+import type { Turn } from '../work-item/history.ts';
 import { type CardId, recordRef, slugOf } from '../work-item/names.ts';
 import type { Spender } from './costs.ts';
+import type { CardRecord } from './record.ts';
 
 const READS_AT_ONCE = 16;
 
 const finalRecords = new WeakMap<Artifacts, Map<string, unknown>>();
 
 /**
- * The record of every life of every card, the oldest first. Records outlive their workflows. That of a card in
+ * The record of every run of every card, the oldest first. Records outlive their workflows. That of a card in
  * flight is as new as its last report to the tracker.
  */
-export async function readRecords(artifacts: Artifacts, project?: string): Promise<Card[]> {
+export async function readRecords(artifacts: Artifacts, project?: string): Promise<CardRecord[]> {
   const refs = (await artifacts.list('cards/')).filter((ref) => ref.endsWith('/record.json'));
-  const cards = await readAll(artifacts, refs, cardAt, ({ endedAt, finished }) => endedAt && finished);
+  const cards = await readAll(artifacts, refs, cardAt, ({ endedAt }) => endedAt);
   return cards.filter((card) => !project || card.project === project).sort((a, b) => a.startedAt - b.startedAt);
 }
 
-export const readRecord = (artifacts: Artifacts, card: CardId & { life: string }): Promise<Card | null> =>
-  cardAt(artifacts, recordRef(card, card.life));
+export const readRecord = (artifacts: Artifacts, card: CardId & { runId: string }): Promise<CardRecord | null> =>
+  cardAt(artifacts, recordRef(card, card.runId));
 
 /** A record stays as it was written, and is migrated each time that it is read. */
-async function cardAt(artifacts: Artifacts, ref: string): Promise<Card | null> {
-  const record = await readJson<Card>(artifacts, ref);
-  return record && migrateCard(record);
+async function cardAt(artifacts: Artifacts, ref: string): Promise<CardRecord | null> {
+  const record = await readJson<CardRecord>(artifacts, ref);
+  return record && migrateRecord(record);
 }
 
 /** One turn of a trial. Trials run side by side, so each turn has a file of its own. */

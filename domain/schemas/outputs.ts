@@ -1,5 +1,4 @@
 import * as z from 'zod';
-import type { Role } from '../turn/roles.ts';
 import { Blueprint, Grades } from './blueprint.ts';
 
 const prose = z.string().trim().min(1);
@@ -92,9 +91,9 @@ export const OUTPUTS = {
   repair: Claim,
   fix: Claim,
   resolve: Claim,
-} satisfies Record<Role, z.ZodType>;
+};
 
 /** Draft 7, because Claude Code exits on zod's default dialect. */
-export function outputSchema(role: Role): Record<string, unknown> {
+export function outputSchema(role: keyof typeof OUTPUTS): Record<string, unknown> {
   return z.toJSONSchema(OUTPUTS[role], { target: 'draft-7', io: 'input' });
 }

@@ -1,6 +1,5 @@
 import { dollars } from '../budget/usage.ts';
 import type { Contract } from '../card/contract.ts';
-import { capOf, totalOf } from '../card/money.ts';
 import type { Card } from '../card/state.ts';
 import { type Failure, type Gate, short } from '../card/work.ts';
 import { tail } from '../limits.ts';
@@ -8,19 +7,21 @@ import { DISPUTES, FIX_ROUNDS, type Policy, type RedBase } from '../policy.ts';
 import type { Blocker } from '../ports/tracker.ts';
 import { blocks, type Finding } from '../turn/roles.ts';
 import { LABELS } from '../work-item/labels.ts';
+import { capOf, totalOf, type WorkItem } from '../work-item/state.ts';
 import { checkWarning, evidenceText, pathList, redefinedText } from './change.ts';
 import { cardCommand } from './commands.ts';
 import { contractText, findingsText } from './contract.ts';
 import { bullets, code, durationText, fenced, paragraphs, plural } from './markdown.ts';
 
-const raiseCap = ({ key }: Card): string => code(cardCommand('retry', key, '--budget USD'));
+const raiseCap = ({ key }: WorkItem): string => code(cardCommand('retry', key, '--budget USD'));
 
-const spentText = (card: Card): string =>
-  `The ${card.plan ? 'plan' : 'card'} has spent ${dollars(totalOf(card))} of its ${dollars(capOf(card))}.`;
+const spentText = (card: WorkItem): string =>
+  `The ${card.kind} has spent ${dollars(totalOf(card))} of its ${dollars(capOf(card))}.`;
 
 /** What a card says when it asks, parks or waits. */
 export const say = {
-  questions: ({ questions }: Contract): string => (questions.length > 1 ? bullets(questions) : questions.join()),
+  questions: ({ questions }: Pick<Contract, 'questions'>): string =>
+    questions.length > 1 ? bullets(questions) : questions.join(),
 
   contract: (card: Card, contract: Contract): string =>
     paragraphs(
@@ -36,7 +37,7 @@ export const say = {
       checkWarning(card),
       contract.outcome,
       evidenceText(card, contract),
-      `Read it with ${code(cardCommand('diff', card.key))}${card.pull ? ` or at ${card.pull.url}` : '.'}`,
+      `Read it with ${code(cardCommand('diff', card.key))}${card.pullRequest.pull ? ` or at ${card.pullRequest.pull.url}` : '.'}`,
     ),
 
   blocked: (blockers: Blocker[]): string => `Blocked by ${blockers.map(({ key }) => key).join(', ')}.`,
@@ -53,8 +54,8 @@ export const say = {
   humanSteps: (steps: string[]): string =>
     `A person has to do this first. Approve when it is done.\n\n${bullets(steps)}`,
 
-  paused: ({ paused, key, assignment }: Card): string => {
-    const whose = paused ? key : assignment?.paused && assignment.plan;
+  paused: ({ control, key, assignment }: WorkItem): string => {
+    const whose = control.paused ? key : assignment?.paused && assignment.plan;
     return `Paused. To go on, run ${code(whose ? cardCommand('resume', whose) : 'jidoka resume')}.`;
   },
 
@@ -83,10 +84,10 @@ export const say = {
   awaitingSetUp: ({ foundBy }: RedBase): string =>
     `Waiting for set-up to work on the base.${foundBy ? ` See ${foundBy.key}.` : ''}`,
 
-  setUpChanged: ({ key, overview }: Card, failure: Failure): string =>
+  setUpChanged: ({ key, gate }: Card, failure: Failure): string =>
     paragraphs(
       'The card changes what set-up runs, and set-up fails without the variables of `setupEnv`.',
-      redefinedText(overview?.redefined ?? []),
+      redefinedText(gate.overview?.redefined ?? []),
       `Read it with ${code(cardCommand('diff', key))}. Approving lets it run with them.`,
       fenced(tail(failure.tail, 2000)),
     ),
@@ -108,11 +109,11 @@ export const say = {
     `Hosted checks have not all reported on ${url} in ${durationText(timeouts.checks)}. The card goes on when they do. ` +
     "If the repository has none, set the project's `checks` to 'none'.",
 
-  cardBudget: (card: Card): string => `${spentText(card)} Raise its cap with ${raiseCap(card)}.`,
+  cardBudget: (card: WorkItem): string => `${spentText(card)} Raise its cap with ${raiseCap(card)}.`,
 
-  turnBudget: (card: Card): string =>
+  turnBudget: (card: WorkItem): string =>
     `A turn reached its cap, and its work is kept. ${spentText(card)} Retry for another turn, or raise the ` +
-    `${card.plan ? 'plan' : 'card'}'s cap with ${raiseCap(card)}.`,
+    `${card.kind}'s cap with ${raiseCap(card)}.`,
 
   dayBudget: ({ budget }: Policy, key: 'dayUsd' | 'upkeepUsd'): string =>
     `${key === 'dayUsd' ? 'The project' : 'Upkeep'} has spent the day's ${dollars(budget[key])}. The card goes on at ` +

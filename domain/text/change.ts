@@ -1,6 +1,5 @@
 import { dollars } from '../budget/usage.ts';
 import type { Contract } from '../card/contract.ts';
-import { costOf } from '../card/money.ts';
 import type { Card } from '../card/state.ts';
 import { type FileChange, type Overview, type Redefinition, short } from '../card/work.ts';
 import { clip } from '../limits.ts';
@@ -9,14 +8,14 @@ import { inertText, printable } from './inert.ts';
 import { bullets, code, oneLine, paragraphs, plural } from './markdown.ts';
 
 /** Marks the commit that landed a card, so that a merge whose answer was lost is found and not made again. */
-export const landingTrailer = (life: string): string => `Jidoka-Run: ${life}`;
+export const landingTrailer = (runId: string): string => `Jidoka-Run: ${runId}`;
 
 export function commitMessage(card: Card, contract: Contract): { subject: string; body: string } {
   const plain = (text: string): string => inertText(printable(text));
   const trailers = [
     `Jidoka-Card: ${plain(oneLine(`${card.project}/${card.key}`))}`,
     `Jidoka-Contract: ${contract.hash}`,
-    landingTrailer(card.life),
+    landingTrailer(card.runId),
   ];
   return {
     subject: plain(clip(oneLine(card.source.title), 200)) || 'Untitled card',
@@ -41,14 +40,16 @@ export const redefinedText = (redefined: Redefinition[]): string =>
   );
 
 /** It goes before all else, since the rest of the evidence rests on these files. */
-export function checkWarning({ overview }: Card): string | null {
+export function checkWarning({ gate: { overview } }: Card): string | null {
   if (!overview?.redefined?.length) return null;
   return `The card changes what checks it, so a person has to approve its merge:\n${redefinedText(overview.redefined)}`;
 }
 
 /** All that someone needs to judge a change: what it touches, what was proved, and what was not. */
 export function evidenceText(card: Card, contract: Contract): string {
-  const { overview, gate, verdict, passOnBase } = card;
+  const { overview, result: gate, passOnBase, flakyTrees } = card.gate;
+  const { verdict } = card.review;
+  const { frozen } = card.change;
   const findings = verdict?.findings ?? [];
   const panel = (verdict?.panel ?? []).map(({ name }) => name);
   const review = panel.length > 1 ? `Review by ${panel.join(' and ')}` : 'Review';
@@ -56,7 +57,7 @@ export function evidenceText(card: Card, contract: Contract): string {
     ...contract.grants.map((path) => `It may change the protected path ${code(path)}.`),
     ...(overview?.weakenedTests ?? []),
     ...(passOnBase?.checks ?? []).map((check) => `${code(check)} already passes on the base, so it proves nothing.`),
-    ...card.flakyTrees.map((tree) => `The gate is flaky: the tree ${short(tree)} was both red and green.`),
+    ...flakyTrees.map((tree) => `The gate is flaky: the tree ${short(tree)} was both red and green.`),
     ...(verdict?.panel ?? []).flatMap(({ name, notExercised }) =>
       notExercised.map((what) => `The reviewer ${name} could not check: ${what}`),
     ),
@@ -65,10 +66,10 @@ export function evidenceText(card: Card, contract: Contract): string {
   return paragraphs(
     overview && overviewText(overview),
     gate && `Gate: green on the tree ${short(gate.tree)}. It ran ${gate.commands.map(code).join(', ') || 'nothing'}.`,
-    card.frozen && `Frozen tests: ${pathList(Object.keys(card.frozen.files))}.`,
+    frozen && `Frozen tests: ${pathList(Object.keys(frozen.files))}.`,
     findings.length > 0 ? `${review}:\n${findingsText(findings)}` : `${review}: no findings.`,
     warnings.length > 0 && `Take note:\n${bullets(warnings)}`,
-    `Cost: ${dollars(costOf(card))}${card.turns.some((turn) => turn.estimated) ? ', partly estimated' : ''}.`,
+    `Cost: ${dollars(card.spend.usd)}${card.spend.estimated ? ', partly estimated' : ''}.`,
   );
 }
 

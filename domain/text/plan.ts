@@ -1,7 +1,4 @@
 import { dollars } from '../budget/usage.ts';
-import type { Contract } from '../card/contract.ts';
-import { capOf } from '../card/money.ts';
-import type { Card } from '../card/state.ts';
 import { short } from '../card/work.ts';
 import { clip, tail } from '../limits.ts';
 import { pendingAmendments } from '../plan/checks.ts';
@@ -12,26 +9,28 @@ import {
   mergedCards,
   type Plan,
   type Proof,
+  type Proposal,
   plannedCards,
   REPAIR_CARDS,
 } from '../plan/state.ts';
 import type { Blueprint, Grade, PlannedCard, Requirement } from '../schemas/blueprint.ts';
 import type { PlanView } from '../schemas/plan-view.ts';
+import { capOf } from '../work-item/state.ts';
 import { bullets, code, fenced, oneLine, paragraphs, plural } from './markdown.ts';
 
 /** What a plan says when it asks, parks or waits. */
 export const sayOfPlan = {
   empty: 'The brief is empty. What should be true when the plan is done?',
 
-  approve: (card: Card, plan: Plan, contract: Contract): string => {
-    const amendments = pendingAmendments(card, plan).map(amendmentText);
+  approve: (plan: Plan, { blueprint, revision, hash }: Proposal): string => {
+    const amendments = pendingAmendments(plan).map(amendmentText);
     return paragraphs(
       amendments.length > 0 && `This revision changes what a person asked for:\n${bullets(amendments)}`,
-      plan.blueprint && blueprintText(plan.blueprint),
-      `It may spend ${dollars(capOf(card))}. Approving it approves each card's contract that stays inside that card's ` +
+      blueprintText(blueprint),
+      `It may spend ${dollars(capOf(plan))}. Approving it approves each card's contract that stays inside that card's ` +
         'scope and names no protected path.',
-      !card.source.trusted && 'The brief is by someone who may not approve. Read it with care.',
-      `Revision ${contract.revision}, hash ${short(contract.hash)}.`,
+      !plan.source.trusted && 'The brief is by someone who may not approve. Read it with care.',
+      `Revision ${revision}, hash ${short(hash)}.`,
     );
   },
 
@@ -104,11 +103,11 @@ function gradesText(plan: Plan, grades: Grade[]): string {
 }
 
 /** The text of a plan's card in the tracker. */
-export function plannedCardBody({ key }: Card, plan: Plan, card: PlannedCard): string {
+export function plannedCardBody(plan: Plan, card: PlannedCard): string {
   const requirements = requirementsOf(plan, card.requirements).map(requirementText);
   return paragraphs(
     card.body,
-    `This is ${card.id} of the plan ${key}, whose outcome is: ${plan.adopted?.blueprint.outcome}`,
+    `This is ${card.id} of the plan ${plan.key}, whose outcome is: ${plan.adopted?.blueprint.outcome}`,
     requirements.length > 0 &&
       `It serves these requirements, which are checked when all cards have merged:\n${bullets(requirements)}`,
     `Its scope lies within ${card.scope.map(code).join(', ')}.`,

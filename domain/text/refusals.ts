@@ -1,8 +1,7 @@
 import { dollars } from '../budget/usage.ts';
-import type { Card } from '../card/state.ts';
-import { LIMITS } from '../limits.ts';
 import type { Ask } from '../work-item/ask.ts';
 import type { Ending } from '../work-item/stage.ts';
+import type { WorkItem } from '../work-item/state.ts';
 import { say } from './asks.ts';
 import { cardCommand, terminalCommands } from './commands.ts';
 import { code } from './markdown.ts';
@@ -20,26 +19,28 @@ export const refusal = {
   forgotten: (key: string): string =>
     `${key} ended too long ago to take a reply, so nothing was done. File a new card.`,
 
-  stale: ({ key, status }: Card): string =>
+  stale: ({ key, display: { status } }: WorkItem): string =>
     `That reply is to an ask that no longer stands. ${status} See ${look(key)}, then reply again.`,
 
-  nothingAsked: ({ key, status }: Card): string => `${key} asks nothing now. ${status}`,
+  nothingAsked: ({ key, display: { status } }: WorkItem): string => `${key} asks nothing now. ${status}`,
 
   unseen: (key: string, ask: Ask): string =>
     `The reply names no ask, or was written before this one. Read it with ${look(key)}, then ${commands(key, ask)}.`,
 
   wrongReply: (key: string, ask: Ask): string => `That does not settle what ${key} asks. Use ${commands(key, ask)}.`,
 
-  notParked: ({ key, status }: Card): string => `${key} is not parked, so there is nothing to retry. ${status}`,
+  notParked: ({ key, display: { status } }: WorkItem): string =>
+    `${key} is not parked, so there is nothing to retry. ${status}`,
 
-  pausedAbove: (card: Card): string => `${card.key} has no pause of its own. ${say.paused(card)}`,
+  pausedAbove: (card: WorkItem): string => `${card.key} has no pause of its own. ${say.paused(card)}`,
 
   spent: (key: string, costUsd: number): string =>
     `${key} has spent ${dollars(costUsd)}. Give it a higher cap with ${code(cardCommand('retry', key, '--budget USD'))}.`,
 
   planRestart: 'A plan cannot start over, since its merged cards stay. Give feedback to revise it, or cancel it.',
 
-  tooMuchGuidance: `This card's answers and feedback would pass ${LIMITS.guidance / 1024} KB. File a new card.`,
+  full: ({ kind }: WorkItem): string =>
+    `This ${kind} has all the answers and feedback that it can hold. Approve it or cancel it, and file a new ${kind} for the rest.`,
 
   stranger: (name: string): string => `${name} is not among this project's approvers, so nothing was done.`,
 };

@@ -1,42 +1,26 @@
-import type { Action, Next } from '../card/next.ts';
-import type { Card } from '../card/state.ts';
 import { short } from '../card/work.ts';
 import { clip } from '../limits.ts';
-import type { Role } from '../turn/roles.ts';
-import type { Ask } from '../work-item/ask.ts';
+import type { Slot, WorkItem } from '../work-item/state.ts';
+import type { Next } from '../work-item/step.ts';
 import { oneLine } from './markdown.ts';
 
-const DOING: Record<Role | Exclude<Action['kind'], 'turn'>, string> = {
+export const TURN_STATUS = {
   draft: 'Drafting the contract.',
   readiness: 'Checking that the contract can be met.',
+  test: 'Writing the acceptance tests.',
   implement: 'Implementing.',
   repair: 'Repairing.',
   fix: 'Fixing.',
   resolve: 'Resolving conflicts with the base.',
   review: 'Reviewing.',
-  test: 'Writing the acceptance tests.',
   plan: 'Planning.',
   judge: 'Judging the requirements.',
-  learn: 'Looking for a lesson.',
-  setup: 'Working out the set-up and the gate.',
-  found: 'Looking at the repository.',
-  adopt: 'Taking up the plan.',
-  file: 'Filing cards.',
-  direct: 'Telling its cards.',
-  replan: 'Going back to the plan.',
-  prove: 'Checking the requirements.',
-  mend: 'Planning a repair.',
-  conclude: 'Closing the proof.',
-  release: 'Asking for its release.',
-  place: 'Finding a host.',
-  verify: 'Running the gate.',
-  publish: 'Publishing the pull request.',
-  enqueue: 'Joining the merge queue.',
-  withdraw: 'Leaving the merge queue.',
-  trace: 'Looking whether it has merged.',
-  followUp: 'Filing a follow-up.',
-  finish: 'Clearing up.',
-  end: 'Writing the ending to the tracker.',
+};
+
+export const WAITING_FOR: Record<Slot | 'budget', string> = {
+  agent: 'Waiting for an agent slot.',
+  gate: 'Waiting for a gate slot.',
+  budget: 'Waiting for budget, which running turns have reserved.',
 };
 
 const AWAITING = {
@@ -45,21 +29,21 @@ const AWAITING = {
   question: 'Waiting for an answer.',
 };
 
-export function statusLine(card: Card, next: Next): string {
-  if (next.kind === 'close') return endingLine(card);
+/** The status between steps. A step has its own. */
+export function statusLine(item: WorkItem, next: Exclude<Next, { kind: 'step' }>): string {
+  if (next.kind === 'close') return endingLine(item);
   if (next.kind === 'wait') return firstLine(next.text);
-  if (next.kind === 'ask' && next.ask.kind === 'contract' && card.plan) return 'Waiting for approval of the plan.';
-  if (next.kind === 'ask') return askLine(next.ask);
-  return DOING[next.kind === 'turn' ? next.role : next.kind];
-}
-
-function askLine({ kind, reason, text }: Omit<Ask, 'id'>): string {
+  const { kind, reason, text } = next.ask;
+  if (kind === 'contract' && item.kind === 'plan') return 'Waiting for approval of the plan.';
   return kind === 'park' ? `Parked, ${reason}: ${firstLine(text)}` : AWAITING[kind];
 }
 
-export function endingLine({ merged, dropped, plan }: Card): string {
-  if (merged && plan?.proof?.waiver) return `Accepted at ${short(merged.commit)}, though not all of it was checked.`;
-  return merged ? `${plan ? 'Proved at' : 'Merged as'} ${short(merged.commit)}.` : `Dropped. ${dropped}`;
+export function endingLine({ outcome, display }: WorkItem): string {
+  if (!outcome) return display.status;
+  if (outcome.kind === 'dropped') return `Dropped. ${outcome.why}`;
+  const commit = short(outcome.commit);
+  if (outcome.kind === 'merged') return `Merged as ${commit}.`;
+  return outcome.unchecked ? `Accepted at ${commit}, though not all of it was checked.` : `Proved at ${commit}.`;
 }
 
 export function firstLine(text: string): string {

@@ -1,8 +1,10 @@
 // How far each reviewer agrees with people.
-import type { Card } from '../card/state.ts';
+
 import type { MergedFinding } from '../reports/findings.ts';
+import type { CardRecord } from '../reports/record.ts';
 import { plural } from '../text/markdown.ts';
 import { blocks, type Finding } from '../turn/roles.ts';
+import { mergeOf } from '../work-item/state.ts';
 
 const TRUSTED = { kappa: 0.6, cases: 30 };
 /** Two findings in one file are of one fault when their lines are no further apart. */
@@ -37,9 +39,10 @@ const sameFault = (a: Finding, b: Finding): boolean =>
   a.file === b.file && Math.abs((a.line ?? 0) - (b.line ?? 0)) <= NEARBY;
 
 /** A case is a change that a person let through or sent back, or a merged finding that a person ruled on. */
-export function calibrate(records: Card[], findings: MergedFinding[]): Calibration {
+export function calibrate(records: CardRecord[], findings: MergedFinding[]): Calibration {
   const seats = new Map<string, Omit<Agreement, 'cases' | 'kappa'> & { ratings: Rating[] }>();
-  for (const { project, key, votes, rulings, verdict, merged } of records) {
+  for (const { project, key, votes, rulings, verdict, outcome } of records) {
+    const merged = mergeOf({ outcome });
     const ruled = findings.filter((found) => found.ruling && found.key === key && found.commit === merged?.commit);
     // A reviewer that saw one change twice counts once, with its last word.
     for (const vote of new Map(votes.map((vote) => [`${vote.name} ${vote.of}`, vote])).values()) {

@@ -1,6 +1,8 @@
 // What went wrong on past cards, and which of it is the same thing.
-import type { Card, Trouble } from '../card/state.ts';
+
 import { hashOf } from '../hash.ts';
+import type { CardRecord } from '../reports/record.ts';
+import type { Trouble } from '../work-item/history.ts';
 import { labelled } from '../work-item/labels.ts';
 
 /** The share of their words that two reports of one thing have in common. */
@@ -20,11 +22,11 @@ export interface Topic {
 }
 
 /** Upkeep's own cards are left out, or it would feed on itself. */
-export const isOrdinary = (card: Card): boolean => !card.plan && !labelled(card.source, 'upkeep');
+export const isOrdinary = (card: CardRecord): boolean => !card.plan && !labelled(card.source, 'upkeep');
 
 export const cardsOf = (reports: { card: string }[]): string[] => [...new Set(reports.map(({ card }) => card))];
 
-export function reportsIn(records: Card[]): Report[] {
+export function reportsIn(records: CardRecord[]): Report[] {
   return records
     .filter(isOrdinary)
     .flatMap(({ key: card, troubles, guidance, startedAt }): Report[] => [

@@ -1,13 +1,14 @@
 // What the watchdog notices. It uses no model.
 
 import { addUsd, dollars } from '../budget/usage.ts';
-import type { Card } from '../card/state.ts';
-import type { CardView } from '../card/view.ts';
 import { short } from '../card/work.ts';
 import { clip } from '../limits.ts';
 import type { RedBase } from '../policy.ts';
 import type { NewCard } from '../ports/tracker.ts';
+import type { CardRecord } from '../reports/record.ts';
+import type { CardView } from '../schemas/card-view.ts';
 import { code, durationText, fenced, oneLine, paragraphs, plural } from '../text/markdown.ts';
+import { WAITING_FOR } from '../text/status.ts';
 import type { ParkReason } from '../work-item/ask.ts';
 import { LABELS } from '../work-item/labels.ts';
 import { hasEnded } from '../work-item/stage.ts';
@@ -54,7 +55,10 @@ export function repairSignal({ redBase, cause }: { redBase: RedBase; cause: stri
   };
 }
 
-function parksIn(records: Card[], since: (reason: ParkReason) => number): { reason: ParkReason; cards: string[] }[] {
+function parksIn(
+  records: CardRecord[],
+  since: (reason: ParkReason) => number,
+): { reason: ParkReason; cards: string[] }[] {
   const parks = records
     .filter(isOrdinary)
     .flatMap(({ key, asked }) =>
@@ -66,11 +70,11 @@ function parksIn(records: Card[], since: (reason: ParkReason) => number): { reas
 }
 
 /** A tree that was red only while the base was shows an outage, and no flaky test. */
-const isFlaky = ({ flakyTrees, asked }: Card): boolean =>
+const isFlaky = ({ flakyTrees, asked }: CardRecord): boolean =>
   flakyTrees.length > 0 && !asked.some(({ reason }) => reason === 'base_red');
 
 /** `flakyBase` is a commit of the base that was both red and green just now. */
-export function signalsIn(records: Card[], flakyBase: string | null, fixedAt: FixedAt, now: number): Signal[] {
+export function signalsIn(records: CardRecord[], flakyBase: string | null, fixedAt: FixedAt, now: number): Signal[] {
   const since = (key: string): number => Math.max(fixedAt(key), now - RECENT);
   const reports = reportsIn(records);
   const quoted = (found: { card: string; text: string }[]): string =>
@@ -111,12 +115,12 @@ export function signalsIn(records: Card[], flakyBase: string | null, fixedAt: Fi
 }
 
 /** What only a person can look into. */
-export function alarmsIn(records: Card[], running: CardView[], stuckAfter: number, now: number): string[] {
+export function alarmsIn(records: CardRecord[], running: CardView[], stuckAfter: number, now: number): string[] {
   const parks = parksIn(records, () => now - DAY).filter(
     ({ reason }) => !IN_THE_CODE.includes(reason) && reason !== 'base_red',
   );
-  const waitsForOthers = ({ kind, stage, working }: CardView): boolean =>
-    !working && (kind === 'plan' || stage === 'todo');
+  const waitsForOthers = ({ kind, stage, working, status }: CardView): boolean =>
+    !working && (kind === 'plan' || stage === 'todo' || Object.values(WAITING_FOR).includes(status));
   const stuck = running.filter(
     (card) => !hasEnded(card.stage) && !card.ask && !waitsForOthers(card) && now - card.changedAt > stuckAfter,
   );
@@ -129,7 +133,7 @@ export function alarmsIn(records: Card[], running: CardView[], stuckAfter: numbe
   ];
 }
 
-function unusualSpend(records: Card[], now: number): string[] {
+function unusualSpend(records: CardRecord[], now: number): string[] {
   const byAge = new Map<number, number>();
   for (const { endedAt, costUsd } of records.flatMap(({ turns }) => turns)) {
     const age = Math.floor(now / DAY) - Math.floor(endedAt / DAY);

@@ -1,5 +1,5 @@
-import type { Card } from '../card/state.ts';
 import { clip } from '../limits.ts';
+import type { CardRecord } from '../reports/record.ts';
 import { paragraphs } from '../text/markdown.ts';
 import { chooseCases } from './cases.ts';
 import type { Lesson, Study } from './lessons.ts';
@@ -13,7 +13,7 @@ export interface LearningOptions {
 }
 
 /** New topics come first, so that a proposal which cannot be tried holds up none. */
-export function studiesFor(records: Card[], known: Lesson[], options: LearningOptions, now: number): Study[] {
+export function studiesFor(records: CardRecord[], known: Lesson[], options: LearningOptions, now: number): Study[] {
   const studyOf = (lesson: Lesson, evidence: string | null = null): Study => ({
     lesson,
     evidence,
@@ -41,11 +41,11 @@ export function studiesFor(records: Card[], known: Lesson[], options: LearningOp
 }
 
 /** A rule that has won is adopted or declined, and a tired one removed, by what becomes of its card. */
-export function standingOf(lessons: Lesson[], records: Card[]): Lesson[] {
+export function standingOf(lessons: Lesson[], records: CardRecord[]): Lesson[] {
   return lessons.map((lesson) => {
     const card = records.findLast(({ key }) => key === lesson.filedAs);
-    if (lesson.state === 'retiring' && card?.merged) return { ...lesson, state: 'removed' };
+    if (lesson.state === 'retiring' && card?.outcome?.kind === 'merged') return { ...lesson, state: 'removed' };
     if (lesson.state !== 'won' || !card?.endedAt) return lesson;
-    return { ...lesson, state: card.merged ? 'adopted' : 'declined' };
+    return { ...lesson, state: card.outcome?.kind === 'merged' ? 'adopted' : 'declined' };
   });
 }

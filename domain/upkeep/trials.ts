@@ -10,7 +10,7 @@ export const ENOUGH = { pairs: 4, heldOut: 2, lead: 2 };
 const DEAREST = 1.5;
 
 export interface CaseRef extends CardId {
-  life: string;
+  runId: string;
   /** What is on trial was not drawn from this card. */
   heldOut: boolean;
 }
@@ -27,7 +27,7 @@ export interface Case {
 /** One way to do the work. */
 export interface Arm {
   name: string;
-  player: string | null;
+  agentName: string | null;
   instructions?: string;
   /** Changes to today's rules, by path. Null takes one away. */
   rules: Record<string, string | null>;

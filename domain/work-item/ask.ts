@@ -33,6 +33,19 @@ export interface Ask {
   of?: 'plan';
 }
 
+/** A wait that ends by itself. */
+export interface Hold {
+  /** Null when no person is needed, so that no ask is raised. */
+  reason: ParkReason | null;
+  text: string;
+  /** When to look again. Null: when woken. */
+  until: number | null;
+  /** The plan's budget is what holds it, and the plan asks for more. */
+  starved?: boolean;
+  /** It waits for budget that running turns have reserved. */
+  queued?: boolean;
+}
+
 export type Choice = 'approve' | 'answer' | 'feedback' | 'retry' | 'redraft' | 'cancel';
 
 const PARK_CHOICES: Partial<Record<ParkReason, Choice[]>> = {

@@ -1,11 +1,11 @@
 import type { Guidance } from '../card/contract.ts';
-import type { Card } from '../card/state.ts';
-import type { CardView } from '../card/view.ts';
 import { clip } from '../limits.ts';
 import type { NewCard } from '../ports/tracker.ts';
+import type { CardView } from '../schemas/card-view.ts';
 import { paragraphs } from '../text/markdown.ts';
 import { refusal } from '../text/refusals.ts';
 import { type Outcome, type Reply, refused } from './reply.ts';
+import type { WorkItem } from './state.ts';
 
 /** The card that feedback on a merged card becomes. */
 export function followUpOf(
@@ -18,18 +18,18 @@ export function followUpOf(
     title: `Follow-up: ${clip(merged.title, 200)}`,
     body: paragraphs(
       feedback.text,
-      `This is feedback from ${feedback.by} on ${merged.key}, merged as ${merged.mergedCommit}.`,
+      `This is feedback from ${feedback.by} on ${merged.key}${merged.mergedCommit ? `, merged as ${merged.mergedCommit}` : ''}.`,
       releaseFailure && paragraphs('Its release has failed.', releaseFailure),
     ),
   };
 }
 
 /** A reply to a card whose workflow has closed: one that it judged before, feedback for a follow-up, or too late. */
-export function judgeLate(ended: CardView, judged: Card['outcomes'], reply: Reply): Outcome | { followUp: NewCard } {
+export function judgeLate(ended: CardView, judged: WorkItem['replies'], reply: Reply): Outcome | { followUp: NewCard } {
   const earlier = judged.find(({ id }) => id === reply.id);
   if (earlier) return { status: earlier.status, text: earlier.text };
-  if (reply.kind !== 'feedback' || !ended.mergedCommit || !reply.text.trim()) {
-    return refused(refusal.ended(ended.key, ended.mergedCommit ? 'done' : 'dropped'));
+  if (reply.kind !== 'feedback' || ended.stage !== 'done' || !reply.text.trim()) {
+    return refused(refusal.ended(ended.key, ended.stage === 'done' ? 'done' : 'dropped'));
   }
   return { followUp: followUpOf(ended, { id: reply.id, by: reply.by.name, text: reply.text }) };
 }

@@ -14,7 +14,10 @@ export function slugOf({ project, key }: CardId): string {
 /** Each placement on a host has its own ref below this, so a host that comes back cannot overwrite newer work. */
 export const workRefs = (card: CardId): string => `refs/jidoka/work/${slugOf(card)}/`;
 
-export const recordRef = (card: CardId, life: string): string => `cards/${slugOf(card)}/${life}/record.json`;
-export const logRef = (card: CardId, life: string, step: string): string => `cards/${slugOf(card)}/${life}/${step}.log`;
-export const diffRef = (card: CardId, life: string, head: string): string =>
-  `cards/${slugOf(card)}/${life}/${head}.diff`;
+export const recordRef = (card: CardId, runId: string): string => `cards/${slugOf(card)}/${runId}/record.json`;
+export const logRef = (card: CardId, runId: string, step: string): string =>
+  `cards/${slugOf(card)}/${runId}/${step}.log`;
+export const diffRef = (card: CardId, runId: string, head: string): string =>
+  `cards/${slugOf(card)}/${runId}/${head}.diff`;
+export const historyRef = (card: CardId, runId: string, hash: string): string =>
+  `cards/${slugOf(card)}/${runId}/history-${hash}.json`;

@@ -1,11 +1,11 @@
 import { expect, it } from 'vitest';
 import { checkConfig } from '../../config/load.ts';
-import { EMPTY_PURSE } from '../../domain/budget/ledger.ts';
+import { EMPTY_LEDGER } from '../../domain/budget/ledger.ts';
 import type { Card } from '../../domain/card/state.ts';
-import { viewOf } from '../../domain/card/view.ts';
 import type { Host } from '../../domain/fleet.ts';
 import { digestFrom, recapFrom } from '../../domain/reports/digest.ts';
 import type { ProjectView } from '../../domain/reports/project-view.ts';
+import { viewOf } from '../../domain/reports/views.ts';
 import { digestText, recapText } from '../../domain/text/digest.ts';
 import { asked, at, RECORDS, record } from './records.ts';
 
@@ -15,7 +15,7 @@ const SHOP: ProjectView = {
   paused: 'no',
   redBase: null,
   budget: { dayUsd: 300 },
-  purse: { ...EMPTY_PURSE, spentUsd: 12 },
+  purse: { ...EMPTY_LEDGER, spentUsd: 12 },
   queue: ['Q'],
   alarms: [],
 };

@@ -1,14 +1,19 @@
-import { type Asked, type Card, newCard, type Turn } from '../../domain/card/state.ts';
+import { addUsd } from '../../domain/budget/usage.ts';
+import { newCard } from '../../domain/card/state.ts';
 import { type Policy, settingsFor } from '../../domain/policy.ts';
+import { type CardRecord, recordOf } from '../../domain/reports/record.ts';
+import type { Asked, Turn } from '../../domain/work-item/history.ts';
 
 export const HOUR = 3_600_000;
 export const MARCH = Date.parse('2026-03-01T00:00Z');
 /** So many hours into March. */
 export const at = (hours: number) => MARCH + hours * HOUR;
 
-export function record(key: string, changes: Partial<Card> = {}, title = `Title of ${key}`): Card {
+export function record(key: string, changes: Partial<CardRecord> = {}, title = `Title of ${key}`): CardRecord {
   const source = { title, body: '', url: null, priority: 0, blockedBy: [], trusted: true };
-  return { ...newCard({ project: 'shop', key, source, settings: settingsFor({} as Policy) }, key, MARCH), ...changes };
+  const card = newCard({ project: 'shop', key, source, settings: settingsFor({} as Policy) }, key, MARCH);
+  const costUsd = (changes.turns ?? []).reduce((sum, turn) => addUsd(sum, turn.costUsd), 0);
+  return { ...recordOf(card), costUsd, ...changes };
 }
 
 export function turn(role: Turn['role'], costUsd: number, hours: number, changes: Partial<Turn> = {}): Turn {
@@ -29,7 +34,7 @@ export function asked(kind: Asked['kind'], from: number, to: number | null, chan
 }
 
 export const merged = (hours: number) => ({
-  merged: { commit: 'c0ffee'.repeat(4), at: at(hours), gate: null },
+  outcome: { kind: 'merged', commit: 'c0ffee'.repeat(4), at: at(hours), gate: null },
   endedAt: at(hours),
 });
 
@@ -48,5 +53,5 @@ export const RECORDS = [
     asked: [asked('park', 25, 29, { reason: 'gate_red', settled: 'Retried by ana (cli).' })],
   }),
   record('A', { project: 'blog', turns: [turn('draft', 0.5, 26)], asked: [asked('question', 26, null)] }),
-  record('C', { dropped: 'Cancelled by ana.', endedAt: at(2) }),
+  record('C', { outcome: { kind: 'dropped', why: 'Cancelled by ana.' }, endedAt: at(2) }),
 ];

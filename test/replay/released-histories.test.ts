@@ -1,21 +1,21 @@
 // The histories of every release. Those of 0.1.0 lie directly in test/histories, and later ones in a folder each.
+
 import { readdirSync, readFileSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
 import { defaultFailureConverter, defaultPayloadConverter } from '@temporalio/common';
 import proto from '@temporalio/proto';
 import { Worker } from '@temporalio/worker';
 import { expect, it } from 'vitest';
-import { restoreStep } from '../../domain/card/begun.ts';
-import { decide } from '../../domain/card/decide.ts';
-import { ticketFor, turnId } from '../../domain/card/orders.ts';
-import { present } from '../../domain/card/present.ts';
-import { viewOf } from '../../domain/card/view.ts';
+import { rulesOf } from '../../domain/card-or-plan.ts';
 import { STATE_VERSION } from '../../domain/migrations/versions.ts';
+import { viewOf } from '../../domain/reports/views.ts';
+import { ruleOf, updateStatus } from '../../domain/work-item/rules.ts';
+import { restoreStep } from '../../domain/work-item/step.ts';
 import { installRuntime } from '../../workers/runtime.ts';
 import { workflowBundleFor } from '../../workers/temporal/worker-connection.ts';
 import { callKey, JOBS } from '../../workflows/checkpoints.ts';
 import { callsOf, decodeRun, valueIn } from '../../workflows/migrations/history.ts';
-import { cardIn, recover } from '../../workflows/migrations/recover.ts';
+import { itemIn, recover } from '../../workflows/migrations/recover.ts';
 
 const CONVERTER = {
   payloadConverter: defaultPayloadConverter,
@@ -30,6 +30,10 @@ const named = (...starts: string[]) =>
 const historyOf = (name: string) =>
   proto.temporal.api.history.v1.History.decode(gunzipSync(readFileSync(`test/histories/${name}`)));
 
+const NEW_NAMES = { life: 'runId', player: 'agentName', news: 'events', wish: 'request' };
+const renamed = (old) =>
+  old && JSON.parse(JSON.stringify(old).replace(/"(life|player|news|wish)"/g, (_, name) => `"${NEW_NAMES[name]}"`));
+
 /** The run as a kill would have left it just before each of its tasks but the first, and at its end. */
 async function* cuts(name: string) {
   const { events } = historyOf(name);
@@ -39,17 +43,25 @@ async function* cuts(name: string) {
     const saved = await recover(async () => run, '', name);
     expect([saved.version, saved.signals.slice(-run.pending.signals.length || Infinity)]).toEqual([
       STATE_VERSION,
-      run.pending.signals,
+      renamed(run.pending.signals),
     ]);
     yield { run, saved, state: saved.state, calls: callsOf(run) };
   }
 }
 
 it.each(named('card'))('%s opens at any point, as people saw it and with the same turn and ticket', async (name) => {
-  const seen = ({ stage, ask, life, mergedCommit }) => [stage, ask?.id, ask?.kind, ask?.reason, life, mergedCommit];
+  const seen = ({ kind, stage, ask, life, mergedCommit }) => [
+    kind,
+    stage,
+    ask?.id,
+    ask?.kind,
+    ask?.reason,
+    life,
+    kind === 'card' && mergedCommit,
+  ];
   let compared = 0;
   for await (const { run, saved, state, calls } of cuts(name)) {
-    const card = cardIn(saved);
+    const card = itemIn(saved);
     // Between a step's result and the project's receipt of its cost, the memo is behind.
     if (
       !calls.some(
@@ -60,10 +72,12 @@ it.each(named('card'))('%s opens at any point, as people saw it and with the sam
       compared++;
     }
     const last = (wanted: string) => calls.findLast((call) => call.name === wanted);
-    const { step, card: began } = state.running ? restoreStep(state.running, card) : {};
-    if (step?.kind === 'enqueue') expect(ticketFor(began).id).toBe(last('enqueue').args[0].id);
-    if (step?.kind !== 'turn') continue;
-    const id = turnId(began, step.role);
+    if (!state.running) continue;
+    const { name: step, began } = restoreStep(state.running, card);
+    const rule = ruleOf(rulesOf(card), step);
+    if (step === 'enqueue') expect(rule.input(began).id).toBe(last('enqueue').args[0].id);
+    if (!rule.role) continue;
+    const { id } = rule.input(began);
     expect(id).toBe(last('turn').args[0].id);
     expect(saved.results.map(({ key }) => key)).toEqual(
       last('turn').outcome ? [callKey('turn', [{ key: card.key, id }])] : [],
@@ -76,7 +90,8 @@ it('a card that 0.1.0 parked on a red base stays parked under the same ask, and 
   const asks = [];
   for await (const { run, state } of cuts('card-on-a-red-base.pb.gz')) {
     if (run.memo.view.ask?.reason !== 'base_red') continue;
-    asks.push([present(state.card, decide(state.card, 0), 0).ask?.id, run.memo.view.ask.id]);
+    const rules = rulesOf(state.item);
+    asks.push([updateStatus(rules, state.item, rules.decide(state.item, 0), 0).display.ask?.id, run.memo.view.ask.id]);
   }
   expect(asks.length).toBeGreaterThan(0);
   for (const [today, then] of asks) expect(today).toBe(then);
@@ -86,7 +101,7 @@ it.each(named('project', 'fleet', 'landing'))('%s opens at any point, as its mem
   for await (const { run, state } of cuts(name)) {
     const { type, memo } = run;
     if (type === 'project')
-      expect([state.purse.spentUsd, state.settings]).toMatchObject([memo.purse.spentUsd, memo.settings]);
+      expect([state.ledger.spentUsd, state.settings]).toMatchObject([memo.purse.spentUsd, memo.settings]);
     else if (type === 'fleet') expect(state.hosts.map(({ id }) => id)).toEqual(memo.hosts.map(({ id }) => id));
     else expect(state.queue.entries.map(({ ticket }) => ticket)).toMatchObject(memo.queue);
   }
@@ -105,8 +120,8 @@ it.each(named('release'))('%s opens at any point, through a failed release and t
 
 it.each(named(...JOBS))('%s opens at any point, with the result of each call that had ended', async (name) => {
   for await (const { run, saved, state, calls } of cuts(name)) {
-    expect(state).toMatchObject({ input: run.args[0], runId: run.firstRunId });
-    expect(saved.results.map(({ value }) => value)).toEqual(calls.filter(({ outcome }) => outcome).map(valueIn));
+    expect(state).toMatchObject({ input: renamed(run.args[0]), runId: run.firstRunId });
+    expect(saved.results.map(({ value }) => value)).toEqual(calls.filter(({ outcome }) => outcome).map(valueIn).map(renamed));
   }
 });
 

@@ -1,32 +1,42 @@
 import fc from 'fast-check';
-import { expect, it } from 'vitest';
-import { admit, EMPTY_PURSE, type Purse, settle } from '../../domain/budget/ledger.ts';
+import { describe, expect, it } from 'vitest';
+import { admit, EMPTY_LEDGER, type Ledger, settle } from '../../domain/budget/ledger.ts';
+import * as waiting from '../../domain/budget/waiting.ts';
 import { settingsFor } from '../../domain/policy.ts';
 import { POLICY } from './simulation.ts';
 
 const NOON = 20_000.5 * 86_400_000;
 const MIDNIGHT = 20_001 * 86_400_000;
 const settings = settingsFor({ ...POLICY, budget: { ...POLICY.budget, dayUsd: 50 } });
-const apply = (purse: Purse, key: string, now = NOON, changes = {}) =>
-  admit(purse, { key, turn: key, account: 'main', capUsd: 20, funds: [], probe: false, ...changes }, settings, now);
+const asking = (card: string, rank = 3) => ({
+  card,
+  turn: card,
+  account: 'main',
+  capUsd: 20,
+  funds: [],
+  probe: false,
+  rank,
+});
+const apply = (ledger: Ledger, key: string, now = NOON, changes = {}) =>
+  admit(ledger, { ...asking(key), ...changes }, settings, now);
 
 it('turns side by side cannot pass the cap of the day together', () => {
   fc.assert(
     fc.property(fc.array(fc.tuple(fc.nat(5), fc.nat(100)), { minLength: 30 }), (moves) => {
-      let purse = EMPTY_PURSE;
+      let ledger = EMPTY_LEDGER;
       const running = new Map<string, number>();
       for (const [card, percent] of moves) {
         const key = `card-${card}`;
         const cap = running.get(key);
         if (cap === undefined) {
-          const [reserved, admission] = apply(purse, key);
-          purse = reserved;
+          const [reserved, admission] = apply(ledger, key);
+          ledger = reserved;
           if (admission.kind === 'go') running.set(key, admission.capUsd);
         } else {
-          purse = settle(purse, { key, turn: key, usd: (cap * percent) / 100, funds: [] }, NOON);
+          ledger = settle(ledger, { key, turn: key, usd: (cap * percent) / 100, funds: [] }, NOON);
           running.delete(key);
         }
-        expect([...running.values()].reduce((a, b) => a + b, purse.spentUsd)).toBeLessThan(50.0001);
+        expect([...running.values()].reduce((a, b) => a + b, ledger.spentUsd)).toBeLessThan(50.0001);
       }
     }),
     { seed: 3 },
@@ -34,10 +44,10 @@ it('turns side by side cannot pass the cap of the day together', () => {
 });
 
 it('the last turn gets what is left, and the next one waits for midnight', () => {
-  const nearly = settle(EMPTY_PURSE, { key: 'a', turn: 'a', usd: 45, funds: [] }, NOON);
+  const nearly = settle(EMPTY_LEDGER, { key: 'a', turn: 'a', usd: 45, funds: [] }, NOON);
   const [reserved, admission] = apply(nearly, 'b');
   expect(admission).toMatchObject({ kind: 'go', capUsd: 5, whenCapped: { reason: 'budget', until: MIDNIGHT } });
-  expect(apply(reserved, 'c')[1]).toEqual({ kind: 'wait' });
+  expect(apply(reserved, 'c')[1]).toMatchObject({ hold: { reason: null, until: null, queued: true } });
   const spent = settle(reserved, { key: 'b', turn: 'b', usd: 5, funds: [] }, NOON);
   expect(apply(spent, 'c')[1]).toMatchObject({ hold: { reason: 'budget', until: MIDNIGHT } });
   expect(apply(spent, 'c', MIDNIGHT)[1]).toMatchObject({ kind: 'go', capUsd: 20 });
@@ -45,22 +55,57 @@ it('the last turn gets what is left, and the next one waits for midnight', () =>
 
 it('a usage limit holds its own account until the reset', () => {
   const stop = { reason: 'usage_limit', text: 'Limit.', resetsAt: NOON + 5000 } as const;
-  const purse = settle(EMPTY_PURSE, { key: 'a', turn: 'a', usd: 0, funds: [], account: { name: 'main', stop } }, NOON);
-  expect(apply(purse, 'b')[1]).toMatchObject({ hold: { reason: 'usage_limit', until: NOON + 5000 } });
-  expect(apply(purse, 'b', NOON, { account: 'other' })[1].kind).toBe('go');
-  expect(apply(purse, 'b', NOON + 5000)[1].kind).toBe('go');
+  const ledger = settle(
+    EMPTY_LEDGER,
+    { key: 'a', turn: 'a', usd: 0, funds: [], account: { name: 'main', stop } },
+    NOON,
+  );
+  expect(apply(ledger, 'b')[1]).toMatchObject({ hold: { reason: 'usage_limit', until: NOON + 5000 } });
+  expect(apply(ledger, 'b', NOON, { account: 'other' })[1].kind).toBe('go');
+  expect(apply(ledger, 'b', NOON + 5000)[1].kind).toBe('go');
 });
 
 it('a bad credential parks the first card alone', () => {
   const account = { name: 'main', stop: { reason: 'credential', text: 'Refused.' } } as const;
-  const purse = ['a', 'b'].reduce(
+  const ledger = ['a', 'b'].reduce(
     (before, key) => settle(before, { key, turn: key, usd: 0, account, funds: [] }, NOON),
-    EMPTY_PURSE,
+    EMPTY_LEDGER,
   );
-  expect(['a', 'b', 'c'].map((key) => apply(purse, key)[1])).toMatchObject([
+  expect(['a', 'b', 'c'].map((key) => apply(ledger, key)[1])).toMatchObject([
     { hold: { reason: 'failed' } },
     { hold: { reason: null } },
     { hold: { reason: null } },
   ]);
-  expect(apply(purse, 'a', NOON, { probe: true })[1].kind).toBe('go');
+  expect(apply(ledger, 'a', NOON, { probe: true })[1].kind).toBe('go');
+});
+
+describe('cards that wait for reserved budget', () => {
+  const queue = (...applications) =>
+    applications.reduce((budget, asked) => waiting.apply(budget, asked, settings, NOON)[0], {
+      ledger: EMPTY_LEDGER,
+      waiting: [],
+    });
+  const settled = (budget, key: string, usd = 1) => ({
+    ...budget,
+    ledger: settle(budget.ledger, { key, turn: key, usd, funds: [] }, NOON),
+  });
+  const served = (budget, now = NOON) => waiting.serve(budget, settings, now)[1].map(({ card }) => card);
+  const full = queue(asking('a'), asking('b'), asking('late'), asking('later'), asking('urgent', 1), asking('late'));
+
+  it('are woken one for each turn that ends, by rank and then in the order in which they came', () => {
+    expect(served(full)).toEqual([]);
+    expect(served(settled(full, 'a'))).toEqual(['urgent']);
+    expect(served(settled(settled(full, 'a'), 'b'))).toEqual(['urgent', 'late']);
+  });
+
+  it('find their budget kept from a newcomer, and lose it if they do not come for it', () => {
+    const [kept] = waiting.serve(settled(full, 'a'), settings, NOON);
+    expect(waiting.apply(kept, asking('new', 0), settings, NOON)[1].kind).toBe('hold');
+    expect(waiting.apply(kept, { ...asking('urgent'), turn: 'after feedback' }, settings, NOON)[1].kind).toBe('go');
+    expect(served(kept, waiting.nextExpiry(kept.ledger))).toEqual(['late']);
+  });
+
+  it('are all woken to park when the day is spent', () => {
+    expect(served(settled(settled(full, 'a', 25), 'b', 25))).toEqual(['urgent', 'late', 'later']);
+  });
 });

@@ -1,7 +1,8 @@
+import { type CardRecord, recordOf } from '../../domain/reports/record.ts';
 import { expect, test } from 'vitest';
-import { type Card, newCard } from '../../domain/card/state.ts';
-import { memoOf } from '../../domain/card/view.ts';
+import { newCard } from '../../domain/card/state.ts';
 import { settingsFor } from '../../domain/policy.ts';
+import { memoOf } from '../../domain/reports/views.ts';
 import { calibrate, kappaOf, type Rating } from '../../domain/upkeep/calibration.ts';
 import { afterTrial, type Lesson } from '../../domain/upkeep/lessons.ts';
 import { alarmsIn, signalsIn } from '../../domain/upkeep/signals.ts';
@@ -12,8 +13,8 @@ import { POLICY } from './simulation.ts';
 const DAY = 86_400_000;
 const NOW = 100 * DAY + DAY / 2;
 const source = { title: 'A', body: '', url: null, priority: 3, blockedBy: [], trusted: true };
-const record = (key: string, more: Partial<Card>) => ({
-  ...newCard({ project: 'shop', key, source, settings: settingsFor(POLICY) } as never, key, NOW - 10),
+const record = (key: string, more: Partial<CardRecord>) => ({
+  ...recordOf(newCard({ project: 'shop', key, source, settings: settingsFor(POLICY) } as never, key, NOW - 10)),
   ...more,
 });
 const times = <T>(count: number, value: T) => Array.from({ length: count }, () => value);

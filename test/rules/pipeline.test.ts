@@ -1,16 +1,15 @@
 import { describe, expect, it } from 'vitest';
-import { costOf } from '../../domain/card/money.ts';
 import { settingsFor } from '../../domain/policy.ts';
 import { DRAFT, MAJOR, POLICY, RED, Simulation, SOURCE } from './simulation.ts';
 
-const asked = (sim: Simulation) => sim.card.asked.map(({ kind }) => kind);
+const asked = (sim: Simulation) => sim.card.history.asked.map(({ kind }) => kind);
 const count = (sim: Simulation, step: string) => sim.steps.filter((name) => name === step).length;
 const retry = { kind: 'control', action: 'retry' } as const;
 const noChange = { kind: 'claimed', claim: { status: 'no_change', reason: 'It is right.' }, objection: null } as const;
 
 it('a plain card takes four turns and one gate', () => {
   expect(new Simulation().until('done').steps.join(' ')).toBe(
-    'place draft readiness implement verify review enqueue finish end',
+    'findHost draft readiness implement verify review enqueue finish end',
   );
 });
 
@@ -38,9 +37,9 @@ describe('approvals', () => {
 
   it('a clean merge of the base keeps the verdict and the approval, and is gated', () => {
     const sim = new Simulation().until('enqueue').succeed();
-    sim.news({
+    sim.event({
       kind: 'landing',
-      ticket: sim.card.ticket?.id ?? '',
+      ticket: sim.card.merge.ticket?.id ?? '',
       result: { kind: 'sentBack', text: 'Behind.', blamed: false },
     });
     expect(sim.gate(null, sim.commit(true)).doing).toBe('enqueue');
@@ -48,9 +47,9 @@ describe('approvals', () => {
 
   it('any other commit is reviewed and approved again', () => {
     const sim = new Simulation().until('enqueue').succeed();
-    sim.news({
+    sim.event({
       kind: 'landing',
-      ticket: sim.card.ticket?.id ?? '',
+      ticket: sim.card.merge.ticket?.id ?? '',
       result: { kind: 'sentBack', text: 'Pushed.', blamed: false },
     });
     expect(sim.gate(null, sim.commit()).doing).toBe('review');
@@ -64,18 +63,18 @@ describe('rounds', () => {
     while (sim.gate(RED).doing === 'repair') sim.succeed();
     expect([sim.doing, count(sim, 'repair')]).toEqual(['gate_red', 3]);
     sim.reply(retry);
-    expect([sim.doing, sim.card.gateAgain]).toEqual(['verify', true]);
+    expect([sim.doing, sim.card.gate.again]).toEqual(['verify', true]);
     expect(sim.gate(RED).doing).toBe('repair');
   });
 
   it('no_change runs the gate or the review once more, and counts as a round', () => {
     const repaired = new Simulation().until('verify').gate(RED).turn(noChange);
-    expect([repaired.doing, repaired.card.repairs]).toEqual(['verify', 1]);
+    expect([repaired.doing, repaired.card.gate.repairs]).toEqual(['verify', 1]);
     const fixed = new Simulation()
       .until('review')
       .turn({ kind: 'reviewed', findings: [MAJOR] })
       .turn(noChange);
-    expect([fixed.doing, fixed.card.fixes]).toEqual(['review', 1]);
+    expect([fixed.doing, fixed.card.review.fixes]).toEqual(['review', 1]);
   });
 
   it('blocking findings get two fixes, and then a person may waive them', () => {
@@ -83,7 +82,7 @@ describe('rounds', () => {
     while (sim.turn({ kind: 'reviewed', findings: [MAJOR] }).doing === 'fix') sim.until('review');
     expect([sim.doing, count(sim, 'fix')]).toEqual(['review_failed', 2]);
     sim.reply({ kind: 'approve' });
-    expect(sim.card.ask).toMatchObject({ kind: 'merge', text: expect.stringContaining('ana waived') });
+    expect(sim.ask).toMatchObject({ kind: 'merge', text: expect.stringContaining('ana waived') });
   });
 
   it('minor findings block nothing', () => {
@@ -97,18 +96,17 @@ describe('rounds', () => {
     ['resolve', 'claim', 'conflict'],
   ] as const)('%s gets one corrective turn for its %s, then parks %s', (role, kind, reason) => {
     const sim = new Simulation().until(role === 'resolve' ? 'verify' : role);
-    if (role === 'resolve')
-      sim.finish({ kind: 'verify', verified: { kind: 'conflict', work: sim.commit(), paths: ['a'] } });
+    if (role === 'resolve') sim.finish({ kind: 'conflict', work: sim.commit(), paths: ['a'] });
     const objected = { ...noChange, objection: { kind, text: 'Not so.' } };
     expect(sim.turn(objected).doing).toBe(role);
-    expect(sim.card.job?.correction).toBe('Not so.');
+    expect(sim.card.change.job?.correction).toBe('Not so.');
     expect(sim.turn(objected).doing).toBe(reason);
   });
 
   it('hosted checks have repairs of their own, and park when they never report', () => {
     const sim = new Simulation({ pullRequests: true }).until('publish').succeed();
     expect(sim.wait(POLICY.timeouts.checks).doing).toBe('checks_missing');
-    while (sim.news({ kind: 'checks', head: sim.card.work?.head ?? '', failure: RED }).doing === 'repair')
+    while (sim.event({ kind: 'checks', head: sim.card.change.work?.head ?? '', failure: RED }).doing === 'repair')
       sim.until('publish').succeed();
     expect([sim.doing, count(sim, 'repair')]).toEqual(['checks_red', 3]);
   });
@@ -119,11 +117,11 @@ describe('failures', () => {
     const sim = new Simulation().until('draft');
     const fail = () => sim.turn({ kind: 'failed', message: 'Boom.' });
     expect(fail().wait(900).doing).toBe('wait');
-    expect(sim.card.status).toBe('Trying again soon: Boom.');
+    expect(sim.card.display.status).toBe('Trying again soon: Boom.');
     expect(sim.wait(100).doing).toBe('draft');
     expect(fail().wait(1900).doing).toBe('wait');
     sim.wait(100);
-    expect([fail().wait(1e9).doing, costOf(sim.card)]).toEqual(['failed', 0.75]);
+    expect([fail().wait(1e9).doing, sim.card.spend.usd]).toEqual(['failed', 0.75]);
   });
 
   it('a permanent failure parks at once', () => {
@@ -134,38 +132,38 @@ describe('failures', () => {
 
   it("a killed turn's spend counts once, also when the journal then answers for it", () => {
     const sim = new Simulation().until('draft');
-    sim.finish({ kind: 'fault', fault: { kind: 'passing', message: 'Gone.', usage: { costUsd: 0.1 } } });
-    expect(costOf(sim.card)).toBe(0.1);
-    expect(costOf(sim.succeed().card)).toBe(0.25);
+    sim.fault('passing', 'Gone.', { costUsd: 0.1 });
+    expect(sim.card.spend.usd).toBe(0.1);
+    expect(sim.succeed().card.spend.usd).toBe(0.25);
   });
 
   it('a step that costs nothing goes on trying behind one ask, which keeps its id', () => {
     const sim = new Simulation().until('verify');
-    const fault = () => sim.finish({ kind: 'fault', fault: { kind: 'passing', message: 'The vendor is down.' } });
+    const fault = () => sim.fault('passing', 'The vendor is down.');
     const ids = Array.from({ length: 6 }, () => {
-      const { ask } = fault().card;
+      const { ask } = fault();
       sim.wait(600_000);
       return ask?.id;
     });
     expect(new Set(ids.slice(2)).size).toBe(1);
     expect(ids.slice(0, 3).map(Boolean)).toEqual([false, false, true]);
-    expect(sim.until('done').card.repairs).toBe(0);
+    expect(sim.until('done').card.gate.repairs).toBe(0);
   });
 
   it('a wake that comes during a step is not lost to the hold that the step brings', () => {
-    const sim = new Simulation().news({ kind: 'wake' }).finish({ kind: 'place', host: null });
-    expect(sim.doing).toBe('place');
-    expect(sim.finish({ kind: 'place', host: null }).doing).toBe('no_host');
+    const sim = new Simulation().event({ kind: 'wake' }).finish(null);
+    expect(sim.doing).toBe('findHost');
+    expect(sim.finish(null).doing).toBe('no_host');
   });
 });
 
 describe('money', () => {
   it('a card parks at its cap until a person raises it', () => {
     const sim = new Simulation({ budget: { ...POLICY.budget, cardUsd: 0.5 } }).until('budget');
-    expect(sim.card.ask?.text).toContain('jidoka retry greet --budget');
+    expect(sim.ask?.text).toContain('jidoka retry greet --budget');
     expect(sim.reply(retry)?.status).toBe('refused');
     expect(sim.reply({ ...retry, cardUsd: 2 })?.status).toBe('accepted');
-    expect(costOf(sim.until('done').card)).toBe(1);
+    expect(sim.until('done').card.spend.usd).toBe(1);
   });
 
   it('a turn that reaches its cap keeps its work', () => {
@@ -173,7 +171,7 @@ describe('money', () => {
     const work = sim.commit();
     expect(sim.turn({ kind: 'capped', hold: null }, work).doing).toBe('budget');
     sim.reply(retry);
-    expect([sim.doing, sim.card.work]).toEqual(['implement', work]);
+    expect([sim.doing, sim.card.change.work]).toEqual(['implement', work]);
   });
 
   it('an agent that ignores its cap is stopped afterwards, with its result kept', () => {
@@ -187,16 +185,16 @@ describe('money', () => {
 describe('the tracker', () => {
   it('an edit redrafts, asks again and keeps the branch', () => {
     const sim = new Simulation().until('merge');
-    const { work } = sim.card;
-    expect(sim.news({ kind: 'source', source: { ...SOURCE, body: 'Say goodbye.' } }).succeed().doing).toBe('contract');
-    expect(sim.until('implement').card).toMatchObject({ work, contract: { revision: 2 } });
+    const { work } = sim.card.change;
+    expect(sim.event({ kind: 'source', source: { ...SOURCE, body: 'Say goodbye.' } }).succeed().doing).toBe('contract');
+    expect(sim.until('implement').card).toMatchObject({ change: { work }, draft: { contract: { revision: 2 } } });
   });
 
   it('a new priority, or a file that is unreadable for a while, is no edit', () => {
     const sim = new Simulation().until('merge');
-    sim.news({ kind: 'source', source: { ...SOURCE, title: '', body: '', problem: 'Bad front matter.' } });
+    sim.event({ kind: 'source', source: { ...SOURCE, title: '', body: '', problem: 'Bad front matter.' } });
     expect(sim.doing).toBe('failed');
-    expect(sim.news({ kind: 'source', source: { ...SOURCE, priority: 1 } }).doing).toBe('merge');
+    expect(sim.event({ kind: 'source', source: { ...SOURCE, priority: 1 } }).doing).toBe('merge');
   });
 
   it.each([
@@ -206,7 +204,7 @@ describe('the tracker', () => {
     ['unknown', 'failed'],
   ] as const)('a blocker that is %s leads to %s', (state, doing) => {
     const sim = new Simulation({}, { blockedBy: [{ key: 'first', state }] }).until(doing);
-    expect(sim.news({ kind: 'source', source: SOURCE }).until('done').steps).toContain('implement');
+    expect(sim.event({ kind: 'source', source: SOURCE }).until('done').steps).toContain('implement');
   });
 });
 
@@ -215,17 +213,17 @@ describe('on a red base', () => {
   const onRedBase = (policy = {}, more = {}) => {
     const sim = new Simulation(policy).until('verify');
     const redBase = { commit: 'bad', text: 'Red.', ...more };
-    return sim.news({ kind: 'settings', settings: { ...sim.card.settings, redBase } });
+    return sim.event({ kind: 'settings', settings: { ...sim.card.settings, redBase } });
   };
   const failAlike = (sim, more = {}) => sim.gate(RED, undefined, { onBaseToo: true, ...more });
 
   it('a card gets one repair that is told so, however often the base then turns green and red', () => {
     const sim = failAlike(onRedBase());
-    expect([sim.doing, sim.card.job?.failsOnBase]).toEqual(['repair', true]);
+    expect([sim.doing, sim.card.change.job?.failsOnBase]).toEqual(['repair', true]);
     expect(failAlike(sim.succeed()).doing).toBe('base_red');
     const red = sim.card.settings;
-    expect(sim.news({ kind: 'settings', settings }).doing).toBe('verify');
-    expect(failAlike(sim.news({ kind: 'settings', settings: red })).doing).toBe('base_red');
+    expect(sim.event({ kind: 'settings', settings }).doing).toBe('verify');
+    expect(failAlike(sim.event({ kind: 'settings', settings: red })).doing).toBe('base_red');
   });
 
   it('a failure that the base does not have gets its usual repairs', () => {
@@ -258,7 +256,7 @@ it('a human step waits for its person, once', () => {
 
 it('settings that arrive after newer ones are ignored', () => {
   const sim = new Simulation().until('contract');
-  sim.news({ kind: 'settings', settings: { ...settingsFor(POLICY), epoch: 2 } });
-  sim.news({ kind: 'settings', settings: { ...settingsFor({ ...POLICY, autonomy: 'lights-out' }), epoch: 1 } });
+  sim.event({ kind: 'settings', settings: { ...settingsFor(POLICY), epoch: 2 } });
+  sim.event({ kind: 'settings', settings: { ...settingsFor({ ...POLICY, autonomy: 'lights-out' }), epoch: 1 } });
   expect(sim.doing).toBe('contract');
 });

@@ -1,8 +1,10 @@
 import { expect, test } from 'vitest';
-import { directionsOf, filingsOf, stillWants } from '../../domain/plan/orders.ts';
-import type { Plan, Progress } from '../../domain/plan/state.ts';
+import { filingsOf, stillWants, untoldEvents } from '../../domain/plan/members.ts';
+import type { Plan } from '../../domain/plan/state.ts';
 import type { Policy } from '../../domain/policy.ts';
+import { viewOf } from '../../domain/reports/views.ts';
 import type { PlannedCard } from '../../domain/schemas/blueprint.ts';
+import type { Progress } from '../../domain/work-item/assignment.ts';
 import { LABELS } from '../../domain/work-item/labels.ts';
 import { BRIEF, blueprint, planned } from '../support/plans.ts';
 import { Simulation } from './simulation.ts';
@@ -13,26 +15,24 @@ const MERGED = { stage: 'done', mergedCommit: 'merged' } as const;
 const WRONG = { ask: { id: 'park-1', kind: 'park', reason: 'plan_wrong', text: 'No.' } } as const;
 
 /** The plan's own chores go well. Its cards are `K1`, `K2` and so on, and a test speaks for them. */
-class PlanSimulation extends Simulation {
+class PlanSimulation extends Simulation<Plan> {
   constructor(autonomy: Policy['autonomy'], cards: PlannedCard[]) {
     super({ autonomy }, { body: BRIEF, labels: [LABELS.plan] });
     this.chores().plans(cards);
   }
 
   get plan() {
-    return this.card.plan as Plan;
+    return this.card;
   }
 
   chores(): this {
-    const { doing, card, plan } = this;
-    if (doing === 'place') this.succeed();
-    else if (doing === 'found' || doing === 'adopt' || doing === 'replan') this.finish({ kind: doing });
-    else if (doing === 'direct') {
-      this.finish({ kind: doing, told: directionsOf(card, plan).map(({ key, mark }) => ({ key, mark, heard: true })) });
-    } else if (doing === 'file') {
-      const keyAt = (place: number) => `K${plan.members.length + place + 1}`;
-      const filed = filingsOf(card, plan).map((filing, place) => ({ ...filing, key: keyAt(place), text: '' }));
-      this.finish({ kind: doing, filed });
+    const { doing, plan } = this;
+    if (['findHost', 'ensureBase', 'adopt', 'replan'].includes(doing)) this.succeed();
+    else if (doing === 'informCards') {
+      this.finish(untoldEvents(plan).map(({ key, hash }) => ({ key, hash, delivered: true })));
+    } else if (doing === 'fileCards') {
+      const keyAt = (at: number) => `K${plan.members.length + at + 1}`;
+      this.finish(filingsOf(plan).map((filing, at) => ({ ...filing, key: keyAt(at), text: '' })));
     } else return this;
     return this.chores();
   }
@@ -48,8 +48,16 @@ class PlanSimulation extends Simulation {
   }
 
   hears(key: string, progress: Partial<Progress>) {
-    const idle = { key, life: key, stage: 'todo', ask: null, costUsd: 0, mergedCommit: null, starvedAt: null } as const;
-    return this.news({ kind: 'progress', progress: { ...idle, answers: [], ...progress } }).chores();
+    const idle = {
+      key,
+      runId: key,
+      stage: 'todo',
+      ask: null,
+      costUsd: 0,
+      mergedCommit: null,
+      starvedAt: null,
+    } as const;
+    return this.event({ kind: 'progress', progress: { ...idle, answers: [], ...progress } }).chores();
   }
 }
 
@@ -59,7 +67,7 @@ const revising = () =>
     .says({ kind: 'feedback', text: 'Euros.' });
 
 test("the ask shows each card's text, which is what its agent builds from", () => {
-  expect(new PlanSimulation('supervised', [DOLLARS]).card.ask?.text).toContain(DOLLARS.body);
+  expect(new PlanSimulation('supervised', [DOLLARS]).ask?.text).toContain(DOLLARS.body);
 });
 
 test.each([
@@ -67,15 +75,15 @@ test.each([
   ['waits for approval', () => revising().plans([EUROS]).hears('K1', MERGED)],
 ])('a card that merges while its revision %s leads to another, so that the change is not lost', (_, overtaken) => {
   const s = overtaken();
-  expect(s.card.setback).toContain('a has merged as it was first planned');
+  expect(s.card.input.setback).toContain('a has merged as it was first planned');
   s.plans([DOLLARS, { ...EUROS, id: 'b' }]).says({ kind: 'approve' });
   expect(s.plan.members.map(({ card }) => card.body)).toEqual([DOLLARS.body, EUROS.body]);
 });
 
 test('a card that merges as the revision wants it leaves the revision standing', () => {
   const s = revising().plans([DOLLARS, planned('b')]);
-  const { ask } = s.card;
-  expect(s.hears('K1', MERGED).card.ask).toEqual(ask);
+  const { ask } = s;
+  expect(s.hears('K1', MERGED).ask).toEqual(ask);
 });
 
 test('only a person has the work of a dropped card filed again', () => {
@@ -104,7 +112,10 @@ test('a plan waits for a card that it has replaced, and is revised again if that
     .says({ kind: 'approve' })
     .hears('K2', MERGED);
   expect(s.doing).toBe('wait');
-  expect([s.hears('K1', MERGED).doing, s.card.setback]).toEqual(['plan', expect.stringContaining('a has merged')]);
+  expect([s.hears('K1', MERGED).doing, s.card.input.setback]).toEqual([
+    'plan',
+    expect.stringContaining('a has merged'),
+  ]);
 });
 
 test.each([
@@ -112,10 +123,10 @@ test.each([
   ['pause_now', 1],
 ] as const)("a plan's %s gives its cards %i interrupts", (action, interrupts) => {
   const s = new PlanSimulation('lights-out', [DOLLARS]);
-  const untold = () => directionsOf(s.card, { ...s.plan, members: [{ ...s.plan.members[0], told: '' }] })[0].news;
-  const member = new Simulation().news(untold());
+  const untold = () => untoldEvents({ ...s.plan, members: [{ ...s.plan.members[0], told: '' }] })[0].event;
+  const member = new Simulation().event(untold());
   s.says({ kind: 'control', action });
-  expect(member.news(untold()).card).toMatchObject({ interrupts, assignment: { paused: true } });
+  expect(member.event(untold()).card).toMatchObject({ control: { interrupts }, assignment: { paused: true } });
 });
 
 test('a card that begins again belongs to its plan only while the plan wants it', () => {
@@ -130,5 +141,24 @@ test('a planned card that no plan claims parks before it spends, and runs alone 
   const s = new Simulation({ autonomy: 'lights-out' }, { labels: [LABELS.planned] });
   expect([s.doing, s.wait(5 * 60_000).doing, s.steps]).toEqual(['wait', 'failed', []]);
   s.reply({ kind: 'control', action: 'retry' });
-  expect(s.until('done').card.merged).not.toBeNull();
+  expect(s.until('done').card.outcome.kind).toBe('merged');
+});
+
+test('a plan whose proof holds is proved, and has no merged commit', () => {
+  const s = new PlanSimulation('lights-out', [DOLLARS]).hears('K1', { ...MERGED, costUsd: 2 });
+  const grades = s.plan.adopted.blueprint.requirements.map(({ id }) => ({
+    requirement: id,
+    verdict: 'met',
+    evidence: 'ok',
+  }));
+  s.finish({ work: { base: 'tip', head: 'tip', change: 'tip', ref: '' }, grades }).until('done');
+  expect(s.plan.outcome).toMatchObject({ kind: 'proved', commit: 'tip' });
+  expect(viewOf(s.plan)).toMatchObject({ stage: 'done', status: 'Proved at tip.', mergedCommit: null, totalUsd: 2.25 });
+});
+
+test('a card that is labelled as a plan before any work becomes one, and keeps its spend', () => {
+  const s = new Simulation().until('contract');
+  s.event({ kind: 'source', source: { ...s.card.source, body: BRIEF, labels: [LABELS.plan] } });
+  expect([s.doing, s.card]).toMatchObject(['ensureBase', { kind: 'plan', proposal: null, spend: { usd: 0.25 } }]);
+  expect(s.card).not.toHaveProperty('draft');
 });

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { standsBy } from '../../domain/card/present.ts';
+import { standsBy } from '../../domain/card/rules.ts';
 import { AUTONOMY_LEVELS } from '../../domain/policy.ts';
 import { writes } from '../../domain/turn/roles.ts';
 import { CONTROL_ACTIONS } from '../../domain/work-item/reply.ts';
@@ -20,25 +20,28 @@ class World {
   constructor(readonly sim: Simulation) {}
 
   private get names() {
-    const { contract, work } = this.sim.begun?.card ?? this.sim.card;
+    const {
+      draft: { contract },
+      change: { work },
+    } = this.sim.running?.began ?? this.sim.card;
     return { contract: `${contract?.revision}`, change: `${contract?.revision}:${work?.change}` };
   }
 
   /** Ends the running step. Most rolls let it go well. */
   finish(roll: number) {
     const { sim } = this;
-    const { doing, begun } = sim;
-    if (!begun) return sim.wait(roll * 1000);
-    if (roll === 0) return sim.finish({ kind: 'fault', fault: { kind: 'passing', message: 'Down.' } });
-    if (roll === 1 && doing !== 'place')
-      return sim.finish({ kind: 'fault', fault: { kind: 'hostLost', message: 'Lost.' } });
+    const { doing, running } = sim;
+    if (!running) return sim.wait(roll * 1000);
+    if (roll === 0) return sim.fault('passing', 'Down.');
+    if (roll === 1 && doing !== 'findHost') return sim.fault('hostLost', 'Lost.');
     if (doing === 'verify') return this.verify(roll);
-    if (begun.step.kind !== 'turn') return sim.succeed();
-    const writing = writes(begun.step.role);
+    const { role } = sim.rules.steps[doing];
+    if (!role) return sim.succeed();
+    const writing = writes(role);
     if (roll === 2) return sim.turn({ kind: 'failed', message: 'Boom.' }, writing ? sim.commit() : null);
     if (roll === 3) return sim.turn({ kind: 'capped', hold: null }, writing ? sim.commit() : null);
     if (doing === 'draft') {
-      this.draftedFrom.set((sim.card.contract?.revision ?? 0) + 1, begun.card.source.body);
+      this.draftedFrom.set((sim.card.draft.contract?.revision ?? 0) + 1, running.began.source.body);
       const draft = { ...DRAFT, questions: roll === 4 ? [`Question ${sim.now}?`] : [] };
       return sim.turn({ kind: 'drafted', draft, grants: roll === 5 ? ['jidoka.yaml'] : [] });
     }
@@ -61,17 +64,16 @@ class World {
 
   private verify(roll: number) {
     const { sim } = this;
-    if (roll === 2)
-      return sim.finish({ kind: 'verify', verified: { kind: 'conflict', work: sim.commit(), paths: ['a'] } });
+    if (roll === 2) return sim.finish({ kind: 'conflict', work: sim.commit(), paths: ['a'] });
     if (roll < 7) return sim.gate(RED);
-    const work = roll < 11 ? sim.commit(roll < 10) : (sim.begun?.card.work as never);
+    const work = roll < 11 ? sim.commit(roll < 10) : (sim.running?.began.change.work as never);
     this.green.add(`${this.names.contract}:${work.head}`);
     return sim.gate(null, work);
   }
 
   approve(stale: number | null) {
     const { sim, names } = this;
-    const { ask } = sim.card;
+    const { ask } = sim;
     const askId = stale === null ? (ask?.id ?? null) : (this.askIds[stale % this.askIds.length] ?? null);
     if (sim.reply({ kind: 'approve' }, askId)?.status !== 'accepted') return;
     expect(askId).toBe(ask?.id);
@@ -83,37 +85,49 @@ class World {
   /** Whatever the card waits for comes. */
   oblige(roll: number) {
     const { sim } = this;
-    const { ask, ticket, pull } = sim.card;
-    if (sim.begun) this.finish(roll);
+    const { ask } = sim;
+    const {
+      merge: { ticket },
+      pullRequest: { pull },
+    } = sim.card;
+    if (sim.running) this.finish(roll);
     else if (ticket) {
       const result = ticket.withdrawing
         ? ({ kind: 'withdrawn' } as const)
         : ({ kind: 'sentBack', text: 'Back.', blamed: true } as const);
-      sim.news({ kind: 'landing', ticket: ticket.id, result });
+      sim.event({ kind: 'landing', ticket: ticket.id, result });
     } else if (ask?.kind === 'question') sim.reply({ kind: 'answer', text: 'So.' });
     else if (ask && (ask.kind !== 'park' || ask.reason === 'review_failed')) this.approve(null);
     else if (ask && ask.reason !== 'checks_missing') sim.reply({ kind: 'control', action: 'retry', cardUsd: 1e6 });
-    else if (sim.card.paused) sim.reply({ kind: 'control', action: 'resume' });
-    else if (pull?.head && pull.head === sim.card.work?.head && sim.card.checks?.head !== pull.head) {
+    else if (sim.card.control.paused) sim.reply({ kind: 'control', action: 'resume' });
+    else if (
+      pull?.head &&
+      pull.head === sim.card.change.work?.head &&
+      sim.card.pullRequest.checks?.head !== pull.head
+    ) {
       if (roll > 5) this.checked.add(pull.head);
-      sim.news({ kind: 'checks', head: pull.head, failure: roll > 5 ? null : RED });
+      sim.event({ kind: 'checks', head: pull.head, failure: roll > 5 ? null : RED });
     } else sim.wait(600_000);
   }
 
   /** True when the queue could merge now. Then all that a merge needs has really happened. */
   check() {
-    const { card, now } = this.sim;
-    if (card.ask) this.askIds.push(card.ask.id);
-    if (!card.ticket || !standsBy(card, card.ticket.id, now)) return false;
-    const { contract, work, settings } = card;
+    const { card, ask, now } = this.sim;
+    if (ask) this.askIds.push(ask.id);
+    if (!card.merge.ticket || !standsBy(card, card.merge.ticket.id, now)) return false;
+    const {
+      draft: { contract },
+      change: { work },
+      settings,
+    } = card;
     const [revision, forced] = [contract?.revision ?? 0, Boolean(contract?.grants.length)];
     const { autonomy, pullRequests } = settings.policy;
     expect(this.cancelled).toBe(false);
     expect(this.draftedFrom.get(revision)).toBe(card.source.body);
-    expect(card.ticket.of).toBe(`${revision}:${work?.head}`);
-    expect(this.green).toContain(card.ticket.of);
+    expect(card.merge.ticket.of).toBe(`${revision}:${work?.head}`);
+    expect(this.green).toContain(card.merge.ticket.of);
     expect(this.passed).toContain(`${revision}:${work?.change}`);
-    expect(card.heard).toBe(card.feedback);
+    expect(card.change.feedbackApplied).toBe(card.change.feedback);
     if (pullRequests) expect(this.checked).toContain(work?.head);
     if (forced || /supervised|contract/.test(autonomy)) expect(this.approved).toContain(`${revision}`);
     if (forced || /supervised|merge/.test(autonomy)) expect(this.approved).toContain(`${revision}:${work?.change}`);
@@ -129,7 +143,7 @@ const event = fc.oneof(
   {
     weight: 2,
     arbitrary: roll.map(
-      (n) => (world: World) => world.sim.news({ kind: 'source', source: { ...SOURCE, body: `Text ${n % 3}` } }),
+      (n) => (world: World) => world.sim.event({ kind: 'source', source: { ...SOURCE, body: `Text ${n % 3}` } }),
     ),
   },
   {
@@ -178,10 +192,10 @@ it('with nobody there, a card comes to rest within a bounded number of turns', (
       const sim = new Simulation({ autonomy: 'lights-out' });
       const world = new World(sim);
       for (const n of rolls) {
-        if (sim.card.ask || sim.card.ticket) break;
-        if (sim.begun) world.finish(n);
+        if (sim.ask || sim.card.merge.ticket) break;
+        if (sim.running) world.finish(n);
         else sim.wait(600_000);
-        expect(sim.card.turns.length).toBeLessThan(60);
+        expect(sim.card.spend.turnsTaken).toBeLessThan(60);
       }
     }),
     { seed: 13, numRuns: 200 },

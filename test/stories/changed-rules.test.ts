@@ -44,35 +44,30 @@ async function laterBuilds(dir: string) {
       'decide',
       `(before, card, now) => {
         const next = before(card, now);
-        return next.ask?.kind === 'merge' && card.audited === false ? { kind: 'audit', stage: next.stage } : next;
+        return next.ask?.kind === 'merge' && !card.gate.audited ? step(next.stage, 'audit') : next;
       }`,
     )
-    .wrap('domain/card/state.js', 'newCard', '(before, ...args) => ({ ...before(...args), audited: false })')
-    .wrap(
-      'domain/card/results.js',
-      'fold',
-      `(before, card, begun, result, now) => result.kind === 'audit'
-        ? tell({ ...card, audited: true }, now, 'Audited.') : before(card, begun, result, now)`,
+    .edit('domain/card/state.js', 'excused: false,', '$& audited: false,')
+    .edit(
+      'domain/card/steps.js',
+      '...SHARED_STEPS,',
+      `$& audit: {
+        status: 'Auditing.',
+        log: 'audit',
+        input: finish.input,
+        fold: (card, audited) => ({ ...card, gate: { ...card.gate, audited } }),
+      },`,
     )
-    .wrap(
-      'workflows/card/steps.js',
-      'perform',
-      `async (before, begun, mirrors) => {
-        if (begun.step.kind !== 'audit') return before(begun, mirrors);
-        await onHost(begun.card.host, begun.card.settings.policy, 'Auditing.').lookForWork(begun.card.project, 'true');
-        return { kind: 'audit' };
-      }`,
-    )
-    .edit('domain/text/status.js', 'const DOING = {', "const DOING = { audit: 'Auditing.',");
+    .edit('activities/host.js', 'confirmMerge:', 'audit: async () => true, $&');
 
   // A turn's id is made from this field, so a card that lost it would pay for its turn again.
   const renamed = step.next(join(dir, 'renamed'));
-  for (const file of ['state', 'orders', 'turns'])
-    renamed.edit(`domain/card/${file}.js`, /\bturnsTaken\b/g, 'turnCount');
+  for (const file of ['state', 'turns']) renamed.edit(`domain/work-item/${file}.js`, /\bturnsTaken\b/g, 'turnCount');
   renamed.edit(
     'domain/migrations/versions.js',
     'export const STATE_VERSION',
-    'MIGRATIONS.push({ card: ({ turnsTaken, ...card }) => ({ ...card, turnCount: turnsTaken }) });\n$&',
+    `MIGRATIONS.push({ item: ({ spend: { turnsTaken, ...spend }, ...item }) => ({ ...item, spend: { ...spend, turnCount: turnsTaken } }) });
+    $&`,
   );
   return Promise.all([constant.bundle(), step.bundle(), renamed.bundle()]);
 }
@@ -107,7 +102,7 @@ it('cards go on to their merge through a new constant, a new step and a renamed 
 
   // The next build starts while those two still run.
   await parts.start('control', 'third', step.bin);
-  await until('the audit', async () => (await s.details(waiting)).story.some(({ text }) => text === 'Audited.'));
+  await until('the audit', async () => (await s.details(waiting)).story.some(({ text }) => text === 'Auditing.'));
   expect(await s.asks(waiting, 'merge')).toEqual(ask);
   const answered = await inItsTurn('Answered');
   await until('a worker that stands down', () => /does no more work/.test(parts.log('first') + parts.log('second')));
@@ -221,7 +216,7 @@ it('a landing, a release and a turn that is cancelled are taken over in mid-step
     stage: 'dropped',
     status: expect.stringContaining('cancelled'),
   });
-  expect(await s.client.gateway.card({ project: 'shop', key: landing })).toMatchObject({ stage: 'done' });
+  expect(await s.client.gateway.state({ project: 'shop', key: landing })).toMatchObject({ display: { stage: 'done' } });
 }, 300_000);
 
 it('a comparison and a routine that learns are taken over in their turns, and pay for none twice', async () => {

@@ -50,7 +50,7 @@ it('a reply is kept while no worker runs, and a card that was deleted meanwhile 
     [kept, deleted].map((key) => client.reply({ key }, { kind: 'approve' }, { by: ANA })),
   );
   // A worker that is stopping gives up its own queries, which nothing would answer.
-  const asking = line.gateway.card({ project: 'shop', key: kept }, AbortSignal.timeout(100));
+  const asking = line.gateway.state({ project: 'shop', key: kept }, AbortSignal.timeout(100));
   await expect(asking).rejects.toMatchObject({ cause: { message: expect.stringContaining('CANCELLED') } });
   await line.close();
   expect(outcomes.map(({ status }) => status)).toEqual(['queued', 'queued']);
@@ -78,7 +78,8 @@ it('a waiting card whose tracker keeps failing goes on as new, with its ask and 
   const { gateway } = s.factory;
   const workflow = gateway.client.workflow.getHandle(ids.card(s.taskQueue, { project: 'shop', key }));
   const { runId } = await workflow.describe();
-  const pad = (bytes: number) => workflow.signal(toCard.news, [{ kind: 'wake', padding: 'x'.repeat(bytes) } as never]);
+  const pad = (bytes: number) =>
+    workflow.signal(toCard.events, [{ kind: 'wake', padding: 'x'.repeat(bytes) } as never]);
   for (let part = 0; part < 10; part++) await pad(400_000);
   await pad(LONG_HISTORY - 10_000 - Number((await workflow.describe()).historySize));
   await s.details(key);

@@ -173,7 +173,7 @@ test('a card that closes while it tells its plan judges every reply that Tempora
     expect(error).toBeInstanceOf(WorkflowNotFoundError);
   }
   await card.result();
-  expect((await card.query(toCard.state)).outcomes.map(({ id }) => id)).toEqual(taken);
+  expect((await card.query(toCard.state)).replies.map(({ id }) => id)).toEqual(taken);
 });
 
 test("a plan's cards stop at its budget, and go on when that is raised", async () => {

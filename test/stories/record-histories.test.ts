@@ -8,7 +8,7 @@ import { expect, it, vi } from 'vitest';
 import { evaluate, learn, prepareEval } from '../../api/trials.ts';
 import { workflowBundle } from '../../workers/worker.ts';
 import { ids } from '../../workflows/messages.ts';
-import { cardIn, recoverRun } from '../../workflows/migrations/recover.ts';
+import { itemIn, recoverRun } from '../../workflows/migrations/recover.ts';
 import { blueprint, filePlan, memberOf, planned, requirement } from '../support/plans.ts';
 import { Story, story, until } from '../support/story.ts';
 
@@ -33,7 +33,7 @@ function recorder(s: Story) {
     // News may reach the card between the two readings.
     await vi.waitFor(async () => {
       const saved = await recoverRun(gateway.client, { workflowId, runId: '' });
-      expect(cardIn(saved)).toEqual(await gateway.card({ project: 'shop', key }));
+      expect(itemIn(saved)).toEqual(await gateway.state({ project: 'shop', key }));
     }, 30_000);
   }
 

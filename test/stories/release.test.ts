@@ -94,7 +94,7 @@ test('releases run one at a time and only forwards', async () => {
   const keys = await Promise.all(['A', 'B', 'C'].map((title) => s.add(title)));
   const cards = await Promise.all(keys.map((key) => s.merges(key)));
   const landed = (await Promise.all(cards.map(({ key }) => s.details(key)))).sort(
-    (a, b) => (a.merged?.at ?? 0) - (b.merged?.at ?? 0),
+    (a, b) => (a.outcome?.at ?? 0) - (b.outcome?.at ?? 0),
   );
   const places = s.lines('moves').map((line) => landed.findIndex(({ merged }) => line === `release ${merged?.commit}`));
   expect(places).toEqual([...new Set(places)].sort());

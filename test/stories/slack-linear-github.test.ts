@@ -49,7 +49,7 @@ it('a card goes from a Linear webhook, through Slack approvals, to a merged GitH
   expect(github.pulls.all()).toHaveLength(1);
   expect(linear.issue(key).state.type).toBe('completed');
   expect(await s.details(key)).toMatchObject({
-    merged: { commit: s.repo.tip() },
+    outcome: { commit: s.repo.tip() },
     contractApproval: { by: { name: 'ana/U0ANA', via: 'slack' } },
     mergeApproval: { by: { name: 'ana/U0ANA', via: 'slack' } },
   });

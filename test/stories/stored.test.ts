@@ -1,4 +1,6 @@
 // What a release has stored has to open in every later one.
+import { rulesOf } from '../../domain/card-or-plan.ts';
+import { migrate, migrateRecord } from '../../domain/migrations/migrate.ts';
 import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
@@ -76,7 +78,7 @@ it.each(fixtures('factory'))(
     const verify = [
       resolve('dist/cli/main.js'),
       'receipt',
-      `${merged.merged?.commit}^..main`,
+      `${merged.outcome?.commit}^..main`,
       '--verify',
       '--key',
       signer,
@@ -207,11 +209,11 @@ it.each(fixtures('killed'))(
 
     // The first start is killed when it has ended the old runs, and no worker has begun the new ones.
     await s.up(['server']);
-    const killed = new Upgrade(s.factory.gateway, 'another');
+    const killed = new Upgrade(s.factory.gateway, 'another', s.client.artifacts);
     await killed.start();
     await killed.stop();
     const project = { workflowId: ids.project('jidoka', 'shop'), runId: '' };
-    expect(await recoverRun(s.client.gateway.client, project)).toMatchObject({ state: { purse: before.purse } });
+    expect(await recoverRun(s.client.gateway.client, project)).toMatchObject({ state: { ledger: before.purse } });
 
     await s.up();
     // What was under way ends by itself. The release of a later card lets the one whose release failed go.
@@ -224,7 +226,7 @@ it.each(fixtures('killed'))(
     expect(s.roles()).toEqual(['review', 'review']);
     for (const title of ['Contract', 'Question', 'Paused', 'Red', 'Merge', 'A shop', 'a']) {
       expect(summary(await s.card(key(title)))).toEqual(summary(was(title)));
-      expect((await s.details(key(title))).life).toBe(was(title).life);
+      expect((await s.details(key(title))).runId).toBe(was(title).life);
     }
     expect(await listRoutines(s.client)).toMatchObject([{ name: 'yearly', paused: 'Not this year.' }]);
 
@@ -256,3 +258,21 @@ it.each(fixtures('killed'))(
   },
   300_000,
 );
+
+it.each(fixtures('killed'))('the records of %s open whole, and as a state each still asks what it asked', async (name) => {
+  const s = await busy();
+  unpack(s, name);
+  const folder = s.at('state/artifacts');
+  const files = readdirSync(folder, { recursive: true, encoding: 'utf8' }).filter((file) => file.endsWith('record.json'));
+  const stored = files.map((file) => JSON.parse(readFileSync(join(folder, file), 'utf8')));
+  expect(stored.filter(({ plan }) => plan)).toHaveLength(1);
+  for (const old of stored) {
+    const { story, turns, asked, votes, contract, verdict, guidance, source, stage, ask } = old;
+    expect(migrateRecord(old)).toMatchObject({ story, turns, asked, votes, contract, verdict, guidance, source, stage, ask });
+    if (old.version > 1 || !ask) continue;
+    // 0.1.0 carried this same shape from one run to the next.
+    const { item } = migrate({ version: 1, type: 'card', state: { card: old, inbox: [] } }, old.key).state;
+    const next = rulesOf(item).decide(item, Date.now());
+    expect([next.ask?.kind, next.ask?.reason]).toEqual([ask.kind, ask.reason]);
+  }
+});

@@ -1,4 +1,5 @@
 // Moves one running workflow from the build that began it to this one.
+
 import { type Client, type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
 import { ApplicationFailure } from '@temporalio/common';
 import {
@@ -9,16 +10,21 @@ import {
 import proto from '@temporalio/proto';
 import { v5 as uuidFrom } from 'uuid';
 import type { Usage } from '../../domain/budget/usage.ts';
+import { type CardOrPlan, rulesOf } from '../../domain/card-or-plan.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import { byteLength } from '../../domain/limits.ts';
 import { refuseNewer } from '../../domain/migrations/migrate.ts';
 import { isCard, type Recorded, type Saved } from '../../domain/migrations/versions.ts';
-import { type CardState, messagesIn, readAll } from '../../workflows/card/state.ts';
+import type { Artifacts } from '../../domain/ports/artifacts.ts';
+import { archiveHistory } from '../../domain/work-item/archive.ts';
+import { type History, isLong, splitHistory } from '../../domain/work-item/history.ts';
+import { readAll } from '../../domain/work-item/rules.ts';
 import { type Build, CHILD, callKey, type RunMemo, type RunRef, type Takeover } from '../../workflows/checkpoints.ts';
 import { SEARCH_ATTRIBUTES } from '../../workflows/messages.ts';
 import { callsOf, fetchRun, type Run, valueIn } from '../../workflows/migrations/history.ts';
 import { recover, recoverRun } from '../../workflows/migrations/recover.ts';
 import type { UpgradeActivities } from '../../workflows/resumable.ts';
+import { type ItemState, messagesIn } from '../../workflows/work-item/state.ts';
 
 const { PendingActivityState, WorkflowIdConflictPolicy } = proto.temporal.api.enums.v1;
 type Pending = proto.temporal.api.workflow.v1.IPendingActivityInfo;
@@ -55,12 +61,18 @@ export async function takeOver(
   // The new run reads all this again, once nothing can be added to it. Here it only shows that it can be read.
   const runs = async (id: string): Promise<Run> => (id === runId ? run : fetchRun(client, { workflowId, runId: id }));
   const saved = await recover(runs, runId, workflowId);
-  if (byteLength(JSON.stringify(saved)) > LARGEST_STATE)
+  if (byteLength(JSON.stringify(await withShortHistory(saved, async () => ''))) > LARGEST_STATE)
     throw new PermanentError('Its state is over the 2 MB that Temporal carries. Terminate it, and it starts afresh.');
   if (awaited.length > 0 && !isInterrupted(saved)) return 'busy';
 
   const results = await Promise.all(awaited.map((turn) => stopped(client, run, turn)));
-  await replace(client, described, run, { takeOver: runId, build: build.id, results: results.flat() }, build);
+  await replace(
+    client,
+    described,
+    { ...run, type: saved.type },
+    { takeOver: runId, build: build.id, results: results.flat() },
+    build,
+  );
   return 'taken';
 }
 
@@ -77,8 +89,9 @@ async function awaitedIn(client: Client, { raw }: WorkflowExecutionDescription):
 
 /** A person has cancelled, restarted or paused the card at once, and should not have to wait for its turn. */
 function isInterrupted({ state, signals }: Required<Saved>): boolean {
-  const { card, inbox } = state as CardState;
-  return readAll(card, [...inbox, ...messagesIn(signals)], Date.now()).interrupts !== card.interrupts;
+  const { item, inbox } = state as ItemState;
+  const read = readAll(rulesOf(item), item, [...inbox, ...messagesIn(signals)], Date.now());
+  return read.control.interrupts !== item.control.interrupts;
 }
 
 /** Nobody will hear the turn's answer, so its spend is taken from its last heartbeat. */
@@ -121,7 +134,7 @@ async function replace(
   await client.withDeadline(Date.now() + START_TIMEOUT, () => client.workflowService.startWorkflowExecution(request));
 }
 
-export function upgradeActivities(client: Client): UpgradeActivities {
+export function upgradeActivities(client: Client, artifacts: Artifacts): UpgradeActivities {
   return {
     async recover(ref, results) {
       const saved = await recoverRun(client, ref).catch((error: unknown) => {
@@ -129,9 +142,22 @@ export function upgradeActivities(client: Client): UpgradeActivities {
         throw ApplicationFailure.nonRetryable(`Temporal no longer retains the run ${ref.runId}, which held the state.`);
       });
       if (saved.results.some(({ name }) => name === CHILD)) await endChildren(client, ref);
-      return { ...saved, results: [...saved.results, ...results] };
+      const short = await withShortHistory(saved, (item, older) => archiveHistory(artifacts, item, older));
+      return { ...short, results: [...saved.results, ...results] };
     },
   };
+}
+
+/** A history that an earlier version let grow may be too long to hand to the new run. */
+async function withShortHistory(
+  saved: Saved,
+  archive: (item: CardOrPlan, older: History) => Promise<string>,
+): Promise<Saved> {
+  const state = saved.state as ItemState;
+  if (!isCard(saved.type) || !isLong(state.item.history)) return saved;
+  const { older, newest } = splitHistory(state.item.history);
+  const history = { ...newest, archive: await archive(state.item, older) };
+  return { ...saved, state: { ...state, item: { ...state.item, history } } };
 }
 
 /** Temporal ends them with their parent, but not at once, and the parent's new run is about to start them again. */

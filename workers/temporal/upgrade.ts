@@ -1,4 +1,5 @@
 // Which build runs the factory: the one whose control worker started last. The fleet's memo names it.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import type { InjectedSinks } from '@temporalio/worker';
@@ -6,6 +7,7 @@ import PQueue from 'p-queue';
 import { messageOf } from '../../domain/faults.ts';
 import { refuseNewer } from '../../domain/migrations/migrate.ts';
 import { STATE_VERSION } from '../../domain/migrations/versions.ts';
+import type { Artifacts } from '../../domain/ports/artifacts.ts';
 import { plural } from '../../domain/text/markdown.ts';
 import { type Build, type RunMemo, WORKFLOW_TYPES } from '../../workflows/checkpoints.ts';
 import { quoted, type TemporalGateway } from '../../workflows/gateway.ts';
@@ -50,13 +52,14 @@ export class Upgrade {
   constructor(
     private readonly factory: Factory,
     buildId: string,
+    artifacts: Artifacts,
   ) {
     this.client = factory.client;
     this.build = { id: buildId, version: STATE_VERSION };
     this.superseded = new Promise((resolve) => {
       this.supersede = resolve;
     });
-    this.activities = upgradeActivities(this.client);
+    this.activities = upgradeActivities(this.client, artifacts);
     // Lists lag, and a worker of the old build may still start runs. Those are taken over when they next have a task.
     this.sinks = { upgrade: { foreignRun: { fn: (run) => this.follow(run.workflowId), callDuringReplay: true } } };
   }

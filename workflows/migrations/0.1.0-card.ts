@@ -1,123 +1,123 @@
 // A card of Jidoka 0.1.0, rebuilt from its history. What 0.1.0 decided is read there: the steps from its calls, and the
 // asks from its memos. Today's folds take in the results and the replies, so none of its rules are kept.
-import { type Begun, type Result, saveStep } from '../../domain/card/begun.ts';
-import { decide } from '../../domain/card/decide.ts';
-import { type Message, read } from '../../domain/card/inbox.ts';
-import type { News } from '../../domain/card/news.ts';
-import { type Action, wait } from '../../domain/card/next.ts';
-import { keepAsk, present } from '../../domain/card/present.ts';
-import { begin, fold } from '../../domain/card/results.ts';
-import { type Card, newCard } from '../../domain/card/state.ts';
-import { type CardView, reportMark } from '../../domain/card/view.ts';
+import { type CardOrPlan, newItem, rulesOf } from '../../domain/card-or-plan.ts';
 import { hashOf } from '../../domain/hash.ts';
 import { migrate } from '../../domain/migrations/migrate.ts';
-import type { Saved } from '../../domain/migrations/versions.ts';
-import type { CardStart } from '../../domain/ports/gateway.ts';
-import type { LandResult, TurnStep } from '../../domain/steps.ts';
-import { type CardState, messagesIn, readAll } from '../card/state.ts';
+import type { CallOutcome, Saved } from '../../domain/migrations/versions.ts';
+import type { Told } from '../../domain/plan/members.ts';
+import { planFrom } from '../../domain/plan/state.ts';
+import { reportMark } from '../../domain/reports/views.ts';
+import type { CardView } from '../../domain/schemas/card-view.ts';
+import type { TurnStep } from '../../domain/steps.ts';
+import { aboutOf, amendAsked, endAsk, raiseAsk } from '../../domain/work-item/asks.ts';
+import { labelled } from '../../domain/work-item/labels.ts';
+import {
+  begin,
+  fold,
+  keepAsk,
+  type Message,
+  read,
+  readAll,
+  ruleOf,
+  updateStatus,
+} from '../../domain/work-item/rules.ts';
+import { type CardStart, update } from '../../domain/work-item/state.ts';
+import { type RunningStep, saveStep } from '../../domain/work-item/step.ts';
 import { ids } from '../messages.ts';
+import { type ItemState, messagesIn, stateFor } from '../work-item/state.ts';
 import { type Call, callsOf, type MemoChange, type Run, succeeded, type Task, valueIn } from './history.ts';
 
 type View = Pick<CardView, 'stage' | 'status' | 'ask' | 'working'>;
 
-/** For each call that was a step: the step's kind, and the field of its result that takes the call's value. */
-const STEPS: Record<string, [Action['kind'], string?]> = {
-  place: ['place', 'host'],
-  turn: ['turn', 'turn'],
-  verify: ['verify', 'verified'],
-  publish: ['publish', 'published'],
-  enqueue: ['enqueue'],
-  withdraw: ['withdraw'],
-  land: ['trace'],
-  followUp: ['followUp', 'key'],
-  finish: ['finish', 'finished'],
-  wish: ['release'],
-  found: ['found'],
-  file: ['file', 'filed'],
-  prove: ['prove', 'proved'],
+/** Today's step for each call that was one. */
+const STEPS: Record<string, string> = {
+  place: 'findHost',
+  verify: 'verify',
+  publish: 'publish',
+  enqueue: 'enqueue',
+  withdraw: 'withdraw',
+  land: 'confirmMerge',
+  followUp: 'followUp',
+  finish: 'finish',
+  wish: 'release',
+  found: 'ensureBase',
+  file: 'fileCards',
+  prove: 'prove',
 };
 
 /** These made no call, and left only their status. */
-const SILENT_STEPS: Record<string, 'adopt' | 'replan' | 'mend' | 'conclude'> = {
+const SILENT_STEPS: Record<string, string> = {
   'Taking up the plan.': 'adopt',
   'Going back to the plan.': 'replan',
-  'Planning a repair.': 'mend',
+  'Planning a repair.': 'planRepair',
   'Closing the proof.': 'conclude',
 };
 
-interface Running {
-  begun: Begun;
-  calls: Call[];
-}
+type Running = RunningStep<CardOrPlan> & { calls: Call[] };
 
-export function cardStateOf(run: Run): CardState {
-  const migrated = (parts: Partial<Saved>): Required<Saved<CardState>> =>
+export function cardStateOf(run: Run): ItemState {
+  const migrated = (parts: Partial<Saved>): Required<Saved<ItemState>> =>
     migrate({ version: 1, type: run.type, state: null, ...parts }, 'a card');
-  const start = run.continued ? migrated({ state: run.args[0] }).state : null;
-  const mirrors = start?.mirrors ?? { told: { tracker: '', chat: '' }, chatMemory: null };
-  const inbox = start?.inbox ?? [];
+  const start = run.continued ? migrated({ state: run.args[0] }).state : stateFor(firstItem(run));
+  const { reporter, inbox } = start;
   const ended = new Set<Call>();
-  let card = start?.card ?? newCard(run.args[0] as CardStart, run.firstRunId, run.tasks[0]?.at ?? run.startedAt);
+  let { item } = start;
   let running = null as Running | null;
   let view = null as View | null;
   let shown = false;
 
-  function startStep(action: Action, now: number): Running {
-    if (view) card = showing(card, view, now);
+  function startStep(name: string, now: number): Running {
+    if (view) item = showing(item, view, now);
+    const rules = rulesOf(item);
     // Whatever today's folds would park a card for, it went on.
-    const unparked = ['turn', 'verify', 'publish', 'enqueue'].includes(action.kind) ? { ...card, park: null } : card;
-    const begun = begin(unparked, { ...action, stage: card.stage }, now);
-    card = begun.card;
-    return { begun, calls: [] };
+    const wentOn = ruleOf(rules, name).role || ['verify', 'publish', 'enqueue'].includes(name);
+    const step = begin(rules, wentOn ? update(item, { control: { park: null } }) : item, name, now);
+    item = step.began;
+    return { ...step, calls: [] };
   }
 
   function endStep(now: number): void {
-    if (running) card = fold(card, running.begun, resultOf(running), now);
+    if (running) item = asItsKind(fold(rulesOf(item), item, running, outcomeOf(running), now));
     running = null;
     shown = false;
   }
 
-  function resultOf({ begun: { step, card: before }, calls }: Running): Result {
-    if (step.kind === 'direct') return { kind: 'direct', told: calls.map((call) => toldBy(call, before, run)) };
+  function outcomeOf({ name: step, began, calls }: Running): CallOutcome {
+    if (step === 'informCards') return { value: calls.map((call) => toldBy(call, began, run)) };
     const [{ name, outcome } = { name: '', outcome: undefined }] = calls;
-    if (outcome && 'fault' in outcome) return { kind: 'fault', fault: outcome.fault };
-    const [recorded] = migrated({ results: [{ name, key: '', value: outcome?.value }] }).results;
-    const { value } = recorded as { value: unknown };
-    const landed = value as LandResult | undefined;
-    if (step.kind === 'trace') return { kind: 'trace', commit: landed?.kind === 'merged' ? landed.commit : null };
-    const field = STEPS[name]?.[1];
-    return { kind: step.kind, ...(field && { [field]: value }) } as Result;
+    return migrated({ results: [{ name, key: '', ...(outcome ?? { value: null }) }] }).results[0] as CallOutcome;
   }
 
   /** No memo shows a card between two messages of one task. Only there do today's rules say what it asked. */
   function readAtRest(message: Message, now: number): void {
-    const before = decide(card, now);
-    card = read(shown ? card : present(card, before, now), message, now);
-    shown = hashOf(decide(card, now)) === hashOf(before);
+    const rules = rulesOf(item);
+    const before = rules.decide(item, now);
+    item = asItsKind(read(rules, shown ? item : updateStatus(rules, item, before, now), message, now));
+    shown = hashOf(rulesOf(item).decide(item, now)) === hashOf(before);
   }
 
   function follow(command: Task['commands'][number], later: Task['commands'], now: number): void {
     if (command.kind === 'memo') {
       view = viewIn(command);
-      if (running?.begun.step.kind === 'end' && !view.working) endStep(now);
+      if (running?.name === 'end' && !view.working) endStep(now);
       if (running) return;
       const silent = view.working && SILENT_STEPS[view.status];
-      if (silent) running = startStep({ kind: silent }, now);
-      else card = showing(card, view, now);
+      if (silent) running = startStep(silent, now);
+      else item = showing(item, view, now);
       shown = true;
       if (silent) endStep(now);
       return;
     }
-    const action = actionOf(command);
-    const mirror = ({ report: 'tracker', chat: 'chat' } as const)[command.name];
-    if (mirror && !action && succeeded(command)) mirrors.told[mirror] = reportMark(card, Boolean(running));
-    if (!action) return;
-    if (action.kind !== 'direct' || !running) {
+    const step = stepOf(command);
+    const target = ({ report: 'tracker', chat: 'chat' } as const)[command.name];
+    if (target && !step && succeeded(command)) reporter.told[target] = reportMark(item, Boolean(running));
+    if (!step) return;
+    if (step !== 'informCards' || !running) {
       if (running) endStep(now);
       // A step's memo follows its call, unless nothing in it has changed.
       const memo = later.find((each) => each.kind === 'memo');
       view = memo ? viewIn(memo) : view;
-      running = startStep(action, now);
+      running = startStep(step, now);
     }
     running.calls.push(command);
   }
@@ -126,52 +126,60 @@ export function cardStateOf(run: Run): CardState {
     const messages = [...inbox.splice(0), ...messagesIn(migrated({ signals: task.signals }).signals)];
     for (const call of task.ended) ended.add(call);
     if (running) {
-      card = readAll(card, messages, task.at);
-      const { begun, calls } = running;
+      item = readAll(rulesOf(item), item, messages, task.at);
       // An ending that the tracker has taken goes on with the chat.
-      const goesOn = begun.step.kind === 'end' && resultOf(running).kind === 'end';
-      if (!goesOn && calls.every((call) => ended.has(call))) endStep(task.at);
+      const goesOn = running.name === 'end' && 'value' in outcomeOf(running);
+      if (!goesOn && running.calls.every((call) => ended.has(call))) endStep(task.at);
     } else for (const message of messages) readAtRest(message, task.at);
-    for (const [place, command] of task.commands.entries()) follow(command, task.commands.slice(place + 1), task.at);
+    for (const [at, command] of task.commands.entries()) follow(command, task.commands.slice(at + 1), task.at);
   }
 
   const chat = callsOf(run).findLast((call) => call.name === 'chat' && succeeded(call));
-  if (chat) mirrors.chatMemory = valueIn<string>(chat) ?? null;
-  if (!running) return { card: onRedBase(card), inbox, running, mirrors };
-  return { card, inbox, running: saveStep(running.begun, card), mirrors };
+  if (chat) reporter.chatMemory = valueIn<string>(chat) ?? null;
+  if (!running) return { item: onRedBase(item), inbox, running, reporter };
+  return { item, inbox, running: saveStep(running, item), reporter };
 }
 
+function firstItem({ args, firstRunId, tasks, startedAt }: Run): CardOrPlan {
+  const start = args[0] as CardStart;
+  return newItem(labelled(start.source, 'plan') ? 'plan' : 'card', start, firstRunId, tasks[0]?.at ?? startedAt);
+}
+
+/** 0.1.0 made a card a plan within the same run. */
+const asItsKind = (item: CardOrPlan): CardOrPlan => (item.kind === 'card' && item.becomesPlan ? planFrom(item) : item);
+
 /** 0.1.0 took any red gate on a red base for the base's fault, and paid for no repair. Such a card stays parked. */
-function onRedBase(card: Card): Card {
-  if (!card.gate?.failure || !card.settings.redBase) return card;
-  return { ...card, gate: { ...card.gate, onBaseToo: true }, repairedOnRedBase: true };
+function onRedBase(item: CardOrPlan): CardOrPlan {
+  if (item.kind === 'plan' || !item.gate.result?.failure || !item.settings.redBase) return item;
+  return update(item, { gate: { result: { ...item.gate.result, onBaseToo: true }, repairedOnRedBase: true } });
 }
 
 const viewIn = ({ memo }: MemoChange): View => memo.view as View;
 
-function actionOf({ name, args: [first, second] }: Call): Action | null {
-  if (name === 'turn') return { kind: 'turn', role: (first as TurnStep).role };
-  if (name === 'report') return second ? { kind: 'end' } : null;
+function stepOf({ name, args: [first, second] }: Call): string | null {
+  if (name === 'turn') return (first as TurnStep).role;
+  if (name === 'report') return second ? 'end' : null;
   // A card's own news is its progress, for its plan.
-  if (name === 'news') return (first as News[])[0]?.kind === 'progress' ? null : { kind: 'direct' };
-  const [kind] = STEPS[name] ?? [];
-  return kind ? ({ kind } as Action) : null;
+  if (name === 'news') return (first as { kind: string }[])[0]?.kind === 'progress' ? null : 'informCards';
+  return STEPS[name] ?? null;
 }
 
-function toldBy(call: Call, plan: Card, { taskQueue }: Run): { key: string; mark: string; heard: boolean } {
-  const member = plan.plan?.members.find(({ key }) => ids.card(taskQueue, { ...plan, key }) === call.to);
-  const [news] = call.args[0] as News[];
-  return { key: member?.key ?? '', mark: hashOf(news, 16), heard: succeeded(call) };
+function toldBy(call: Call, plan: CardOrPlan, { taskQueue }: Run): Told {
+  const members = plan.kind === 'plan' ? plan.members : [];
+  const member = members.find(({ key }) => ids.card(taskQueue, { project: plan.project, key }) === call.to);
+  return { key: member?.key ?? '', hash: hashOf((call.args[0] as unknown[])[0], 16), delivered: succeeded(call) };
 }
 
-/** The card with the stage, the status and the ask that people saw. */
-function showing(card: Card, { stage, status, ask }: View, now: number): Card {
-  if (!ask) return { ...present(card, wait(stage, status), now), status };
-  if (ask.id === card.ask?.id) return { ...card, stage, status, ask };
+/** The item with the stage, the status and the ask that people saw. */
+function showing(item: CardOrPlan, { stage, status, ask }: View, now: number): CardOrPlan {
+  if (!ask) return update(endAsk(item, now), { display: { stage, status } });
+  if (ask.id === item.display.ask?.id) return update(item, { display: { stage, status, ask } });
   const { id, ...raised } = ask;
+  const next = { kind: 'ask', stage, ask: raised, about: id, until: null } as const;
+  const lastAsk = { id, about: aboutOf(next) };
   // An ask that was raised before comes back under its id.
-  const lastAsk = card.asked.some((entry) => entry.id === id) ? { id, about: hashOf([ask.kind, id], 16) } : null;
-  const asking = present({ ...card, lastAsk }, { kind: 'ask', stage, ask: raised, about: id, until: null }, now);
-  const asked = asking.asked.map((entry) => (entry.id === asking.ask?.id ? { ...entry, id } : entry));
-  return keepAsk({ ...asking, status, ask, asked, lastAsk: asking.lastAsk && { ...asking.lastAsk, id } }, now);
+  const isBack = item.history.asked.some((entry) => entry.id === id);
+  const asking = raiseAsk(update(item, { display: { lastAsk: isBack ? lastAsk : null } }), next, now);
+  const named = amendAsked(asking, asking.display.ask?.id ?? id, { id });
+  return keepAsk(rulesOf(item), update(named, { display: { status, ask, lastAsk } }), now);
 }

@@ -1,11 +1,11 @@
 import type { Client } from '@temporalio/client';
 import { applyDelta } from 'fossil-delta';
-import { keepAsk } from '../../domain/card/present.ts';
-import type { Card } from '../../domain/card/state.ts';
+import { type CardOrPlan, rulesOf } from '../../domain/card-or-plan.ts';
 import { migrate } from '../../domain/migrations/migrate.ts';
 import { isCard, type Recorded, type Saved } from '../../domain/migrations/versions.ts';
-import type { CardState } from '../card/state.ts';
+import { keepAsk } from '../../domain/work-item/rules.ts';
 import { callKey, isSaved, isTakeover, JOBS, type RunMemo, type RunRef } from '../checkpoints.ts';
+import type { ItemState } from '../work-item/state.ts';
 import { stateOf010 } from './0.1.0.ts';
 import { type Call, callsOf, fetchRun, type Run } from './history.ts';
 
@@ -44,7 +44,7 @@ export async function recover(runs: Runs, runId: string, what: string): Promise<
   );
   return {
     ...base,
-    state: isCard(type) ? withSameAsk(base.state as CardState) : base.state,
+    ...(isCard(type) && { type: itemIn(base).kind, state: withSameAsk(base.state as ItemState) }),
     results: [...base.results, ...since.results],
     signals: [...base.signals, ...since.signals],
     unsent: [...base.unsent, ...since.unsent],
@@ -56,11 +56,11 @@ export function recoverRun(client: Client, { workflowId, runId }: RunRef): Promi
   return recover((id) => fetchRun(client, { workflowId, runId: id }), runId, workflowId);
 }
 
-function withSameAsk(state: CardState): CardState {
-  return state.running ? state : { ...state, card: keepAsk(state.card, Date.now()) };
+function withSameAsk(state: ItemState): ItemState {
+  return state.running ? state : { ...state, item: keepAsk(rulesOf(state.item), state.item, Date.now()) };
 }
 
-export const cardIn = ({ state }: Saved): Card => (state as CardState).card;
+export const itemIn = ({ state }: Saved): CardOrPlan => (state as ItemState).item;
 
 function recordedOf({ name, args, outcome }: Call): Recorded[] {
   return outcome ? [{ name, key: callKey(name, args), ...outcome }] : [];

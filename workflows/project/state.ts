@@ -1,6 +1,7 @@
+import type { Budget } from '../../domain/budget/waiting.ts';
 import type { ProjectMemo } from '../../domain/reports/project-view.ts';
 
-export interface Project extends ProjectMemo {
+export interface Project extends Omit<ProjectMemo, 'purse'>, Budget {
   name: string;
   /** How far the tracker's comments have been read. */
   cursor: string | null;

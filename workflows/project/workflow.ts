@@ -1,5 +1,5 @@
 import { condition, log, sleep, upsertMemo } from '@temporalio/workflow';
-import { admit, EMPTY_PURSE, settle } from '../../domain/budget/ledger.ts';
+import { EMPTY_LEDGER, settle } from '../../domain/budget/ledger.ts';
 import { afterReport } from '../../domain/gate/red-base.ts';
 import { hashOf } from '../../domain/hash.ts';
 import { type Policy, type RedBase, type Settings, settingsFor } from '../../domain/policy.ts';
@@ -7,12 +7,13 @@ import type { ProjectMemo } from '../../domain/reports/project-view.ts';
 import { faultOf, findHost, onHost } from '../calls.ts';
 import { toProject } from '../messages.ts';
 import { goOnAsNew, keep, on, resumable } from '../resumable.ts';
+import { reservationsFor } from './budget.ts';
 import { pollFor } from './poll.ts';
 import type { Project } from './state.ts';
 
 function initial({ name, policy }: { name: string; policy: Policy }): Project {
   const settings = { ...settingsFor(policy), epoch: Date.now() };
-  return { name, settings, purse: EMPTY_PURSE, alarms: {}, cursor: null };
+  return { name, settings, ledger: EMPTY_LEDGER, waiting: [], alarms: {}, cursor: null };
 }
 
 /** A project's intake, its one poll, its pause and its day's budget. */
@@ -20,9 +21,10 @@ export const project = resumable(initial, run);
 
 async function run(state: Project): Promise<void> {
   const poll = pollFor(state);
+  const reservations = reservationsFor(state);
 
   const show = (): void =>
-    upsertMemo({ settings: state.settings, purse: state.purse, alarms: state.alarms } satisfies ProjectMemo);
+    upsertMemo({ settings: state.settings, purse: state.ledger, alarms: state.alarms } satisfies ProjectMemo);
   /** The poll passes new settings on to every card, which also wakes those that are held. */
   function change(changes: Partial<Settings>): void {
     state.settings = { ...state.settings, ...changes, epoch: Math.max(state.settings.epoch + 1, Date.now()) };
@@ -37,9 +39,9 @@ async function run(state: Project): Promise<void> {
 
   on(toProject.configure, (policy) => {
     // A worker has started, perhaps with a new credential.
-    const stops = state.purse.stops.filter(({ reason }) => reason !== 'credential');
-    const mended = stops.length < state.purse.stops.length;
-    state.purse = { ...state.purse, stops };
+    const stops = state.ledger.stops.filter(({ reason }) => reason !== 'credential');
+    const mended = stops.length < state.ledger.stops.length;
+    state.ledger = { ...state.ledger, stops };
     state.alarms = Object.fromEntries(
       Object.entries(state.alarms).filter(([source]) => policy.upkeep.includes(source)),
     );
@@ -53,16 +55,12 @@ async function run(state: Project): Promise<void> {
     state.alarms = { ...state.alarms, [source]: alarms };
     show();
   });
-  on(toProject.admit, (application) => {
-    const [purse, admission] = admit(state.purse, application, state.settings, Date.now());
-    state.purse = purse;
-    return admission;
-  });
   on(toProject.settle, (settlement) => {
-    const before = state.purse;
-    state.purse = settle(before, settlement, Date.now());
+    const before = state.ledger;
+    state.ledger = settle(before, settlement, Date.now());
+    reservations.serve();
     const lifted = before.stops.some(
-      (old) => !state.purse.stops.some(({ account, reason }) => account === old.account && reason === old.reason),
+      (old) => !state.ledger.stops.some(({ account, reason }) => account === old.account && reason === old.reason),
     );
     if (lifted) change({});
     else show();
@@ -87,6 +85,6 @@ async function run(state: Project): Promise<void> {
 
   keep(() => state);
   show();
-  await Promise.race([poll.run(), watchRedBase()]);
+  await Promise.race([poll.run(), reservations.run(), watchRedBase()]);
   await goOnAsNew();
 }

@@ -34,7 +34,7 @@ async function studyAll(input: UpkeepInput, { runId }: FirstRun): Promise<Learne
     if (lesson.state !== 'untried' && lesson.state !== 'adopted') return lesson;
     const arm = (name: string, text: string | null): Arm => ({
       name,
-      player: null,
+      agentName: null,
       rules: { [rulePath(lesson)]: text },
     });
     const [without, given] = [arm('without the rule', null), arm('with the rule', lesson.text)];

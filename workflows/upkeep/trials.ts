@@ -1,9 +1,10 @@
-import { CancellationScope, getExternalWorkflowHandle, isCancellation, upsertMemo } from '@temporalio/workflow';
+import { CancellationScope, getExternalWorkflowHandle, isCancellation, sleep, upsertMemo } from '@temporalio/workflow';
 import type { HostActivities } from '../../activities/types.ts';
+import { upkeepFund } from '../../domain/budget/fund.ts';
 import { addUsd, NO_USAGE, type Usage } from '../../domain/budget/usage.ts';
 import { checksOf } from '../../domain/card/contract.ts';
-import { upkeepFund } from '../../domain/card/money.ts';
 import { hashOf } from '../../domain/hash.ts';
+import { LONGEST_BACKOFF, type Policy } from '../../domain/policy.ts';
 import type { HostStep, TurnResult, TurnStep } from '../../domain/steps.ts';
 import { blocks } from '../../domain/turn/roles.ts';
 import type { TrialProgress, UpkeepInput } from '../../domain/upkeep/inputs.ts';
@@ -19,12 +20,22 @@ import {
 import { logRef } from '../../domain/work-item/names.ts';
 import { anyHost, factory, faultOf, onHost } from '../calls.ts';
 import { ids, toProject } from '../messages.ts';
+import { budgetedTurn } from '../turn.ts';
 import { onUpkeep } from './calls.ts';
 
 /** Behind every card of a team's own. */
 const LAST = 100;
 
 type Order = Pick<TurnStep, 'role' | 'title' | 'body'> & Partial<TurnStep>;
+
+/** Cards get budget first, so a trial that has to wait for it asks again now and then. */
+async function patientTurn(host: HostActivities, policy: Policy, step: TurnStep): Promise<TurnResult> {
+  for (let asked = 1; ; asked++) {
+    const result = await budgetedTurn(host, policy, step, null);
+    if (result.outcome.kind !== 'held' || !result.outcome.hold.queued) return result;
+    await sleep(Math.min(1000 * 2 ** asked, LONGEST_BACKOFF) / 2);
+  }
+}
 
 /** Turns that belong to no card. They spend from the upkeep budget, push nothing and write to no tracker. */
 export class Trials {
@@ -45,26 +56,15 @@ export class Trials {
 
   /** A workspace of its own, with no ref to push to. */
   stepFor(key: string): HostStep {
-    const [card, life] = [{ project: this.input.project, key }, `trial-${hashOf([this.runId, this.steps++], 12)}`];
-    return { ...card, life, priority: LAST, ref: '', log: logRef(card, life, 'trial') };
+    const [card, runId] = [{ project: this.input.project, key }, `trial-${hashOf([this.runId, this.steps++], 12)}`];
+    return { ...card, runId, priority: LAST, ref: '', log: logRef(card, runId, 'trial') };
   }
 
   /** Throws where the agent gave no answer, since that says nothing about what is on trial. */
   async turn(host: HostActivities, at: HostStep, order: Order): Promise<TurnResult> {
     const { project, policy } = this.input;
     const funds = [upkeepFund(policy)];
-    const id = `${at.life}-${order.role}`;
-    const none = {
-      player: null,
-      contract: null,
-      work: null,
-      job: null,
-      setback: null,
-      frozen: null,
-      testNote: null,
-      plannedScope: null,
-    };
-    const empty = { guidance: [], conflicts: [], findings: [], decisions: [] };
+    const id = `${at.runId}-${order.role}`;
     const startedAt = Date.now();
     const settle = (usage: Usage, agent: string | null, ending: string): Promise<void> =>
       CancellationScope.nonCancellable(async () => {
@@ -80,8 +80,8 @@ export class Trials {
         if (ending !== 'held') await onUpkeep(this.input).noteTrial({ version: 1, project, turn });
       });
 
-    const step = { ...at, ...none, ...empty, id, capUsd: policy.budget.turnUsd, funds, probe: false, ...order };
-    const result = await host.turn(step).catch(async (error) => {
+    const step = { ...at, id, capUsd: policy.budget.turnUsd, funds, probe: false, ...order };
+    const result = await patientTurn(host, policy, step).catch(async (error) => {
       await settle(faultOf(error).usage ?? NO_USAGE, null, 'lost');
       throw error;
     });
@@ -131,7 +131,7 @@ export class Trials {
     const { outcome, work, usage } = await this.turn(host, at, {
       ...card,
       role: 'implement',
-      player: arm.player,
+      agentName: arm.agentName,
       instructions: arm.instructions,
       work: { base, head: base, change: base, ref: '' },
       job: { role: 'implement', from: null, failure: null, correction: null, corrected: false },

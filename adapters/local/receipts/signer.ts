@@ -28,7 +28,7 @@ export function signersWith(
 
     return {
       sign: (statement) => seal(statement, key),
-      trace: (commit, life, work) => trace(run, commit, life, work),
+      trace: (commit, runId, work) => trace(run, commit, runId, work),
       async ensurePublished(envelope) {
         const receipt = unseal(envelope);
         if (!receipt?.authentic)

@@ -26,11 +26,11 @@ async function log(run: Run, ...args: string[]): Promise<Commit[]> {
 }
 
 /** Reads from git how a card landed. The configured method would not do: a person may have merged it another way. */
-export async function trace(run: Run, commit: string, life: string, work: Work | null): Promise<Landed> {
+export async function trace(run: Run, commit: string, runId: string, work: Work | null): Promise<Landed> {
   const [tip] = await log(run, '-1', commit);
   const [parent, second] = tip?.parents ?? [];
   if (!tip || !parent) throw new Error(`The merged commit ${commit} has no parent, so it is no change to the base.`);
-  const ours = tip.authored.includes(landingTrailer(life));
+  const ours = tip.authored.includes(landingTrailer(runId));
   const how = work && !ours ? await spread(run, tip, work) : null;
   if (!how && !second) return { method: 'squash', base: parent, commit, commits: [commit] };
   const { method, base } = how ?? { method: 'merge', base: parent };

@@ -1,43 +1,43 @@
 import { condition, log } from '@temporalio/workflow';
 import type { ControlActivities } from '../../activities/types.ts';
-import type { Card } from '../../domain/card/state.ts';
-import { reportMark } from '../../domain/card/view.ts';
+import type { CardOrPlan } from '../../domain/card-or-plan.ts';
 import { backoff } from '../../domain/policy.ts';
+import { reportMark } from '../../domain/reports/views.ts';
 import type { CardId } from '../../domain/work-item/names.ts';
 import { faultOf, onControl } from '../calls.ts';
+import type { ReporterState } from './state.ts';
 
-type Mirror = 'tracker' | 'chat';
+type Target = keyof ReporterState['told'];
 
 /** A step that has just begun gets the workers first, and steps that end within this time share one write. */
 const LULL = 500;
 
-export interface MirrorState {
-  /** The mark of what each was last told. */
-  told: Record<Mirror, string>;
-  chatMemory: string | null;
-}
-
 /** Keeps the tracker and the chat up to date beside the pipeline, which never waits for either. */
-export class Mirrors {
+export class Reporter {
   private mark = '';
   private working = false;
   private stopped = false;
-  private readonly writing = new Set<Mirror>();
+  private readonly writing = new Set<Target>();
 
   constructor(
-    private readonly card: () => Card,
-    private readonly state: MirrorState,
+    private readonly card: () => CardOrPlan,
+    private readonly state: ReporterState,
   ) {}
 
   notice(working: boolean): void {
     const card = this.card();
+    const releasing = card.kind === 'card' && card.merge.release?.state === 'waiting';
     // The ending follows at once, unless something is in its way.
-    if ((card.merged || card.dropped) && !card.ask && card.release?.state !== 'waiting') return;
+    if (card.outcome && !card.display.ask && !releasing) return;
     this.mark = reportMark(card, working);
     this.working = working;
-    for (const mirror of ['tracker', ...(card.settings.policy.chat ? ['chat'] : [])] as Mirror[]) {
-      if (!this.writing.has(mirror) && !this.stopped) this.catchUp(mirror);
+    for (const target of ['tracker', ...(card.settings.policy.chat ? ['chat'] : [])] as Target[]) {
+      if (!this.writing.has(target) && !this.stopped) this.catchUp(target);
     }
+  }
+
+  resume(): void {
+    this.stopped = false;
   }
 
   async stop(): Promise<void> {
@@ -52,7 +52,7 @@ export class Mirrors {
     try {
       await this.write('tracker', true);
     } catch (error) {
-      this.stopped = false;
+      this.resume();
       throw error;
     }
     for (
@@ -64,35 +64,35 @@ export class Mirrors {
     }
   }
 
-  private async catchUp(mirror: Mirror): Promise<void> {
-    this.writing.add(mirror);
-    for (let faults = 0; this.state.told[mirror] !== this.mark; ) {
+  private async catchUp(target: Target): Promise<void> {
+    this.writing.add(target);
+    for (let faults = 0; this.state.told[target] !== this.mark; ) {
       if (this.working) await condition(() => !this.working || this.stopped, LULL);
       if (this.stopped) break;
       const { mark } = this;
-      if (await this.tryWrite(mirror, false)) {
-        this.state.told[mirror] = mark;
+      if (await this.tryWrite(target, false)) {
+        this.state.told[target] = mark;
         faults = 0;
       } else await condition(() => this.stopped, backoff(this.card().settings.policy, ++faults));
     }
-    this.writing.delete(mirror);
+    this.writing.delete(target);
   }
 
-  private async tryWrite(mirror: Mirror, ended: boolean): Promise<boolean> {
+  private async tryWrite(target: Target, ended: boolean): Promise<boolean> {
     try {
-      await this.write(mirror, ended);
+      await this.write(target, ended);
       return true;
     } catch (error) {
-      log.warn(`${this.card().key}: could not write to the ${mirror}: ${faultOf(error).message}`);
+      log.warn(`${this.card().key}: could not write to the ${target}: ${faultOf(error).message}`);
       return false;
     }
   }
 
-  private async write(mirror: Mirror, ended: boolean): Promise<void> {
+  private async write(target: Target, ended: boolean): Promise<void> {
     const { project, key, settings } = this.card();
     const id: CardId = { project, key };
-    const control: ControlActivities = onControl(settings.policy, `Telling the ${mirror}.`);
-    if (mirror === 'tracker') await control.report(id, ended);
+    const control: ControlActivities = onControl(settings.policy, `Telling the ${target}.`);
+    if (target === 'tracker') await control.report(id, ended);
     else this.state.chatMemory = await control.chat(id, this.state.chatMemory, ended);
   }
 }

@@ -1,0 +1,47 @@
+// Drafting the contract, and checking that it can be met.
+import { hashOf } from '../hash.ts';
+import type { TurnOutcome } from '../steps.ts';
+import { say } from '../text/asks.ts';
+import { append, tell } from '../work-item/history.ts';
+import { parked, textHash, update } from '../work-item/state.ts';
+import { turnRule } from '../work-item/turns.ts';
+import { type Contract, contractName, unanswered } from './contract.ts';
+import { cardTurn } from './inputs.ts';
+import type { Card } from './state.ts';
+
+export const draft = turnRule<Card>('draft', {
+  input: (card) => cardTurn(card, 'draft'),
+  answered: (card, outcome, began, now) => (outcome.kind === 'drafted' ? drafted(card, outcome, began, now) : card),
+});
+
+export const readiness = turnRule<Card>('readiness', {
+  input: (card) => cardTurn(card, 'readiness'),
+  answered(card, outcome, began) {
+    if (outcome.kind !== 'judged') return card;
+    const { ready, problem } = outcome.readiness;
+    if (!ready) return parked(card, 'plan_wrong', say.planWrong(problem));
+    return update(card, { draft: { ready: began.draft.contract?.revision ?? null } });
+  },
+});
+
+function drafted(card: Card, outcome: Extract<TurnOutcome, { kind: 'drafted' }>, began: Card, now: number): Card {
+  const earlier = card.draft.contract;
+  const document = { ...outcome.draft, questions: unanswered(outcome.draft.questions, card.guidance) };
+  const revision = (earlier?.revision ?? 0) + 1;
+  const contract = { ...document, hash: hashOf(document), grants: outcome.grants, revision };
+  const inputRevision = began.input.revision;
+  const next = update(earlier ? append(card, 'earlierContracts', earlier) : card, {
+    draft: { contract, inputRevision },
+    input: { setback: card.input.revision === inputRevision ? null : card.input.setback },
+  });
+  const told = tell(next, now, `Drafted revision ${revision} of the contract.`);
+  return outcome.inPlan ? coveredByPlan(told, contract, began) : told;
+}
+
+/** A plan's approval covers the card as it was planned. It never covers a protected path. */
+function coveredByPlan(card: Card, contract: Contract, { assignment, source }: Card): Card {
+  if (contract.grants.length > 0 || !assignment?.approval || textHash(source) !== assignment.text) return card;
+  const { approval, plan } = assignment;
+  const by = { ...approval.by, via: `${approval.by.via}, with the plan ${plan}` };
+  return update(card, { draft: { approval: { ...approval, by, of: contractName(contract) } } });
+}

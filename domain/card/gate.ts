@@ -1,0 +1,68 @@
+// Catching up with the base, and running the gate on the result.
+import type { VerifyResult, VerifyStep } from '../steps.ts';
+import { say } from '../text/asks.ts';
+import { tell } from '../work-item/history.ts';
+import { parked, update } from '../work-item/state.ts';
+import type { RunningStep, StepRule } from '../work-item/step.ts';
+import { branchOf, cardStep } from './inputs.ts';
+import { merged } from './merge.ts';
+import { type Card, headName, underWay } from './state.ts';
+import { withFlaky } from './work.ts';
+
+export const verify = {
+  status: 'Running the gate.',
+  log: 'gate',
+  interruptible: true,
+  input,
+  fold,
+  redBase: (result) => (result.kind === 'gated' ? result.redBase : null),
+} satisfies StepRule<Card, VerifyResult>;
+
+function input(card: Card): VerifyStep {
+  const { contract, work } = underWay(card);
+  const { again, excused, passOnBase } = card.gate;
+  return {
+    ...cardStep(card, 'gate'),
+    contract,
+    work,
+    branch: card.pullRequest.pull?.head ? branchOf(card) : null,
+    again,
+    excused,
+    tryChecksOnBase: passOnBase?.revision !== contract.revision,
+    frozen: card.settings.policy.frozenTests ? (card.change.frozen?.files ?? null) : null,
+  };
+}
+
+function fold(before: Card, result: VerifyResult, { began }: RunningStep<Card>, now: number): Card {
+  if (before.control.restarts !== began.control.restarts) return before;
+  if (result.kind === 'merged') return merged(before, result.commit, now);
+  const card = update(before, { change: { work: result.work } });
+  if (result.kind === 'gated') return gated(card, result, began, now);
+  if (result.kind === 'conflict') {
+    return tell(update(card, { change: { conflicts: result.paths } }), now, say.conflict(result.paths));
+  }
+  // The rest is about a contract that is being redrafted.
+  if (card.input.revision !== began.input.revision) return card;
+  if (result.kind === 'outOfScope') return parked(card, 'out_of_scope', result.text);
+  if (result.kind === 'empty') return parked(update(card, { change: { implemented: null } }), 'plan_wrong', say.empty);
+  const frozen = card.change.frozen && { ...card.change.frozen, revision: null, note: result.text };
+  return tell(update(card, { change: { frozen } }), now, result.text);
+}
+
+function gated(card: Card, result: Extract<VerifyResult, { kind: 'gated' }>, began: Card, now: number): Card {
+  const { contract } = underWay(began);
+  const { gate, work, overview, passOnBase, redBase } = result;
+  const next = update(card, {
+    settings: { redBase: card.settings.redBase ?? redBase ?? null },
+    gate: {
+      result: { ...gate, of: headName(contract, work) },
+      again: false,
+      excused: Boolean(gate.onBaseToo),
+      overview,
+      ...(!gate.failure && { repairs: 0, repairedOnRedBase: false }),
+      ...(passOnBase && { passOnBase: { revision: contract.revision, checks: passOnBase } }),
+      flakyTrees: withFlaky(card.gate.flakyTrees, gate),
+    },
+  });
+  return tell(next, now, say.gate(gate));
+}

@@ -1,0 +1,33 @@
+// What a card sends with every step on its host, and with every turn.
+import { hashOf } from '../hash.ts';
+import type { HostStep, TurnStep } from '../steps.ts';
+import type { Role } from '../turn/roles.ts';
+import { slugOf } from '../work-item/names.ts';
+import { hostStep, turnStep } from '../work-item/turns.ts';
+import { type Card, currentChange } from './state.ts';
+
+export const branchOf = (card: Card): string => `jidoka/${slugOf(card)}-${hashOf(card.runId, 4)}`;
+
+export const isMergeApproved = (card: Card): boolean => card.merge.approval?.of === currentChange(card);
+
+export function cardStep(card: Card, log: string): HostStep {
+  const approved = isMergeApproved(card) ? card.change.work?.head : card.gate.setUpApproval?.of;
+  return { ...hostStep(card, log), approved };
+}
+
+export function cardTurn(card: Card, role: Role): TurnStep {
+  const { work, job, conflicts, frozen } = card.change;
+  return {
+    ...turnStep(card, role, work?.head),
+    ...cardStep(card, role),
+    contract: card.draft.contract,
+    guidance: card.guidance,
+    work,
+    job,
+    conflicts,
+    frozen: frozen?.files,
+    testNote: frozen?.note,
+    decisions: card.assignment?.decisions,
+    plannedScope: card.assignment?.scope,
+  };
+}

@@ -1,0 +1,154 @@
+// A card in the merge queue, its merge, and what follows: clearing up and the release.
+import { hashOf } from '../hash.ts';
+import type { FinishResult, FinishStep, LandResult, Ticket } from '../steps.ts';
+import { commitMessage } from '../text/change.ts';
+import { tell } from '../work-item/history.ts';
+import { mergeOf, textHash, UNSTOPPED, update } from '../work-item/state.ts';
+import type { StepRule } from '../work-item/step.ts';
+import { awaitingHost, cleanedUp, placed, SHARED_STEPS } from '../work-item/steps.ts';
+import { branchOf, cardStep, isMergeApproved } from './inputs.ts';
+import { type Card, headName, underWay } from './state.ts';
+import { type Gate, short, withFlaky } from './work.ts';
+
+/** How often the queue may send the same head back before the card stops asking. */
+const SEND_BACKS = 3;
+
+const withoutTicket = (card: Card): Card => update(card, { merge: { ticket: null } });
+
+/** A card that may have merged needs a host to find out, even if it was dropped since. */
+export const findHost = {
+  ...SHARED_STEPS.findHost,
+  fold: (card, host, running, now) =>
+    !host && card.merge.unconfirmed ? awaitingHost(card, running.began) : placed(card, host, running, now),
+} satisfies StepRule<Card, string | null>;
+
+export const enqueue = {
+  status: 'Joining the merge queue.',
+  log: 'landing',
+  input: ticketFor,
+  begin(card) {
+    const { contract, work } = underWay(card);
+    const ticket = { id: ticketFor(card).id, of: headName(contract, work), withdrawing: false, held: null };
+    const ticketed = { work, verdict: card.review.verdict, approval: card.merge.approval };
+    return update(card, { merge: { ticket, ticketed, guidanceTaken: card.guidance.length } });
+  },
+  undo: withoutTicket,
+} satisfies StepRule<Card>;
+
+export const withdraw = {
+  status: 'Leaving the merge queue.',
+  runsWhilePaused: true,
+  begin: (card) =>
+    update(card, { merge: { ticket: card.merge.ticket && { ...card.merge.ticket, withdrawing: true } } }),
+  undo: withoutTicket,
+} satisfies StepRule<Card>;
+
+/** The card no longer stands by that ticket, so the attempt to land it merges nothing and only finds out. */
+export const confirmMerge = {
+  status: 'Checking whether it has merged.',
+  runsWhilePaused: true,
+  input: (card) => card.merge.unconfirmed ?? ticketFor(card),
+  fold(card, result, _, now) {
+    const known = result.kind === 'merged' ? merged(card, result.commit, now) : card;
+    return update(known, { merge: { unconfirmed: null, ticketed: null } });
+  },
+} satisfies StepRule<Card, LandResult>;
+
+export const finish = {
+  status: 'Clearing up.',
+  log: 'finish',
+  input: (card): FinishStep => ({
+    ...cardStep(card, 'finish'),
+    merged: mergeOf(card)?.commit ?? null,
+    branch: card.settings.policy.pullRequests ? branchOf(card) : null,
+    pullRequest: card.pullRequest.pull?.number ?? null,
+  }),
+  fold(card, result, running) {
+    const due = result.releaseDue ? ({ state: 'due', again: false } as const) : null;
+    return update(cleanedUp(card, result, running), { merge: { release: due } });
+  },
+  redBase: ({ redBase }) => redBase,
+} satisfies StepRule<Card, FinishResult>;
+
+export const release = {
+  status: 'Asking for its release.',
+  log: 'release',
+  begin: (card) => update(card, { merge: { release: { state: 'waiting', again: releasesAgain(card) } } }),
+  undo: (card) => update(card, { merge: { release: { state: 'due', again: releasesAgain(card) } } }),
+} satisfies StepRule<Card>;
+
+export const releasesAgain = ({ merge }: Card): boolean =>
+  merge.release?.state !== 'failed' && Boolean(merge.release?.again);
+
+export function ticketFor(card: Card): Ticket {
+  const { contract, work } = underWay(card);
+  const { pull } = card.pullRequest;
+  const { approval } = card.merge;
+  return {
+    ...cardStep(card, 'landing'),
+    id: `${hashOf(card.runId, 8)}-${card.control.steps}`,
+    host: card.placement.host ?? '',
+    work,
+    contract,
+    text: textHash(card.source),
+    ...commitMessage(card, contract),
+    mergeApproved: isMergeApproved(card),
+    pullRequest: pull?.number ?? null,
+    reviews: { taken: pull?.reviews ?? [], approving: approval?.by.via === 'review' ? approval.id : null },
+  };
+}
+
+/** A held ticket is withdrawn and filed again, which puts its next attempt at once. */
+export const withTicketRenewed = (card: Card): Card =>
+  update(card, { merge: { ticket: card.merge.ticket && { ...card.merge.ticket, of: '' } } });
+
+export function merged(card: Card, commit: string, now: number, gate: Gate | null = null): Card {
+  const known = mergeOf(card);
+  if (known) return { ...card, outcome: { ...known, gate: known.gate ?? gate } };
+  const { ticket, unconfirmed, ticketed, guidanceTaken } = card.merge;
+  const landedAs = (ticket || unconfirmed) && ticketed;
+  // Feedback that came too late for this change is followed up.
+  const followUps = card.guidance.slice(guidanceTaken ?? card.guidance.length).filter(({ question }) => !question);
+  const done = update(card, {
+    control: { ...UNSTOPPED, interrupts: card.control.interrupts + 1 },
+    closing: { followUps, cleanedUp: false, endedAt: null },
+    gate: { flakyTrees: withFlaky(card.gate.flakyTrees, gate) },
+    change: landedAs ? { work: landedAs.work } : {},
+    review: landedAs ? { verdict: landedAs.verdict } : {},
+    merge: { ticketed: null, ...(landedAs && { approval: landedAs.approval }) },
+  });
+  return tell({ ...done, outcome: { kind: 'merged', commit, at: now, gate } }, now, `Merged as ${short(commit)}.`);
+}
+
+/** Takes in what the merge queue says of a ticket. */
+export function landed(card: Card, ticketId: string, result: LandResult, now: number): Card {
+  const { ticket, sentBack } = card.merge;
+  if (result.kind === 'merged') return withoutTicket(merged(card, result.commit, now, result.gate));
+  if (ticket?.id !== ticketId) return card;
+  if (result.kind === 'held') return update(card, { merge: { ticket: { ...ticket, held: result } } });
+  if (result.kind === 'hostLost') {
+    const merge = { ticket: null, unconfirmed: result.unconfirmed ?? null };
+    return update(card, { merge, placement: { host: null }, gate: { result: null } });
+  }
+  const out = update(card, { merge: { ticket: null, ticketed: null } });
+  if (result.kind === 'withdrawn') return out;
+
+  const head = card.change.work?.head ?? '';
+  const count = sentBack?.head === head ? sentBack.count + 1 : 1;
+  const until = now + card.settings.policy.poll * 2 ** Math.min(count - 1, 8);
+  const reason = count >= SEND_BACKS ? ('merge_blocked' as const) : null;
+  const back = update(out, {
+    gate: { result: null },
+    pullRequest: { checks: null },
+    merge: { sentBack: { head, count } },
+    // When verifying again has changed nothing, the cause lies outside the card, and only time can mend it.
+    control: { hold: count > 1 ? { reason, text: result.text, until } : null },
+  });
+  return tell(back, now, result.text);
+}
+
+export function released(card: Card, failure: string | null, now: number): Card {
+  if (!card.merge.release) return card;
+  if (failure) return update(card, { merge: { release: { state: 'failed', text: failure } } });
+  return tell(update(card, { merge: { release: null } }), now, 'It is live.');
+}

@@ -1,0 +1,111 @@
+// Publishing the pull request, and taking in its reviews and its hosted checks.
+import { hashOf } from '../hash.ts';
+import { clip, LIMITS } from '../limits.ts';
+import type { PersonReview, PullRequest } from '../ports/code-host.ts';
+import type { PublishResult, PublishStep } from '../steps.ts';
+import { pullRequestBody } from '../text/change.ts';
+import { endAsk } from '../work-item/asks.ts';
+import { tell } from '../work-item/history.ts';
+import { hasRoomFor } from '../work-item/replies.ts';
+import { dropped, mergeOf, update } from '../work-item/state.ts';
+import type { RunningStep, StepRule } from '../work-item/step.ts';
+import type { Guidance } from './contract.ts';
+import { branchOf, cardStep } from './inputs.ts';
+import { merged, withTicketRenewed } from './merge.ts';
+import { withFeedback } from './replies.ts';
+import { ruled } from './review.ts';
+import { type Card, currentChange, type Pull, underWay } from './state.ts';
+import { type Failure, short } from './work.ts';
+
+const CLOSED = 'Its pull request was closed.';
+
+export const publish = { status: 'Publishing the pull request.', input, fold } satisfies StepRule<Card, PublishResult>;
+
+function input(card: Card): PublishStep {
+  const { contract, work } = underWay(card);
+  const { pull } = card.pullRequest;
+  const { verdict } = card.review;
+  return {
+    ...cardStep(card, 'publish'),
+    work,
+    branch: branchOf(card),
+    replace: !pull?.head,
+    number: pull?.number ?? null,
+    title: card.source.title,
+    body: pullRequestBody(card, contract),
+    review: { id: verdict?.id ?? '', findings: verdict?.findings ?? [] },
+  };
+}
+
+function fold(card: Card, result: PublishResult, { began }: RunningStep<Card>, now: number): Card {
+  if (result.kind === 'merged') return merged(card, result.commit, now);
+  if (result.kind === 'closed') return dropped(card, CLOSED);
+  if (result.kind === 'branchMoved') return update(card, { gate: { result: null } });
+  const { head } = underWay(began).work;
+  const pull = {
+    number: result.number,
+    url: result.url,
+    head: card.control.restarts === began.control.restarts ? head : null,
+    verdict: began.review.verdict?.id ?? '',
+    publishedAt: now,
+    seen: null,
+    reviews: card.pullRequest.pull?.reviews ?? [],
+  };
+  const next = update(card, { pullRequest: { pull }, merge: { guidanceTaken: began.guidance.length } });
+  return tell(next, now, `Published ${short(head)} in ${result.url}.`);
+}
+
+/** Takes in the pull request as the poll has seen it. */
+export function pullSeen(before: Card, known: Pull, pull: PullRequest, now: number): Card {
+  const reviews = pull.reviews.filter(({ id }) => !known.reviews.includes(id));
+  const taken = { ...known, seen: hashOf(pull, 16), reviews: [...known.reviews, ...reviews.map(({ id }) => id)] };
+  let card = update(before, { pullRequest: { pull: taken } });
+  const commit = mergeOf(card)?.commit ?? pull.mergedCommit;
+  if (commit) {
+    card = merged(card, commit, now);
+    const late = reviews.filter(wantsChanges).map((review) => feedbackIn(card, review));
+    return update(card, { closing: { followUps: [...card.closing.followUps, ...late] } });
+  }
+  if (pull.state === 'closed') return dropped(card, CLOSED);
+  if (card.outcome) return card;
+
+  const { approval, ticket } = card.merge;
+  if (approval?.by.via === 'review' && !pull.reviews.some(({ id }) => id === approval.id)) {
+    const text = `The approving review of ${approval.by.name} was withdrawn.`;
+    card = tell(update(card, { merge: { approval: null } }), now, text);
+  }
+  // What blocked the merge may be gone.
+  if (ticket?.held?.reason) card = withTicketRenewed(card);
+  // Verifying takes in whatever a person pushed.
+  if (known.head && pull.head !== known.head) card = update(card, { gate: { result: null } });
+  return reviews.reduce((reviewing, review) => reviewed(reviewing, review, now), card);
+}
+
+export const wantsChanges = ({ verdict }: PersonReview): boolean => verdict === 'changes_requested';
+
+/** A review cannot be refused as a reply can, so on a full card only its text is left out. */
+function feedbackIn(card: Card, { id, author, text }: PersonReview): Guidance {
+  const said = clip(text.trim(), LIMITS.reply / 4) || 'Changes were requested, with no comment.';
+  return { id, by: author, text: hasRoomFor(card, said) ? said : 'Changes were requested on the pull request.' };
+}
+
+function reviewed(card: Card, review: PersonReview, now: number): Card {
+  const { id, author } = review;
+  if (wantsChanges(review)) {
+    const done = `Changes requested by ${author} (review).`;
+    return tell(endAsk(withFeedback(card, feedbackIn(card, review)), now, done), now, done);
+  }
+  const of = currentChange(card);
+  if (!of || review.commit !== card.change.work?.head || card.review.verdict?.of !== of) return card;
+  const done = `Merge approved by ${author} (review).`;
+  const settled = card.display.ask?.kind === 'merge' ? endAsk(card, now, done) : card;
+  const approval = { id, of, by: { name: author, via: 'review' }, at: now };
+  return tell(update(ruled(settled, true), { merge: { approval } }), now, done);
+}
+
+export function checksSeen(card: Card, head: string, failure: Failure | null, now: number): Card {
+  const { checks, repairs } = card.pullRequest;
+  if (head !== card.change.work?.head || checks?.head === head) return card;
+  const next = update(card, { pullRequest: { checks: { head, failure }, repairs: failure ? repairs : 0 } });
+  return tell(next, now, failure ? `The hosted check ${failure.name} failed.` : 'Hosted checks passed.');
+}

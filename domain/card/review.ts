@@ -1,0 +1,97 @@
+// The reviewers vote one after another, each in a fresh context. Code computes the verdict.
+import { byteLength, LIMITS } from '../limits.ts';
+import type { Seat } from '../policy.ts';
+import type { TurnStep } from '../steps.ts';
+import { say } from '../text/asks.ts';
+import { blocks, type Finding, type Review } from '../turn/roles.ts';
+import { append, tell, troubled, type Vote } from '../work-item/history.ts';
+import { isSpent, update } from '../work-item/state.ts';
+import { isObsolete, outcomeOf, type TurnRule, turnRule } from '../work-item/turns.ts';
+import { cardTurn } from './inputs.ts';
+import { type Card, currentChange } from './state.ts';
+
+const TROUBLES_A_VERDICT = 10;
+
+const counted = turnRule<Card>('review', {
+  input,
+  answered: (card, outcome, began, now) => (outcome.kind === 'reviewed' ? voted(card, began, outcome, now) : card),
+});
+
+export const review: TurnRule<Card> = {
+  ...counted,
+  fold(card, turn, running, now) {
+    const { began } = running;
+    const outcome = outcomeOf(turn, card, began);
+    const unfinished = outcome.kind === 'interrupted' || (outcome.kind === 'held' && outcome.hold.queued);
+    if (!nextSeat(began)?.shadow || unfinished || isObsolete(card, began))
+      return counted.fold(card, turn, running, now);
+    // A shadow decides nothing, so nothing that befalls it stops the card.
+    return voted(card, began, outcome.kind === 'reviewed' ? outcome : null, now);
+  },
+};
+
+function input(card: Card): TurnStep {
+  return { ...cardTurn(card, 'review'), agentName: nextSeat(card)?.name, flaky: card.gate.result?.flakyFailure };
+}
+
+function emptySeats(card: Card, ballot: Vote[]): Seat[] {
+  const hasVoted = ({ name }: Seat): boolean => ballot.some((vote) => vote.name === name);
+  return card.settings.policy.panel.filter((seat) => !hasVoted(seat) && !(seat.shadow && isSpent(card)));
+}
+
+const ballotOf = (card: Card): Vote[] => card.review.ballot.filter(({ of }) => of === currentChange(card));
+
+/** Who reviews next. Where the panel has shrunk to those who have voted, its first votes again and closes the ballot. */
+const nextSeat = (card: Card): Seat | undefined => emptySeats(card, ballotOf(card))[0] ?? card.settings.policy.panel[0];
+
+/** Only a shadow's review may be missing. */
+function voted(card: Card, began: Card, given: Review | null, now: number): Card {
+  const seat = nextSeat(began);
+  if (!seat) return card;
+  const { id } = input(began);
+  const of = currentChange(began) ?? '';
+  const vote = { ...seat, id, of, findings: given?.findings ?? null, notExercised: given?.notExercised ?? [] };
+  const ballot = withinLimit([...ballotOf(began).filter(({ name }) => name !== seat.name), vote]);
+  const noted = append(card, 'votes', vote);
+  if (emptySeats(card, ballot).length > 0) return update(noted, { review: { ballot } });
+
+  const votes = ballot.filter(({ shadow }) => !shadow);
+  const findings = votes.flatMap((each) => each.findings ?? []);
+  const panel = votes.map(({ name, notExercised }) => ({ name, notExercised }));
+  const blocking = findings.filter(blocks);
+  const verdict = { of, id, findings, panel, waiver: null };
+  let closed = update(noted, { review: { ballot: [], verdict, fixes: blocking.length > 0 ? card.review.fixes : 0 } });
+  for (const { text } of blocking.slice(0, TROUBLES_A_VERDICT)) closed = troubled(closed, 'finding', text, now);
+  return tell(closed, now, say.verdict(findings));
+}
+
+/** A panel together keeps as much as one reviewer may write, blocking findings first. The history has every vote whole. */
+function withinLimit(ballot: Vote[]): Vote[] {
+  const votes = ballot.map((vote) => (vote.shadow ? { ...vote, findings: null, notExercised: [] } : vote));
+  const findings = votes.flatMap((vote) => vote.findings ?? []);
+  const byWeight = [
+    ...findings.filter(blocks),
+    ...votes.flatMap((vote) => vote.notExercised),
+    ...findings.filter((finding) => !blocks(finding)),
+  ];
+  const kept = new Set<Finding | string>();
+  let room: number = LIMITS.output;
+  for (const entry of byWeight) {
+    room -= byteLength(JSON.stringify(entry));
+    // The first is kept whatever its size, so that a verdict which blocks still does.
+    if (room >= 0 || kept.size === 0) kept.add(entry);
+  }
+  return votes.map((vote) => ({
+    ...vote,
+    findings: vote.findings?.filter((finding) => kept.has(finding)) ?? null,
+    notExercised: vote.notExercised.filter((what) => kept.has(what)),
+  }));
+}
+
+/** Notes a person's word on the change under review. */
+export function ruled(card: Card, sound: boolean): Card {
+  const of = card.review.verdict?.of;
+  if (!of) return card;
+  const rulings = [...card.history.rulings.filter((ruling) => ruling.of !== of), { of, sound }];
+  return update(card, { history: { rulings } });
+}

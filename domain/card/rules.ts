@@ -1,0 +1,72 @@
+import { clip } from '../limits.ts';
+import type { Assignment, Progress } from '../work-item/assignment.ts';
+import { applySharedEvent, type CardEvent, woken } from '../work-item/events.ts';
+import { tell } from '../work-item/history.ts';
+import { labelled } from '../work-item/labels.ts';
+import type { Rules } from '../work-item/rules.ts';
+import { interrupted, mergeOf, type Source, update } from '../work-item/state.ts';
+import { decide } from './decide.ts';
+import { landed, released } from './merge.ts';
+import { checksSeen, pullSeen } from './pull-request.ts';
+import { CARD_REPLIES, redraft } from './replies.ts';
+import type { Card } from './state.ts';
+import { CARD_STEPS } from './steps.ts';
+
+export const CARD_RULES: Rules<Card> = { steps: CARD_STEPS, replies: CARD_REPLIES, decide, applyEvent };
+
+function applyEvent(card: Card, event: CardEvent, now: number): Card {
+  const { pull } = card.pullRequest;
+  switch (event.kind) {
+    case 'pull':
+      return pull?.number === event.pull.number ? pullSeen(card, pull, event.pull, now) : card;
+    case 'checks':
+      return checksSeen(card, event.head, event.failure, now);
+    case 'landing':
+      return landed(card, event.ticket, event.result, now);
+    case 'released':
+      return released(card, event.failure, now);
+    case 'assignment':
+      return assigned(card, event.assignment);
+  }
+  if (event.kind === 'source' && becomesPlan(card, event.source)) {
+    const plan = { ...interrupted(redraft(card)), source: event.source, becomesPlan: true };
+    return tell(plan, now, 'The card has become a plan.');
+  }
+  const next = applySharedEvent(card, event, redraft, now);
+  // What was red on a red base says nothing about the card.
+  const excused = card.gate.result?.failure && card.settings.redBase && !next.settings.redBase;
+  return excused ? update(next, { gate: { result: null, again: true } }) : next;
+}
+
+/** Two labels are seldom added at once, so the plan label still counts while no work has begun. */
+function becomesPlan(card: Card, source: Source): boolean {
+  const untouched = !card.change.work && !card.change.job && !card.assignment && !card.outcome && !card.becomesPlan;
+  return untouched && !source.problem && labelled(source, 'plan');
+}
+
+function assigned(card: Card, assignment: Assignment): Card {
+  const stops = assignment.paused && assignment.interrupts !== card.assignment?.interrupts;
+  return { ...woken(stops ? interrupted(card) : card), assignment };
+}
+
+/** Whether the card still wants this ticket merged. The merge queue asks at the last moment. */
+export function standsBy(card: Card, ticketId: string, now: number): boolean {
+  const { ticket } = card.merge;
+  if (ticket?.id !== ticketId || ticket.withdrawing) return false;
+  const next = decide(update(card, { merge: { ticket: null }, control: { hold: null } }), now);
+  return next.kind === 'step' && next.name === 'enqueue';
+}
+
+export function progressOf(card: Card): Progress {
+  const { stage, ask } = card.display;
+  return {
+    key: card.key,
+    runId: card.runId,
+    stage,
+    ask: ask && { ...ask, text: clip(ask.text, 2000) },
+    costUsd: card.spend.usd,
+    mergedCommit: mergeOf(card)?.commit ?? null,
+    starvedAt: card.control.hold?.starved ? (card.assignment?.fund.capUsd ?? null) : null,
+    answers: card.guidance.filter(({ question }) => question),
+  };
+}

@@ -1,0 +1,32 @@
+import type { StepRules } from '../work-item/step.ts';
+import { SHARED_STEPS } from '../work-item/steps.ts';
+import { writing } from './change.ts';
+import { draft, readiness } from './draft.ts';
+import { verify } from './gate.ts';
+import { confirmMerge, enqueue, findHost, finish, release, withdraw } from './merge.ts';
+import { publish } from './pull-request.ts';
+import { review } from './review.ts';
+import type { Card } from './state.ts';
+
+/** Every step that a card can take. `decide` picks the next one by its name. */
+export const CARD_STEPS = {
+  ...SHARED_STEPS,
+  findHost,
+  draft,
+  readiness,
+  test: writing('test'),
+  implement: writing('implement'),
+  verify,
+  repair: writing('repair'),
+  resolve: writing('resolve'),
+  review,
+  fix: writing('fix'),
+  publish,
+  enqueue,
+  withdraw,
+  confirmMerge,
+  finish,
+  release,
+} satisfies StepRules<Card>;
+
+export type CardStep = keyof typeof CARD_STEPS;

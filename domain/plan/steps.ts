@@ -1,0 +1,36 @@
+import type { FinishStep } from '../steps.ts';
+import type { StepRules } from '../work-item/step.ts';
+import { cleanedUp, SHARED_STEPS } from '../work-item/steps.ts';
+import { hostStep } from '../work-item/turns.ts';
+import { filed, informed } from './members.ts';
+import { adopted, planning, replanned } from './planning.ts';
+import { concluded, judge, prove, withRepairCard } from './proof.ts';
+import type { Plan } from './state.ts';
+
+/** Every step that a plan can take. `decide` picks the next one by its name. */
+export const PLAN_STEPS = {
+  ...SHARED_STEPS,
+  ensureBase: {
+    status: 'Looking at the repository.',
+    input: (plan) => hostStep(plan, 'base'),
+    fold: (plan, _: unknown) => ({ ...plan, hasBase: true }),
+  },
+  plan: planning,
+  adopt: { status: 'Taking up the plan.', fold: adopted },
+  fileCards: { status: 'Filing cards.', fold: filed },
+  // It takes a moment, and changes nothing of what the plan asks.
+  informCards: { status: null, fold: informed },
+  replan: { status: 'Going back to the plan.', fold: replanned },
+  prove,
+  judge,
+  planRepair: { status: 'Planning a repair.', fold: withRepairCard },
+  conclude: { status: 'Closing the proof.', fold: concluded },
+  finish: {
+    status: 'Clearing up.',
+    log: 'finish',
+    input: (plan): FinishStep => ({ ...hostStep(plan, 'finish'), merged: null, branch: null, pullRequest: null }),
+    fold: cleanedUp<Plan>,
+  },
+} satisfies StepRules<Plan>;
+
+export type PlanStep = keyof typeof PLAN_STEPS;

@@ -1,0 +1,61 @@
+// What is kept of a card or a plan, for people and for reports. It outlives the workflow, and no rule reads it.
+import type { Approval, Contract, Guidance } from '../card/contract.ts';
+import type { Pull, Verdict } from '../card/state.ts';
+import type { Failure, Gate, Overview, Work } from '../card/work.ts';
+import type { CardOrPlan } from '../card-or-plan.ts';
+import { asContract } from '../plan/planning.ts';
+import { planViewOf } from '../plan/view.ts';
+import type { PlanView } from '../schemas/plan-view.ts';
+import type { HistoryLists } from '../work-item/history.ts';
+import type { Display, WorkItem } from '../work-item/state.ts';
+
+type Identity = Pick<
+  WorkItem,
+  'version' | 'project' | 'key' | 'runId' | 'startedAt' | 'source' | 'outcome' | 'replies'
+>;
+
+export interface CardRecord extends Identity, Pick<Display, 'stage' | 'status' | 'ask'>, HistoryLists {
+  /** Once it is set, the record never changes. */
+  endedAt: number | null;
+  costUsd: number;
+  restarts: number;
+  guidance: Guidance[];
+  contract: Contract | null;
+  contractApproval: Approval | null;
+  work: Work | null;
+  overview: Overview | null;
+  gate: Gate | null;
+  flakyTrees: string[];
+  verdict: Verdict | null;
+  pull: Pull | null;
+  checks: { head: string; failure: Failure | null } | null;
+  mergeApproval: Approval | null;
+  /** Set when it is a plan. */
+  plan: PlanView | null;
+}
+
+/** The item needs its whole history. */
+export function recordOf(item: CardOrPlan): CardRecord {
+  const { version, project, key, runId, startedAt, source, outcome, replies, guidance, closing } = item;
+  const { stage, status, ask } = item.display;
+  const { archive: _, ...history } = item.history;
+  const [card, plan] = item.kind === 'card' ? [item, null] : [null, item];
+  return {
+    ...{ version, project, key, runId, startedAt, source, outcome, replies, guidance, stage, status, ask },
+    ...history,
+    endedAt: closing.cleanedUp ? closing.endedAt : null,
+    costUsd: item.spend.usd,
+    restarts: item.control.restarts,
+    contract: plan?.proposal ? asContract(plan.proposal) : (card?.draft.contract ?? null),
+    contractApproval: (plan ? plan.proposal : card.draft)?.approval ?? null,
+    work: card?.change.work ?? null,
+    overview: card?.gate.overview ?? null,
+    gate: card?.gate.result ?? null,
+    flakyTrees: card?.gate.flakyTrees ?? [],
+    verdict: card?.review.verdict ?? null,
+    pull: card?.pullRequest.pull ?? null,
+    checks: card?.pullRequest.checks ?? null,
+    mergeApproval: card?.merge.approval ?? null,
+    plan: plan && planViewOf(plan),
+  };
+}

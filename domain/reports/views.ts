@@ -1,0 +1,119 @@
+// What lists, the tracker and the chat are shown of a card or a plan.
+import type { CardOrPlan } from '../card-or-plan.ts';
+import { hashOf } from '../hash.ts';
+import { clip } from '../limits.ts';
+import { planViewOf } from '../plan/view.ts';
+import type { CardView } from '../schemas/card-view.ts';
+import { planReport } from '../text/plan.ts';
+import { endingLine, WAITING_FOR } from '../text/status.ts';
+import type { Report } from '../work-item/report.ts';
+import { isDone, isPaused, mergeOf, textHash, totalOf, update } from '../work-item/state.ts';
+
+/** What the project's poll compares, to tell a card only what is new to it. */
+export interface Watch {
+  source: string;
+  text: string;
+  settings: string;
+  pull: { number: number; seen: string | null } | null;
+  /** The head whose hosted checks the card waits for. */
+  checks: { head: string; since: number } | null;
+}
+
+export interface CardMemo {
+  view: CardView;
+  watch: Watch;
+}
+
+export const memoOf = (item: CardOrPlan, running: boolean): CardMemo => ({
+  view: viewOf(item, running),
+  watch: watchOf(item),
+});
+
+export function viewOf(item: CardOrPlan, running = false): CardView {
+  const { key, project, kind, source, spend, history, startedAt } = item;
+  const { stage, status, ask, waitsFor } = item.display;
+  const card = item.kind === 'card' ? item : null;
+  return {
+    key,
+    project,
+    title: clip(source.title, 300),
+    stage,
+    status: waitsFor ? WAITING_FOR[waitsFor] : status,
+    kind,
+    plan: item.assignment?.plan ?? null,
+    costUsd: spend.usd,
+    totalUsd: totalOf(item),
+    estimated: spend.estimated,
+    mergedCommit: mergeOf(item)?.commit ?? null,
+    ask,
+    askedAt: history.asked.find(({ id }) => id === ask?.id)?.at ?? null,
+    working: running && !waitsFor,
+    paused: isPaused(item),
+    url: source.url,
+    pullRequest: card?.pullRequest.pull?.url ?? null,
+    host: item.placement.host,
+    flaky: Boolean(card?.gate.flakyTrees.length),
+    life: item.runId,
+    startedAt,
+    changedAt: history.story.at(-1)?.at ?? startedAt,
+  };
+}
+
+function watchOf(item: CardOrPlan): Watch {
+  const { source, settings } = item;
+  const known = {
+    source: hashOf(source.problem ?? source, 16),
+    text: textHash(source),
+    settings: hashOf(settings, 16),
+  };
+  if (item.kind === 'plan' || !item.pullRequest.pull) return { ...known, pull: null, checks: null };
+  const { number, seen, head, publishedAt: since } = item.pullRequest.pull;
+  const unchecked = head === item.change.work?.head && head !== item.pullRequest.checks?.head;
+  const checks = head && unchecked && settings.policy.checks !== 'none' ? { head, since } : null;
+  return { ...known, pull: { number, seen }, checks };
+}
+
+/** The item needs its whole history, so that every ask that was settled is named. */
+export function reportOf(item: CardOrPlan): Report {
+  const { project, key, source, startedAt } = item;
+  const { stage, status, ask } = item.display;
+  const card = item.kind === 'card' ? item : null;
+  const plan = item.kind === 'plan' && item.adopted ? planReport(planViewOf(item)) : null;
+  const pull = card?.pullRequest.pull;
+  return {
+    project,
+    key,
+    life: item.runId,
+    startedAt,
+    title: source.title,
+    url: source.url,
+    stage,
+    status,
+    ask,
+    settled: item.history.asked.flatMap(({ id, settled }) => (settled ? { askId: id, text: settled } : [])),
+    contract: card?.draft.contract ?? null,
+    plan,
+    guidance: plan ? [] : item.guidance,
+    findings: card?.review.verdict?.findings ?? [],
+    pullRequest: pull ? { number: pull.number, url: pull.url } : null,
+    mergedCommit: mergeOf(item)?.commit ?? null,
+    costUsd: totalOf(item),
+  };
+}
+
+/** The item as it will stand once its ending is written to the tracker. */
+export function asEnded(item: CardOrPlan, now: number): CardOrPlan {
+  return update(item, {
+    display: { stage: isDone(item) ? 'done' : 'dropped', status: endingLine(item), ask: null },
+    closing: { endedAt: item.closing.endedAt ?? now },
+  });
+}
+
+/** Changes when the tracker and chat should be told. The steps within a stage are not worth a write each. */
+export function reportMark(item: CardOrPlan, running: boolean): string {
+  const { stage, ask, status } = item.display;
+  const card = item.kind === 'card' ? item : null;
+  const draft = item.kind === 'card' ? item.draft.contract : item.proposal;
+  const evidence = [card?.review.verdict?.id, card?.pullRequest.pull?.url];
+  return hashOf([stage, ask, draft?.revision, item.guidance.length, ...evidence, running || status], 16);
+}

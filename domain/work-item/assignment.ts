@@ -1,0 +1,34 @@
+// What a plan and its cards tell each other.
+import type { Fund } from '../budget/fund.ts';
+import type { Approval, Guidance } from '../card/contract.ts';
+import type { Ask } from './ask.ts';
+import type { Stage } from './stage.ts';
+
+/** From a plan to one of its cards. */
+export interface Assignment {
+  /** The plan's key. */
+  plan: string;
+  fund: Fund;
+  scope: string[];
+  /** The hash of the card's text as it was filed. An edited card is no longer the one that was approved. */
+  text: string;
+  decisions: Guidance[];
+  /** A person's approval of the plan, which covers a contract that stays inside `scope`. */
+  approval: Approval | null;
+  paused: boolean;
+  /** Grows when the plan is interrupted, as by `pause --now`. */
+  interrupts: number;
+}
+
+/** From a card to its plan. */
+export interface Progress {
+  key: string;
+  runId: string;
+  stage: Stage;
+  ask: Ask | null;
+  costUsd: number;
+  mergedCommit: string | null;
+  /** The plan's cap that it has run into. */
+  starvedAt: number | null;
+  answers: Guidance[];
+}

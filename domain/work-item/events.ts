@@ -1,0 +1,71 @@
+import type { Failure } from '../card/work.ts';
+import type { Settings } from '../policy.ts';
+import type { PullRequest } from '../ports/code-host.ts';
+import type { LandResult } from '../steps.ts';
+import type { Assignment, Progress } from './assignment.ts';
+import { tell } from './history.ts';
+import { dropped, interrupted, type Slot, type Source, textHash, update, type WorkItem } from './state.ts';
+
+/** What the project, the fleet, a host, the merge queue, the release, a plan and its cards tell a card or a plan. */
+export type CardEvent =
+  | { kind: 'source'; source: Source }
+  | { kind: 'withdrawn'; why: string }
+  | { kind: 'settings'; settings: Settings }
+  | { kind: 'wake' }
+  /** The step that writes to `log` waits for a slot. Null: it has one now. */
+  | { kind: 'slot'; log: string; waitsFor: Slot | null }
+  | { kind: 'pull'; pull: PullRequest }
+  | { kind: 'checks'; head: string; failure: Failure | null }
+  | { kind: 'landing'; ticket: string; result: LandResult }
+  /** `failure` is null when the card's commit is live. */
+  | { kind: 'released'; failure: string | null }
+  | { kind: 'assignment'; assignment: Assignment }
+  | { kind: 'progress'; progress: Progress };
+
+/** The events that mean the same to a card and a plan. Each ignores those that are only for the other. */
+export function applySharedEvent<Item extends WorkItem>(
+  item: Item,
+  event: CardEvent,
+  redraft: (item: Item) => Item,
+  now: number,
+): Item {
+  switch (event.kind) {
+    case 'source':
+      return edited(item, event.source, redraft, now);
+    case 'withdrawn':
+      return dropped(item, event.why);
+    case 'settings':
+      return withSettings(item, event.settings);
+    case 'wake':
+      return woken(item);
+    case 'slot':
+      return event.log === item.display.log ? update(item, { display: { waitsFor: event.waitsFor } }) : item;
+    case 'pull':
+    case 'checks':
+    case 'landing':
+    case 'released':
+    case 'assignment':
+    case 'progress':
+      return item;
+    default:
+      throw new TypeError('The event is of no known kind.');
+  }
+}
+
+export const woken = <Item extends WorkItem>(item: Item): Item =>
+  update(item, { control: { hold: null, wakes: item.control.wakes + 1 } });
+
+function edited<Item extends WorkItem>(item: Item, source: Source, redraft: (item: Item) => Item, now: number): Item {
+  // What could not be read is no edit: the last good text stays until the card is mended.
+  if (source.problem) return update(item, { source: { problem: source.problem } });
+  if (item.outcome || textHash(source) === textHash(item.source)) return { ...item, source };
+  return tell({ ...redraft(item), source }, now, 'The card was edited.');
+}
+
+function withSettings<Item extends WorkItem>(item: Item, settings: Settings): Item {
+  if (!settings.policy) throw new TypeError('The settings have no policy.');
+  // A poll that began before a change may still be telling cards what it knew.
+  if (settings.epoch < item.settings.epoch) return item;
+  const stops = settings.paused === 'now' && item.settings.paused !== 'now';
+  return { ...woken(stops ? interrupted(item) : item), settings };
+}

@@ -1,0 +1,91 @@
+// What a card waits for, and that waiting takes nothing from others.
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { receiptOf } from '../../api/receipts.ts';
+import { expect, it } from 'vitest';
+import { byteLength, LIMITS } from '../../domain/limits.ts';
+import { story, until } from '../support/story.ts';
+
+/** Each draft goes on only once its title has been let through. */
+async function heldDrafts(options) {
+  const gates = new Map<string, () => void>();
+  const draft = (play) => new Promise((resolve) => gates.set(play.title, () => resolve(play.contract())));
+  const s = await story({ ...options, script: { draft } });
+  const shows = (key: string, status: RegExp) =>
+    until(`${key} to show ${status}`, async () => {
+      const card = await s.card(key);
+      return status.test(card.status) && card;
+    });
+  const letThrough = async (title: string) => (await until(`the draft of ${title}`, () => gates.get(title)))();
+  return { s, gates, shows, letThrough };
+}
+
+it('a card that waits for reserved budget says so, takes no slot, and goes on when that is free', async () => {
+  const { s, gates, shows, letThrough } = await heldDrafts({ project: { budget: { turnUsd: 20, dayUsd: 30 } } });
+  const first = await s.add('First');
+  await until('the first turn', () => gates.has('First'));
+  const [second, cancelled] = [await s.add('Second'), await s.add('Cancelled')];
+  for (const key of [second, cancelled]) {
+    expect(await shows(key, /^Waiting for budget/)).toMatchObject({ working: false, ask: null });
+  }
+  const run = s.client.gateway.client.workflow.getHandle(`${s.taskQueue}/card/shop/${second}`);
+  expect((await run.describe()).raw.pendingActivities.map(({ activityType }) => activityType.name)).not.toContain('turn');
+
+  await s.control(cancelled, 'cancel');
+  await letThrough('First');
+  await letThrough('Second');
+  await Promise.all([s.merges(first), s.merges(second)]);
+  expect([...gates.keys()]).toEqual(['First', 'Second']);
+  expect((await s.client.gateway.project('shop')).purse.spentUsd).toBeLessThanOrEqual(2);
+});
+
+it('a card that waits for an agent slot says so, and a pause keeps its turn from starting', async () => {
+  const { s, gates, shows, letThrough } = await heldDrafts({ config: { host: { agents: 1 } } });
+  const first = await s.add('First');
+  await until('the first turn', () => gates.has('First'));
+  const second = await s.add('Second');
+  expect(await shows(second, /^Waiting for an agent slot/)).toMatchObject({ working: false });
+  await s.control(second, 'pause');
+  await shows(second, /^Paused/);
+  await letThrough('First');
+  await s.merges(first);
+  expect(gates.has('Second')).toBe(false);
+
+  await s.control(second, 'resume');
+  await letThrough('Second');
+  await s.merges(second);
+});
+
+it('a card that waits for a gate slot says so, and then that it runs the gate', async () => {
+  const gate = 'while ! test -e "$HOME/open-$(ls src | grep -c Second)"; do sleep 0.1; done';
+  const implement = (play) => play.write({ [`src/${play.title}`]: 'made' });
+  const s = await story({ gate, config: { host: { gates: 1 } }, project: { autonomy: 'approve-merge' }, script: { implement } });
+  const shows = (key: string, status: string) => until(status, async () => (await s.card(key)).status === status);
+  await shows(await s.add('First'), 'Running the gate.');
+  const second = await s.add('Second');
+  await shows(second, 'Waiting for a gate slot.');
+  writeFileSync(join(s.dir, 'open-0'), '');
+  await shows(second, 'Running the gate.');
+  writeFileSync(join(s.dir, 'open-1'), '');
+  await s.asks(second, 'merge');
+});
+
+it('large reviews move out of the state, and stay in the record and the receipt', async () => {
+  const findings = Array.from({ length: 50 }, (_, n) => ({ severity: 'nit', file: `f${n}`, text: 'x'.repeat(2000) }));
+  const fix = (play) => play.write({ [play.ownFile]: `round ${play.nth}` });
+  const s = await story({ project: { autonomy: 'approve-merge' }, script: { review: () => ({ findings }), fix } });
+  const key = await s.add('Reviewed');
+  let ask = await s.asks(key, 'merge');
+  for (let round = 0; round < 3; round++) {
+    await s.feedback(key, 'More.');
+    ask = await s.asks(key, 'merge', ask);
+  }
+  const { history } = await s.client.gateway.state({ project: 'shop', key });
+  expect(byteLength(JSON.stringify(history))).toBeLessThan(LIMITS.history);
+  await s.approve(key);
+  const card = await s.merges(key, ask);
+
+  const { votes, turns, story: told } = await s.details(key);
+  expect([votes.length, turns.length, told[0].text]).toEqual([4, 10, expect.stringContaining('Placed on')]);
+  expect(JSON.stringify(await receiptOf(s.client, card))).toContain('$2.50');
+});

@@ -1,0 +1,46 @@
+import { condition } from '@temporalio/workflow';
+import { expiringAt, reservationTime } from '../../domain/budget/ledger.ts';
+import { apply, nextExpiry, serve } from '../../domain/budget/waiting.ts';
+import { inform } from '../calls.ts';
+import { toProject } from '../messages.ts';
+import { on } from '../resumable.ts';
+import type { Project } from './state.ts';
+
+export interface Reservations {
+  /** Wakes the cards whose wait is over. */
+  serve(): void;
+  /** Does so whenever a reservation expires or the day ends. */
+  run(): Promise<never>;
+}
+
+/** Reserves budget for turns, and keeps the list of the cards that wait for it. */
+export function reservationsFor(state: Project): Reservations {
+  function serveWaiting(): void {
+    const [budget, served] = serve(state, state.settings, Date.now());
+    Object.assign(state, budget);
+    for (const { card: key, turn } of served) {
+      inform({ project: state.name, key: key ?? '' }, { kind: 'wake' }).then((running) => {
+        if (!running) state.ledger = expiringAt(state.ledger, turn, 0);
+      });
+    }
+  }
+
+  on(toProject.admit, (application) => {
+    const [budget, admission] = apply(state, application, state.settings, Date.now());
+    Object.assign(state, budget);
+    return admission;
+  });
+  on(toProject.renew, (turn) => {
+    state.ledger = expiringAt(state.ledger, turn, Date.now() + reservationTime(state.settings.policy));
+  });
+
+  async function run(): Promise<never> {
+    for (;;) {
+      await condition(() => state.waiting.length > 0);
+      const due = nextExpiry(state.ledger);
+      const sooner = await condition(() => nextExpiry(state.ledger) < due, Math.max(1, due - Date.now()));
+      if (!sooner) serveWaiting();
+    }
+  }
+  return { serve: serveWaiting, run };
+}

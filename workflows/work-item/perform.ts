@@ -1,0 +1,73 @@
+// Carrying out one step, and telling the project what it cost and found.
+import { getExternalWorkflowHandle } from '@temporalio/workflow';
+import type { Settlement } from '../../domain/budget/ledger.ts';
+import type { CallOutcome } from '../../domain/migrations/versions.ts';
+import type { HostStep, TurnResult, TurnStep } from '../../domain/steps.ts';
+import type { WorkItem } from '../../domain/work-item/state.ts';
+import type { ResultOf, RunningStep, StepRule, StepRules } from '../../domain/work-item/step.ts';
+import { factory, faultOf, findHost, onControl, onHost } from '../calls.ts';
+import { ids, toProject } from '../messages.ts';
+import { budgetedTurn } from '../turn.ts';
+
+export type Performers<Item extends WorkItem, Steps = StepRules<Item>> = {
+  [Name in keyof Steps]?: (item: Item) => Promise<ResultOf<Steps[Name]>>;
+};
+
+const SHARED: Performers<WorkItem> = {
+  findHost: ({ project, key, settings: { policy }, placement }) =>
+    findHost({ project, policy }, placement.lastHost, { project, key }),
+  followUp: ({ project, key, settings, display }) =>
+    onControl(settings.policy, display.status).followUp({ project, key }),
+};
+
+/** Whatever goes wrong becomes a fault, which the rules then judge. A step with no input and no performer only folds. */
+export async function perform<Item extends WorkItem>(
+  name: string,
+  rule: StepRule<Item, unknown>,
+  item: Item,
+  performers: Performers<Item>,
+): Promise<CallOutcome> {
+  const { policy } = item.settings;
+  const host = onHost(item.placement.host ?? '', policy, item.display.status);
+  try {
+    const performer = performers[name] ?? SHARED[name];
+    if (performer || !rule.input) return { value: await performer?.(item) };
+    const input = rule.input(item);
+    if (rule.role) return { value: await budgetedTurn(host, policy, input as TurnStep, item.key) };
+    return { value: await (Reflect.get(host, name) as (input: HostStep) => Promise<unknown>)(input) };
+  } catch (error) {
+    return { fault: faultOf(error) };
+  }
+}
+
+/** Settles a turn's reservation, whatever became of the turn, and reports a base that turned out red. */
+export async function tellProject<Item extends WorkItem>(
+  rule: StepRule<Item, unknown>,
+  { name, began }: RunningStep<Item>,
+  ended: CallOutcome,
+  usd: number,
+): Promise<void> {
+  const { key, settings, placement, control } = began;
+  const project = getExternalWorkflowHandle(ids.project(factory(), began.project));
+  const sent: Promise<void>[] = [];
+  const redBase = 'value' in ended && rule.redBase?.(ended.value);
+  const foundBy = { key, host: placement.host };
+  if (redBase) sent.push(project.signal(toProject.baseRed, { ...redBase, ...(redBase.inSetUp && { foundBy }) }));
+  // The cards that waited behind its ask try again, and one of them asks in its place.
+  if (name === 'end' && settings.redBase?.foundBy?.key === key) sent.push(project.signal(toProject.baseRed, null));
+
+  const result = 'value' in ended ? (ended.value as TurnResult) : null;
+  if (rule.role && rule.input && (result?.outcome.kind !== 'held' || redBase)) {
+    const { id: turn, funds } = rule.input(began) as TurnStep;
+    const account = result ? accountIn(result, control.manualRetry) : undefined;
+    sent.push(project.signal(toProject.settle, { key, turn, usd, funds, account }));
+  }
+  // They leave in the task that saves the step's result, so a takeover loses none. Without its project a card can still end.
+  await Promise.allSettled(sent);
+}
+
+/** Only a turn that a person asked for clears a stop: another may have begun before the account was stopped. */
+function accountIn({ outcome, account: name }: TurnResult, probe: boolean): Settlement['account'] {
+  if (outcome.kind === 'accountStopped') return { name, stop: outcome.stop };
+  return probe && outcome.kind !== 'interrupted' && outcome.kind !== 'held' ? { name, stop: null } : undefined;
+}
