@@ -50,6 +50,12 @@ it.each([
     ['cd api && go mod download', 'cd web && npm install --no-package-lock'],
     ['cd api && go vet ./...', 'cd api && go test ./...', 'cd web && npm run test'],
   ],
+  [
+    'a Maven build that signs',
+    { 'pom.xml': '<artifactId>maven-gpg-plugin</artifactId>' },
+    ['mvn --batch-mode --no-transfer-progress test-compile'],
+    ['mvn --batch-mode --no-transfer-progress verify -Dgpg.skip'],
+  ],
   ['a makefile', { Makefile: 'check:\n\tx' }, [], ['make check']],
 ])('the manifest of %s gives its commands', async (_, files, setup, gate) => {
   expect(await first(files)).toMatchObject({ setup, gate });
