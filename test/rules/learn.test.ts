@@ -13,8 +13,9 @@ import { POLICY } from './simulation.ts';
 const DAY = 86_400_000;
 const NOW = 100 * DAY + DAY / 2;
 const source = { title: 'A', body: '', url: null, priority: 3, blockedBy: [], trusted: true };
+const card = (key: string) => newCard({ project: 'shop', key, source, settings: settingsFor(POLICY) } as never, key, NOW - 10);
 const record = (key: string, more: Partial<CardRecord>) => ({
-  ...recordOf(newCard({ project: 'shop', key, source, settings: settingsFor(POLICY) } as never, key, NOW - 10)),
+  ...recordOf(card(key)),
   ...more,
 });
 const times = <T>(count: number, value: T) => Array.from({ length: count }, () => value);
@@ -131,7 +132,7 @@ test('unusual spend and a card that stands still raise alarms', () => {
   const spending = [31, 10, 10, 10].map((costUsd, age) =>
     record(`c${age}`, { turns: [{ ...turn, costUsd, endedAt: NOW - age * DAY }] }),
   );
-  const still = { ...memoOf(record('slow', {}), true).view, changedAt: NOW - 2 * DAY };
+  const still = { ...memoOf(card('slow'), true).view, changedAt: NOW - 2 * DAY };
   expect(alarmsIn(spending, [still], DAY, NOW)).toEqual([
     "Today's spend is $31.00, and a usual day's is $10.00.",
     expect.stringContaining('slow has not moved'),

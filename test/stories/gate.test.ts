@@ -52,7 +52,7 @@ it('red and then green is flaky and buys no repair, unless only what the first r
   s.repo.push({ 'other.txt': 'The tree that lands is another.' });
   await s.approve(flaky);
   await s.merges(flaky, ask);
-  const { facts } = await receiptOf(s.client, await s.details(flaky));
+  const { facts } = await receiptOf(s.client, await s.card(flaky));
   expect(Object.fromEntries(facts).Gate).toContain('flaky');
 });
 
@@ -227,7 +227,7 @@ it('a commit that was force-pushed off the base stays off, with no second review
   await s.merges(key, ask);
   expect(git(s.repo.origin, 'show', '--name-only', '--format=')).toMatch(/^src\/\w{8}\.txt$/);
   expect(s.roles()).toEqual(['draft', 'readiness', 'implement', 'review']);
-  const { attested } = await receiptOf(s.client, await s.details(key));
+  const { attested } = await receiptOf(s.client, await s.card(key));
   expect(attested.filter(({ result }) => result !== 'ok')).toEqual([]);
 });
 

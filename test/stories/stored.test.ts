@@ -74,7 +74,7 @@ it.each(fixtures('factory'))(
     expect(s.roles()).toEqual([]);
     expect(readFileSync(join(s.dir, 'cards', `${waiting.key}.md`), 'utf8')).toContain('Merged as');
 
-    const { signer } = await receiptOf(s.client, waiting);
+    const { signer } = await receiptOf(s.client, await s.card(waiting.key));
     const verify = [
       resolve('dist/cli/main.js'),
       'receipt',
