@@ -23,7 +23,16 @@ import type { CardId } from '../domain/work-item/names.ts';
 import type { Outcome, Reply } from '../domain/work-item/reply.ts';
 import { hasEnded } from '../domain/work-item/stage.ts';
 import type { CardStart } from '../domain/work-item/state.ts';
-import { type FleetMemo, ids, type LandingMemo, SEARCH_ATTRIBUTES, toCard, toFleet, toLanding, toProject } from './messages.ts';
+import {
+  type FleetMemo,
+  ids,
+  type LandingMemo,
+  SEARCH_ATTRIBUTES,
+  toCard,
+  toFleet,
+  toLanding,
+  toProject,
+} from './messages.ts';
 
 /** How long a sender waits to hear what became of a reply. */
 const PATIENCE = 5000;

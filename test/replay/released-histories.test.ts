@@ -121,7 +121,12 @@ it.each(named('release'))('%s opens at any point, through a failed release and t
 it.each(named(...JOBS))('%s opens at any point, with the result of each call that had ended', async (name) => {
   for await (const { run, saved, state, calls } of cuts(name)) {
     expect(state).toMatchObject({ input: renamed(run.args[0]), runId: run.firstRunId });
-    expect(saved.results.map(({ value }) => value)).toEqual(calls.filter(({ outcome }) => outcome).map(valueIn).map(renamed));
+    expect(saved.results.map(({ value }) => value)).toEqual(
+      calls
+        .filter(({ outcome }) => outcome)
+        .map(valueIn)
+        .map(renamed),
+    );
   }
 });
 

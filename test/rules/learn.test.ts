@@ -1,7 +1,7 @@
-import { type CardRecord, recordOf } from '../../domain/reports/record.ts';
 import { expect, test } from 'vitest';
 import { newCard } from '../../domain/card/state.ts';
 import { settingsFor } from '../../domain/policy.ts';
+import { type CardRecord, recordOf } from '../../domain/reports/record.ts';
 import { memoOf } from '../../domain/reports/views.ts';
 import { calibrate, kappaOf, type Rating } from '../../domain/upkeep/calibration.ts';
 import { afterTrial, type Lesson } from '../../domain/upkeep/lessons.ts';
@@ -13,7 +13,8 @@ import { POLICY } from './simulation.ts';
 const DAY = 86_400_000;
 const NOW = 100 * DAY + DAY / 2;
 const source = { title: 'A', body: '', url: null, priority: 3, blockedBy: [], trusted: true };
-const card = (key: string) => newCard({ project: 'shop', key, source, settings: settingsFor(POLICY) } as never, key, NOW - 10);
+const card = (key: string) =>
+  newCard({ project: 'shop', key, source, settings: settingsFor(POLICY) } as never, key, NOW - 10);
 const record = (key: string, more: Partial<CardRecord>) => ({
   ...recordOf(card(key)),
   ...more,
@@ -109,7 +110,8 @@ test('a proposal that could not be tried comes after new ones', () => {
 test('friction becomes a card once different cards report it, and again only on evidence newer than the fix', () => {
   const first = troubled('a', 'friction', 'The test database takes 90 s to start');
   const second = troubled('b', 'friction', 'the test database takes ages to start.', NOW - 4);
-  const keys = (records: Card[], fixedAt = 0) => signalsIn(records, null, () => fixedAt, NOW).map(({ key }) => key);
+  const keys = (records: CardRecord[], fixedAt = 0) =>
+    signalsIn(records, null, () => fixedAt, NOW).map(({ key }) => key);
   expect(keys([first, first])).toEqual([]);
   expect(keys([first, second])).toHaveLength(1);
   expect(keys([first, second], NOW - 3)).toEqual([]);

@@ -1,6 +1,5 @@
 // What a release has stored has to open in every later one.
-import { rulesOf } from '../../domain/card-or-plan.ts';
-import { migrate, migrateRecord } from '../../domain/migrations/migrate.ts';
+
 import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
@@ -10,6 +9,8 @@ import { listFindings } from '../../api/findings.ts';
 import { receiptOf } from '../../api/receipts.ts';
 import { allRecords } from '../../api/records.ts';
 import { listRoutines } from '../../api/routines.ts';
+import { rulesOf } from '../../domain/card-or-plan.ts';
+import { migrate, migrateRecord } from '../../domain/migrations/migrate.ts';
 import { startFactory } from '../../workers/factory.ts';
 import { findTemporalProgram } from '../../workers/temporal/program.ts';
 import { Upgrade } from '../../workers/temporal/upgrade.ts';
@@ -259,20 +260,36 @@ it.each(fixtures('killed'))(
   300_000,
 );
 
-it.each(fixtures('killed'))('the records of %s open whole, and as a state each still asks what it asked', async (name) => {
-  const s = await busy();
-  unpack(s, name);
-  const folder = s.at('state/artifacts');
-  const files = readdirSync(folder, { recursive: true, encoding: 'utf8' }).filter((file) => file.endsWith('record.json'));
-  const stored = files.map((file) => JSON.parse(readFileSync(join(folder, file), 'utf8')));
-  expect(stored.filter(({ plan }) => plan)).toHaveLength(1);
-  for (const old of stored) {
-    const { story, turns, asked, votes, contract, verdict, guidance, source, stage, ask } = old;
-    expect(migrateRecord(old)).toMatchObject({ story, turns, asked, votes, contract, verdict, guidance, source, stage, ask });
-    if (old.version > 1 || !ask) continue;
-    // 0.1.0 carried this same shape from one run to the next.
-    const { item } = migrate({ version: 1, type: 'card', state: { card: old, inbox: [] } }, old.key).state;
-    const next = rulesOf(item).decide(item, Date.now());
-    expect([next.ask?.kind, next.ask?.reason]).toEqual([ask.kind, ask.reason]);
-  }
-});
+it.each(fixtures('killed'))(
+  'the records of %s open whole, and as a state each still asks what it asked',
+  async (name) => {
+    const s = await busy();
+    unpack(s, name);
+    const folder = s.at('state/artifacts');
+    const files = readdirSync(folder, { recursive: true, encoding: 'utf8' }).filter((file) =>
+      file.endsWith('record.json'),
+    );
+    const stored = files.map((file) => JSON.parse(readFileSync(join(folder, file), 'utf8')));
+    expect(stored.filter(({ plan }) => plan)).toHaveLength(1);
+    for (const old of stored) {
+      const { story, turns, asked, votes, contract, verdict, guidance, source, stage, ask } = old;
+      expect(migrateRecord(old)).toMatchObject({
+        story,
+        turns,
+        asked,
+        votes,
+        contract,
+        verdict,
+        guidance,
+        source,
+        stage,
+        ask,
+      });
+      if (old.version > 1 || !ask) continue;
+      // 0.1.0 carried this same shape from one run to the next.
+      const { item } = migrate({ version: 1, type: 'card', state: { card: old, inbox: [] } }, old.key).state;
+      const next = rulesOf(item).decide(item, Date.now());
+      expect([next.ask?.kind, next.ask?.reason]).toEqual([ask.kind, ask.reason]);
+    }
+  },
+);

@@ -1,8 +1,8 @@
 // What a card waits for, and that waiting takes nothing from others.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { receiptOf } from '../../api/receipts.ts';
 import { expect, it } from 'vitest';
+import { receiptOf } from '../../api/receipts.ts';
 import { byteLength, LIMITS } from '../../domain/limits.ts';
 import { story, until } from '../support/story.ts';
 
@@ -29,7 +29,9 @@ it('a card that waits for reserved budget says so, takes no slot, and goes on wh
     expect(await shows(key, /^Waiting for budget/)).toMatchObject({ working: false, ask: null });
   }
   const run = s.client.gateway.client.workflow.getHandle(`${s.taskQueue}/card/shop/${second}`);
-  expect((await run.describe()).raw.pendingActivities.map(({ activityType }) => activityType.name)).not.toContain('turn');
+  expect((await run.describe()).raw.pendingActivities.map(({ activityType }) => activityType.name)).not.toContain(
+    'turn',
+  );
 
   await s.control(cancelled, 'cancel');
   await letThrough('First');
@@ -59,7 +61,12 @@ it('a card that waits for an agent slot says so, and a pause keeps its turn from
 it('a card that waits for a gate slot says so, and then that it runs the gate', async () => {
   const gate = 'while ! test -e "$HOME/open-$(ls src | grep -c Second)"; do sleep 0.1; done';
   const implement = (play) => play.write({ [`src/${play.title}`]: 'made' });
-  const s = await story({ gate, config: { host: { gates: 1 } }, project: { autonomy: 'approve-merge' }, script: { implement } });
+  const s = await story({
+    gate,
+    config: { host: { gates: 1 } },
+    project: { autonomy: 'approve-merge' },
+    script: { implement },
+  });
   const shows = (key: string, status: string) => until(status, async () => (await s.card(key)).status === status);
   await shows(await s.add('First'), 'Running the gate.');
   const second = await s.add('Second');
