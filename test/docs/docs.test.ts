@@ -30,9 +30,9 @@ it.each(pages)('every link in %s leads somewhere', (page) => {
   }
 });
 
-it('the README lists every page, and the manual every park reason', () => {
+it('the README lists every page, and the troubleshooting page every park reason', () => {
   for (const page of pages.slice(1)) expect(read('README.md')).toContain(`(${page})`);
-  for (const reason of PARK_REASONS) expect(read('docs/cards-life.md')).toContain(`\`${reason}\``);
+  for (const reason of PARK_REASONS) expect(read('docs/troubleshooting.md')).toContain(`| \`${reason}\``);
 });
 
 const examples = (language: string) =>
@@ -62,7 +62,7 @@ it.each(examples('yaml'))('the charter in $page is valid', ({ text }) => {
 it('every command in the manual exists, with its flags', () => {
   const program = createProgram();
   for (const page of pages) {
-    for (const [line, name, rest] of read(page).matchAll(/(?:^|`|&& )jidoka ([a-z-]+)([^`#&\n]*)/gm)) {
+    for (const [line, name, rest] of read(page).matchAll(/(?:^|^\$ |`|&& )jidoka ([a-z-]+)([^`#&\n]*)/gm)) {
       const command = program.commands.find((known) => known.name() === name);
       expect(command, `${page}: ${line}`).toBeDefined();
       const known = [...program.options, ...(command?.options ?? [])].flatMap(({ long, short }) => [long, short]);

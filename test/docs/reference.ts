@@ -49,29 +49,32 @@ const keys = (schema: z.ZodType) =>
 function kinds(heading: string, all: { options: z.ZodObject<{ kind: z.ZodLiteral<string> }> }[]) {
   const sections = all.flatMap(({ options }) => [
     `### \`${options.shape.kind.value}\``,
-    options.shape.kind.description,
+    options.shape.kind.description ?? [],
     ...(Object.keys(options.shape).length > 1 ? [keys(options)] : []),
   ]);
-  return [`## ${heading}`, ...sections];
+  return [`## ${heading}`, ...sections.flat()];
 }
 
 export function configurationPage() {
   return `${[
     '# Configuration',
     '<!-- `npm run docs` writes this page from the schema in config. -->',
-    `Jidoka reads \`temporal.config.ts\` in the working folder, or the file that \`--config\` names. Its default export is a plain
-object, and \`defineConfig\` from \`jidoka\` gives it types. Relative paths start at the file. An unknown key or a bad value
-exits 2 and names the key. A time is written as \`'500ms'\`, \`'30s'\`, \`'5m'\`, \`'1h'\` or \`'2d'\`.`,
-    `Secrets come from the environment, or from \`.env\` beside the file. A key that ends in \`Env\` names such a variable.`,
-    `A saved change to either file takes effect within seconds, for running cards too. A step that has begun ends on the old one.
-A bad file is refused in the log, and the last good one stays, also for commands such as \`approve\`. \`temporal\`, \`stateDir\`, \`api\`, \`artifacts\`, \`receipts\`,
-\`metrics\` and \`host.id\` need a restart, and the log says so when one changes. After changing a file that the configuration
-imports, save the configuration too.`,
+    `Jidoka reads \`temporal.config.ts\` in the working folder, or the file that \`--config\` names. \`jidoka init\` writes one. A minimal
+configuration is:`,
     "```ts\nexport default {\n  projects: { shop: { repo: '../shop', gate: ['npm test'] } },\n};\n```",
+    `- For types, wrap the object in \`defineConfig\` from \`jidoka\`.
+- Relative paths start at the file's folder.
+- Write a time as \`'500ms'\`, \`'30s'\`, \`'5m'\`, \`'1h'\` or \`'2d'\`.
+- Put secrets in the environment, or in \`.env\` beside the file. A key that ends in \`Env\` holds a variable's name, not its value.
+- An unknown key or a bad value makes a command exit 2 and name the key.`,
+    `When you save the configuration or \`.env\`, the change takes effect within seconds, for running cards too. A step that has begun
+finishes with the old values. If the file has an error, Jidoka logs it and keeps the last good configuration, and so do commands
+such as \`approve\`. After you change a file that the configuration imports, save the configuration too.`,
+    `\`temporal\`, \`stateDir\`, \`api\`, \`artifacts\`, \`receipts\`, \`metrics\` and \`host.id\` need a restart. The log says so when you change one.`,
     '## The factory',
     keys(ConfigOptions),
     '## A project',
-    `\`setup\`, \`gate\`, \`teardown\`, \`protected\`, \`release\`, \`health\` and \`rollback\` are a fallback for [the charter](cards-life.md#the-charter). \`tracker\`,
+    `\`setup\`, \`gate\`, \`teardown\`, \`protected\`, \`release\`, \`health\` and \`rollback\` are a fallback for [the charter](gate.md#the-charter). \`tracker\`,
 \`codeHost\`, \`agent\` and \`roles\` take an object with one of the \`kind\`s below, or [your own adapter](adapters.md).`,
     keys(ProjectKeys),
     ...kinds('Trackers', TRACKERS),
@@ -102,19 +105,18 @@ export function cliPage() {
   ]);
   return `${[
     '# Commands',
-    '<!-- `npm run docs` writes this page from the commands in cli/groups. -->',
+    '<!-- `npm run docs` writes this page from the help of the commands. -->',
     `A command exits 0 on success, 1 when it is refused or fails, and 2 for a usage or configuration error. Put \`--\`
 before a key or a text that starts with a dash. These options go with every command:`,
     table(
       ['Option', 'Meaning'],
       program.options.map(({ flags, description }) => [`\`${flags}\``, description]),
     ),
-    `A reply waits five seconds for its outcome. If no worker has judged it by then, it prints \`queued\` and exits 0, and
-Temporal keeps it until one does. It is recorded under \`JIDOKA_USER\`, else your login name. Without \`--ask\`, it goes to
-the ask that stands when the command starts.`,
-    `With \`--json\`, a card has these fields, and a failure prints \`{ "error": "..." }\`:
-\`key\`, \`project\`, \`title\`, \`stage\`, \`status\`, \`costUsd\`, \`mergedCommit\`, \`ask\` (\`id\`, \`kind\`, \`text\`, \`reason\`) and more, all
-listed in [the API's OpenAPI document](api.md).`,
+    `A reply, such as \`approve\`, waits five seconds for a worker to process it. After that it prints \`queued\` and exits 0, and Temporal
+keeps the reply until a worker runs. A reply is recorded under \`JIDOKA_USER\`, or else your login name. Without \`--ask\`, it applies to
+the ask that is open when the command starts.`,
+    `With \`--json\`, a failure prints \`{ "error": "..." }\`. A card has the fields \`key\`, \`project\`, \`title\`, \`stage\`, \`status\`, \`costUsd\`,
+\`mergedCommit\` and \`ask\` (\`id\`, \`kind\`, \`text\`, \`reason\`). [The API's OpenAPI document](api.md) lists the rest.`,
     ...groups,
   ].join('\n\n')}\n`;
 }
