@@ -14,7 +14,8 @@ export function receiptFacts({ statement, signer }: Receipt): [label: string, te
   const { outcome, scope } = contract.document;
   const roles = new Map<string, Set<string>>();
   for (const { role, agent, model } of turns) {
-    const name = `${agent ?? 'unknown'}${model ? ` with ${model}` : ''}`;
+    // A reviewer's name holds its model already.
+    const name = `${agent ?? 'unknown'}${model && !agent?.endsWith(model) ? ` with ${model}` : ''}`;
     roles.set(name, (roles.get(name) ?? new Set<string>()).add(role));
   }
   const waiver = review?.waiver ? `; the blocking ones waived by ${review.waiver.by} (${review.waiver.via})` : '';
