@@ -1,10 +1,10 @@
 // Just before a merge, all is read again. People may have acted during the gate, or while no poll was running.
 import { wantsChanges } from '../../domain/card/pull-request.ts';
+import { readChecks } from '../../domain/gate/hosted-checks.ts';
 import type { Ticket } from '../../domain/steps.ts';
 import { textHash } from '../../domain/work-item/state.ts';
-import { replyIn } from '../tracker/comment-reply.ts';
+import { replyIn } from '../tracker/comments.ts';
 import type { StepContext } from '../workspace/context.ts';
-import { readChecks } from './hosted-checks.ts';
 
 /** Gives the reason to send the ticket back. What people have said goes to the card, which judges it. */
 export async function lastLook(context: StepContext, ticket: Ticket, baseBranch: string): Promise<string | null> {

@@ -5,8 +5,8 @@ import { viewOf } from '../../domain/reports/views.ts';
 import { COMMENT_HELP } from '../../domain/text/commands.ts';
 import { refusal } from '../../domain/text/refusals.ts';
 import { judgeLate } from '../../domain/work-item/follow-up.ts';
+import type { Intent, Reply } from '../../domain/work-item/reply.ts';
 import type { WatchOrder } from '../types.ts';
-import { replyIn } from './comment-reply.ts';
 import { type Control, forEach } from './control.ts';
 import { takeOne } from './intake.ts';
 
@@ -60,4 +60,12 @@ async function relay(control: Control, order: WatchOrder, comment: TrackerReply)
   const late = judgeLate(viewOf(ended), ended.replies, reply);
   if ('status' in late) return late.status === 'refused' ? late.text : null;
   return `Filed as the follow-up ${(await control.project(project).tracker.ensureCard(late.followUp)).key}.`;
+}
+
+/** A comment's command as a reply. It has the comment's id, so it may be relayed any number of times. */
+export function replyIn({ id, author, askId: shown }: TrackerReply, intent: Intent): Reply {
+  // Feedback and a cancel are about the card, whatever it was asking when they were written.
+  const aboutTheCard = intent.kind === 'feedback' || (intent.kind === 'control' && intent.action === 'cancel');
+  const askId = aboutTheCard ? null : (shown ?? (intent.kind === 'control' ? 'none' : null));
+  return { ...intent, id, askId, by: { name: author, via: 'tracker' } };
 }

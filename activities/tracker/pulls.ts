@@ -1,11 +1,10 @@
 import { randomInt } from 'node:crypto';
-import { judgeChecks } from '../../domain/gate/hosted-checks.ts';
+import { judgeChecks, namedChecks } from '../../domain/gate/hosted-checks.ts';
 import { hashOf } from '../../domain/hash.ts';
 import { tail } from '../../domain/limits.ts';
 import type { PullRequests } from '../../domain/ports/code-host.ts';
 import type { Listed } from '../../domain/ports/gateway.ts';
 import type { Watch } from '../../domain/reports/views.ts';
-import { namedChecks } from '../merge/hosted-checks.ts';
 import type { WatchOrder } from '../types.ts';
 import { type Control, forEach } from './control.ts';
 

@@ -1,8 +1,11 @@
+import type * as z from 'zod';
 import { NO_USAGE, type Usage } from '../../domain/budget/usage.ts';
+import type { Work } from '../../domain/card/work.ts';
 import { messageOf } from '../../domain/faults.ts';
-import { LIMITS, overLimit, tail } from '../../domain/limits.ts';
+import { clip, LIMITS, overLimit, tail } from '../../domain/limits.ts';
 import type { TurnEnding, TurnResponse } from '../../domain/ports/agent.ts';
 import { outputSchema } from '../../domain/schemas/outputs.ts';
+import { schemaProblems } from '../../domain/schemas/problems.ts';
 import type { TurnOutcome, TurnStep } from '../../domain/steps.ts';
 import { durationText } from '../../domain/text/markdown.ts';
 import type { Hold } from '../../domain/work-item/ask.ts';
@@ -87,4 +90,19 @@ function endingOf(ending: TurnEnding, { whenCapped }: Brief, mask: (text: string
   if (ending.kind === 'failed') return { ...ending, message: text };
   if (ending.kind === 'unauthorized') return { kind: 'accountStopped', stop: { reason: 'credential', text } };
   return { kind: 'accountStopped', stop: { reason: 'usage_limit', text, resetsAt: ending.resetsAt } };
+}
+
+export interface Collected {
+  outcome: TurnOutcome;
+  work: Work | null;
+}
+
+type Unfit = Exclude<Answer['ending'], { kind: 'output' }>;
+
+export function read<T>(schema: z.ZodType<T>, ending: Answer['ending']): { kind: 'fits'; value: T } | Unfit {
+  if (ending.kind !== 'output') return ending;
+  const parsed = schema.safeParse(ending.output);
+  if (parsed.success) return { kind: 'fits', value: parsed.data };
+  const problems = clip(schemaProblems(parsed.error).join('; '), 1000);
+  return { kind: 'failed', message: `The agent's output does not fit its role: ${problems}` };
 }

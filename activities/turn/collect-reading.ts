@@ -6,8 +6,7 @@ import { grantsOf, within } from '../../domain/turn/scope.ts';
 import { withFrozenTests } from '../gate/frozen.ts';
 import { charterAt } from '../workspace/checkouts.ts';
 import type { StepContext } from '../workspace/context.ts';
-import type { Answer, Start } from './agent.ts';
-import { type Collected, read } from './answer.ts';
+import { type Answer, type Collected, read, type Start } from './agent.ts';
 
 /** Whatever a reader did to the files is left behind, and the next turn's reset removes it. */
 export async function collectReading(

@@ -13,8 +13,7 @@ import { hazardIn, pathsOf, scopeBreach } from '../gate/inspect.ts';
 import { checkoutFor } from '../workspace/checkouts.ts';
 import type { StepContext } from '../workspace/context.ts';
 import { setUpOf } from '../workspace/set-up.ts';
-import type { Answer, Start } from './agent.ts';
-import { type Collected, read } from './answer.ts';
+import { type Answer, type Collected, read, type Start } from './agent.ts';
 
 /** Commits and pushes what a writer left, however its turn ended, and holds its claim against git. */
 export async function collectWriting(

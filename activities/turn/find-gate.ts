@@ -6,8 +6,7 @@ import { withoutSetUp } from '../gate/proof.ts';
 import { checkoutFor } from '../workspace/checkouts.ts';
 import type { LocalContext } from '../workspace/context.ts';
 import { setUpFresh, tearDownCheckout } from '../workspace/set-up.ts';
-import { askAgent } from './agent.ts';
-import { read } from './answer.ts';
+import { askAgent, read } from './agent.ts';
 import { render } from './prompt.ts';
 
 /** One turn, in which an agent works out the set-up and the gate. `tried` says what the rules found, and how that went. */

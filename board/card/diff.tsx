@@ -5,12 +5,11 @@ import { locationOf } from '../../domain/reports/findings.ts';
 import type { CardRecord } from '../../domain/reports/record.ts';
 import { plural } from '../../domain/text/markdown.ts';
 import type { Finding } from '../../domain/turn/roles.ts';
-import { Alert, Badge, Button, Line, Link, Outside, Pending, usePaged } from '../parts/small.tsx';
+import { Alert, Badge, Button, Line, Link, Outside, Pending, Severity, usePaged } from '../parts/small.tsx';
 import { revealed } from '../parts/words.ts';
 import type { Reading } from '../state/reading.ts';
 import { route, routeTo } from '../state/route.ts';
 import { cardPath } from '../state/server.ts';
-import { Severity } from './finding.tsx';
 import { filesIn, type PatchedFile } from './patch.ts';
 
 const LINE_HEIGHT = 19;

@@ -1,8 +1,7 @@
 import { useState } from 'react';
 import { locationOf, type MergedFinding, RULINGS, type RulingKind } from '../../domain/reports/findings.ts';
-import { Severity } from '../card/finding.tsx';
 import { Dialog, Field, useDraft } from '../parts/forms.tsx';
-import { Alert, Button, Line, Link, usePaged } from '../parts/small.tsx';
+import { Alert, Button, Line, Link, Severity, usePaged } from '../parts/small.tsx';
 import { live } from '../state/live.ts';
 import { notify } from '../state/notices.ts';
 import { useBeat, useReading } from '../state/reading.ts';

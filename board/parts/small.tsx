@@ -1,5 +1,6 @@
 // The small pieces that every view is made of.
 import { type ComponentProps, type MouseEvent, type ReactNode, useState } from 'react';
+import { blocks, type Finding } from '../../domain/turn/roles.ts';
 import type { Ask } from '../../domain/work-item/ask.ts';
 import { clock, type Reading } from '../state/reading.ts';
 import { go, type Route } from '../state/route.ts';
@@ -77,4 +78,9 @@ export function usePaged<T>(items: T[], size: number): [T[], ReactNode] {
     </button>
   );
   return [items.slice(0, count), more];
+}
+
+export function Severity({ finding }: { finding: Finding }) {
+  const tone = blocks(finding) ? 'red' : finding.severity === 'minor' ? 'amber' : 'plain';
+  return <Badge tone={tone}>{finding.severity}</Badge>;
 }

@@ -1,4 +1,5 @@
-import type { Check } from '../ports/code-host.ts';
+import type { Policy } from '../policy.ts';
+import type { Check, PullRequests } from '../ports/code-host.ts';
 
 export type ChecksVerdict = { kind: 'green' } | { kind: 'pending' } | { kind: 'red'; name: string };
 
@@ -15,4 +16,22 @@ export function judgeChecks(reported: Check[], named: string[], settled: boolean
       ? named.every((name) => counted.some((check) => check.name === name))
       : settled && counted.length > 0;
   return { kind: complete && counted.every(({ state }) => state === 'passed') ? 'green' : 'pending' };
+}
+
+export interface CheckedCommit {
+  head: string;
+  baseBranch: string;
+  /** Late checks have had their time to register. */
+  settled: boolean;
+}
+
+/** The checks that have to pass. None means all that are reported. */
+export async function namedChecks(pulls: PullRequests, { checks }: Policy, baseBranch: string): Promise<string[]> {
+  return Array.isArray(checks) ? checks : pulls.requiredChecks(baseBranch);
+}
+
+export async function readChecks(pulls: PullRequests, policy: Policy, commit: CheckedCommit): Promise<ChecksVerdict> {
+  if (policy.checks === 'none') return { kind: 'green' };
+  const named = await namedChecks(pulls, policy, commit.baseBranch);
+  return judgeChecks(await pulls.checks(commit.head), named, commit.settled);
 }

@@ -1,10 +1,12 @@
 // The digest: what needs a person, and what the factory is doing. Its recap tells what happened instead.
 
+import { short } from '../card/work.ts';
 import { type Host, isAlive } from '../fleet.ts';
 import { clip } from '../limits.ts';
+import type { RedBase } from '../policy.ts';
 import type { CardView } from '../schemas/card-view.ts';
 import { terminalCommands } from '../text/commands.ts';
-import { warn } from '../text/warnings.ts';
+import { firstLine } from '../text/status.ts';
 import type { Ask, ParkReason } from '../work-item/ask.ts';
 import { hasEnded, type Stage } from '../work-item/stage.ts';
 import { type Spend, type Spender, spendOf } from './costs.ts';
@@ -157,3 +159,12 @@ export function recapFrom(records: CardRecord[], since: number, now: number, tri
     spend: spendOf([...records, ...trials], since),
   };
 }
+
+/** What stands in the way of more than one step, though no card asks about it. */
+export const warn = {
+  noHost: 'No host is up. Start one with `jidoka up` or `jidoka worker --role host`.',
+  paused: (project: string): string => `${project} is paused. To go on, run \`jidoka resume --project ${project}\`.`,
+  redBase: (project: string, { commit }: RedBase): string => `The base of ${project} is red at ${short(commit)}.`,
+  stopped: (project: string, why: string): string => `A model account of ${project} is stopped: ${firstLine(why)}`,
+  flaky: (key: string): string => `The gate of ${key} is flaky: one tree was both red and green.`,
+};
