@@ -48,10 +48,10 @@ export async function connect(configFile?: string): Promise<JidokaClient & { clo
   const [{ JidokaClient }, { loadConfig }, { connectTo }, { wire }] = await Promise.all([
     import('./api/client.ts'),
     import('./config/load.ts'),
-    import('./workers/connect.ts'),
+    import('./workers/temporal/connection.ts'),
     import('./workers/projects.ts'),
   ]);
   const wiring = await wire(await loadConfig(configFile));
-  const { gateway, close } = await connectTo(wiring);
+  const { gateway, close } = await connectTo(wiring.config);
   return Object.assign(new JidokaClient(gateway, wiring.projects, wiring.artifacts), { close });
 }

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { messageOf, PermanentError, UsageError } from '../domain/faults.ts';
+import { messageOf, NotFoundError, PermanentError, UsageError } from '../domain/faults.ts';
 import { type Host, isAlive } from '../domain/fleet.ts';
 import { clip, LIMITS, overLimit } from '../domain/limits.ts';
 import { PAUSES, type Pause, type Policy, settingsFor } from '../domain/policy.ts';
@@ -18,7 +18,6 @@ import { accepted, type Intent, type Outcome, refused, type Sender } from '../do
 import { hasEnded } from '../domain/work-item/stage.ts';
 import { sourceOf } from '../domain/work-item/state.ts';
 import type { TemporalGateway } from '../workflows/gateway.ts';
-import { NotFoundError } from './faults.ts';
 
 /** How long a worker has to give a card's state before its record is read instead. */
 const QUERY_PATIENCE = 5000;

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import PQueue from 'p-queue';
-import { PermanentError, UsageError } from '../domain/faults.ts';
+import { NotFoundError, PermanentError, UsageError } from '../domain/faults.ts';
 import { LIMITS, overLimit } from '../domain/limits.ts';
 import { type Artifacts, readJson } from '../domain/ports/artifacts.ts';
 import {
@@ -13,7 +13,6 @@ import {
 } from '../domain/reports/findings.ts';
 import type { Sender } from '../domain/work-item/reply.ts';
 import type { JidokaClient } from './client.ts';
-import { NotFoundError } from './faults.ts';
 import { allRecords } from './records.ts';
 
 const RULINGS_PREFIX = 'rulings/';

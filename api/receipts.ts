@@ -1,10 +1,9 @@
 import { unseal } from '../adapters/local/receipts/envelope.ts';
-import { PermanentError } from '../domain/faults.ts';
+import { NotFoundError, PermanentError } from '../domain/faults.ts';
 import { attestedIn, type ReceiptCheck } from '../domain/receipts/checks.ts';
 import { type Receipt, receiptRef } from '../domain/receipts/receipt.ts';
 import { receiptFacts } from '../domain/receipts/wording.ts';
 import type { CardRef, JidokaClient } from './client.ts';
-import { NotFoundError } from './faults.ts';
 
 export interface CardReceipt extends Receipt {
   /** The signed DSSE envelope, as it is in the commit's note. */

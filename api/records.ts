@@ -1,6 +1,10 @@
+import PQueue from 'p-queue';
 import { UsageError } from '../domain/faults.ts';
+import type { Spender } from '../domain/reports/costs.ts';
 import type { CardRecord } from '../domain/reports/record.ts';
-import { readRecords } from '../domain/reports/records.ts';
+import { readRecords, readTrials } from '../domain/reports/records.ts';
+import type { CardView } from '../domain/schemas/card-view.ts';
+import { hasEnded } from '../domain/work-item/stage.ts';
 import type { JidokaClient } from './client.ts';
 
 /** A project that has left the configuration still has its records. */
@@ -11,4 +15,42 @@ export async function allRecords({ artifacts, configured }: JidokaClient, projec
     throw new UsageError(`There is no project ${project}. Name one of ${names} with --project.`);
   }
   return cards;
+}
+
+const QUERIES_AT_ONCE = 32;
+
+export interface RecordOptions {
+  project?: string;
+  /** The result of `client.cards()`, for a caller that has it already. */
+  cards?: CardView[];
+}
+
+/** All that money was spent on. */
+export function recordsAndTrials(client: JidokaClient, options: RecordOptions): Promise<[CardRecord[], Spender[]]> {
+  return Promise.all([currentRecords(client, options), readTrials(client.artifacts, options.project)]);
+}
+
+/** Every record, with those of cards in flight brought up to date. Only a card that has moved on is asked. */
+async function currentRecords(client: JidokaClient, { project, cards }: RecordOptions): Promise<CardRecord[]> {
+  const [records, views] = await Promise.all([allRecords(client, project), cards ?? client.cards()]);
+  const byRun = new Map(records.map((card) => [card.runId, card]));
+  const open = views.filter((view) => view.life && !hasEnded(view.stage) && (!project || view.project === project));
+
+  async function catchUp(view: CardView): Promise<void> {
+    const stored = byRun.get(view.life);
+    if (stored && stored.costUsd === view.costUsd && stored.ask?.id === view.ask?.id) return;
+    // With no worker to answer, the record is the best that there is.
+    const card = await client.details(view).catch(() => stored);
+    if (card) byRun.set(card.runId, card);
+  }
+  await new PQueue({ concurrency: QUERIES_AT_ONCE }).addAll(open.map((view) => () => catchUp(view)));
+
+  const running = new Set(open.map(({ life }) => life));
+  return [...byRun.values()].map((card) => (card.ask && !running.has(card.runId) ? withoutAsk(card) : card));
+}
+
+/** A workflow that was stopped from outside left its ask open, and nobody is waited for. */
+function withoutAsk(card: CardRecord): CardRecord {
+  const last = card.story.at(-1)?.at ?? card.startedAt;
+  return { ...card, ask: null, asked: card.asked.map((ask) => ({ ...ask, endedAt: ask.endedAt ?? last })) };
 }

@@ -1,10 +1,9 @@
 import { type ScheduleHandle, ScheduleNotFoundError } from '@temporalio/client';
-import { PermanentError } from '../domain/faults.ts';
+import { NotFoundError, PermanentError } from '../domain/faults.ts';
 import type { RoutineView } from '../domain/schemas/upkeep-view.ts';
 import { upkeepStateOf } from '../domain/upkeep/state.ts';
 import { ids } from '../workflows/messages.ts';
 import type { JidokaClient } from './client.ts';
-import { NotFoundError } from './faults.ts';
 
 export const ROUTINE_ACTIONS = ['pause', 'resume', 'run'] as const;
 

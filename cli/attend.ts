@@ -4,8 +4,7 @@ import { happenings } from '../api/logs.ts';
 import type { CardView } from '../domain/schemas/card-view.ts';
 import { type Ask, type Choice, choicesFor } from '../domain/work-item/ask.ts';
 import { type Intent, intentOf } from '../domain/work-item/reply.ts';
-import { askText } from './card-text.ts';
-import { happeningPrinter } from './follow.ts';
+import { askText, happeningPrinter } from './card-text.ts';
 import { complain, print } from './output.ts';
 import { whoever } from './session.ts';
 

@@ -1,3 +1,5 @@
+import { stripVTControlCharacters } from 'node:util';
+import type { Happening } from '../api/logs.ts';
 import { dollars } from '../domain/budget/usage.ts';
 import { clip } from '../domain/limits.ts';
 import type { CardView } from '../domain/schemas/card-view.ts';
@@ -6,6 +8,7 @@ import { oneLine, paragraphs } from '../domain/text/markdown.ts';
 import { askTitle } from '../domain/text/report.ts';
 import type { Ask } from '../domain/work-item/ask.ts';
 import { hasEnded } from '../domain/work-item/stage.ts';
+import { print, write } from './output.ts';
 import { table } from './table.ts';
 
 export const costText = ({ totalUsd, estimated }: CardView): string => `${estimated ? '~' : ''}${dollars(totalUsd)}`;
@@ -59,4 +62,23 @@ export function cardsText(cards: CardView[]): string {
   return table(
     [['PROJECT', 'KEY', 'STAGE', 'COST', 'TITLE', 'STATUS'], ...rows].map((row) => row.slice(several ? 0 : 1)),
   );
+}
+
+/** Prints a card's story, with each step's output set in beneath it. */
+export function happeningPrinter(): (happening: Happening) => void {
+  let atLineStart = true;
+  return (happening) => {
+    if (happening.kind === 'moment') {
+      const time = new Date(happening.moment.at).toTimeString().slice(0, 8);
+      print(`${atLineStart ? '' : '\n'}${time}  ${happening.moment.text.replaceAll('\n', '\n          ')}`, 'bold');
+      atLineStart = true;
+    } else if (happening.kind === 'output') {
+      const margin = '          | ';
+      write(
+        `${atLineStart ? margin : ''}${stripVTControlCharacters(happening.text).replace(/\n(?=.)/gs, `\n${margin}`)}`,
+        'dim',
+      );
+      atLineStart = happening.text.endsWith('\n');
+    }
+  };
 }

@@ -1,23 +1,32 @@
 import { createRequire } from 'node:module';
-import { Command } from 'commander';
-import { auditCommands } from './groups/audit.ts';
-import { cardCommands } from './groups/cards.ts';
-import { definerFor } from './groups/define.ts';
-import { overviewCommands } from './groups/overview.ts';
-import { replyCommands } from './groups/replies.ts';
-import { runningCommands } from './groups/running.ts';
-import { setUpCommands } from './groups/set-up.ts';
-import { upkeepCommands } from './groups/upkeep.ts';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { GROUPINGS } from '../domain/reports/costs.ts';
 
-const GROUPS = {
-  'Set up:': setUpCommands,
-  'Run:': runningCommands,
-  'Cards:': cardCommands,
-  'Replies:': replyCommands,
-  'Overview:': overviewCommands,
-  'Upkeep:': upkeepCommands,
-  'Audit:': auditCommands,
-};
+// Each command loads its own code only when it runs, so that a short one starts quickly.
+const cards = () => import('./commands/cards.ts');
+const demo = () => import('./demo/demo.ts');
+const doctor = () => import('./commands/doctor.ts');
+const findings = () => import('./commands/findings.ts');
+const hosts = () => import('./commands/hosts.ts');
+const init = () => import('./commands/init.ts');
+const mcp = () => import('./commands/mcp.ts');
+const open = () => import('./commands/open.ts');
+const parts = () => import('./commands/parts.ts');
+const receipt = () => import('./commands/receipt.ts');
+const replies = () => import('./commands/replies.ts');
+const reports = () => import('./commands/reports.ts');
+const slack = () => import('./commands/slack-manifest.ts');
+const upkeep = () => import('./commands/upkeep.ts');
+
+type Load<Name extends string> = () => Promise<Record<Name, (...args: never[]) => Promise<void>>>;
+
+const askOption = (): Option => new Option('--ask <id>', 'refuse the reply unless this is still the ask');
+
+function dollarAmount(text: string): number {
+  const usd = Number(text.replace(/^\$/, ''));
+  if (!(usd > 0 && Number.isFinite(usd))) throw new InvalidArgumentError('Give an amount in dollars, such as 100.');
+  return usd;
+}
 
 export function createProgram(): Command {
   const { version, description } = createRequire(import.meta.url)('jidoka/package.json');
@@ -31,6 +40,127 @@ export function createProgram(): Command {
     .showSuggestionAfterError()
     .exitOverride();
 
-  for (const [heading, addCommands] of Object.entries(GROUPS)) addCommands(definerFor(program.commandsGroup(heading)));
+  /** The module's export `name` gets the command's arguments, then all options. */
+  function command<Name extends string>(usage: string, load: Load<Name>, name: Name): Command {
+    const added = program.command(usage);
+    return added.action(async (...given: unknown[]) => {
+      await (await load())[name](...([...given.slice(0, -2), added.optsWithGlobals()] as never[]));
+    });
+  }
+
+  program.commandsGroup('Set up:');
+  command('init', init, 'init')
+    .description('find and prove the commands that check this repository, and write a configuration')
+    .option(
+      '--tracker <kind>',
+      'where cards live: files, github, gitea, linear:TEAM or jira:URL (a project or issue address)',
+    )
+    .option('--code-host <kind>', 'where changes are merged: git, github, gitea or gitlab (default: by the remote)')
+    .option('--slack <channel>', 'also ask for approvals in the Slack channel with this id')
+    .option('--slack-approver <member...>', 'the Slack member ids of those who may approve')
+    .option(
+      '--agent [usd]',
+      'where rules find no gate that works, let the agent find one (default cap: $5)',
+      dollarAmount,
+    )
+    .option('--quick', 'write the likeliest commands, and run none');
+  command('doctor', doctor, 'doctor')
+    .description('check every connection and tool, run set-up and the gate on the base, and name each fix')
+    .option('--quick', 'leave out the run of set-up and the gate')
+    .option('--probe', "also run each agent's program against a scripted model, to check what Jidoka relies on");
+  command('demo', demo, 'demo')
+    .description('the whole pipeline on a sample repository, offline')
+    .option('--auto', 'give the approvals and answers without asking')
+    .option('--brief', 'plan, build and release a small web site, from an empty repository');
+  command('slack-manifest', slack, 'manifest')
+    .description('print the Slack app to paste')
+    .option('--url <address>', "the factory's public address, to take clicks over HTTP");
+
+  program.commandsGroup('Run:');
+  command('up', parts, 'up').description('run everything in one process');
+  command('worker', parts, 'worker')
+    .description('run one kind of worker')
+    .addOption(new Option('--role <role>', 'the kind').choices(['control', 'host']).makeOptionMandatory());
+  command('serve', parts, 'serve').description('run the API, the webhooks and the board, and no worker');
+  command('open [key]', open, 'open')
+    .description('open the board, signed in')
+    .option('--print', 'print the one-time link, and start no browser');
+  command('run <title>', parts, 'run')
+    .description('one card in the foreground, with its asks at the prompt')
+    .option('--body <text>', "the card's text");
+  command('hosts', hosts, 'hosts').description('list the hosts');
+  command('drain <host>', hosts, 'drain')
+    .description("move a host's cards elsewhere as their steps finish")
+    .option('--undo', 'let it take cards again');
+  command('mcp', mcp, 'mcp').description("serve a person's own agent on standard input and output");
+
+  program.commandsGroup('Cards:');
+  command('add <title>', cards, 'add')
+    .description('file a card and start it')
+    .option('--body <text>', "the card's text");
+  command('plan <brief>', cards, 'plan')
+    .description('plan and build the outcome that a file describes')
+    .option('--title <text>', "the plan's title (default: the file's first line)");
+  command('status [key]', cards, 'status').description('what one card or plan waits for, or all of them');
+  command('logs <key>', cards, 'logs')
+    .description('what happened, with the output of each step')
+    .option('-f, --follow', 'go on until the card ends');
+  command('diff <key>', cards, 'diff').description("a card's change");
+
+  program.commandsGroup('Replies:');
+  command('approve <key...>', replies, 'approve').description('approve a contract or a merge').addOption(askOption());
+  command('answer <key> <text>', replies, 'answer').description('answer a question').addOption(askOption());
+  command('feedback <key> <text>', replies, 'feedback')
+    .description('revise the contract or the work, or follow up a merged card')
+    .addOption(askOption());
+  command('retry <key>', replies, 'retry')
+    .description('try the parked step again')
+    .option('--redraft', 'go back to the contract, and keep the branch')
+    .addOption(new Option('--budget <usd>', "set this card's cap").argParser(dollarAmount).conflicts('redraft'));
+  command('restart <key>', replies, 'restart').description('start the work over from the base');
+  command('cancel <key>', replies, 'cancel').description('drop the card');
+  command('pause [key]', replies, 'pause')
+    .description('finish running steps and start no more')
+    .option('--now', 'interrupt running steps');
+  command('resume [key]', replies, 'resume').description('go on after a pause');
+
+  program.commandsGroup('Overview:');
+  command('digest', reports, 'digest')
+    .description('what needs you, and what is going on')
+    .option('--since <time>', 'what happened instead, since a time such as 12h or 2026-03-01');
+  command('costs', reports, 'costs')
+    .description('what the turns cost, and how smoothly cards merge')
+    .addOption(new Option('--by <grouping>', 'what a row stands for').choices(GROUPINGS).default('day'))
+    .option('--since <time>', 'count from a time such as 7d or 2026-03-01')
+    .option('--csv', 'print the rows as CSV');
+
+  program.commandsGroup('Upkeep:');
+  command('routines [action] [name]', upkeep, 'routines').description('list the routines, or pause, resume or run one');
+  command('learn', upkeep, 'learn')
+    .description('propose rules from past trouble, and try them on past cards')
+    .option('--list', 'only list what has been proposed');
+  command('eval <first> <second>', upkeep, 'evaluate')
+    .description('compare two candidates on past cards. `current` is the project as it is')
+    .option('--cards <count>', 'how many cards to run again', '6')
+    .option('--yes', 'run it without asking');
+  command('calibration', upkeep, 'calibration').description("each reviewer's agreement with people");
+
+  program.commandsGroup('Audit:');
+  command('receipt <commit>', receipt, 'receipt')
+    .description("show a commit's receipt, or check those of a range FROM..TO")
+    .option('--verify', 'check it against git, and exit 1 unless it is valid')
+    .option(
+      '--key <key>',
+      'accept only this signer, or those in this file; may be repeated',
+      (key, keys: string[] = []) => [...keys, key],
+    )
+    .option('--strict', 'count a warning as a failure')
+    .option('--remote <name>', 'where to fetch the receipts from (default: origin)')
+    .option('--no-fetch', 'read only the receipts that this clone has');
+  command('receipt-key', receipt, 'receiptKey').description("print the public key of this factory's receipts");
+  command('findings [ruling] [id] [reason...]', findings, 'findings')
+    .description("list merged cards' open findings, or close one as done, wont-fix or file")
+    .option('--all', 'list closed ones too')
+    .option('--card <key>', "list only this card's");
   return program;
 }

@@ -2,9 +2,9 @@ import { userInfo } from 'node:os';
 import { JidokaClient } from '../api/client.ts';
 import { loadConfig } from '../config/load.ts';
 import type { Sender } from '../domain/work-item/reply.ts';
-import { connectTo } from '../workers/connect.ts';
 import { type Wiring, wire } from '../workers/projects.ts';
 import { runningConfig } from '../workers/running-config.ts';
+import { connectTo } from '../workers/temporal/connection.ts';
 import type { TemporalGateway } from '../workflows/gateway.ts';
 import { complain, type GlobalOptions } from './output.ts';
 
@@ -24,7 +24,7 @@ export async function withClient<T>(
   job: (client: JidokaClient, wiring: Wiring) => Promise<T>,
 ): Promise<T> {
   const wiring = await runningWiring(options);
-  const { gateway, close } = await connectTo(wiring);
+  const { gateway, close } = await connectTo(wiring.config);
   try {
     return await job(clientOf(wiring, gateway), wiring);
   } finally {

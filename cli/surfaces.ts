@@ -8,7 +8,7 @@ import { createSlackBots } from '../api/slack/bot.ts';
 import { logger } from '../workers/logger.ts';
 import type { Wiring } from '../workers/projects.ts';
 import { answerCodecRequest, codecFor } from '../workers/temporal/codec.ts';
-import { locateTemporal, temporalSettings } from '../workers/temporal/location.ts';
+import { locateTemporal } from '../workers/temporal/location.ts';
 import type { Reconfigurable, Running } from '../workers/worker.ts';
 
 export interface Surfaces extends Running, Reconfigurable {
@@ -22,10 +22,9 @@ export interface Surfaces extends Running, Reconfigurable {
 /** Starts the ways in that need a running process: the HTTP API with its webhooks, the board, MCP and the Slack bot. */
 export async function startSurfaces(first: Wiring, client: JidokaClient): Promise<Surfaces> {
   const { config } = first;
-  const temporal = temporalSettings(config);
-  const { uiUrl, namespace } = await locateTemporal(temporal);
+  const { uiUrl, namespace } = await locateTemporal(config);
   const token = await ensureToken(config.stateDir, config.env, config.api.tokenEnv);
-  const codec = codecFor(temporal);
+  const codec = codecFor(config);
 
   let wiring = first;
   const mask = (text: string): string => wiring.mask(text);

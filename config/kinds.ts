@@ -4,14 +4,19 @@ import { AnthropicOptions } from '../adapters/agents/anthropic/options.ts';
 import { ClaudeCodeOptions } from '../adapters/agents/claude-code/options.ts';
 import { CodexOptions } from '../adapters/agents/codex/options.ts';
 import { CommandOptions } from '../adapters/agents/command/options.ts';
+import { SlackOptions } from '../adapters/chat/slack/options.ts';
 import { GiteaCodeHostOptions, GiteaTrackerOptions } from '../adapters/code-hosts/gitea/options.ts';
 import { GithubCodeHostOptions, GithubTrackerOptions } from '../adapters/code-hosts/github/options.ts';
 import { GitlabOptions } from '../adapters/code-hosts/gitlab/options.ts';
 import { GitOptions } from '../adapters/local/git/options.ts';
+import { FolderOptions } from '../adapters/storage/folder/options.ts';
+import { S3Options } from '../adapters/storage/s3/options.ts';
 import { FilesOptions } from '../adapters/trackers/files/options.ts';
 import { JiraOptions } from '../adapters/trackers/jira/options.ts';
 import { LinearOptions } from '../adapters/trackers/linear/options.ts';
 import type { Agent } from '../domain/ports/agent.ts';
+import type { Artifacts } from '../domain/ports/artifacts.ts';
+import type { Chat } from '../domain/ports/chat.ts';
 import type { CodeHost } from '../domain/ports/code-host.ts';
 import type { Surroundings } from '../domain/ports/surroundings.ts';
 import type { Tracker } from '../domain/ports/tracker.ts';
@@ -61,6 +66,18 @@ export const AGENTS = [
   kind(CodexOptions, async () => (await import('../adapters/agents/codex/agent.ts')).createCodexAgent),
   kind(CommandOptions, async () => (await import('../adapters/agents/command/agent.ts')).createCommandAgent),
 ] satisfies Kind<Agent>[];
+
+export const CHATS = [
+  kind(SlackOptions, async () => (await import('../adapters/chat/slack/chat.ts')).createSlackChat),
+] satisfies Kind<Chat>[];
+
+export const ARTIFACT_STORES = [
+  {
+    options: FolderOptions,
+    load: async () => (await import('../adapters/storage/folder/artifacts.ts')).folderArtifactsIn,
+  },
+  kind(S3Options, async () => (await import('../adapters/storage/s3/artifacts.ts')).createS3Artifacts),
+] satisfies Kind<Artifacts>[];
 
 /** A user's own implementation of a port, as the configuration holds it. */
 export interface Own<Port> {

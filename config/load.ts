@@ -1,4 +1,6 @@
+import { isUtf8 } from 'node:buffer';
 import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, dirname, extname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -11,7 +13,6 @@ import { hashOf } from '../domain/hash.ts';
 import type { Surroundings } from '../domain/ports/surroundings.ts';
 import { schemaProblems } from '../domain/schemas/problems.ts';
 import { ConfigOptions } from './schema.ts';
-import { readTextFile } from './text-file.ts';
 
 export const CONFIG_FILE = 'temporal.config.ts';
 
@@ -73,3 +74,14 @@ export function checkConfig(written: unknown, file: string, env: Surroundings['e
 
 /** As git tells them apart: a colon before the first slash makes an address. */
 const isAddress = (repo: string): boolean => /^[^/]+:/.test(repo);
+
+/** A file that a person wrote, with `\n` line ends. */
+export async function readTextFile(file: string): Promise<string> {
+  const bytes = await readFile(file).catch((error: NodeJS.ErrnoException) => {
+    throw new UsageError(
+      error.code === 'ENOENT' ? `There is no file ${file}.` : `Could not read ${file}: ${messageOf(error)}`,
+    );
+  });
+  if (!isUtf8(bytes)) throw new UsageError(`${file} is not UTF-8. Save it as UTF-8.`);
+  return new TextDecoder().decode(bytes).replace(/\r\n?/g, '\n');
+}

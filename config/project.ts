@@ -1,13 +1,13 @@
 import * as z from 'zod';
+import { Allowances, Paths } from '../adapters/local/sandbox/options.ts';
 import { CharterKeys } from '../domain/gate/charter.ts';
 import { AUTONOMY_LEVELS } from '../domain/policy.ts';
 import type { CodeHost } from '../domain/ports/code-host.ts';
 import type { Tracker } from '../domain/ports/tracker.ts';
 import { Duration, Variable } from '../domain/schemas/options.ts';
+import { chatKeys } from './chat.ts';
 import { CODE_HOSTS, choiceOf, TRACKERS } from './kinds.ts';
-import { chatKeys } from './operator.ts';
 import { roleKeys, roleProblems } from './roles.ts';
-import { sandboxKeys } from './sandbox.ts';
 import { upkeepKeys } from './upkeep.ts';
 
 const usd = (usual: number, about: string) => z.number().positive().default(usual).describe(about);
@@ -42,7 +42,16 @@ export const ProjectKeys = z.strictObject({
     .optional()
     .describe('A `test` role writes acceptance tests first, and no other role may change them.'),
   autonomy: z.enum(AUTONOMY_LEVELS).default('supervised').describe('Which approvals are asked.'),
-  ...sandboxKeys,
+  sandbox: z
+    .enum(['auto', 'required', 'off'])
+    .optional()
+    .describe(
+      "Whether agents and the repository's commands are confined. By default `auto`, and `required` under `lights-out`.",
+    ),
+  allow: Allowances.prefault({}).describe('What the sandbox lets through.'),
+  hide: Paths.default([]).describe(
+    "More paths that sandboxed programs may not read. Your home, the state folder and the configuration's are hidden already.",
+  ),
   ...chatKeys,
   ...upkeepKeys,
   env: z

@@ -1,10 +1,65 @@
 import * as z from 'zod';
-import { ApiOptions } from './api.ts';
-import { MetricsOptions } from './metrics.ts';
-import { operatorKeys } from './operator.ts';
+import { ReceiptOptions } from '../adapters/local/receipts/options.ts';
+import type { Artifacts } from '../domain/ports/artifacts.ts';
+import { Variable } from '../domain/schemas/options.ts';
+import { ARTIFACT_STORES, choiceOf } from './kinds.ts';
 import { ProjectOptions } from './project.ts';
-import { storageKeys } from './storage.ts';
-import { TemporalOptions } from './temporal.ts';
+
+const TemporalOptions = z.strictObject({
+  address: z
+    .string()
+    .regex(/^(\[[\da-fA-F:]+\]|[\w.-]+)(:\d{1,5})?$/, 'expected a host and a port, such as "temporal.example.com:7233"')
+    .optional()
+    .describe('The server, as `host:port`. Default: `TEMPORAL_ADDRESS`, else the embedded server.'),
+  namespace: z
+    .string()
+    .min(1)
+    .optional()
+    .describe('The namespace on that server. Default: `TEMPORAL_NAMESPACE`, else `default`.'),
+  taskQueue: z
+    .string()
+    .min(1)
+    .default('jidoka')
+    .describe("The factory's task queue. Factories that share a namespace each need their own."),
+  uiUrl: z
+    .url({ protocol: /^https?$/ })
+    .optional()
+    .describe("The server's Web UI, for links. Known for the embedded server and for Temporal Cloud."),
+  encryptionKeyEnv: Variable.optional().describe(
+    'Turns payload encryption on. Names the variable that holds a key from `openssl rand -base64 32`. ' +
+      'To rotate, list keys with commas: the first encrypts, and all decrypt.',
+  ),
+});
+
+const ApiOptions = z.strictObject({
+  port: z.int().min(0).max(65_535).default(7420).describe("The API's port. 0 picks free ports for everything."),
+  address: z
+    .union([z.ipv4(), z.ipv6(), z.hostname()], 'expected an address to listen on, such as "127.0.0.1" or "0.0.0.0"')
+    .default('127.0.0.1')
+    .describe('The address to listen on. `0.0.0.0` is every interface.'),
+  publicUrl: z
+    .url({ protocol: /^https?$/ })
+    .regex(/^https?:\/\/[^/?#@]+\/?$/i, 'expected an address with no path, such as "https://jidoka.example.com"')
+    .transform((url) => new URL(url).origin)
+    .optional()
+    .describe('The address that people use, where a proxy stands in front. Requests for other names are refused.'),
+  tokenEnv: Variable.default('JIDOKA_API_TOKEN').describe(
+    'The variable that holds the bearer token. While it is unset, a token is kept in the state folder.',
+  ),
+  userHeader: z
+    .string()
+    .regex(/^[\w-]+$/, 'expected the name of a header, such as "X-Forwarded-User"')
+    .optional()
+    .describe("The header in which a company's proxy names the user. It names people, and lets nobody in by itself."),
+});
+
+const MetricsOptions = z.strictObject({
+  port: z.int().min(0).max(65_535).default(9464).describe('Where each worker serves `/metrics`. 0 picks a free port.'),
+  address: z
+    .union([z.ipv4(), z.ipv6()], 'expected an IP address, such as "0.0.0.0"')
+    .default('127.0.0.1')
+    .describe('The address to listen on. Metrics take no token.'),
+});
 
 const Name = z
   .string()
@@ -18,8 +73,15 @@ export const ConfigOptions = z.strictObject({
     .optional()
     .describe("Where Jidoka keeps its own files. By default, in the user's data folder."),
   api: ApiOptions.prefault({}),
-  ...operatorKeys,
-  ...storageKeys,
+  mcp: z
+    .strictObject({
+      approve: z.boolean().default(false).describe("Whether a person's agent may approve through MCP."),
+    })
+    .prefault({}),
+  artifacts: choiceOf<Artifacts>()(ARTIFACT_STORES, 'append')
+    .prefault({ kind: 'folder' })
+    .describe('Where logs, records and receipts are kept. Parts on several machines need a store that they share.'),
+  receipts: ReceiptOptions.prefault({}).describe('How landed commits are signed for.'),
   metrics: MetricsOptions.optional().describe('Turns Prometheus metrics on. `{}` is enough.'),
   host: z
     .strictObject({

@@ -6,7 +6,7 @@ import { Duration } from '../domain/schemas/options.ts';
 import { CURRENT } from '../domain/upkeep/inputs.ts';
 import { templateProblem } from '../domain/upkeep/template.ts';
 import { ENOUGH } from '../domain/upkeep/trials.ts';
-import { TimeZone } from './operator.ts';
+import { TimeZone } from './chat.ts';
 import { AgentChoice } from './roles.ts';
 
 const checked = (problemOf: (text: string) => string | null) =>

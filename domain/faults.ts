@@ -11,3 +11,8 @@ export class UsageError extends PermanentError {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** There is no such card, project, host or log. */
+export class NotFoundError extends PermanentError {
+  override name = 'NotFoundError';
+}

@@ -5,14 +5,12 @@ import { findBase } from '../adapters/local/git/remote.ts';
 import { gitIn } from '../adapters/local/git/run.ts';
 import type { TemporalGateway } from '../workflows/gateway.ts';
 import { accountFor } from './agent-registry.ts';
-import { digestActivities, scheduleDigests } from './digest.ts';
 import { sharedQueueName } from './merge-queues.ts';
 import { lookUp, type Project, type Wiring } from './projects.ts';
-import { Replaceable } from './replaceable.ts';
+import { ensureSchedules, scheduledActivities } from './schedules.ts';
 import type { Upgrade } from './temporal/upgrade.ts';
 import { within } from './timeouts.ts';
-import { scheduleUpkeep, upkeepActivities } from './upkeep.ts';
-import { type Reconfigurable, type Running, startWorker, workflowBundle } from './worker.ts';
+import { type Reconfigurable, Replaceable, type Running, startWorker, workflowBundle } from './worker.ts';
 
 /** Waiting cards beyond these hold no memory here, and are replayed when a message comes. */
 const CACHED_WORKFLOWS = 200;
@@ -57,8 +55,7 @@ async function activitiesFor(
   );
   return {
     ...createControlActivities({ project: lookUp(new Map(controlled)), artifacts, gateway, mask }),
-    ...digestActivities(wiring, gateway),
-    ...upkeepActivities(wiring, gateway),
+    ...scheduledActivities(wiring, gateway),
   };
 }
 
@@ -69,7 +66,7 @@ async function configure(wiring: Wiring, gateway: TemporalGateway): Promise<void
     return [project.name, { ...project.policy, landing }] as const;
   });
   await Promise.all((await Promise.all(policies)).map(([name, policy]) => gateway.configure(name, policy)));
-  await Promise.all([scheduleDigests(wiring, gateway.client, gateway.factory), scheduleUpkeep(wiring, gateway)]);
+  await ensureSchedules(wiring, gateway);
 }
 
 async function defaultBranch({ config }: Wiring, { options, codeHost }: Project): Promise<string> {

@@ -1,13 +1,14 @@
 import { PermanentError } from '../domain/faults.ts';
-import { TemporalGateway } from '../workflows/gateway.ts';
+import type { TemporalGateway } from '../workflows/gateway.ts';
 import { startControl } from './control.ts';
 import { startHost } from './host.ts';
 import { logger } from './logger.ts';
 import type { Wiring } from './projects.ts';
 import { installRuntime, sdkMetricsAddress } from './runtime.ts';
-import { connectClient, ensureSearchAttributes, locateTemporal } from './temporal/connection.ts';
+import { connectTo } from './temporal/connection.ts';
 import { startEmbeddedServer } from './temporal/embedded.ts';
-import { temporalSettings } from './temporal/location.ts';
+import { locateTemporal } from './temporal/location.ts';
+import { ensureSearchAttributes } from './temporal/search-attributes.ts';
 import { refuseNewerFactory, Upgrade } from './temporal/upgrade.ts';
 import { type Running, workflowBundle } from './worker.ts';
 
@@ -27,7 +28,6 @@ export interface Factory extends Running {
 /** Starts these parts in one process. If one cannot start, those before it are stopped. */
 export async function startFactory(wiring: Wiring, parts: Part[] = ['server', 'control', 'host']): Promise<Factory> {
   const { config } = wiring;
-  const settings = temporalSettings(config);
   const started: Running[] = [];
   async function stop(): Promise<void> {
     for (const part of started.splice(0).reverse()) await part.stop();
@@ -35,7 +35,7 @@ export async function startFactory(wiring: Wiring, parts: Part[] = ['server', 'c
 
   installRuntime(config.metrics ? await sdkMetricsAddress() : null);
   try {
-    if (parts.includes('server') && (await locateTemporal(settings)).embedded) {
+    if (parts.includes('server') && (await locateTemporal(config)).embedded) {
       const { stateDir, env } = config;
       started.push(
         await startEmbeddedServer({
@@ -46,12 +46,11 @@ export async function startFactory(wiring: Wiring, parts: Part[] = ['server', 'c
         }),
       );
     }
-    const { client, uiUrl, close } = await connectClient(settings);
+    const { gateway, uiUrl, close } = await connectTo(config);
     started.push({ stop: close, crashed: new Promise(() => {}) });
-    const missing = await ensureSearchAttributes(client);
+    const missing = await ensureSearchAttributes(gateway.client);
     if (missing) throw new PermanentError(missing.message);
 
-    const gateway = new TemporalGateway(client, config.temporal.taskQueue);
     await refuseNewerFactory(gateway);
     // Before the host starts, so that it takes no step of a run that is about to be ended.
     const upgrade =

@@ -1,9 +1,12 @@
 import { join } from 'node:path';
-import type { HostProject } from '../activities/workspace/host.ts';
+import type { HostProject, Machine } from '../activities/workspace/host.ts';
+import { Slots } from '../activities/workspace/slots.ts';
+import { createWorkspaces } from '../adapters/local/disk/workspaces.ts';
 import type { MirrorOptions } from '../adapters/local/git/mirror.ts';
 import { machineSettings, packageVariables } from '../adapters/local/packages/machine.ts';
 import { createPackages } from '../adapters/local/packages/packages.ts';
 import { homeOf } from '../adapters/local/sandbox/view.ts';
+import { createProcesses } from '../adapters/local/shell/processes.ts';
 import { createShell } from '../adapters/local/shell/shell.ts';
 import type { LoadedConfig } from '../config/load.ts';
 import type { ProjectOptions } from '../config/project.ts';
@@ -12,7 +15,7 @@ import type { Diagnosis } from '../domain/ports/diagnosis.ts';
 import type { Mirror } from '../domain/ports/git.ts';
 import { agentRegistryFor } from './agent-registry.ts';
 import { unprobed } from './probes.ts';
-import type { Project } from './projects.ts';
+import type { Project, Wiring } from './projects.ts';
 import { containmentFor } from './sandbox.ts';
 import { within } from './timeouts.ts';
 
@@ -86,5 +89,21 @@ export async function hostProject(
     get warnings() {
       return [...unconfined, ...unprobed(config.stateDir, registry.programs)].map(sentence);
     },
+  };
+}
+
+const GIT_SLOTS = 8;
+
+/** The checkouts, processes and slots that are kept in `dir`. Only one process may use that at a time. */
+export function machineIn(dir: string, { config, artifacts, mask }: Wiring, project: Machine['project']): Machine {
+  return {
+    project,
+    workspaces: createWorkspaces(dir),
+    processes: createProcesses(join(dir, 'processes')),
+    artifacts,
+    mask,
+    slots: { agent: new Slots(config.host.agents), gate: new Slots(config.host.gates), git: new Slots(GIT_SLOTS) },
+    workspaceLocks: new Map(),
+    worktrees: config.host.worktrees,
   };
 }

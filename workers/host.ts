@@ -14,13 +14,11 @@ import { createSecretScanner } from '../adapters/local/secrets/scanner.ts';
 import { createProcesses } from '../adapters/local/shell/processes.ts';
 import type { TemporalGateway } from '../workflows/gateway.ts';
 import { ids } from '../workflows/messages.ts';
-import { hostProject } from './host-project.ts';
-import { machineIn } from './machine.ts';
+import { hostProject, machineIn } from './host-project.ts';
 import { Presence } from './presence.ts';
 import { lookUp, type Wiring } from './projects.ts';
-import { Replaceable } from './replaceable.ts';
 import { lockFolder } from './temporal/lock.ts';
-import { type Reconfigurable, type Running, startWorker } from './worker.ts';
+import { type Reconfigurable, Replaceable, type Running, startWorker } from './worker.ts';
 
 /** Steps wait for their slots inside the host. Were Temporal to hold them back, a full host would look like a dead one. */
 const EVERY_TASK = 10_000;

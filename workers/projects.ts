@@ -1,11 +1,9 @@
 import { join } from 'node:path';
 import { maskFor } from '../adapters/local/secrets/mask.ts';
-import { build, CODE_HOSTS, type Kind, TRACKERS } from '../config/kinds.ts';
+import { ARTIFACT_STORES, build, CHATS, CODE_HOSTS, type Kind, TRACKERS } from '../config/kinds.ts';
 import type { LoadedConfig } from '../config/load.ts';
-import { CHATS } from '../config/operator.ts';
 import type { ProjectOptions } from '../config/project.ts';
 import { seatsOf } from '../config/roles.ts';
-import { ARTIFACT_STORES } from '../config/storage.ts';
 import { PermanentError } from '../domain/faults.ts';
 import type { Policy } from '../domain/policy.ts';
 import type { Artifacts } from '../domain/ports/artifacts.ts';

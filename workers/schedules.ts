@@ -1,8 +1,22 @@
-import { type Client, ScheduleAlreadyRunning, ScheduleNotFoundError, type ScheduleSpec } from '@temporalio/client';
+import {
+  type Client,
+  type DayOfWeek,
+  ScheduleAlreadyRunning,
+  ScheduleNotFoundError,
+  type ScheduleSpec,
+} from '@temporalio/client';
+import { withHeartbeat } from '../activities/heartbeat.ts';
+import type { DigestActivities, UpkeepActivities } from '../activities/types.ts';
+import { createUpkeepActivities } from '../activities/upkeep/activities.ts';
 import { messageOf, UsageError } from '../domain/faults.ts';
+import { digestFrom } from '../domain/reports/digest.ts';
+import type { Fire, UpkeepInput } from '../domain/upkeep/inputs.ts';
+import type { TemporalGateway } from '../workflows/gateway.ts';
+import { ids } from '../workflows/messages.ts';
 import { logger } from './logger.ts';
+import { lookUp, type Wiring } from './projects.ts';
 
-export interface Wanted {
+interface Wanted {
   /** Tells it from the others of its kind. */
   name: string;
   /** Where the configuration asks for it. */
@@ -24,12 +38,8 @@ const ifGone = (error: unknown): void => {
  * Makes these schedules exist on a factory's task queue, and no others of this kind. Any number of workers may call
  * it at once. A schedule that somebody paused in Temporal stays paused.
  */
-export async function ensureSchedules(
-  { schedule }: Client,
-  factory: string,
-  kind: string,
-  wanted: Wanted[],
-): Promise<void> {
+export async function ensureKind({ client, factory }: TemporalGateway, kind: string, wanted: Wanted[]): Promise<void> {
+  const { schedule } = client;
   const prefix = `${factory}/${kind}/`;
   for (const { name, key, spec, workflowType, args, catchupWindow, timeout } of wanted) {
     const scheduleId = prefix + name;
@@ -62,4 +72,89 @@ async function removeOthers(schedule: Client['schedule'], prefix: string, wanted
       unwanted.push(scheduleId);
   }
   for (const id of unwanted) await schedule.getHandle(id).delete().catch(ifGone);
+}
+
+/** A digest tells how things stand, so one that is later than this is left for the next. */
+const LATEST = 60 * 60_000;
+/** A round that was missed is left for the next. */
+const WATCHDOG_CATCH_UP = 10_000;
+
+async function digestsOf({ projects }: Wiring): Promise<Wanted[]> {
+  const wanted: Wanted[] = [];
+  for (const { name, options, chat } of projects) {
+    if (!options.digest) continue;
+    if (!(await chat())?.ensureDigest) {
+      throw new UsageError(
+        `projects.${name}.digest: there is no chat that can post it. Set \`chat\`, or remove the key.`,
+      );
+    }
+    const { at, days, timeZone } = options.digest;
+    const [hour, minute] = at.split(':').map(Number);
+    const dayOfWeek = days.map((day) => day.toUpperCase() as DayOfWeek);
+    const spec = { calendars: [{ hour, minute, dayOfWeek }], timezone: timeZone };
+    const run = { workflowType: 'digest', args: [name], catchupWindow: LATEST, timeout: LATEST };
+    wanted.push({ name, key: `projects.${name}.digest`, spec, ...run });
+  }
+  return wanted;
+}
+
+/** What the schedules' workflows run. */
+export function scheduledActivities(wiring: Wiring, gateway: TemporalGateway): UpkeepActivities & DigestActivities {
+  const { projects, artifacts, mask } = wiring;
+  const project = lookUp(new Map(projects.map((each) => [each.name, each])));
+  const upkeep = createUpkeepActivities({
+    project: (name) => ({ ...project(name).options, tracker: project(name).tracker }),
+    artifacts,
+    gateway,
+    mask,
+    async standing(project) {
+      const { paused = 'no', redBase } = (await gateway.project(project)).settings ?? {};
+      return { paused: paused !== 'no', baseRed: Boolean(redBase) };
+    },
+    pauseRoutine: (project, name, why) =>
+      gateway.client.schedule.getHandle(ids.routine(gateway.factory, project, name)).pause(why),
+  });
+  return {
+    ...upkeep,
+    postDigest: (name, occasion) =>
+      withHeartbeat(mask, async () => {
+        const [listed, view, hosts] = await Promise.all([
+          gateway.list(),
+          gateway.projectView(project(name)),
+          gateway.hosts(),
+        ]);
+        const digest = digestFrom({ cards: listed.map((card) => card.view), projects: [view], hosts }, Date.now());
+        await (await project(name).chat())?.ensureDigest?.(digest, occasion);
+      }),
+  };
+}
+
+/** A routine, watchdog or digest in the configuration gets a schedule, and one that has left it loses that. */
+export async function ensureSchedules(wiring: Wiring, gateway: TemporalGateway): Promise<void> {
+  const { projects } = wiring;
+  const routines = projects.flatMap(({ name: project, options, policy }) =>
+    Object.entries(options.routines).map(
+      ([routine, { cron, every = 0, timeZone, when = null, learn, catchUp }]): Wanted => ({
+        name: `${project}/${routine}`,
+        key: `projects.${project}.routines.${routine}`,
+        spec: cron ? { cronExpressions: [cron.trim()], timezone: timeZone } : { intervals: [{ every }] },
+        workflowType: 'routine',
+        args: [{ project, policy, routine, when, learn, catchUp } satisfies Fire],
+        catchupWindow: catchUp,
+      }),
+    ),
+  );
+  const watchdogs = projects.flatMap(({ name: project, options: { watchdog }, policy }): Wanted[] => {
+    if (!watchdog) return [];
+    const run = {
+      workflowType: 'watchdog',
+      args: [{ project, policy } satisfies UpkeepInput],
+      catchupWindow: WATCHDOG_CATCH_UP,
+    };
+    return [
+      { name: project, key: `projects.${project}.watchdog`, spec: { intervals: [{ every: watchdog.every }] }, ...run },
+    ];
+  });
+  const kinds = { routine: routines, watchdog: watchdogs, digest: await digestsOf(wiring) };
+  await Promise.all(Object.entries(kinds).map(([kind, wanted]) => ensureKind(gateway, kind, wanted)));
 }

@@ -1,9 +1,13 @@
+import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
-import { Worker, type WorkerOptions } from '@temporalio/worker';
+import { NativeConnection, Worker, type WorkerOptions } from '@temporalio/worker';
+import type { LoadedConfig } from '../config/load.ts';
+import { BUILD_GLOBAL } from '../workflows/checkpoints.ts';
 import type { Wiring } from './projects.ts';
-import { temporalSettings } from './temporal/location.ts';
-import { connectWorker, type WorkflowBundle, workflowBundleFor } from './temporal/worker-connection.ts';
+import { dataConverterFor } from './temporal/codec.ts';
+import { PLAIN_FAILURES } from './temporal/failure-converter.ts';
+import { locateTemporal, reach } from './temporal/location.ts';
 
 /** A part of the factory that runs until it is stopped. */
 export interface Running {
@@ -23,9 +27,13 @@ export async function workflowBundle({ config }: Wiring): Promise<WorkflowBundle
 }
 
 export async function startWorker({ config }: Wiring, options: WorkerOptions): Promise<Running> {
-  const connected = await connectWorker(temporalSettings(config));
+  const location = await locateTemporal(config);
+  const dataConverter = dataConverterFor(config);
+  const connection = await reach(location, (address) => NativeConnection.connect({ ...location.credentials, address }));
   const worker = await Worker.create({
-    ...connected,
+    connection,
+    namespace: location.namespace,
+    dataConverter,
     // A cancel reaches an activity only as fast as its heartbeats leave.
     maxHeartbeatThrottleInterval: '500ms',
     defaultHeartbeatThrottleInterval: '500ms',
@@ -45,7 +53,59 @@ export async function startWorker({ config }: Wiring, options: WorkerOptions): P
       stopping = true;
       if (worker.getState() === 'RUNNING') worker.shutdown();
       await ended;
-      await connected.connection.close().catch(() => {});
+      await connection.close().catch(() => {});
     },
   };
+}
+
+export interface WorkflowBundle {
+  code: string;
+  /** Changes with any line of the workflows, of the rules or of the libraries that they use. */
+  build: string;
+}
+
+/** One bundle serves with and without encryption. Without, its failures stay readable in the Temporal UI. */
+export function workflowBundleFor(code: string, options: Partial<LoadedConfig['temporal']>): WorkflowBundle {
+  const program = code.slice(0, code.lastIndexOf('\n//# sourceMappingURL='));
+  const build = createHash('sha256').update(program).digest('hex').slice(0, 16);
+  const plain = options.encryptionKeyEnv ? '' : `globalThis.${PLAIN_FAILURES} = true;`;
+  // The first line is the SDK's own mark. No line is added, so that the source map still fits.
+  return { code: code.replace('\n', `\nglobalThis.${BUILD_GLOBAL} = '${build}';${plain}`), build };
+}
+
+type Activities<T> = { [Name in keyof T]: (...args: never[]) => Promise<unknown> };
+
+interface Version<T> {
+  activities: T;
+  /** Frees what they hold. */
+  close?(): Promise<unknown>;
+}
+
+/** Activities that can be replaced in a running worker. One that has begun ends on the version that it began with. */
+export class Replaceable<T extends Activities<T>> {
+  readonly activities: T;
+  private current: Version<T> & { running: Set<Promise<unknown>> };
+
+  constructor(first: Version<T>) {
+    this.current = { ...first, running: new Set() };
+    const forward = (name: keyof T) => {
+      return (...args: never[]): Promise<unknown> => {
+        const { activities, running } = this.current;
+        const result = activities[name](...args);
+        running.add(result);
+        return result.finally(() => running.delete(result));
+      };
+    };
+    this.activities = Object.fromEntries(
+      Object.keys(first.activities).map((name) => [name, forward(name as keyof T)]),
+    ) as T;
+  }
+
+  replace(next: Version<T>): void {
+    const { running, close } = this.current;
+    this.current = { ...next, running: new Set() };
+    Promise.allSettled(running)
+      .then(close)
+      .catch(() => {});
+  }
 }

@@ -10,12 +10,9 @@ import { factoryRoutes } from './factory-routes.ts';
 import type { Feed } from './feed.ts';
 import { authenticate, checkHost, checkOrigin } from './guards.ts';
 import { logRoutes } from './log-routes.ts';
-import { limitBody, statusOf } from './refusal.ts';
 import { reportRoutes } from './report-routes.ts';
-import { newRoutes, type Routes } from './routes.ts';
-import type { ApiSettings } from './settings.ts';
+import { type ApiSettings, limitBody, newRoutes, type Routes, statusOf } from './routes.ts';
 import { signInRoutes } from './sign-in.ts';
-import { upkeepRoutes } from './upkeep-routes.ts';
 import { type WebhookProject, webhookRoutes } from './webhooks.ts';
 
 /** Room for the longest card, even where JSON spells each of its bytes in six. */
@@ -83,7 +80,6 @@ export function createApp(parts: ApiParts, feed: Feed, settings: ApiSettings): R
   app.route('/api', logRoutes(client.artifacts));
   app.route('/api', factoryRoutes(client, feed));
   app.route('/api', reportRoutes(client, feed));
-  app.route('/api', upkeepRoutes(client));
   app.route('/', boardRoutes(client.gateway.factory, settings));
 
   const { version } = createRequire(import.meta.url)('jidoka/package.json');

@@ -3,10 +3,8 @@ import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { etag } from 'hono/etag';
 import { ids } from '../../workflows/messages.ts';
-import { refuse } from './refusal.ts';
-import { newRoutes, type Routes } from './routes.ts';
+import { type ApiSettings, newRoutes, type Routes, refuse } from './routes.ts';
 import type { Viewer } from './schemas.ts';
-import type { ApiSettings } from './settings.ts';
 
 const FILES = {
   '/': ['index.html', 'text/html; charset=utf-8'],

@@ -6,10 +6,9 @@ import { STAGES } from '../../domain/work-item/stage.ts';
 import type { JidokaClient } from '../client.ts';
 import type { Feed } from './feed.ts';
 import { senderOf } from './guards.ts';
-import { refuse } from './refusal.ts';
-import { newRoutes, type Routes, sharedReads } from './routes.ts';
+import { newRoutes, type Routes, refuse, sharedReads } from './routes.ts';
 import * as shape from './schemas.ts';
-import { gives, REFUSALS, takes } from './schemas.ts';
+import { get, gives, post, REFUSALS, takes } from './schemas.ts';
 
 const STATUS = { accepted: 200, queued: 202, refused: 409 } as const;
 const ONE_CARD = { params: shape.Key, query: shape.InProject };
@@ -24,141 +23,104 @@ export function cardRoutes(client: JidokaClient, feed: Feed): Routes {
   const sharedDetails = sharedReads<CardRecord>();
   const sharedDiff = sharedReads<string>();
 
-  routes.openapi(
-    {
-      method: 'get',
-      path: '/cards',
-      summary: 'Every card that Temporal retains, the oldest first',
-      request: { query: shape.InProject.extend({ stage: z.enum(STAGES).optional() }) },
-      responses: { 200: gives('The cards.', z.array(shape.CardView)), ...REFUSALS },
-    },
-    async (c) => {
-      const { project, stage } = c.req.valid('query');
-      const cards = (await client.cards(project)).filter((card) => !stage || card.stage === stage);
-      return c.json(cards, 200);
-    },
-  );
+  const listRoute = get('/cards', 'Every card that Temporal retains, the oldest first', {
+    request: { query: shape.InProject.extend({ stage: z.enum(STAGES).optional() }) },
+    responses: { 200: gives('The cards.', z.array(shape.CardView)), ...REFUSALS },
+  });
+  routes.openapi(listRoute, async (c) => {
+    const { project, stage } = c.req.valid('query');
+    const cards = (await client.cards(project)).filter((card) => !stage || card.stage === stage);
+    return c.json(cards, 200);
+  });
 
-  routes.openapi(
-    {
-      method: 'get',
-      path: '/asks',
-      summary: 'The cards that wait for a person, the longest wait first',
-      request: { query: shape.InProject },
-      responses: { 200: gives('The cards, each with its ask.', z.array(shape.CardView)), ...REFUSALS },
-    },
-    async (c) => {
-      const asking = (await client.cards(c.req.valid('query').project)).filter(({ ask }) => ask);
-      asking.sort((a, b) => (a.askedAt ?? 0) - (b.askedAt ?? 0));
-      return c.json(asking, 200);
-    },
-  );
+  const asksRoute = get('/asks', 'The cards that wait for a person, the longest wait first', {
+    request: { query: shape.InProject },
+    responses: { 200: gives('The cards, each with its ask.', z.array(shape.CardView)), ...REFUSALS },
+  });
+  routes.openapi(asksRoute, async (c) => {
+    const asking = (await client.cards(c.req.valid('query').project)).filter(({ ask }) => ask);
+    asking.sort((a, b) => (a.askedAt ?? 0) - (b.askedAt ?? 0));
+    return c.json(asking, 200);
+  });
 
-  routes.openapi(
-    {
-      method: 'post',
-      path: '/cards',
-      summary: 'File a card in the tracker and start it',
-      request: { body: takes(shape.NewCard) },
-      responses: { 201: gives('The card.', shape.CardView), ...REFUSALS },
-    },
-    async (c) => {
-      const wanted = c.req.valid('json');
-      checkSize("The card's text", wanted.title + (wanted.body ?? ''), LIMITS.cardText);
-      const card = await client.add(wanted);
-      feed.refresh();
-      return c.json(card, 201);
-    },
-  );
+  const addRoute = post('/cards', 'File a card in the tracker and start it', {
+    request: { body: takes(shape.NewCard) },
+    responses: { 201: gives('The card.', shape.CardView), ...REFUSALS },
+  });
+  routes.openapi(addRoute, async (c) => {
+    const wanted = c.req.valid('json');
+    checkSize("The card's text", wanted.title + (wanted.body ?? ''), LIMITS.cardText);
+    const card = await client.add(wanted);
+    feed.refresh();
+    return c.json(card, 201);
+  });
 
-  routes.openapi(
-    {
-      method: 'post',
-      path: '/plans',
-      summary: 'File a brief as a plan. It takes replies as any card does',
-      request: { body: takes(shape.NewPlan) },
-      responses: { 201: gives("The plan's own card.", shape.CardView), ...REFUSALS },
-    },
-    async (c) => {
-      const wanted = c.req.valid('json');
-      checkSize('The brief', wanted.brief, LIMITS.brief);
-      const card = await client.plan(wanted);
-      feed.refresh();
-      return c.json(card, 201);
-    },
-  );
+  const addPlanRoute = post('/plans', 'File a brief as a plan. It takes replies as any card does', {
+    request: { body: takes(shape.NewPlan) },
+    responses: { 201: gives("The plan's own card.", shape.CardView), ...REFUSALS },
+  });
+  routes.openapi(addPlanRoute, async (c) => {
+    const wanted = c.req.valid('json');
+    checkSize('The brief', wanted.brief, LIMITS.brief);
+    const card = await client.plan(wanted);
+    feed.refresh();
+    return c.json(card, 201);
+  });
 
-  routes.openapi(
+  const planRoute = get(
+    '/plans/{key}',
+    "A plan's requirements with their evidence, its cards, its decisions and its cost",
     {
-      method: 'get',
-      path: '/plans/{key}',
-      summary: "A plan's requirements with their evidence, its cards, its decisions and its cost",
       request: ONE_CARD,
       responses: { 200: gives('The plan.', PlanView), ...REFUSALS },
     },
-    async (c) => c.json(await client.planView({ ...c.req.valid('param'), ...c.req.valid('query') }), 200),
+  );
+  routes.openapi(planRoute, async (c) =>
+    c.json(await client.planView({ ...c.req.valid('param'), ...c.req.valid('query') }), 200),
   );
 
-  routes.openapi(
-    {
-      method: 'get',
-      path: '/cards/{key}',
-      summary: 'One card',
-      request: ONE_CARD,
-      responses: { 200: gives('The card.', shape.CardView), ...REFUSALS },
-    },
-    async (c) => c.json(await client.card({ ...c.req.valid('param'), ...c.req.valid('query') }), 200),
+  const cardRoute = get('/cards/{key}', 'One card', {
+    request: ONE_CARD,
+    responses: { 200: gives('The card.', shape.CardView), ...REFUSALS },
+  });
+  routes.openapi(cardRoute, async (c) =>
+    c.json(await client.card({ ...c.req.valid('param'), ...c.req.valid('query') }), 200),
   );
 
-  routes.openapi(
-    {
-      method: 'get',
-      path: '/cards/{key}/details',
-      summary: "A card's contracts, findings, turns and story",
-      request: { params: shape.Key, query: shape.Seen },
-      responses: { 200: gives("The card's record.", shape.CardDetails), ...REFUSALS },
-    },
-    async (c) => {
-      const { seen, ...ref } = { ...c.req.valid('param'), ...c.req.valid('query') };
-      return c.json(await sharedDetails(seen, [ref], () => client.details(ref)), 200);
-    },
-  );
+  const detailsRoute = get('/cards/{key}/details', "A card's contracts, findings, turns and story", {
+    request: { params: shape.Key, query: shape.Seen },
+    responses: { 200: gives("The card's record.", shape.CardDetails), ...REFUSALS },
+  });
+  routes.openapi(detailsRoute, async (c) => {
+    const { seen, ...ref } = { ...c.req.valid('param'), ...c.req.valid('query') };
+    return c.json(await sharedDetails(seen, [ref], () => client.details(ref)), 200);
+  });
 
-  routes.openapi(
-    {
-      method: 'get',
-      path: '/cards/{key}/diff',
-      summary: 'The change that was last gated',
-      request: { params: shape.Key, query: shape.Seen },
-      responses: { 200: { description: 'A patch.', content: { 'text/plain': { schema: z.string() } } }, ...REFUSALS },
-    },
-    async (c) => {
-      const { seen, ...ref } = { ...c.req.valid('param'), ...c.req.valid('query') };
-      return c.text(await sharedDiff(seen, [ref], () => client.diff(ref)), 200);
-    },
-  );
+  const diffRoute = get('/cards/{key}/diff', 'The change that was last gated', {
+    request: { params: shape.Key, query: shape.Seen },
+    responses: { 200: { description: 'A patch.', content: { 'text/plain': { schema: z.string() } } }, ...REFUSALS },
+  });
+  routes.openapi(diffRoute, async (c) => {
+    const { seen, ...ref } = { ...c.req.valid('param'), ...c.req.valid('query') };
+    return c.text(await sharedDiff(seen, [ref], () => client.diff(ref)), 200);
+  });
 
-  routes.openapi(
-    {
-      method: 'post',
-      path: '/cards/{key}/replies',
-      summary: 'Approve, answer, give feedback, retry, pause or cancel',
-      request: { ...ONE_CARD, body: takes(shape.NewReply) },
-      responses: {
-        200: gives('The card took it.', shape.ReplyOutcome),
-        202: gives('It is stored, and no worker has judged it yet.', shape.ReplyOutcome),
-        409: gives('The card refused it.', shape.ReplyOutcome),
-        ...REFUSALS,
-      },
+  const replyRoute = post('/cards/{key}/replies', 'Approve, answer, give feedback, retry, pause or cancel', {
+    request: { ...ONE_CARD, body: takes(shape.NewReply) },
+    responses: {
+      200: gives('The card took it.', shape.ReplyOutcome),
+      202: gives('It is stored, and no worker has judged it yet.', shape.ReplyOutcome),
+      409: gives('The card refused it.', shape.ReplyOutcome),
+      ...REFUSALS,
     },
-    async (c) => {
-      const { id, askId, by, ...intent } = c.req.valid('json');
-      if ('text' in intent) checkSize('The reply', intent.text, LIMITS.reply);
-      const ref = { ...c.req.valid('param'), ...c.req.valid('query') };
-      const outcome = await client.reply(ref, intent, { id, askId, by: senderOf(c, by) });
-      feed.refresh();
-      return c.json(outcome, STATUS[outcome.status]);
-    },
-  );
+  });
+  routes.openapi(replyRoute, async (c) => {
+    const { id, askId, by, ...intent } = c.req.valid('json');
+    if ('text' in intent) checkSize('The reply', intent.text, LIMITS.reply);
+    const ref = { ...c.req.valid('param'), ...c.req.valid('query') };
+    const outcome = await client.reply(ref, intent, { id, askId, by: senderOf(c, by) });
+    feed.refresh();
+    return c.json(outcome, STATUS[outcome.status]);
+  });
   return routes;
 }

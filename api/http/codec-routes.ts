@@ -1,8 +1,7 @@
 import { Hono } from 'hono';
 import { cors } from 'hono/cors';
 import { checkOrigin, hasToken, sessionIn, turnAway } from './guards.ts';
-import { limitBody } from './refusal.ts';
-import type { ApiSettings } from './settings.ts';
+import { type ApiSettings, limitBody } from './routes.ts';
 
 export type Codec = (verb: 'encode' | 'decode', json: unknown) => Promise<{ status: 200 | 400; body: object }>;
 

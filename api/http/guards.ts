@@ -5,8 +5,7 @@ import { clip } from '../../domain/limits.ts';
 import { printable } from '../../domain/text/inert.ts';
 import type { Sender } from '../../domain/work-item/reply.ts';
 import { matches, type Pass, readPass, sign } from './passes.ts';
-import { refuse } from './refusal.ts';
-import type { ApiSettings, Guarded } from './settings.ts';
+import { type ApiSettings, type Guarded, refuse } from './routes.ts';
 
 const READS = ['GET', 'HEAD'];
 

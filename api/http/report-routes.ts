@@ -3,15 +3,17 @@ import { type Costs, GROUPINGS } from '../../domain/reports/costs.ts';
 import { type MergedFinding, RULINGS } from '../../domain/reports/findings.ts';
 import { readSince } from '../../domain/reports/since.ts';
 import { Finding as Found } from '../../domain/schemas/outputs.ts';
+import { RoutineView, UpkeepView } from '../../domain/schemas/upkeep-view.ts';
 import type { JidokaClient } from '../client.ts';
-import { costsReport } from '../costs.ts';
-import { costsCsv } from '../costs-csv.ts';
 import { listFindings, ruleOnFinding } from '../findings.ts';
 import { receiptOf } from '../receipts.ts';
+import { costsCsv, costsReport } from '../reports.ts';
+import { controlRoutine, ROUTINE_ACTIONS } from '../routines.ts';
+import { upkeepOf } from '../upkeep.ts';
 import type { Feed } from './feed.ts';
 import { senderOf } from './guards.ts';
 import { newRoutes, type Routes, sharedReads } from './routes.ts';
-import { By, gives, InProject, Key, REFUSALS, Seen, takes } from './schemas.ts';
+import { By, get, gives, InProject, Key, post, REFUSALS, Seen, takes } from './schemas.ts';
 
 const usd = z.number();
 const Spend = z.object({ turns: z.int(), reportedUsd: usd, estimatedUsd: usd, totalUsd: usd, failedUsd: usd });
@@ -33,7 +35,7 @@ const Receipt = z.object({
   facts: z.array(z.tuple([z.string(), z.string()])).describe('What it says, as labels and texts.'),
 });
 
-/** What is read from the cards' records. */
+/** Costs, findings, receipts and upkeep: what is read from the cards' records. */
 export function reportRoutes(client: JidokaClient, feed: Feed): Routes {
   const routes = newRoutes();
   const sharedCosts = sharedReads<Costs>();
@@ -46,71 +48,72 @@ export function reportRoutes(client: JidokaClient, feed: Feed): Routes {
     );
   }
 
-  routes.openapi(
-    {
-      method: 'get',
-      path: '/costs',
-      summary: 'What the turns cost, in every grouping',
-      request: { query: Period },
-      responses: { 200: gives('The costs.', CostsReport), ...REFUSALS },
-    },
-    async (c) => c.json(await costs(c.req.valid('query')), 200),
+  const allCostsRoute = get('/costs', 'What the turns cost, in every grouping', {
+    request: { query: Period },
+    responses: { 200: gives('The costs.', CostsReport), ...REFUSALS },
+  });
+  routes.openapi(allCostsRoute, async (c) => c.json(await costs(c.req.valid('query')), 200));
+
+  const csvRoute = get('/costs.csv', 'One grouping, for a spreadsheet', {
+    request: { query: Period.extend({ by: z.enum(GROUPINGS).default('day') }) },
+    responses: { 200: { description: 'The rows.', content: { 'text/csv': { schema: z.string() } } }, ...REFUSALS },
+  });
+  routes.openapi(csvRoute, async (c) => {
+    const { by, ...period } = c.req.valid('query');
+    return c.body(costsCsv(await costs(period), by), 200, { 'Content-Type': 'text/csv; charset=utf-8' });
+  });
+
+  const findingsRoute = get('/findings', 'The open findings of merged cards', {
+    request: { query: Seen },
+    responses: { 200: gives('The findings, the oldest first.', z.array(Finding)), ...REFUSALS },
+  });
+  routes.openapi(findingsRoute, async (c) => {
+    const { seen, project } = c.req.valid('query');
+    return c.json(await sharedFindings(seen, [project], () => listFindings(client, { project })), 200);
+  });
+
+  const ruleRoute = post('/findings/{id}/ruling', 'Close a finding, or file a card for it', {
+    request: { params: z.object({ id: z.string() }), body: takes(Ruling) },
+    responses: { 200: gives('The finding.', Finding), ...REFUSALS },
+  });
+  routes.openapi(ruleRoute, async (c) => {
+    const { by, ...ruling } = c.req.valid('json');
+    const ruled = await ruleOnFinding(client, c.req.valid('param').id, { ...ruling, by: senderOf(c, by) });
+    sharedFindings.forget();
+    feed.refresh();
+    return c.json(ruled, 200);
+  });
+
+  const receiptRoute = get('/cards/{key}/receipt', "A merged card's receipt", {
+    request: { params: Key, query: InProject },
+    responses: { 200: gives('The receipt.', Receipt), ...REFUSALS },
+  });
+  routes.openapi(receiptRoute, async (c) =>
+    c.json(await receiptOf(client, { ...c.req.valid('param'), ...c.req.valid('query') }), 200),
   );
 
-  routes.openapi(
+  const upkeepRoute = get(
+    '/upkeep',
+    "Routines, rules with their evidence, the first-pass rate by week, and the reviewers' calibration",
     {
-      method: 'get',
-      path: '/costs.csv',
-      summary: 'One grouping, for a spreadsheet',
-      request: { query: Period.extend({ by: z.enum(GROUPINGS).default('day') }) },
-      responses: { 200: { description: 'The rows.', content: { 'text/csv': { schema: z.string() } } }, ...REFUSALS },
-    },
-    async (c) => {
-      const { by, ...period } = c.req.valid('query');
-      return c.body(costsCsv(await costs(period), by), 200, { 'Content-Type': 'text/csv; charset=utf-8' });
+      request: { query: InProject },
+      responses: { 200: gives('All of that.', UpkeepView), ...REFUSALS },
     },
   );
+  routes.openapi(upkeepRoute, async (c) => c.json(await upkeepOf(client, c.req.valid('query').project), 200));
 
-  routes.openapi(
-    {
-      method: 'get',
-      path: '/findings',
-      summary: 'The open findings of merged cards',
-      request: { query: Seen },
-      responses: { 200: gives('The findings, the oldest first.', z.array(Finding)), ...REFUSALS },
+  const controlRoute = post('/routines/{name}', 'Pause, resume or run a routine', {
+    request: {
+      params: z.object({ name: z.string() }),
+      query: InProject,
+      body: takes(z.strictObject({ action: z.enum(ROUTINE_ACTIONS), by: By })),
     },
-    async (c) => {
-      const { seen, project } = c.req.valid('query');
-      return c.json(await sharedFindings(seen, [project], () => listFindings(client, { project })), 200);
-    },
-  );
-
-  routes.openapi(
-    {
-      method: 'post',
-      path: '/findings/{id}/ruling',
-      summary: 'Close a finding, or file a card for it',
-      request: { params: z.object({ id: z.string() }), body: takes(Ruling) },
-      responses: { 200: gives('The finding.', Finding), ...REFUSALS },
-    },
-    async (c) => {
-      const { by, ...ruling } = c.req.valid('json');
-      const ruled = await ruleOnFinding(client, c.req.valid('param').id, { ...ruling, by: senderOf(c, by) });
-      sharedFindings.forget();
-      feed.refresh();
-      return c.json(ruled, 200);
-    },
-  );
-
-  routes.openapi(
-    {
-      method: 'get',
-      path: '/cards/{key}/receipt',
-      summary: "A merged card's receipt",
-      request: { params: Key, query: InProject },
-      responses: { 200: gives('The receipt.', Receipt), ...REFUSALS },
-    },
-    async (c) => c.json(await receiptOf(client, { ...c.req.valid('param'), ...c.req.valid('query') }), 200),
-  );
+    responses: { 200: gives('The routine.', RoutineView), ...REFUSALS },
+  });
+  routes.openapi(controlRoute, async (c) => {
+    const { action, by } = c.req.valid('json');
+    const routine = { ...c.req.valid('param'), ...c.req.valid('query') };
+    return c.json(await controlRoutine(client, routine, action, senderOf(c, by).name), 200);
+  });
   return routes;
 }

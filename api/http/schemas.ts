@@ -137,3 +137,13 @@ export const gives = <Schema extends z.ZodType>(description: string, schema: Sch
   content: content(schema),
 });
 export const REFUSALS = { default: gives('The cause, and what to do.', Problem) };
+
+const route =
+  <Method extends 'get' | 'post'>(method: Method) =>
+  <Path extends string, Rest extends { responses: object }>(path: Path, summary: string, rest: Rest) => ({
+    method,
+    path,
+    summary,
+    ...rest,
+  });
+export const [get, post] = [route('get'), route('post')];

@@ -5,7 +5,7 @@ import { getRequestListener } from '@hono/node-server';
 import { messageOf, PermanentError } from '../../domain/faults.ts';
 import { type ApiParts, createApp } from './app.ts';
 import { Feed } from './feed.ts';
-import type { ApiSettings } from './settings.ts';
+import type { ApiSettings } from './routes.ts';
 
 /** How long requests under way have to finish. Streams never do, and are cut then. */
 const GRACE = 1000;

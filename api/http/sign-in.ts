@@ -3,10 +3,8 @@ import { LRUCache } from 'lru-cache';
 import * as z from 'zod';
 import { cookieName, proofOf } from './guards.ts';
 import { issuePass, LIFETIME, readPass } from './passes.ts';
-import { refuse } from './refusal.ts';
-import { newRoutes, type Routes } from './routes.ts';
+import { type ApiSettings, newRoutes, type Routes, refuse } from './routes.ts';
 import { gives, takes } from './schemas.ts';
-import type { ApiSettings } from './settings.ts';
 
 /** Trades a one-time link for a session. These routes are the board's own, so the OpenAPI document leaves them out. */
 export function signInRoutes({ token, publicUrl }: ApiSettings): Routes {

@@ -3,8 +3,7 @@ import * as z from 'zod';
 import { LIMITS } from '../../domain/limits.ts';
 import type { WebhookReceiver } from '../../domain/ports/webhook.ts';
 import type { JidokaClient } from '../client.ts';
-import { limitBody, refuse } from './refusal.ts';
-import { newRoutes, type Routes } from './routes.ts';
+import { limitBody, newRoutes, type Routes, refuse } from './routes.ts';
 import { gives, Problem, REFUSALS } from './schemas.ts';
 
 /** A vendor waits five seconds at the least, and Linear's `receive` may have used some of them. */

@@ -9,7 +9,7 @@ import { bullets, paragraphs } from '../../domain/text/markdown.ts';
 import { planReport } from '../../domain/text/plan.ts';
 import { type Ask, choicesFor } from '../../domain/work-item/ask.ts';
 import { hasEnded } from '../../domain/work-item/stage.ts';
-import { digestOf } from '../digest.ts';
+import { digestOf } from '../reports.ts';
 import { pageOfArtifact, pageOfList, pageOfText } from './pages.ts';
 import { CARD, type Caller, OFFSET, PROJECT, refusedWith, result, serving } from './results.ts';
 

@@ -1,10 +1,9 @@
 import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
 import * as z from 'zod';
-import { messageOf, UsageError } from '../../domain/faults.ts';
+import { messageOf, NotFoundError, UsageError } from '../../domain/faults.ts';
 import { printable } from '../../domain/text/inert.ts';
 import type { Sender } from '../../domain/work-item/reply.ts';
 import type { JidokaClient } from '../client.ts';
-import { NotFoundError } from '../faults.ts';
 
 export interface McpOptions {
   approve: boolean;

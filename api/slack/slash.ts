@@ -6,7 +6,7 @@ import { UsageError } from '../../domain/faults.ts';
 import { bullets, code, paragraphs } from '../../domain/text/markdown.ts';
 import { refusal } from '../../domain/text/refusals.ts';
 import { askTitle } from '../../domain/text/report.ts';
-import { digestOf } from '../digest.ts';
+import { digestOf } from '../reports.ts';
 import { apology, type Member, mayApprove, type SlackProject, senderOf, type Workspace } from './context.ts';
 
 const LINE = /^(\S*)\s*(?:(?:--|—)project[ =](\S+)\s*)?(.*)$/s;

@@ -1,12 +1,11 @@
 import { happenings } from '../../api/logs.ts';
-import { readTextFile } from '../../config/text-file.ts';
+import { readTextFile } from '../../config/load.ts';
 import { short } from '../../domain/card/work.ts';
 import { UsageError } from '../../domain/faults.ts';
 import { cardCommand } from '../../domain/text/commands.ts';
 import { paragraphs } from '../../domain/text/markdown.ts';
 import { planReport } from '../../domain/text/plan.ts';
-import { cardsText, cardText } from '../card-text.ts';
-import { happeningPrinter } from '../follow.ts';
+import { cardsText, cardText, happeningPrinter } from '../card-text.ts';
 import { type GlobalOptions, print, show } from '../output.ts';
 import { withClient } from '../session.ts';
 

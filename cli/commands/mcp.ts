@@ -3,7 +3,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import type { JidokaClient } from '../../api/client.ts';
 import { createMcpServer } from '../../api/mcp/server.ts';
-import { connectTo } from '../../workers/connect.ts';
+import { connectTo } from '../../workers/temporal/connection.ts';
 import type { GlobalOptions } from '../output.ts';
 import { clientOf, runningWiring, whoever } from '../session.ts';
 
@@ -13,7 +13,7 @@ export async function mcp(options: GlobalOptions): Promise<void> {
 
   /** An editor keeps this process for days, while the factory stops and starts. So each call connects anew. */
   async function connected<T>(job: (client: JidokaClient) => Promise<T>): Promise<T> {
-    const { gateway, close } = await connectTo(wiring);
+    const { gateway, close } = await connectTo(wiring.config);
     return job(clientOf(wiring, gateway)).finally(close);
   }
 

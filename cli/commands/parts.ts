@@ -1,14 +1,17 @@
 import { once } from 'node:events';
+import type { JidokaClient } from '../../api/client.ts';
 import type { LoadedConfig } from '../../config/load.ts';
-import { connectTo } from '../../workers/connect.ts';
 import type { Factory, Part } from '../../workers/factory.ts';
 import { logger } from '../../workers/logger.ts';
 import { type Wiring, wire } from '../../workers/projects.ts';
 import { type Source, watchConfig } from '../../workers/reload.ts';
+import { connectTo } from '../../workers/temporal/connection.ts';
 import type { Running } from '../../workers/worker.ts';
-import { type GlobalOptions, show } from '../output.ts';
-import { preflight } from '../preflight.ts';
-import { clientOf, wiringFor } from '../session.ts';
+import { askAtPrompt, atTerminal, attend } from '../attend.ts';
+import { headline } from '../card-text.ts';
+import { preflight } from '../doctor/repository-check.ts';
+import { complain, type GlobalOptions, show } from '../output.ts';
+import { clientOf, runningWiring, wiringFor } from '../session.ts';
 
 export async function up(options: GlobalOptions): Promise<void> {
   const [asked, source] = [askedToStop(), sourceOf(options)];
@@ -32,7 +35,7 @@ export async function worker(options: GlobalOptions & { role: Part }): Promise<v
 export async function serve(options: GlobalOptions): Promise<void> {
   const [asked, source] = [askedToStop(), sourceOf(options)];
   const wiring = await wiringFor(options);
-  const line = await connectTo(wiring);
+  const line = await connectTo(wiring.config);
   await serveUntil(asked, source, wiring, line, options).finally(line.close);
 }
 
@@ -86,4 +89,32 @@ export async function runUntil(done: Promise<unknown>, running: Running): Promis
   } finally {
     await running.stop();
   }
+}
+
+type RunOptions = GlobalOptions & { body?: string };
+
+/** Uses the factory that is running. Where none is, it runs one for as long as the card takes. */
+export async function run(title: string, options: RunOptions): Promise<void> {
+  const wiring = await runningWiring(options);
+  const line = await connectTo(wiring.config).catch(() => null);
+  try {
+    const client = line && clientOf(wiring, line.gateway);
+    if (client && (await client.hosts()).some(({ alive }) => alive)) return await carry(client, title, options);
+  } finally {
+    await line?.close();
+  }
+  const asked = askedToStop().then(() => {
+    process.exitCode = 1;
+  });
+  const factory = await startParts(wiring);
+  await runUntil(Promise.race([asked, carry(clientOf(wiring, factory.gateway), title, options)]), factory);
+  if (process.exitCode) complain('Jidoka has stopped. A card that has not ended goes on at the next `jidoka up`.');
+}
+
+async function carry(client: JidokaClient, title: string, options: RunOptions): Promise<void> {
+  const filed = await client.add({ title, body: options.body, project: options.project });
+  const attendant = atTerminal() && !options.json ? askAtPrompt : async () => null;
+  const card = await attend(client, filed, attendant, options.json);
+  if (card.stage !== 'done') process.exitCode = 1;
+  show(options, card, headline);
 }

@@ -1,6 +1,5 @@
 import type { JidokaClient } from '../../api/client.ts';
-import { NotFoundError } from '../../api/faults.ts';
-import { UsageError } from '../../domain/faults.ts';
+import { NotFoundError, UsageError } from '../../domain/faults.ts';
 import type { Pause } from '../../domain/policy.ts';
 import { bullets, paragraphs } from '../../domain/text/markdown.ts';
 import { type ControlAction, type Intent, type Outcome, refused } from '../../domain/work-item/reply.ts';

@@ -11,9 +11,10 @@ import { logger } from '../../workers/logger.ts';
 import { probe, unprobed } from '../../workers/probes.ts';
 import type { Project, Wiring } from '../../workers/projects.ts';
 import { containmentFor } from '../../workers/sandbox.ts';
-import { connectClient, ensureSearchAttributes, locateTemporal } from '../../workers/temporal/connection.ts';
-import { temporalSettings } from '../../workers/temporal/location.ts';
+import { connectTo } from '../../workers/temporal/connection.ts';
+import { locateTemporal } from '../../workers/temporal/location.ts';
 import { findTemporalProgram } from '../../workers/temporal/program.ts';
+import { ensureSearchAttributes } from '../../workers/temporal/search-attributes.ts';
 import { diagnoseGate } from './gate-check.ts';
 import { withLocalContext } from './local-context.ts';
 import { lookAtRepository } from './repository-check.ts';
@@ -65,14 +66,13 @@ async function diagnoseGit({ env }: LoadedConfig): Promise<Diagnosis[]> {
 
 async function diagnoseTemporal(config: LoadedConfig): Promise<Diagnosis[]> {
   const subject = 'Temporal';
-  const settings = temporalSettings(config);
-  const { embedded, address, namespace } = await locateTemporal(settings);
+  const { embedded, address, namespace } = await locateTemporal(config);
   if (embedded && !address) {
     const program = await findTemporalProgram({ env: config.env, progress: (line) => logger.info(line) });
     return [ok(subject, `\`jidoka up\` will run ${program}, with its data in ${config.stateDir}.`)];
   }
-  const { client, close } = await connectClient(settings);
-  const missing = await ensureSearchAttributes(client).finally(close);
+  const { gateway, close } = await connectTo(config);
+  const missing = await ensureSearchAttributes(gateway.client).finally(close);
   if (!missing) return [ok(subject, `Reached ${address}, namespace ${namespace}.`)];
   return [{ level: 'error', subject, text: 'Jidoka may not register its search attributes.', fix: missing.command }];
 }

@@ -6,8 +6,7 @@ import { maskedLog } from '../../activities/workspace/log.ts';
 import { mirrorsIn } from '../../adapters/local/git/mirror.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import { hashOf } from '../../domain/hash.ts';
-import { hostProject } from '../../workers/host-project.ts';
-import { machineIn } from '../../workers/machine.ts';
+import { hostProject, machineIn } from '../../workers/host-project.ts';
 import type { Project, Wiring } from '../../workers/projects.ts';
 import { lockFolder } from '../../workers/temporal/lock.ts';
 

@@ -4,10 +4,12 @@ import { join } from 'node:path';
 import { LFS_RULE } from '../../adapters/local/git/attributes.ts';
 import { findBase, hasBranches } from '../../adapters/local/git/remote.ts';
 import { fields, gitIn } from '../../adapters/local/git/run.ts';
-import { UsageError } from '../../domain/faults.ts';
+import type { LoadedConfig } from '../../config/load.ts';
+import { messageOf, PermanentError, UsageError } from '../../domain/faults.ts';
 import { CHARTER_FILE, type Charter, HOOKS_FILE, readCharter } from '../../domain/gate/charter.ts';
 import type { Surroundings } from '../../domain/ports/surroundings.ts';
-import type { Project } from '../../workers/projects.ts';
+import { logger } from '../../workers/logger.ts';
+import type { Project, Wiring } from '../../workers/projects.ts';
 
 export interface Looked {
   /** Null in an empty repository. */
@@ -56,4 +58,28 @@ export async function lookAtRepository(project: Project, { env }: Surroundings):
   } finally {
     await rm(cwd, { recursive: true, force: true });
   }
+}
+
+/**
+ * Refuses to start a project that has no gate. Any other trouble with a repository is only a warning: it may pass,
+ * and the other projects should run meanwhile. But `running` is never given up for a repository or base that is wrong.
+ */
+export async function preflight({ config, projects, mask }: Wiring, running?: LoadedConfig): Promise<void> {
+  await Promise.all(
+    projects.map(async (project) => {
+      const { repo, base, setupEnv } = project.options;
+      const unset = setupEnv.filter((name) => !config.env[name]);
+      if (unset.length > 0)
+        logger.warn(`projects.${project.name}: set-up needs ${unset.join(', ')}, which is not set.`);
+      const before = running?.projects[project.name];
+      const moved = running && (repo !== before?.repo || base !== before.base);
+      try {
+        (await lookAtRepository(project, config)).charter();
+      } catch (error) {
+        const message = `projects.${project.name}: ${mask(messageOf(error))}`;
+        if (error instanceof UsageError || (moved && error instanceof PermanentError)) throw new UsageError(message);
+        logger.warn(message);
+      }
+    }),
+  );
 }

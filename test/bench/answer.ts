@@ -24,7 +24,7 @@ export const answer: Measure = (quick) =>
     }
 
     installRuntime();
-    const { client, close } = await rig.temporal();
+    const { client } = rig.client.gateway;
     const connection = await NativeConnection.connect({ address: rig.factory.server?.address });
     const worker = await Worker.create({
       connection,
@@ -44,7 +44,7 @@ export const answer: Measure = (quick) =>
         ours.push(await untilStart(() => rig.client.reply({ key }, { kind: 'answer', text: 'Yes.' }, { by: BY })));
       }
     });
-    await Promise.all([connection.close(), close()]);
+    await connection.close();
 
     const [value, base] = [ours, bare].map((samples) => median(samples.slice(WARM_UP)));
     const measure = "From an answer to the agent's start";

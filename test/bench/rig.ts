@@ -6,7 +6,6 @@ import { fileURLToPath } from 'node:url';
 import type { JidokaClient } from '../../api/client.ts';
 import type { Config } from '../../config/schema.ts';
 import type { CardView } from '../../domain/schemas/card-view.ts';
-import { connectClient } from '../../workers/temporal/connection.ts';
 import { ActionMeter } from '../support/action-meter.ts';
 import { ProcessFactory } from '../support/process-factory.ts';
 import { git, Repository } from '../support/repository.ts';
@@ -82,8 +81,6 @@ export class Rig {
   timeCard(title: string) {
     return timed(async () => this.reach([(await this.client.add({ title })).key], isDone));
   }
-
-  temporal = () => connectClient({ options: this.factory.config.temporal ?? {}, stateDir: this.dir, env: {} });
 
   /** CPU seconds so far, with those of children that have ended. */
   cpu() {

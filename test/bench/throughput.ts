@@ -3,10 +3,9 @@ import { isDone, type Rig, withRig } from './rig.ts';
 import { byPart, figure, type Measure } from './rows.ts';
 
 async function historyOf(rig: Rig, key: string) {
-  const { client, close } = await rig.temporal();
+  const { client } = rig.client.gateway;
   const workflow = client.workflow.getHandle(ids.card(rig.client.gateway.factory, { project: 'shop', key }));
   const [{ events }, { historyLength, historySize = 0 }] = [await workflow.fetchHistory(), await workflow.describe()];
-  await close();
   const activities = events?.filter((event) => event.activityTaskScheduledEventAttributes).length;
   return `${activities} activities, ${historyLength} events and ${figure(historySize / 1024)} KB`;
 }

@@ -1,12 +1,11 @@
 // The two reference pages, made from the configuration's schema and from the commands. `npm run docs` writes them.
+
 import type { Command } from 'commander';
 import * as z from 'zod';
 import { createProgram } from '../../cli/program.ts';
-import { AGENTS, CODE_HOSTS, TRACKERS } from '../../config/kinds.ts';
-import { CHATS } from '../../config/operator.ts';
+import { AGENTS, ARTIFACT_STORES, CHATS, CODE_HOSTS, TRACKERS } from '../../config/kinds.ts';
 import { ProjectKeys } from '../../config/project.ts';
 import { ConfigOptions } from '../../config/schema.ts';
-import { ARTIFACT_STORES } from '../../config/storage.ts';
 
 type Schema = z.core.JSONSchema.JSONSchema;
 

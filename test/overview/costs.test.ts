@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import { costsCsv } from '../../api/costs-csv.ts';
-import { costsText } from '../../cli/commands/costs.ts';
+import { costsCsv } from '../../api/reports.ts';
+import { costsText } from '../../cli/commands/reports.ts';
 import { addUsd } from '../../domain/budget/usage.ts';
 import { costsOf, GROUPINGS } from '../../domain/reports/costs.ts';
 import { readSince } from '../../domain/reports/since.ts';

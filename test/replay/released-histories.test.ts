@@ -12,7 +12,7 @@ import { viewOf } from '../../domain/reports/views.ts';
 import { ruleOf, updateStatus } from '../../domain/work-item/rules.ts';
 import { restoreStep } from '../../domain/work-item/step.ts';
 import { installRuntime } from '../../workers/runtime.ts';
-import { workflowBundleFor } from '../../workers/temporal/worker-connection.ts';
+import { workflowBundleFor } from '../../workers/worker.ts';
 import { callKey, JOBS } from '../../workflows/checkpoints.ts';
 import { callsOf, decodeRun, valueIn } from '../../workflows/migrations/history.ts';
 import { itemIn, recover } from '../../workflows/migrations/recover.ts';

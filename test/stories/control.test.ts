@@ -2,7 +2,7 @@ import { existsSync, rmSync } from 'node:fs';
 import { defaultPayloadConverter, mapFromPayloads } from '@temporalio/common';
 import { expect, it, vi } from 'vitest';
 import { JidokaClient } from '../../api/client.ts';
-import { connectTo } from '../../workers/connect.ts';
+import { connectTo } from '../../workers/temporal/connection.ts';
 import { ids, SEARCH_ATTRIBUTES, toCard } from '../../workflows/messages.ts';
 import { ANA, story, until } from '../support/story.ts';
 
@@ -44,7 +44,7 @@ it('a reply is kept while no worker runs, and a card that was deleted meanwhile 
   const asks = [await s.asks(kept, 'merge'), await s.asks(deleted, 'merge')];
   await s.factory.stop();
 
-  const line = await connectTo(s.wiring);
+  const line = await connectTo(s.wiring.config);
   const client = new JidokaClient(line.gateway, s.wiring.projects, s.wiring.artifacts);
   const outcomes = await Promise.all(
     [kept, deleted].map((key) => client.reply({ key }, { kind: 'approve' }, { by: ANA })),

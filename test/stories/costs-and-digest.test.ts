@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { costsReport } from '../../api/costs.ts';
+import { costsReport } from '../../api/reports.ts';
 import { recordRef } from '../../domain/work-item/names.ts';
 import { RECORDS } from '../overview/records.ts';
 import { terminalOf } from '../overview/terminal.ts';

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { ensureSchedules } from '../../workers/schedules.ts';
+import { ensureKind } from '../../workers/schedules.ts';
 import { seen } from '../slack/blocks.ts';
 import { FakeSlack } from '../slack/fake.ts';
 import { Story, story, until } from '../support/story.ts';
@@ -37,7 +37,7 @@ it('the digest is posted to Slack once on a schedule that follows the configurat
   });
 
   const other = { name: 'shop', spec: {}, workflowType: 'digest', args: [], catchupWindow: 60_000 };
-  await ensureSchedules(s.factory.gateway.client, s.taskQueue, 'other', [other]);
+  await ensureKind(s.factory.gateway, 'other', [other]);
   s.options.project = { ...project, digest: undefined };
   await s.up(['control']);
   await expect(schedule().describe()).rejects.toThrow();

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { costsReport } from '../../api/costs.ts';
+import { costsReport } from '../../api/reports.ts';
 import { evaluate, learn, prepareEval } from '../../api/trials.ts';
 import { upkeepOf } from '../../api/upkeep.ts';
 import { type Play, PlayingAgent } from '../support/playing-agent.ts';

@@ -2,7 +2,7 @@ import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Connection, ScheduleClient, ScheduleNotFoundError } from '@temporalio/client';
 import { afterEach, expect, inject, test } from 'vitest';
-import { digestOf } from '../../api/digest.ts';
+import { digestOf } from '../../api/reports.ts';
 import { controlRoutine, listRoutines } from '../../api/routines.ts';
 import { upkeepStateOf } from '../../domain/upkeep/state.ts';
 import type { Play } from '../support/playing-agent.ts';

@@ -8,8 +8,8 @@ import { createProcesses } from '../../adapters/local/shell/processes.ts';
 import { JidokaClient } from '../../api/client.ts';
 import { checkConfig } from '../../config/load.ts';
 import type { Config } from '../../config/schema.ts';
-import { connectTo } from '../../workers/connect.ts';
 import { type Wiring, wire } from '../../workers/projects.ts';
+import { connectTo } from '../../workers/temporal/connection.ts';
 import { type EmbeddedServer, startEmbeddedServer } from '../../workers/temporal/embedded.ts';
 import { PlayingAgent } from './playing-agent.ts';
 import { until } from './story.ts';
@@ -101,7 +101,7 @@ export class ProcessFactory {
   /** A client in this process. */
   async connect() {
     const wiring = await wire(checkConfig(this.configOf('control'), join(this.dir, 'temporal.config.ts'), this.env));
-    const { gateway, close } = await connectTo(wiring);
+    const { gateway, close } = await connectTo(wiring.config);
     this.lines.push(close);
     this.wiring = wiring;
     return new JidokaClient(gateway, wiring.projects, wiring.artifacts);

@@ -1,9 +1,11 @@
 import { createCipheriv, createDecipheriv, createHash, randomBytes } from 'node:crypto';
-import type { Payload, PayloadCodec } from '@temporalio/common';
+import { extname } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import type { DataConverter, Payload, PayloadCodec } from '@temporalio/common';
 import proto from '@temporalio/proto';
 import * as z from 'zod';
+import type { LoadedConfig } from '../../config/load.ts';
 import { messageOf, PermanentError, UsageError } from '../../domain/faults.ts';
-import type { TemporalSettings } from './location.ts';
 
 const { Payload: PayloadMessage } = proto.temporal.api.common.v1;
 const CIPHER = 'aes-256-gcm';
@@ -16,8 +18,8 @@ const idOf = (key: Buffer) => createHash('sha256').update(key).digest('hex').sli
 const header = (payload: Payload, name: string) => Buffer.from(payload.metadata?.[name] ?? []).toString();
 
 /** Null when encryption is off. Payloads from before it was turned on are read as they are. */
-export function codecFor({ options, env }: Pick<TemporalSettings, 'options' | 'env'>): PayloadCodec | null {
-  const variable = options.encryptionKeyEnv;
+export function codecFor({ temporal, env }: LoadedConfig): PayloadCodec | null {
+  const variable = temporal.encryptionKeyEnv;
   if (!variable) return null;
   const [newest, ...older] = readKeys(variable, env[variable] ?? '');
   const keys = new Map([newest, ...older].map((key) => [idOf(key), key]));
@@ -96,4 +98,12 @@ export async function answerCodecRequest(
   } catch (error) {
     return { status: 400, body: { error: messageOf(error) } };
   }
+}
+
+/** The workflow bundle needs this as its `failureConverterPath` too. */
+const failureConverterPath = fileURLToPath(new URL(`./failure-converter${extname(import.meta.url)}`, import.meta.url));
+
+export function dataConverterFor(settings: LoadedConfig): DataConverter {
+  const codec = codecFor(settings);
+  return codec ? { payloadCodecs: [codec], failureConverterPath } : {};
 }

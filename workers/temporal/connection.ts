@@ -6,28 +6,28 @@ import {
   isGrpcServiceError,
   makeGrpcRetryInterceptor,
 } from '@temporalio/client';
-import { dataConverterFor } from './data-converter.ts';
-import { locateTemporal, reach, type TemporalLocation, type TemporalSettings } from './location.ts';
-
-export { locateTemporal, type TemporalLocation, type TemporalSettings } from './location.ts';
-export { ensureSearchAttributes } from './search-attributes.ts';
+import type { LoadedConfig } from '../../config/load.ts';
+import { TemporalGateway } from '../../workflows/gateway.ts';
+import { dataConverterFor } from './codec.ts';
+import { locateTemporal, reach, type TemporalLocation } from './location.ts';
 
 const CONNECT_TIMEOUT = 3000;
 
-export interface ClientConnection {
-  client: Client;
+export interface FactoryConnection {
+  gateway: TemporalGateway;
   uiUrl: string | null;
   close(): Promise<void>;
 }
 
 /** Short commands load this file, so it must not import @temporalio/worker. */
-export async function connectClient(settings: TemporalSettings): Promise<ClientConnection> {
+export async function connectTo(settings: LoadedConfig): Promise<FactoryConnection> {
   const location = await locateTemporal(settings);
   const dataConverter = dataConverterFor(settings);
   const retries = stoppableRetries();
   const connection = await reach(location, (address) => connect(address, location, retries));
+  const client = new Client({ connection, namespace: location.namespace, dataConverter });
   return {
-    client: new Client({ connection, namespace: location.namespace, dataConverter }),
+    gateway: new TemporalGateway(client, settings.temporal.taskQueue),
     uiUrl: location.uiUrl,
     close: () => retries.stop().then(() => connection.close()),
   };

@@ -1,23 +1,12 @@
 import type { ClientConnectConfig } from '@temporalio/envconfig';
 import { isRunning } from '../../adapters/local/shell/process-table.ts';
 import type { LoadedConfig } from '../../config/load.ts';
-import type { TemporalOptions } from '../../config/temporal.ts';
 import { messageOf, PermanentError, UsageError } from '../../domain/faults.ts';
 import type { Surroundings } from '../../domain/ports/surroundings.ts';
 import { addressesOf, readRecord } from './embedded-record.ts';
 
 /** The variables that speak of a server. Others, such as TEMPORAL_CLI_PATH, do not. */
 const SERVER_SETTING = /^TEMPORAL_(ADDRESS|NAMESPACE|API_KEY|PROFILE|CONFIG_FILE|TLS|TLS_.+|GRPC_META_.+)$/;
-
-export interface TemporalSettings {
-  options: Partial<TemporalOptions>;
-  stateDir: string;
-  env: Surroundings['env'];
-}
-
-export function temporalSettings({ temporal, stateDir, env }: LoadedConfig): TemporalSettings {
-  return { options: temporal, stateDir, env };
-}
 
 export interface TemporalLocation {
   /** No other server is named, so `jidoka up` runs one. */
@@ -32,7 +21,7 @@ export interface TemporalLocation {
 export const isTemporalCloud = (address: string) => /\.(tmprl\.cloud|api\.temporal\.io)(:\d+)?$/i.test(address);
 
 /** The configuration's server, else that of the TEMPORAL_* settings, else the state folder's own. Connects to none. */
-export async function locateTemporal({ options, stateDir, env }: TemporalSettings): Promise<TemporalLocation> {
+export async function locateTemporal({ temporal: options, stateDir, env }: LoadedConfig): Promise<TemporalLocation> {
   const standard = await readStandardSettings(env);
   const { address: standardAddress, ...credentials } = standard.connectionOptions;
   const address = options.address ?? standardAddress;

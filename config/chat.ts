@@ -1,11 +1,6 @@
 import * as z from 'zod';
-import { SlackOptions } from '../adapters/chat/slack/options.ts';
 import type { Chat } from '../domain/ports/chat.ts';
-import { choiceOf, type Kind } from './kinds.ts';
-
-export const CHATS = [
-  { options: SlackOptions, load: async () => (await import('../adapters/chat/slack/chat.ts')).createSlackChat },
-] satisfies Kind<Chat>[];
+import { CHATS, choiceOf } from './kinds.ts';
 
 const WEEKDAYS = ['monday', 'tuesday', 'wednesday', 'thursday', 'friday'] as const;
 
@@ -18,15 +13,6 @@ export const TimeZone = z.string().transform((timeZone, { issues }) => {
   issues.push({ code: 'custom', input: timeZone, message: 'expected a time zone, such as "Europe/Lisbon"' });
   return z.NEVER;
 });
-
-/** Keys at the top of the configuration. */
-export const operatorKeys = {
-  mcp: z
-    .strictObject({
-      approve: z.boolean().default(false).describe("Whether a person's agent may approve through MCP."),
-    })
-    .prefault({}),
-};
 
 /** Keys of a project. */
 export const chatKeys = {

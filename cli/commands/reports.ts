@@ -1,11 +1,11 @@
-import { costsReport } from '../../api/costs.ts';
-import { costsCsv } from '../../api/costs-csv.ts';
+import { costsCsv, costsReport, digestOf, recapOf } from '../../api/reports.ts';
 import { dollars } from '../../domain/budget/usage.ts';
 import { UsageError } from '../../domain/faults.ts';
 import { clip } from '../../domain/limits.ts';
 import type { CostRow, Costs, Grouping } from '../../domain/reports/costs.ts';
 import { readSince } from '../../domain/reports/since.ts';
 import { flowFacts } from '../../domain/text/costs.ts';
+import { digestText, recapText } from '../../domain/text/digest.ts';
 import { oneLine, paragraphs } from '../../domain/text/markdown.ts';
 import { type GlobalOptions, show, write } from '../output.ts';
 import { withClient } from '../session.ts';
@@ -44,5 +44,15 @@ export function costsText(report: Costs, by: Grouping): string {
   return paragraphs(
     table([heading, ...[...groups[by], { name: 'all', ...total }].map(cells)]),
     table(flowFacts(report)),
+  );
+}
+
+export function digest(options: GlobalOptions & { since?: string }): Promise<void> {
+  const { project } = options;
+  const since = options.since === undefined ? null : readSince(options.since, Date.now());
+  return withClient(options, async (client) =>
+    since === null
+      ? show(options, await digestOf(client, { project }), digestText)
+      : show(options, await recapOf(client, { project, since }), recapText),
   );
 }

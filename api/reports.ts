@@ -1,0 +1,44 @@
+import { stringify } from 'csv-stringify/sync';
+import { type Costs, costsOf, type Grouping } from '../domain/reports/costs.ts';
+import { type Digest, digestFrom, type Recap, recapFrom } from '../domain/reports/digest.ts';
+import { printable } from '../domain/text/inert.ts';
+import { oneLine } from '../domain/text/markdown.ts';
+import type { JidokaClient } from './client.ts';
+import { type RecordOptions, recordsAndTrials } from './records.ts';
+
+export interface CostsOptions extends RecordOptions {
+  /** Milliseconds since the epoch. By default, every record counts. */
+  since?: number;
+}
+
+/** What the turns cost, in every grouping, and how smoothly the cards went through. */
+export async function costsReport(client: JidokaClient, options: CostsOptions = {}): Promise<Costs> {
+  const [records, trials] = await recordsAndTrials(client, options);
+  return costsOf(records, { since: options.since, now: Date.now() }, trials);
+}
+
+/** What needs a person, and what is going on. It reads only memos, so it needs no worker. */
+export async function digestOf(client: JidokaClient, { project, cards }: RecordOptions = {}): Promise<Digest> {
+  const [all, projects, hosts] = await Promise.all([cards ?? client.cards(), client.projects(project), client.hosts()]);
+  return digestFrom({ cards: all, projects, hosts }, Date.now());
+}
+
+/** What has happened since a moment, from the cards' records. */
+export async function recapOf(client: JidokaClient, options: RecordOptions & { since: number }): Promise<Recap> {
+  const [records, trials] = await recordsAndTrials(client, options);
+  return recapFrom(records, options.since, Date.now(), trials);
+}
+
+const FIGURES = ['turns', 'reportedUsd', 'estimatedUsd', 'totalUsd', 'failedUsd'];
+
+/** One grouping for a spreadsheet. No cell becomes a formula. */
+export function costsCsv({ groups }: Costs, by: Grouping): string {
+  return stringify(groups[by], {
+    header: true,
+    columns: [{ key: 'name', header: by }, ...(by === 'card' ? ['project', 'title'] : []), ...FIGURES],
+    // A spreadsheet skips leading space before it looks for a formula, and some split cells at a semicolon.
+    cast: { string: (text) => oneLine(printable(text)) },
+    quoted_match: /;/,
+    escape_formulas: true,
+  });
+}
