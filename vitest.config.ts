@@ -4,6 +4,8 @@ import { defineConfig } from 'vitest/config';
 const shared = { testTimeout: 120_000, hookTimeout: 180_000, isolate: false, unstubEnvs: true };
 /** These spy on Node's own modules, which works only in a process that has not loaded the adapter before. */
 const SPYING = ['test/files/reading.test.ts', 'test/files/writing.test.ts'];
+/** These need no server, no build and no other program. */
+const RULES = ['test/{rules,overview}/**/*.test.ts', 'test/queue/{fleet,names,queue}.test.ts'];
 const STORIES = ['test/stories/**/*.test.ts'];
 const onTemporal = {
   globalSetup: 'test/support/temporal-server.ts',
@@ -16,7 +18,10 @@ export default defineConfig({
     maxWorkers: 3,
     maxConcurrency: 3,
     projects: [
-      { test: { ...shared, name: 'parts', include: ['test/**/*.test.ts'], exclude: [...STORIES, ...SPYING] } },
+      { test: { ...shared, name: 'rules', include: RULES } },
+      {
+        test: { ...shared, name: 'parts', include: ['test/**/*.test.ts'], exclude: [...RULES, ...STORIES, ...SPYING] },
+      },
       { test: { ...shared, name: 'spying', include: SPYING, isolate: true } },
       { test: { ...shared, name: 'stories', include: STORIES, ...onTemporal } },
     ],

@@ -1,10 +1,18 @@
 import { stringify } from 'csv-stringify/sync';
 import { type Costs, costsOf, type Grouping } from '../domain/reports/costs.ts';
 import { type Digest, digestFrom, type Recap, recapFrom } from '../domain/reports/digest.ts';
+import { firstPassByWeek } from '../domain/reports/flow.ts';
+import type { UpkeepView } from '../domain/schemas/upkeep-view.ts';
 import { printable } from '../domain/text/inert.ts';
 import { oneLine } from '../domain/text/markdown.ts';
+import { calibrate } from '../domain/upkeep/calibration.ts';
+import { upkeepStateOf } from '../domain/upkeep/state.ts';
+import { standingOf } from '../domain/upkeep/studies.ts';
+import { comparisonText } from '../domain/upkeep/trials.ts';
 import type { JidokaClient } from './client.ts';
-import { type RecordOptions, recordsAndTrials } from './records.ts';
+import { listFindings } from './findings.ts';
+import { allRecords, type RecordOptions, recordsAndTrials } from './records.ts';
+import { listRoutines } from './routines.ts';
 
 export interface CostsOptions extends RecordOptions {
   /** Milliseconds since the epoch. By default, every record counts. */
@@ -41,4 +49,29 @@ export function costsCsv({ groups }: Costs, by: Grouping): string {
     quoted_match: /;/,
     escape_formulas: true,
   });
+}
+
+/** Routines, rules with their evidence, the first-pass rate over time, and how far reviewers agree with people. */
+export async function upkeepOf(client: JidokaClient, only?: string): Promise<UpkeepView> {
+  const [routines, records, findings] = await Promise.all([
+    listRoutines(client, only),
+    allRecords(client, only),
+    listFindings(client, { project: only, all: true }),
+  ]);
+  const lessons = client.chosen(only).map(async ({ name: project }) => {
+    const own = records.filter((card) => card.project === project);
+    return standingOf(await upkeepStateOf(client.artifacts, project).lessons.read(), own).map(
+      ({ comparison, at: _, ...lesson }) => ({
+        ...lesson,
+        project,
+        evidence: comparison && comparisonText(comparison),
+      }),
+    );
+  });
+  return {
+    routines,
+    lessons: (await Promise.all(lessons)).flat(),
+    weeks: firstPassByWeek(records),
+    ...calibrate(records, findings),
+  };
 }

@@ -5,7 +5,7 @@ import { GROUPINGS } from '../domain/reports/costs.ts';
 // Each command loads its own code only when it runs, so that a short one starts quickly.
 const cards = () => import('./commands/cards.ts');
 const demo = () => import('./demo/demo.ts');
-const doctor = () => import('./commands/doctor.ts');
+const doctor = () => import('./doctor/doctor.ts');
 const findings = () => import('./commands/findings.ts');
 const hosts = () => import('./commands/hosts.ts');
 const init = () => import('./commands/init.ts');

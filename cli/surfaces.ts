@@ -1,7 +1,6 @@
 import type { JidokaClient } from '../api/client.ts';
-import type { ApiParts } from '../api/http/app.ts';
 import { signInLink } from '../api/http/passes.ts';
-import { type ApiServer, startApi } from '../api/http/server.ts';
+import { type ApiParts, type ApiServer, startApi } from '../api/http/server.ts';
 import { ensureToken, recordAddress } from '../api/http/token.ts';
 import { mcpHandler } from '../api/mcp/http.ts';
 import { createSlackBots } from '../api/slack/bot.ts';

@@ -1,3 +1,5 @@
+import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import type { HostProject, RoleAgent } from '../activities/workspace/host.ts';
 import { AGENTS, build } from '../config/kinds.ts';
 import type { LoadedConfig } from '../config/load.ts';
@@ -6,6 +8,8 @@ import { type AgentChoice, choiceFor, nameOf, seatsOf } from '../config/roles.ts
 import { PermanentError } from '../domain/faults.ts';
 import { hashOf } from '../domain/hash.ts';
 import type { Agent, AgentProgram } from '../domain/ports/agent.ts';
+import type { Diagnosis } from '../domain/ports/diagnosis.ts';
+import type { Sandbox } from '../domain/ports/sandbox.ts';
 import { ROLES, type Role } from '../domain/turn/roles.ts';
 import { candidateName } from '../domain/upkeep/inputs.ts';
 
@@ -60,4 +64,29 @@ export function accountFor(options: ProjectOptions, role: Role, name?: string | 
   if ('apiKeyEnv' in chosen) return hashOf([chosen.apiKeyEnv, chosen.baseUrl], 12);
   const [firstUse] = [...choicesOf(options)].find(([, other]) => 'port' in other && other.port === chosen.port) ?? [];
   return `own, ${firstUse}`;
+}
+
+/** The file that says that this version of the program has passed `jidoka doctor --probe` on this machine. */
+const markOf = (stateDir: string, { name }: AgentProgram): string => join(stateDir, 'probes', encodeURIComponent(name));
+
+/** A warning for each program that has not. */
+export function unprobed(stateDir: string, programs: AgentProgram[]): Diagnosis[] {
+  return programs
+    .filter((program) => !existsSync(markOf(stateDir, program)))
+    .map(({ name }) => ({
+      level: 'warning',
+      subject: 'probe',
+      text: `${name} has not passed a probe on this machine.`,
+      fix: 'Run `jidoka doctor --probe`.',
+    }));
+}
+
+/** A failure takes an earlier pass back. */
+export async function probe(stateDir: string, program: AgentProgram, sandbox?: Sandbox): Promise<Diagnosis[]> {
+  const found = await program.probe(sandbox);
+  const mark = markOf(stateDir, program);
+  mkdirSync(dirname(mark), { recursive: true, mode: 0o700 });
+  if (found.some(({ level }) => level === 'error')) rmSync(mark, { force: true });
+  else writeFileSync(mark, `${new Date().toISOString()}\n`);
+  return found;
 }

@@ -61,11 +61,11 @@ async function activitiesFor(
 
 async function configure(wiring: Wiring, gateway: TemporalGateway): Promise<void> {
   const branches = wiring.projects.map(({ options }) => options);
-  const policies = wiring.projects.map(async (project) => {
+  const configured = wiring.projects.map(async (project) => {
     const landing = await sharedQueueName(project.options, branches, () => defaultBranch(wiring, project));
-    return [project.name, { ...project.policy, landing }] as const;
+    await gateway.configure(project.name, { ...project.policy, landing });
   });
-  await Promise.all((await Promise.all(policies)).map(([name, policy]) => gateway.configure(name, policy)));
+  await Promise.all(configured);
   await ensureSchedules(wiring, gateway);
 }
 

@@ -8,7 +8,8 @@ import type { TemporalGateway } from '../workflows/gateway.ts';
 import { logger } from './logger.ts';
 import type { Wiring } from './projects.ts';
 
-const SWEEP_EVERY = 10 * 60_000;
+const SWEEP_INTERVALS = 30;
+const LONGEST_REST = 10 * 60_000;
 
 /** Tells the fleet that the host lives and how full it is, and sweeps now and then. */
 export class Presence {
@@ -39,16 +40,8 @@ export class Presence {
   async start(): Promise<void> {
     await this.gateway.join(await this.report(this.interval));
     this.draining = (await this.gateway.hosts()).some(({ id, draining }) => id === this.id && draining);
-    this.reporting = this.repeat(
-      'report to the fleet',
-      () => this.interval,
-      () => this.tell(),
-    );
-    this.repeat(
-      'sweep',
-      () => Math.min(SWEEP_EVERY, this.interval * 30),
-      () => sweep(this.host, this.id),
-    );
+    this.reporting = this.repeat('report to the fleet', 1, () => this.tell());
+    this.repeat('sweep', SWEEP_INTERVALS, () => sweep(this.host, this.id));
   }
 
   async stop(): Promise<void> {
@@ -81,11 +74,11 @@ export class Presence {
     }
   }
 
-  private async repeat(what: string, every: () => number, job: () => Promise<void>): Promise<void> {
+  private async repeat(what: string, intervals: number, job: () => Promise<void>): Promise<void> {
     const { signal } = this.stopped;
     while (!signal.aborted) {
       await job().catch((error) => signal.aborted || logger.debug(`The host could not ${what}: ${messageOf(error)}`));
-      await sleep(every(), null, { signal }).catch(() => {});
+      await sleep(Math.min(intervals * this.interval, LONGEST_REST), null, { signal }).catch(() => {});
     }
   }
 

@@ -30,9 +30,7 @@ interface Wanted {
   timeout?: number;
 }
 
-const ifGone = (error: unknown): void => {
-  if (!(error instanceof ScheduleNotFoundError)) throw error;
-};
+const ifGone = (error: unknown): unknown => error instanceof ScheduleNotFoundError || Promise.reject(error);
 
 /**
  * Makes these schedules exist on a factory's task queue, and no others of this kind. Any number of workers may call
@@ -146,14 +144,10 @@ export async function ensureSchedules(wiring: Wiring, gateway: TemporalGateway):
   );
   const watchdogs = projects.flatMap(({ name: project, options: { watchdog }, policy }): Wanted[] => {
     if (!watchdog) return [];
-    const run = {
-      workflowType: 'watchdog',
-      args: [{ project, policy } satisfies UpkeepInput],
-      catchupWindow: WATCHDOG_CATCH_UP,
-    };
-    return [
-      { name: project, key: `projects.${project}.watchdog`, spec: { intervals: [{ every: watchdog.every }] }, ...run },
-    ];
+    const args = [{ project, policy } satisfies UpkeepInput];
+    const run = { workflowType: 'watchdog', args, catchupWindow: WATCHDOG_CATCH_UP };
+    const spec = { intervals: [{ every: watchdog.every }] };
+    return [{ name: project, key: `projects.${project}.watchdog`, spec, ...run }];
   });
   const kinds = { routine: routines, watchdog: watchdogs, digest: await digestsOf(wiring) };
   await Promise.all(Object.entries(kinds).map(([kind, wanted]) => ensureKind(gateway, kind, wanted)));

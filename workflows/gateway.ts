@@ -304,7 +304,7 @@ async function memoIn<T>(handle: WorkflowHandle): Promise<Partial<T>> {
 }
 
 /** Null when the workflow does not exist or has closed. */
-function ifThere<T>(call: Promise<T>): Promise<T | null> {
+export function ifThere<T>(call: Promise<T>): Promise<T | null> {
   return call.catch((error: unknown) => {
     if (error instanceof WorkflowNotFoundError) return null;
     throw error;

@@ -6,7 +6,7 @@ import { STAGES } from '../../domain/work-item/stage.ts';
 import type { JidokaClient } from '../client.ts';
 import type { Feed } from './feed.ts';
 import { senderOf } from './guards.ts';
-import { newRoutes, type Routes, refuse, sharedReads } from './routes.ts';
+import { type Routes, refuse, sharedReads } from './routes.ts';
 import * as shape from './schemas.ts';
 import { get, gives, post, REFUSALS, takes } from './schemas.ts';
 
@@ -18,8 +18,7 @@ function checkSize(what: string, text: string, limit: number): void {
   if (tooLong) refuse(413, tooLong);
 }
 
-export function cardRoutes(client: JidokaClient, feed: Feed): Routes {
-  const routes = newRoutes();
+export function addCardRoutes(routes: Routes, client: JidokaClient, feed: Feed): void {
   const sharedDetails = sharedReads<CardRecord>();
   const sharedDiff = sharedReads<string>();
 
@@ -122,5 +121,4 @@ export function cardRoutes(client: JidokaClient, feed: Feed): Routes {
     feed.refresh();
     return c.json(outcome, STATUS[outcome.status]);
   });
-  return routes;
 }

@@ -2,7 +2,7 @@ import { streamSSE } from 'hono/streaming';
 import * as z from 'zod';
 import type { JidokaClient } from '../client.ts';
 import type { Feed } from './feed.ts';
-import { newRoutes, type Routes } from './routes.ts';
+import type { Routes } from './routes.ts';
 import * as shape from './schemas.ts';
 import { get, gives, post, REFUSALS, takes } from './schemas.ts';
 
@@ -10,9 +10,7 @@ import { get, gives, post, REFUSALS, takes } from './schemas.ts';
 const KEEP_ALIVE = 15_000;
 const AFTER = z.object({ after: z.string().max(100).optional().describe('The last `cursor`.') });
 
-export function factoryRoutes(client: JidokaClient, feed: Feed): Routes {
-  const routes = newRoutes();
-
+export function addFactoryRoutes(routes: Routes, client: JidokaClient, feed: Feed): void {
   const projectsRoute = get('/projects', 'Each project with its budget and its merge queue', {
     responses: { 200: gives('The projects.', z.array(shape.Project)), ...REFUSALS },
   });
@@ -66,5 +64,4 @@ export function factoryRoutes(client: JidokaClient, feed: Feed): Routes {
       }
     });
   });
-  return routes;
 }

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import type { Artifacts } from '../../domain/ports/artifacts.ts';
 import { logRef } from '../../domain/work-item/names.ts';
 import { logPage } from '../logs.ts';
-import { newRoutes, type Routes, refuse } from './routes.ts';
+import { type Routes, refuse } from './routes.ts';
 import { get, gives, Key, LogPage, REFUSALS } from './schemas.ts';
 
 const LARGEST_PAGE = 1024 * 1024;
@@ -21,9 +21,7 @@ function checkOwner(key: string, { project, ref }: z.infer<typeof OneLog>): void
   if (!runId || ref !== logRef({ project, key }, runId, step)) noSuchLog(key);
 }
 
-export function logRoutes(artifacts: Artifacts): Routes {
-  const routes = newRoutes();
-
+export function addLogRoutes(routes: Routes, artifacts: Artifacts): void {
   const pageRoute = get('/cards/{key}/log', "A page of one step's log or transcript", {
     request: {
       params: Key,
@@ -57,5 +55,4 @@ export function logRoutes(artifacts: Artifacts): Routes {
       }
     });
   });
-  return routes;
 }

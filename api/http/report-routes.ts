@@ -7,12 +7,11 @@ import { RoutineView, UpkeepView } from '../../domain/schemas/upkeep-view.ts';
 import type { JidokaClient } from '../client.ts';
 import { listFindings, ruleOnFinding } from '../findings.ts';
 import { receiptOf } from '../receipts.ts';
-import { costsCsv, costsReport } from '../reports.ts';
+import { costsCsv, costsReport, upkeepOf } from '../reports.ts';
 import { controlRoutine, ROUTINE_ACTIONS } from '../routines.ts';
-import { upkeepOf } from '../upkeep.ts';
 import type { Feed } from './feed.ts';
 import { senderOf } from './guards.ts';
-import { newRoutes, type Routes, sharedReads } from './routes.ts';
+import { type Routes, sharedReads } from './routes.ts';
 import { By, get, gives, InProject, Key, post, REFUSALS, Seen, takes } from './schemas.ts';
 
 const usd = z.number();
@@ -36,8 +35,7 @@ const Receipt = z.object({
 });
 
 /** Costs, findings, receipts and upkeep: what is read from the cards' records. */
-export function reportRoutes(client: JidokaClient, feed: Feed): Routes {
-  const routes = newRoutes();
+export function addReportRoutes(routes: Routes, client: JidokaClient, feed: Feed): void {
   const sharedCosts = sharedReads<Costs>();
   const sharedFindings = sharedReads<MergedFinding[]>();
 
@@ -115,5 +113,4 @@ export function reportRoutes(client: JidokaClient, feed: Feed): Routes {
     const routine = { ...c.req.valid('param'), ...c.req.valid('query') };
     return c.json(await controlRoutine(client, routine, action, senderOf(c, by).name), 200);
   });
-  return routes;
 }

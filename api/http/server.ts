@@ -1,11 +1,96 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { createRequire } from 'node:module';
 import { type AddressInfo, isIPv6 } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { getRequestListener } from '@hono/node-server';
+import { secureHeaders } from 'hono/secure-headers';
 import { messageOf, PermanentError } from '../../domain/faults.ts';
-import { type ApiParts, createApp } from './app.ts';
+import type { JidokaClient } from '../client.ts';
+import { boardRoutes } from './board-routes.ts';
+import { addCardRoutes } from './card-routes.ts';
+import { type Codec, codecRoutes } from './codec-routes.ts';
+import { addFactoryRoutes } from './factory-routes.ts';
 import { Feed } from './feed.ts';
-import type { ApiSettings } from './routes.ts';
+import { authenticate, checkHost, checkOrigin } from './guards.ts';
+import { addLogRoutes } from './log-routes.ts';
+import { addReportRoutes } from './report-routes.ts';
+import { type ApiSettings, limitBody, newRoutes, type Routes, statusOf } from './routes.ts';
+import { signInRoutes } from './sign-in.ts';
+import { type WebhookProject, webhookRoutes } from './webhooks.ts';
+
+/** Room for the longest card, even where JSON spells each of its bytes in six. */
+const LARGEST_REQUEST = 2 * 1024 * 1024;
+const READY_WITHIN = 3000;
+
+const NOTHING_FOREIGN = {
+  defaultSrc: ["'none'"],
+  scriptSrc: ["'self'"],
+  styleSrc: ["'self'"],
+  imgSrc: ["'self'"],
+  connectSrc: ["'self'"],
+  baseUri: ["'none'"],
+  formAction: ["'none'"],
+  frameAncestors: ["'none'"],
+};
+
+export interface ApiParts {
+  client: JidokaClient;
+  projects(): WebhookProject[];
+  /** Null while payloads are not encrypted. */
+  codec: Codec | null;
+  slack(request: Request): Promise<Response>;
+  mcp(request: Request, user?: string): Promise<Response>;
+  /** Takes secrets out of an error's text. */
+  mask(text: string): string;
+}
+
+/** Order matters here: each guard covers all that is added after it. */
+function createApp(parts: ApiParts, feed: Feed, settings: ApiSettings): Routes {
+  const { client, projects, codec, mask } = parts;
+  const app = newRoutes();
+  app.onError((error, c) => {
+    const [status, message] = [statusOf(error), mask(messageOf(error))];
+    if (status >= 500) settings.warn(`${c.req.method} ${c.req.path} failed: ${message}`);
+    return c.json({ error: message }, status);
+  });
+  app.notFound((c) => c.json({ error: `There is no ${c.req.method} ${c.req.path}. See /api/openapi.json.` }, 404));
+  app.use(secureHeaders({ contentSecurityPolicy: NOTHING_FOREIGN, strictTransportSecurity: false }));
+
+  app.get('/healthz', (c) => c.json({ ok: true }));
+  app.get('/readyz', async (c) => {
+    const answers = client.hosts().then(Boolean, () => false);
+    const ok = await Promise.race([answers, sleep(READY_WITHIN, false, { ref: false })]);
+    return ok ? c.json({ ok }) : c.json({ ok, error: 'Temporal does not answer.' }, 503);
+  });
+  app.post('/webhooks/slack', (c) => parts.slack(c.req.raw));
+  app.route('/', webhookRoutes(client, projects, settings.warn));
+
+  app.use(checkHost(settings));
+  if (codec) app.route('/codec', codecRoutes(codec, settings));
+
+  const limited = limitBody('The request', LARGEST_REQUEST);
+  app.all('/mcp', checkOrigin(settings), authenticate(settings), limited, (c) =>
+    parts.mcp(c.req.raw, c.get('caller').name ?? undefined),
+  );
+
+  app.use('/api/*', checkOrigin(settings), limited, (c, next) => {
+    c.header('Cache-Control', 'no-store');
+    return next();
+  });
+  app.route('/api', signInRoutes(settings));
+  app.use('/api/*', authenticate(settings));
+  const api = newRoutes();
+  for (const add of [addCardRoutes, addFactoryRoutes, addReportRoutes]) add(api, client, feed);
+  addLogRoutes(api, client.artifacts);
+  app.route('/api', api);
+  app.route('/', boardRoutes(client.gateway.factory, settings));
+
+  const { version } = createRequire(import.meta.url)('jidoka/package.json');
+  app.openAPIRegistry.registerComponent('securitySchemes', 'token', { type: 'http', scheme: 'bearer' });
+  app.doc31('/api/openapi.json', { openapi: '3.1.0', info: { title: 'Jidoka', version }, security: [{ token: [] }] });
+  return app;
+}
 
 /** How long requests under way have to finish. Streams never do, and are cut then. */
 const GRACE = 1000;

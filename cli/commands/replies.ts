@@ -10,14 +10,10 @@ type Options = GlobalOptions & { ask?: string };
 
 /** One key that is unknown or refuses does not stop the others. */
 async function send(keys: string[], intent: Intent, options: Options): Promise<void> {
+  const unknown = (error: unknown) => (error instanceof NotFoundError ? refused(error.message) : Promise.reject(error));
   const sendOne = async (client: JidokaClient, key: string): Promise<Outcome & { key: string }> => {
     const sent = client.reply({ key, project: options.project }, intent, { by: whoever(), askId: options.ask });
-    return {
-      key,
-      ...(await sent.catch((error) =>
-        error instanceof NotFoundError ? refused(error.message) : Promise.reject(error),
-      )),
-    };
+    return { key, ...(await sent.catch(unknown)) };
   };
   const outcomes = await withClient(options, (client) =>
     Promise.all([...new Set(keys)].map((key) => sendOne(client, key))),
@@ -46,11 +42,8 @@ export const restart = (key: string, options: Options): Promise<void> => control
 export const cancel = (key: string, options: Options): Promise<void> => control(key, 'cancel', options);
 
 export function retry(key: string, options: Options & { redraft?: boolean; budget?: number }): Promise<void> {
-  return send(
-    [key],
-    { kind: 'control', action: options.redraft ? 'redraft' : 'retry', cardUsd: options.budget },
-    options,
-  );
+  const action = options.redraft ? 'redraft' : 'retry';
+  return send([key], { kind: 'control', action, cardUsd: options.budget }, options);
 }
 
 export async function pause(key: string | undefined, options: Options & { now?: boolean }): Promise<void> {

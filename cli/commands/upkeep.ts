@@ -1,7 +1,7 @@
 import { confirm } from '@clack/prompts';
+import { upkeepOf } from '../../api/reports.ts';
 import { controlRoutine, listRoutines, ROUTINE_ACTIONS } from '../../api/routines.ts';
 import * as trials from '../../api/trials.ts';
-import { upkeepOf } from '../../api/upkeep.ts';
 import { dollars } from '../../domain/budget/usage.ts';
 import { UsageError } from '../../domain/faults.ts';
 import type { RoutineView } from '../../domain/schemas/upkeep-view.ts';

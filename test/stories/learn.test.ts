@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
-import { costsReport } from '../../api/reports.ts';
+import { costsReport, upkeepOf } from '../../api/reports.ts';
 import { evaluate, learn, prepareEval } from '../../api/trials.ts';
-import { upkeepOf } from '../../api/upkeep.ts';
 import { type Play, PlayingAgent } from '../support/playing-agent.ts';
 import { story, until } from '../support/story.ts';
 

@@ -4,7 +4,7 @@ import { expect, it } from 'vitest';
 import which from 'which';
 import { CLEAN } from '../../adapters/agents/scripted-model/rehearsals.ts';
 import { step } from '../../adapters/agents/scripted-model/script.ts';
-import { diagnose } from '../../cli/doctor/diagnosis.ts';
+import { diagnose } from '../../cli/doctor/doctor.ts';
 import { checkConfig } from '../../config/load.ts';
 import { sandboxStatus } from '../../workers/sandbox.ts';
 import { KEY, scripted } from '../agents/turn.ts';

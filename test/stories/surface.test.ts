@@ -1,5 +1,5 @@
-// Every public name. A line may be added to the snapshot. None may go once it has been released.
-import { readFileSync } from 'node:fs';
+// Every name that users are shown. A line may be added to the snapshot. None may go once it has been released.
+import { readdirSync, readFileSync } from 'node:fs';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import { expect, it } from 'vitest';
 import { createProgram } from '../../cli/program.ts';
@@ -13,6 +13,18 @@ const exportsOf = (file: string) =>
   [...readFileSync(file, 'utf8').matchAll(/^export (?:type |async )?(?:function )?(\{[^}]+\}|\w+|\*)/gm)].flatMap(
     ([, names]) => names.match(/\b(?!type\b)\w+|\*/g),
   );
+/** An export is promised once the manual has shown it as code. The others, such as the parts of a port, may be renamed. */
+function promised(name: string) {
+  const pages = ['README.md', ...readdirSync('docs').flatMap((page) => (page.endsWith('.md') ? `docs/${page}` : []))];
+  const code = pages.flatMap((page) => readFileSync(page, 'utf8').match(/```.*?```|`[^`\n]+`/gs) ?? []);
+  // Only an import or a name by itself counts, since sample output has words such as "Contract".
+  const shown = new RegExp(`^\`${name}\`$|import [^;]*\\b${name}\\b[^;]*'jidoka`);
+  const example = readFileSync('docs/own-tracker/json-tracker.ts', 'utf8');
+  return (
+    [...code, example].some((text) => shown.test(text)) ||
+    readFileSync('test/surface.txt', 'utf8').includes(`export ${name}\n`)
+  );
+}
 /** The routes that the OpenAPI document leaves out. */
 const OTHER_ROUTES = [
   '/healthz get',
@@ -34,7 +46,7 @@ it('the public surface is that of the snapshot', async () => {
     );
   let section = '';
   const surface = {
-    export: ['index.ts', 'testing/index.ts'].flatMap(exportsOf),
+    export: ['index.ts', 'testing/index.ts'].flatMap(exportsOf).filter(promised),
     client: /JidokaClient = Pick<(.*?)>/s.exec(readFileSync('index.ts', 'utf8'))[1].match(/(?<=')\w+/g),
     key: [...configurationPage().matchAll(/^#+ (.+)|^\| `(.+?)`/gm)].flatMap(([, heading, key]) => {
       section = heading ?? section;

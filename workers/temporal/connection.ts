@@ -59,11 +59,8 @@ function stoppableRetries(): Retries {
   };
 }
 
-async function connect(
-  address: string,
-  { credentials, embedded, namespace }: TemporalLocation,
-  retries: Retries,
-): Promise<Connection> {
+async function connect(address: string, location: TemporalLocation, retries: Retries): Promise<Connection> {
+  const { credentials, embedded, namespace } = location;
   // One page of a history can be larger than gRPC's usual limit.
   const channelArgs = { 'grpc.max_receive_message_length': -1, ...(embedded && { 'grpc.enable_http_proxy': 0 }) };
   const connection = Connection.lazy({ ...credentials, address, channelArgs, interceptors: [retries.interceptor] });

@@ -20,6 +20,7 @@ import { archiveHistory } from '../../domain/work-item/archive.ts';
 import { type History, isLong, splitHistory } from '../../domain/work-item/history.ts';
 import { readAll } from '../../domain/work-item/rules.ts';
 import { type Build, CHILD, callKey, type RunMemo, type RunRef, type Takeover } from '../../workflows/checkpoints.ts';
+import { ifThere } from '../../workflows/gateway.ts';
 import { SEARCH_ATTRIBUTES } from '../../workflows/messages.ts';
 import { callsOf, fetchRun, type Run, valueIn } from '../../workflows/migrations/history.ts';
 import { recover, recoverRun } from '../../workflows/migrations/recover.ts';
@@ -164,8 +165,6 @@ async function withShortHistory(
 async function endChildren(client: Client, ref: RunRef): Promise<void> {
   for (const child of callsOf(await fetchRun(client, ref)).filter((call) => call.name === CHILD && valueIn(call))) {
     const handle = client.workflow.getHandle(String(child.args[0]), valueIn<string>(child));
-    await handle.terminate('Another build takes over.').catch((error: unknown) => {
-      if (!(error instanceof WorkflowNotFoundError)) throw error;
-    });
+    await ifThere(handle.terminate('Another build takes over.'));
   }
 }

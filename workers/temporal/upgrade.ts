@@ -1,7 +1,7 @@
 // Which build runs the factory: the one whose control worker started last. The fleet's memo names it.
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Client, WorkflowNotFoundError } from '@temporalio/client';
+import type { Client } from '@temporalio/client';
 import type { InjectedSinks } from '@temporalio/worker';
 import PQueue from 'p-queue';
 import { messageOf } from '../../domain/faults.ts';
@@ -10,7 +10,7 @@ import { STATE_VERSION } from '../../domain/migrations/versions.ts';
 import type { Artifacts } from '../../domain/ports/artifacts.ts';
 import { plural } from '../../domain/text/markdown.ts';
 import { type Build, type RunMemo, WORKFLOW_TYPES } from '../../workflows/checkpoints.ts';
-import { quoted, type TemporalGateway } from '../../workflows/gateway.ts';
+import { ifThere, quoted, type TemporalGateway } from '../../workflows/gateway.ts';
 import { ids } from '../../workflows/messages.ts';
 import type { UpgradeActivities, UpgradeSinks } from '../../workflows/resumable.ts';
 import { logger } from '../logger.ts';
@@ -23,13 +23,8 @@ type Factory = Pick<TemporalGateway, 'client' | 'factory'>;
 
 /** Null where no worker has run the factory since builds were first named. */
 async function currentBuild({ client, factory }: Factory): Promise<Build | null> {
-  try {
-    const { memo, status } = await client.workflow.getHandle(ids.fleet(factory)).describe();
-    return (status.name === 'RUNNING' && (memo as RunMemo | undefined)?.build) || null;
-  } catch (error) {
-    if (error instanceof WorkflowNotFoundError) return null;
-    throw error;
-  }
+  const fleet = await ifThere(client.workflow.getHandle(ids.fleet(factory)).describe());
+  return (fleet?.status.name === 'RUNNING' && (fleet.memo as RunMemo | undefined)?.build) || null;
 }
 
 export async function refuseNewerFactory(factory: Factory): Promise<void> {

@@ -5,16 +5,17 @@ import type { LoadedConfig } from '../../config/load.ts';
 import { messageOf, UsageError } from '../../domain/faults.ts';
 import { CHARTER_FILE } from '../../domain/gate/charter.ts';
 import type { Diagnosable, Diagnosis } from '../../domain/ports/diagnosis.ts';
-import { code } from '../../domain/text/markdown.ts';
-import { type AgentRegistry, agentRegistryFor } from '../../workers/agent-registry.ts';
+import { code, plural } from '../../domain/text/markdown.ts';
+import { type AgentRegistry, agentRegistryFor, probe, unprobed } from '../../workers/agent-registry.ts';
 import { logger } from '../../workers/logger.ts';
-import { probe, unprobed } from '../../workers/probes.ts';
 import type { Project, Wiring } from '../../workers/projects.ts';
 import { containmentFor } from '../../workers/sandbox.ts';
 import { connectTo } from '../../workers/temporal/connection.ts';
 import { locateTemporal } from '../../workers/temporal/location.ts';
 import { findTemporalProgram } from '../../workers/temporal/program.ts';
 import { ensureSearchAttributes } from '../../workers/temporal/search-attributes.ts';
+import { complain, type GlobalOptions, show } from '../output.ts';
+import { wiringFor } from '../session.ts';
 import { diagnoseGate } from './gate-check.ts';
 import { withLocalContext } from './local-context.ts';
 import { lookAtRepository } from './repository-check.ts';
@@ -144,4 +145,17 @@ async function diagnoseRepository(config: LoadedConfig, project: Project): Promi
   if (!branch) return [ok('repository', `${repo} is empty. \`jidoka plan\` can begin it.`), ...gate];
   const protection = (await (await project.codeHost()).pullRequests?.diagnoseBranch?.(branch)) ?? [];
   return [ok('repository', `${repo}, with the base ${branch}.`), ...gate, ...protection];
+}
+
+function lineOf({ level, subject, text, fix }: Diagnosis): string {
+  const lines = [`${level.padEnd(8)}${subject}: ${text}`, ...(fix ? [`Fix: ${fix}`] : [])];
+  return lines.join('\n').replaceAll('\n', '\n        ');
+}
+
+export async function doctor(options: GlobalOptions & { probe?: boolean; quick?: boolean }): Promise<void> {
+  const found = await diagnose(await wiringFor(options), { ...options, progress: complain });
+  const errors = found.filter(({ level }) => level === 'error').length;
+  if (errors > 0) process.exitCode = 1;
+  const verdict = errors > 0 ? `${plural(errors, 'error')} to mend.` : 'Ready. Start it with `jidoka up`.';
+  show(options, found, () => [...found.map(lineOf), '', verdict].join('\n'));
 }
