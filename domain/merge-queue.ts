@@ -15,7 +15,7 @@ export interface Entry {
   holds: number;
   faults: number;
   /** An attempt to land it has no known end, so it may have merged. */
-  inDoubt: boolean;
+  unconfirmed: boolean;
   withdrawing: boolean;
 }
 
@@ -49,7 +49,7 @@ export function join(queue: Queue, ticket: Ticket, policy: Policy): Queue {
     heldUntil: 0,
     holds: 0,
     faults: 0,
-    inDoubt: false,
+    unconfirmed: false,
     withdrawing: false,
   };
   return { ...queue, entries: [...queue.entries, entry] };
@@ -92,7 +92,7 @@ export function afterLanding(
   if (result.kind === 'held') {
     const heldUntil = now + policy.poll * 2 ** Math.min(holds, 4);
     // With no reason, it is in the code host's own queue.
-    return amend(queue, ticket.id, { heldUntil, holds: holds + 1, faults: 0, inDoubt: result.reason === null });
+    return amend(queue, ticket.id, { heldUntil, holds: holds + 1, faults: 0, unconfirmed: result.reason === null });
   }
   const window = Math.min(queue.window ?? policy.window, policy.window);
   const rest = without(queue, ticket.id);
@@ -113,19 +113,19 @@ export function afterLanding(
 export function afterFault(queue: Queue, entry: Entry, fault: Fault, now: number): [Queue, LandResult | null] {
   const { ticket, policy } = entry;
   if (fault.kind === 'hostLost') return [without(queue, ticket.id), lossOf(entry)];
-  if (fault.kind === 'interrupted') return [amend(queue, ticket.id, { inDoubt: true }), null];
+  if (fault.kind === 'interrupted') return [amend(queue, ticket.id, { unconfirmed: true }), null];
   const faults = entry.faults + 1;
   const lasting = fault.kind === 'permanent' || faults >= policy.retry.attempts;
   const heldUntil = faults === 1 && !lasting ? 0 : now + backoff(policy, faults);
   return [
-    amend(queue, ticket.id, { faults, heldUntil, inDoubt: true }),
+    amend(queue, ticket.id, { faults, heldUntil, unconfirmed: true }),
     lasting ? { kind: 'held', reason: 'failed', text: say.keepsTrying(fault.message) } : null,
   ];
 }
 
-/** What a card is told when its host is lost. Only another host can settle a doubt, so the card takes that along. */
-export function lossOf({ ticket, inDoubt }: Entry): LandResult {
-  return inDoubt ? { kind: 'hostLost', unconfirmed: ticket } : { kind: 'hostLost' };
+/** What a card is told when its host is lost. Only another host can confirm a merge, so the card takes its ticket along. */
+export function lossOf({ ticket, unconfirmed }: Entry): LandResult {
+  return unconfirmed ? { kind: 'hostLost', unconfirmed: ticket } : { kind: 'hostLost' };
 }
 
 /** All of a lost host's tickets leave at once. One by one, each would hold the queue up for the host's timeout. */

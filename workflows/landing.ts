@@ -50,7 +50,7 @@ async function run({ queue, withdrawals, arriving = {}, moved = {} }: Landing): 
   on(toLanding.handOver, arrive);
   keep((): Landing => {
     // A run that takes over cannot know how the landing under way has ended.
-    return { queue: head ? line.amend(queue, head.id, { inDoubt: true }) : queue, withdrawals, arriving, moved };
+    return { queue: head ? line.amend(queue, head.id, { unconfirmed: true }) : queue, withdrawals, arriving, moved };
   });
   askForTickets();
 
@@ -94,7 +94,7 @@ async function run({ queue, withdrawals, arriving = {}, moved = {} }: Landing): 
   /** A ticket that may have merged stays until an attempt to land it has found out. That attempt merges nothing. */
   function withdraw({ card, ticket }: line.Withdrawal): void {
     const entry = queue.entries.find((queued) => queued.ticket.id === ticket);
-    if (entry && (entry.inDoubt || head?.id === ticket)) {
+    if (entry && (entry.unconfirmed || head?.id === ticket)) {
       queue = line.amend(queue, ticket, { withdrawing: true, heldUntil: 0 });
       if (head?.id === ticket) head.scope.cancel();
     } else {
@@ -126,7 +126,7 @@ async function run({ queue, withdrawals, arriving = {}, moved = {} }: Landing): 
     changed = true;
     if (result?.kind === 'hostLost') lose(ticket.host);
     const stays = queue.entries.find((queued) => queued.ticket.id === ticket.id);
-    if (stays?.withdrawing && !stays.inDoubt) withdraw({ card: ticket, ticket: ticket.id });
+    if (stays?.withdrawing && !stays.unconfirmed) withdraw({ card: ticket, ticket: ticket.id });
     else if (result) await tell(ticket, ticket.id, result);
   }
 

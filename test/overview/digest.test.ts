@@ -23,6 +23,7 @@ const HOST = {
   id: 'one',
   projects: ['shop'],
   agents: { slots: 4, busy: 1 },
+  gates: { slots: 2, busy: 0 },
   reportedAt: now,
   interval: 1000,
   warnings: [],

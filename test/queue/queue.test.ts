@@ -78,8 +78,8 @@ describe('a landing', () => {
     expect(waits).toEqual([1, 2, 4, 8, 16, 16]);
   });
 
-  it("is in doubt while the code host's own queue has it", () => {
-    expect(entryOf(land(queueOf('a'), 'a', { kind: 'held', reason: null, text: '' }), 'a').inDoubt).toBe(true);
+  it("is unconfirmed while the code host's own queue has it", () => {
+    expect(entryOf(land(queueOf('a'), 'a', { kind: 'held', reason: null, text: '' }), 'a').unconfirmed).toBe(true);
   });
 });
 
@@ -91,11 +91,11 @@ describe('a fault', () => {
     ['permanent', 0, { faults: 1, heldUntil: 30_000 }, 'held'],
     ['interrupted', 2, { faults: 2, heldUntil: 0 }, undefined],
   ] as const)(
-    'that is %s, after %i others, blames nobody and leaves the ticket in doubt',
+    'that is %s, after %i others, blames nobody and leaves the ticket unconfirmed',
     (kind, faults, then, told) => {
       const before = amend(queueOf('a'), 'a', { faults });
       const [queue, result] = afterFault(before, entryOf(before, 'a'), { kind, message: '' }, 0);
-      expect(queue).toMatchObject({ window: null, entries: [{ ...then, inDoubt: true }] });
+      expect(queue).toMatchObject({ window: null, entries: [{ ...then, unconfirmed: true }] });
       expect(result?.kind).toBe(told);
     },
   );
@@ -105,10 +105,10 @@ describe('a fault', () => {
     expect([trees(queue), stranded.map(({ ticket }) => ticket.id)]).toEqual(['a ad', ['b', 'c']]);
   });
 
-  it('hands a card its ticket when the host is lost while the merge is in doubt', () => {
-    const queue = amend(queueOf('ab'), 'a', { inDoubt: true });
+  it('hands a card its ticket when the host is lost while the merge is unconfirmed', () => {
+    const queue = amend(queueOf('ab'), 'a', { unconfirmed: true });
     const told = [...'ab'].map((id) => afterFault(queue, entryOf(queue, id), { kind: 'hostLost', message: '' }, 0)[1]);
-    expect(told).toEqual([{ kind: 'hostLost', doubt: ticket('a') }, { kind: 'hostLost' }]);
+    expect(told).toEqual([{ kind: 'hostLost', unconfirmed: ticket('a') }, { kind: 'hostLost' }]);
   });
 });
 

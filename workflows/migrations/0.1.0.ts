@@ -70,7 +70,7 @@ function landing(run: Run): unknown {
   const entries = cards.flatMap((card) => {
     const entry = known.findLast(({ ticket }) => same(ticket, card));
     if (!entry) return [];
-    const inDoubt = Boolean(entry.inDoubt) || tried.includes(entry.ticket.id);
+    const unconfirmed = Boolean(entry.inDoubt) || tried.includes(entry.ticket.id);
     const withdrawing = Boolean(entry.withdrawing) || leaving.includes(entry.ticket.id);
     return {
       ticket: entry.ticket,
@@ -79,7 +79,7 @@ function landing(run: Run): unknown {
       heldUntil: 0,
       holds: 0,
       faults: 0,
-      inDoubt,
+      unconfirmed,
       withdrawing,
     };
   });
