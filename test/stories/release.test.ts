@@ -96,7 +96,9 @@ test('releases run one at a time and only forwards', async () => {
   const landed = (await Promise.all(cards.map(({ key }) => s.details(key)))).sort(
     (a, b) => (a.outcome?.at ?? 0) - (b.outcome?.at ?? 0),
   );
-  const places = s.lines('moves').map((line) => landed.findIndex(({ merged }) => line === `release ${merged?.commit}`));
+  const places = s
+    .lines('moves')
+    .map((line) => landed.findIndex(({ outcome }) => line === `release ${outcome?.commit}`));
   expect(places).toEqual([...new Set(places)].sort());
   expect(places.at(-1)).toBe(2);
 });
