@@ -52,3 +52,9 @@ export function clip(text: string, length: number, pointer = '…'): string {
 export function tail(text: string, length: number = LIMITS.tail): string {
   return text.length <= length ? text : `…${text.slice(1 - length).replace(/^[\uDC00-\uDFFF]/, '')}`;
 }
+
+/** The start and the end of an output, since some tools name the cause first and then print their whole usage. */
+export function excerpt(text: string, length: number): string {
+  const start = Math.floor(length / 3);
+  return text.length <= length ? text : `${clip(text, start)}\n${tail(text, length - start)}`;
+}

@@ -1,6 +1,7 @@
 import { statfs } from 'node:fs/promises';
 import type { Failure } from '../../domain/card/work.ts';
 import { CHARTER_FILE, type Charter, HOOKS_FILE, readCharter } from '../../domain/gate/charter.ts';
+import { clip, LIMITS } from '../../domain/limits.ts';
 import type { Checkout } from '../../domain/ports/git.ts';
 import type { ShellResult } from '../../domain/ports/shell.ts';
 import { code, durationText } from '../../domain/text/markdown.ts';
@@ -82,16 +83,23 @@ export async function run(
   order: Run,
 ): Promise<Exclude<ShellResult, { kind: 'killed' }>> {
   context.log.line(`$ ${order.command}`);
+  let start = '';
   const result = await context.project.shell.run({
     ...order,
     cwd: place.checkout.dir,
     env: place.env,
     group: groupOf(context, order.group),
     signal: context.heartbeat.signal,
-    log: context.log.write,
+    log(text) {
+      if (start.length < LIMITS.tail) start += text;
+      context.log.write(text);
+    },
   });
   if (result.kind === 'killed') {
     throw new Error(`${code(order.command)} was ended by ${result.signal}. The host may be out of memory.`);
   }
-  return { ...result, tail: context.host.mask(result.tail) };
+  // A test runner sums up at its end. A package manager may do so at its start.
+  const startLost = order.group !== 'step' && result.tail.startsWith('…');
+  const head = startLost ? `${clip(context.host.mask(start), 1000)}\n` : '';
+  return { ...result, tail: head + context.host.mask(result.tail) };
 }

@@ -1,7 +1,7 @@
 // What `doctor` says of a run of set-up and the gate on the base.
 import { type Breakage, breakSources, gateOnBase, wrongVersions } from '../../activities/gate/proof.ts';
 import { type Failure, short } from '../../domain/card/work.ts';
-import { tail } from '../../domain/limits.ts';
+import { excerpt } from '../../domain/limits.ts';
 import type { Diagnosis } from '../../domain/ports/diagnosis.ts';
 import type { Registry } from '../../domain/ports/packages.ts';
 import { pathList } from '../../domain/text/change.ts';
@@ -60,7 +60,7 @@ function failureOn(base: string, failure: Failure, subject: string, logFile: str
   return {
     level: 'error',
     subject,
-    text: `${code(failure.name)} fails on the base at ${short(base)}${cause ? `: ${cause.text}` : ''}.\n${tail(failure.tail.trim(), 1500)}`,
+    text: `${code(failure.name)} fails on the base at ${short(base)}${cause ? `: ${cause.text}` : ''}.\n${excerpt(failure.tail.trim(), 1500)}`,
     fix: cause?.fix ?? `Mend the base, or correct the command. The whole output is in ${logFile}.`,
   };
 }

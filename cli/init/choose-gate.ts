@@ -5,7 +5,7 @@ import { charterAt } from '../../activities/workspace/checkouts.ts';
 import type { Failure } from '../../domain/card/work.ts';
 import { runsTests } from '../../domain/detect/build.ts';
 import type { Proposal } from '../../domain/detect/proposals.ts';
-import { tail } from '../../domain/limits.ts';
+import { excerpt } from '../../domain/limits.ts';
 import { code } from '../../domain/text/markdown.ts';
 import { causeOf } from '../doctor/gate-check.ts';
 import type { LocalRun } from '../doctor/local-context.ts';
@@ -33,7 +33,7 @@ export function withCommands(run: LocalRun, { setup, gate }: Pick<Proposal, 'set
 function failureText(failure: Failure): string {
   const cause = causeOf(failure);
   const ending = cause ? `: ${cause.text}. ${cause.fix}` : ':';
-  return `${code(failure.name)} fails on the base${ending}\n${tail(failure.tail.trim(), 800)}`;
+  return `${code(failure.name)} fails on the base${ending}\n${excerpt(failure.tail.trim(), 800)}`;
 }
 
 /** `fixed` commands are the team's own, so none is left out. */

@@ -14,7 +14,7 @@ const INSTALLS =
 const KNOWN_CHECK =
   /^(npx|bunx|\w+ (dlx|x|exec))( -\S*)* (tsc|vue-tsc|tsd|eslint|prettier|(@biomejs\/)?biome|oxlint|stylelint|xo|standard|knip|jest|vitest|mocha|ava|tap|c8|nyc|playwright test|turbo|nx|lerna run)\b/;
 
-export const node: Detector = async ({ paths, read }) => {
+export const node: Detector = async ({ paths, read }, ci) => {
   const manifest = paths.includes('package.json') && dataIn('json', await read('package.json'));
   if (!manifest) return null;
   const scripts: Record<string, string> = Object(manifest.scripts);
@@ -27,7 +27,10 @@ export const node: Detector = async ({ paths, read }) => {
 
   async function install(): Promise<string> {
     const locked = ['package-lock.json', 'npm-shrinkwrap.json'].some(has);
-    if (runner === 'npm') return locked ? 'npm ci' : 'npm install --no-package-lock';
+    // Where the CI never runs `npm ci`, nothing has kept the lock file in step with the manifest.
+    const loose = /\bnpm (install|i)\s*$/m.test(ci.text) && !/\bnpm (ci|clean-install)\b/.test(ci.text);
+    if (runner === 'npm')
+      return locked ? (loose ? 'npm install --no-save' : 'npm ci') : 'npm install --no-package-lock';
     if (!lock[runner as keyof typeof lock].some(has)) return `${runner} install`;
     return (await read('yarn.lock')).includes('__metadata:')
       ? 'yarn install --immutable'

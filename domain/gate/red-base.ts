@@ -1,11 +1,11 @@
 import type { Gate } from '../card/work.ts';
-import { tail } from '../limits.ts';
+import { excerpt } from '../limits.ts';
 import { LONGEST_BACKOFF, type Policy, type RedBase } from '../policy.ts';
 import { code, fenced, paragraphs } from '../text/markdown.ts';
 
 export function redBaseOf(commit: string, { failure, inSetUp }: Pick<Gate, 'failure' | 'inSetUp'>): RedBase | null {
   if (!failure) return null;
-  const text = paragraphs(`${code(failure.name)} fails:`, fenced(tail(failure.tail, 2000)));
+  const text = paragraphs(`${code(failure.name)} fails:`, fenced(excerpt(failure.tail, 2000)));
   return { commit, text, ...(inSetUp && { inSetUp }) };
 }
 

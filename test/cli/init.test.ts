@@ -54,6 +54,12 @@ it('init takes the gate that notices broken source, and doctor runs it, names wh
     stdout: expect.stringMatching(/\.nvmrc asks for Node 4, and this host has.*`no-such-runner` is not installed/s),
   });
   expect((await cli('doctor', '--quick')).exitCode).toBe(0);
+
+  repo.push({
+    'jidoka.yaml': 'setup: sh install.sh\ngate: make test\n',
+    'install.sh': 'echo The lock is stale; seq 9999; exit 1\n',
+  });
+  expect((await cli('doctor')).stdout).toMatch(/fails on the base.*The lock is stale.*9999/s);
   expect(model.requests).toEqual([]);
 });
 

@@ -56,6 +56,12 @@ it.each([
     ['mvn --batch-mode --no-transfer-progress test-compile'],
     ['mvn --batch-mode --no-transfer-progress verify -Dgpg.skip'],
   ],
+  [
+    'npm, whose CI does not hold it to its lock file',
+    { ...npm({ test: 'x' }), 'package-lock.json': '', ...workflow(job('test', 'run: npm install', 'run: npm test')) },
+    ['npm install --no-save'],
+    ['npm test'],
+  ],
   ['a makefile', { Makefile: 'check:\n\tx' }, [], ['make check']],
 ])('the manifest of %s gives its commands', async (_, files, setup, gate) => {
   expect(await first(files)).toMatchObject({ setup, gate });
