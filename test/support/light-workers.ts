@@ -1,4 +1,7 @@
 // Makes the workers that stories start in their own process cheaper. Factories that run as processes stay as they are.
+// This reaches into the SDK, so test/temporal/light-workers.test.ts fails on any other version of it.
+// Four stories of pipeline.test.ts, which start five factories, took 27.7 s of CPU with this and 31.6 s without, on two
+// shared cores. That is 0.8 s for each start, and the stories have about 150.
 import { NativeConnection, Worker } from '@temporalio/worker';
 import { globalHandlers } from '@temporalio/worker/lib/workflow/vm-shared';
 
