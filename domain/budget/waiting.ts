@@ -13,19 +13,17 @@ export interface Budget {
   waiting: Application[];
 }
 
+const isQueued = (admission: Admission): boolean => admission.kind === 'hold' && Boolean(admission.hold.queued);
+
 /** Answers an application, and lists a card that has to wait. */
 export function apply(budget: Budget, asked: Application, settings: Settings, now: number): [Budget, Admission] {
   const [ledger, admission] = admit(budget.ledger, asked, settings, now);
   const known = budget.waiting.findIndex(({ card }) => card === asked.card);
   const others = budget.waiting.filter((_, at) => at !== known);
-  if (admission.kind === 'go' || !admission.hold.queued || asked.card === null)
-    return [{ ledger, waiting: others }, admission];
-  if (others.length >= LONGEST_LIST) {
-    return [
-      { ledger, waiting: others },
-      { kind: 'hold', hold: { ...QUEUED, until: now + LONGEST_BACKOFF } },
-    ];
-  }
+  const unlisted = { ledger, waiting: others };
+  if (!isQueued(admission) || asked.card === null) return [unlisted, admission];
+  const until = now + LONGEST_BACKOFF;
+  if (others.length >= LONGEST_LIST) return [unlisted, { kind: 'hold', hold: { ...QUEUED, until } }];
   const waiting = others.toSpliced(known < 0 ? others.length : known, 0, asked).sort((a, b) => a.rank - b.rank);
   return [{ ledger, waiting }, admission];
 }
@@ -38,7 +36,7 @@ export function serve(budget: Budget, settings: Settings, now: number): [Budget,
   for (const asked of budget.waiting) {
     const [reserved, admission] = admit(ledger, asked, settings, now);
     ledger = admission.kind === 'go' ? expiringAt(reserved, asked.turn, now + KEPT_FOR) : reserved;
-    (admission.kind === 'hold' && admission.hold.queued ? waiting : served).push(asked);
+    (isQueued(admission) ? waiting : served).push(asked);
   }
   return [{ ledger, waiting }, served];
 }

@@ -41,6 +41,21 @@ it('a card that waits for reserved budget says so, takes no slot, and goes on wh
   expect((await s.client.gateway.project('shop')).purse.spentUsd).toBeLessThanOrEqual(2);
 });
 
+it('a card is woken for its budget although the project continues as new at that moment', async () => {
+  const s = await story({ project: { budget: { turnUsd: 20, dayUsd: 30 } } });
+  const trial = { card: null, turn: 'trial', account: '', capUsd: 20, funds: [], probe: false, rank: 0 };
+  await s.client.gateway.admit('shop', trial);
+  const key = await s.add('Waits');
+  await until('its wait', async () => /^Waiting for budget/.test((await s.card(key)).status));
+
+  await s.up(['host']);
+  const project = s.client.gateway.client.workflow.getHandle(`${s.taskQueue}/project/shop`);
+  for (let batch = 0; batch < 100; batch++) await Promise.all(Array.from({ length: 20 }, () => project.signal('poll')));
+  await project.signal('settle', { key: '', turn: 'trial', usd: 0, funds: [] });
+  await s.up();
+  await s.merges(key);
+});
+
 it('a card that waits for an agent slot says so, and a pause keeps its turn from starting', async () => {
   const { s, gates, shows, letThrough } = await heldDrafts({ config: { host: { agents: 1 } } });
   const first = await s.add('First');

@@ -11,15 +11,20 @@ export interface Reservations {
   serve(): void;
   /** Does so whenever a reservation expires or the day ends. */
   run(): Promise<never>;
+  /** Temporal drops the signals of a run that has ended, so the run waits for its wakes to arrive. */
+  delivered(): Promise<void>;
 }
 
 /** Reserves budget for turns, and keeps the list of the cards that wait for it. */
 export function reservationsFor(state: Project): Reservations {
+  let waking = 0;
   function serveWaiting(): void {
     const [budget, served] = serve(state, state.settings, Date.now());
     Object.assign(state, budget);
+    waking += served.length;
     for (const { card: key, turn } of served) {
       inform({ project: state.name, key: key ?? '' }, { kind: 'wake' }).then((running) => {
+        waking--;
         if (!running) state.ledger = expiringAt(state.ledger, turn, 0);
       });
     }
@@ -36,11 +41,11 @@ export function reservationsFor(state: Project): Reservations {
 
   async function run(): Promise<never> {
     for (;;) {
+      serveWaiting();
       await condition(() => state.waiting.length > 0);
       const due = nextExpiry(state.ledger);
-      const sooner = await condition(() => nextExpiry(state.ledger) < due, Math.max(1, due - Date.now()));
-      if (!sooner) serveWaiting();
+      await condition(() => nextExpiry(state.ledger) < due, Math.max(1, due - Date.now()));
     }
   }
-  return { serve: serveWaiting, run };
+  return { serve: serveWaiting, run, delivered: () => condition(() => waking === 0) };
 }

@@ -86,5 +86,6 @@ async function run(state: Project): Promise<void> {
   keep(() => state);
   show();
   await Promise.race([poll.run(), reservations.run(), watchRedBase()]);
+  await reservations.delivered();
   await goOnAsNew();
 }
