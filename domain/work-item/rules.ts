@@ -71,8 +71,9 @@ export function fold<Item extends WorkItem>(
   if (rule.role && turn.usage) item = bookTurn(item, rule.input?.(running.began) as TurnStep, running, turn, now);
 
   if ('fault' in ended) return faulted(rule.undo?.(item) ?? item, running.name, Boolean(rule.role), ended.fault, now);
-  // Finding a host says nothing of the step that failed on the last one.
-  if (running.name !== 'findHost') item = update(item, { control: { faults: 0 } });
+  // Finding a host, or being refused budget, says nothing of the step that has failed.
+  const untried = running.name === 'findHost' || (rule.role && (turn as TurnResult).outcome.kind === 'held');
+  if (!untried) item = update(item, { control: { faults: 0 } });
   return rule.fold?.(item, ended.value, running, now) ?? item;
 }
 

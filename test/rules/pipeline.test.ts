@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { QUEUED } from '../../domain/budget/ledger.ts';
 import { settingsFor } from '../../domain/policy.ts';
 import { DRAFT, MAJOR, POLICY, RED, Simulation, SOURCE } from './simulation.ts';
 
@@ -135,6 +136,17 @@ describe('failures', () => {
     sim.fault('passing', 'Gone.', { costUsd: 0.1 });
     expect(sim.card.spend.usd).toBe(0.1);
     expect(sim.succeed().card.spend.usd).toBe(0.25);
+  });
+
+  it('a wait for budget does not make a turn that took its host down free to run again', () => {
+    const lostTurn = () =>
+      new Simulation()
+        .until('draft')
+        .fault('passing', 'Gone.')
+        .turn({ kind: 'held', hold: QUEUED })
+        .event({ kind: 'wake' });
+    expect(lostTurn().turn({ kind: 'interrupted' }).card.control.attempts).toBe(1);
+    expect(lostTurn().fault('hostLost', 'Gone.').finish('another host').card.control.attempts).toBe(1);
   });
 
   it('a step that costs nothing goes on trying behind one ask, which keeps its id', () => {
