@@ -3,6 +3,7 @@ import { LIMITS, overLimit } from '../limits.ts';
 import { say } from '../text/asks.ts';
 import { sayOfPlan } from '../text/plan.ts';
 import { applyHolds, deadBlocker, openBlockers, standingPark } from '../work-item/holds.ts';
+import { hasRoomFor } from '../work-item/replies.ts';
 import { hasEnded } from '../work-item/stage.ts';
 import { capOf, isSpent } from '../work-item/state.ts';
 import { ask, type Next as NextOf, park, step, wait } from '../work-item/step.ts';
@@ -83,7 +84,8 @@ function proving(plan: Plan): Next {
   if (proof?.of !== proofName(plan)) return step('in_review', 'prove');
   if (ungraded(plan).length > 0) return step('in_review', 'judge');
   if (graded(proof, 'unmet').length > 0) {
-    if (plan.repairRounds < REPAIR_CARDS) return step('in_progress', 'planRepair');
+    // Each retry allows more repairs, and each repair makes the state larger.
+    if (plan.repairRounds < REPAIR_CARDS && hasRoomFor(plan, '')) return step('in_progress', 'planRepair');
     return park('in_review', 'gate_red', sayOfPlan.stillUnmet(plan, proof));
   }
   if (graded(proof, 'unknown').length > 0 && !proof.waiver) {

@@ -34,27 +34,17 @@ export function filingsOf(plan: Plan): { planned: PlannedCard; card: NewCard }[]
 }
 
 export function filed(plan: Plan, cards: Filed[], _: unknown, now: number): Plan {
-  const fresh = { stage: 'backlog', ask: null, mergedCommit: null, starvedAt: null, superseded: false } as const;
-  const members = cards.map(({ planned: card, key, text }) => ({
-    ...fresh,
-    card,
-    key,
-    text,
-    costs: {},
-    told: '',
-    escalated: null,
-  }));
+  const progress = { stage: 'backlog', ask: null, mergedCommit: null, starvedAt: null } as const;
+  const fresh = { ...progress, costs: {}, told: '', superseded: false, escalated: null };
+  const members = cards.map(({ planned: card, key, text }) => ({ ...fresh, card, key, text }));
   const text = `Filed ${cards.map(({ planned, key }) => `${planned.id} as ${key}`).join(', ')}.`;
   return tell({ ...plan, members: [...plan.members, ...members] }, now, text);
 }
 
 /** What the plan's open cards have yet to be told. */
 export function untoldEvents(plan: Plan): { key: string; event: CardEvent; hash: string }[] {
-  const {
-    key,
-    guidance: decisions,
-    control: { paused, interrupts },
-  } = plan;
+  const { key, guidance: decisions } = plan;
+  const { paused, interrupts } = plan.control;
   function eventFor({ superseded, card: { scope }, text }: Member): CardEvent {
     if (plan.outcome?.kind === 'dropped') return { kind: 'withdrawn', why: `Its plan ${key} was dropped.` };
     if (superseded) return { kind: 'withdrawn', why: `A new revision of its plan ${key} replaces it.` };

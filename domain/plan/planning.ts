@@ -47,13 +47,8 @@ function planned(plan: Plan, began: Plan, given: Blueprint, now: number): Plan {
 
   const earlier = plan.proposal;
   const revision = (earlier?.revision ?? 0) + 1;
-  const proposal = {
-    revision,
-    hash: hashOf(blueprint),
-    blueprint,
-    inputRevision: began.input.revision,
-    approval: null,
-  };
+  const inputRevision = began.input.revision;
+  const proposal = { revision, hash: hashOf(blueprint), blueprint, inputRevision, approval: null };
   const noted = earlier ? append(plan, 'earlierContracts', asContract(earlier)) : plan;
   const next = { ...update(noted, { input: { setback: null } }), proposal, rejected: null };
   return tell(next, now, `Drafted revision ${revision} of the plan.`);

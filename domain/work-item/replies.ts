@@ -77,7 +77,7 @@ function unfitText(item: WorkItem, text: string): string | null {
   return overLimit('The reply', text, LIMITS.reply) ?? (hasRoomFor(item, text) ? null : refusal.full(item));
 }
 
-/** Only people's words make a state grow without end, so this is where it gets its bound. */
+/** Whatever could make a state grow without end asks this first. */
 export function hasRoomFor({ history: _, ...item }: WorkItem, text: string): boolean {
   const fits = (value: unknown, limit: number): boolean => byteLength(JSON.stringify([value, text])) <= limit;
   return fits(item.guidance, LIMITS[item.kind === 'plan' ? 'decisions' : 'guidance']) && fits(item, LIMITS.state);

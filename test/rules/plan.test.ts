@@ -6,7 +6,7 @@ import { viewOf } from '../../domain/reports/views.ts';
 import type { PlannedCard } from '../../domain/schemas/blueprint.ts';
 import type { Progress } from '../../domain/work-item/assignment.ts';
 import { LABELS } from '../../domain/work-item/labels.ts';
-import { BRIEF, blueprint, planned } from '../support/plans.ts';
+import { BRIEF, blueprint, planned, requirement } from '../support/plans.ts';
 import { Simulation } from './simulation.ts';
 
 const DOLLARS = planned('a', [], { body: 'Prices are in dollars.' });
@@ -154,6 +154,25 @@ test('a plan whose proof holds is proved, and has no merged commit', () => {
   s.finish({ work: { base: 'tip', head: 'tip', change: 'tip', ref: '' }, grades }).until('done');
   expect(s.plan.outcome).toMatchObject({ kind: 'proved', commit: 'tip' });
   expect(viewOf(s.plan)).toMatchObject({ stage: 'done', status: 'Proved at tip.', mergedCommit: null, totalUsd: 2.25 });
+});
+
+test('a plan whose proof keeps failing files no more repairs than Temporal can carry, and can still be proved', () => {
+  const requirements = Array.from({ length: 30 }, (_, n) => requirement('false', { id: `R${n}` }));
+  const card = planned('a', [], { requirements: requirements.map(({ id }) => id) });
+  const s = new PlanSimulation('lights-out', [DOLLARS]).says({ kind: 'feedback', text: 'More.' });
+  s.turn({ kind: 'planned', blueprint: blueprint([card], requirements) }).chores();
+  if (s.ask) s.says({ kind: 'approve' });
+  const proves = (verdict: string) => {
+    const grades = requirements.map(({ id }) => ({ requirement: id, verdict, evidence: 'x'.repeat(2000) }));
+    return s.finish({ work: { base: 'tip', head: 'tip', change: 'tip', ref: '' }, grades });
+  };
+  s.hears('K1', { stage: 'dropped' }).hears('K2', MERGED);
+  for (let round = 0; round < 30; round++) {
+    if (proves('unmet').doing === 'gate_red') s.says({ kind: 'control', action: 'retry' });
+    else s.succeed().chores().hears(s.plan.members.at(-1).key, MERGED);
+  }
+  expect(JSON.stringify(s.plan).length).toBeLessThan(2 * 1024 * 1024);
+  expect(proves('met').until('done').plan.outcome.kind).toBe('proved');
 });
 
 test('a card that is labelled as a plan before any work becomes one, and keeps its spend', () => {
