@@ -5,8 +5,10 @@ import { migrate, migrateItem, migrateRecord } from '../../domain/migrations/mig
 import { MIGRATIONS, STATE_VERSION } from '../../domain/migrations/versions.ts';
 import { settingsFor } from '../../domain/policy.ts';
 import { recordOf } from '../../domain/reports/record.ts';
+import { LABELS } from '../../domain/work-item/labels.ts';
 import { keepAsk, updateStatus } from '../../domain/work-item/rules.ts';
 import { parked, update } from '../../domain/work-item/state.ts';
+import { itemIn, recover } from '../../workflows/migrations/recover.ts';
 
 const source = { title: 'A card', body: '', priority: 0, blockedBy: [], labels: [], trusted: true };
 const card = newCard({ project: 'shop', key: 'A', source, settings: settingsFor({}) }, 'run', 1);
@@ -63,6 +65,31 @@ it("renames the fields of 0.1.0's signals, and no file of the same name", () => 
   expect(migrate({ version: 1, type: 'card', state: null, signals }, 'it').signals).toEqual([
     { name: 'events', args: [[{ kind: 'landing', result: { kind: 'hostLost', unconfirmed } }]] },
   ]);
+});
+
+const recovered = async (run) => {
+  const whole = { tasks: [], pending: { signals: [], ended: [] }, firstRunId: 'run', startedAt: 1, ...run };
+  return itemIn(await recover(async () => whole, 'run', 'it'));
+};
+
+it('a plan keeps every decision that 0.1.0 took, which is more than a plan takes today', async () => {
+  const by = { name: 'ana', via: 'test' };
+  const signals = Array.from({ length: 20 }, (_, n) => ({
+    name: 'feedback',
+    args: [{ id: `reply-${n}`, by, text: 'x'.repeat(30_000) }],
+  }));
+  const start = { ...card, version: undefined, source: { ...source, labels: [LABELS.plan] } };
+  const tasks = [{ at: 2, signals, ended: [], commands: [] }];
+  const { guidance, replies } = await recovered({ type: 'plan', args: [start], tasks });
+  expect(guidance.map(({ text }) => text.length)).toEqual(Array(17).fill(30_000));
+  expect(replies.filter(({ status }) => status === 'accepted')).toHaveLength(17);
+});
+
+it('a step that is begun again after a takeover no longer shows its wait for a slot', async () => {
+  const item = update(card, { display: { waitsFor: 'gate' } });
+  const state = { item, running: { name: 'verify', at: 1, was: {}, guidanceCount: 0 } };
+  const { display } = await recovered({ type: 'card', args: [{ version: STATE_VERSION, type: 'card', state }] });
+  expect(display.waitsFor).toBeNull();
 });
 
 it('an ask that new rules word anew keeps its id, and one for another reason does not', () => {

@@ -2,6 +2,7 @@
 // asks from its memos. Today's folds take in the results and the replies, so none of its rules are kept.
 import { type CardOrPlan, newItem, rulesOf } from '../../domain/card-or-plan.ts';
 import { hashOf } from '../../domain/hash.ts';
+import { byteLength, LIMITS } from '../../domain/limits.ts';
 import { migrate } from '../../domain/migrations/migrate.ts';
 import type { CallOutcome, Saved } from '../../domain/migrations/versions.ts';
 import type { Told } from '../../domain/plan/members.ts';
@@ -11,16 +12,7 @@ import type { CardView } from '../../domain/schemas/card-view.ts';
 import type { TurnStep } from '../../domain/steps.ts';
 import { aboutOf, amendAsked, endAsk, raiseAsk } from '../../domain/work-item/asks.ts';
 import { labelled } from '../../domain/work-item/labels.ts';
-import {
-  begin,
-  fold,
-  keepAsk,
-  type Message,
-  read,
-  readAll,
-  ruleOf,
-  updateStatus,
-} from '../../domain/work-item/rules.ts';
+import { begin, fold, keepAsk, type Message, read, ruleOf, updateStatus } from '../../domain/work-item/rules.ts';
 import { type CardStart, update } from '../../domain/work-item/state.ts';
 import { type RunningStep, saveStep } from '../../domain/work-item/step.ts';
 import { ids } from '../messages.ts';
@@ -92,7 +84,7 @@ export function cardStateOf(run: Run): ItemState {
   function readAtRest(message: Message, now: number): void {
     const rules = rulesOf(item);
     const before = rules.decide(item, now);
-    item = asItsKind(read(rules, shown ? item : updateStatus(rules, item, before, now), message, now));
+    item = asItsKind(readAs010(shown ? item : updateStatus(rules, item, before, now), message, now));
     shown = hashOf(rulesOf(item).decide(item, now)) === hashOf(before);
   }
 
@@ -126,7 +118,7 @@ export function cardStateOf(run: Run): ItemState {
     const messages = [...inbox.splice(0), ...messagesIn(migrated({ signals: task.signals }).signals)];
     for (const call of task.ended) ended.add(call);
     if (running) {
-      item = readAll(rulesOf(item), item, messages, task.at);
+      for (const message of messages) item = readAs010(item, message, task.at);
       // An ending that the tracker has taken goes on with the chat.
       const goesOn = running.name === 'end' && 'value' in outcomeOf(running);
       if (!goesOn && running.calls.every((call) => ended.has(call))) endStep(task.at);
@@ -143,6 +135,18 @@ export function cardStateOf(run: Run): ItemState {
 function firstItem({ args, firstRunId, tasks, startedAt }: Run): CardOrPlan {
   const start = args[0] as CardStart;
   return newItem(labelled(start.source, 'plan') ? 'plan' : 'card', start, firstRunId, tasks[0]?.at ?? startedAt);
+}
+
+/** 0.1.0 let a plan hold as much guidance as a card. So that today's lower limit refuses none of it, it is not counted. */
+function readAs010(item: CardOrPlan, message: Message, now: number): CardOrPlan {
+  const rules = rulesOf(item);
+  if (item.kind === 'card') return read(rules, item, message, now);
+  const blank = item.guidance.map(({ id, by }) => ({ id, by, text: '' }));
+  const next = read(rules, { ...item, guidance: blank }, message, now);
+  const guidance = [...item.guidance, ...next.guidance.slice(blank.length)];
+  return byteLength(JSON.stringify(guidance)) > LIMITS.guidance
+    ? read(rules, item, message, now)
+    : { ...next, guidance };
 }
 
 /** 0.1.0 made a card a plan within the same run. */

@@ -4,6 +4,7 @@ import { type CardOrPlan, rulesOf } from '../../domain/card-or-plan.ts';
 import { migrate } from '../../domain/migrations/migrate.ts';
 import { isCard, type Recorded, type Saved } from '../../domain/migrations/versions.ts';
 import { keepAsk } from '../../domain/work-item/rules.ts';
+import { update } from '../../domain/work-item/state.ts';
 import { callKey, isSaved, isTakeover, JOBS, type RunMemo, type RunRef } from '../checkpoints.ts';
 import type { ItemState } from '../work-item/state.ts';
 import { stateOf010 } from './0.1.0.ts';
@@ -44,7 +45,7 @@ export async function recover(runs: Runs, runId: string, what: string): Promise<
   );
   return {
     ...base,
-    ...(isCard(type) && { type: itemIn(base).kind, state: withSameAsk(base.state as ItemState) }),
+    ...(isCard(type) && { type: itemIn(base).kind, state: resumed(base.state as ItemState) }),
     results: [...base.results, ...since.results],
     signals: [...base.signals, ...since.signals],
     unsent: [...base.unsent, ...since.unsent],
@@ -56,8 +57,10 @@ export function recoverRun(client: Client, { workflowId, runId }: RunRef): Promi
   return recover((id) => fetchRun(client, { workflowId, runId: id }), runId, workflowId);
 }
 
-function withSameAsk(state: ItemState): ItemState {
-  return state.running ? state : { ...state, item: keepAsk(rulesOf(state.item), state.item, Date.now()) };
+/** An ask keeps its id. A step starts again, and tells anew if it has to wait for a slot. */
+function resumed(state: ItemState): ItemState {
+  const item = update(state.item, { display: { waitsFor: null } });
+  return { ...state, item: state.running ? item : keepAsk(rulesOf(item), item, Date.now()) };
 }
 
 export const itemIn = ({ state }: Saved): CardOrPlan => (state as ItemState).item;
