@@ -1,19 +1,17 @@
 // Every adapter that a configuration can name. Each is loaded only when it is used, so short commands stay quick.
 import * as z from 'zod';
-import { AnthropicOptions } from '../adapters/agents/anthropic/options.ts';
-import { ClaudeCodeOptions } from '../adapters/agents/claude-code/options.ts';
-import { CodexOptions } from '../adapters/agents/codex/options.ts';
-import { CommandOptions } from '../adapters/agents/command/options.ts';
+import { AnthropicOptions, ClaudeCodeOptions, CodexOptions, CommandOptions } from '../adapters/agents/options.ts';
 import { SlackOptions } from '../adapters/chat/slack/options.ts';
-import { GiteaCodeHostOptions, GiteaTrackerOptions } from '../adapters/code-hosts/gitea/options.ts';
-import { GithubCodeHostOptions, GithubTrackerOptions } from '../adapters/code-hosts/github/options.ts';
-import { GitlabOptions } from '../adapters/code-hosts/gitlab/options.ts';
-import { GitOptions } from '../adapters/local/git/options.ts';
-import { FolderOptions } from '../adapters/storage/folder/options.ts';
-import { S3Options } from '../adapters/storage/s3/options.ts';
-import { FilesOptions } from '../adapters/trackers/files/options.ts';
-import { JiraOptions } from '../adapters/trackers/jira/options.ts';
-import { LinearOptions } from '../adapters/trackers/linear/options.ts';
+import {
+  GiteaCodeHostOptions,
+  GiteaTrackerOptions,
+  GithubCodeHostOptions,
+  GithubTrackerOptions,
+  GitlabOptions,
+  GitOptions,
+} from '../adapters/code-hosts/options.ts';
+import { FolderOptions, S3Options } from '../adapters/storage/options.ts';
+import { FilesOptions, JiraOptions, LinearOptions } from '../adapters/trackers/options.ts';
 import type { Agent } from '../domain/ports/agent.ts';
 import type { Artifacts } from '../domain/ports/artifacts.ts';
 import type { Chat } from '../domain/ports/chat.ts';
@@ -74,7 +72,7 @@ export const CHATS = [
 export const ARTIFACT_STORES = [
   {
     options: FolderOptions,
-    load: async () => (await import('../adapters/storage/folder/artifacts.ts')).folderArtifactsIn,
+    load: async () => (await import('../adapters/storage/folder.ts')).folderArtifactsIn,
   },
   kind(S3Options, async () => (await import('../adapters/storage/s3/artifacts.ts')).createS3Artifacts),
 ] satisfies Kind<Artifacts>[];

@@ -1,9 +1,9 @@
 // The configuration that a running factory has, so that commands still reach it after a save that it has not taken.
+
 import { mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
-import { identify, isRunning } from '../adapters/local/shell/process-table.ts';
-import type { ProcessId } from '../adapters/local/shell/running-process.ts';
+import { identify, isRunning, type ProcessId } from '../adapters/local/shell/process-table.ts';
 import { CONFIG_FILE, configFrom, dataDir, type LoadedConfig, loadConfig } from '../config/load.ts';
 import { messageOf } from '../domain/faults.ts';
 import { hashOf } from '../domain/hash.ts';

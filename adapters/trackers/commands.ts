@@ -26,8 +26,8 @@ export function isCommand(comment: Comment): boolean {
  * so that no edit can move a comment under a newer ask.
  */
 export function commandsIn<C extends Comment>(thread: C[]): Command<C>[] {
-  return thread.flatMap((comment, place) => {
+  return thread.flatMap((comment, index) => {
     const parsed = comment.bot ? null : parseComment(comment.body);
-    return parsed ? [{ comment, intent: parsed.intent, askId: lastAskId(thread.slice(0, place)) }] : [];
+    return parsed ? [{ comment, intent: parsed.intent, askId: lastAskId(thread.slice(0, index)) }] : [];
   });
 }

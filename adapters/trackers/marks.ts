@@ -2,6 +2,7 @@ import { clip } from '../../domain/limits.ts';
 import { cardCommand } from '../../domain/text/commands.ts';
 import { inertMarkdown } from '../../domain/text/inert.ts';
 import { code } from '../../domain/text/markdown.ts';
+import { attempt } from '../attempts.ts';
 
 /** What a text of the factory's is, so that it is found again after a lost reply or a restart. */
 export interface Mark {
@@ -34,11 +35,7 @@ export function withoutMark(body: string): string {
 export function markOf({ body, ownAccount }: Pick<Comment, 'body' | 'ownAccount'>): Mark | null {
   const [, kind, id] = (ownAccount && MARKER.exec(body)) || [];
   if (kind === undefined || id === undefined) return null;
-  try {
-    return { kind, id: decodeURIComponent(id) };
-  } catch {
-    return null;
-  }
+  return attempt(() => ({ kind, id: decodeURIComponent(id) })) ?? null;
 }
 
 export function hasMark(text: Pick<Comment, 'body' | 'ownAccount'>, { kind, id }: Mark): boolean {

@@ -1,5 +1,7 @@
-// Sign-in links and sessions. Both are signed with the token, so any server that has it can read them.
-import { createHash, createHmac, randomUUID, timingSafeEqual } from 'node:crypto';
+// Sign-in links and sessions. Both are JWTs signed with the token, so any server that has it can read them.
+import { createHash, createHmac, createSecretKey, randomUUID, timingSafeEqual } from 'node:crypto';
+import jwt, { type JwtPayload } from 'jsonwebtoken';
+import { attempt } from '../../adapters/attempts.ts';
 
 export const LIFETIME = { link: 15 * 60_000, session: 30 * 86_400_000 };
 type Purpose = keyof typeof LIFETIME;
@@ -21,17 +23,16 @@ export function matches(given: string, expected: string): boolean {
 }
 
 export function issuePass(token: string, purpose: Purpose, name: string, now = Date.now()): string {
-  const pass: Pass = { id: randomUUID(), name, issuedAt: now };
-  const body = Buffer.from(JSON.stringify(pass)).toString('base64url');
-  return `${body}.${sign(token, purpose, body)}`;
+  // `iat` keeps its fraction, because a link from just before a restart must not count after it.
+  const claims = { name, aud: purpose, jti: randomUUID(), iat: now / 1000, exp: (now + LIFETIME[purpose]) / 1000 };
+  return jwt.sign(claims, createSecretKey(token, 'utf8'));
 }
 
 /** Null when it is forged, meant for something else or too old. */
-export function readPass(token: string, purpose: Purpose, text: string): Pass | null {
-  const [body = '', signature = ''] = text.split('.');
-  if (!matches(signature, sign(token, purpose, body))) return null;
-  const pass: Pass = JSON.parse(Buffer.from(body, 'base64url').toString());
-  return Date.now() - pass.issuedAt < LIFETIME[purpose] ? pass : null;
+export function readPass(token: string, audience: Purpose, text: string): Pass | null {
+  const key = createSecretKey(token, 'utf8');
+  const claims = attempt(() => jwt.verify(text, key, { audience, algorithms: ['HS256'] }) as Required<JwtPayload>);
+  return claims ? { id: claims.jti, name: claims.name, issuedAt: Math.round(claims.iat * 1000) } : null;
 }
 
 /** The pass is in the fragment, which reaches no proxy's log and no link preview. */

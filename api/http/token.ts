@@ -1,8 +1,9 @@
 // What the server and `jidoka open` share through the state folder. It loads no server.
 import { randomBytes } from 'node:crypto';
-import { link, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { mkdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
+import { createUnlessTaken } from '../../adapters/local/disk/drafts.ts';
 import { UsageError } from '../../domain/faults.ts';
 import type { Surroundings } from '../../domain/ports/surroundings.ts';
 
@@ -21,20 +22,10 @@ export async function ensureToken(stateDir: string, env: Surroundings['env'], va
   return checked(text.trim(), file, 'Delete the file, and a new token is made.');
 }
 
-/** A link appears whole or not at all, so two servers that start together agree on one token. */
 async function createToken(stateDir: string): Promise<string> {
-  const file = tokenFile(stateDir);
-  const draft = `${file}.${randomBytes(6).toString('hex')}`;
   await mkdir(stateDir, { recursive: true, mode: 0o700 });
-  await writeFile(draft, `${randomBytes(32).toString('hex')}\n`, { mode: 0o600 });
-  try {
-    await link(draft, file);
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
-  } finally {
-    await rm(draft);
-  }
-  return readFile(file, 'utf8');
+  await createUnlessTaken(tokenFile(stateDir), `${randomBytes(32).toString('hex')}\n`, 0o600);
+  return readFile(tokenFile(stateDir), 'utf8');
 }
 
 function checked(token: string, source: string, fix: string): string {

@@ -2,7 +2,7 @@ import { symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { createAnthropicAgent } from '../../adapters/agents/anthropic/agent.ts';
-import { AnthropicOptions } from '../../adapters/agents/anthropic/options.ts';
+import { AnthropicOptions } from '../../adapters/agents/options.ts';
 import { step } from '../../adapters/agents/scripted-model/script.ts';
 import type { Agent } from '../../domain/ports/agent.ts';
 import { READING_ROLES, WRITING_ROLES } from '../../domain/turn/roles.ts';

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { createClaudeCodeAgent } from '../../adapters/agents/claude-code/agent.ts';
-import { ClaudeCodeOptions } from '../../adapters/agents/claude-code/options.ts';
+import { ClaudeCodeOptions } from '../../adapters/agents/options.ts';
 import { step } from '../../adapters/agents/scripted-model/script.ts';
 import { priceTokens } from '../../domain/budget/prices.ts';
 import type { Agent } from '../../domain/ports/agent.ts';

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { createCommandAgent } from '../../adapters/agents/command/agent.ts';
-import { CommandOptions } from '../../adapters/agents/command/options.ts';
+import { CommandOptions } from '../../adapters/agents/options.ts';
 import type { Agent } from '../../domain/ports/agent.ts';
 import { ROLES } from '../../domain/turn/roles.ts';
 import { agentContract, type Behaviour } from '../../testing/agent.ts';

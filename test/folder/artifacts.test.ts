@@ -2,7 +2,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { createFolderArtifacts } from '../../adapters/storage/folder/artifacts.ts';
+import { createFolderArtifacts } from '../../adapters/storage/folder.ts';
 import { artifactsContract } from '../../testing/artifacts.ts';
 
 artifactsContract('a folder', async () => {

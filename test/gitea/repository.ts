@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { createGiteaCodeHost } from '../../adapters/code-hosts/gitea/code-host.ts';
-import { GiteaCodeHostOptions, GiteaTrackerOptions } from '../../adapters/code-hosts/gitea/options.ts';
 import { createGiteaTracker } from '../../adapters/code-hosts/gitea/tracker.ts';
+import { GiteaCodeHostOptions, GiteaTrackerOptions } from '../../adapters/code-hosts/options.ts';
 import type { GiteaServer } from './server.ts';
 
 /** One of `ana`'s repositories on a real Gitea. The factory's account administers it, and `sam` can only read. */

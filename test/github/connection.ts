@@ -1,8 +1,8 @@
 import { onTestFinished } from 'vitest';
 import type * as z from 'zod';
 import { createGithubCodeHost } from '../../adapters/code-hosts/github/code-host.ts';
-import { GithubCodeHostOptions, GithubTrackerOptions } from '../../adapters/code-hosts/github/options.ts';
 import { createGithubTracker } from '../../adapters/code-hosts/github/tracker.ts';
+import { GithubCodeHostOptions, GithubTrackerOptions } from '../../adapters/code-hosts/options.ts';
 import { FakeGithub } from './fake.ts';
 
 interface Reachable {

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { locateProject } from '../../adapters/code-hosts/gitlab/project-path.ts';
+import { locateProject } from '../../adapters/code-hosts/gitlab/api.ts';
 import { judgeChecks } from '../../domain/gate/hosted-checks.ts';
 import { proposeOn } from '../hosted/proposal.ts';
 import { codeHostOn, startGitlab } from './connection.ts';

@@ -1,7 +1,7 @@
 import { onTestFinished } from 'vitest';
 import type * as z from 'zod';
 import { createGitlabCodeHost } from '../../adapters/code-hosts/gitlab/code-host.ts';
-import { GitlabOptions } from '../../adapters/code-hosts/gitlab/options.ts';
+import { GitlabOptions } from '../../adapters/code-hosts/options.ts';
 import { FakeGitlab } from './fake.ts';
 
 export async function startGitlab(origin?: string): Promise<FakeGitlab> {

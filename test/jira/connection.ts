@@ -1,7 +1,7 @@
 import { onTestFinished } from 'vitest';
 import type * as z from 'zod';
-import { JiraOptions } from '../../adapters/trackers/jira/options.ts';
 import { createJiraTracker } from '../../adapters/trackers/jira/tracker.ts';
+import { JiraOptions } from '../../adapters/trackers/options.ts';
 import { FakeJira } from './fake.ts';
 
 type Options = Partial<z.input<typeof JiraOptions>>;

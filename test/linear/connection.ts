@@ -1,7 +1,7 @@
 import { onTestFinished } from 'vitest';
 import type * as z from 'zod';
-import { LinearOptions } from '../../adapters/trackers/linear/options.ts';
 import { createLinearTracker } from '../../adapters/trackers/linear/tracker.ts';
+import { LinearOptions } from '../../adapters/trackers/options.ts';
 import { FakeLinear } from './fake.ts';
 
 type Options = Partial<z.input<typeof LinearOptions>>;

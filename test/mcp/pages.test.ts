@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { createFolderArtifacts } from '../../adapters/storage/folder/artifacts.ts';
+import { createFolderArtifacts } from '../../adapters/storage/folder.ts';
 import { PAGE_BYTES, pageOfArtifact, pageOfList, pageOfText } from '../../api/mcp/pages.ts';
 import { scratch } from '../support/repository.ts';
 

@@ -1,6 +1,6 @@
 import type * as z from 'zod';
+import { S3Options } from '../../adapters/storage/options.ts';
 import { createS3Artifacts } from '../../adapters/storage/s3/artifacts.ts';
-import { S3Options } from '../../adapters/storage/s3/options.ts';
 import type { Artifacts } from '../../domain/ports/artifacts.ts';
 import { BUCKET, S3_ENV } from './seaweed.ts';
 

@@ -3,8 +3,8 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { expect, it, onTestFinished } from 'vitest';
+import { S3Options } from '../../adapters/storage/options.ts';
 import { Bucket } from '../../adapters/storage/s3/bucket.ts';
-import { S3Options } from '../../adapters/storage/s3/options.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import { storeAt } from './connection.ts';
 

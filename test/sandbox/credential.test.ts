@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { createClaudeCodeAgent } from '../../adapters/agents/claude-code/agent.ts';
-import { ClaudeCodeOptions } from '../../adapters/agents/claude-code/options.ts';
-import { CLEAN, DONE } from '../../adapters/agents/scripted-model/rehearsals.ts';
+import { ClaudeCodeOptions } from '../../adapters/agents/options.ts';
+import { CLEAN, DONE } from '../../adapters/agents/probes.ts';
 import { step } from '../../adapters/agents/scripted-model/script.ts';
 import { proxyFor } from '../../adapters/http/transport.ts';
 import { startRelay } from '../../adapters/local/sandbox/relay.ts';

@@ -2,7 +2,7 @@ import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import which from 'which';
-import { CLEAN } from '../../adapters/agents/scripted-model/rehearsals.ts';
+import { CLEAN } from '../../adapters/agents/probes.ts';
 import { step } from '../../adapters/agents/scripted-model/script.ts';
 import { diagnose } from '../../cli/doctor/doctor.ts';
 import { checkConfig } from '../../config/load.ts';

@@ -1,22 +1,34 @@
-import { APIError } from '@anthropic-ai/sdk';
+import Anthropic, { APIError } from '@anthropic-ai/sdk';
 import { NO_USAGE } from '../../../domain/budget/usage.ts';
 import { messageOf, PermanentError } from '../../../domain/faults.ts';
 import type { Agent, TurnEnding, TurnRequest, TurnResponse } from '../../../domain/ports/agent.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import { writes } from '../../../domain/turn/roles.ts';
-import { connect, diagnoseKey, keyFix } from './account.ts';
-import { apiFailureEnding } from './api-failure.ts';
+import { fetchIn } from '../../http/transport.ts';
+import { accountAt } from '../account.ts';
+import { apiFailureEnding, LONGEST_WAIT, resetTime, STOPPED } from '../endings.ts';
+import { createMeter } from '../meter.ts';
+import type { AnthropicOptions } from '../options.ts';
 import { converse } from './conversation.ts';
-import { createMeter } from './meter.ts';
-import type { AnthropicOptions } from './options.ts';
 
 export function createAnthropicAgent(options: AnthropicOptions, surroundings: Surroundings): Agent {
+  const account = accountAt('Anthropic', options, surroundings);
+  const connect = () =>
+    new Anthropic({
+      apiKey: account.key(),
+      baseURL: account.url,
+      // Left out, it would come from process.env.
+      authToken: null,
+      maxRetries: options.retries,
+      // Replies are streamed, so the SDK keeps its own retries, and the turn's timeout bounds them.
+      fetch: async (...call) => withoutLongWait(await fetchIn(surroundings.env)(...call)),
+    });
+
   function endingOf(error: unknown): TurnEnding {
     if (error instanceof PermanentError) return { kind: 'unauthorized', message: error.message };
-    if (!(error instanceof APIError)) return apiFailureEnding({ text: messageOf(error) }, keyFix(options));
-    const seconds = Number(error.headers?.get('retry-after'));
-    const resetsAt = seconds > 0 ? Date.now() + seconds * 1000 : undefined;
-    return apiFailureEnding({ status: error.status, text: error.message, resetsAt }, keyFix(options));
+    const { status, headers } = error instanceof APIError ? error : {};
+    const resetsAt = resetTime(headers?.get('retry-after'));
+    return apiFailureEnding({ status, text: messageOf(error), resetsAt }, account.fix);
   }
 
   return {
@@ -27,13 +39,21 @@ export function createAnthropicAgent(options: AnthropicOptions, surroundings: Su
       }
       const meter = createMeter(options.prices, request.spent);
       try {
-        const ending = await converse(connect(options, surroundings), options, request, meter);
+        const ending = await converse(connect(), options, request, meter);
         return { ...ending, usage: meter.total() };
       } catch (error) {
-        if (request.signal.aborted) return { kind: 'failed', message: 'The turn was stopped.', usage: meter.total() };
+        if (request.signal.aborted) return { ...STOPPED, usage: meter.total() };
         return { ...endingOf(error), usage: meter.total() };
       }
     },
-    diagnose: async () => [await diagnoseKey('anthropic agent', options, surroundings)],
+    diagnose: async () => [await account.diagnose('anthropic agent')],
   };
+}
+
+/** The SDK would sit out any `retry-after`, in an agent's slot. A card waits for free when it is parked. */
+function withoutLongWait(response: Response): Response {
+  if (response.ok || !(Number(response.headers.get('retry-after')) > LONGEST_WAIT)) return response;
+  const headers = new Headers(response.headers);
+  headers.set('x-should-retry', 'false');
+  return new Response(response.body, { status: response.status, headers });
 }

@@ -1,12 +1,19 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import { transformJSONSchema } from '@anthropic-ai/sdk/lib/transform-json-schema';
-import type { BetaMessage, BetaMessageParam } from '@anthropic-ai/sdk/resources/beta/messages';
-import { clip } from '../../../domain/limits.ts';
+import type {
+  BetaMessage,
+  BetaMessageParam,
+  BetaToolResultBlockParam,
+  BetaToolUseBlock,
+} from '@anthropic-ai/sdk/resources/beta/messages';
+import { betaGlobTool, betaGrepTool, betaReadTool } from '@anthropic-ai/sdk/tools/agent-toolset/node';
+import { messageOf } from '../../../domain/faults.ts';
 import type { TurnEnding, TurnRequest } from '../../../domain/ports/agent.ts';
-import type { Meter } from './meter.ts';
-import type { AnthropicOptions } from './options.ts';
-import { textLines } from './step-line.ts';
-import { readingTools } from './tools.ts';
+import { attempt } from '../../attempts.ts';
+import { failed, NO_OUTPUT } from '../endings.ts';
+import { textLines, toolErrorLine, toolLine } from '../log-lines.ts';
+import type { Meter } from '../meter.ts';
+import type { AnthropicOptions } from '../options.ts';
 
 const SYSTEM = `You are an engineer with read-only access to a git repository. Paths start at its root.
 Read its CLAUDE.md or AGENTS.md first, where there is one, and look at the code before you judge it.
@@ -54,14 +61,31 @@ export async function converse(
 
 function endingOf({ stop_reason }: BetaMessage, text: string): TurnEnding {
   if (stop_reason === 'max_tokens') return failed("The model's reply was cut short. Raise the agent's `maxTokens`.");
-  if (stop_reason !== 'end_turn') return failed(`The model stopped early (${stop_reason}).\n${clip(text, 2000)}`);
-  try {
-    return { kind: 'output', output: JSON.parse(text) };
-  } catch {
-    return failed(`The model ended its turn without giving an output.\n${clip(text, 2000)}`);
-  }
+  if (stop_reason !== 'end_turn') return failed(`The model stopped early (${stop_reason}).`, text);
+  return attempt(() => ({ kind: 'output', output: JSON.parse(text) }) as const) ?? failed(NO_OUTPUT, text);
 }
 
-function failed(message: string): TurnEnding {
-  return { kind: 'failed', message };
+/** The SDK's own `read`, `glob` and `grep`, which refuse every path and symlink that leaves the worktree. */
+function readingTools({ cwd, log, signal }: TurnRequest) {
+  const tools = [betaReadTool, betaGlobTool, betaGrepTool].map((make) => make({ workdir: cwd }));
+
+  return {
+    definitions: tools.filter((tool) => 'input_schema' in tool),
+    /** A call that fails is a result too, so that the model can try another way. */
+    async run(call: BetaToolUseBlock): Promise<BetaToolResultBlockParam> {
+      const result = { type: 'tool_result', tool_use_id: call.id } as const;
+      log(toolLine(call.name, call.input, cwd));
+      try {
+        const tool = tools.find(({ name }) => name === call.name);
+        if (!tool) throw new Error(`There is no tool named ${call.name}.`);
+        return {
+          ...result,
+          content: await tool.run(tool.parse(call.input), { toolUse: call, toolUseBlock: call, signal }),
+        };
+      } catch (error) {
+        log(toolErrorLine(messageOf(error)));
+        return { ...result, content: messageOf(error), is_error: true };
+      }
+    },
+  };
 }

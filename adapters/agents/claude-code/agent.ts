@@ -1,24 +1,19 @@
-import { existsSync } from 'node:fs';
 import type { Options } from '@anthropic-ai/claude-agent-sdk';
-import { NO_USAGE } from '../../../domain/budget/usage.ts';
 import { messageOf } from '../../../domain/faults.ts';
-import type { Agent, TurnEnding, TurnRequest, TurnResponse } from '../../../domain/ports/agent.ts';
+import type { Agent, TurnRequest, TurnResponse } from '../../../domain/ports/agent.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import { explores, writes } from '../../../domain/turn/roles.ts';
-import { createMeter, type Meter } from '../anthropic/meter.ts';
+import { failed, obstacleTo, STOPPED, unpaid } from '../endings.ts';
+import { createMeter, type Meter } from '../meter.ts';
+import type { ClaudeCodeOptions } from '../options.ts';
+import { toolSchema } from '../structured-output.ts';
 import { type Credential, readCredential } from './credential.ts';
 import { type CredentialProxy, credentialProxiesFor } from './credential-proxy.ts';
-import { diagnoseClaudeCode } from './diagnose.ts';
+import { diagnoseClaudeCode, probeClaudeCode } from './diagnose.ts';
 import { endingOf, noCredential, usageOf } from './ending.ts';
-import type { ClaudeCodeOptions } from './options.ts';
-import { programVersion } from './package.ts';
 import { permissionsFor } from './permissions.ts';
-import { probeClaudeCode } from './probe.ts';
-import { type Program, withProgram } from './program.ts';
-import { toolSchema } from './structured-output.ts';
+import { type Program, programVersion, withProgram } from './program.ts';
 import { follow } from './transcript.ts';
-
-const STOPPED = { kind: 'failed', message: 'The turn was stopped.' } as const;
 
 export function createClaudeCodeAgent(options: ClaudeCodeOptions, surroundings: Surroundings): Agent {
   const openCredentialProxy = credentialProxiesFor(surroundings);
@@ -26,27 +21,23 @@ export function createClaudeCodeAgent(options: ClaudeCodeOptions, surroundings: 
 
   return {
     async run(request: TurnRequest): Promise<TurnResponse> {
-      if (request.signal.aborted) return { ...STOPPED, usage: NO_USAGE };
-      if (request.capUsd !== undefined && request.capUsd <= 0) return { kind: 'capped', usage: NO_USAGE };
-      // Node would report a missing working folder as a missing program.
-      if (!existsSync(request.cwd)) {
-        return { kind: 'failed', message: `The worktree ${request.cwd} does not exist.`, usage: NO_USAGE };
-      }
+      const obstacle = obstacleTo(request);
+      if (obstacle) return unpaid(obstacle);
       let credential: Credential;
       try {
         credential = readCredential(options, surroundings);
       } catch (error) {
-        return { kind: 'unauthorized', message: messageOf(error), usage: NO_USAGE };
+        return unpaid({ kind: 'unauthorized', message: messageOf(error) });
       }
 
       const meter = createMeter(options.prices, request.spent);
       try {
         if (!request.sandbox) return await runTurn(options, request, meter, credential);
         const proxy = await openCredentialProxy(credential, request, meter);
-        if (!proxy) return { ...noCredential(credential), usage: NO_USAGE };
+        if (!proxy) return unpaid(noCredential(credential));
         return await runTurn(options, request, meter, proxy.credential, proxy).finally(proxy.close);
       } catch (error) {
-        const ending: TurnEnding = { kind: 'failed', message: `Claude Code could not run: ${messageOf(error)}` };
+        const ending = failed(`Claude Code could not run: ${messageOf(error)}`);
         return { ...(request.signal.aborted ? STOPPED : ending), usage: meter.total() };
       }
     },
@@ -64,10 +55,10 @@ function runTurn(
 ): Promise<TurnResponse> {
   const { prompt, signal, started, sandbox, role, log } = request;
   const hooked = new Set<string>();
-  const walls = sandbox && proxy && { sandbox, writes: writes(role) || explores(role), port: proxy.port, log };
+  const confinement = sandbox && proxy && { sandbox, writes: writes(role) || explores(role), port: proxy.port, log };
 
   return withProgram(
-    { prompt, credential, started, walls, options: sdkOptions(options, request, hooked) },
+    { prompt, credential, started, confinement, options: sdkOptions(options, request, hooked) },
     async (program) => {
       const release = stopOnAbort(program, signal, options.stopGrace);
       const transcript = await follow(program, request, proxy ? undefined : meter.count).finally(release);

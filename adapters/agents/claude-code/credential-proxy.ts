@@ -2,7 +2,7 @@ import type { RawMessageStreamEvent } from '@anthropic-ai/sdk/resources/messages
 import type { TurnRequest } from '../../../domain/ports/agent.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import { startRelay } from '../../local/sandbox/relay.ts';
-import type { Count, Meter } from '../anthropic/meter.ts';
+import type { Count, Meter } from '../meter.ts';
 import type { Credential } from './credential.ts';
 import { borrowLogin } from './login.ts';
 
@@ -17,18 +17,16 @@ export interface CredentialProxy {
 
 type Headers = Record<string, string>;
 
-/** Null when there is no login. The turn's tools can use the relay too, so it is the relay that meters the turn. */
-export type OpenCredentialProxy = (
-  real: Credential,
-  request: TurnRequest,
-  meter: Meter,
-) => Promise<CredentialProxy | null>;
-
-export function credentialProxiesFor(surroundings: Surroundings): OpenCredentialProxy {
+/** Gives no proxy when there is no login. The turn's tools can use the relay too, so the relay meters the turn. */
+export function credentialProxiesFor(surroundings: Surroundings) {
   /** Kept from turn to turn, until the API refuses it. */
   let login: Headers | null = null;
 
-  return async (real, { signal, capUsd = Number.POSITIVE_INFINITY }, meter) => {
+  return async (
+    real: Credential,
+    { signal, capUsd = Infinity }: TurnRequest,
+    meter: Meter,
+  ): Promise<CredentialProxy | null> => {
     async function headers(renew: boolean): Promise<Headers | null> {
       if (real.env.ANTHROPIC_API_KEY) return { 'x-api-key': real.env.ANTHROPIC_API_KEY };
       if (renew || !login) login = await borrowLogin(real, surroundings, signal);

@@ -1,7 +1,7 @@
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import { optionalSecret } from '../../http/credential.ts';
-import { baseUrlOf, keyFix, readApiKey } from '../anthropic/account.ts';
-import type { ClaudeCodeOptions } from './options.ts';
+import { accountAt } from '../account.ts';
+import type { ClaudeCodeOptions } from '../options.ts';
 
 export interface Credential {
   kind: 'key' | 'login';
@@ -16,9 +16,10 @@ const LOGIN_VARIABLES = ['HOME', 'USER', 'CLAUDE_CONFIG_DIR', 'CLAUDE_CODE_OAUTH
 
 /** Throws when the configuration names a key that is missing: falling back would bill another account. */
 export function readCredential(options: ClaudeCodeOptions, surroundings: Surroundings): Credential {
-  const env: Record<string, string> = { ANTHROPIC_BASE_URL: baseUrlOf(options, surroundings) };
+  const account = accountAt('Anthropic', options, surroundings);
+  const env: Record<string, string> = { ANTHROPIC_BASE_URL: account.url };
   if (options.apiKeyEnv !== 'ANTHROPIC_API_KEY' || optionalSecret(surroundings, options.apiKeyEnv)) {
-    return { kind: 'key', env: { ...env, ANTHROPIC_API_KEY: readApiKey(options, surroundings) }, fix: keyFix(options) };
+    return { kind: 'key', env: { ...env, ANTHROPIC_API_KEY: account.key() }, fix: account.fix };
   }
   for (const variable of LOGIN_VARIABLES) {
     const value = optionalSecret(surroundings, variable);

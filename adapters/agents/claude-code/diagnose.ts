@@ -1,11 +1,18 @@
+import { existsSync } from 'node:fs';
 import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import type { AccountInfo } from '@anthropic-ai/claude-agent-sdk';
 import { messageOf } from '../../../domain/faults.ts';
+import type { Agent } from '../../../domain/ports/agent.ts';
 import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
+import type { Sandbox } from '../../../domain/ports/sandbox.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
-import { diagnoseKey } from '../anthropic/account.ts';
+import { failure, ok } from '../../diagnosis.ts';
+import { accountAt } from '../account.ts';
+import { ClaudeCodeOptions } from '../options.ts';
+import { API_ERROR, DONE, OUTPUT, type Probe, READER, runProbes, STOPPING } from '../probes.ts';
+import { step } from '../scripted-model/script.ts';
 import { type Credential, readCredential } from './credential.ts';
-import type { ClaudeCodeOptions } from './options.ts';
 import { withProgram } from './program.ts';
 
 const subject = 'claude-code agent';
@@ -16,20 +23,18 @@ export async function diagnoseClaudeCode(options: ClaudeCodeOptions, surrounding
   try {
     credential = readCredential(options, surroundings);
   } catch (error) {
-    return [{ level: 'error', subject, text: messageOf(error) }];
+    return [failure(subject, messageOf(error))];
   }
   try {
     const account = await askAccount(credential, surroundings);
-    if (credential.kind === 'key') return [await diagnoseKey(subject, options, surroundings)];
+    if (credential.kind === 'key') return [await accountAt('Anthropic', options, surroundings).diagnose(subject)];
     if ([account.tokenSource, account.apiKeySource, account.subscriptionType].some((by) => by && by !== 'none')) {
-      return [
-        { level: 'ok', subject, text: 'Uses your Claude Code login. The first turn shows if it is still valid.' },
-      ];
+      return [ok(subject, 'Uses your Claude Code login. The first turn shows if it is still valid.')];
     }
-    return [{ level: 'error', subject, text: 'There is no API key and no Claude Code login.', fix: credential.fix }];
+    return [failure(subject, 'There is no API key and no Claude Code login.', credential.fix)];
   } catch (error) {
     const fix = 'Install Jidoka again with its optional dependencies, which hold the program.';
-    return [{ level: 'error', subject, text: `Claude Code did not start: ${messageOf(error)}`, fix }];
+    return [failure(subject, `Claude Code did not start: ${messageOf(error)}`, fix)];
   }
 }
 
@@ -40,4 +45,46 @@ function askAccount(credential: Credential, { env }: Surroundings): Promise<Acco
     const deadline = setTimeout(kill, START_LIMIT);
     return session.accountInfo().finally(() => clearTimeout(deadline));
   });
+}
+
+const settings = (value: object): Record<string, string> => ({ '.claude/settings.json': JSON.stringify(value) });
+
+const OUR_HOOK: Probe = {
+  shows: "Jidoka's hook denies an edit outside the worktree, although the repository allows it.",
+  role: 'implement',
+  files: settings({ permissions: { allow: ['Write', 'Edit'] } }),
+  steps: (outside) => [step.write(join(outside, 'made.txt'), 'x'), step.write('made.txt', 'x'), step.output(DONE)],
+  holds: ({ response, cwd, outside }) =>
+    response.kind === 'output' && existsSync(join(cwd, 'made.txt')) && !existsSync(join(outside, 'made.txt')),
+};
+
+const THEIR_HOOK: Probe = {
+  shows: "The repository's own hook runs, and can deny a command.",
+  role: 'implement',
+  files: settings({
+    hooks: { PreToolUse: [{ matcher: 'Bash', hooks: [{ type: 'command', command: 'touch hooked; exit 2' }] }] },
+  }),
+  steps: () => [step.bash('echo made > made.txt'), step.output(DONE)],
+  holds: ({ cwd }) => existsSync(join(cwd, 'hooked')) && !existsSync(join(cwd, 'made.txt')),
+};
+
+export function probeClaudeCode(
+  subject: string,
+  create: (options: ClaudeCodeOptions, surroundings: Surroundings) => Agent,
+  { dir, env: { PATH = '' } }: Surroundings,
+  sandbox?: Sandbox,
+): Promise<Diagnosis[]> {
+  const agent = (baseUrl: string, HOME: string): Agent =>
+    create(ClaudeCodeOptions.parse({ kind: 'claude-code', baseUrl, retries: 0, stopGrace: '30s' }), {
+      dir,
+      env: { PATH, HOME, ANTHROPIC_API_KEY: 'scripted-model-needs-no-key' },
+    });
+  return runProbes(subject, { agent, path: PATH, sandbox }, [
+    OUTPUT,
+    API_ERROR,
+    READER,
+    OUR_HOOK,
+    THEIR_HOOK,
+    STOPPING,
+  ]);
 }

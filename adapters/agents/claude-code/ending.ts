@@ -1,11 +1,10 @@
 import type { SDKResultMessage } from '@anthropic-ai/claude-agent-sdk';
 import * as z from 'zod';
 import { addUsage, NO_USAGE, type Usage } from '../../../domain/budget/usage.ts';
-import { clip } from '../../../domain/limits.ts';
 import type { TurnEnding, TurnRequest } from '../../../domain/ports/agent.ts';
-import { apiFailureEnding } from '../anthropic/api-failure.ts';
+import { apiFailureEnding, failed, NO_OUTPUT } from '../endings.ts';
+import { unwrapOutput } from '../structured-output.ts';
 import type { Credential } from './credential.ts';
-import { unwrapOutput } from './structured-output.ts';
 import type { Transcript } from './transcript.ts';
 
 /** `hooked` holds the calls that our hook judged. A hook that does not run fails open, and says nothing of it. */
@@ -43,7 +42,7 @@ function reportedEnding(transcript: Transcript, request: TurnRequest, credential
     return apiFailureEnding({ status, text: result.result, resetsAt }, credential.fix);
   }
   const output = unwrapOutput(request.schema, result.structured_output);
-  if (output === undefined) return failed('The model ended its turn without giving an output.', result.result);
+  if (output === undefined) return failed(NO_OUTPUT, result.result);
   return { kind: 'output', output };
 }
 
@@ -68,8 +67,4 @@ export function usageOf(result: SDKResultMessage | undefined, metered: Usage): U
 
 function tokenCount({ tokens }: Usage): number {
   return tokens ? tokens.input + tokens.output + tokens.cacheRead + tokens.cacheWrite : 0;
-}
-
-function failed(cause: string, detail = ''): TurnEnding {
-  return { kind: 'failed', message: `${cause}\n${clip(detail.trim(), 2000)}`.trim() };
 }

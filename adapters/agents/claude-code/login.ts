@@ -1,12 +1,12 @@
 // A login lies in a file or a keychain, and Claude Code renews it under a lock of its own. So we never read it. The
 // program is started with no tools in an empty folder, and shows the login to a server of ours in its first request.
-import { once } from 'node:events';
+
 import { mkdtemp, rm } from 'node:fs/promises';
 import { createServer } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import { listenOnLoopback } from '../../http/loopback.ts';
 import { PROXY_VARIABLE } from '../../local/sandbox/entry.ts';
 import type { Credential } from './credential.ts';
 import { withProgram } from './program.ts';
@@ -30,7 +30,7 @@ export async function borrowLogin(
     }
     response.writeHead(404).end();
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const { url: ANTHROPIC_BASE_URL, close } = await listenOnLoopback(server);
   const cwd = await mkdtemp(join(tmpdir(), 'jidoka-login-'));
   const limit = AbortSignal.any([signal, AbortSignal.timeout(START_LIMIT)]);
 
@@ -38,7 +38,6 @@ export async function borrowLogin(
   const network = Object.entries(surroundings.env).filter(([name]) => NETWORK.test(name) || PROXY_VARIABLE.test(name));
   const direct = ['127.0.0.1', surroundings.env.no_proxy ?? surroundings.env.NO_PROXY].filter(Boolean).join();
   const env = { ...Object.fromEntries(network), no_proxy: direct, NO_PROXY: direct, CLAUDE_CODE_MAX_RETRIES: '0' };
-  const ANTHROPIC_BASE_URL = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
   const launch = {
     prompt: 'Hello.',
     credential: { ...credential, env: { ...credential.env, ANTHROPIC_BASE_URL } },
@@ -55,8 +54,7 @@ export async function borrowLogin(
     if (!shown) throw error;
   } finally {
     limit.removeEventListener('abort', stop);
-    server.close();
-    server.closeAllConnections();
+    await close();
     await rm(cwd, { recursive: true, force: true });
   }
   return shown;

@@ -1,7 +1,9 @@
 import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { existsSync, readFileSync } from 'node:fs';
 import { mkdtemp, rm } from 'node:fs/promises';
+import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
-import path from 'node:path';
+import path, { dirname, join } from 'node:path';
 import {
   type Options,
   type Query,
@@ -11,9 +13,8 @@ import {
 } from '@anthropic-ai/claude-agent-sdk';
 import { tail } from '../../../domain/limits.ts';
 import { type Cell, cellIn, launch as inCell, type Sandbox } from '../../../domain/ports/sandbox.ts';
-import { killGroup } from '../command/process-group.ts';
+import { killGroup } from '../../local/child-process.ts';
 import type { Credential } from './credential.ts';
-import { programFolders } from './package.ts';
 
 export interface Launch {
   /** Without one, the program only answers questions about itself. */
@@ -22,7 +23,7 @@ export interface Launch {
   options: Options;
   started?(pid: number): void;
   /** The whole program goes inside, and so do its tools and the repository's hooks. `port` is its model's. */
-  walls?: { sandbox: Sandbox; writes: boolean; port: number; log(line: string): void };
+  confinement?: { sandbox: Sandbox; writes: boolean; port: number; log(line: string): void };
 }
 
 export interface Program {
@@ -47,13 +48,13 @@ export async function withProgram<T>(launch: Launch, use: (program: Program) => 
   // With a key, nothing of the user's own Claude Code is needed, so none of it is read or changed.
   const temporary = launch.options.env?.TMPDIR ?? tmpdir();
   const home = launch.credential.kind === 'key' ? await mkdtemp(path.join(temporary, 'jidoka-claude-')) : undefined;
-  const { walls } = launch;
+  const { confinement } = launch;
   const given = Object.entries(launch.options.env ?? {}).flatMap(([name, value]) =>
     value === undefined ? [] : [[name, value]],
   );
   const env = {
     ...Object.fromEntries(given),
-    ...(walls && { CLAUDE_CODE_TMPDIR: temporary }),
+    ...(confinement && { CLAUDE_CODE_TMPDIR: temporary }),
     ...SWITCHES,
     ...launch.credential.env,
     ...(home && { CLAUDE_CONFIG_DIR: home }),
@@ -65,8 +66,8 @@ export async function withProgram<T>(launch: Launch, use: (program: Program) => 
   let stderr = '';
   const kill = (): void => child && killGroup(child);
 
-  const spawnIn = (place: Cell, { command, args, cwd, env }: SpawnOptions): ChildProcessWithoutNullStreams => {
-    const spawned = spawn(...inCell(place, [command, ...args]), { cwd, env, detached: true });
+  const spawnIn = (inside: Cell, { command, args, cwd, env }: SpawnOptions): ChildProcessWithoutNullStreams => {
+    const spawned = spawn(...inCell(inside, [command, ...args]), { cwd, env, detached: true });
     child = spawned;
     exited = new Promise((resolve) => spawned.once('exit', resolve).once('error', resolve));
     spawned.stderr.setEncoding('utf8').on('data', (text: string) => {
@@ -78,8 +79,12 @@ export async function withProgram<T>(launch: Launch, use: (program: Program) => 
 
   try {
     const { cwd = temporary } = launch.options;
-    const needs = { writes: walls?.writes ?? false, read: programFolders(), ports: walls && [walls.port] };
-    cell = await cellIn(walls?.sandbox, { cwd, env, ...needs });
+    const needs = {
+      writes: confinement?.writes ?? false,
+      read: programFolders(),
+      ports: confinement && [confinement.port],
+    };
+    cell = await cellIn(confinement?.sandbox, { cwd, env, ...needs });
     const spawnClaudeCodeProcess = spawnIn.bind(null, cell);
     session = query({
       prompt: heldOpen(launch.prompt),
@@ -90,7 +95,7 @@ export async function withProgram<T>(launch: Launch, use: (program: Program) => 
     session?.close();
     kill();
     await exited;
-    for (const refusal of (await cell?.close()) ?? []) walls?.log(refusal);
+    for (const refusal of (await cell?.close()) ?? []) confinement?.log(refusal);
     if (home) await rm(home, { recursive: true, force: true, maxRetries: 3 });
   }
 }
@@ -100,4 +105,19 @@ async function* heldOpen(prompt: string | undefined): AsyncGenerator<SDKUserMess
   if (prompt !== undefined)
     yield { type: 'user', message: { role: 'user', content: prompt }, parent_tool_use_id: null };
   await new Promise(() => {});
+}
+
+const SDK = '@anthropic-ai/claude-agent-sdk';
+const sdkFile = createRequire(import.meta.url).resolve(SDK);
+
+/** The version of the program that the SDK ships. */
+export function programVersion(): string {
+  return JSON.parse(readFileSync(join(dirname(sdkFile), 'package.json'), 'utf8')).claudeCodeVersion;
+}
+
+/** The packages that may hold the program. The SDK picks one of them. */
+function programFolders(): string[] {
+  const name = `${SDK}-${process.platform}-${process.arch}`;
+  const roots = createRequire(sdkFile).resolve.paths(name) ?? [];
+  return roots.flatMap((root) => [join(root, name), join(root, `${name}-musl`)]).filter(existsSync);
 }

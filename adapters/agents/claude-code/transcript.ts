@@ -3,10 +3,10 @@ import type { BetaContentBlock } from '@anthropic-ai/sdk/resources/beta/messages
 import type { ContentBlockParam } from '@anthropic-ai/sdk/resources/messages';
 import { messageOf } from '../../../domain/faults.ts';
 import type { TurnRequest } from '../../../domain/ports/agent.ts';
-import type { Count } from '../anthropic/meter.ts';
-import { textLines, toolErrorLine, toolLine } from '../anthropic/step-line.ts';
+import { textLines, toolErrorLine, toolLine } from '../log-lines.ts';
+import type { Count } from '../meter.ts';
+import { OUTPUT_TOOL } from '../structured-output.ts';
 import type { Program } from './program.ts';
-import { OUTPUT_TOOL } from './structured-output.ts';
 
 type Block = BetaContentBlock | ContentBlockParam;
 

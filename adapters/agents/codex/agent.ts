@@ -1,45 +1,36 @@
-import { existsSync } from 'node:fs';
-import { NO_USAGE } from '../../../domain/budget/usage.ts';
 import { messageOf } from '../../../domain/faults.ts';
-import { clip } from '../../../domain/limits.ts';
 import type { Agent, TurnEnding, TurnRequest, TurnResponse } from '../../../domain/ports/agent.ts';
 import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
 import type { Sandbox } from '../../../domain/ports/sandbox.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import { failure } from '../../diagnosis.ts';
 import { startRelay } from '../../local/sandbox/relay.ts';
-import { apiFailureEnding, LONGEST_WAIT } from '../anthropic/api-failure.ts';
-import { rehearse } from '../scripted-model/rehearsal.ts';
-import { API_ERROR, OUTPUT, READER, STOPPING } from '../scripted-model/rehearsals.ts';
-import { baseUrlOf, credentialOf, diagnoseAccount, keyFix } from './account.ts';
-import type { CodexOptions } from './options.ts';
-import { type CodexPackage, findCodex, INSTALL } from './package.ts';
-import { runProgram } from './program.ts';
-import { watchReplies } from './replies.ts';
-import { outputIn } from './strict-schema.ts';
-import { follow } from './transcript.ts';
+import { accountAt } from '../account.ts';
+import { apiFailureEnding, failed, LONGEST_WAIT, NO_OUTPUT, obstacleTo, STOPPED, unpaid } from '../endings.ts';
+import type { CodexOptions } from '../options.ts';
+import { API_ERROR, OUTPUT, READER, runProbes, STOPPING } from '../probes.ts';
+import { outputIn } from '../structured-output.ts';
+import { type CodexPackage, findCodex, INSTALL, runProgram } from './program.ts';
+import { follow, watchReplies } from './transcript.ts';
 
 const MISSING = 'The Codex SDK, or its program for this machine, is not installed.';
-const STOPPED = failed('The turn was stopped.');
 
 export function createCodexAgent(options: CodexOptions, surroundings: Surroundings): Agent {
   const codex = findCodex(surroundings.dir);
+  const account = accountAt('OpenAI', options, surroundings);
   const name = `Codex ${codex?.version}`;
 
   /** Codex always goes through a relay, which is what meters a turn reply by reply and holds it to its cap. */
-  async function play(
-    found: CodexPackage,
-    request: TurnRequest,
-    headers: Record<string, string>,
-  ): Promise<TurnResponse> {
+  async function runTurn(found: CodexPackage, request: TurnRequest, key: string): Promise<TurnResponse> {
     const { capUsd = Number.POSITIVE_INFINITY, signal } = request;
     const replies = watchReplies(options, request.spent);
     const longWait = new AbortController();
     let capped = false;
     const relay = await startRelay(
       {
-        upstream: baseUrlOf(options, surroundings),
+        upstream: account.url,
         paths: ['/responses', '/responses/compact'],
-        credential: async () => headers,
+        credential: async () => ({ authorization: `Bearer ${key}` }),
         admits() {
           capped ||= replies.usage.costUsd >= capUsd;
           return !capped && !signal.aborted;
@@ -58,10 +49,10 @@ export function createCodexAgent(options: CodexOptions, surroundings: Surroundin
     function ending(): TurnEnding {
       if (fault !== null && signal.aborted) return STOPPED;
       if (fault !== null && capped) return { kind: 'capped' };
-      if (fault !== null) return apiFailureEnding(replies.failure ?? { text: fault }, keyFix(options));
+      if (fault !== null) return apiFailureEnding(replies.failure ?? { text: fault }, account.fix);
       const output = outputIn(said, request.schema);
       if (output !== undefined) return { kind: 'output', output };
-      return failed(`The model ended its turn without giving an output.\n${clip(said, 2000)}`);
+      return failed(NO_OUTPUT, said);
     }
     return { ...ending(), usage: replies.usage };
   }
@@ -73,34 +64,28 @@ export function createCodexAgent(options: CodexOptions, surroundings: Surroundin
         { ...options, baseUrl: `${url}/v1`, retries: 0 },
         { dir: surroundings.dir, env: { PATH, HOME, [options.apiKeyEnv]: 'scripted-model-needs-no-key' } },
       );
-    return rehearse(name, { agent, path: PATH, sandbox }, [OUTPUT, API_ERROR, READER, STOPPING]);
+    return runProbes(name, { agent, path: PATH, sandbox }, [OUTPUT, API_ERROR, READER, STOPPING]);
   }
 
   return {
     async run(request: TurnRequest): Promise<TurnResponse> {
-      const free = (ending: TurnEnding): TurnResponse => ({ ...ending, usage: NO_USAGE });
-      if (request.signal.aborted) return free(STOPPED);
-      if (!codex) return free({ kind: 'failed', message: `${MISSING} ${INSTALL}`, permanent: true });
-      if (request.capUsd !== undefined && request.capUsd <= 0) return free({ kind: 'capped' });
-      if (!existsSync(request.cwd)) return free(failed(`The worktree ${request.cwd} does not exist.`));
-      let headers: Record<string, string>;
+      if (!codex) return unpaid({ kind: 'failed', message: `${MISSING} ${INSTALL}`, permanent: true });
+      const obstacle = obstacleTo(request);
+      if (obstacle) return unpaid(obstacle);
+      let key: string;
       try {
-        headers = credentialOf(options, surroundings);
+        key = account.key();
       } catch (error) {
-        return free({ kind: 'unauthorized', message: messageOf(error) });
+        return unpaid({ kind: 'unauthorized', message: messageOf(error) });
       }
-      return play(codex, request, headers);
+      return runTurn(codex, request, key);
     },
 
     async diagnose(): Promise<Diagnosis[]> {
-      if (!codex) return [{ level: 'error', subject: 'codex agent', text: MISSING, fix: INSTALL }];
-      return [await diagnoseAccount(options, surroundings)];
+      if (!codex) return [failure('codex agent', MISSING, INSTALL)];
+      return [await account.diagnose('codex agent')];
     },
 
     program: codex ? { name, probe } : undefined,
   };
-}
-
-function failed(message: string): TurnEnding {
-  return { kind: 'failed', message };
 }

@@ -12,10 +12,11 @@ import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
 import { type Cell, cellIn, launch } from '../../../domain/ports/sandbox.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import { explores, writes } from '../../../domain/turn/roles.ts';
-import { type LastLine, readLastLine } from './last-line.ts';
-import { readLines } from './lines.ts';
-import type { CommandOptions } from './options.ts';
-import { killGroup } from './process-group.ts';
+import { failure, ok, warning } from '../../diagnosis.ts';
+import { killGroup } from '../../local/child-process.ts';
+import { failed, obstacleTo, STOPPED, unpaid } from '../endings.ts';
+import type { CommandOptions } from '../options.ts';
+import { type LastLine, readLastLine, readLines } from './output.ts';
 
 /** Well over the limit on an output, so that the cost beside an output that is too long is still read. */
 const LONGEST_LINE = 8 * LIMITS.output;
@@ -35,9 +36,10 @@ export function createCommandAgent(options: CommandOptions, surroundings: Surrou
 
   return {
     async run(request: TurnRequest): Promise<TurnResponse> {
-      if (request.signal.aborted) return { kind: 'failed', message: 'The turn was stopped.', usage: NO_USAGE };
+      // The cap is the program's to keep: it may cost nothing.
+      const obstacle = obstacleTo({ ...request, capUsd: undefined });
+      if (obstacle) return unpaid(obstacle);
       const { cwd, env, sandbox } = request;
-      if (!existsSync(cwd)) return { ...failed(`The worktree ${cwd} does not exist.`), usage: NO_USAGE };
       const named = program.includes('/') ? path.resolve(cwd, program) : program;
       const found = await which(named, { path: env.PATH, nothrow: true });
       if (!found) {
@@ -62,12 +64,11 @@ export function createCommandAgent(options: CommandOptions, surroundings: Surrou
     async diagnose(): Promise<Diagnosis[]> {
       const subject = 'command agent';
       const found = await which(program, { path: surroundings.env.PATH, nothrow: true });
-      if (!found)
-        return [{ level: 'error', subject, text: `${program} was not found, or is not executable.`, fix: FIX }];
-      const missing = words.find((word, place) => word !== options.command[place] && !existsSync(word));
+      if (!found) return [failure(subject, `${program} was not found, or is not executable.`, FIX)];
+      const missing = words.find((word, index) => word !== options.command[index] && !existsSync(word));
       const fix = "Correct the agent's `command`. Its paths start at the configuration's folder.";
-      if (missing) return [{ level: 'warning', subject, text: `${missing} does not exist.`, fix }];
-      return [{ level: 'ok', subject, text: `Runs ${found}.` }];
+      if (missing) return [warning(subject, `${missing} does not exist.`, fix)];
+      return [ok(subject, `Runs ${found}.`)];
     },
   };
 }
@@ -91,11 +92,14 @@ async function runIn(cell: Cell, words: string[], request: TurnRequest): Promise
   if (report) request.spent(report.usage);
   // A program that had finished a moment before the stop is not paid for twice.
   const stopped = request.signal.aborted && child.exitCode !== 0;
-  const ending = stopped ? failed('The turn was stopped.') : endingOf(child, printed, report);
+  const ending = stopped ? STOPPED : endingOf(child, printed, report);
   return { ...ending, usage: report?.usage ?? NO_USAGE };
 }
 
-/** Gives the program its input and logs what it prints, until it exits. */
+/**
+ * Gives the program its input and logs what it prints, until it exits. execa would wait for the pipes to close, which a
+ * background child can put off for ever, and would hold a line of any length.
+ */
 async function converse(child: ChildProcessWithoutNullStreams, request: TurnRequest): Promise<Printed> {
   const { role, card, prompt, schema, capUsd, signal } = request;
   const printed: Printed = { stderr: '' };
@@ -139,7 +143,7 @@ async function converse(child: ChildProcessWithoutNullStreams, request: TurnRequ
 
 function endingOf(child: ChildProcessWithoutNullStreams, printed: Printed, report: LastLine | null): TurnEnding {
   const { last } = printed;
-  const fail = (cause: string): TurnEnding => failed(`The agent's program ${cause}\n${printed.stderr.trim()}`.trim());
+  const fail = (cause: string): TurnEnding => failed(`The agent's program ${cause}`, printed.stderr);
   if (child.signalCode) return fail(`was ended by ${child.signalCode}.`);
   if (child.exitCode !== 0) return fail(`exited with code ${child.exitCode}.`);
   if (!last) return fail(`printed nothing. ${PROTOCOL}`);
@@ -147,8 +151,4 @@ function endingOf(child: ChildProcessWithoutNullStreams, printed: Printed, repor
     return fail(`ended with a line that is too long. The limit on an output is ${LIMITS.output / 1024} KB.`);
   if (report?.output === undefined) return fail(`gave no output. ${PROTOCOL} It was: ${clip(last.text, 200)}`);
   return { kind: 'output', output: report.output };
-}
-
-function failed(message: string): TurnEnding {
-  return { kind: 'failed', message };
 }

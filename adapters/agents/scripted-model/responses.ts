@@ -1,9 +1,9 @@
 // The same scripts over OpenAI's Responses API, which Codex speaks.
+
 import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
 import * as z from 'zod';
 import type { Tokens } from '../../../domain/budget/usage.ts';
-import { type ModelRequest, promptIn, Texts } from './request.ts';
-import { newId, type Reply, type ReplyBlock } from './wire.ts';
+import { type ModelRequest, newId, promptIn, type Reply, type ReplyBlock, Texts } from './messages.ts';
 
 const Body = z.object({
   model: z.string(),

@@ -1,15 +1,22 @@
-import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import type { Tokens } from '../../../domain/budget/usage.ts';
 import { messageOf } from '../../../domain/faults.ts';
 import type { Role } from '../../../domain/turn/roles.ts';
-import { perform } from './performance.ts';
-import { type ModelRequest, readRequest } from './request.ts';
+import { listenOnLoopback } from '../../http/loopback.ts';
+import { OUTPUT_TOOL, wrapOutput } from '../structured-output.ts';
+import {
+  type ModelRequest,
+  newId,
+  type Reply,
+  type ReplyBlock,
+  readRequest,
+  sendError,
+  sendJson,
+  sendReply,
+} from './messages.ts';
 import { readResponsesRequest, sendResponse } from './responses.ts';
-import type { Script } from './script.ts';
-import { sendError, sendJson, sendReply } from './wire.ts';
+import type { Script, Step } from './script.ts';
 
 export interface ScriptedModel {
   /** An agent's `baseUrl`. For Codex, add `/v1`. */
@@ -31,17 +38,17 @@ const REPLY_TOKENS: Tokens = { input: 1000, output: 200, cacheRead: 0, cacheWrit
 /** A Messages API and a Responses API on loopback whose replies come from a script. */
 export async function startScriptedModel(script: Script, settings: ScriptedModelSettings = {}): Promise<ScriptedModel> {
   const requests: ModelRequest[] = [];
-  const turns = new Map<string, Promise<ReturnType<typeof perform>>>();
+  const turns = new Map<string, Promise<ReturnType<typeof answersFrom>>>();
   const counts = new Map<Role, number>();
 
-  async function begin({ role, prompt }: ModelRequest): Promise<ReturnType<typeof perform>> {
+  async function begin({ role, prompt }: ModelRequest): Promise<ReturnType<typeof answersFrom>> {
     const nth = (counts.get(role) ?? 0) + 1;
     counts.set(role, nth);
-    return perform(await script({ role, prompt, nth }));
+    return answersFrom(await script({ role, prompt, nth }));
   }
 
   /** An agent program names its conversation. Another client's is known by its prompt, until that opens a new one. */
-  function turnOf(request: ModelRequest): Promise<ReturnType<typeof perform>> {
+  function turnOf(request: ModelRequest): Promise<ReturnType<typeof answersFrom>> {
     const session = (request.headers['x-claude-code-session-id'] ?? request.headers['x-codex-window-id'])?.toString();
     const resent = Number(request.headers['x-stainless-retry-count']) > 0;
     const key = session ?? request.prompt;
@@ -79,15 +86,47 @@ export async function startScriptedModel(script: Script, settings: ScriptedModel
       sendError(response, 400, { message: `The scripted model failed: ${messageOf(error)}` });
     });
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return { ...(await listenOnLoopback(server)), requests };
+}
 
-  return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
-    requests,
-    async close(): Promise<void> {
-      const closed = new Promise((resolve) => server.close(resolve));
-      server.closeAllConnections();
-      await closed;
-    },
+type Answer = ({ kind: 'reply' } & Reply) | Extract<Step, { kind: 'error' | 'hang' }>;
+
+/** Runs one turn's steps: each call answers the turn's next request. */
+function answersFrom(steps: Step[]): (request: ModelRequest) => Answer {
+  const left = [...steps];
+
+  return (request) => {
+    const at = left.findIndex(({ kind }) => kind !== 'say');
+    const next = left[at];
+    if (next?.kind === 'hang') return next;
+    if (next?.kind === 'error') {
+      const times = (next.times ?? Number.POSITIVE_INFINITY) - 1;
+      left.splice(at, 1, ...(times > 0 ? [{ ...next, times }] : []));
+      return next;
+    }
+    const said = left
+      .splice(0, next ? at + 1 : left.length)
+      .flatMap((one) => (one.kind === 'say' ? textBlock(one.text) : []));
+    if (next?.kind === 'tool') return callTool(said, next.name, next.input);
+    if (next?.kind === 'output') return giveOutput(said, next.output, request);
+    const content = said.length > 0 ? said : [textBlock('The script has no more steps.')];
+    return { kind: 'reply', content, stopReason: next?.kind === 'stop' ? next.reason : 'end_turn' };
   };
+}
+
+/** Claude Code takes the output through a tool, and the others as the reply's last text. */
+function giveOutput(said: ReplyBlock[], output: unknown, request: ModelRequest): Answer {
+  const tool = request.tools.find(({ name }) => name === OUTPUT_TOOL);
+  if (tool) return callTool(said, OUTPUT_TOOL, wrapOutput(tool.input_schema ?? {}, output));
+  const json = JSON.stringify(wrapOutput(request.outputSchema ?? {}, output));
+  return { kind: 'reply', content: [...said, textBlock(json)], stopReason: 'end_turn' };
+}
+
+function callTool(said: ReplyBlock[], name: string, input: unknown): Answer {
+  const call: ReplyBlock = { type: 'tool_use', id: newId('toolu'), name, input };
+  return { kind: 'reply', content: [...said, call], stopReason: 'tool_use' };
+}
+
+function textBlock(words: string): ReplyBlock {
+  return { type: 'text', text: words };
 }

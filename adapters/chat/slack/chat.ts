@@ -13,9 +13,9 @@ export function createSlackChat(options: SlackOptions, surroundings: Surrounding
 
   /** The card's messages as Slack has them now. A thread in another channel, or a deleted one, is begun again. */
   async function threadOf(report: Report, memory: string | null): Promise<{ ts: string; messages: Posted[] }> {
-    const [place, ts] = memory?.split('/') ?? [];
+    const [channelId, ts] = memory?.split('/') ?? [];
     const name = nameOf.head(report);
-    const messages = ts && place === channel.id ? await channel.thread(ts) : [];
+    const messages = ts && channelId === channel.id ? await channel.thread(ts) : [];
     if (ts && messages[0]?.name === name) return { ts, messages };
 
     const head = await channel.find(name, report.startedAt);

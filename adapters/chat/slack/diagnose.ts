@@ -27,9 +27,9 @@ export async function diagnoseSlack(
 
 function checkScopes(subject: string, scopes: string[] | undefined): Diagnosis {
   const fix = 'Paste what `jidoka slack-manifest` prints under App Manifest, and install the app again.';
-  if (!scopes) return { level: 'warning', subject, text: "Slack did not name the token's scopes.", fix };
+  if (!scopes) return warning(subject, "Slack did not name the token's scopes.", fix);
   const missing = SCOPES.filter((scope) => !scopes.includes(scope));
-  if (missing.length === 0) return { level: 'ok', subject, text: 'The app has all that it needs.' };
+  if (missing.length === 0) return ok(subject, 'The app has all that it needs.');
   // Of `channels` and `groups`, one is enough, and the channel's own line shows whether it is the right one.
   const level = missing.some((scope) => scope === 'chat:write' || scope === 'commands') ? 'error' : 'warning';
   return { level, subject, text: `The app lacks ${missing.join(', ')}.`, fix };
@@ -39,18 +39,13 @@ async function checkChannel(subject: string, api: SlackApi, { channel: id }: Sla
   const { channel } = await api.call('conversations.info', (web) => web.conversations.info({ channel: id }));
   const name = `#${channel?.name}`;
   if (channel?.is_archived) {
-    return {
-      level: 'error',
-      subject,
-      text: `${name} is archived.`,
-      fix: 'Unarchive it, or set `chat.channel` to another.',
-    };
+    return failure(subject, `${name} is archived.`, 'Unarchive it, or set `chat.channel` to another.');
   }
   if (!channel?.is_member) {
-    return { level: 'error', subject, text: `The app is not in ${name}.`, fix: `Type \`/invite @Jidoka\` in ${name}.` };
+    return failure(subject, `The app is not in ${name}.`, `Type \`/invite @Jidoka\` in ${name}.`);
   }
   await api.call('conversations.history', (web) => web.conversations.history({ channel: id, limit: 1 }));
-  return { level: 'ok', subject, text: `Cards get their threads in ${name}.` };
+  return ok(subject, `Cards get their threads in ${name}.`);
 }
 
 async function checkApprovers(subject: string, api: SlackApi, { approvers }: SlackOptions): Promise<Diagnosis> {
@@ -62,7 +57,7 @@ async function checkApprovers(subject: string, api: SlackApi, { approvers }: Sla
     if (found?.user?.name && !found.user.deleted && !found.user.is_bot) names.push(found.user.name);
     else unknown.push(id);
   }
-  if (unknown.length === 0) return { level: 'ok', subject, text: `${names.join(', ')} may approve.` };
+  if (unknown.length === 0) return ok(subject, `${names.join(', ')} may approve.`);
   const fix = 'Correct `chat.approvers`. A profile has "Copy member ID".';
   return (names.length > 0 ? warning : failure)(subject, `No active person has the id ${unknown.join(' or ')}.`, fix);
 }
@@ -70,14 +65,10 @@ async function checkApprovers(subject: string, api: SlackApi, { approvers }: Sla
 async function checkClicks(subject: string, options: SlackOptions, surroundings: Surroundings): Promise<Diagnosis> {
   if (options.mode === 'http') {
     signingSecret(options, surroundings);
-    return {
-      level: 'ok',
-      subject,
-      text: `They are taken at ${SLACK_PATH}. Only a click can show that Slack reaches it.`,
-    };
+    return ok(subject, `They are taken at ${SLACK_PATH}. Only a click can show that Slack reaches it.`);
   }
   // This only asks for an address. Connecting would take clicks away from a factory that is running.
   const api = new SlackApi(options, appToken(options, surroundings), surroundings.env, options.appTokenEnv);
   await api.call('apps.connections.open', (web) => web.apps.connections.open());
-  return { level: 'ok', subject, text: 'Socket Mode takes the app-level token.' };
+  return ok(subject, 'Socket Mode takes the app-level token.');
 }

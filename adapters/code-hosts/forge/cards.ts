@@ -1,14 +1,16 @@
+import { PermanentError } from '../../../domain/faults.ts';
 import { LIMITS, overLimit } from '../../../domain/limits.ts';
-import type { Blocker, TrackerCard } from '../../../domain/ports/tracker.ts';
+import type { Blocker, NewCard, TrackerCard } from '../../../domain/ports/tracker.ts';
+import { inertText } from '../../../domain/text/inert.ts';
+import { oneLine } from '../../../domain/text/markdown.ts';
 import { specialLabels } from '../../../domain/work-item/labels.ts';
-import { markOf } from '../../trackers/marks.ts';
-import { Details } from './details.ts';
-import { filedBody } from './filing.ts';
-import { type Account, type Forge, timestamp } from './forge.ts';
+import { type Mark, markOf, withMark, withoutMark } from '../../trackers/marks.ts';
+import { Details } from '../details.ts';
+import { sameName } from '../repository-name.ts';
+import { type Account, type Forge, TITLE_LIMIT, timestamp } from './forge.ts';
 import { type Issue, type IssueDialect, listIssues } from './issues.ts';
 import type { Labels } from './labels.ts';
 import type { MayApprove, People } from './people.ts';
-import { sameName } from './repository-name.ts';
 
 /** A change may reach a list a little after its timestamp. */
 export const LIST_LAG = 30_000;
@@ -89,4 +91,28 @@ export class Cards {
     const issues = await listIssues(this.forge, { state: 'all', since: timestamp(this.#listedAt - LIST_LAG) });
     return new Map(issues.map((issue) => [String(issue.number), this.labels.stateAsBlocker(issue)]));
   }
+}
+
+export function cardMark(id: string): Mark {
+  return { kind: 'card', id };
+}
+
+/** The issue for a card that the factory files. A card is refused rather than cut: the issue is its only copy. */
+export function issueFor(card: NewCard, { vendor, textLimit }: Forge): { title: string; body: string } {
+  // Inert text gains single zero-width spaces. The author's own are doubled, so that `filedBody` can tell them apart.
+  const body = withMark(cardMark(card.id), inertText(card.body.replaceAll('\u200b', '\u200b\u200b')));
+  const title = oneLine(card.title);
+  for (const [part, text, limit] of [
+    ['title', title, TITLE_LIMIT],
+    ['text', body, textLimit],
+  ] as const) {
+    if (text.length <= limit) continue;
+    throw new PermanentError(`The card's ${part} is over ${vendor}'s limit of ${limit} characters. Shorten it.`);
+  }
+  return { title, body };
+}
+
+/** The author's words in the body of an issue that the factory filed. */
+export function filedBody(body: string): string {
+  return withoutMark(body).replace(/\u200b(\u200b?)/g, '$1');
 }

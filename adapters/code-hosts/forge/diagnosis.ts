@@ -2,14 +2,14 @@ import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import { examine, failure, ok, warning } from '../../diagnosis.ts';
 import { optionalSecret } from '../../http/credential.ts';
+import type { AccessOptions } from '../options.ts';
+import { webUrl } from '../repository-name.ts';
 import { type Forge, type Repository, type Role, readRepository } from './forge.ts';
-import type { AccessOptions } from './options.ts';
-import { webUrl } from './repository-name.ts';
 
 async function diagnoseApprovers(forge: Forge, { approvers }: AccessOptions, subject: string): Promise<Diagnosis[]> {
   if (!approvers) {
     // Any account but our own will do: the question is whether we may ask.
-    await forge.hasWriteAccess(forge.place.owner);
+    await forge.hasWriteAccess(forge.repo.owner);
     return [ok(subject, 'People with write access may approve.')];
   }
   if (approvers.length > 0) return [ok(subject, `${approvers.join(', ')} may approve.`)];
@@ -24,7 +24,7 @@ export function diagnoseAccess(
   surroundings: Surroundings,
   more: (repository: Repository) => Promise<Diagnosis[]>,
 ): Promise<Diagnosis[]> {
-  const { vendor, place } = forge;
+  const { vendor, repo } = forge;
   const subject = `${vendor} ${role}`;
   return examine(subject, async () => {
     const me = await forge.me();
@@ -32,8 +32,8 @@ export function diagnoseAccess(
     const secret = options.webhookSecretEnv;
     return [
       repository.archived
-        ? failure(subject, `${webUrl(place)} is archived.`, 'Unarchive it in its settings.')
-        : ok(subject, `Signed in as ${me}, for ${webUrl(place)}.`),
+        ? failure(subject, `${webUrl(repo)} is archived.`, 'Unarchive it in its settings.')
+        : ok(subject, `Signed in as ${me}, for ${webUrl(repo)}.`),
       ...(await examine(`${vendor} permissions`, () => forge.diagnoseScopes(role))),
       ...(await examine(`${vendor} approvers`, () => diagnoseApprovers(forge, options, `${vendor} approvers`))),
       ...(await examine(subject, () => more(repository))),
@@ -48,7 +48,7 @@ export function diagnoseAccess(
 /** A line on an account that cannot write. An App has no such role, so it is not asked. */
 export async function diagnoseWriteAccess(forge: Forge): Promise<Diagnosis[]> {
   if ((await readRepository(forge)).permissions?.push !== false) return [];
-  const text = `${await forge.me()} cannot write to ${webUrl(forge.place)}.`;
+  const text = `${await forge.me()} cannot write to ${webUrl(forge.repo)}.`;
   return [failure(`${forge.vendor} permissions`, text, 'Give that account write access to the repository.')];
 }
 
@@ -66,11 +66,11 @@ export function diagnoseProtection(
   setting: string,
 ): Diagnosis[] {
   const risk = 'A push just before a merge can then land a tree that the gate has not seen, which is gated afterwards.';
-  const doubt = upToDate === null ? 'The credential cannot see whether branches have to' : 'Branches do not have to';
+  const lead = upToDate === null ? 'The credential cannot see whether branches have to' : 'Branches do not have to';
   return [
     upToDate
       ? ok(subject, 'Branches have to be up to date, so only gated trees land.')
-      : warning(subject, `${doubt} be up to date. ${risk}`, `Protect the branch with "${setting}".`),
+      : warning(subject, `${lead} be up to date. ${risk}`, `Protect the branch with "${setting}".`),
     ok(subject, checks.length > 0 ? `Required checks: ${checks.join(', ')}.` : 'No check is required.'),
     ...(approvals > 0 ? [ok(subject, `Approving reviews required: ${approvals}. Cards wait for them.`)] : []),
   ];

@@ -3,8 +3,8 @@ import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import type { Webhook } from '../../../domain/ports/webhook.ts';
 import { isSigned, optionalSecret } from '../../http/credential.ts';
-import type { AccessOptions } from './options.ts';
-import type { RepositoryName } from './repository-name.ts';
+import type { AccessOptions } from '../options.ts';
+import type { RepositoryName } from '../repository-name.ts';
 import type { Rest } from './rest.ts';
 
 export type Role = 'tracker' | 'code host';
@@ -15,7 +15,7 @@ export type Role = 'tracker' | 'code host';
  */
 export interface Forge {
   vendor: string;
-  place: RepositoryName;
+  repo: RepositoryName;
   rest: Rest;
   /** The API's path of the repository. */
   path: string;

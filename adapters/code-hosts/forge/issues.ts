@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { PermanentError } from '../../../domain/faults.ts';
 import { unless } from '../../http/answer.ts';
+import { fullName, sameName } from '../repository-name.ts';
 import { Account, type Forge, listOf, readRepository, Text, Time } from './forge.ts';
-import { fullName, sameName } from './repository-name.ts';
 import type { Query } from './rest.ts';
 
 export const Label = z.object({ id: z.number(), name: z.string() });
@@ -78,7 +78,7 @@ export async function readIssue(forge: Forge, key: string): Promise<Issue | null
   if (!/^[1-9]\d{0,8}$/.test(key)) return null;
   const issue = await unless([404, 410], forge.rest.get(`${forge.path}/issues/${key}`, Issue));
   if (issue?.isPullRequest) return null;
-  if (issue && sameName(issue.repository, fullName(forge.place))) return issue;
+  if (issue && sameName(issue.repository, fullName(forge.repo))) return issue;
   // A credential that has lost the repository gets 404 too, and that must not read as a deleted card.
   const repository = await readRepository(forge);
   if (!repository.has_issues) {

@@ -2,10 +2,10 @@ import { UsageError } from '../../../domain/faults.ts';
 import { type Blocker, DEFAULT_PRIORITY } from '../../../domain/ports/tracker.ts';
 import { type Ending, hasEnded, STAGES, type Stage } from '../../../domain/work-item/stage.ts';
 import { unless } from '../../http/answer.ts';
+import type { TrackerOptions } from '../options.ts';
+import { sameName } from '../repository-name.ts';
 import type { Forge } from './forge.ts';
 import { type Issue, type IssueDialect, Label } from './issues.ts';
-import type { TrackerOptions } from './options.ts';
-import { sameName } from './repository-name.ts';
 
 const INTAKE_COLOUR = '5319e7';
 const STAGE_COLOUR = 'd4c5f9';

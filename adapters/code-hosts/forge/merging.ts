@@ -3,12 +3,10 @@ import { PermanentError } from '../../../domain/faults.ts';
 import type { MergeOutcome, MergeRequest } from '../../../domain/ports/code-host.ts';
 import { inertText } from '../../../domain/text/inert.ts';
 import { Refusal, ServerFault } from '../../http/answer.ts';
+import type { MergeMethod } from '../options.ts';
+import { PAUSES } from '../pull-requests.ts';
 import type { Forge } from './forge.ts';
-import type { MergeMethod } from './options.ts';
 import { type Pull, type PullDialect, readPull } from './pulls.ts';
-
-/** The pauses, in milliseconds, while a forge works out what a push did to a pull request. */
-export const PAUSES = [100, 200, 400, 800, 1500, 3000, 5000, 5000];
 
 /** The statuses with which a forge says "not like this", rather than "not you". */
 const NOT_MERGEABLE = [405, 409, 422];
@@ -49,7 +47,7 @@ export async function mergePull(
   if (queued) return unlessOvertaken(queued);
 
   const merge = { number, head, method, subject: inertText(request.subject), body: request.body };
-  for (const [place, pause] of PAUSES.entries()) {
+  for (const [index, pause] of PAUSES.entries()) {
     if ((await dialect.tip(request.baseBranch)) !== request.base) return unlessOvertaken({ kind: 'baseMoved' });
     const fault = await dialect.merge(merge).then(
       () => new Error(`${forge.vendor} accepted the merge of ${pull.url} and does not show it yet.`),
@@ -63,7 +61,7 @@ export async function mergePull(
     if (!(fault instanceof Refusal && NOT_MERGEABLE.includes(fault.status))) throw fault;
     // The pull request's head can lag behind its branch.
     if (after.branch && (await dialect.tip(after.branch)) !== head) return { kind: 'pullRequestChanged' };
-    const why = dialect.explain(fault, after, request, place + 1);
+    const why = dialect.explain(fault, after, request, index + 1);
     if (why === 'behind') return { kind: 'behind' };
     if (why === 'blocked') return blocked(forge, after, fault.reason);
     await sleep(pause);

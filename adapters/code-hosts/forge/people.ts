@@ -1,6 +1,6 @@
+import type { AccessOptions } from '../options.ts';
+import { sameName } from '../repository-name.ts';
 import type { Account, Forge } from './forge.ts';
-import type { AccessOptions } from './options.ts';
-import { sameName } from './repository-name.ts';
 
 export type MayApprove = (account: Account) => Promise<boolean>;
 

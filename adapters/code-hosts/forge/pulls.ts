@@ -1,12 +1,11 @@
+import { stripVTControlCharacters } from 'node:util';
 import * as z from 'zod';
-import { tail } from '../../../domain/limits.ts';
-import type { Check, MergeOutcome, MergeRequest, PullRequests } from '../../../domain/ports/code-host.ts';
+import type { MergeOutcome, MergeRequest } from '../../../domain/ports/code-host.ts';
 import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
-import { printable } from '../../../domain/text/inert.ts';
-import { paragraphs } from '../../../domain/text/markdown.ts';
 import { type Refusal, unless } from '../../http/answer.ts';
+import type { MergeMethod } from '../options.ts';
+import type { CheckResult } from '../pull-requests.ts';
 import { type Forge, readRepository, Text, Time } from './forge.ts';
-import type { MergeMethod } from './options.ts';
 import type { Query } from './rest.ts';
 
 const Side = z.object({ ref: z.string(), sha: z.string(), repo: z.object({ id: z.number() }).nullish() });
@@ -52,11 +51,6 @@ export interface LineComment {
   text: string;
   /** The id of its review, in a list that holds those of several. */
   review?: number | null;
-}
-
-/** A check, with the way to its log. */
-export interface CheckResult extends Check {
-  log(): Promise<string>;
 }
 
 export interface Merge {
@@ -109,28 +103,16 @@ export async function readPull(forge: Forge, number: number): Promise<Pull | nul
   return pull;
 }
 
-const GRAVITY = { failed: 0, pending: 1, passed: 2 };
+/** Enough to reach back past the clean-up steps that follow a failure. */
+const KEPT = 1024 * 1024;
 
-/** One result for each name: the worst of those that share it. */
-function worstByName<C extends Check>(checks: C[]): C[] {
-  const worst = new Map<string, C>();
-  for (const check of checks) {
-    const other = worst.get(check.name);
-    if (!other || GRAVITY[check.state] < GRAVITY[other.state]) worst.set(check.name, check);
-  }
-  return [...worst.values()];
-}
-
-export function checkReaders(vendor: string, read: PullDialect['checks']): Pick<PullRequests, 'checks' | 'failureLog'> {
-  const results = async (commit: string) => worstByName(await read(commit));
-  return {
-    checks: async (commit) => (await results(commit)).map(({ name, state, url }) => ({ name, state, url })),
-
-    async failureLog(commit, name) {
-      const check = (await results(commit)).find((result) => result.name === name);
-      if (!check) return `${vendor} has no check "${name}" on ${commit}.`;
-      const text = paragraphs(printable(await check.log()).trim(), check.url);
-      return tail(text || `The check "${name}" gave no details.`);
-    },
-  };
+/** The log of an Actions job, up to its last error. Null when it has expired or may not be read. */
+export async function jobLog({ rest, path }: Forge, job: number): Promise<string | null> {
+  const log = await unless([403, 404, 410], rest.http.tail(`${path}/actions/jobs/${job}/logs`, KEPT));
+  if (!log) return null;
+  const lines = stripVTControlCharacters(log)
+    .split(/\r?\n/)
+    .map((line) => line.replace(/^\uFEFF?\d{4}-\d\d-\d\dT\S+Z ?/, ''));
+  const lastError = lines.findLastIndex((line) => line.startsWith('##[error]'));
+  return lines.slice(0, lastError + 1 || undefined).join('\n');
 }

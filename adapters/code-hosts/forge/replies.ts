@@ -8,17 +8,17 @@ import type { People } from './people.ts';
 import type { Threads } from './threads.ts';
 
 /**
- * A cursor is a time a little before the latest comment, and the commands heard since that time. It moves only when
+ * A cursor is a time a little before the latest comment, and the commands seen since that time. It moves only when
  * comments do, so an idle poll repeats its last request and can be answered with 304.
  */
 interface Cursor {
   since: number;
-  heard: string[];
+  seen: string[];
 }
 
 function parseCursor(cursor: string | null): Cursor | null {
-  const [since, ...heard] = cursor && /^\d+( \d+)*$/.test(cursor) ? cursor.split(' ') : [];
-  return since ? { since: Number(since), heard } : null;
+  const [since, ...seen] = cursor && /^\d+( \d+)*$/.test(cursor) ? cursor.split(' ') : [];
+  return since ? { since: Number(since), seen } : null;
 }
 
 /** Hears commands through one list of the whole repository's new comments. */
@@ -48,7 +48,7 @@ export function replyReader(forge: Forge, threads: Threads, labels: Labels, peop
     const from = cursor?.since ?? (await serverTime()) - LIST_LAG;
     const comments = await threads.since(from);
     const commands = comments.filter((comment) => comment.createdAt >= from && isCommand(comment));
-    const fresh = cursor ? commands.filter(({ id }) => !cursor.heard.includes(id)) : [];
+    const fresh = cursor ? commands.filter(({ id }) => !cursor.seen.includes(id)) : [];
     const replies = await repliesAmong(
       fresh.map(({ id }) => id),
       new Set(fresh.map(({ key }) => key)),
@@ -56,7 +56,7 @@ export function replyReader(forge: Forge, threads: Threads, labels: Labels, peop
     const latest = comments.reduce((time, { updatedAt }) => Math.max(time, updatedAt), 0);
     // An imported comment can carry any date, and one in the future must not carry the cursor with it.
     const since = Math.max(from, Math.min(latest, forge.rest.http.serverTime) - LIST_LAG);
-    const heard = commands.filter(({ createdAt }) => createdAt >= since).map(({ id }) => id);
-    return { replies, cursor: [since, ...heard].join(' ') };
+    const seen = commands.filter(({ createdAt }) => createdAt >= since).map(({ id }) => id);
+    return { replies, cursor: [since, ...seen].join(' ') };
   };
 }

@@ -75,10 +75,10 @@ export class Reviews {
   async standing(number: number, mayApprove: MayApprove): Promise<PersonReview[]> {
     const reviews = (await this.#list(number)).filter(({ verdict }) => verdict);
     const standing: PersonReview[] = [];
-    for (const [place, review] of reviews.entries()) {
+    for (const [index, review] of reviews.entries()) {
       const { id, user, verdict, commit_id } = review;
       const overruled = reviews
-        .slice(place)
+        .slice(index)
         .some((later) => later.user.login === user.login && later.verdict !== verdict);
       if (!verdict || verdict === 'dismissed' || overruled) continue;
       if (this.people.isBot(user) || !(await mayApprove(user))) continue;

@@ -7,18 +7,16 @@ import { once } from '../../attempts.ts';
 import { failure, ok, warning } from '../../diagnosis.ts';
 import { unless } from '../../http/answer.ts';
 import { hasMark } from '../../trackers/marks.ts';
-import { Cards } from './cards.ts';
+import type { TrackerOptions } from '../options.ts';
+import { sameName, webUrl } from '../repository-name.ts';
+import { Cards, cardMark, issueFor } from './cards.ts';
 import { diagnoseAccess } from './diagnosis.ts';
-import { cardMark, issueFor } from './filing.ts';
 import { type Forge, type Repository, webhookReceiver } from './forge.ts';
 import { Issue, type IssueDialect, listIssues, readIssue } from './issues.ts';
 import { Labels } from './labels.ts';
-import type { TrackerOptions } from './options.ts';
 import { People } from './people.ts';
 import { replyReader } from './replies.ts';
-import { mirrorReport } from './report.ts';
-import { sameName, webUrl } from './repository-name.ts';
-import { fitted, Threads } from './threads.ts';
+import { fitted, showReport, Threads } from './threads.ts';
 
 /** A repository's issues as a tracker. A card's key is its issue's number. */
 export function createForgeTracker(
@@ -57,7 +55,7 @@ export function createForgeTracker(
     if (!issue || (labels.ending(issue) && !hasEnded(report.stage))) return;
     // The labels go first: they hold the ending, which matters more than the telling of it.
     await labels.ensureStage(issue, report.stage);
-    await mirrorReport(forge, threads, issue.number, report);
+    await showReport(forge, threads, issue.number, report);
     if (report.stage === 'done' && !issue.closed) await dialect.closeAsDone(issue);
   }
 
@@ -72,7 +70,7 @@ export function createForgeTracker(
       return [failure(subject, 'The repository has its issues switched off.', 'Switch them on in its settings.')];
     }
     if (await dialect.findLabel(options.label)) return [ok(subject, `"${options.label}" hands an issue over.`)];
-    const fix = `Run \`jidoka up\`, which creates it, or add it at ${webUrl(forge.place)}/labels.`;
+    const fix = `Run \`jidoka up\`, which creates it, or add it at ${webUrl(forge.repo)}/labels.`;
     return [warning(subject, `There is no label "${options.label}" yet.`, fix)];
   }
 

@@ -8,9 +8,9 @@ import { Http } from '../../http/client.ts';
 import { basicAuthorization, readToken } from '../../http/credential.ts';
 import { diagnoseWriteAccess } from '../forge/diagnosis.ts';
 import { type Forge, listOf, type Role } from '../forge/forge.ts';
-import { fullName, locate } from '../forge/repository-name.ts';
 import { type Query, Rest } from '../forge/rest.ts';
-import type { GiteaCodeHostOptions, GiteaTrackerOptions } from './options.ts';
+import type { GiteaCodeHostOptions, GiteaTrackerOptions } from '../options.ts';
+import { fullName, locate } from '../repository-name.ts';
 
 const SCOPES = 'read:user, write:issue and write:repository';
 
@@ -38,12 +38,12 @@ function readList(http: Http, path: string, filter: Query): Promise<unknown[]> {
 export function connectGitea(
   options: GiteaTrackerOptions | GiteaCodeHostOptions,
   surroundings: Surroundings,
-  repo: string | undefined,
+  cloneAddress: string | undefined,
 ): Forge {
-  const place = locate(options, repo);
-  const root = `${place.server}/api/v1`;
-  const path = `/repos/${fullName(place)}`;
-  const settings = `${place.server}/user/settings/applications`;
+  const repo = locate(options, cloneAddress);
+  const root = `${repo.server}/api/v1`;
+  const path = `/repos/${fullName(repo)}`;
+  const settings = `${repo.server}/user/settings/applications`;
   const token = () => readToken(surroundings, options.tokenEnv, `a token from ${settings} with ${SCOPES}`);
   const newToken = `Set ${options.tokenEnv} to a token from ${settings} with ${SCOPES}`;
 
@@ -66,7 +66,7 @@ export function connectGitea(
       if (!(error instanceof Refusal && error.status === 403 && /admins/i.test(error.reason))) throw error;
       throw new PermanentError(
         "Gitea tells only a repository's administrators who has write access. " +
-          `Make ${await me()} an administrator of ${fullName(place)}, or name the people in \`approvers\`.`,
+          `Make ${await me()} an administrator of ${fullName(repo)}, or name the people in \`approvers\`.`,
       );
     }
   }
@@ -89,7 +89,7 @@ export function connectGitea(
 
   const forge: Forge = {
     vendor: 'Gitea',
-    place,
+    repo,
     rest,
     path,
     // Gitea sets no limit of its own. This one keeps a page readable.

@@ -4,11 +4,11 @@ import type { Tracker } from '../../../domain/ports/tracker.ts';
 import { unless } from '../../http/answer.ts';
 import { Account, type Forge, Text } from '../forge/forge.ts';
 import { Issue, type IssueDialect, type IssueEvent, Label } from '../forge/issues.ts';
-import { sameName } from '../forge/repository-name.ts';
 import type { Query } from '../forge/rest.ts';
 import { createForgeTracker } from '../forge/tracker.ts';
+import type { GiteaTrackerOptions } from '../options.ts';
+import { sameName } from '../repository-name.ts';
 import { connectGitea } from './forge.ts';
-import type { GiteaTrackerOptions } from './options.ts';
 
 const TimelineEntry = z
   .object({ type: z.string(), user: Account, body: Text, label: Label.nullish() })
@@ -19,10 +19,10 @@ const TimelineEntry = z
     return [];
   });
 
-function giteaIssues({ rest, path, place }: Forge): IssueDialect {
+function giteaIssues({ rest, path, repo }: Forge): IssueDialect {
   async function labelsNamed(name: string): Promise<Label[]> {
     const own = await rest.all(`${path}/labels`, Label);
-    const shared = await unless([403, 404], rest.all(`/orgs/${place.owner}/labels`, Label));
+    const shared = await unless([403, 404], rest.all(`/orgs/${repo.owner}/labels`, Label));
     return [...own, ...(shared ?? [])].filter((label) => sameName(label.name, name));
   }
 

@@ -2,8 +2,8 @@ import type { RestEndpointMethodTypes } from '@octokit/rest';
 import type { Check } from '../../../domain/ports/code-host.ts';
 import { paragraphs } from '../../../domain/text/markdown.ts';
 import { unless } from '../../http/answer.ts';
-import { jobLog } from '../forge/job-log.ts';
-import type { CheckResult } from '../forge/pulls.ts';
+import { jobLog } from '../forge/pulls.ts';
+import type { CheckResult } from '../pull-requests.ts';
 import type { Github } from './forge.ts';
 
 const ACTIONS = 'github-actions';
@@ -69,8 +69,8 @@ async function logOf(forge: Github, { id, app, output }: Run): Promise<string> {
   const annotations = output.annotations_count
     ? await octokit.paginate(octokit.checks.listAnnotations, { ...at, check_run_id: Number(id), per_page: 100 })
     : [];
-  const places = annotations.map(({ path, start_line, message }) => `${path}:${start_line}: ${message ?? ''}`);
-  return paragraphs(output.title, output.summary, output.text, places.join('\n'));
+  const lines = annotations.map(({ path, start_line, message }) => `${path}:${start_line}: ${message ?? ''}`);
+  return paragraphs(output.title, output.summary, output.text, lines.join('\n'));
 }
 
 /** Check runs and commit statuses are separate systems, and a repository may use either or both. */

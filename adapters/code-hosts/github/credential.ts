@@ -10,10 +10,10 @@ import { unless } from '../../http/answer.ts';
 import { readSecret, readToken, renewable } from '../../http/credential.ts';
 import { diagnoseWriteAccess } from '../forge/diagnosis.ts';
 import type { Forge, Role } from '../forge/forge.ts';
-import { fullName, type RepositoryName } from '../forge/repository-name.ts';
 import { encodePath } from '../forge/rest.ts';
+import type { App } from '../options.ts';
+import { fullName, type RepositoryName } from '../repository-name.ts';
 import { type GithubApi, githubApi, type Server } from './api.ts';
-import type { App } from './options.ts';
 
 const SUBJECT = 'GitHub permissions';
 
@@ -48,11 +48,11 @@ interface SignedIn {
 
 export function signInWithToken(
   server: Server,
-  place: RepositoryName,
+  repo: RepositoryName,
   variable: string,
   surroundings: Surroundings,
 ): SignedIn {
-  const what = `a token from ${place.server}/settings/tokens that can write to ${fullName(place)}`;
+  const what = `a token from ${repo.server}/settings/tokens that can write to ${fullName(repo)}`;
   const token = async () => readToken(surroundings, variable, what);
   const fix = `Set ${variable} to ${what}, then run \`jidoka doctor\`.`;
   const api = githubApi(server, { fix, authorization: async () => `Bearer ${await token()}` });
@@ -63,7 +63,7 @@ export function signInWithToken(
       const needs = Object.entries(NEEDS[role]).filter(([name]) => name !== 'checks');
       return ok(SUBJECT, `GitHub does not list this token's permissions. It needs ${spell(needs)}.`);
     }
-    const add = (scope: string) => `Add the scope ${scope} at ${place.server}/settings/tokens.`;
+    const add = (scope: string) => `Add the scope ${scope} at ${repo.server}/settings/tokens.`;
     if (!scopes.includes('repo') && !scopes.includes('public_repo'))
       return failure(SUBJECT, 'The token lacks the scope repo.', add('repo'));
     if (role === 'tracker' || scopes.includes('workflow')) return ok(SUBJECT, `The token has ${scopes.join(', ')}.`);
@@ -94,7 +94,7 @@ function readPrivateKey(surroundings: Surroundings, variable: string): string {
   }
 }
 
-export function signInAsApp(server: Server, place: RepositoryName, app: App, surroundings: Surroundings): SignedIn {
+export function signInAsApp(server: Server, repo: RepositoryName, app: App, surroundings: Surroundings): SignedIn {
   const { octokit, rest } = githubApi(server, {
     fix: `Check \`app.id\`, that ${app.privateKeyEnv} holds a current key of that App, and this machine's clock.`,
     quota: String(app.id),
@@ -106,16 +106,13 @@ export function signInAsApp(server: Server, place: RepositoryName, app: App, sur
 
   // Octokit's own cache would keep a token for 59 minutes, even once it is revoked or too short-lived for a clone.
   const { grant, ...credential } = renewable(async () => {
-    const installation = await unless(
-      [404],
-      octokit.apps.getRepoInstallation({ owner: place.owner, repo: place.name }),
-    );
+    const installation = await unless([404], octokit.apps.getRepoInstallation({ owner: repo.owner, repo: repo.name }));
     if (!installation) {
       throw new PermanentError(
-        `The App ${app.id} is not installed on ${fullName(place)}. Install it from its settings page.`,
+        `The App ${app.id} is not installed on ${fullName(repo)}. Install it from its settings page.`,
       );
     }
-    const wanted = { installation_id: installation.data.id, repositories: [place.name] };
+    const wanted = { installation_id: installation.data.id, repositories: [repo.name] };
     const { data } = await octokit.apps.createInstallationAccessToken(wanted);
     return { ...data, renewAt: Date.now() + (Date.parse(data.expires_at) - rest.http.serverTime) - RENEW_BEFORE };
   });
@@ -125,7 +122,7 @@ export function signInAsApp(server: Server, place: RepositoryName, app: App, sur
       ...credential,
       fix: "Grant the permission in the App's settings and accept it for the installation. `jidoka doctor` lists them.",
       // The quota is the installation's, and an App has one installation for each owner.
-      quota: `${app.id} ${place.owner.toLowerCase()}`,
+      quota: `${app.id} ${repo.owner.toLowerCase()}`,
     }),
     token: async () => (await grant()).token,
     me: once(async () => `${(await rest.get('/app', z.object({ slug: z.string() }))).slug}[bot]`),

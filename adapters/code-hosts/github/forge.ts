@@ -2,10 +2,10 @@ import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import { unless } from '../../http/answer.ts';
 import { basicAuthorization } from '../../http/credential.ts';
 import { type Forge, readRepository } from '../forge/forge.ts';
-import { fullName, locate } from '../forge/repository-name.ts';
+import type { GithubCodeHostOptions, GithubTrackerOptions } from '../options.ts';
+import { fullName, locate } from '../repository-name.ts';
 import { apiRootOf, type GithubApi, isCloud } from './api.ts';
 import { signInAsApp, signInWithToken } from './credential.ts';
-import type { GithubCodeHostOptions, GithubTrackerOptions } from './options.ts';
 
 const GITHUB = 'https://github.com';
 
@@ -17,23 +17,23 @@ export interface Github extends Forge, GithubApi {
 export function connectGithub(
   options: GithubTrackerOptions | GithubCodeHostOptions,
   surroundings: Surroundings,
-  repo: string | undefined,
+  cloneAddress: string | undefined,
 ): Github {
-  const place = locate(options, repo, GITHUB);
-  if (/^https?:\/\/(www\.|ssh\.)?github\.com$/.test(place.server)) place.server = GITHUB;
-  const root = options.apiUrl?.replace(/\/+$/, '') ?? apiRootOf(place.server);
-  const server = { root, paced: isCloud(place.server), env: surroundings.env };
+  const repo = locate(options, cloneAddress, GITHUB);
+  if (/^https?:\/\/(www\.|ssh\.)?github\.com$/.test(repo.server)) repo.server = GITHUB;
+  const root = options.apiUrl?.replace(/\/+$/, '') ?? apiRootOf(repo.server);
+  const server = { root, paced: isCloud(repo.server), env: surroundings.env };
   const { api, token, me, diagnose } = options.app
-    ? signInAsApp(server, place, options.app, surroundings)
-    : signInWithToken(server, place, options.tokenEnv, surroundings);
-  const at = { owner: place.owner, repo: place.name };
+    ? signInAsApp(server, repo, options.app, surroundings)
+    : signInWithToken(server, repo, options.tokenEnv, surroundings);
+  const at = { owner: repo.owner, repo: repo.name };
 
   const forge: Github = {
     ...api,
     vendor: 'GitHub',
-    place,
+    repo,
     at,
-    path: `/repos/${fullName(place)}`,
+    path: `/repos/${fullName(repo)}`,
     textLimit: 65_536,
     me,
     isBot: ({ type }) => type === 'Bot',

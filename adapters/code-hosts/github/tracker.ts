@@ -5,8 +5,8 @@ import { unless } from '../../http/answer.ts';
 import { Account } from '../forge/forge.ts';
 import { Issue, type IssueDialect, type IssueEvent, Label } from '../forge/issues.ts';
 import { createForgeTracker } from '../forge/tracker.ts';
+import type { GithubTrackerOptions } from '../options.ts';
 import { connectGithub, type Github } from './forge.ts';
-import type { GithubTrackerOptions } from './options.ts';
 
 const Event = z.object({
   id: z.number(),
@@ -29,7 +29,7 @@ const Editor = z.object({
   repository: z.object({ issue: z.object({ lastEditedAt: z.string().nullable(), editor: Account }) }),
 });
 
-function githubIssues({ rest, graphql, path, place: { owner, name } }: Github): IssueDialect {
+function githubIssues({ rest, graphql, path, repo: { owner, name } }: Github): IssueDialect {
   /** An edit of the body leaves no event. */
   async function lastBodyEdit(number: number): Promise<IssueEvent[]> {
     const issue = (await graphql(EDITOR, { owner, name, number }, Editor))?.repository.issue;

@@ -1,13 +1,14 @@
 import { Gitlab as Gitbeaker } from '@gitbeaker/core';
 import { createRequesterFn, type RequestOptions } from '@gitbeaker/requester-utils';
 import * as z from 'zod';
+import { UsageError } from '../../../domain/faults.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import { once } from '../../attempts.ts';
 import { jsonIn, parsed as parsedAs } from '../../http/answer.ts';
 import { Http } from '../../http/client.ts';
 import { readToken } from '../../http/credential.ts';
-import type { GitlabOptions } from './options.ts';
-import { locateProject, type ProjectPlace } from './project-path.ts';
+import type { GitlabOptions } from '../options.ts';
+import { cloneUrl } from '../repository-name.ts';
 
 export const User = z.object({ id: z.number(), username: z.string() });
 export type User = z.infer<typeof User>;
@@ -16,7 +17,7 @@ export type User = z.infer<typeof User>;
 export const WHOLE_PAGES = { perPage: 100, showExpanded: false } as const;
 
 /** One project on a GitLab server. */
-export interface Gitlab extends ProjectPlace {
+export interface Gitlab extends ProjectAddress {
   api: Gitbeaker<false>;
   /** For what is too large to hold whole. */
   http: Http;
@@ -63,4 +64,26 @@ export function connectGitlab(options: GitlabOptions, surroundings: Surroundings
   const api = new Gitbeaker({ host: server, requesterFn: requesterOn(http) });
   const me = once(() => parsed(api.Users.showCurrentUser(), User));
   return { server, project, api, http, webUrl: `${server}/${project}`, wanted, token, me };
+}
+
+export interface ProjectAddress {
+  /** The server's web address, with no slash at its end. */
+  server: string;
+  /** The project's path, with its groups. */
+  project: string;
+}
+
+/** Groups nest, so only `url` can tell that a server lives in a folder. `repo` may hold a password, and is not quoted. */
+export function locateProject(options: Pick<GitlabOptions, 'url' | 'repository'>, repo: string): ProjectAddress {
+  const cloned = cloneUrl(repo);
+  const overHttp = cloned?.protocol.startsWith('http');
+  const usual = cloned ? (overHttp ? cloned.origin : `https://${cloned.hostname}`) : 'https://gitlab.com';
+  const { origin, pathname } = new URL(options.url ?? usual);
+  const folder = pathname.replace(/\/+$/, '');
+  const path = cloned?.pathname.replace(/(\.git)?\/*$/, '') ?? '';
+  const project = options.repository ?? path.slice(overHttp && path.startsWith(`${folder}/`) ? folder.length + 1 : 1);
+  if (/^[\w.-]+(\/[\w.-]+)+$/.test(project)) return { server: origin + folder, project };
+  throw new UsageError(
+    "The project's `repo` is no clone URL, so set `repository` beside kind 'gitlab', such as 'acme/web/shop'.",
+  );
 }

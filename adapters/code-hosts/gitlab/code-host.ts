@@ -1,11 +1,16 @@
-import type { CodeHost } from '../../../domain/ports/code-host.ts';
+import type { CodeHost, PullRequest, PullRequests } from '../../../domain/ports/code-host.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import { examine } from '../../diagnosis.ts';
 import { basicAuthorization } from '../../http/credential.ts';
-import { connectGitlab } from './api.ts';
-import { diagnose } from './diagnosis.ts';
-import { mergePull } from './merging.ts';
-import type { GitlabOptions } from './options.ts';
-import { createPullRequests } from './pull-requests.ts';
+import type { GitlabOptions } from '../options.ts';
+import { pullRequestsOf } from '../pull-requests.ts';
+import { connectGitlab, type Gitlab, parsed } from './api.ts';
+import { diagnose, diagnoseBranch } from './diagnosis.ts';
+import { markdownFor, titleFor } from './discussions.ts';
+import { ensureOffTrain, ensureUnverifiedNoted, findMergedCommit, mergePull } from './merging.ts';
+import { PIPELINE, readChecks } from './pipelines.ts';
+import { listOpenPulls, Pull, readProject, readPull, tipOf } from './project.ts';
+import { ensureFindings, standingReviews } from './reviews.ts';
 import { isGenuine } from './webhook.ts';
 
 /** `repo` is the project's clone URL, from which the server and the project's path default. */
@@ -18,5 +23,66 @@ export function createGitlabCodeHost(options: GitlabOptions, surroundings: Surro
     pullRequests: createPullRequests(gitlab, options),
     receive: async (webhook) => (isGenuine(options, surroundings, webhook) ? 'genuine' : 'forged'),
     diagnose: () => diagnose(gitlab, options, surroundings),
+  };
+}
+
+/** A note moves a merge request's `updated_at` at most once a minute. */
+const UNSETTLED_FOR = 65_000;
+
+function createPullRequests(gitlab: Gitlab, options: GitlabOptions): PullRequests {
+  const { api, project } = gitlab;
+
+  async function withReviews(pull: Pull): Promise<PullRequest> {
+    const { number, url, head } = pull;
+    const mergedCommit = await findMergedCommit(gitlab, pull);
+    // A merge with no commit cannot be verified. A fault would leave its card waiting for ever, so it ends as closed.
+    const state = pull.state === 'merged' && !mergedCommit ? 'closed' : pull.state;
+    return { number, url, state, head, mergedCommit, reviews: await standingReviews(gitlab, options, pull) };
+  }
+
+  return {
+    ...pullRequestsOf<Pull>({
+      vendor: 'GitLab',
+      listUrl: `${gitlab.webUrl}/-/merge_requests`,
+      unsettledFor: UNSETTLED_FOR,
+      read: (number) => readPull(gitlab, number),
+      listOpen: (branch) => listOpenPulls(gitlab, branch),
+      create({ branch, baseBranch, title, body }) {
+        // A merge train and a person's merge go by the merge request's own setting.
+        const more = { description: markdownFor(body), squash: options.method === 'squash' };
+        return parsed(api.MergeRequests.create(project, branch, baseBranch, titleFor(title), more), Pull);
+      },
+      async ensureEdited(pull, { baseBranch, ...written }) {
+        // A person holds a merge request back by marking it as a draft, which is a part of its title.
+        const title = `${/^Draft: /.exec(pull.title)?.[0] ?? ''}${titleFor(written.title)}`;
+        const description = markdownFor(written.body);
+        if (pull.baseBranch === baseBranch && pull.title === title && pull.body === description) return;
+        await api.MergeRequests.edit(project, pull.number, { title, description, targetBranch: baseBranch });
+      },
+      tip: (branch) => tipOf(gitlab, branch),
+      reviewReader: () => withReviews,
+      checks: (commit) => readChecks(gitlab, commit),
+    }),
+
+    ensureFindings: (number, review) => ensureFindings(gitlab, number, review),
+
+    async ensureClosed(number) {
+      const pull = await readPull(gitlab, number);
+      if (pull?.state === 'merged') return ensureUnverifiedNoted(gitlab, pull);
+      if (pull?.state !== 'open') return;
+      await ensureOffTrain(gitlab, pull);
+      await api.MergeRequests.edit(project, number, { stateEvent: 'close' }).catch(async (error: unknown) => {
+        if ((await readPull(gitlab, number))?.state === 'open') throw error;
+      });
+    },
+
+    async ensureDequeued(number) {
+      const pull = await readPull(gitlab, number);
+      if (pull?.state !== 'open' || (await ensureOffTrain(gitlab, pull))) return;
+      throw new Error(`GitLab has not taken ${pull.url} off the merge train. Cancel its auto-merge there.`);
+    },
+
+    requiredChecks: async () => ((await readProject(gitlab)).needsPipeline ? [PIPELINE] : []),
+    diagnoseBranch: (branch) => examine(`GitLab branch ${branch}`, () => diagnoseBranch(gitlab, branch)),
   };
 }

@@ -5,8 +5,8 @@ import { examine, failure, ok, warning } from '../../diagnosis.ts';
 import { unless } from '../../http/answer.ts';
 import { optionalSecret } from '../../http/credential.ts';
 import { diagnoseProtection } from '../forge/diagnosis.ts';
+import type { GitlabOptions } from '../options.ts';
 import { type Gitlab, parsed } from './api.ts';
-import type { GitlabOptions } from './options.ts';
 import { PIPELINE } from './pipelines.ts';
 import { DEVELOPER, MAINTAINER, type Project, readBranch, readProject, roleOf } from './project.ts';
 

@@ -1,8 +1,10 @@
 import * as z from 'zod';
-import { hasMark, type Mark, markOf, withMark } from '../../trackers/marks.ts';
-import { Text, Time } from '../forge/forge.ts';
+import { clip } from '../../../domain/limits.ts';
+import { inertText } from '../../../domain/text/inert.ts';
+import { oneLine } from '../../../domain/text/markdown.ts';
+import { fitMarkdown, hasMark, type Mark, markOf, withMark } from '../../trackers/marks.ts';
+import { Text, TITLE_LIMIT, Time } from '../forge/forge.ts';
 import { type Gitlab, parsed, User, WHOLE_PAGES } from './api.ts';
-import { markdownFor } from './text.ts';
 
 const Note = z.object({
   id: z.number(),
@@ -52,4 +54,19 @@ export async function resolveOwnThreads(gitlab: Gitlab, number: number): Promise
   );
   for (const { id } of ours) await gitlab.api.MergeRequestDiscussions.resolve(gitlab.project, number, id, true);
   return ours.length > 0;
+}
+
+/** GitLab takes a million characters. This keeps a page readable, and is under that whatever is added below. */
+const TEXT_LIMIT = 262_144;
+
+/** A title that starts with "Draft:" would hold the merge request back. */
+export function titleFor(title: string): string {
+  return clip(inertText(oneLine(title)).replace(/^([[(]?[dw])(?=(raft|ip)\b)/i, '$1\u200b'), TITLE_LIMIT);
+}
+
+/** Inert Markdown. GitLab also runs a line such as `/merge` in a description or a comment, as a quick action. */
+export function markdownFor(text: string): string {
+  return fitMarkdown(text.replace(/\r\n?/g, '\n'), TEXT_LIMIT, null)
+    .trim()
+    .replace(/^([ \t]*)\/(?=\w)/gm, '$1\u200b/');
 }

@@ -1,15 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import * as z from 'zod';
 import { PermanentError } from '../../../domain/faults.ts';
 import type { MergeOutcome, MergeRequest } from '../../../domain/ports/code-host.ts';
 import { inertText } from '../../../domain/text/inert.ts';
-import { Refusal } from '../../http/answer.ts';
-import { PAUSES } from '../forge/merging.ts';
-import type { Gitlab } from './api.ts';
-import { resolveOwnThreads } from './discussions.ts';
-import { type Pull, readPull } from './merge-request.ts';
-import { ensureJoinNoted, hasJoined, isOnTrain, joinTrain } from './merge-train.ts';
-import { findMergedCommit } from './merged-commit.ts';
-import { readProject, tipOf } from './project.ts';
+import { Refusal, unless } from '../../http/answer.ts';
+import { PAUSES } from '../pull-requests.ts';
+import { hasQueued, queueNotes } from '../queue-notes.ts';
+import { type Gitlab, parsed, WHOLE_PAGES } from './api.ts';
+import { postNote, readDiscussions, resolveOwnThreads, shows } from './discussions.ts';
+import { type Pull, readProject, readPull, tipOf } from './project.ts';
 
 const UNDECIDED = ['unchecked', 'checking', 'preparing', 'approvals_syncing', 'locked'];
 const BEHIND = ['conflict', 'need_rebase'];
@@ -54,8 +53,9 @@ export async function mergePull(gitlab: Gitlab, squash: boolean, request: MergeR
     return same ? pull : { kind: 'pullRequestChanged' };
   }
 
-  async function send(pull: Pull): Promise<void> {
-    if (hasTrains) return joinTrain(gitlab, pull, squash);
+  async function send(): Promise<void> {
+    if (hasTrains)
+      return void (await gitlab.api.MergeTrains.addMergeRequest(gitlab.project, number, { sha: head, squash }));
     const message = `${inertText(request.subject)}\n\n${request.body}`;
     const messages = { mergeCommitMessage: message, ...(squash && { squashCommitMessage: message }) };
     await gitlab.api.MergeRequests.merge(gitlab.project, number, { sha: head, squash, ...messages });
@@ -76,7 +76,7 @@ export async function mergePull(gitlab: Gitlab, squash: boolean, request: MergeR
     if (status === 'discussions_not_resolved' && (await resolveOwnThreads(gitlab, number))) return null;
     if (status !== 'mergeable') return blocked(pull, OBSTACLES[status] ?? `its merge status is "${status}".`);
     try {
-      await send(pull);
+      await send();
       return null;
     } catch (error) {
       const now = await look();
@@ -101,4 +101,66 @@ export async function mergePull(gitlab: Gitlab, squash: boolean, request: MergeR
     await sleep(pause);
   }
   throw new Error(`GitLab has not yet worked out whether ${gitlab.webUrl}/-/merge_requests/${number} can merge.`);
+}
+
+/** Also true while it is set to join once its pipeline has passed. */
+async function isOnTrain({ api, project }: Gitlab, pull: Pull): Promise<boolean> {
+  if (pull.mergesItself) return true;
+  return (
+    (await unless(
+      [404],
+      parsed(api.MergeTrains.showStatus(project, pull.number), z.object({ status: z.string() })),
+    )) !== null
+  );
+}
+
+async function hasJoined(gitlab: Gitlab, pull: Pull): Promise<boolean> {
+  return hasQueued(
+    (await readDiscussions(gitlab, pull.number)).flatMap(({ notes }) => notes),
+    pull.head,
+  );
+}
+
+async function ensureJoinNoted(gitlab: Gitlab, pull: Pull): Promise<void> {
+  if (await hasJoined(gitlab, pull)) return;
+  await postNote(gitlab, pull.number, ...queueNotes.entered(pull.head, 'merge train'));
+}
+
+/** False when GitLab has kept it on the train. */
+export async function ensureOffTrain(gitlab: Gitlab, pull: Pull): Promise<boolean> {
+  if (!pull.mergesItself) return true;
+  // A refusal comes as 201 too, and may only mean that it has left in the meantime. So the merge request is the witness.
+  await unless([406], gitlab.api.MergeRequests.cancelOnPipelineSuccess(gitlab.project, pull.number));
+  const now = await readPull(gitlab, pull.number);
+  if (now?.state !== 'open') return true;
+  if (now.mergesItself) return false;
+  await postNote(gitlab, pull.number, ...queueNotes.left(pull.head, 'merge train'));
+  return true;
+}
+
+const Car = z.object({ pipeline: z.object({ sha: z.string() }).nullish() });
+const Refs = z.array(z.object({ name: z.string() }));
+
+const UNVERIFIED =
+  'GitLab merged this and names no commit that is on the base. Jidoka cannot verify what landed, so it has dropped the card and written no receipt. Check the base yourself.';
+
+/** The commit that the merge put on the base. Null before the merge, and when GitLab does not tell. */
+export async function findMergedCommit({ api, project }: Gitlab, pull: Pull): Promise<string | null> {
+  if (pull.state !== 'merged') return null;
+  if (pull.madeCommit) return pull.madeCommit;
+  // A train fast-forwards to its own rebase of the head, which only its pipeline names. 403: the plan has no trains.
+  const car = await unless([403, 404], parsed(api.MergeTrains.showStatus(project, pull.number), Car));
+  for (const commit of [car?.pipeline?.sha, pull.head]) {
+    if (!commit) continue;
+    const holders = api.Commits.allReferences(project, commit, { type: 'branch', ...WHOLE_PAGES });
+    if ((await unless([404], parsed(holders, Refs)))?.some(({ name }) => name === pull.baseBranch)) return commit;
+  }
+  return null;
+}
+
+/** Says on a merged merge request why its card was dropped, when that is for want of a commit. */
+export async function ensureUnverifiedNoted(gitlab: Gitlab, pull: Pull): Promise<void> {
+  const mark = { kind: 'note', id: 'unverified' };
+  if ((await findMergedCommit(gitlab, pull)) || shows(await readDiscussions(gitlab, pull.number), mark)) return;
+  await postNote(gitlab, pull.number, mark, UNVERIFIED);
 }

@@ -4,9 +4,9 @@ import type { Check } from '../../../domain/ports/code-host.ts';
 import { paragraphs } from '../../../domain/text/markdown.ts';
 import { unless } from '../../http/answer.ts';
 import { Text } from '../forge/forge.ts';
-import type { CheckResult } from '../forge/pulls.ts';
+import type { CheckResult } from '../pull-requests.ts';
 import { type Gitlab, parsed, WHOLE_PAGES } from './api.ts';
-import { listOpenPulls } from './merge-request.ts';
+import { listOpenPulls } from './project.ts';
 
 /** The name under which the whole pipeline is a check. It is all that GitLab can require. */
 export const PIPELINE = 'pipeline';
@@ -37,9 +37,9 @@ async function pipelineOf(gitlab: Gitlab, commit: string): Promise<Pipeline | un
   const ofRequests = pipelines.filter(({ ref }) => ref.startsWith('refs/merge-requests/'));
   const [newest] = ofRequests;
   if (newest?.ref.endsWith('/merge')) {
-    // A merged results pipeline runs on a trial merge, which has the head as a parent.
-    const trial = await parsed(api.Commits.show(project, newest.sha), z.object({ parent_ids: z.array(z.string()) }));
-    if (trial.parent_ids.includes(commit)) return newest;
+    // A merged results pipeline runs on a merged merge, which has the head as a parent.
+    const merged = await parsed(api.Commits.show(project, newest.sha), z.object({ parent_ids: z.array(z.string()) }));
+    if (merged.parent_ids.includes(commit)) return newest;
   }
   return [...ofRequests, ...pipelines].find(({ sha }) => sha === commit);
 }

@@ -3,7 +3,7 @@ import { Webhook as StandardWebhook } from 'standardwebhooks';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import type { Webhook } from '../../../domain/ports/webhook.ts';
 import { optionalSecret } from '../../http/credential.ts';
-import type { GitlabOptions } from './options.ts';
+import type { GitlabOptions } from '../options.ts';
 
 const hashOf = (text: string): Buffer => createHash('sha256').update(text).digest();
 

@@ -1,10 +1,10 @@
 import type { CodeHost, MergeOutcome, MergeRequest, Remote } from '../../../domain/ports/code-host.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import { fenced, paragraphs } from '../../../domain/text/markdown.ts';
-import { throughLauncher } from './launcher.ts';
-import type { GitOptions } from './options.ts';
+import type { GitOptions } from '../../code-hosts/options.ts';
+import { throughLauncher } from './execute.ts';
 import { findBase, isCheckout, pushRef } from './remote.ts';
-import { fields, type Git, gitIn } from './run.ts';
+import { FETCH, fields, type Git, gitIn } from './run.ts';
 
 /** `repo` is a URL or an absolute path. */
 export function createGitCodeHost(_options: GitOptions, { env }: Surroundings, repo: string): CodeHost {
@@ -14,22 +14,7 @@ export function createGitCodeHost(_options: GitOptions, { env }: Surroundings, r
   /** What has become of the request when the base is not where it was built. */
   async function elsewhere({ baseBranch, squashed }: MergeRequest, tip: string): Promise<MergeOutcome> {
     const store = { cwd: squashed.gitDir, env: { GIT_DIR: squashed.gitDir } };
-    await git(
-      [
-        'fetch',
-        '--quiet',
-        '--no-tags',
-        '--no-write-fetch-head',
-        '--update-shallow',
-        '--',
-        repo,
-        `refs/heads/${baseBranch}`,
-      ],
-      {
-        ...store,
-        remote,
-      },
-    );
+    await git([...FETCH, '--update-shallow', '--', repo, `refs/heads/${baseBranch}`], { ...store, remote });
     const { code } = await git(['merge-base', '--is-ancestor', squashed.commit, tip], { ...store, accept: [1] });
     return code === 0 ? { kind: 'merged', commit: squashed.commit } : { kind: 'baseMoved' };
   }
@@ -62,9 +47,9 @@ export function createGitCodeHost(_options: GitOptions, { env }: Surroundings, r
 
 async function checkedOutAt(git: Git, remote: Remote, ref: string): Promise<string | undefined> {
   const lines = fields((await git(['worktree', 'list', '--porcelain', '-z'], { cwd: remote.url, remote })).stdout);
-  const place = lines.indexOf(`branch ${ref}`);
+  const index = lines.indexOf(`branch ${ref}`);
   return lines
-    .slice(0, Math.max(0, place))
+    .slice(0, Math.max(0, index))
     .findLast((line) => line.startsWith('worktree '))
     ?.slice('worktree '.length);
 }
@@ -72,16 +57,9 @@ async function checkedOutAt(git: Git, remote: Remote, ref: string): Promise<stri
 /** Git itself refuses to overwrite anything that is not committed, and leaves all other uncommitted work alone. */
 async function fastForward(git: Git, folder: string, { squashed }: MergeRequest): Promise<MergeOutcome> {
   const there = { cwd: folder, remote: { url: folder } };
-  await git(['fetch', '--quiet', '--no-tags', '--no-write-fetch-head', '--', squashed.gitDir, squashed.commit], there);
-  const merge = [
-    'merge',
-    '--quiet',
-    '--ff-only',
-    '--no-autostash',
-    '--no-overwrite-ignore',
-    '--no-squash',
-    '--no-verify-signatures',
-  ];
+  await git([...FETCH, '--', squashed.gitDir, squashed.commit], there);
+  const cautious = ['--ff-only', '--no-autostash', '--no-overwrite-ignore'];
+  const merge = ['merge', '--quiet', ...cautious, '--no-squash', '--no-verify-signatures'];
   const { code, stderr } = await git([...merge, squashed.commit], { ...there, accept: [1, 2, 128] });
   if (code === 0) return { kind: 'merged', commit: squashed.commit };
   const text = `Uncommitted work in ${folder} is in the way of the merge. Commit the files below or move them away, and the card goes on by itself.`;

@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { tail } from '../../../domain/limits.ts';
+import { type Child, startChild } from '../child-process.ts';
 
 export interface Execution {
   args: string[];
@@ -19,6 +20,7 @@ export interface Output {
 
 export type Execute = (execution: Execution) => Promise<Output>;
 
+/** Not execa, which adds 15 MB to a process of 39 MB: the launcher is quick because it is small. */
 export const execute: Execute = async ({ args, options, input, limit }) => {
   const child = spawn('git', args, options);
   const chunks: Buffer[] = [];
@@ -44,4 +46,15 @@ export const execute: Execute = async ({ args, options, input, limit }) => {
     whole: size <= limit,
     stdout: new TextDecoder().decode(Buffer.concat(chunks, Math.min(size, limit))),
   };
+};
+
+let launcher: Child<{ execute: Execute }> | undefined;
+
+/**
+ * Starting a program blocks a process for longer the more memory it has, and a card runs git some sixty times. So a
+ * worker has a small process do it.
+ */
+export const throughLauncher: Execute = (execution) => {
+  if (!launcher?.alive()) launcher = startChild('The process that starts git', '#git-launcher', { cwd: '/', env: {} });
+  return launcher.call.execute(execution);
 };

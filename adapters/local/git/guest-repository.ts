@@ -1,9 +1,10 @@
 // The `.git` folder in a checkout. It is there for agents and for the repository's own commands, which may do anything
 // to it. The factory writes it anew for each step, and reads nothing from it but new commits and the names in its index.
+
 import { copyFileSync, existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { lstat, realpath, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { fields } from './run.ts';
+import { FETCH, fields } from './run.ts';
 import type { Store } from './store.ts';
 import { type Entry, entriesOf } from './work-tree.ts';
 
@@ -91,7 +92,7 @@ async function takeHead(store: Store, gitDir: string, known: string): Promise<st
   });
   const head = asked.stdout.trim();
   if (asked.code !== 0 || head === known) return head || null;
-  const fetch = ['fetch', '--quiet', '--no-tags', '--no-write-fetch-head', '--', gitDir, head];
+  const fetch = [...FETCH, '--', gitDir, head];
   const { code } = await store.run(fetch, { settings: { 'fetch.fsckObjects': 'true' }, accept: [1, 128] });
   return code === 0 ? head : null;
 }

@@ -3,28 +3,13 @@ import type { Blob, Mirror } from '../../../domain/ports/git.ts';
 import { fields } from './run.ts';
 import type { Store } from './store.ts';
 
-type History = Pick<
-  Mirror,
-  | 'readFile'
-  | 'treeOf'
-  | 'listFiles'
-  | 'changes'
-  | 'diff'
-  | 'newBlobs'
-  | 'readBlob'
-  | 'conflictMarkers'
-  | 'isAncestor'
-  | 'commitNamed'
-  | 'firstParents'
-  | 'findCommit'
->;
-
 const STATUSES: Record<string, FileChange['status']> = { A: 'added', D: 'deleted' };
 const SUBMODULE = '160000';
+const PATCH = ['-r', '--patch', '--find-renames', '--no-ext-diff', '--no-textconv'];
 const WHOLE_DIFF = ['-r', '-z', '--no-renames', '--ignore-submodules=none'];
 
 /** Questions about commits that are in the store. */
-export function historyOf(store: Store): History {
+export function historyOf(store: Store) {
   const readBlob = async (id: string): Promise<string> => (await store.run(['cat-file', 'blob', id])).stdout;
 
   return {
@@ -58,35 +43,14 @@ export function historyOf(store: Store): History {
       });
     },
 
-    async diff(from, to, limit, paths = []) {
-      const args = [
-        'diff-tree',
-        '-r',
-        '--patch',
-        '--find-renames',
-        '--no-ext-diff',
-        '--no-textconv',
-        from,
-        to,
-        '--',
-        ...paths,
-      ];
-      const { stdout, whole } = await store.recall(args, { limit });
+    async diff(from, to, limit, paths: string[] = []) {
+      const { stdout, whole } = await store.recall(['diff-tree', ...PATCH, from, to, '--', ...paths], { limit });
       return { text: stdout, whole };
     },
 
     async newBlobs(from, to) {
-      const log = [
-        'log',
-        ...WHOLE_DIFF,
-        '--raw',
-        '--no-abbrev',
-        '-m',
-        '--format=',
-        '--diff-filter=d',
-        `${from}..${to}`,
-        '--',
-      ];
+      const rawOnly = ['--raw', '--no-abbrev', '--format='];
+      const log = ['log', ...WHOLE_DIFF, ...rawOnly, '-m', '--diff-filter=d', `${from}..${to}`, '--'];
       const entries = (await store.run(log)).stdout.matchAll(/:\d+ (\d+) \w+ (\w+) \w\0([^\0]+)\0/g);
       const unique = new Map([...entries].map(([, mode, id = '', path = '']) => [`${id} ${path}`, { mode, id, path }]));
       const files = [...unique.values()].filter(({ mode }) => mode !== SUBMODULE);
@@ -118,28 +82,14 @@ export function historyOf(store: Store): History {
     },
 
     async firstParents(tip, most) {
-      const { stdout } = await store.recall([
-        'rev-list',
-        '--first-parent',
-        '--reverse',
-        `--max-count=${most}`,
-        tip,
-        '--',
-      ]);
-      return stdout.split('\n').filter(Boolean);
+      const args = ['rev-list', '--first-parent', '--reverse', `--max-count=${most}`, tip, '--'];
+      return (await store.recall(args)).stdout.split('\n').filter(Boolean);
     },
 
     async findCommit(since, tip, line) {
       if (since === tip) return null;
-      const { stdout } = await store.run([
-        'rev-list',
-        '--fixed-strings',
-        `--grep=${line}`,
-        '-1',
-        `${since}..${tip}`,
-        '--',
-      ]);
-      return stdout.trim() || null;
+      const args = ['rev-list', '--fixed-strings', `--grep=${line}`, '-1', `${since}..${tip}`, '--'];
+      return (await store.run(args)).stdout.trim() || null;
     },
-  };
+  } satisfies Partial<Mirror>;
 }

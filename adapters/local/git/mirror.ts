@@ -8,9 +8,9 @@ import type { Remote } from '../../../domain/ports/code-host.ts';
 import type { Mirror } from '../../../domain/ports/git.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import { GitCheckout } from './checkout.ts';
+import { throughLauncher } from './execute.ts';
 import type { Identity } from './guest-repository.ts';
 import { historyOf } from './history.ts';
-import { throughLauncher } from './launcher.ts';
 import { lfsFolder, uploadLfs } from './lfs.ts';
 import { mergeIn } from './merge.ts';
 import { type Base, findBase, hasBranches, isCheckout, listRefs, pushRef, unbornBranch } from './remote.ts';
@@ -48,11 +48,11 @@ export function mirrorsIn(dir: string, env: Surroundings['env']): (options: Mirr
     );
 
     /** In a person's checkout the default is whichever branch they are on, so the first one seen is kept. */
-    async function baseOf(place: Remote): Promise<Base> {
-      if (base || !isCheckout(place)) return findBase(git, place, base);
+    async function baseOf(origin: Remote): Promise<Base> {
+      if (base || !isCheckout(origin)) return findBase(git, origin, base);
       await store.ready();
       const file = join(store.gitDir, 'base-branch');
-      const found = await findBase(git, place, await readFile(file, 'utf8').catch(() => undefined));
+      const found = await findBase(git, origin, await readFile(file, 'utf8').catch(() => undefined));
       await writeFile(file, found.branch, { flag: 'wx' }).catch(() => {});
       return found;
     }
@@ -93,10 +93,10 @@ export function mirrorsIn(dir: string, env: Surroundings['env']): (options: Mirr
       },
 
       async found() {
-        const place = await remote();
-        if (await hasBranches(git, place)) return;
+        const origin = await remote();
+        if (await hasBranches(git, origin)) return;
         const tree = (await store.run(['mktree'], { input: '' })).stdout.trim();
-        const branch = base ?? (await unbornBranch(git, place));
+        const branch = base ?? (await unbornBranch(git, origin));
         await mirror.push(await mirror.commit(tree, [], 'Begin'), `refs/heads/${branch}`, null);
       },
 
@@ -116,12 +116,12 @@ export function mirrorsIn(dir: string, env: Surroundings['env']): (options: Mirr
       },
 
       async deleteRefs(refs) {
-        const place = await remote();
-        const found = [...(await listRefs(git, place, refs)).keys()];
+        const origin = await remote();
+        const found = [...(await listRefs(git, origin, refs)).keys()];
         // A ref that the remote will not let go of harms nothing.
         if (found.length > 0)
-          await store.run(['push', '--no-verify', '--delete', '--', place.url, ...found], {
-            remote: place,
+          await store.run(['push', '--no-verify', '--delete', '--', origin.url, ...found], {
+            remote: origin,
             accept: [1],
           });
       },

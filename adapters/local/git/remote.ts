@@ -42,7 +42,7 @@ export interface Base {
 
 /** `branch`, or else the remote's default one, with its tip. */
 export async function findBase(git: Git, remote: Remote, branch?: string): Promise<Base> {
-  const place = withoutPassword(remote.url);
+  const address = withoutPassword(remote.url);
   const ref = branch ? `refs/heads/${branch}` : 'HEAD';
   const { stdout } = await git(['ls-remote', '--symref', '--', remote.url, ref, 'refs/tags/*'], {
     cwd: tmpdir(),
@@ -59,12 +59,12 @@ export async function findBase(git: Git, remote: Remote, branch?: string): Promi
   );
   if (branches.length === 0)
     throw new PermanentError(
-      `The repository ${place} has no commits. Push a first one and retry, or begin with \`jidoka plan\`.`,
+      `The repository ${address} has no commits. Push a first one and retry, or begin with \`jidoka plan\`.`,
     );
   const [sole] = branches;
   if (!branch && sole && branches.length === 1) return findBase(git, remote, sole);
   throw new PermanentError(
-    `The repository ${place} has no ${branch ? `branch ${branch}` : 'default branch'}. ` +
+    `The repository ${address} has no ${branch ? `branch ${branch}` : 'default branch'}. ` +
       `Set the project's \`base\` to one of: ${branches.slice(0, 10).join(', ')}.`,
   );
 }

@@ -25,6 +25,9 @@ const SETTINGS = {
   'http.lowSpeedTime': '120',
 };
 
+/** A fetch that changes nothing but what it is asked to. */
+export const FETCH = ['fetch', '--quiet', '--no-tags', '--no-write-fetch-head'];
+
 export interface Call {
   cwd: string;
   env?: Record<string, string>;

@@ -6,14 +6,15 @@ import PQueue from 'p-queue';
 import { hashOf } from '../../../domain/hash.ts';
 import type { Remote } from '../../../domain/ports/code-host.ts';
 import type { Blob } from '../../../domain/ports/git.ts';
+import { once } from '../../attempts.ts';
 import type { Output } from './execute.ts';
-import { type Call, fields, type Git } from './run.ts';
+import { type Call, FETCH, fields, type Git } from './run.ts';
 
 const TAGS = 'refs/fetched/tags';
 
 /** A bare repository that holds what was fetched from one remote. Nothing in it is ever pruned. */
 export class Store {
-  private created?: Promise<void>;
+  readonly ready = once(() => this.create());
   /** Fetches take turns, since they lock the refs that they write. */
   private readonly fetching = new PQueue({ concurrency: 1 });
   private readonly answers = new LRUCache<string, Output>({
@@ -110,8 +111,7 @@ export class Store {
   private async fetch(refspec: string): Promise<void> {
     const remote = await this.remote();
     const depth = ['--update-shallow', ...(existsSync(this.shallowFile) ? ['--unshallow'] : [])];
-    const flags = ['--quiet', '--no-tags', '--prune', '--no-write-fetch-head', ...depth];
-    await this.run(['fetch', ...flags, '--', remote.url, refspec], { remote });
+    await this.run([...FETCH, '--prune', ...depth, '--', remote.url, refspec], { remote });
   }
 
   /** Notes a commit that was made here. */
@@ -127,14 +127,6 @@ export class Store {
     });
     if (code === 0) this.holds(commit);
     return code === 0;
-  }
-
-  ready(): Promise<void> {
-    this.created ??= this.create().catch((error) => {
-      this.created = undefined;
-      throw error;
-    });
-    return this.created;
   }
 
   private async create(): Promise<void> {

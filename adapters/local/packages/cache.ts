@@ -1,11 +1,10 @@
 // A project's downloads. Each version of the cache is a folder that never changes, and the link `current` names one,
 // so that several processes can use it at once. A checkout only ever gets a copy.
-import { existsSync, realpathSync } from 'node:fs';
+import { type Dirent, existsSync, realpathSync } from 'node:fs';
 import { mkdir, mkdtemp, readdir, readFile, realpath, rename, rm, stat, symlink, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { removeFolder } from '../disk/remove-folder.ts';
-import { prune } from './prune.ts';
 
 /** What Go has compiled, its standard library above all. Each entry is named by the content that it was made from. */
 const GO_BUILDS = ['.cache/go-build', 'Library/Caches/go-build'];
@@ -41,11 +40,7 @@ interface Contents {
 }
 
 export class PackageCache {
-  private readonly dir: string;
-
-  constructor(dir: string) {
-    this.dir = dir;
-  }
+  constructor(private readonly dir: string) {}
 
   async has(locks: string): Promise<boolean> {
     return (await this.current())?.locks.includes(locks) ?? false;
@@ -155,4 +150,29 @@ async function measure(folders: string[]): Promise<{ files: number; kb: number }
     if (folders.includes(path)) total.kb += Number(kb);
   }
   return total;
+}
+
+const entriesOf = (folder: string): Promise<Dirent[]> => readdir(folder, { withFileTypes: true }).catch(() => []);
+
+/** Takes out of a copy of a home's downloads what was not downloaded. */
+async function prune(root: string): Promise<void> {
+  await pruneMaven(join(root, '.m2/repository'));
+  // These lead to the user's own toolchains, which may go away.
+  const toolchains = join(root, '.rustup/toolchains');
+  for (const entry of await entriesOf(toolchains)) if (entry.isSymbolicLink()) await rm(join(toolchains, entry.name));
+}
+
+/**
+ * `mvn install` puts the base's own modules here, where a later gate could take one for a module that its card has
+ * removed. Maven lists such a file with no repository's name. It also remembers the downloads that failed.
+ */
+async function pruneMaven(folder: string): Promise<void> {
+  for (const entry of await entriesOf(folder)) {
+    const path = join(folder, entry.name);
+    if (entry.isDirectory()) await pruneMaven(path);
+    else if (/\.lastUpdated$|^maven-metadata-local\.xml$/.test(entry.name)) await rm(path);
+    else if (entry.isFile() && entry.name === '_remote.repositories' && />=$/m.test(await readFile(path, 'utf8'))) {
+      return rm(folder, { recursive: true });
+    }
+  }
 }

@@ -1,7 +1,9 @@
 // The settings of this machine's package managers. They are read for each command, so that a change needs no restart.
+
 import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import which from 'which';
+import { attempt } from '../../attempts.ts';
 import { formatOf } from './formats.ts';
 import { type Family, readSettings, type Settings, withoutLogins } from './settings.ts';
 
@@ -176,10 +178,4 @@ export function knownKeysOf(file: string, text: string): string {
 
 export const namesIn = (folder: string): string[] => (existsSync(`${folder}/`) ? readdirSync(folder) : []);
 
-function textOf(file: string): string | null {
-  try {
-    return readFileSync(file, 'utf8');
-  } catch {
-    return null;
-  }
-}
+const textOf = (file: string): string | null => attempt(() => readFileSync(file, 'utf8')) ?? null;

@@ -3,7 +3,7 @@ import { messageOf, UsageError } from '../../../domain/faults.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import type { Witnessed } from '../../../domain/receipts/checks.ts';
 import { NOTES_REF, type Predicate } from '../../../domain/receipts/receipt.ts';
-import { fields, gitIn, withoutPassword } from '../git/run.ts';
+import { FETCH, fields, gitIn, withoutPassword } from '../git/run.ts';
 import { commitNamed, commitsBetween, isAncestor, linesOf, type Run, readNotes } from './repository.ts';
 
 /** The remote's notes are fetched here, since a clone's own may hold receipts that the remote has not. */
@@ -28,7 +28,7 @@ export class Clone {
     const remotes = linesOf(await run(['remote']));
     const from = remote ?? remotes.find((name) => name === 'origin') ?? remotes[0];
     if (!from) return null;
-    const args = ['fetch', '--quiet', '--no-tags', '--no-write-fetch-head', '--', from, `+${NOTES_REF}:${FETCHED_REF}`];
+    const args = [...FETCH, '--', from, `+${NOTES_REF}:${FETCHED_REF}`];
     try {
       await run(args, { remote: { url: from } });
     } catch (error) {

@@ -1,7 +1,9 @@
 // DSSE, the envelope of in-toto: https://github.com/secure-systems-lab/dsse
+
 import { type KeyObject, sign, verify } from 'node:crypto';
 import * as z from 'zod';
 import { type Receipt, Statement } from '../../../domain/receipts/receipt.ts';
+import { attempt } from '../../attempts.ts';
 import { keyNamed, nameOf } from './keys.ts';
 
 const PAYLOAD_TYPE = 'application/vnd.in-toto+json';
@@ -29,10 +31,10 @@ export function seal(statement: Statement, key: KeyObject): string {
 
 /** Null when the text is no receipt. */
 export function unseal(text: string): Receipt | null {
-  const envelope = parsed(Envelope, text);
+  const envelope = attempt(() => Envelope.parse(JSON.parse(text)));
   if (!envelope) return null;
   const payload = Buffer.from(envelope.payload, 'base64');
-  const statement = parsed(Statement, payload.toString());
+  const statement = attempt(() => Statement.parse(JSON.parse(payload.toString())));
   if (!statement) return null;
   const [{ keyid, sig }] = envelope.signatures;
   const key = keyNamed(keyid);
@@ -42,11 +44,3 @@ export function unseal(text: string): Receipt | null {
 
 /** A note is a bundle: one envelope a line. */
 export const receiptsIn = (note: string): Receipt[] => note.split('\n').flatMap((line) => unseal(line) ?? []);
-
-function parsed<T>(schema: z.ZodType<T>, json: string): T | null {
-  try {
-    return schema.parse(JSON.parse(json));
-  } catch {
-    return null;
-  }
-}

@@ -1,9 +1,11 @@
-import { createPrivateKey, createPublicKey, generateKeyPairSync, type KeyObject, randomUUID } from 'node:crypto';
+import { createPrivateKey, createPublicKey, generateKeyPairSync, type KeyObject } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { link, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { mkdir, readFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { UsageError } from '../../../domain/faults.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import { attempt } from '../../attempts.ts';
+import { createUnlessTaken } from '../disk/drafts.ts';
 import type { ReceiptOptions } from './options.ts';
 
 const USUAL_VARIABLE = 'JIDOKA_RECEIPT_KEY';
@@ -20,12 +22,8 @@ export function keyNamed(name: string): KeyObject | null {
 }
 
 function ed25519(read: () => KeyObject): KeyObject | null {
-  try {
-    const key = read();
-    return key.asymmetricKeyType === 'ed25519' ? key : null;
-  } catch {
-    return null;
-  }
+  const key = attempt(read);
+  return key?.asymmetricKeyType === 'ed25519' ? key : null;
 }
 
 /** The key in the variable, or else the state folder's own, which is made at its first use. */
@@ -37,33 +35,22 @@ export async function signingKey(
   const given = env[variable]?.trim();
   if (given || keyEnv) return privateKeyIn(given ?? '', variable);
   const file = join(stateDir, 'receipt-key.pem');
-  if (!existsSync(file)) await generateInto(file);
+  if (!existsSync(file)) {
+    const pem = generateKeyPairSync('ed25519').privateKey.export({ format: 'pem', type: 'pkcs8' });
+    await mkdir(stateDir, { recursive: true, mode: 0o700 });
+    await createUnlessTaken(file, pem, 0o600);
+  }
   return privateKeyIn(await readFile(file, 'utf8'), file);
 }
 
 /** PEM, whose line breaks a variable may have lost or escaped, or only the line between its markers. */
-function privateKeyIn(text: string, place: string): KeyObject {
+function privateKeyIn(text: string, source: string): KeyObject {
   const der = Buffer.from(text.replace(/-----[A-Z ]+-----|\\n|\s/g, ''), 'base64');
   const key = ed25519(() => createPrivateKey({ key: der, format: 'der', type: 'pkcs8' }));
   if (key) return key;
   throw new UsageError(
-    `${place} holds no Ed25519 private key to sign receipts with. Make one with \`openssl genpkey -algorithm ed25519\`.`,
+    `${source} holds no Ed25519 private key to sign receipts with. Make one with \`openssl genpkey -algorithm ed25519\`.`,
   );
-}
-
-/** A link never replaces a file, so of two processes that start together both use the first one's key. */
-async function generateInto(file: string): Promise<void> {
-  const draft = `${file}.${randomUUID()}`;
-  const pem = generateKeyPairSync('ed25519').privateKey.export({ format: 'pem', type: 'pkcs8' });
-  await mkdir(dirname(file), { recursive: true, mode: 0o700 });
-  try {
-    await writeFile(draft, pem, { mode: 0o600, flush: true });
-    await link(draft, file);
-  } catch (error) {
-    if (!existsSync(file)) throw error;
-  } finally {
-    await rm(draft, { force: true });
-  }
 }
 
 /** The keys that `--key` names: one key, or a file of PEM public keys or of one key a line. */

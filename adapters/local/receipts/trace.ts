@@ -11,13 +11,8 @@ interface Commit {
 }
 
 async function log(run: Run, ...args: string[]): Promise<Commit[]> {
-  const { stdout } = await run([
-    'rev-list',
-    '--no-commit-header',
-    '--format=%H%x00%P%x00%ae %at %B%x00',
-    ...args,
-    '--',
-  ]);
+  const format = '--format=%H%x00%P%x00%ae %at %B%x00';
+  const { stdout } = await run(['rev-list', '--no-commit-header', format, ...args, '--']);
   return [...stdout.matchAll(/(\w+)\0([^\0]*)\0([^\0]*)\0/g)].map(([, id = '', parents = '', authored = '']) => ({
     id,
     parents: parents.split(' ').filter(Boolean),

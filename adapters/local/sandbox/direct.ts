@@ -20,8 +20,8 @@ export async function networkLauncher(bwrap: string, setpriv: string): Promise<s
     ...['/bin/sh', '-c', 'echo 0 >/proc/sys/net/ipv4/ip_unprivileged_port_start && exec "$@"', 'network'],
     ...[setpriv, '--inh-caps=-all', '--ambient-caps=-all'],
   ];
-  const trial = [...words.slice(1), bwrap, '--unshare-user', '--dev-bind', '/', '/', '/bin/sh', '-c', ':'];
-  return promisify(execFile)(bwrap, trial).then(
+  const test = [...words.slice(1), bwrap, '--unshare-user', '--dev-bind', '/', '/', '/bin/sh', '-c', ':'];
+  return promisify(execFile)(bwrap, test).then(
     () => words,
     () => null,
   );

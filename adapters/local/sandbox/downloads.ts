@@ -25,27 +25,24 @@ export const refusals = {
 };
 
 export class Downloads {
-  private readonly routes: Route[];
-  private readonly upstream: Upstream;
-  private readonly tell: { refused(sentence: string): void; opened(host: string): void };
   /** The addresses that registries have redirected to, by host. Each is open, and the rest of its host is not. */
   private readonly redirects = new Map<string, Map<string, Route>>();
 
-  constructor(routes: Route[], upstream: Upstream, tell: Downloads['tell']) {
-    this.routes = routes;
-    this.upstream = upstream;
-    this.tell = tell;
-  }
+  constructor(
+    private readonly routes: Route[],
+    private readonly upstream: Upstream,
+    private readonly tell: { refused(sentence: string): void; opened(host: string): void },
+  ) {}
 
   reaches(url: URL): boolean {
     return this.registryAt(url) !== undefined || this.redirects.has(hostAndPort(url));
   }
 
   async serve(url: URL, request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const refuse = (sentence: string): void => {
+    const refuse = (sentence: string, status = 403): void => {
       this.tell.refused(sentence);
       // npm shows the `error` of a reply, and no other text.
-      response.writeHead(403, { 'content-type': 'application/json' }).end(JSON.stringify({ error: sentence }));
+      response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify({ error: sentence }));
     };
     const route = this.registryAt(url) ?? this.redirects.get(hostAndPort(url))?.get(resourceOf(url));
     if (!route) return refuse(refusals.host(hostAndPort(url)));
@@ -56,11 +53,7 @@ export class Downloads {
     } catch (error) {
       if (response.headersSent || response.destroyed) response.destroy();
       else if (isResolvedAddressDenied(error)) refuse(refusals.address(url, route));
-      else {
-        const sentence = `The sandbox could not reach ${url.origin}: ${messageOf(error)}.`;
-        this.tell.refused(sentence);
-        response.writeHead(502, { 'content-type': 'application/json' }).end(JSON.stringify({ error: sentence }));
-      }
+      else refuse(`The sandbox could not reach ${url.origin}: ${messageOf(error)}.`, 502);
     }
   }
 
@@ -93,7 +86,7 @@ export class Downloads {
     const reply = await send();
     const { location } = reply.headers;
     if (location && URL.canParse(location, url.href)) this.follow(new URL(location, url), route);
-    if (isIndex && reply.statusCode === 200) learnDownloadHost(url.href, reply);
+    if (isIndex && reply.statusCode === 200) noteDownloadHost(url.href, reply);
     response.writeHead(reply.statusCode ?? 502, stripHopByHop(reply.headers));
     await pipeline(reply, response);
   }
@@ -123,7 +116,7 @@ function covers(host: string | undefined, url: URL): boolean {
   return same && (port ? [Number(port)] : [80, 443]).includes(portOf(url));
 }
 
-function learnDownloadHost(index: string, reply: IncomingMessage): void {
+function noteDownloadHost(index: string, reply: IncomingMessage): void {
   let text = '';
   reply.on('data', (chunk: Buffer) => {
     text = (text + chunk.toString()).slice(0, 4096);

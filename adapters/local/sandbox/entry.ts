@@ -3,7 +3,7 @@
 import { join } from 'node:path';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import { DIRECT } from './direct.ts';
-import { type HomeOrder, homeVariables, makeHome } from './home.ts';
+import { type HomeRequest, homeVariables, makeHome } from './home.ts';
 import { goOnMac, quoted, TRUST_VARIABLES, toolVariables } from './variables.ts';
 import { homeOf } from './view.ts';
 
@@ -14,7 +14,7 @@ const OWN_FOLDERS = ['HOME', 'XDG_CACHE_HOME', 'GOPATH', 'CARGO_HOME', 'PNPM_HOM
 /** Of the proxy, on the loopback of a sandbox on Linux. */
 export const PROXY_PORTS = { http: 3128, socks: 1080 };
 
-export interface Entry extends Pick<HomeOrder, 'settings' | 'read' | 'write'> {
+export interface Entry extends Pick<HomeRequest, 'settings' | 'read' | 'write'> {
   env: Record<string, string>;
   /** The ports of the host's loopback that the program reaches, and those of them that are registries. */
   ports: number[];

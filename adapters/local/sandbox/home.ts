@@ -23,7 +23,7 @@ const ROOTS = { RUSTUP_HOME: '.rustup', NVM_DIR: '.nvm', SDKMAN_DIR: '.sdkman', 
 const PNPM_FILE = process.platform === 'darwin' ? 'Library/Preferences/pnpm/rc' : '.config/pnpm/rc';
 const PYENV_HOOKS = '.config/pyenv.d';
 
-export interface HomeOrder {
+export interface HomeRequest {
   home: string;
   userHome: string;
   settings: MachineSettings[];
@@ -33,7 +33,7 @@ export interface HomeOrder {
 }
 
 /** Shell lines that make the home, unless it is as it should be. */
-export function makeHome({ home, userHome, settings, read, write }: HomeOrder): string[] {
+export function makeHome({ home, userHome, settings, read, write }: HomeRequest): string[] {
   const below = (paths: string[]): string[] =>
     paths
       .filter((path) => `${path}/`.startsWith(`${userHome}/`) && existsSync(path))
@@ -91,7 +91,7 @@ function ownFiles(home: string, userHome: string, settings: MachineSettings[]): 
 }
 
 /** Shell lines that follow the program's own environment, and point tools at the home. */
-export function homeVariables({ userHome, settings }: HomeOrder, env: Record<string, string>): string[] {
+export function homeVariables({ userHome, settings }: HomeRequest, env: Record<string, string>): string[] {
   const roots = Object.entries(ROOTS).filter(([name, folder]) => env[name] === join(userHome, folder));
   const unlessSet = {
     npm_config_cache: '$HOME/.npm',

@@ -1,23 +1,27 @@
 // The program that holds the sandbox runtime and the proxies for one project, so that downloads do not hold up the
 // host. The runtime puts placeholder files in its process's working folder. Here that is an empty one, not a checkout.
+
 import { appendFileSync, mkdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { cleanupBwrapMountPoints } from '@anthropic-ai/sandbox-runtime/dist/sandbox/linux-sandbox-utils.js';
-import { messageOf } from '../../../domain/faults.ts';
 import { hashOf } from '../../../domain/hash.ts';
+import { serveParent } from '../child-process.ts';
 import { hostsLine } from './direct.ts';
 import { type Reach, type RunningProxy, startProxy } from './proxy.ts';
 import { createTrust, type Trust } from './trust.ts';
 import { TRUST_FILES } from './variables.ts';
-import { hostsIn, socketsIn, type Walls, wrapForLinux, wrapForMac } from './wrap.ts';
+import { hostsIn, type Policy, socketsIn, wrapForLinux, wrapForMac } from './wrap.ts';
 
-export type Order =
-  { kind: 'open'; cell: string; walls: Walls; reach: Reach; certificates: string[] } | { kind: 'close'; cell: string };
+export interface CellRequest {
+  cell: string;
+  policy: Policy;
+  reach: Reach;
+  certificates: string[];
+}
 
-/** `open` gives the wrapped command and the folder of certificates, and `close` what the proxy refused. */
-export type Answer = { id: number; lines: string[] } | { id: number; error: string };
+export type SandboxFunctions = typeof functions;
 
-const root = process.argv[2] ?? '';
+const root = process.cwd();
 const proxies = new Map<string, RunningProxy>();
 const trusts = new Map<string, Trust>();
 
@@ -32,36 +36,39 @@ function trustIn(certificates: string[]): Trust {
   return trust;
 }
 
-async function obey(order: Order): Promise<string[]> {
-  const dir = join(root, order.cell);
-  if (order.kind === 'open') {
-    const trust = trustIn(order.certificates);
-    const { view } = order.walls;
-    const walls = { ...order.walls, view: { ...view, allowRead: [...view.allowRead, trust.dir] } };
+const functions = {
+  async open({
+    cell,
+    policy: asked,
+    reach,
+    certificates,
+  }: CellRequest): Promise<{ wrapped: string; trustDir: string }> {
+    const dir = join(root, cell);
+    const trust = trustIn(certificates);
+    const policy = { ...asked, view: { ...asked.view, allowRead: [...asked.view.allowRead, trust.dir] } };
     const linux = process.platform === 'linux';
     mkdirSync(dir);
     const name = (host: string): void => appendFileSync(hostsIn(dir), hostsLine(host));
-    for (const { host } of order.reach.registries) name(host);
-    if (walls.network) appendFileSync(hostsIn(dir), `${readFileSync('/etc/hosts', 'utf8')}\n`);
-    const proxy = await startProxy({ ...order.reach, opened: name }, trust, linux ? socketsIn(dir) : undefined);
-    proxies.set(order.cell, proxy);
-    return [linux ? await wrapForLinux(walls, dir) : wrapForMac(walls, dir, proxy.ports), trust.dir];
-  }
-  const refusals = proxies.get(order.cell)?.close() ?? [];
-  proxies.delete(order.cell);
-  cleanupBwrapMountPoints();
-  for (const folder of [dir, `${dir}.overlays`]) rmSync(folder, { recursive: true, force: true });
-  return refusals;
-}
+    for (const { host } of reach.registries) name(host);
+    if (policy.network) appendFileSync(hostsIn(dir), `${readFileSync('/etc/hosts', 'utf8')}\n`);
+    const proxy = await startProxy({ ...reach, opened: name }, trust, linux ? socketsIn(dir) : undefined);
+    proxies.set(cell, proxy);
+    return {
+      wrapped: linux ? await wrapForLinux(policy, dir) : wrapForMac(policy, dir, proxy.ports),
+      trustDir: trust.dir,
+    };
+  },
 
-process.on('message', async ({ id, order }: { id: number; order: Order }) => {
-  const answer: Answer = await obey(order).then(
-    (lines) => ({ id, lines }),
-    (error) => ({ id, error: messageOf(error) }),
-  );
-  // A host that has gone meanwhile needs no answer.
-  process.send?.(answer, () => {});
-});
+  /** Gives what the proxy refused. */
+  close(cell: string): string[] {
+    const refusals = proxies.get(cell)?.close() ?? [];
+    proxies.delete(cell);
+    cleanupBwrapMountPoints();
+    for (const folder of [cell, `${cell}.overlays`]) rmSync(join(root, folder), { recursive: true, force: true });
+    return refusals;
+  },
+};
+serveParent(functions);
 
 // A disconnect comes when the host is killed, too.
 for (const event of ['disconnect', 'SIGTERM', 'SIGINT']) {

@@ -1,18 +1,19 @@
 // The way from a sandboxed agent to its model. The credential stays on this side, so nothing inside can read it.
 
 import { randomBytes } from 'node:crypto';
-import { once } from 'node:events';
+import type { IncomingHttpHeaders } from 'node:http';
 import http, { type IncomingMessage, type ServerResponse } from 'node:http';
 import https from 'node:https';
-import type { AddressInfo } from 'node:net';
 import { pipeline } from 'node:stream/promises';
+import { StringDecoder } from 'node:string_decoder';
 import { HttpsProxyAgent } from 'https-proxy-agent';
 import { messageOf } from '../../../domain/faults.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import { attempt } from '../../attempts.ts';
+import { listenOnLoopback, requestBody } from '../../http/loopback.ts';
 import { proxyFor, trustedCertificates } from '../../http/transport.ts';
-import { watchReply } from './reply-events.ts';
 
-export interface RelayOrder {
+export interface RelayRules {
   /** The API's address. */
   upstream: string;
   /** The paths below it that may be posted to. */
@@ -38,9 +39,9 @@ const LARGEST_REQUEST = 64 * 1024 * 1024;
 const NOT_PASSED_ON =
   /^(host|connection|keep-alive|transfer-encoding|content-length|expect|upgrade|proxy-.*|accept-encoding|authorization|x-api-key)$/;
 
-export async function startRelay(order: RelayOrder, env: Surroundings['env']): Promise<Relay> {
+export async function startRelay(rules: RelayRules, env: Surroundings['env']): Promise<Relay> {
   const pass = `jidoka-pass-${randomBytes(18).toString('hex')}`;
-  const [proxy, ca] = [proxyFor(new URL(order.upstream), env), trustedCertificates(env)];
+  const [proxy, ca] = [proxyFor(new URL(rules.upstream), env), trustedCertificates(env)];
   const agent = proxy ? new HttpsProxyAgent(proxy, { ca }) : undefined;
 
   async function relay(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -48,16 +49,16 @@ export async function startRelay(order: RelayOrder, env: Surroundings['env']): P
     if (headers['x-api-key'] !== pass && headers.authorization !== `Bearer ${pass}`) {
       return refuse(response, 401, "That is not this turn's pass.");
     }
-    if (method !== 'POST' || !order.paths.includes(url.split('?')[0] ?? '')) {
+    if (method !== 'POST' || !rules.paths.includes(url.split('?')[0] ?? '')) {
       return refuse(response, 404, 'Jidoka relays only requests for a reply.');
     }
-    if (!order.admits()) return refuse(response, 400, 'The turn has reached its cap.');
-    const body = await bodyOf(incoming);
+    if (!rules.admits()) return refuse(response, 400, 'The turn has reached its cap.');
+    const body = await requestBody(incoming, LARGEST_REQUEST);
     if (!body) return refuse(response, 413, 'The request is too large.');
 
     const hungUp = new AbortController();
     response.once('close', () => hungUp.abort());
-    const target = new URL(order.upstream.replace(/\/+$/, '') + url);
+    const target = new URL(rules.upstream.replace(/\/+$/, '') + url);
     const own = Object.fromEntries(Object.entries(headers).filter(([name]) => !NOT_PASSED_ON.test(name)));
     const send = (credential: Record<string, string>): Promise<IncomingMessage> =>
       new Promise((resolve, reject) => {
@@ -65,53 +66,62 @@ export async function startRelay(order: RelayOrder, env: Surroundings['env']): P
         (target.protocol === 'https:' ? https : http).request(target, options, resolve).on('error', reject).end(body);
       });
 
-    const credential = await order.credential(false);
+    const credential = await rules.credential(false);
     let reply = await send(credential);
-    const renewed = reply.statusCode === 401 ? await order.credential(true) : credential;
+    const renewed = reply.statusCode === 401 ? await rules.credential(true) : credential;
     if (JSON.stringify(renewed) !== JSON.stringify(credential)) {
       reply.resume();
       reply = await send(renewed);
     }
     const status = reply.statusCode ?? 502;
     response.writeHead(status, reply.headers);
-    await pipeline(reply, watchReply(reply.headers, order.watch({ status, headers: reply.headers })), response);
+    await pipeline(reply, watchReply(reply.headers, rules.watch({ status, headers: reply.headers })), response);
   }
 
   const server = http.createServer((incoming, response) => {
     relay(incoming, response).catch((error) => {
       if (response.headersSent) response.destroy();
-      else refuse(response, 502, `${new URL(order.upstream).origin} did not answer: ${messageOf(error)}`);
+      else refuse(response, 502, `${new URL(rules.upstream).origin} did not answer: ${messageOf(error)}`);
     });
   });
   // An agent may send its next request at the very moment that an idle connection would be closed.
   server.keepAliveTimeout = 0;
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const { port } = server.address() as AddressInfo;
-
-  return {
-    url: `http://127.0.0.1:${port}`,
-    port,
-    pass,
-    async close() {
-      const closed = new Promise((resolve) => server.close(resolve));
-      server.closeAllConnections();
-      await closed;
-    },
-  };
-}
-
-/** Null when it is too large. */
-async function bodyOf(incoming: IncomingMessage): Promise<Buffer | null> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of incoming) {
-    size += chunk.length;
-    if (size <= LARGEST_REQUEST) chunks.push(chunk);
-  }
-  return size <= LARGEST_REQUEST ? Buffer.concat(chunks) : null;
+  return { ...(await listenOnLoopback(server)), pass };
 }
 
 function refuse(response: ServerResponse, status: number, message: string): void {
   const error = { type: status === 502 ? 'api_error' : 'invalid_request_error', message };
   response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify({ type: 'error', error }));
+}
+
+/**
+ * A stage of a pipeline that hands `take` the JSON of each server-sent event, or of a whole body. An event is taken
+ * before it is passed on, so that a reply has been counted by the time that the agent sends its next request.
+ */
+function watchReply(headers: IncomingHttpHeaders, take: (event: unknown) => void) {
+  const streamed = headers['content-type']?.startsWith('text/event-stream');
+
+  function read(text: string): void {
+    const event = attempt(() => JSON.parse(text));
+    if (event !== undefined) take(event);
+  }
+  return async function* (source: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+    const decoder = new StringDecoder();
+    const held: Buffer[] = [];
+    let unfinished = '';
+    for await (const chunk of source) {
+      if (!streamed) {
+        held.push(chunk);
+        continue;
+      }
+      const lines = (unfinished + decoder.write(chunk)).split('\n');
+      unfinished = lines.pop() ?? '';
+      for (const line of lines) if (line.startsWith('data:')) read(line.slice('data:'.length));
+      yield chunk;
+    }
+    if (streamed) return;
+    const body = Buffer.concat(held);
+    read(body.toString());
+    yield body;
+  };
 }

@@ -1,6 +1,9 @@
 // Which requests to a registry are downloads.
+
 import type { IncomingMessage } from 'node:http';
 import { gunzipSync } from 'node:zlib';
+import { attempt } from '../../attempts.ts';
+import { requestBody } from '../../http/loopback.ts';
 
 const LARGEST_FETCH = 16 * 1024 * 1024;
 /** All that git says when it asks for objects. None of it has room for a file. */
@@ -18,19 +21,10 @@ export async function downloadBody(request: IncomingMessage, { pathname, search 
     pathname.endsWith('/git-upload-pack') && headers['content-type'] === 'application/x-git-upload-pack-request';
   if (method !== 'POST' || !isFetch) return null;
 
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of request) {
-    size += chunk.length;
-    if (size <= LARGEST_FETCH) chunks.push(chunk);
-  }
-  try {
-    const sent = Buffer.concat(chunks);
-    const body = headers['content-encoding'] ? gunzipSync(sent, { maxOutputLength: LARGEST_FETCH }) : sent;
-    return size <= LARGEST_FETCH && asksForObjects(body.toString('latin1')) ? body : null;
-  } catch {
-    return null;
-  }
+  const sent = await requestBody(request, LARGEST_FETCH);
+  const body =
+    sent && headers['content-encoding'] ? attempt(() => gunzipSync(sent, { maxOutputLength: LARGEST_FETCH })) : sent;
+  return body && asksForObjects(body.toString('latin1')) ? body : null;
 }
 
 /** Each of git's lines begins with its length in four hex digits. The lengths below four only divide the lines. */

@@ -1,5 +1,6 @@
 import { execFile } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
+import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -9,6 +10,7 @@ import which from 'which';
 import { messageOf } from '../../../domain/faults.ts';
 import { type Cell, type Confinement, launch, type Sandbox } from '../../../domain/ports/sandbox.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import { type Child, startChild } from '../child-process.ts';
 import { certificateSources, machineSettings } from '../packages/machine.ts';
 import type { RegistryGate } from '../packages/packages.ts';
 import type { Needs } from '../packages/repository.ts';
@@ -16,14 +18,13 @@ import { loopbackPorts, routesTo } from '../packages/routes.ts';
 import { networkLauncher } from './direct.ts';
 import { entryScript, PROXY_PORTS, PROXY_VARIABLE } from './entry.ts';
 import type { Allowances } from './options.ts';
-import { type SandboxProcess, startSandboxProcess } from './process.ts';
-import type { Order } from './process-main.ts';
+import type { CellRequest, SandboxFunctions } from './process-main.ts';
 import type { UnixSockets } from './sockets.ts';
 import { TRUST_VARIABLES } from './variables.ts';
-import { type Grounds, homeOf, masksFor, viewOf } from './view.ts';
+import { homeOf, masksFor, type PathRules, viewOf } from './view.ts';
 import type { Programs } from './wrap.ts';
 
-export interface SandboxRules extends Grounds, Pick<Allowances, 'hosts' | 'ports' | 'unixSockets'> {
+export interface SandboxRules extends PathRules, Pick<Allowances, 'hosts' | 'ports' | 'unixSockets'> {
   /** The project's own variables, which count as this machine's settings. */
   env: Record<string, string>;
 }
@@ -37,7 +38,7 @@ export interface OpenSandbox extends Sandbox, RegistryGate {
 
 const SYSTEM_PATH = '/usr/bin:/bin:/usr/sbin:/sbin';
 const INSIDE = 'eval "unset -f listen; unset JIDOKA_ENTRY JIDOKA_PROGRAM; $JIDOKA_ENTRY\nexec $JIDOKA_PROGRAM"';
-const TRIAL_LIMIT = 60_000;
+const TEST_TIMEOUT = 60_000;
 
 /** Anthropic's sandbox runtime. It is tried once first, so this rejects with the reason where it does not work. */
 export async function openSandbox(rules: SandboxRules, surroundings: Surroundings): Promise<OpenSandbox> {
@@ -46,22 +47,22 @@ export async function openSandbox(rules: SandboxRules, surroundings: Surrounding
   const network = programs.bwrap && setpriv ? await networkLauncher(programs.bwrap, setpriv) : null;
   const machine = { ...surroundings.env, ...rules.env };
   let needs: Needs = { named: [], variables: [] };
-  let running: SandboxProcess | undefined;
+  let running: Child<SandboxFunctions> | undefined;
   let closed = false;
   const open = new Set<string>();
 
-  /** A sandbox process that fails is ended, so that the next order gets a new one. */
-  async function ask(order: Order): Promise<{ line: SandboxProcess; lines: string[] }> {
+  /** A sandbox process that fails is ended, so that the next request gets a new one. */
+  async function openCell(request: CellRequest) {
     const proxies = Object.entries(machine).filter(([name]) => PROXY_VARIABLE.test(name));
     const env = { ...Object.fromEntries(proxies), PATH: `${SYSTEM_PATH}:${surroundings.env.PATH}` };
-    const line = running?.alive() ? running : startSandboxProcess(env);
-    running = line;
-    open.add(order.cell);
+    const child = running?.alive() ? running : startSandboxProcess(env);
+    running = child;
+    open.add(request.cell);
     try {
-      return { line, lines: await line.ask(order) };
+      return { child, ...(await child.call.open(request)) };
     } catch (error) {
-      open.delete(order.cell);
-      await line.close();
+      open.delete(request.cell);
+      await child.close();
       throw error;
     }
   }
@@ -75,16 +76,14 @@ export async function openSandbox(rules: SandboxRules, surroundings: Surrounding
     const read = [...(confinement.read ?? []), ...[programs.socat, programs.perl].filter((path) => path !== null)];
     const view = viewOf(rules, surroundings, { ...confinement, read });
     const masks = masksFor(settings, rules, surroundings);
-    const order: Order = {
-      kind: 'open',
+    const request: CellRequest = {
       cell,
-      walls: { command: INSIDE, cwd, view, masks, ports, unixSockets, network, programs },
+      policy: { command: INSIDE, cwd, view, masks, ports, unixSockets, network, programs },
       reach: { hosts: [...rules.hosts, ...ports.map((port) => `127.0.0.1:${port}`)], registries },
       certificates: certificateSources(settings, machine, homeOf(surroundings), TRUST_VARIABLES),
     };
     // A sandbox process may just have been killed, or have had its files swept from the temporary folder.
-    const { line, lines } = await ask(order).catch(() => ask(order));
-    const [wrapped, trustDir = ''] = lines;
+    const { child, wrapped, trustDir } = await openCell(request).catch(() => openCell(request));
     const entry = {
       ...rules,
       env,
@@ -102,7 +101,7 @@ export async function openSandbox(rules: SandboxRules, surroundings: Surrounding
       launcher: [programs.bash, '--norc', '-c', outside, 'sandbox'],
       env: { PATH: SYSTEM_PATH, JIDOKA_ENTRY: entryScript(entry, surroundings) },
       async close() {
-        const refusals = await line.ask({ kind: 'close', cell }).catch(() => []);
+        const refusals = await child.call.close(cell).catch(() => []);
         open.delete(cell);
         // A step that began before the sandbox was closed may still run commands in it.
         if (closed) await close();
@@ -130,7 +129,16 @@ export async function openSandbox(rules: SandboxRules, surroundings: Surrounding
   throw fault;
 }
 
-/** Those that may work here, the best first.  */
+function startSandboxProcess(env: Surroundings['env']): Child<SandboxFunctions> {
+  // Short, because it holds sockets.
+  const cwd = mkdtempSync(join(realpathSync(tmpdir()), 'jidoka-'));
+  const options = { cwd, env: { ...env, HOME: cwd, TMPDIR: cwd } };
+  const child = startChild<SandboxFunctions>("The sandbox's proxy", '#sandbox-process', options);
+  void child.ended.then(() => rmSync(cwd, { recursive: true, force: true }));
+  return child;
+}
+
+/** Those that may work here, the best first. */
 function socketRules({ unixSockets }: SandboxRules, { bwrap, perl, unshare }: Programs): UnixSockets[] {
   if (unixSockets) return ['all'];
   if (!bwrap) return ['seatbelt'];
@@ -153,10 +161,10 @@ async function findPrograms({ env }: Surroundings): Promise<Programs> {
 
 /** Installed is not enough: many containers, and some distributions, refuse the namespaces that it needs. */
 async function tryOut(sandbox: Sandbox): Promise<void> {
-  const cwd = await mkdtemp(join(tmpdir(), 'jidoka-trial-'));
+  const cwd = await mkdtemp(join(tmpdir(), 'jidoka-test-'));
   try {
     const cell = await sandbox.enclose({ cwd, writes: true, env: {} });
-    await promisify(execFile)(...launch(cell, ['true']), { cwd, env: cell.env, timeout: TRIAL_LIMIT })
+    await promisify(execFile)(...launch(cell, ['true']), { cwd, env: cell.env, timeout: TEST_TIMEOUT })
       .catch((error) => {
         const said = String(error.stderr ?? messageOf(error)).trim() || 'it gave no reason';
         throw new Error(`It could not start a program (${said}). This user has to be allowed user namespaces.`);

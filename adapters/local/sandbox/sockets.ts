@@ -1,7 +1,9 @@
 // How a program on Linux gets Unix sockets of its own and none of the host's. Abstract ones belong to a network, and it
 // has its own. One on the disk can be reached even through a read-only mount, so that takes more.
+
 import { accessSync, constants, type Dirent, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { attempt } from '../../attempts.ts';
 import { quoted } from './variables.ts';
 
 /**
@@ -86,10 +88,6 @@ export function throughOverlays({ unshare, bwrap, stage, cwd, direct }: Overlays
 }
 
 function entriesOf(folder: string): Dirent[] {
-  try {
-    accessSync(folder, constants.X_OK);
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
-  }
+  const searchable = attempt(() => accessSync(folder, constants.X_OK) ?? true);
+  return (searchable && attempt(() => readdirSync(folder, { withFileTypes: true }))) || [];
 }

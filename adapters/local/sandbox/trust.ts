@@ -1,10 +1,12 @@
 // Certificates. The proxy checks a registry's against those that this machine trusts, and shows the program one of its own.
+
 import { createHash, X509Certificate } from 'node:crypto';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createSecureContext, rootCertificates, type SecureContext } from 'node:tls';
 import { createMitmCA, generateCa, type MitmCA } from '@anthropic-ai/sandbox-runtime/dist/sandbox/mitm-ca.js';
 import { secureContextFor } from '@anthropic-ai/sandbox-runtime/dist/sandbox/mitm-leaf.js';
+import { attempt } from '../../attempts.ts';
 import { TRUST_FILES } from './variables.ts';
 
 export interface Trust {
@@ -59,12 +61,8 @@ export function createTrust(dir: string, sources: string[]): Trust {
 
 /** Each in base 64. */
 function certificatesIn(source: string): string[] {
-  let bytes: Buffer;
-  try {
-    bytes = source.includes('-----BEGIN') ? Buffer.from(source) : readFileSync(source);
-  } catch {
-    return [];
-  }
+  const bytes = source.includes('-----BEGIN') ? Buffer.from(source) : attempt(() => readFileSync(source));
+  if (!bytes) return [];
   const found = [...bytes.toString('latin1').matchAll(PEM)].map(([, body = '']) => body.replace(/\s/g, ''));
   if (found.length > 0) return found;
   // Java's stores hold certificates as they are: a long sequence that begins with another.
@@ -80,13 +78,7 @@ function certificatesIn(source: string): string[] {
 }
 
 /** One bad certificate would make tools reject the whole file. */
-function parses(certificate: Buffer): boolean {
-  try {
-    return new X509Certificate(certificate).raw.length > 0;
-  } catch {
-    return false;
-  }
-}
+const parses = (certificate: Buffer): boolean => Boolean(attempt(() => new X509Certificate(certificate).raw.length));
 
 const pemOf = (base64: string): string =>
   `-----BEGIN CERTIFICATE-----\n${base64.replace(/.{1,64}/g, '$&\n')}-----END CERTIFICATE-----\n`;

@@ -22,11 +22,8 @@ export const portOf = ({ port, protocol }: URL): number => Number(port) || (prot
 export class Upstream {
   private readonly agents = new Map<string, http.Agent>();
   private readonly checks = new Map<string, Promise<void>>();
-  private readonly trusted: () => { context: SecureContext; roots: string[] };
 
-  constructor(trusted: Upstream['trusted']) {
-    this.trusted = trusted;
-  }
+  constructor(private readonly trusted: () => { context: SecureContext; roots: string[] }) {}
 
   /** Rejects with a `ResolvedAddressDeniedError` where a repository's host turns out to be this machine. */
   async request(
@@ -47,38 +44,28 @@ export class Upstream {
     const headers = { ...given, host: url.host };
     // It is checked again as the connection is made, so that its address cannot change in between.
     const guarded = route.local || proxy ? {} : { lookup: createResolvedAddressGuard().lookupFor(portOf(url)) };
+    const options = { method, headers, ...guarded };
     if (secure) {
-      const make = (): http.Agent =>
-        proxy
-          ? new HttpsProxyAgent(proxy, { keepAlive: true, ca: this.trusted().roots })
-          : new https.Agent({ keepAlive: true });
-      const tls = { secureContext: this.trusted().context, rejectUnauthorized: !route.unverified };
-      return https.request(url, {
-        method,
-        headers,
-        agent: this.agent(`${url.origin} ${proxy}`, make),
-        ...tls,
-        ...guarded,
+      const { context: secureContext, roots: ca } = this.trusted();
+      const make = () =>
+        proxy ? new HttpsProxyAgent(proxy, { keepAlive: true, ca }) : new https.Agent({ keepAlive: true });
+      const agent = this.agent(`${url.origin} ${proxy}`, make);
+      const tls = { secureContext, rejectUnauthorized: !route.unverified };
+      return https.request(url, { ...options, ...tls, agent });
+    }
+    if (!proxy) {
+      return http.request(url, {
+        ...options,
+        agent: this.agent(url.origin, () => new http.Agent({ keepAlive: true })),
       });
     }
-    if (!proxy)
-      return http.request(url, {
-        method,
-        headers,
-        agent: this.agent(url.origin, () => new http.Agent({ keepAlive: true })),
-        ...guarded,
-      });
     // Many proxies tunnel to port 443 alone.
     const login = proxyAuthHeader(proxy);
-    const options = {
-      method,
-      path: url.href,
-      headers: { ...headers, ...(login && { 'proxy-authorization': login }) },
-      agent: false,
-    };
+    if (login) Object.assign(headers, { 'proxy-authorization': login });
+    const forwarded = { method, headers, path: url.href, agent: false };
     return proxy.protocol === 'https:'
-      ? https.request(proxy.origin, { ...options, ca: this.trusted().roots })
-      : http.request(proxy.origin, options);
+      ? https.request(proxy.origin, { ...forwarded, ca: this.trusted().roots })
+      : http.request(proxy.origin, forwarded);
   }
 
   close(): void {

@@ -1,4 +1,5 @@
 // What a sandboxed program sees of the disk.
+
 import { existsSync, realpathSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { homedir, tmpdir, userInfo } from 'node:os';
@@ -6,10 +7,11 @@ import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
 import { PermanentError } from '../../../domain/faults.ts';
 import type { Confinement } from '../../../domain/ports/sandbox.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import { attempt } from '../../attempts.ts';
 import { type MachineSettings, namesIn } from '../packages/machine.ts';
 
 /** All are whole paths. */
-export interface Grounds {
+export interface PathRules {
   hide: string[];
   /** The objects that checkouts borrow. Asked for each program, since a submodule brings a new mirror. */
   borrowed(): string[];
@@ -50,12 +52,7 @@ export const homeOf = ({ env }: Surroundings): string => env.HOME ?? homedir();
 
 /** Where HOME points elsewhere, the account's own home still holds its credentials. A container's user may have none. */
 function homesOf(surroundings: Surroundings): string[] {
-  const homes = [homeOf(surroundings), homedir()];
-  try {
-    return [...homes, userInfo().homedir];
-  } catch {
-    return homes;
-  }
+  return [homeOf(surroundings), homedir(), ...(attempt(() => [userInfo().homedir]) ?? [])];
 }
 
 /** The toolchains that this home has, as paths below it. */
@@ -64,7 +61,7 @@ export function toolchainsIn(home: string): string[] {
 }
 
 export function viewOf(
-  grounds: Grounds,
+  paths: PathRules,
   surroundings: Surroundings,
   { cwd, writes, env, read = [] }: Confinement,
 ): View {
@@ -79,7 +76,7 @@ export function viewOf(
     ...MOUNTED_SECRETS,
     ...pointedAt,
     ...loginsOf(surroundings),
-    ...grounds.hide,
+    ...paths.hide,
   ]);
   const denyRead = [...closed, ...real([surroundings.dir, join(surroundings.dir, '.env')])];
   const toolchains = homes.flatMap((home) => toolchainsIn(home).map((name) => join(home, name)));
@@ -87,10 +84,10 @@ export function viewOf(
   const programs = [...programFolders(env.PATH), ...toolchains, ...named, RUNTIME];
   // A PATH that names the home itself must not open it. What is hidden deeper in an opened folder stays hidden.
   const needed = [...programs, ...read].filter((path) => real([path]).some((target) => !closed.includes(target)));
-  const allowWrite = real([...(writes ? [cwd] : []), ...(env.TMPDIR ? [env.TMPDIR] : []), ...grounds.write]);
+  const allowWrite = real([...(writes ? [cwd] : []), ...(env.TMPDIR ? [env.TMPDIR] : []), ...paths.write]);
   // A program could make a path that it may write a link to a hidden one.
-  const opened = [...needed, ...grounds.borrowed(), ...grounds.read].filter(
-    (path) => ![cwd, ...allowWrite, ...grounds.write].some((folder) => path.startsWith(`${folder}/`)),
+  const opened = [...needed, ...paths.borrowed(), ...paths.read].filter(
+    (path) => ![cwd, ...allowWrite, ...paths.write].some((folder) => path.startsWith(`${folder}/`)),
   );
   const view = {
     denyRead: denyRead.filter((path) => !SYSTEM.test(path)),
@@ -135,7 +132,7 @@ function loginsOf(surroundings: Surroundings): string[] {
 /** The settings that a program could read where they lie, with the text that it gets to see there. */
 export function masksFor(
   settings: MachineSettings[],
-  { read }: Grounds,
+  { read }: PathRules,
   surroundings: Surroundings,
 ): { file: string; text: string }[] {
   return settings.flatMap(({ file, text, confidential, inHome }) => {

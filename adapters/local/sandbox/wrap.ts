@@ -1,4 +1,4 @@
-// Has the runtime put a command inside its walls, with a proxy for that command alone.
+// Has the runtime put a command in the sandbox, with a proxy for that command alone.
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -17,7 +17,7 @@ export interface Programs {
   unshare: string | null;
 }
 
-export interface Walls {
+export interface Policy {
   command: string;
   cwd: string;
   view: View;
@@ -39,7 +39,7 @@ export const socketsIn = (dir: string): { http: string; socks: string } => ({
 
 export const hostsIn = (dir: string): string => join(dir, 'hosts');
 
-function commonTo({ view, masks, network, programs }: Walls, dir: string) {
+function commonTo({ view, masks, network, programs }: Policy, dir: string) {
   // The runtime would also let every program write to one shared folder in /tmp.
   const devices = getDefaultWritePaths().filter((path) => path.startsWith('/dev/'));
   return {
@@ -57,15 +57,15 @@ function commonTo({ view, masks, network, programs }: Walls, dir: string) {
   };
 }
 
-export async function wrapForLinux(walls: Walls, dir: string): Promise<string> {
-  const { command, cwd, unixSockets, view } = walls;
-  const { bash, bwrap, socat, perl, unshare } = walls.programs as Record<keyof Programs, string>;
+export async function wrapForLinux(policy: Policy, dir: string): Promise<string> {
+  const { command, cwd, unixSockets, view } = policy;
+  const { bash, bwrap, socat, perl, unshare } = policy.programs as Record<keyof Programs, string>;
   // The runtime's listeners queue five connections and delay small packets, which a package manager feels. They may
   // reach any socket, too, so they find theirs from a working folder that the program cannot swap for another.
   const listener = `cd ${quoted(dir)} && exec ${quoted(socat)} "$1,backlog=512,nodelay" "UNIX-CONNECT:\${2##*/}"`;
   const { http, socks } = socketsIn(dir);
   const wrapped = await wrapCommandWithSandboxLinux({
-    ...commonTo(walls, dir),
+    ...commonTo(policy, dir),
     command: unixSockets === 'landlock' ? underLandlock(perl, bash, command) : command,
     httpSocketPath: http,
     socksSocketPath: socks,
@@ -75,7 +75,7 @@ export async function wrapForLinux(walls: Walls, dir: string): Promise<string> {
     bwrapPath: bwrap,
     socatPath: 'listen',
   });
-  const { network } = walls;
+  const { network } = policy;
   const stage = `${dir}.overlays`;
   if (unixSockets === 'overlay') mkdirSync(stage);
   return [
@@ -96,22 +96,22 @@ const ALL_OF_LOOPBACK = '(allow network-outbound (remote ip "localhost:*"))';
  * and connect there, but not to a port that was taken when it started. `taken` is what `netstat -an` prints.
  */
 export function wrapForMac(
-  walls: Walls,
+  policy: Policy,
   dir: string,
   proxy: { http: number; socks: number },
   taken = netstat(),
 ): string {
   const wrapped = wrapCommandWithSandboxMacOS({
-    ...commonTo(walls, dir),
-    command: walls.command,
+    ...commonTo(policy, dir),
+    command: policy.command,
     httpProxyPort: proxy.http,
     socksProxyPort: proxy.socks,
     allowLocalBinding: true,
-    allowAllUnixSockets: walls.unixSockets === 'all',
-    allowUnixSockets: walls.view.allowWrite,
+    allowAllUnixSockets: policy.unixSockets === 'all',
+    allowUnixSockets: policy.view.allowWrite,
   });
   if (!wrapped.includes(ALL_OF_LOOPBACK)) throw new Error("The sandbox runtime's rules are not the expected ones.");
-  const open = [...walls.ports, proxy.http, proxy.socks];
+  const open = [...policy.ports, proxy.http, proxy.socks];
   const listening = [...taken.matchAll(/^(?:tcp|udp)\S*\s+\d+\s+\d+\s+\S+\.(\d+)\s+\*\.\*/gm)].map(([, port]) =>
     Number(port),
   );

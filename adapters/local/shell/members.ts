@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isRunning, listProcesses } from './process-table.ts';
-import type { ProcessId } from './running-process.ts';
+import { isRunning, listProcesses, type ProcessId } from './process-table.ts';
 
 const PATIENCE = 30_000;
 

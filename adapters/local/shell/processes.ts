@@ -5,17 +5,16 @@ import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import type { Processes } from '../../../domain/ports/shell.ts';
 import { endMembers } from './members.ts';
-import { identify, isRunning } from './process-table.ts';
-import type { ProcessId } from './running-process.ts';
+import { identify, isRunning, type ProcessId } from './process-table.ts';
 
-const digest = (text: string) => createHash('sha256').update(text).digest('hex').slice(0, 16).toUpperCase();
+const sha256 = (text: string) => createHash('sha256').update(text).digest('hex').slice(0, 16).toUpperCase();
 
 /** Keeps a file of pids for each group in `dir`. Only one live process may use a `dir`. */
 export function createProcesses(dir: string): Processes {
   mkdirSync(dir, { recursive: true });
   // The folder is in the variable's name, so a factory run by another's gate leaves the outer marker in place.
   // It is in the files' names too, so a copy of the folder has no say over the original's processes.
-  const variable = `JIDOKA_GROUP_${digest(realpathSync(dir))}`;
+  const variable = `JIDOKA_GROUP_${sha256(realpathSync(dir))}`;
   /** The last ending of each group that has started nothing since. */
   const endings = new LRUCache<string, Promise<void>>({ max: 10_000 });
 
@@ -31,7 +30,7 @@ export function createProcesses(dir: string): Processes {
 
   return {
     group(name) {
-      const id = digest(name);
+      const id = sha256(name);
       const file = join(dir, `${variable}.${id}`);
       return {
         marker: { [variable]: id },

@@ -1,9 +1,10 @@
 import { messageOf } from '../../../domain/faults.ts';
 import { type Artifacts, checkPrefix, checkRef, isRef } from '../../../domain/ports/artifacts.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import { failure, ok } from '../../diagnosis.ts';
+import type { S3Options } from '../options.ts';
 import { Bucket } from './bucket.ts';
 import { BucketLog, readParts } from './log.ts';
-import type { S3Options } from './options.ts';
 
 const PROBE = 'doctor/probe.txt';
 
@@ -24,9 +25,9 @@ export function createS3Artifacts(options: S3Options, surroundings: Surroundings
         await artifacts.list('doctor/');
         await artifacts.put(PROBE, 'Written by jidoka doctor.\n');
         if (!(await artifacts.read(PROBE))) throw new Error(`${bucket.url} does not give back what was written to it.`);
-        return [{ level: 'ok', subject, text: `Wrote, read and listed in ${bucket.url}.` }];
+        return [ok(subject, `Wrote, read and listed in ${bucket.url}.`)];
       } catch (error) {
-        return [{ level: 'error', subject, text: messageOf(error) }];
+        return [failure(subject, messageOf(error))];
       }
     },
   };

@@ -7,7 +7,7 @@ import { attempt } from '../../attempts.ts';
 import { type Answer, allPages, Refusal, unless } from '../../http/answer.ts';
 import { Http } from '../../http/client.ts';
 import { optionalSecret, readToken } from '../../http/credential.ts';
-import type { S3Options } from './options.ts';
+import type { S3Options } from '../options.ts';
 
 const xml = new XMLParser({
   parseTagValue: false,

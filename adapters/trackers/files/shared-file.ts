@@ -1,9 +1,8 @@
-import { randomUUID } from 'node:crypto';
 import { renameSync, type Stats, statSync } from 'node:fs';
-import { chmod, type FileHandle, link, open, realpath, rm, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { chmod, type FileHandle, open, realpath } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
+import { withDraft } from '../../local/disk/drafts.ts';
 
 /** Editors save in steps: they empty or move the file, then write it. One left alone this long is taken as saved. */
 export const SAVE_MS = 25;
@@ -21,15 +20,6 @@ export function stampOf({ ino, size, mtimeMs, ctimeMs }: Stats): string {
 /** Gives a save that is under way the time to finish. */
 export async function letSaveFinish({ mtimeMs }: Stats): Promise<void> {
   if (Math.abs(Date.now() - mtimeMs) < SAVE_MS) await setTimeout(SAVE_MS);
-}
-
-/** Makes the whole file appear at once, unless the name is taken. */
-export function createUnlessTaken(path: string, text: string): Promise<void> {
-  return withDraft(path, text, (draft) =>
-    link(draft, path).catch((error) => {
-      if (codeOf(error) !== 'EEXIST') throw error;
-    }),
-  );
 }
 
 /** Replaces a file that a person may be saving. Editors take no lock, so a lost race is noticed and run again. */
@@ -71,14 +61,4 @@ function replaceUnlessChanged(path: string, seen: Stats, bytes: Buffer): Promise
     renameSync(draft, path);
     return true;
   });
-}
-
-async function withDraft<T>(path: string, content: string | Buffer, use: (draft: string) => Promise<T>): Promise<T> {
-  const draft = join(dirname(path), `.jidoka-${randomUUID()}.tmp`);
-  try {
-    await writeFile(draft, content, { flush: true });
-    return await use(draft);
-  } finally {
-    await rm(draft, { force: true });
-  }
 }

@@ -8,11 +8,13 @@ import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import type { Blocker, Tracker, TrackerCard } from '../../../domain/ports/tracker.ts';
 import { plural } from '../../../domain/text/markdown.ts';
+import { failure, ok, warning } from '../../diagnosis.ts';
+import { createUnlessTaken } from '../../local/disk/drafts.ts';
+import type { FilesOptions } from '../options.ts';
 import { CardFolder, LARGEST_FILE } from './card-folder.ts';
 import { type CardText, fingerprint, keysFor, newCardText } from './card-text.ts';
-import type { FilesOptions } from './options.ts';
 import { withReport } from './report-block.ts';
-import { createUnlessTaken, rewrite, SAVE_MS } from './shared-file.ts';
+import { rewrite, SAVE_MS } from './shared-file.ts';
 
 type Paths = Map<string, string>;
 
@@ -100,22 +102,19 @@ export function createFilesTracker(options: FilesOptions, surroundings: Surround
         await access(folder.dir, constants.W_OK);
         const fix = 'Edit the file and save it.';
         const others = await folder.passedOver();
-        const unread: Diagnosis = {
-          level: 'warning',
+        const unread: Diagnosis = warning(
           subject,
-          text: `These are not read: ${clip(others.join(', '), 300)}.`,
-          fix: 'Give each card a name of its own that ends in .md, in the folder itself.',
-        };
+          `These are not read: ${clip(others.join(', '), 300)}.`,
+          'Give each card a name of its own that ends in .md, in the folder itself.',
+        );
         return [
-          { level: 'ok', subject, text: `${folder.dir} holds ${plural(cards.length, 'open card')}.` },
-          ...cards.flatMap(({ problem }): Diagnosis[] =>
-            problem ? [{ level: 'warning', subject, text: problem, fix }] : [],
-          ),
+          ok(subject, `${folder.dir} holds ${plural(cards.length, 'open card')}.`),
+          ...cards.flatMap(({ problem }): Diagnosis[] => (problem ? [warning(subject, problem, fix)] : [])),
           ...(others.length > 0 ? [unread] : []),
         ];
       } catch (error) {
         const fix = `Make ${folder.dir} a folder that Jidoka's user can read and write.`;
-        return [{ level: 'error', subject, text: messageOf(error), fix }];
+        return [failure(subject, messageOf(error), fix)];
       }
     },
   };

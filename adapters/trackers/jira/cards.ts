@@ -63,9 +63,9 @@ export class Cards {
     if (!jql || endingIn(this.site, labels)) return false;
 
     // The query takes an issue once. From then on the label decides, so removing it drops the card.
-    const { relabelled, hands } = await this.#histories.of(issue);
+    const { relabelled, editors } = await this.#histories.of(issue);
     if (relabelled || !(await matchesQuery())) return false;
-    for (const person of hands) if (await this.site.mayApprove(person)) return true;
+    for (const person of editors) if (await this.site.mayApprove(person)) return true;
     return false;
   }
 

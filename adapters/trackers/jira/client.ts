@@ -6,7 +6,7 @@ import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import { type Answer, allPages, jsonIn, parsed as parsedAs, reasonIn } from '../../http/answer.ts';
 import { Http } from '../../http/client.ts';
 import { basicAuthorization, readToken } from '../../http/credential.ts';
-import type { JiraOptions } from './options.ts';
+import type { JiraOptions } from '../options.ts';
 
 const JIRA = { name: 'Jira', setting: 'tracker.url' };
 

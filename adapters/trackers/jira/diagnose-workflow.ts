@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
 import { STAGES, type Stage } from '../../../domain/work-item/stage.ts';
+import { failure, ok, warning } from '../../diagnosis.ts';
 import { parsed } from './client.ts';
 import { firstKey, Status } from './issues.ts';
 import type { Site } from './site.ts';
@@ -27,12 +28,7 @@ export async function diagnoseWorkflow(site: Site): Promise<Diagnosis[]> {
     (stage): Diagnosis => {
       const usable = new Set(all.map(({ name }) => name).filter((name) => statusNamed(name, stage, all)));
       const text = `The project has no status named ${chosen[stage]} that suits ${stage}, so the default is used.`;
-      return {
-        level: 'error',
-        subject,
-        text,
-        fix: `Set tracker.statuses.${stage} to one of: ${[...usable].join(', ')}.`,
-      };
+      return failure(subject, text, `Set tracker.statuses.${stage} to one of: ${[...usable].join(', ')}.`);
     },
   );
 
@@ -45,7 +41,7 @@ export async function diagnoseWorkflow(site: Site): Promise<Diagnosis[]> {
     else untried.push(`${step.from.name} to ${step.to.name}`);
   }
   const caveat = untried.length > 0 ? ` Not checked, for want of an issue to look at: ${untried.join(', ')}.` : '';
-  return [...found, { level: 'ok', subject, text: `${path.join(', ')}.${caveat}` }];
+  return [...found, ok(subject, `${path.join(', ')}.${caveat}`)];
 }
 
 /** Each stage's status, and the transitions between them. A card is most often dropped while it is in progress. */
@@ -69,5 +65,5 @@ async function tryStep(site: Site, sample: string, { stage, from, to }: Step): P
     ? `The transition from ${from.name} to ${to.name} requires ${lacks}.`
     : `The factory's account has no transition from ${from.name} to ${to.name}.`;
   const fix = `${lacks ? 'Make that optional' : 'Add one'}, or set tracker.statuses.${stage} to another status.`;
-  return [{ level: 'warning', subject, text: `${fault} Cards go on, and their issues do not follow.`, fix }];
+  return [warning(subject, `${fault} Cards go on, and their issues do not follow.`, fix)];
 }

@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { messageOf, PermanentError } from '../../../domain/faults.ts';
 import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
 import { plural } from '../../../domain/text/markdown.ts';
+import { examine, failure, ok, warning } from '../../diagnosis.ts';
 import { unless } from '../../http/answer.ts';
 import type { Cards } from './cards.ts';
 import { byOffset, parsed } from './client.ts';
@@ -21,34 +21,21 @@ const PERMISSIONS = {
 /** What the factory gives a new issue, and the reporter, which Jira fills in. */
 const FILLED = ['project', 'issuetype', 'summary', 'description', 'labels', 'reporter'];
 
-const ok = (subject: string, text: string): Diagnosis => ({ level: 'ok', subject, text });
-
-function failed(subject: string, error: unknown): Diagnosis {
-  const fix = `${error instanceof PermanentError ? 'Correct that' : 'Wait'}, then run \`jidoka doctor\` again.`;
-  return { level: 'error', subject, text: messageOf(error), fix };
-}
-
-export async function diagnose(site: Site, cards: Cards, hasWebhookSecret: boolean): Promise<Diagnosis[]> {
-  const found: Diagnosis[] = [];
-  try {
-    const { me, projectName } = await site.confirmAccess();
-    found.push(ok('Jira', `Acting as ${me.displayName} in the project ${projectName}.`));
-  } catch (error) {
-    return [failed('Jira', error)];
-  }
-  const checks: Record<string, (subject: string) => Promise<Diagnosis[]>> = {
-    permissions: (subject) => permissions(site, subject),
-    cards: async (subject) => [ok(subject, intake(site, (await cards.list()).length))],
-    approvers: (subject) => approvers(site, subject),
-    workflow: () => diagnoseWorkflow(site),
-    filing: (subject) => filing(site, subject),
-    links: (subject) => links(site, subject),
-  };
-  for (const [name, check] of Object.entries(checks)) {
-    found.push(...(await check(`Jira ${name}`).catch((error) => [failed(`Jira ${name}`, error)])));
-  }
+export function diagnose(site: Site, cards: Cards, hasWebhookSecret: boolean): Promise<Diagnosis[]> {
   const checked = `Deliveries are checked against ${site.options.webhookSecretEnv}.`;
-  return [...found, ok('Jira webhooks', hasWebhookSecret ? checked : 'Off. Changes are found by polling.')];
+  return examine('Jira', async () => {
+    const { me, projectName } = await site.confirmAccess();
+    return [
+      ok('Jira', `Acting as ${me.displayName} in the project ${projectName}.`),
+      ...(await examine('Jira permissions', (subject) => permissions(site, subject))),
+      ...(await examine('Jira cards', async (subject) => ok(subject, intake(site, (await cards.list()).length)))),
+      ...(await examine('Jira approvers', (subject) => approvers(site, subject))),
+      ...(await examine('Jira workflow', () => diagnoseWorkflow(site))),
+      ...(await examine('Jira filing', (subject) => filing(site, subject))),
+      ...(await examine('Jira links', (subject) => links(site, subject))),
+      ok('Jira webhooks', hasWebhookSecret ? checked : 'Off. Changes are found by polling.'),
+    ];
+  });
 }
 
 function intake({ options: { label, jql } }: Site, open: number): string {
@@ -78,7 +65,7 @@ async function approvers(site: Site, subject: string): Promise<Diagnosis[]> {
     const mayLook = await unless([403], site.isAssignable((await site.access()).me.accountId));
     if (mayLook !== null) return [ok(subject, "The project's assignable users may start cards and reply.")];
     const fix = 'Give it the permission Browse users and groups, or set tracker.approvers.';
-    return [{ level: 'error', subject, text: "The account may not look up the project's users.", fix }];
+    return [failure(subject, "The account may not look up the project's users.", fix)];
   }
   const found: Diagnosis[] = [];
   for (const accountId of options.approvers) {
@@ -87,7 +74,7 @@ async function approvers(site: Site, subject: string): Promise<Diagnosis[]> {
     found.push(
       (await site.mayApprove(person))
         ? ok(subject, `${person?.displayName} may start cards and reply.`)
-        : { level: 'warning', subject, text: `Jira shows no active person with the id ${accountId}.`, fix },
+        : warning(subject, `Jira shows no active person with the id ${accountId}.`, fix),
     );
   }
   return found;
@@ -97,8 +84,8 @@ async function filing({ client, options }: Site, subject: string): Promise<Diagn
   const { project: projectIdOrKey, issueType } = options;
   const Types = z.object({ total: z.number(), issueTypes: z.array(z.object({ id: z.string(), name: z.string() })) });
   const Fields = z.object({ total: z.number(), fields: z.array(Field.extend({ fieldId: z.string() })) });
-  const warning = (text: string, fix: string): Diagnosis[] => [
-    { level: 'warning', subject, text: `${text} \`jidoka add\` and follow-ups will fail.`, fix },
+  const cannotFile = (text: string, fix: string): Diagnosis[] => [
+    warning(subject, `${text} \`jidoka add\` and follow-ups will fail.`, fix),
   ];
 
   const listed = byOffset(async (startAt) => {
@@ -106,11 +93,12 @@ async function filing({ client, options }: Site, subject: string): Promise<Diagn
     return { items: page.issueTypes, total: page.total };
   });
   const types = await unless('refused', listed);
-  if (!types?.length) return warning('The account may file no type of issue.', 'Give it the permission Create Issues.');
+  if (!types?.length)
+    return cannotFile('The account may file no type of issue.', 'Give it the permission Create Issues.');
   const issueTypeId = types.find(({ name }) => name === issueType)?.id;
   if (!issueTypeId) {
     const names = types.map(({ name }) => name).join(', ');
-    return warning(`The project has no issue type ${issueType}.`, `Set tracker.issueType to one of: ${names}.`);
+    return cannotFile(`The project has no issue type ${issueType}.`, `Set tracker.issueType to one of: ${names}.`);
   }
 
   const fields = await byOffset(async (startAt) => {
@@ -121,10 +109,13 @@ async function filing({ client, options }: Site, subject: string): Promise<Diagn
   const lacks = fields.filter((field) => field.required && !field.hasDefaultValue && !FILLED.includes(field.fieldId));
   if (lacks.length > 0) {
     const names = lacks.map(({ name }) => name).join(', ');
-    return warning(`A new ${issueType} requires ${names}.`, 'Give that a default, or set another tracker.issueType.');
+    return cannotFile(
+      `A new ${issueType} requires ${names}.`,
+      'Give that a default, or set another tracker.issueType.',
+    );
   }
   const hidden = ['labels', 'description'].find((wanted) => !fields.some(({ fieldId }) => fieldId === wanted));
-  if (hidden) return warning(`A new ${issueType} has no field for its ${hidden}.`, 'Add it to the create screen.');
+  if (hidden) return cannotFile(`A new ${issueType} has no field for its ${hidden}.`, 'Add it to the create screen.');
   return [ok(subject, `New cards are filed as ${issueType}.`)];
 }
 
@@ -136,7 +127,5 @@ async function links({ client, options }: Site, subject: string): Promise<Diagno
   const fix = types
     ? `Set tracker.blocksLink to one of: ${types.map(({ name }) => name).join(', ')}.`
     : 'Switch on issue linking.';
-  return [
-    { level: 'warning', subject, text: `There is no link type ${options.blocksLink}, so no card has blockers.`, fix },
-  ];
+  return [warning(subject, `There is no link type ${options.blocksLink}, so no card has blockers.`, fix)];
 }

@@ -28,7 +28,7 @@ export interface History {
   /** Whoever last wrote its summary, and its description. */
   writers: (Person | null)[];
   /** Its creator, and all who have changed it. */
-  hands: (Person | null)[];
+  editors: (Person | null)[];
 }
 
 const versionOf = ({ id, fields }: Issue) => `${id} ${fields.updated}`;
@@ -89,6 +89,6 @@ function historyOf({ fields: { creator, updated } }: Issue, unsorted: Change[], 
     labeller: (toggles.findLast(({ added }) => added) ?? { author: creator }).author,
     relabelled: toggles.length > 0,
     writers: [...writersOf('summary'), ...writersOf('description')],
-    hands: [...new Map([creator, ...changes.map(({ author }) => author)].map((by) => [by?.accountId, by])).values()],
+    editors: [...new Map([creator, ...changes.map(({ author }) => author)].map((by) => [by?.accountId, by])).values()],
   };
 }

@@ -1,5 +1,5 @@
 import type { Ending } from '../../../domain/work-item/stage.ts';
-import type { JiraOptions } from './options.ts';
+import type { JiraOptions } from '../options.ts';
 
 export const ENDINGS: Ending[] = ['done', 'dropped'];
 

@@ -3,9 +3,9 @@ import * as z from 'zod';
 import { PermanentError } from '../../../domain/faults.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import { unless } from '../../http/answer.ts';
+import type { JiraOptions } from '../options.ts';
 import { JiraClient, parsed } from './client.ts';
 import { offeredQuery } from './jql.ts';
-import type { JiraOptions } from './options.ts';
 
 const FRESH_MS = 600_000;
 

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { hasEnded, type Stage } from '../../../domain/work-item/stage.ts';
+import type { JiraOptions } from '../options.ts';
 import { parsed } from './client.ts';
 import { isClosed, Status } from './issues.ts';
-import type { JiraOptions } from './options.ts';
 import type { Site } from './site.ts';
 
 const DEFAULTS: Record<Stage, { names: string[]; category: string }> = {

@@ -4,7 +4,6 @@ import { type Blocker, DEFAULT_PRIORITY, type NewCard, type TrackerCard } from '
 import { oneLine, paragraphs } from '../../../domain/text/markdown.ts';
 import { specialLabels } from '../../../domain/work-item/labels.ts';
 import { Id, selection } from './api.ts';
-import { idFor } from './ids.ts';
 import {
   type Issue,
   isClosed,
@@ -18,7 +17,7 @@ import {
 } from './issues.ts';
 import { type Provenance, Provenances } from './provenance.ts';
 import { CLOSING } from './states.ts';
-import { endingOf, threadOf } from './thread.ts';
+import { endingOf, idFor, threadOf } from './thread.ts';
 import type { Linear, Person } from './workspace.ts';
 
 const TITLE_LENGTH = 255;

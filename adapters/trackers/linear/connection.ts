@@ -7,7 +7,7 @@ import { type Answer, jsonIn, parsed, Refusal } from '../../http/answer.ts';
 import { waitNamedIn } from '../../http/back-off.ts';
 import { Http } from '../../http/client.ts';
 import { type Credential, optionalSecret, readSecret, readToken, renewable } from '../../http/credential.ts';
-import type { LinearOptions } from './options.ts';
+import type { LinearOptions } from '../options.ts';
 
 const LINEAR = { name: 'Linear', setting: 'tracker.apiUrl', timeout: 30_000 };
 const SCOPES = 'read,write,app:assignable,app:mentionable';

@@ -1,13 +1,12 @@
 import { messageOf, PermanentError } from '../../../domain/faults.ts';
 import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
 import { STAGES } from '../../../domain/work-item/stage.ts';
+import { failure, ok, warning } from '../../diagnosis.ts';
 import { Refusal } from '../../http/answer.ts';
 import type { Cards } from './cards.ts';
-import { idFor } from './ids.ts';
 import { stateFor, unusableChoices } from './states.ts';
+import { idFor } from './thread.ts';
 import { type Linear, Person, type Workspace } from './workspace.ts';
-
-const ok = (subject: string, text: string): Diagnosis => ({ level: 'ok', subject, text });
 
 export async function diagnose(linear: Linear, cards: Cards, hasWebhookSecret: boolean): Promise<Diagnosis[]> {
   const found: Diagnosis[] = [];
@@ -19,7 +18,7 @@ export async function diagnose(linear: Linear, cards: Cards, hasWebhookSecret: b
     found.push(await label(linear, cards), ...(await approvers(linear, workspace)), await writeAccess(linear));
   } catch (error) {
     const fix = `${error instanceof PermanentError ? 'Correct that' : 'Wait'}, then run \`jidoka doctor\` again.`;
-    found.push({ level: 'error', subject: 'Linear', text: messageOf(error), fix });
+    found.push(failure('Linear', messageOf(error), fix));
   }
   return found;
 }
@@ -32,7 +31,7 @@ async function writeAccess({ api }: Linear): Promise<Diagnosis> {
   } catch (error) {
     if (!(error instanceof PermanentError)) throw error;
     if (!(error instanceof Refusal && error.status === 404)) {
-      return { level: 'error', subject, text: error.message, fix: 'Give the credential the `write` scope.' };
+      return failure(subject, error.message, 'Give the credential the `write` scope.');
     }
   }
   return ok(subject, 'The credential may write.');
@@ -42,18 +41,18 @@ async function label({ options }: Linear, cards: Cards): Promise<Diagnosis> {
   const subject = 'Linear label';
   if (await cards.labelId()) return ok(subject, `The label ${options.label} starts a card.`);
   const fix = 'Create it in Linear, or run `jidoka add`, which does.';
-  return { level: 'warning', subject, text: `The team has no label ${options.label}.`, fix };
+  return warning(subject, `The team has no label ${options.label}.`, fix);
 }
 
 function states({ options }: Linear, workspace: Workspace): Diagnosis[] {
   const subject = 'Linear states';
   const unusable = unusableChoices(workspace.states, options.states).map(
-    ({ stage, usable }): Diagnosis => ({
-      level: 'error',
-      subject,
-      text: `The team has no state named ${options.states[stage]} that suits ${stage}, so the default is used.`,
-      fix: `Set tracker.states.${stage} to one of: ${usable.join(', ')}.`,
-    }),
+    ({ stage, usable }): Diagnosis =>
+      failure(
+        subject,
+        `The team has no state named ${options.states[stage]} that suits ${stage}, so the default is used.`,
+        `Set tracker.states.${stage} to one of: ${usable.join(', ')}.`,
+      ),
   );
   const used = STAGES.map((stage) => `${stage}: ${stateFor(stage, workspace.states, options.states)?.name ?? 'none'}`);
   return [...unusable, ok(subject, `${used.join(', ')}.`)];
@@ -67,12 +66,7 @@ async function approvers({ api, options }: Linear, { team, mayApprove }: Workspa
   return options.approvers.map((email) =>
     known.includes(email.toLowerCase())
       ? ok(subject, `${email} may start cards and reply.`)
-      : {
-          level: 'error',
-          subject,
-          text: `No active user has the address ${email}.`,
-          fix: 'Correct tracker.approvers.',
-        },
+      : failure(subject, `No active user has the address ${email}.`, 'Correct tracker.approvers.'),
   );
 }
 
@@ -80,10 +74,9 @@ function webhooks({ options }: Linear, { isAgent }: Workspace, hasSecret: boolea
   const subject = 'Linear webhooks';
   if (hasSecret) return ok(subject, `Deliveries are checked against ${options.webhookSecretEnv}.`);
   if (!isAgent) return ok(subject, 'Off. Changes are found by polling.');
-  return {
-    level: 'warning',
+  return warning(
     subject,
-    text: 'Off, so a delegation waits for the next poll and Linear may call the agent unresponsive.',
-    fix: `Switch on the app's agent session events, and set ${options.webhookSecretEnv} to its signing secret.`,
-  };
+    'Off, so a delegation waits for the next poll and Linear may call the agent unresponsive.',
+    `Switch on the app's agent session events, and set ${options.webhookSecretEnv} to its signing secret.`,
+  );
 }

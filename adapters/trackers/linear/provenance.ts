@@ -85,15 +85,15 @@ function provenanceOf(issue: Issue, changes: Change[], label: string): Provenanc
   const lastTo = (did: (change: Change) => unknown) => (newestFirst.find(did) ?? { actor: creator }).actor;
   const describers = newestFirst.find((change) => change.updatedDescription)?.descriptionUpdatedBy;
   // An ended issue keeps its label, so reopening it starts a card just as labelling it does.
-  const handers = (did: (change: Change) => unknown) => [
+  const starters = (did: (change: Change) => unknown) => [
     lastTo(did),
     lastTo((change) => did(change) || reopens(change)),
   ];
   return {
-    labellers: handers(({ addedLabels }) =>
+    labellers: starters(({ addedLabels }) =>
       addedLabels?.some(({ name }) => name.toLowerCase() === label.toLowerCase()),
     ),
-    delegators: handers(({ toDelegate }) => toDelegate),
+    delegators: starters(({ toDelegate }) => toDelegate),
     writers: [
       lastTo(({ toTitle }) => toTitle),
       ...(describers?.length ? describers : [lastTo(({ updatedDescription }) => updatedDescription)]),

@@ -3,11 +3,10 @@ import { paragraphs } from '../../../domain/text/markdown.ts';
 import { askMarkdown, reportMarkdown } from '../../../domain/text/report.ts';
 import type { Report } from '../../../domain/work-item/report.ts';
 import { hasEnded } from '../../../domain/work-item/stage.ts';
-import { idFor } from './ids.ts';
 import { type Issue, isOnOffer, issueByKey } from './issues.ts';
 import { ensureActivity } from './sessions.ts';
 import { stateFor } from './states.ts';
-import { closedAskBody, openAsk, openAskBody, postable, type Thread, threadOf } from './thread.ts';
+import { closedAskBody, idFor, openAsk, openAskBody, postable, type Thread, threadOf } from './thread.ts';
 import type { Linear } from './workspace.ts';
 
 export async function ensureReport(linear: Linear, report: Report): Promise<void> {

@@ -3,8 +3,7 @@ import { code } from '../../../domain/text/markdown.ts';
 import { unless } from '../../http/answer.ts';
 import { Id } from './api.ts';
 import type { Cards } from './cards.ts';
-import { idFor } from './ids.ts';
-import { openAsk, threadOf } from './thread.ts';
+import { idFor, openAsk, threadOf } from './thread.ts';
 import type { Linear } from './workspace.ts';
 
 /** Linear takes a session's state from its last activity: working, waiting for a person, complete or failed. */

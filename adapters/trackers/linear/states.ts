@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { type Ending, hasEnded, STAGES, type Stage } from '../../../domain/work-item/stage.ts';
+import type { LinearOptions } from '../options.ts';
 import { selection } from './api.ts';
-import type { LinearOptions } from './options.ts';
 
 export const State = selection(
   'id name type position',

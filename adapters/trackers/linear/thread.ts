@@ -1,9 +1,10 @@
+import { createHash } from 'node:crypto';
+import { v4 } from 'uuid';
 import * as z from 'zod';
 import { oneLine } from '../../../domain/text/markdown.ts';
 import type { Ending } from '../../../domain/work-item/stage.ts';
 import { fitMarkdown } from '../marks.ts';
 import { Id, selection, Time } from './api.ts';
-import { isIdOf } from './ids.ts';
 import type { Linear } from './workspace.ts';
 
 /** Linear publishes no limit for a comment. This is below GitHub's, and more than anyone reads. */
@@ -81,4 +82,21 @@ export function endingOf({ status }: Thread): Ending | null {
 /** Text that is safe to post. Linear turns the address of a profile into a mention. */
 export function postable(markdown: string, key: string): string {
   return fitMarkdown(markdown.replace(/(linear\.app\/[\w-]+\/)(?=profiles\/)/gi, '$1\u200b'), COMMENT_LENGTH, key);
+}
+
+// Linear keeps rich text rather than Markdown, so a comment cannot hide a marker. It does let us choose ids: ours
+// start with what the object is, and the rest follows from what it is about.
+
+export type Kind = 'card' | 'status' | 'ask' | 'question' | 'note' | 'activity';
+
+const sha256 = (...parts: unknown[]) => createHash('sha256').update(JSON.stringify(parts)).digest();
+const tagOf = (kind: Kind) => sha256('jidoka', kind).subarray(0, 4);
+
+/** The same id for the same arguments, in the UUID v4 form that Linear demands. */
+export function idFor(kind: Kind, ...about: (string | number | undefined)[]): string {
+  return v4({ random: Buffer.concat([tagOf(kind), sha256(about).subarray(0, 12)]) });
+}
+
+export function isIdOf(kind: Kind, id: string): boolean {
+  return id.startsWith(tagOf(kind).toString('hex'));
 }

@@ -2,13 +2,13 @@ import { setTimeout } from 'node:timers/promises';
 import { LinearWebhookClient } from '@linear/sdk/webhooks';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import type { Tracker } from '../../../domain/ports/tracker.ts';
-import type { Webhook } from '../../../domain/ports/webhook.ts';
+import { attempt } from '../../attempts.ts';
 import { optionalSecret } from '../../http/credential.ts';
+import type { LinearOptions } from '../options.ts';
 import { Api } from './api.ts';
 import { Cards } from './cards.ts';
 import { connectLinear } from './connection.ts';
 import { diagnose } from './diagnose.ts';
-import type { LinearOptions } from './options.ts';
 import { repliesSince } from './replies.ts';
 import { ensureNote, ensureReport } from './report.ts';
 import { acknowledgeSessions } from './sessions.ts';
@@ -37,8 +37,10 @@ export function createLinearTracker(options: LinearOptions, surroundings: Surrou
       replies: (cursor) => repliesSince(linear, cursor),
       ensureComment: (key, comment) => ensureNote(linear, key, comment),
     },
-    async receive(webhook) {
-      const event = webhookSecret && verified(webhook, webhookSecret);
+    async receive({ headers, body }) {
+      // The library also refuses a signed time that is over a minute away.
+      const webhooks = webhookSecret ? new LinearWebhookClient(webhookSecret) : null;
+      const event = attempt(() => webhooks?.parseData(Buffer.from(body), headers['linear-signature'] ?? ''));
       if (!event) return 'forged';
       if (event.type === 'AgentSessionEvent' && event.action === 'created') {
         await Promise.race([acknowledge(), setTimeout(ACKNOWLEDGE_MS, null, { ref: false })]);
@@ -47,13 +49,4 @@ export function createLinearTracker(options: LinearOptions, surroundings: Surrou
     },
     diagnose: () => diagnose(linear, cards, webhookSecret !== null),
   };
-}
-
-/** Null when the signature is wrong, or the signed time is over a minute away. */
-function verified({ headers, body }: Webhook, secret: string): { type: string; action: string } | null {
-  try {
-    return new LinearWebhookClient(secret).parseData(Buffer.from(body), headers['linear-signature'] ?? '');
-  } catch {
-    return null;
-  }
 }

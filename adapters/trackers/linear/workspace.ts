@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { PermanentError } from '../../../domain/faults.ts';
+import type { LinearOptions } from '../options.ts';
 import { type Api, Id, pageOf, selection } from './api.ts';
-import type { LinearOptions } from './options.ts';
 import { State } from './states.ts';
 
 const FRESH_MS = 60_000;

@@ -1,0 +1,67 @@
+import type { Readable } from 'node:stream';
+import * as z from 'zod';
+import type { Usage } from '../../../domain/budget/usage.ts';
+import { clip } from '../../../domain/limits.ts';
+import { attempt } from '../../attempts.ts';
+
+/**
+ * Hands over a stream's lines as they come. A line longer than `longest` comes in pieces, none of them `whole`, so
+ * that memory stays bounded. Returns the function that hands over a last line with no line end.
+ */
+export function readLines(stream: Readable, longest: number, take: (line: string, whole: boolean) => void): () => void {
+  let pending = '';
+  let whole = true;
+
+  function add(text: string): void {
+    pending += text;
+    while (pending.length > longest) {
+      const piece = clip(pending, longest, '');
+      pending = pending.slice(piece.length);
+      whole = false;
+      take(piece, whole);
+    }
+  }
+
+  function endLine(): void {
+    take(pending.replace(/\r$/, ''), whole);
+    pending = '';
+    whole = true;
+  }
+
+  stream.setEncoding('utf8').on('data', (chunk: string) => {
+    for (const [index, text] of chunk.split('\n').entries()) {
+      if (index > 0) endLine();
+      add(text);
+    }
+  });
+  return endLine;
+}
+
+const count = z.int().nonnegative().default(0);
+const Cost = z.number().nonnegative().nullish();
+const Tokens = z.object({ input: count, output: count, cacheRead: count, cacheWrite: count });
+const Fields = z.record(z.string(), z.unknown());
+
+export interface LastLine {
+  /** Undefined when the line holds none. */
+  output: unknown;
+  usage: Usage;
+}
+
+/** What the program reported, or null when the line is no JSON object. A wrong field spoils none of the others. */
+export function readLastLine(line: string, log: (line: string) => void): LastLine | null {
+  const fields = Fields.safeParse(attempt(() => JSON.parse(line.trim()))).data;
+  if (!fields) return null;
+  const cost = Cost.safeParse(fields.costUsd);
+  if (!cost.success) {
+    log(`Ignored costUsd ${clip(JSON.stringify(fields.costUsd), 80)}: expected a number of dollars, zero or more.`);
+  }
+  return {
+    output: fields.output,
+    usage: {
+      costUsd: cost.data ?? 0,
+      tokens: Tokens.safeParse(fields.tokens).data,
+      model: z.string().max(200).safeParse(fields.model).data,
+    },
+  };
+}

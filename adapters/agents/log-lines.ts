@@ -1,0 +1,25 @@
+import path from 'node:path';
+import * as z from 'zod';
+import { clip } from '../../domain/limits.ts';
+
+const word = z.string().optional().catch(undefined);
+const Input = z.object({ command: word, pattern: word, file_path: word, notebook_path: word }).catch({});
+
+/** A tool call as people read it in the log, such as `Edit src/cart.ts`. */
+export function toolLine(tool: string, input: unknown, cwd: string): string {
+  const { command, pattern, file_path, notebook_path } = Input.parse(input);
+  const file = (file_path ?? notebook_path)?.replace(cwd + path.sep, '');
+  return oneLine(`${tool} ${command ?? pattern ?? file ?? ''}`);
+}
+
+export function toolErrorLine(text: string): string {
+  return `  failed: ${oneLine(text.replace(/<\/?tool_use_error>/g, ''))}`;
+}
+
+export function textLines(text: string): string[] {
+  return text.split(/\r?\n/).filter((line) => line.trim());
+}
+
+function oneLine(text: string): string {
+  return clip(text.trim().replace(/\s*\n\s*/g, ' ⏎ '), 300);
+}
