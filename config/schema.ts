@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { ReceiptOptions } from '../adapters/local/receipts/options.ts';
+import { ReceiptOptions } from '../adapters/storage/options.ts';
 import type { Artifacts } from '../domain/ports/artifacts.ts';
 import { Variable } from '../domain/schemas/options.ts';
 import { ARTIFACT_STORES, choiceOf } from './kinds.ts';

@@ -1,10 +1,10 @@
 // What GitHub, Gitea and GitLab do alike with pull requests.
-
 import { setTimeout as sleep } from 'node:timers/promises';
 import { tail } from '../../domain/limits.ts';
 import type { Check, PullRequest, PullRequests } from '../../domain/ports/code-host.ts';
 import { printable } from '../../domain/text/inert.ts';
 import { paragraphs } from '../../domain/text/markdown.ts';
+import { type Comment, type Mark, markOf } from '../trackers/comments.ts';
 import { Details } from './details.ts';
 
 /** The pauses, in milliseconds, while a code host works out what a push did to a pull request. */
@@ -119,4 +119,18 @@ function worstByName<C extends Check>(checks: C[]): C[] {
     if (!other || GRAVITY[check.state] < GRAVITY[other.state]) worst.set(check.name, check);
   }
   return [...worst.values()];
+}
+
+type Note = (head: string, queue: string) => [mark: Mark, text: string];
+
+// A code host's queue forgets a pull request that it throws out. These comments remember that its head was queued, so
+// that a change which fails there is not queued for ever.
+export const queueNotes: Record<'entered' | 'left', Note> = {
+  entered: (head, queue) => [{ kind: 'queued', id: head }, `Jidoka added ${head} to the ${queue}.`],
+  left: (head, queue) => [{ kind: 'dequeued', id: head }, `Jidoka took ${head} out of the ${queue}.`],
+};
+
+/** Whether the factory queued this head, and has not taken it out since. `thread` is in order of creation. */
+export function hasQueued(thread: Pick<Comment, 'body' | 'ownAccount'>[], head: string): boolean {
+  return thread.map(markOf).findLast((mark) => mark?.id === head)?.kind === 'queued';
 }

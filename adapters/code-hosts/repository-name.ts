@@ -37,7 +37,7 @@ export function locate(
   const server = options.url ?? cloned?.server ?? defaultServer;
   const missing = (key: string, example: string) =>
     new UsageError(
-      `The project's \`repo\` is no clone URL, so set \`${key}\` beside kind '${options.kind}', such as '${example}'.`,
+      `The project's \`repo\` is not a clone URL, so set \`${key}\` beside kind '${options.kind}', such as '${example}'.`,
     );
   if (!owner || !name) throw missing('repository', 'acme/shop');
   if (!server) throw missing('url', 'https://git.example.com');

@@ -5,7 +5,7 @@ import { buffer } from 'node:stream/consumers';
 import { finished } from 'node:stream/promises';
 import { type Artifacts, checkPrefix, checkRef, isRef } from '../../domain/ports/artifacts.ts';
 import type { Surroundings } from '../../domain/ports/surroundings.ts';
-import { withDraft } from '../local/disk/drafts.ts';
+import { withDraft } from '../local/disk/files.ts';
 import type { FolderOptions } from './options.ts';
 
 export function folderArtifactsIn({ dir = 'artifacts' }: FolderOptions, surroundings: Surroundings): Artifacts {

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { isRef } from '../../domain/ports/artifacts.ts';
-import { variable } from '../../domain/schemas/options.ts';
+import { Variable, variable } from '../../domain/schemas/options.ts';
 
 export const FolderOptions = z.strictObject({
   kind: z.literal('folder'),
@@ -34,3 +34,14 @@ export const S3Options = z.strictObject({
   sessionTokenEnv: variable('AWS_SESSION_TOKEN', 'the session token, if there is one'),
 });
 export type S3Options = z.output<typeof S3Options>;
+
+export const ReceiptOptions = z.strictObject({
+  keyEnv: Variable.optional().describe(
+    'The variable that holds the Ed25519 signing key, which hosts then share. By default `JIDOKA_RECEIPT_KEY` if it is set, else a key that is made in the state folder.',
+  ),
+  publish: z
+    .boolean()
+    .default(true)
+    .describe('Push receipts to `refs/notes/jidoka`. With `false` they are kept only as artifacts.'),
+});
+export type ReceiptOptions = z.output<typeof ReceiptOptions>;

@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { mkdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
-import { createUnlessTaken } from '../../adapters/local/disk/drafts.ts';
+import { createUnlessTaken } from '../../adapters/local/disk/files.ts';
 import { UsageError } from '../../domain/faults.ts';
 import type { Surroundings } from '../../domain/ports/surroundings.ts';
 

@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { askMark } from '../../adapters/trackers/commands.ts';
-import { withMark } from '../../adapters/trackers/marks.ts';
+import { askMark, withMark } from '../../adapters/trackers/comments.ts';
 import type { CardView } from '../../domain/schemas/card-view.ts';
 import type { FakeIssues } from '../github/fake-issues.ts';
 import { type Barrier, once } from './barrier.ts';

@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 import { execa } from 'execa';
 import { type Script, step } from '../../adapters/agents/scripted-model/script.ts';
 import { startScriptedModel } from '../../adapters/agents/scripted-model/server.ts';
-import { removeFolder } from '../../adapters/local/disk/remove-folder.ts';
+import { removeFolder } from '../../adapters/local/disk/files.ts';
 import { messageOf } from '../../domain/faults.ts';
 import { git } from '../support/repository.ts';
 import { until } from '../support/story.ts';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
+import { adfOf } from '../../adapters/trackers/jira/adf.ts';
 import { markdownOf } from '../../adapters/trackers/jira/from-adf.ts';
-import { adfOf } from '../../adapters/trackers/jira/to-adf.ts';
 import { checkAdf, doc, node, shown } from './fake-adf.ts';
 
 const marked = (text: string, type: string, attrs?: Record<string, string>) => ({

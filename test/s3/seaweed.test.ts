@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import PQueue from 'p-queue';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { PART } from '../../adapters/storage/s3/log.ts';
+import { PART } from '../../adapters/storage/s3/artifacts.ts';
 import { checkConfig } from '../../config/load.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import { artifactsContract } from '../../testing/artifacts.ts';

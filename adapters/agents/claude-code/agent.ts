@@ -7,13 +7,11 @@ import { failed, obstacleTo, STOPPED, unpaid } from '../endings.ts';
 import { createMeter, type Meter } from '../meter.ts';
 import type { ClaudeCodeOptions } from '../options.ts';
 import { toolSchema } from '../structured-output.ts';
-import { type Credential, readCredential } from './credential.ts';
 import { type CredentialProxy, credentialProxiesFor } from './credential-proxy.ts';
 import { diagnoseClaudeCode, probeClaudeCode } from './diagnose.ts';
-import { endingOf, noCredential, usageOf } from './ending.ts';
 import { permissionsFor } from './permissions.ts';
-import { type Program, programVersion, withProgram } from './program.ts';
-import { follow } from './transcript.ts';
+import { type Credential, type Program, programVersion, readCredential, withProgram } from './program.ts';
+import { endingOf, follow, noCredential, usageOf } from './transcript.ts';
 
 export function createClaudeCodeAgent(options: ClaudeCodeOptions, surroundings: Surroundings): Agent {
   const openCredentialProxy = credentialProxiesFor(surroundings);

@@ -12,8 +12,7 @@ import { accountAt } from '../account.ts';
 import { ClaudeCodeOptions } from '../options.ts';
 import { API_ERROR, DONE, OUTPUT, type Probe, READER, runProbes, STOPPING } from '../probes.ts';
 import { step } from '../scripted-model/script.ts';
-import { type Credential, readCredential } from './credential.ts';
-import { withProgram } from './program.ts';
+import { type Credential, readCredential, withProgram } from './program.ts';
 
 const subject = 'claude-code agent';
 const START_LIMIT = 30_000;
@@ -33,7 +32,7 @@ export async function diagnoseClaudeCode(options: ClaudeCodeOptions, surrounding
     }
     return [failure(subject, 'There is no API key and no Claude Code login.', credential.fix)];
   } catch (error) {
-    const fix = 'Install Jidoka again with its optional dependencies, which hold the program.';
+    const fix = 'Reinstall Jidoka without `--omit=optional`: the program is an optional dependency.';
     return [failure(subject, `Claude Code did not start: ${messageOf(error)}`, fix)];
   }
 }

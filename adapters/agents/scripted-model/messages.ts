@@ -52,10 +52,7 @@ export function sendReply(response: ServerResponse, request: ModelRequest, reply
     return;
   }
 
-  response.writeHead(200, { 'content-type': 'text/event-stream' });
-  const send = (type: string, fields: object = {}): void => {
-    response.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...fields })}\n\n`);
-  };
+  const send = eventStream(response);
   send('message_start', {
     message: { ...head, content: [], stop_reason: null, usage: { ...usage, output_tokens: 0 } },
   });
@@ -136,4 +133,10 @@ export function readRequest(raw: string, headers: IncomingHttpHeaders): ModelReq
     }));
   const opening = messages.every((message) => message.role !== 'assistant');
   return { role, prompt, model, stream, opening, tools, toolResults, headers, raw };
+}
+
+/** Begins a stream of server-sent events, and gives the function that sends one. */
+export function eventStream(response: ServerResponse): (type: string, fields?: object) => void {
+  response.writeHead(200, { 'content-type': 'text/event-stream' });
+  return (type, fields) => response.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...fields })}\n\n`);
 }

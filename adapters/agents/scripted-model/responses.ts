@@ -3,7 +3,7 @@
 import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
 import * as z from 'zod';
 import type { Tokens } from '../../../domain/budget/usage.ts';
-import { type ModelRequest, newId, promptIn, type Reply, type ReplyBlock, Texts } from './messages.ts';
+import { eventStream, type ModelRequest, newId, promptIn, type Reply, type ReplyBlock, Texts } from './messages.ts';
 
 const Body = z.object({
   model: z.string(),
@@ -26,24 +26,12 @@ export function readResponsesRequest(raw: string, headers: IncomingHttpHeaders):
     output ? { text: output.map((part) => part.text).join('\n'), isError: false } : [],
   );
   const opening = toolResults.length === 0 && input.every(({ role }) => role !== 'assistant');
-  return {
-    ...asked,
-    model,
-    stream: true,
-    opening,
-    tools,
-    toolResults,
-    outputSchema: text?.format?.schema,
-    headers,
-    raw,
-  };
+  const outputSchema = text?.format?.schema;
+  return { ...asked, model, stream: true, opening, tools, toolResults, outputSchema, headers, raw };
 }
 
 export function sendResponse(response: ServerResponse, request: ModelRequest, reply: Reply, tokens: Tokens): void {
-  response.writeHead(200, { 'content-type': 'text/event-stream' });
-  const send = (type: string, fields: object): void => {
-    response.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...fields })}\n\n`);
-  };
+  const send = eventStream(response);
   const head = { id: newId('resp'), model: request.model };
   const input = tokens.input + tokens.cacheRead + tokens.cacheWrite;
   const usage = {
@@ -65,23 +53,15 @@ export function sendResponse(response: ServerResponse, request: ModelRequest, re
 
 function itemOf(block: ReplyBlock, { tools }: ModelRequest): object {
   if (block.type === 'text') {
-    return {
-      type: 'message',
-      id: newId('msg'),
-      role: 'assistant',
-      content: [{ type: 'output_text', text: block.text }],
-    };
+    const content = [{ type: 'output_text', text: block.text }];
+    return { type: 'message', id: newId('msg'), role: 'assistant', content };
   }
   const [name, input] = inCodexWords(block.name, Object(block.input));
   const call_id = block.id;
   // Newer models call every tool from JavaScript.
   if (!tools.some((tool) => tool.name === name)) {
-    return {
-      type: 'custom_tool_call',
-      call_id,
-      name: 'exec',
-      input: `text(await tools.${name}(${JSON.stringify(input)}))`,
-    };
+    const script = `text(await tools.${name}(${JSON.stringify(input)}))`;
+    return { type: 'custom_tool_call', call_id, name: 'exec', input: script };
   }
   if (typeof input === 'string') return { type: 'custom_tool_call', call_id, name, input };
   return { type: 'function_call', call_id, name, arguments: JSON.stringify(input) };

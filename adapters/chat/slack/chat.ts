@@ -1,10 +1,11 @@
+import type { ConversationsHistoryResponse, ConversationsRepliesResponse, KnownBlock } from '@slack/web-api';
 import type { Chat } from '../../../domain/ports/chat.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import type { Report } from '../../../domain/work-item/report.ts';
+import { allPages, unless } from '../../http/answer.ts';
 import { botToken, SlackApi } from './api.ts';
-import { Channel, type Posted } from './channel.ts';
 import { diagnoseSlack } from './diagnose.ts';
-import { askMessage, digestMessage, endedMessage, headMessage, nameOf } from './messages.ts';
+import { askMessage, digestMessage, endedMessage, headMessage, type Message, nameOf } from './messages.ts';
 import type { SlackOptions } from './options.ts';
 
 export function createSlackChat(options: SlackOptions, surroundings: Surroundings): Chat {
@@ -47,4 +48,75 @@ export function createSlackChat(options: SlackOptions, surroundings: Surrounding
 
     diagnose: () => diagnoseSlack(api, options, surroundings),
   };
+}
+
+const PAGE = 200;
+/** How far Slack's clock may be behind Temporal's. */
+const SKEW = 5 * 60_000;
+
+/** One of the factory's own messages. */
+interface Posted {
+  ts: string;
+  name: string;
+  blocks: KnownBlock[];
+}
+
+type Page = ConversationsHistoryResponse | ConversationsRepliesResponse;
+
+/** The factory's messages in one channel. */
+class Channel {
+  constructor(
+    private readonly api: SlackApi,
+    readonly id: string,
+  ) {}
+
+  /** The message of this name, posted outside any thread after `since`. */
+  async find(name: string, since: number): Promise<Posted | undefined> {
+    const asked = { channel: this.id, limit: PAGE, oldest: (Math.max(0, since - SKEW) / 1000).toFixed(6) };
+    const found = await this.own((cursor) =>
+      this.api.call('conversations.history', (web) => web.conversations.history({ ...asked, cursor })),
+    );
+    return found.find((message) => message.name === name);
+  }
+
+  /** A thread, its head first. It is empty when somebody has deleted it. */
+  async thread(ts: string): Promise<Posted[]> {
+    const asked = { channel: this.id, ts, limit: PAGE };
+    const found = this.own((cursor) =>
+      this.api.call('conversations.replies', (web) => web.conversations.replies({ ...asked, cursor })),
+    );
+    return (await unless(['thread_not_found'], found)) ?? [];
+  }
+
+  async post(message: Message, thread?: string): Promise<string> {
+    const inert = { parse: 'none', mrkdwn: false, unfurl_links: false, unfurl_media: false } as const;
+    const { ts } = await this.api.call('chat.postMessage', (web) =>
+      web.chat.postMessage({ channel: this.id, thread_ts: thread, ...message, ...inert }),
+    );
+    return String(ts);
+  }
+
+  /** Edits the message, unless it shows this already. */
+  async ensureShows({ ts, blocks }: Posted, message: Message): Promise<void> {
+    if (blocks.at(-1)?.block_id === message.blocks.at(-1)?.block_id) return;
+    const edit = { channel: this.id, ts, ...message, parse: 'none' } as const;
+    const edited = this.api.call('chat.update', (web) => web.chat.update(edit));
+    // A workspace can forbid late edits. Buttons that stay name their own ask, and must not hold up the next.
+    await unless(['edit_window_closed'], edited);
+  }
+
+  /** Any app can give a block any id, so only the factory's own messages are believed. */
+  private async own(read: (cursor?: string) => Promise<Page>): Promise<Posted[]> {
+    const me = await this.api.me();
+    const found = new Map<string, Posted>();
+    const all = await allPages(async (cursor?: string) => {
+      const { messages = [], response_metadata } = await read(cursor);
+      return [[...messages], response_metadata?.next_cursor];
+    });
+    for (const { user, ts, blocks = [] } of all) {
+      const name = blocks[0]?.block_id;
+      if (user === me && ts && name) found.set(ts, { ts, name, blocks: blocks as KnownBlock[] });
+    }
+    return [...found.values()];
+  }
 }

@@ -4,13 +4,12 @@ import type { Blocker, NewCard, TrackerCard } from '../../../domain/ports/tracke
 import { inertText } from '../../../domain/text/inert.ts';
 import { oneLine } from '../../../domain/text/markdown.ts';
 import { specialLabels } from '../../../domain/work-item/labels.ts';
-import { type Mark, markOf, withMark, withoutMark } from '../../trackers/marks.ts';
+import { type Mark, markOf, withMark, withoutMark } from '../../trackers/comments.ts';
 import { Details } from '../details.ts';
 import { sameName } from '../repository-name.ts';
-import { type Account, type Forge, TITLE_LIMIT, timestamp } from './forge.ts';
+import { type Account, type Forge, type MayApprove, type People, TITLE_LIMIT, timestamp } from './forge.ts';
 import { type Issue, type IssueDialect, listIssues } from './issues.ts';
 import type { Labels } from './labels.ts';
-import type { MayApprove, People } from './people.ts';
 
 /** A change may reach a list a little after its timestamp. */
 export const LIST_LAG = 30_000;
@@ -113,6 +112,6 @@ export function issueFor(card: NewCard, { vendor, textLimit }: Forge): { title: 
 }
 
 /** The author's words in the body of an issue that the factory filed. */
-export function filedBody(body: string): string {
+function filedBody(body: string): string {
   return withoutMark(body).replace(/\u200b(\u200b?)/g, '$1');
 }

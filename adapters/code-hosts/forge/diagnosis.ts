@@ -6,14 +6,10 @@ import type { AccessOptions } from '../options.ts';
 import { webUrl } from '../repository-name.ts';
 import { type Forge, type Repository, type Role, readRepository } from './forge.ts';
 
-async function diagnoseApprovers(forge: Forge, { approvers }: AccessOptions, subject: string): Promise<Diagnosis[]> {
-  if (!approvers) {
-    // Any account but our own will do: the question is whether we may ask.
-    await forge.hasWriteAccess(forge.repo.owner);
-    return [ok(subject, 'People with write access may approve.')];
-  }
-  if (approvers.length > 0) return [ok(subject, `${approvers.join(', ')} may approve.`)];
-  return [warning(subject, 'Nobody may approve here.', 'Name people in `approvers`, or remove that key.')];
+/** `byDefault` is who may approve when the configuration names nobody. */
+export function diagnoseApprovers(subject: string, { approvers }: AccessOptions, byDefault: string): Diagnosis {
+  if (approvers?.length !== 0) return ok(subject, `${approvers?.join(', ') ?? byDefault} may approve.`);
+  return warning(subject, 'Nobody may approve here.', 'Name people in `approvers`, or remove that key.');
 }
 
 /** The lines that a tracker and a code host share, then `more` once the repository is known to be readable. */
@@ -35,7 +31,11 @@ export function diagnoseAccess(
         ? failure(subject, `${webUrl(repo)} is archived.`, 'Unarchive it in its settings.')
         : ok(subject, `Signed in as ${me}, for ${webUrl(repo)}.`),
       ...(await examine(`${vendor} permissions`, () => forge.diagnoseScopes(role))),
-      ...(await examine(`${vendor} approvers`, () => diagnoseApprovers(forge, options, `${vendor} approvers`))),
+      ...(await examine(`${vendor} approvers`, async (subject) => {
+        // Any account but our own will do: the question is whether we may ask.
+        if (!options.approvers) await forge.hasWriteAccess(repo.owner);
+        return diagnoseApprovers(subject, options, 'People with write access');
+      })),
       ...(await examine(subject, () => more(repository))),
       ok(
         `${vendor} webhooks`,

@@ -4,7 +4,7 @@ import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import type { Webhook } from '../../../domain/ports/webhook.ts';
 import { isSigned, optionalSecret } from '../../http/credential.ts';
 import type { AccessOptions } from '../options.ts';
-import type { RepositoryName } from '../repository-name.ts';
+import { type RepositoryName, sameName } from '../repository-name.ts';
 import type { Rest } from './rest.ts';
 
 export type Role = 'tracker' | 'code host';
@@ -75,4 +75,40 @@ export function webhookReceiver({ webhookSecretEnv }: AccessOptions, surrounding
     const secret = optionalSecret(surroundings, webhookSecretEnv);
     return (await isSigned(body, secret, headers['x-hub-signature-256'])) ? 'genuine' : 'forged';
   };
+}
+
+export type MayApprove = (account: Account) => Promise<boolean>;
+
+/** Whether a list from the configuration has this account. */
+export function names(logins: string[], login: string): boolean {
+  return logins.some((named) => sameName(named.replace(/^@/, ''), login));
+}
+
+/** Who may do what in one repository. */
+export class People {
+  constructor(
+    private readonly forge: Forge,
+    private readonly options: AccessOptions,
+  ) {}
+
+  isBot(account: Account): boolean {
+    return this.forge.isBot(account) || names(this.options.bots, account.login);
+  }
+
+  async isFactory({ login }: Account): Promise<boolean> {
+    return sameName(login, await this.forge.me());
+  }
+
+  /** A judge for one operation. It asks about each person once, and the next operation asks afresh. */
+  judge(): MayApprove {
+    const verdicts = new Map<string, boolean>();
+    return async (account) => {
+      const { approvers } = this.options;
+      if (approvers) return names(approvers, account.login);
+      if (this.isBot(account)) return false;
+      const verdict = verdicts.get(account.login) ?? (await this.forge.hasWriteAccess(account.login));
+      verdicts.set(account.login, verdict);
+      return verdict;
+    };
+  }
 }

@@ -31,7 +31,7 @@ export class Labels {
       const sharesWith = (other: Stage) => other !== stage && sameName(this.#nameOf(other), this.#nameOf(stage));
       if (sameName(this.#nameOf(stage), options.label) || (hasEnded(stage) && STAGES.some(sharesWith))) {
         throw new UsageError(
-          `tracker.stages.${stage} needs a label of its own, and "${this.#nameOf(stage)}" is taken.`,
+          `tracker.stages.${stage} needs a label of its own, and "${this.#nameOf(stage)}" is taken. Choose another.`,
         );
       }
     }

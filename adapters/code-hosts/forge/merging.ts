@@ -30,7 +30,8 @@ export async function mergePull(
   async function look(): Promise<Pull | MergeOutcome> {
     const pull = await readPull(forge, number);
     if (pull?.mergedCommit) return { kind: 'merged', commit: pull.mergedCommit };
-    if (pull?.state === 'merged') throw new Error(`${forge.vendor} has merged ${pull.url} and names no commit yet.`);
+    if (pull?.state === 'merged')
+      throw new Error(`${forge.vendor} has merged ${pull.url}, but has not reported the commit yet.`);
     const same = pull?.state === 'open' && pull.head === head && pull.baseBranch === request.baseBranch;
     return same ? pull : { kind: 'pullRequestChanged' };
   }
@@ -50,7 +51,7 @@ export async function mergePull(
   for (const [index, pause] of PAUSES.entries()) {
     if ((await dialect.tip(request.baseBranch)) !== request.base) return unlessOvertaken({ kind: 'baseMoved' });
     const fault = await dialect.merge(merge).then(
-      () => new Error(`${forge.vendor} accepted the merge of ${pull.url} and does not show it yet.`),
+      () => new Error(`${forge.vendor} accepted the merge of ${pull.url} but does not show it as merged yet.`),
       (error: unknown) => error,
     );
     const after = await look();

@@ -5,9 +5,8 @@ import type { Finding } from '../../../domain/schemas/outputs.ts';
 import { findingsText } from '../../../domain/text/contract.ts';
 import { bullets, code, paragraphs, plural } from '../../../domain/text/markdown.ts';
 import { unless } from '../../http/answer.ts';
-import { hasMark, withMark } from '../../trackers/marks.ts';
-import { Account, type Forge, Text } from './forge.ts';
-import type { MayApprove, People } from './people.ts';
+import { hasMark, withMark } from '../../trackers/comments.ts';
+import { Account, type Forge, type MayApprove, type People, Text } from './forge.ts';
 import type { LineComment, PullDialect } from './pulls.ts';
 import { fitted } from './threads.ts';
 

@@ -5,10 +5,17 @@ import { inertMarkdown } from '../../../domain/text/inert.ts';
 import { oneLine } from '../../../domain/text/markdown.ts';
 import { askMarkdown, reportMarkdown } from '../../../domain/text/report.ts';
 import type { Report } from '../../../domain/work-item/report.ts';
-import { askMark, lastAskId } from '../../trackers/commands.ts';
-import { type Comment, fitMarkdown, hasMark, type Mark, withMark, withoutMark } from '../../trackers/marks.ts';
-import { Account, type Forge, Text, Time, timestamp } from './forge.ts';
-import type { People } from './people.ts';
+import {
+  askMark,
+  type Comment,
+  fitMarkdown,
+  hasMark,
+  lastAskId,
+  type Mark,
+  withMark,
+  withoutMark,
+} from '../../trackers/comments.ts';
+import { Account, type Forge, type People, Text, Time, timestamp } from './forge.ts';
 import type { Query } from './rest.ts';
 
 /** Room for a mark, and for a line that is added later. */

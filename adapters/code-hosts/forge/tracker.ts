@@ -1,21 +1,19 @@
 import PQueue from 'p-queue';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
-import type { NewCard, Tracker } from '../../../domain/ports/tracker.ts';
+import type { NewCard, Tracker, TrackerReply } from '../../../domain/ports/tracker.ts';
 import type { Report } from '../../../domain/work-item/report.ts';
 import { hasEnded } from '../../../domain/work-item/stage.ts';
 import { once } from '../../attempts.ts';
 import { failure, ok, warning } from '../../diagnosis.ts';
 import { unless } from '../../http/answer.ts';
-import { hasMark } from '../../trackers/marks.ts';
+import { commandsIn, hasMark, isCommand } from '../../trackers/comments.ts';
 import type { TrackerOptions } from '../options.ts';
 import { sameName, webUrl } from '../repository-name.ts';
-import { Cards, cardMark, issueFor } from './cards.ts';
+import { Cards, cardMark, issueFor, LIST_LAG } from './cards.ts';
 import { diagnoseAccess } from './diagnosis.ts';
-import { type Forge, type Repository, webhookReceiver } from './forge.ts';
+import { type Forge, People, type Repository, readRepository, webhookReceiver } from './forge.ts';
 import { Issue, type IssueDialect, listIssues, readIssue } from './issues.ts';
 import { Labels } from './labels.ts';
-import { People } from './people.ts';
-import { replyReader } from './replies.ts';
 import { fitted, showReport, Threads } from './threads.ts';
 
 /** A repository's issues as a tracker. A card's key is its issue's number. */
@@ -91,5 +89,59 @@ export function createForgeTracker(
     },
     receive: webhookReceiver(options, surroundings),
     diagnose: () => diagnoseAccess(forge, 'tracker', options, surroundings, diagnoseLabel),
+  };
+}
+
+/**
+ * A cursor is a time a little before the latest comment, and the commands seen since that time. It moves only when
+ * comments do, so an idle poll repeats its last request and can be answered with 304.
+ */
+interface Cursor {
+  since: number;
+  seen: string[];
+}
+
+function parseCursor(cursor: string | null): Cursor | null {
+  const [since, ...seen] = cursor && /^\d+( \d+)*$/.test(cursor) ? cursor.split(' ') : [];
+  return since ? { since: Number(since), seen } : null;
+}
+
+/** Hears commands through one list of the whole repository's new comments. */
+function replyReader(forge: Forge, threads: Threads, labels: Labels, people: People) {
+  async function serverTime(): Promise<number> {
+    await readRepository(forge);
+    return forge.rest.http.serverTime;
+  }
+
+  async function repliesAmong(ids: string[], keys: Set<string>): Promise<TrackerReply[]> {
+    const mayApprove = people.judge();
+    const replies: TrackerReply[] = [];
+    for (const key of keys) {
+      const issue = await readIssue(forge, key);
+      if (!issue || !labels.concernsFactory(issue)) continue;
+      for (const { comment, intent, askId } of commandsIn(await threads.read(issue.number))) {
+        if (!ids.includes(comment.id)) continue;
+        const allowed = await mayApprove(comment.account);
+        replies.push({ id: comment.id, key, intent, askId, author: comment.author, allowed });
+      }
+    }
+    return replies.sort((a, b) => ids.indexOf(a.id) - ids.indexOf(b.id));
+  }
+
+  return async (text: string | null): Promise<{ replies: TrackerReply[]; cursor: string }> => {
+    const cursor = parseCursor(text);
+    const from = cursor?.since ?? (await serverTime()) - LIST_LAG;
+    const comments = await threads.since(from);
+    const commands = comments.filter((comment) => comment.createdAt >= from && isCommand(comment));
+    const fresh = cursor ? commands.filter(({ id }) => !cursor.seen.includes(id)) : [];
+    const replies = await repliesAmong(
+      fresh.map(({ id }) => id),
+      new Set(fresh.map(({ key }) => key)),
+    );
+    const latest = comments.reduce((time, { updatedAt }) => Math.max(time, updatedAt), 0);
+    // An imported comment can carry any date, and one in the future must not carry the cursor with it.
+    const since = Math.max(from, Math.min(latest, forge.rest.http.serverTime) - LIST_LAG);
+    const seen = commands.filter(({ createdAt }) => createdAt >= since).map(({ id }) => id);
+    return { replies, cursor: [since, ...seen].join(' ') };
   };
 }

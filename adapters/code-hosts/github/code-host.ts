@@ -3,16 +3,13 @@ import type { CodeHost } from '../../../domain/ports/code-host.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import { Refusal, unless } from '../../http/answer.ts';
 import { createForgeCodeHost } from '../forge/code-host.ts';
-import { Text } from '../forge/forge.ts';
+import { People, Text } from '../forge/forge.ts';
 import { blocked } from '../forge/merging.ts';
-import { People } from '../forge/people.ts';
 import type { Pull, PullDialect } from '../forge/pulls.ts';
 import { Threads } from '../forge/threads.ts';
 import type { GithubCodeHostOptions } from '../options.ts';
-import { PAUSES } from '../pull-requests.ts';
-import { hasQueued, queueNotes } from '../queue-notes.ts';
-import { diagnoseBranch, readBranch, requiredChecks } from './branches.ts';
-import { readChecks } from './checks.ts';
+import { hasQueued, PAUSES, queueNotes } from '../pull-requests.ts';
+import { diagnoseBranch, readBranch, readChecks, requiredChecks } from './checks.ts';
 import { connectGithub, type Github } from './forge.ts';
 
 function githubPulls(forge: Github, threads: Threads): PullDialect {

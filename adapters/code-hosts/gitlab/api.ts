@@ -84,6 +84,6 @@ export function locateProject(options: Pick<GitlabOptions, 'url' | 'repository'>
   const project = options.repository ?? path.slice(overHttp && path.startsWith(`${folder}/`) ? folder.length + 1 : 1);
   if (/^[\w.-]+(\/[\w.-]+)+$/.test(project)) return { server: origin + folder, project };
   throw new UsageError(
-    "The project's `repo` is no clone URL, so set `repository` beside kind 'gitlab', such as 'acme/web/shop'.",
+    "The project's `repo` is not a clone URL, so set `repository` beside kind 'gitlab', such as 'acme/web/shop'.",
   );
 }

@@ -1,7 +1,11 @@
+import { createHash, timingSafeEqual } from 'node:crypto';
+import { Webhook as StandardWebhook } from 'standardwebhooks';
 import type { CodeHost, PullRequest, PullRequests } from '../../../domain/ports/code-host.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import type { Webhook } from '../../../domain/ports/webhook.ts';
+import { attempt } from '../../attempts.ts';
 import { examine } from '../../diagnosis.ts';
-import { basicAuthorization } from '../../http/credential.ts';
+import { basicAuthorization, optionalSecret } from '../../http/credential.ts';
 import type { GitlabOptions } from '../options.ts';
 import { pullRequestsOf } from '../pull-requests.ts';
 import { connectGitlab, type Gitlab, parsed } from './api.ts';
@@ -11,7 +15,6 @@ import { ensureOffTrain, ensureUnverifiedNoted, findMergedCommit, mergePull } fr
 import { PIPELINE, readChecks } from './pipelines.ts';
 import { listOpenPulls, Pull, readProject, readPull, tipOf } from './project.ts';
 import { ensureFindings, standingReviews } from './reviews.ts';
-import { isGenuine } from './webhook.ts';
 
 /** `repo` is the project's clone URL, from which the server and the project's path default. */
 export function createGitlabCodeHost(options: GitlabOptions, surroundings: Surroundings, repo: string): CodeHost {
@@ -85,4 +88,22 @@ function createPullRequests(gitlab: Gitlab, options: GitlabOptions): PullRequest
     requiredChecks: async () => ((await readProject(gitlab)).needsPipeline ? [PIPELINE] : []),
     diagnoseBranch: (branch) => examine(`GitLab branch ${branch}`, () => diagnoseBranch(gitlab, branch)),
   };
+}
+
+const sha256 = (text: string): Buffer => createHash('sha256').update(text).digest();
+
+/** The library also refuses a timestamp that is more than five minutes off. */
+function hasSignature(token: string, { headers, body }: Webhook): boolean {
+  const text = Buffer.from(body).toString();
+  const verified = attempt(() => [new StandardWebhook(token).verify(text, headers)]);
+  // The library takes text, so bytes that do not survive decoding would not be the ones verified.
+  return verified !== undefined && Buffer.from(text).equals(body);
+}
+
+/** A secret token travels in the clear with each delivery, so a signing token outranks it. */
+function isGenuine(options: GitlabOptions, surroundings: Surroundings, webhook: Webhook): boolean {
+  const signingToken = optionalSecret(surroundings, options.signingTokenEnv);
+  if (signingToken) return hasSignature(signingToken, webhook);
+  const secret = optionalSecret(surroundings, options.webhookSecretEnv);
+  return secret !== null && timingSafeEqual(sha256(secret), sha256(webhook.headers['x-gitlab-token'] ?? ''));
 }

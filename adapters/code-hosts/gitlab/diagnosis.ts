@@ -4,7 +4,7 @@ import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import { examine, failure, ok, warning } from '../../diagnosis.ts';
 import { unless } from '../../http/answer.ts';
 import { optionalSecret } from '../../http/credential.ts';
-import { diagnoseProtection } from '../forge/diagnosis.ts';
+import { diagnoseApprovers, diagnoseProtection } from '../forge/diagnosis.ts';
 import type { GitlabOptions } from '../options.ts';
 import { type Gitlab, parsed } from './api.ts';
 import { PIPELINE } from './pipelines.ts';
@@ -41,12 +41,6 @@ function diagnoseMethod(gitlab: Gitlab, { method }: GitlabOptions, { mergeMethod
   return ok(subject, `The method is ${method}, and the project ${does}.`);
 }
 
-function diagnoseApprovers({ approvers }: GitlabOptions): Diagnosis {
-  const subject = 'GitLab approvers';
-  if (approvers?.length !== 0) return ok(subject, `${approvers?.join(', ') ?? 'Developers and above'} may approve.`);
-  return warning(subject, 'Nobody may approve here.', 'Name people in `approvers`, or remove that key.');
-}
-
 function diagnoseWebhooks({ signingTokenEnv, webhookSecretEnv }: GitlabOptions, surroundings: Surroundings): Diagnosis {
   const variable = [signingTokenEnv, webhookSecretEnv].find((name) => optionalSecret(surroundings, name));
   const polling = `Polling only, since neither ${signingTokenEnv} nor ${webhookSecretEnv} is set.`;
@@ -63,7 +57,7 @@ export function diagnose(gitlab: Gitlab, options: GitlabOptions, surroundings: S
     return [
       ok(subject, `Signed in as ${username}, for ${gitlab.webUrl}.`),
       await diagnosePermissions(gitlab, options),
-      diagnoseApprovers(options),
+      diagnoseApprovers('GitLab approvers', options, 'Developers and above'),
       diagnoseMethod(gitlab, options, project),
       diagnoseWebhooks(options, surroundings),
     ];
@@ -85,7 +79,7 @@ export async function diagnoseBranch(gitlab: Gitlab, name: string): Promise<Diag
   if (project.needsResolvedThreads) lines.push(ok(subject, "Threads have to be resolved. Cards wait for people's."));
   if (branch.protected && !branch.developers_can_merge && (await roleOf(gitlab, me)) < MAINTAINER) {
     const fix = 'Make that account a Maintainer, or name it under "Allowed to merge" in the branch\'s rules.';
-    lines.unshift(warning(subject, `${me.username} is no Maintainer, and Developers may not merge into it.`, fix));
+    lines.unshift(warning(subject, `${me.username} is not a Maintainer, and Developers may not merge into it.`, fix));
   }
   if (!project.hasTrains) return lines;
   const train = "Cards go through the merge train, and the project's templates write the commit's message.";

@@ -4,8 +4,7 @@ import { PermanentError } from '../../../domain/faults.ts';
 import type { MergeOutcome, MergeRequest } from '../../../domain/ports/code-host.ts';
 import { inertText } from '../../../domain/text/inert.ts';
 import { Refusal, unless } from '../../http/answer.ts';
-import { PAUSES } from '../pull-requests.ts';
-import { hasQueued, queueNotes } from '../queue-notes.ts';
+import { hasQueued, PAUSES, queueNotes } from '../pull-requests.ts';
 import { type Gitlab, parsed, WHOLE_PAGES } from './api.ts';
 import { postNote, readDiscussions, resolveOwnThreads, shows } from './discussions.ts';
 import { type Pull, readProject, readPull, tipOf } from './project.ts';
@@ -142,7 +141,7 @@ const Car = z.object({ pipeline: z.object({ sha: z.string() }).nullish() });
 const Refs = z.array(z.object({ name: z.string() }));
 
 const UNVERIFIED =
-  'GitLab merged this and names no commit that is on the base. Jidoka cannot verify what landed, so it has dropped the card and written no receipt. Check the base yourself.';
+  'GitLab merged this, but did not report which commit it put on the base branch. Jidoka cannot verify what landed, so it has dropped the card and written no receipt. Check that branch yourself.';
 
 /** The commit that the merge put on the base. Null before the merge, and when GitLab does not tell. */
 export async function findMergedCommit({ api, project }: Gitlab, pull: Pull): Promise<string | null> {

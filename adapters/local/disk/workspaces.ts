@@ -7,7 +7,7 @@ import { execa } from 'execa';
 import writeFileAtomic from 'write-file-atomic';
 import { hashOf } from '../../../domain/hash.ts';
 import type { Notes, Workspace, Workspaces } from '../../../domain/ports/workspace.ts';
-import { removeFolder } from './remove-folder.ts';
+import { removeFolder } from './files.ts';
 
 /** Below the range that systems hand out by themselves. */
 const PORTS = { first: 20_000, each: 20, ranges: 600 };

@@ -5,7 +5,7 @@ import writeFileAtomic from 'write-file-atomic';
 import { hashOf } from '../../../domain/hash.ts';
 import type { Remote } from '../../../domain/ports/code-host.ts';
 import type { Checkout, Snapshot } from '../../../domain/ports/git.ts';
-import { discardFolder, removeFolder } from '../disk/remove-folder.ts';
+import { discardFolder, removeFolder } from '../disk/files.ts';
 import { attributesAt, onLfsPaths } from './attributes.ts';
 import { type Guest, hideFromGuest, type Identity, readGuest, writeGuest } from './guest-repository.ts';
 import { historyOf } from './history.ts';

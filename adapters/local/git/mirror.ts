@@ -7,16 +7,15 @@ import { hashOf } from '../../../domain/hash.ts';
 import type { Remote } from '../../../domain/ports/code-host.ts';
 import type { Mirror } from '../../../domain/ports/git.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import { attributesAt, onLfsPaths } from './attributes.ts';
 import { GitCheckout } from './checkout.ts';
 import { throughLauncher } from './execute.ts';
 import type { Identity } from './guest-repository.ts';
 import { historyOf } from './history.ts';
-import { lfsFolder, uploadLfs } from './lfs.ts';
-import { mergeIn } from './merge.ts';
+import { lfsFolder, rawInLfs, textOf, uploadLfs } from './lfs.ts';
 import { type Base, findBase, hasBranches, isCheckout, listRefs, pushRef, unbornBranch } from './remote.ts';
-import { gitIn } from './run.ts';
+import { fields, gitIn } from './run.ts';
 import { Store } from './store.ts';
-import { textOf } from './text.ts';
 
 export interface MirrorOptions {
   /** Repositories with the same name share their objects. */
@@ -40,12 +39,8 @@ export function mirrorsIn(dir: string, env: Surroundings['env']): (options: Mirr
 
   return ({ name, remote, base, identity }) => {
     const store = storeFor(name, remote);
-    const author = { NAME: identity.name, EMAIL: identity.email };
-    const signature = Object.fromEntries(
-      ['AUTHOR', 'COMMITTER'].flatMap((role) =>
-        Object.entries(author).map(([field, value]) => [`GIT_${role}_${field}`, value]),
-      ),
-    );
+    const author = { GIT_AUTHOR_NAME: identity.name, GIT_AUTHOR_EMAIL: identity.email };
+    const signature = { ...author, GIT_COMMITTER_NAME: identity.name, GIT_COMMITTER_EMAIL: identity.email };
 
     /** In a person's checkout the default is whichever branch they are on, so the first one seen is kept. */
     async function baseOf(origin: Remote): Promise<Base> {
@@ -111,7 +106,8 @@ export function mirrorsIn(dir: string, env: Surroundings['env']): (options: Mirr
         const pushed = await pushRef(git, store.gitDir, await remote(), { commit, ref, expected });
         if (pushed.kind === 'refused')
           throw new PermanentError(`The repository refused a push to ${ref}: ${pushed.text}`);
-        if (pushed.kind === 'stale' && expected === undefined) throw new Error(`Another push to ${ref} was under way.`);
+        if (pushed.kind === 'stale' && expected === undefined)
+          throw new Error(`Another push to ${ref} was under way, so this one was refused. Try again.`);
         return pushed.kind === 'pushed';
       },
 
@@ -155,4 +151,37 @@ export function mirrorsIn(dir: string, env: Surroundings['env']): (options: Mirr
     };
     return mirror;
   };
+}
+
+/** Merges under the attributes of the base, whose tip is `tip`. */
+async function mergeIn(
+  store: Store,
+  sides: [ours: string, theirs: string],
+  tip: string,
+): Promise<{ tree: string; conflicts: string[] }> {
+  const base = await baseAmong(store, sides, tip);
+  const attributes = await attributesAt(store, base);
+  const args = ['merge-tree', '--write-tree', '-z', '--name-only', '--no-messages', ...sides];
+  const { code, stdout, stderr } = await store.recall(args, { ...attributes?.workTree, accept: [1] });
+  const [tree, ...listed] = fields(stdout);
+  if (!tree) throw new Error(`git merge-tree failed: ${stderr.trim()}`);
+  const change = sides.includes(base) && sides.find((side) => side !== base);
+  const raw = attributes?.usesLfs && change ? await newlyInLfs(store, base, change, tree) : [];
+  const conflicts = [...new Set([...listed, ...raw])];
+  // Some conflicts, such as over a renamed folder, belong to no one file.
+  return { tree, conflicts: code === 1 && conflicts.length === 0 ? ['.'] : conflicts };
+}
+
+/** The side that is on the base. Where neither is, as behind other cards in the queue, it is the base's tip. */
+async function baseAmong(store: Store, sides: string[], tip: string): Promise<string> {
+  if (sides.includes(tip)) return tip;
+  for (const side of sides) if (await historyOf(store).isAncestor(side, tip)) return side;
+  return tip;
+}
+
+/** What the change wrote before the base sent its path to LFS. The turn that resolves this stores it as a pointer. */
+async function newlyInLfs(store: Store, base: string, change: string, tree: string): Promise<string[]> {
+  const raw = await rawInLfs(store, base, tree);
+  const known = new Set(await onLfsPaths(store, change, raw));
+  return raw.filter((file) => !known.has(file)).map(({ path }) => path);
 }

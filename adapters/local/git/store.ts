@@ -80,7 +80,10 @@ export class Store {
         ? 'refs/fetched/all/*'
         : `refs/fetched/${ref.startsWith('refs/jidoka/') ? 'work' : hashOf(ref, 16)}`;
       await this.fetch(`+${ref}:${local}`);
-      if (!(await this.has(commit))) throw new Error(`The commit ${commit} is no longer at ${ref} in the repository.`);
+      if (!(await this.has(commit)))
+        throw new Error(
+          `The commit ${commit} is no longer at ${ref} in the repository. Check whether someone force-pushed or deleted that ref.`,
+        );
     });
     return true;
   }

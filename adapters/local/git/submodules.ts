@@ -52,7 +52,9 @@ export function remoteOf(url: string, parent: Remote, namedIn = '.gitmodules'): 
     !/^((https?|ssh|git):\/\/|[\w.-]+@[\w.-]+:)/.test(whole) &&
     !(whole.startsWith('file:') && (parent.url.startsWith('file:') || isAbsolute(parent.url)))
   ) {
-    throw new PermanentError(`${namedIn} names ${url}, which is no address that a host can fetch. Correct it.`);
+    throw new PermanentError(
+      `${namedIn} names ${url}, which is not an address that a host can fetch. Use an https or ssh URL there.`,
+    );
   }
   const server = (address: string): string | null => (/^https?:/.test(address) ? new URL(address).origin : null);
   return { url: whole, authorization: server(whole) === server(parent.url) ? parent.authorization : undefined };

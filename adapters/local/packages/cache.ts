@@ -4,7 +4,7 @@ import { type Dirent, existsSync, realpathSync } from 'node:fs';
 import { mkdir, mkdtemp, readdir, readFile, realpath, rename, rm, stat, symlink, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { execa } from 'execa';
-import { removeFolder } from '../disk/remove-folder.ts';
+import { removeFolder } from '../disk/files.ts';
 
 /** What Go has compiled, its standard library above all. Each entry is named by the content that it was made from. */
 const GO_BUILDS = ['.cache/go-build', 'Library/Caches/go-build'];

@@ -5,7 +5,7 @@ import PQueue from 'p-queue';
 import { hashOf } from '../../../domain/hash.ts';
 import type { Blob, Mirror } from '../../../domain/ports/git.ts';
 import type { Packages } from '../../../domain/ports/packages.ts';
-import { removeFolder } from '../disk/remove-folder.ts';
+import { removeFolder } from '../disk/files.ts';
 import { PackageCache } from './cache.ts';
 import { leavingNoSecrets, removeCredentials } from './credentials.ts';
 import type { MachineSettings } from './machine.ts';

@@ -41,7 +41,9 @@ export async function audit(clone: Clone, commits: string[], { keys, strict }: S
   async function best(commit: string): Promise<Audit> {
     const note = notes.get(commit);
     const audits = await Promise.all(receiptsIn(note ?? '').map((receipt) => judge(commit, receipt)));
-    const problem = note ? `Its note in ${NOTES_REF} is no receipt that this Jidoka can read.` : 'It has no receipt.';
+    const problem = note
+      ? `Its note in ${NOTES_REF} is not a receipt that this version of Jidoka can read.`
+      : 'It has no receipt.';
     return (
       audits.find(({ valid }) => valid) ?? audits[0] ?? { commit, valid: false, problem, receipt: null, checks: [] }
     );

@@ -5,8 +5,8 @@ import { join } from 'node:path';
 import { UsageError } from '../../../domain/faults.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import { attempt } from '../../attempts.ts';
-import { createUnlessTaken } from '../disk/drafts.ts';
-import type { ReceiptOptions } from './options.ts';
+import type { ReceiptOptions } from '../../storage/options.ts';
+import { createUnlessTaken } from '../disk/files.ts';
 
 const USUAL_VARIABLE = 'JIDOKA_RECEIPT_KEY';
 const KEY_NAME = /^ed25519:([\w-]{43})$/;

@@ -24,7 +24,8 @@ async function log(run: Run, ...args: string[]): Promise<Commit[]> {
 export async function trace(run: Run, commit: string, runId: string, work: Work | null): Promise<Landed> {
   const [tip] = await log(run, '-1', commit);
   const [parent, second] = tip?.parents ?? [];
-  if (!tip || !parent) throw new Error(`The merged commit ${commit} has no parent, so it is no change to the base.`);
+  if (!tip || !parent)
+    throw new Error(`The merged commit ${commit} has no parent, so Jidoka cannot tell what it changed.`);
   const ours = tip.authored.includes(landingTrailer(runId));
   const how = work && !ours ? await spread(run, tip, work) : null;
   if (!how && !second) return { method: 'squash', base: parent, commit, commits: [commit] };

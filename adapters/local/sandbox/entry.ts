@@ -69,6 +69,6 @@ function forwarding(ports: number[], direct: boolean, socat: string): string[] {
     ...directPorts.map((port) => forward(DIRECT.address, port)),
     // A quick program would find nobody listening yet.
     `until open=$(</proc/net/tcp); [[ ${listening} ]]; do`,
-    `((SECONDS < 30)) || { echo "The sandbox's way to its proxy did not open." >&2; exit 125; }; sleep 0.002; done`,
+    `((SECONDS < 30)) || { echo "The sandbox could not connect to its proxy. Run jidoka doctor." >&2; exit 125; }; sleep 0.002; done`,
   ];
 }

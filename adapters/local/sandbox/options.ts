@@ -7,7 +7,10 @@ const THIS_HOST = /^((.+\.)?localhost|(127|0)(\.\d+){3})$/i;
 const Host = z
   .string()
   .regex(HOST, 'expected a host such as "example.com", "*.example.com" or "example.com:8443", with no scheme or path')
-  .refine((host) => !THIS_HOST.test(host), "that is all of this machine. Name a service's port in `allow.ports`");
+  .refine(
+    (host) => !THIS_HOST.test(host),
+    "that would open all of this machine. Name a service's port in `allow.ports`",
+  );
 
 export const Paths = z.array(
   z.string().regex(/^[^*?[\]\0]+$/, 'expected the path of a file or a folder, with no wildcard'),

@@ -47,7 +47,7 @@ export async function startRelay(rules: RelayRules, env: Surroundings['env']): P
   async function relay(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const { method, url = '', headers } = incoming;
     if (headers['x-api-key'] !== pass && headers.authorization !== `Bearer ${pass}`) {
-      return refuse(response, 401, "That is not this turn's pass.");
+      return refuse(response, 401, 'That key is not the one that Jidoka gave this turn.');
     }
     if (method !== 'POST' || !rules.paths.includes(url.split('?')[0] ?? '')) {
       return refuse(response, 404, 'Jidoka relays only requests for a reply.');

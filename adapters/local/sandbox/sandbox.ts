@@ -167,7 +167,9 @@ async function tryOut(sandbox: Sandbox): Promise<void> {
     await promisify(execFile)(...launch(cell, ['true']), { cwd, env: cell.env, timeout: TEST_TIMEOUT })
       .catch((error) => {
         const said = String(error.stderr ?? messageOf(error)).trim() || 'it gave no reason';
-        throw new Error(`It could not start a program (${said}). This user has to be allowed user namespaces.`);
+        throw new Error(
+          `It could not start a program (${said}). Allow this user to create user namespaces, then run \`jidoka doctor\`.`,
+        );
       })
       .finally(cell.close);
   } finally {

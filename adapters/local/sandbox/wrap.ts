@@ -110,7 +110,8 @@ export function wrapForMac(
     allowAllUnixSockets: policy.unixSockets === 'all',
     allowUnixSockets: policy.view.allowWrite,
   });
-  if (!wrapped.includes(ALL_OF_LOOPBACK)) throw new Error("The sandbox runtime's rules are not the expected ones.");
+  if (!wrapped.includes(ALL_OF_LOOPBACK))
+    throw new Error('The installed sandbox runtime is not the version that Jidoka needs. Reinstall Jidoka.');
   const open = [...policy.ports, proxy.http, proxy.socks];
   const listening = [...taken.matchAll(/^(?:tcp|udp)\S*\s+\d+\s+\d+\s+\S+\.(\d+)\s+\*\.\*/gm)].map(([, port]) =>
     Number(port),

@@ -1,10 +1,9 @@
 import { messageOf } from '../../../domain/faults.ts';
-import { type Artifacts, checkPrefix, checkRef, isRef } from '../../../domain/ports/artifacts.ts';
+import { type Artifacts, checkPrefix, checkRef, isRef, type Log } from '../../../domain/ports/artifacts.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import { failure, ok } from '../../diagnosis.ts';
 import type { S3Options } from '../options.ts';
 import { Bucket } from './bucket.ts';
-import { BucketLog, readParts } from './log.ts';
 
 const PROBE = 'doctor/probe.txt';
 
@@ -32,4 +31,110 @@ export function createS3Artifacts(options: S3Options, surroundings: Surroundings
     },
   };
   return artifacts;
+}
+
+// An object cannot be appended to. So a log is a row of parts of one size, and its last part is written again as it
+// grows. A reader finds the part of any offset without a listing, and a short log is one plain object.
+
+export const PART = 1024 * 1024;
+const FLUSH_EVERY = 1000;
+/** Beyond this, output is left out rather than fill the host's memory while the bucket is slow or away. */
+const BACKLOG = 128 * PART;
+const GAP = '\n[Some output is missing here: the bucket did not take it in time.]\n';
+
+/** No ref holds a space, so a part is never taken for an artifact. */
+const partKey = (ref: string, part: number): string => (part === 0 ? ref : `${ref} part ${part}`);
+
+class BucketLog implements Log {
+  private unsent: Buffer[] = [];
+  private backlog = 0;
+  private overflowing = false;
+  /** The last part's number and what it is to hold, once it has been looked up. */
+  private last?: { part: number; bytes: Buffer; stored: boolean };
+  private timer?: NodeJS.Timeout;
+  private flushing: Promise<void> = Promise.resolve();
+  private closing?: Promise<void>;
+
+  constructor(
+    private readonly bucket: Bucket,
+    private readonly ref: string,
+  ) {}
+
+  write(text: string): void {
+    if (this.closing || !text) return;
+    const full = this.backlog > BACKLOG;
+    if (full && this.overflowing) return;
+    this.overflowing = full;
+    const bytes = Buffer.from(full ? GAP : text);
+    this.unsent.push(bytes);
+    this.backlog += bytes.length;
+    this.flushSoon();
+  }
+
+  close(): Promise<void> {
+    clearTimeout(this.timer);
+    this.closing ??= this.flushing.then(() => this.flush());
+    return this.closing;
+  }
+
+  /** What could not be stored is kept and tried again. Only `close` reports a fault. */
+  private flushSoon(): void {
+    this.timer ??= setTimeout(() => {
+      this.flushing = this.flush()
+        .catch(() => {})
+        .then(() => {
+          this.timer = undefined;
+          if (!this.closing && this.isBehind()) this.flushSoon();
+        });
+    }, FLUSH_EVERY);
+  }
+
+  private isBehind(): boolean {
+    return this.unsent.length > 0 || this.last?.stored === false;
+  }
+
+  private async flush(): Promise<void> {
+    if (!this.isBehind()) return;
+    this.last ??= await this.findEnd();
+    const { last } = this;
+    last.bytes = Buffer.concat([last.bytes, ...this.unsent.splice(0)]);
+    last.stored = false;
+    while (last.bytes.length >= PART) {
+      await this.bucket.put(partKey(this.ref, last.part), last.bytes.subarray(0, PART));
+      last.bytes = last.bytes.subarray(PART);
+      last.part++;
+      this.backlog = Math.max(0, this.backlog - PART);
+    }
+    if (last.bytes.length > 0) await this.bucket.put(partKey(this.ref, last.part), last.bytes);
+    last.stored = true;
+  }
+
+  private async findEnd(): Promise<NonNullable<BucketLog['last']>> {
+    for (let part = 0; ; part++) {
+      const key = partKey(this.ref, part);
+      const probe = await this.bucket.get(key, 0, 1);
+      if (probe?.size === PART) continue;
+      const whole = probe && (await this.bucket.get(key, 0, Number.POSITIVE_INFINITY));
+      return { part, bytes: whole?.bytes ?? Buffer.alloc(0), stored: true };
+    }
+  }
+}
+
+/** Reads across parts. What was `put` is one object of any size. */
+async function readParts(bucket: Bucket, ref: string, offset: number, length: number): Promise<Buffer | null> {
+  let part = Math.floor(offset / PART);
+  let slice = part > 0 ? await bucket.get(partKey(ref, part), offset % PART, length) : null;
+  if (!slice) {
+    part = 0;
+    slice = await bucket.get(ref, offset, length);
+    if (!slice) return null;
+  }
+  const read = [slice.bytes];
+  let wanted = length - slice.bytes.length;
+  while (wanted > 0 && slice?.size === PART) {
+    slice = await bucket.get(partKey(ref, ++part), 0, wanted);
+    if (slice) read.push(slice.bytes);
+    wanted -= slice?.bytes.length ?? 0;
+  }
+  return Buffer.concat(read);
 }

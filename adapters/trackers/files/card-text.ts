@@ -31,7 +31,10 @@ export function parseCard(bytes: Buffer): CardText {
 
   const { words, whole } = withoutBlock(new TextDecoder().decode(bytes).replace(/\r\n?/g, '\n'));
   if (!whole) {
-    return unreadable("one `<!-- jidoka:` marker has lost its partner. Delete what is left of Jidoka's block.", ending);
+    return unreadable(
+      "a `<!-- jidoka:` marker has no matching begin or end. Delete what is left of Jidoka's block.",
+      ending,
+    );
   }
   const split = splitFrontMatter(words);
   if ('problem' in split) return unreadable(`${split.problem}.`, ending);

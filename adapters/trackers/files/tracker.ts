@@ -9,7 +9,7 @@ import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import type { Blocker, Tracker, TrackerCard } from '../../../domain/ports/tracker.ts';
 import { plural } from '../../../domain/text/markdown.ts';
 import { failure, ok, warning } from '../../diagnosis.ts';
-import { createUnlessTaken } from '../../local/disk/drafts.ts';
+import { createUnlessTaken } from '../../local/disk/files.ts';
 import type { FilesOptions } from '../options.ts';
 import { CardFolder, LARGEST_FILE } from './card-folder.ts';
 import { type CardText, fingerprint, keysFor, newCardText } from './card-text.ts';
@@ -86,7 +86,7 @@ export function createFilesTracker(options: FilesOptions, surroundings: Surround
         // A card that cannot be read shows no id. Under this key it is far likelier ours than another's.
         if (found && (isIt(found.text) || found.text.problem)) return cardOf(key, found.path, found.text);
       }
-      throw new PermanentError(`Other files in ${folder.dir} have every name for this card. Give it another title.`);
+      throw new PermanentError(`Every file name for this card is taken in ${folder.dir}. Give it another title.`);
     },
 
     async ensureReport(report) {

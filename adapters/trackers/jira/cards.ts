@@ -1,8 +1,9 @@
 import { LIMITS, overLimit } from '../../../domain/limits.ts';
 import { type Blocker, DEFAULT_PRIORITY, type TrackerCard } from '../../../domain/ports/tracker.ts';
 import { specialLabels } from '../../../domain/work-item/labels.ts';
+import type { ByVersion } from '../by-version.ts';
 import { markdownOf } from './from-adf.ts';
-import { Histories } from './history.ts';
+import { type History, historiesIn } from './history.ts';
 import {
   endingIn,
   fetchAll,
@@ -17,8 +18,7 @@ import {
   search,
   WholeIssue,
 } from './issues.ts';
-import { intakeClause, offeredQuery } from './jql.ts';
-import type { Person, Site } from './site.ts';
+import { intakeClause, offeredQuery, type Person, type Site } from './site.ts';
 import { isGivingUp } from './statuses.ts';
 
 const PRIORITIES = { highest: 1, blocker: 1, critical: 1, high: 2, major: 2, low: 4, minor: 4, lowest: 4, trivial: 4 };
@@ -28,10 +28,10 @@ const Bare = issueWith({ labels: Labels });
 
 /** Issues as cards. */
 export class Cards {
-  readonly #histories: Histories;
+  readonly #histories: ByVersion<Issue, History>;
 
   constructor(private readonly site: Site) {
-    this.#histories = new Histories(site);
+    this.#histories = historiesIn(site);
   }
 
   async list(): Promise<TrackerCard[]> {
@@ -39,7 +39,7 @@ export class Cards {
     await site.access();
     const issues = await search(site, offeredQuery(site.options), WholeIssue);
     if (issues.length === 0) await site.confirmAccess();
-    await this.#histories.preload(issues);
+    await this.#histories.preload(issues, 100);
     const blockers = await this.#blockerStates(issues);
     const cards: TrackerCard[] = [];
     for (const issue of issues) {

@@ -52,14 +52,15 @@ export const Time = z.union([
   z.number().transform((count) => (count < 1e11 ? count * 1000 : count)),
 ]);
 
-/** All of a list that is paged by an offset. */
-export function byOffset<T>(read: (startAt: number) => Promise<{ items: T[]; total: number }>): Promise<T[]> {
+/** All of a list that is paged by an offset. `key` is the field of a page that holds its items. */
+export function byOffset<T>(
+  key: string,
+  item: z.ZodType<T>,
+  read: (startAt: number) => Promise<unknown>,
+): Promise<T[]> {
   return allPages<T, number>(async (startAt = 0) => {
-    const { items, total } = await read(startAt);
-    return [items, items.length > 0 && startAt + items.length < total && startAt + items.length];
+    const page = await parsed(z.looseObject({ total: z.number() }), read(startAt));
+    const items = await parsedAs(z.array(item), page[key], JIRA);
+    return [items, items.length > 0 && startAt + items.length < page.total && startAt + items.length];
   });
-}
-
-export function batches<T>(items: T[], size: number): T[][] {
-  return Array.from({ length: Math.ceil(items.length / size) }, (_, nth) => items.slice(nth * size, (nth + 1) * size));
 }

@@ -1,13 +1,14 @@
 import * as z from 'zod';
 import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
 import { plural } from '../../../domain/text/markdown.ts';
+import { STAGES, type Stage } from '../../../domain/work-item/stage.ts';
 import { examine, failure, ok, warning } from '../../diagnosis.ts';
 import { unless } from '../../http/answer.ts';
 import type { Cards } from './cards.ts';
 import { byOffset, parsed } from './client.ts';
-import { diagnoseWorkflow } from './diagnose-workflow.ts';
+import { firstKey, Status } from './issues.ts';
 import { Person, type Site } from './site.ts';
-import { Field } from './statuses.ts';
+import { Field, movesOf, statusFor, statusNamed } from './statuses.ts';
 
 const PERMISSIONS = {
   EDIT_ISSUES: ['error', "write a card's ending"],
@@ -82,16 +83,13 @@ async function approvers(site: Site, subject: string): Promise<Diagnosis[]> {
 
 async function filing({ client, options }: Site, subject: string): Promise<Diagnosis[]> {
   const { project: projectIdOrKey, issueType } = options;
-  const Types = z.object({ total: z.number(), issueTypes: z.array(z.object({ id: z.string(), name: z.string() })) });
-  const Fields = z.object({ total: z.number(), fields: z.array(Field.extend({ fieldId: z.string() })) });
   const cannotFile = (text: string, fix: string): Diagnosis[] => [
     warning(subject, `${text} \`jidoka add\` and follow-ups will fail.`, fix),
   ];
 
-  const listed = byOffset(async (startAt) => {
-    const page = await parsed(Types, client.issues.getCreateIssueMetaIssueTypes({ projectIdOrKey, startAt }));
-    return { items: page.issueTypes, total: page.total };
-  });
+  const listed = byOffset('issueTypes', z.object({ id: z.string(), name: z.string() }), (startAt) =>
+    client.issues.getCreateIssueMetaIssueTypes({ projectIdOrKey, startAt }),
+  );
   const types = await unless('refused', listed);
   if (!types?.length)
     return cannotFile('The account may file no type of issue.', 'Give it the permission Create Issues.');
@@ -101,11 +99,9 @@ async function filing({ client, options }: Site, subject: string): Promise<Diagn
     return cannotFile(`The project has no issue type ${issueType}.`, `Set tracker.issueType to one of: ${names}.`);
   }
 
-  const fields = await byOffset(async (startAt) => {
-    const request = { projectIdOrKey, issueTypeId, startAt };
-    const page = await parsed(Fields, client.issues.getCreateIssueMetaIssueTypeId(request));
-    return { items: page.fields, total: page.total };
-  });
+  const fields = await byOffset('fields', Field.extend({ fieldId: z.string() }), (startAt) =>
+    client.issues.getCreateIssueMetaIssueTypeId({ projectIdOrKey, issueTypeId, startAt }),
+  );
   const lacks = fields.filter((field) => field.required && !field.hasDefaultValue && !FILLED.includes(field.fieldId));
   if (lacks.length > 0) {
     const names = lacks.map(({ name }) => name).join(', ');
@@ -128,4 +124,66 @@ async function links({ client, options }: Site, subject: string): Promise<Diagno
     ? `Set tracker.blocksLink to one of: ${types.map(({ name }) => name).join(', ')}.`
     : 'Switch on issue linking.';
   return [warning(subject, `There is no link type ${options.blocksLink}, so no card has blockers.`, fix)];
+}
+
+const WORKFLOW = 'Jira workflow';
+const Workflows = z.array(z.object({ id: z.string(), name: z.string(), statuses: z.array(Status) }));
+
+interface Step {
+  stage: Stage;
+  from: Status;
+  to: Status;
+}
+
+/** Only an administrator may read a workflow, so each step is tried on an issue that is at its start. */
+async function diagnoseWorkflow(site: Site): Promise<Diagnosis[]> {
+  const { project, issueType, statuses: chosen } = site.options;
+  const workflows = await parsed(Workflows, site.client.projects.getAllStatuses(project));
+  const workflow = workflows.find(({ name }) => name.toLowerCase() === issueType.toLowerCase()) ?? workflows[0];
+  if (!workflow) return [];
+
+  const all = workflows.flatMap(({ statuses }) => statuses);
+  const found = STAGES.filter((stage) => chosen[stage] && !statusNamed(chosen[stage], stage, all)).map(
+    (stage): Diagnosis => {
+      const usable = new Set(all.map(({ name }) => name).filter((name) => statusNamed(name, stage, all)));
+      const text = `The project has no status named ${chosen[stage]} that suits ${stage}, so the default is used.`;
+      return failure(WORKFLOW, text, `Set tracker.statuses.${stage} to one of: ${[...usable].join(', ')}.`);
+    },
+  );
+
+  const { path, steps } = walk(workflow.statuses, site);
+  const untried: string[] = [];
+  for (const step of steps) {
+    const jql = `project = "${project}" AND issuetype = ${workflow.id} AND status = ${step.from.id}`;
+    const sample = await firstKey(site, jql);
+    if (sample) found.push(...(await tryStep(site, sample, step)));
+    else untried.push(`${step.from.name} to ${step.to.name}`);
+  }
+  const caveat =
+    untried.length > 0 ? ` Not checked, because no issue has the first status: ${untried.join(', ')}.` : '';
+  return [...found, ok(WORKFLOW, `${path.join(', ')}.${caveat}`)];
+}
+
+/** Each stage's status, and the transitions between them. A card is most often dropped while it is in progress. */
+function walk(statuses: Status[], { options }: Site): { path: string[]; steps: Step[] } {
+  const at = new Map<Stage, Status | undefined>();
+  const steps: Step[] = [];
+  for (const stage of STAGES) {
+    const from = stage === 'dropped' ? at.get('in_progress') : [...at.values()].at(-1);
+    const to = statusFor(stage, from ? [from, ...statuses] : statuses, options.statuses) ?? from;
+    if (from && to && from.id !== to.id) steps.push({ stage, from, to });
+    at.set(stage, to);
+  }
+  return { path: [...at].map(([stage, status]) => `${stage}: ${status?.name ?? 'none'}`), steps };
+}
+
+async function tryStep(site: Site, sample: string, { stage, from, to }: Step): Promise<Diagnosis[]> {
+  const moves = (await movesOf(site, sample, stage)).filter((move) => move.to.id === to.id);
+  if (moves.some(({ lacks }) => lacks.length === 0)) return [];
+  const lacks = moves[0]?.lacks.join(', ');
+  const fault = lacks
+    ? `The transition from ${from.name} to ${to.name} requires ${lacks}.`
+    : `The factory's account has no transition from ${from.name} to ${to.name}.`;
+  const fix = `${lacks ? 'Make that optional' : 'Add one'}, or set tracker.statuses.${stage} to another status.`;
+  return [warning(WORKFLOW, `${fault} Cards still move, but their issues keep the old status.`, fix)];
 }

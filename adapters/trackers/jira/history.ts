@@ -1,7 +1,7 @@
-import { LRUCache } from 'lru-cache';
 import * as z from 'zod';
 import { allPages } from '../../http/answer.ts';
-import { batches, parsed, Time } from './client.ts';
+import { ByVersion } from '../by-version.ts';
+import { parsed, Time } from './client.ts';
 import { findLabel, type Issue } from './issues.ts';
 import { type Person, type Site, Someone } from './site.ts';
 
@@ -31,42 +31,20 @@ export interface History {
   editors: (Person | null)[];
 }
 
-const versionOf = ({ id, fields }: Issue) => `${id} ${fields.updated}`;
-
-/** Reads issues' changelogs, and remembers each until its issue changes. */
-export class Histories {
-  readonly #known = new LRUCache<string, History>({ max: 20_000 });
-
-  constructor(private readonly site: Site) {}
-
-  /** Reads the changed ones together, so that `of` needs no request. */
-  async preload(issues: Issue[]): Promise<void> {
-    const changed = issues.filter((issue) => !this.#known.has(versionOf(issue)));
-    for (const batch of batches(changed, 100)) await this.#read(batch);
-  }
-
-  async of(issue: Issue): Promise<History> {
-    return this.#known.get(versionOf(issue)) ?? ((await this.#read([issue]))[0] as History);
-  }
-
-  async #read(issues: Issue[]): Promise<History[]> {
-    const { client, options } = this.site;
-    const issueIdsOrKeys = issues.map(({ id }) => id);
+export const historiesIn = ({ client, options }: Site) =>
+  new ByVersion<Issue, History>(versionOf, async (issues) => {
     // A query can turn on any field.
     const fieldIds = options.jql ? undefined : ['labels', 'summary', 'description'];
+    const request = { issueIdsOrKeys: issues.map(({ id }) => id), fieldIds, maxResults: 1000 };
     const logs = await allPages(async (nextPageToken?: string) => {
-      const request = { issueIdsOrKeys, fieldIds, maxResults: 1000, nextPageToken };
-      const page = await parsed(Page, client.issues.getBulkChangelogs(request));
+      const page = await parsed(Page, client.issues.getBulkChangelogs({ ...request, nextPageToken }));
       return [page.issueChangeLogs, page.nextPageToken];
     });
-    return issues.map((issue) => {
-      const changes = logs.filter(({ issueId }) => issueId === issue.id).flatMap((log) => log.changeHistories);
-      const history = historyOf(issue, changes, options.label);
-      this.#known.set(versionOf(issue), history);
-      return history;
-    });
-  }
-}
+    const changesOf = ({ id }: Issue) => logs.flatMap((log) => (log.issueId === id ? log.changeHistories : []));
+    return issues.map((issue) => historyOf(issue, changesOf(issue), options.label));
+  });
+
+const versionOf = ({ id, fields }: Issue) => `${id} ${fields.updated}`;
 
 function historyOf({ fields: { creator, updated } }: Issue, unsorted: Change[], label: string): History {
   const changes = unsorted.toSorted((one, other) => one.created - other.created);

@@ -1,10 +1,10 @@
 import * as z from 'zod';
 import type { Ending } from '../../../domain/work-item/stage.ts';
 import { allPages, unless } from '../../http/answer.ts';
+import { batches } from '../by-version.ts';
 import { AdfNode } from './adf.ts';
-import { batches, parsed, Time } from './client.ts';
-import { ENDINGS, endingLabel } from './jql.ts';
-import { type Site, Someone } from './site.ts';
+import { parsed, Time } from './client.ts';
+import { ENDINGS, endingLabel, type Site, Someone } from './site.ts';
 
 export const Status = z.object({
   id: z.string(),
@@ -90,7 +90,8 @@ export async function fetchAll<T>({ client }: Site, idsOrKeys: string[], { shape
   for (const issueIdsOrKeys of batches(idsOrKeys, 100)) {
     const { issues, issueErrors } = await parsed(Answer, client.issues.bulkFetchIssues({ issueIdsOrKeys, ...asked }));
     // An issue that does not exist is left out without a word. These are passing faults.
-    if (issueErrors.length > 0) throw new Error(`Jira failed to read ${issueErrors.length} of the issues asked for.`);
+    if (issueErrors.length > 0)
+      throw new Error(`Jira failed to read ${issueErrors.length} of the requested issues. Try again later.`);
     found.push(...issues);
   }
   return found;

@@ -5,16 +5,13 @@ import type { Report } from '../../../domain/work-item/report.ts';
 import { hasEnded } from '../../../domain/work-item/stage.ts';
 import { unless } from '../../http/answer.ts';
 import { RateLimitError } from '../../http/back-off.ts';
-import { askMark, lastAskId } from '../commands.ts';
-import { hasMark, type Mark } from '../marks.ts';
-import { type AdfDocument, plainText } from './adf.ts';
+import { askMark, hasMark, lastAskId, type Mark } from '../comments.ts';
+import { type AdfDocument, documentOf, plainText } from './adf.ts';
 import type { Cards } from './cards.ts';
 import { findLabel, type Issue, issueByKey } from './issues.ts';
-import { ENDINGS, endingLabel } from './jql.ts';
-import type { Site } from './site.ts';
+import { ENDINGS, endingLabel, type Site } from './site.ts';
 import { moveTo } from './statuses.ts';
 import { bodyOf, commentOf, type JiraComment, threadOf } from './thread.ts';
-import { documentOf } from './to-adf.ts';
 
 const STATUS: Mark = { kind: 'status', id: 'report' };
 

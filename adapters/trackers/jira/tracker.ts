@@ -1,14 +1,21 @@
+import * as z from 'zod';
+import { PermanentError } from '../../../domain/faults.ts';
+import { hashOf } from '../../../domain/hash.ts';
+import { clip } from '../../../domain/limits.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
-import type { Tracker } from '../../../domain/ports/tracker.ts';
+import type { NewCard, Tracker } from '../../../domain/ports/tracker.ts';
+import { oneLine, paragraphs } from '../../../domain/text/markdown.ts';
 import { attempt } from '../../attempts.ts';
 import { isSigned, optionalSecret } from '../../http/credential.ts';
 import type { JiraOptions } from '../options.ts';
+import { adfOf, LONGEST_DOCUMENT, lengthOf } from './adf.ts';
 import { Cards } from './cards.ts';
+import { parsed } from './client.ts';
 import { diagnose } from './diagnose.ts';
-import { ensureIssue } from './filing.ts';
-import { Replies } from './replies.ts';
+import { fetchAll, firstKey, issueWith, Labels, search } from './issues.ts';
 import { ensureNote, ensureReport } from './report.ts';
-import { Site } from './site.ts';
+import { cardsQuery, Site } from './site.ts';
+import { Replies } from './thread.ts';
 
 export function createJiraTracker(options: JiraOptions, surroundings: Surroundings): Tracker {
   const site = new Site(options, surroundings);
@@ -44,4 +51,54 @@ export function createJiraTracker(options: JiraOptions, surroundings: Surroundin
 function issueIdIn(delivery: string): string | undefined {
   const { webhookEvent, issue } = JSON.parse(delivery);
   return webhookEvent === 'jira:issue_deleted' ? undefined : /^\d{1,15}$/.exec(issue.id)?.[0];
+}
+
+const SUMMARY_LENGTH = 255;
+const PROPERTY = 'jidoka';
+const Filed = issueWith({ labels: Labels }, [PROPERTY]);
+
+/** Files the card unless an issue has its id already, and gives the issue's key. */
+async function ensureIssue(site: Site, { id, title, body, labels = [] }: NewCard): Promise<string> {
+  const { project, issueType, label } = site.options;
+  const summary = oneLine(title);
+  const description = adfOf(paragraphs(summary.length > SUMMARY_LENGTH && title, body));
+  if (lengthOf(description) > LONGEST_DOCUMENT) {
+    throw new PermanentError(
+      `The card's text takes ${lengthOf(description)} characters in Jira's format, and the limit there is ` +
+        `${LONGEST_DOCUMENT}. Shorten it, or put it in the repository and name the file.`,
+    );
+  }
+  await site.access();
+  const filedAs = hashOf(id, 32);
+  const earlier = await filedBefore(site, filedAs);
+  if (earlier) return earlier;
+
+  const answer = site.client.issues.createIssue({
+    fields: {
+      project: { key: project },
+      issuetype: { name: issueType },
+      summary: clip(summary, SUMMARY_LENGTH),
+      labels: [label, ...labels],
+      ...(description.content.length > 0 && { description }),
+    },
+    properties: [{ key: PROPERTY, value: { filedAs } }],
+  });
+  const created = await parsed(z.object({ id: z.string(), key: z.string() }), answer);
+  site.changed.set(created.id, true);
+  return created.key;
+}
+
+/**
+ * Jira takes no id of ours, and an issue whose answer was lost may be missing from searches still. Keys are counted
+ * up, though, so those around the newest one that a search knows are read directly.
+ */
+async function filedBefore(site: Site, filedAs: string): Promise<string | undefined> {
+  const { project } = site.options;
+  const newest = Number((await firstKey(site, `project = "${project}" ORDER BY key DESC`))?.split('-').at(-1) ?? 0);
+  const keys = Array.from({ length: 100 }, (_, step) => `${project}-${Math.max(1, newest - 20) + step}`);
+  const issues = [
+    ...(await search(site, cardsQuery(site.options, 'creator = currentUser() AND created >= -30d'), Filed)),
+    ...(await fetchAll(site, keys, Filed)),
+  ];
+  return issues.find(({ properties }) => Object(properties[PROPERTY]).filedAs === filedAs)?.key;
 }

@@ -5,27 +5,25 @@ import type { Http } from '../../http/client.ts';
 
 type Variables = Record<string, unknown>;
 
-/** The fields to ask for, and the shape in which they come back. */
-export interface Selection<T> {
-  fields: string;
-  shape: z.ZodType<T>;
-}
-
 export interface Page<T> {
   nodes: T[];
   pageInfo: { hasNextPage: boolean; endCursor: string | null };
 }
 
-export function selection<T>(fields: string, shape: z.ZodType<T>): Selection<T> {
-  return { fields, shape };
-}
+export const pageOf = <T>(node: z.ZodType<T>): z.ZodType<Page<T>> =>
+  z.object({
+    nodes: z.array(node),
+    pageInfo: z.object({ hasNextPage: z.boolean(), endCursor: z.string().nullable() }),
+  });
 
-export function pageOf<T>({ fields, shape }: Selection<T>): Selection<Page<T>> {
-  const pageInfo = z.object({ hasNextPage: z.boolean(), endCursor: z.string().nullable() });
-  return selection(
-    `nodes { ${fields} } pageInfo { hasNextPage endCursor }`,
-    z.object({ nodes: z.array(shape), pageInfo }),
+/** The selection that asks for a shape. A field's description, where it has one, is its call: `labels(first: 1)`. */
+function selectionOf(shape: z.core.$ZodType): string {
+  if (shape instanceof z.ZodNullable || shape instanceof z.ZodArray) return selectionOf(shape.unwrap());
+  if (!(shape instanceof z.ZodObject)) return '';
+  const fields = Object.entries<z.ZodType>(shape.shape).map(
+    ([name, field]) => (field.description ?? name) + selectionOf(field),
   );
+  return ` { ${fields.join(' ')} }`;
 }
 
 export const Id = z.object({ id: z.string() });
@@ -52,7 +50,9 @@ interface Updates {
   comment: LinearDocument.CommentUpdateInput;
 }
 
-const Succeeded = z.object({ result: z.object({ success: z.literal(true) }) });
+const succeeded = (call: string) =>
+  z.object({ result: z.object({ success: z.literal(true) }).describe(`result: ${call}`) });
+
 const capitalised = (word: string) => word.charAt(0).toUpperCase() + word.slice(1);
 
 /** The SDK's client, paging and input types, with narrow queries: its own ask for every field, at a cost in quota. */
@@ -64,27 +64,26 @@ export class Api {
     this.#client = new LinearGraphQLClient(http.service.root, { fetch: http.fetch });
   }
 
-  request<T>(query: string, variables: Variables, shape: z.ZodType<T>): Promise<T> {
-    return parsed(shape, this.#client.request(query, variables), this.http.service);
+  /** `operation` is such as `query Issue($id: String!)`. */
+  request<T>(operation: string, variables: Variables, shape: z.ZodType<T>): Promise<T> {
+    return parsed(shape, this.#client.request(operation + selectionOf(shape), variables), this.http.service);
   }
 
   /** All that matches a filter. Linear charges for `size` nodes on each page, however few there are. */
-  async find<L extends keyof Filters, T>(list: L, filter: Filters[L], node: Selection<T>, size = 50): Promise<T[]> {
-    const page = pageOf(node);
-    const query = `query ${capitalised(list)}($filter: ${capitalised(list).replace(/ies$/, 'y').replace(/s$/, '')}Filter, $after: String) {
-      page: ${list}(filter: $filter, first: ${size}, after: $after) { ${page.fields} }
-    }`;
-    const shape = z.object({ page: page.shape });
+  find<L extends keyof Filters, T>(list: L, filter: Filters[L], node: z.ZodType<T>, size = 50): Promise<T[]> {
+    const name = capitalised(list);
+    const query = `query ${name}($filter: ${name.replace(/ies$/, 'y').replace(/s$/, '')}Filter, $after: String)`;
+    const shape = z.object({
+      page: pageOf(node).describe(`page: ${list}(filter: $filter, first: ${size}, after: $after)`),
+    });
     return this.#all(async (after) => (await this.request(query, { filter, after }, shape)).page);
   }
 
   /** All of a list that belongs to an issue or a team. `first` is its first page, where that came with its owner. */
-  async listOf<T>(owner: 'issue' | 'team', id: string, list: string, node: Selection<T>, first?: Page<T>) {
-    const page = pageOf(node);
-    const query = `query ${capitalised(owner)}${capitalised(list)}($id: String!, $after: String) {
-      owner: ${owner}(id: $id) { page: ${list}(first: 100, after: $after) { ${page.fields} } }
-    }`;
-    const shape = z.object({ owner: z.object({ page: page.shape }) });
+  listOf<T>(owner: 'issue' | 'team', id: string, list: string, node: z.ZodType<T>, first?: Page<T>): Promise<T[]> {
+    const query = `query ${capitalised(owner)}${capitalised(list)}($id: String!, $after: String)`;
+    const page = pageOf(node).describe(`page: ${list}(first: 100, after: $after)`);
+    const shape = z.object({ owner: z.object({ page }).describe(`owner: ${owner}(id: $id)`) });
     return this.#all(async (after) =>
       first && !after ? structuredClone(first) : (await this.request(query, { id, after }, shape)).owner.page,
     );
@@ -93,16 +92,14 @@ export class Api {
   /** Linear refuses a second object with the same `id`, so a write whose answer was lost is safe to repeat. */
   async ensure<K extends keyof Creations>(kind: K, input: Creations[K]): Promise<void> {
     const name = `${capitalised(kind)}Create`;
-    const query = `mutation ${name}($input: ${name}Input!) { result: ${kind}Create(input: $input) { success } }`;
-    await unless([409], this.request(query, { input }, Succeeded));
+    const query = `mutation ${name}($input: ${name}Input!)`;
+    await unless([409], this.request(query, { input }, succeeded(`${kind}Create(input: $input)`)));
   }
 
   async update<K extends keyof Updates>(kind: K, id: string, input: Updates[K]): Promise<void> {
     const name = `${capitalised(kind)}Update`;
-    const query = `mutation ${name}($id: String!, $input: ${name}Input!) {
-      result: ${kind}Update(id: $id, input: $input) { success }
-    }`;
-    await this.request(query, { id, input }, Succeeded);
+    const query = `mutation ${name}($id: String!, $input: ${name}Input!)`;
+    await this.request(query, { id, input }, succeeded(`${kind}Update(id: $id, input: $input)`));
   }
 
   /** The SDK's type asks for one of its models, though its paging reads only `nodes` and `pageInfo`. */

@@ -3,7 +3,8 @@ import { clip, LIMITS, overLimit } from '../../../domain/limits.ts';
 import { type Blocker, DEFAULT_PRIORITY, type NewCard, type TrackerCard } from '../../../domain/ports/tracker.ts';
 import { oneLine, paragraphs } from '../../../domain/text/markdown.ts';
 import { specialLabels } from '../../../domain/work-item/labels.ts';
-import { Id, selection } from './api.ts';
+import type { ByVersion } from '../by-version.ts';
+import { Id } from './api.ts';
 import {
   type Issue,
   isClosed,
@@ -15,24 +16,25 @@ import {
   offeredIssues,
   Relation,
 } from './issues.ts';
-import { type Provenance, Provenances } from './provenance.ts';
-import { CLOSING } from './states.ts';
+import { type Provenance, provenancesIn } from './provenance.ts';
 import { endingOf, idFor, threadOf } from './thread.ts';
-import type { Linear, Person } from './workspace.ts';
+import { CLOSING, type Linear, type Person } from './workspace.ts';
 
 const TITLE_LENGTH = 255;
+/** With the histories' first pages, this many issues stay well under Linear's limit for one query. */
+const BATCH = 20;
 
 /** Issues as cards. */
 export class Cards {
-  readonly #provenances: Provenances;
+  readonly #provenances: ByVersion<Issue, Provenance>;
 
   constructor(private readonly linear: Linear) {
-    this.#provenances = new Provenances(linear);
+    this.#provenances = provenancesIn(linear);
   }
 
   async list(): Promise<TrackerCard[]> {
     const issues = await offeredIssues(this.linear, await this.linear.refresh());
-    await this.#provenances.preload(issues);
+    await this.#provenances.preload(issues, BATCH);
     const cards: TrackerCard[] = [];
     for (const issue of issues) {
       cards.push(await this.#cardOf(issue, issue.identifier, await this.#provenances.of(issue)));
@@ -42,7 +44,7 @@ export class Cards {
 
   async read(key: string): Promise<TrackerCard | null> {
     const issue = await issueByKey(this.linear, key);
-    return issue && this.#cardOf(issue, key, await this.#provenances.reload(issue));
+    return issue && this.#cardOf(issue, key, await this.#provenances.of(issue, true));
   }
 
   async ensure({ id, title, body, labels = [] }: NewCard): Promise<TrackerCard> {
@@ -58,7 +60,10 @@ export class Cards {
       labelIds: await Promise.all([this.linear.options.label, ...labels].map((name) => this.#ensureLabel(name))),
     });
     const issue = await issueById(this.linear, issueId);
-    if (!issue) throw new PermanentError('This card was filed before, and its issue has been deleted. Add it again.');
+    if (!issue)
+      throw new PermanentError(
+        'This card was filed before, but its issue has been deleted. File it again with `jidoka add`.',
+      );
     return this.#cardOf(issue, issue.identifier, await this.#provenances.of(issue));
   }
 
@@ -69,7 +74,7 @@ export class Cards {
       name: { eqIgnoreCase: name },
       or: [{ team: { null: true } }, { team: { id: { eq: team.id } } }],
     };
-    return (await this.linear.api.find('issueLabels', filter, selection('id', Id)))[0]?.id;
+    return (await this.linear.api.find('issueLabels', filter, Id))[0]?.id;
   }
 
   async #ensureLabel(name: string): Promise<string> {

@@ -4,9 +4,8 @@ import { STAGES } from '../../../domain/work-item/stage.ts';
 import { failure, ok, warning } from '../../diagnosis.ts';
 import { Refusal } from '../../http/answer.ts';
 import type { Cards } from './cards.ts';
-import { stateFor, unusableChoices } from './states.ts';
 import { idFor } from './thread.ts';
-import { type Linear, Person, type Workspace } from './workspace.ts';
+import { type Linear, Person, stateFor, unusableChoices, type Workspace } from './workspace.ts';
 
 export async function diagnose(linear: Linear, cards: Cards, hasWebhookSecret: boolean): Promise<Diagnosis[]> {
   const found: Diagnosis[] = [];

@@ -1,51 +1,38 @@
 import * as z from 'zod';
 import { SPECIAL_LABELS } from '../../../domain/work-item/labels.ts';
 import { unless } from '../../http/answer.ts';
-import { Id, pageOf, selection } from './api.ts';
-import { CLOSING } from './states.ts';
-import { type Linear, Person, type Workspace } from './workspace.ts';
+import { Id, pageOf } from './api.ts';
+import { CLOSING, type Linear, Person, type Workspace } from './workspace.ts';
 
-export const Relation = selection(
-  'type issue { identifier trashed state { type } }',
-  z.object({
-    type: z.string(),
-    issue: z.object({ identifier: z.string(), trashed: z.boolean().nullable(), state: z.object({ type: z.string() }) }),
-  }),
-);
-
-const IssueShape = Id.extend({
-  identifier: z.string(),
-  title: z.string(),
-  description: z.string().nullable(),
-  url: z.string(),
-  priority: z.number(),
-  updatedAt: z.string(),
-  archivedAt: z.string().nullable(),
-  trashed: z.boolean().nullable(),
-  team: Id,
-  state: Id.extend({ type: z.string() }),
-  delegate: Id.nullable(),
-  creator: Person.shape.nullable(),
-  externalUserCreator: Id.nullable(),
-  /** Only the factory's label. */
-  labels: z.object({ nodes: z.array(Id) }),
-  special: z.object({ nodes: z.array(z.object({ name: z.string() })) }),
-  inverseRelations: pageOf(Relation).shape,
+export const Relation = z.object({
+  type: z.string(),
+  issue: z.object({ identifier: z.string(), trashed: z.boolean().nullable(), state: z.object({ type: z.string() }) }),
 });
-export type Issue = z.infer<typeof IssueShape>;
 
 const named = (label: string): string => `{ name: { eqIgnoreCase: ${JSON.stringify(label)} } }`;
+const SPECIAL = `special: labels(first: ${SPECIAL_LABELS.length}, filter: { or: [${SPECIAL_LABELS.map(named)}] })`;
 
-function issueSelection(label: string) {
-  return selection(
-    `id identifier title description url priority updatedAt archivedAt trashed
-    team { id } state { id type } delegate { id } creator { ${Person.fields} } externalUserCreator { id }
-    labels(first: 1, filter: ${named(label)}) { nodes { id } }
-    special: labels(first: ${SPECIAL_LABELS.length}, filter: { or: [${SPECIAL_LABELS.map(named).join(', ')}] }) { nodes { name } }
-    inverseRelations(first: 10) { ${pageOf(Relation).fields} }`,
-    IssueShape,
-  );
-}
+const issueShape = (label: string) =>
+  Id.extend({
+    identifier: z.string(),
+    title: z.string(),
+    description: z.string().nullable(),
+    url: z.string(),
+    priority: z.number(),
+    updatedAt: z.string(),
+    archivedAt: z.string().nullable(),
+    trashed: z.boolean().nullable(),
+    team: Id,
+    state: Id.extend({ type: z.string() }),
+    delegate: Id.nullable(),
+    creator: Person.nullable(),
+    externalUserCreator: Id.nullable(),
+    /** Only the factory's label. */
+    labels: z.object({ nodes: z.array(Id) }).describe(`labels(first: 1, filter: ${named(label)})`),
+    special: z.object({ nodes: z.array(z.object({ name: z.string() })) }).describe(SPECIAL),
+    inverseRelations: pageOf(Relation).describe('inverseRelations(first: 10)'),
+  });
+export type Issue = z.infer<ReturnType<typeof issueShape>>;
 
 /** Matches the team's issues that someone has labelled or delegated, whoever it was. */
 export function offeredFilter({ options }: Linear, { me, team, isAgent }: Workspace) {
@@ -73,7 +60,7 @@ export function isOnOffer(issue: Issue, key: string, workspace: Workspace): bool
 
 export function offeredIssues(linear: Linear, workspace: Workspace): Promise<Issue[]> {
   const filter = { ...offeredFilter(linear, workspace), state: { type: { nin: Object.keys(CLOSING) } } };
-  return linear.api.find('issues', filter, issueSelection(linear.options.label));
+  return linear.api.find('issues', filter, issueShape(linear.options.label));
 }
 
 export async function issueByKey(linear: Linear, key: string): Promise<Issue | null> {
@@ -82,15 +69,8 @@ export async function issueByKey(linear: Linear, key: string): Promise<Issue | n
 
 /** Null when it has been deleted. */
 export async function issueById(linear: Linear, id: string): Promise<Issue | null> {
-  const { fields, shape } = issueSelection(linear.options.label);
-  const answer = await unless(
-    [404],
-    linear.api.request(
-      `query Issue($id: String!) { issue(id: $id) { ${fields} } }`,
-      { id },
-      z.object({ issue: shape }),
-    ),
-  );
+  const shape = z.object({ issue: issueShape(linear.options.label).describe('issue(id: $id)') });
+  const answer = await unless([404], linear.api.request('query Issue($id: String!)', { id }, shape));
   // Linear says the same of an issue that we may no longer see. This throws then, rather than drop the card.
   if (!answer) await linear.refresh();
   return answer && !answer.issue.trashed ? answer.issue : null;

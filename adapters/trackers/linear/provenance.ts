@@ -1,37 +1,26 @@
-import { LRUCache } from 'lru-cache';
 import * as z from 'zod';
-import { Id, pageOf, selection, Time } from './api.ts';
+import { ByVersion } from '../by-version.ts';
+import { Id, pageOf, Time } from './api.ts';
 import type { Issue } from './issues.ts';
-import { CLOSING } from './states.ts';
-import { type Linear, Person } from './workspace.ts';
-
-/** With the histories' first pages, this many issues stay well under Linear's limit for one query. */
-const BATCH = 20;
+import { CLOSING, type Linear, Person } from './workspace.ts';
 
 const StateType = z.object({ type: z.string() }).nullable();
 
-const Change = selection(
-  `updatedAt actor { ${Person.fields} } addedLabels { name } toDelegate { id } fromState { type } toState { type }
-  toTitle updatedDescription descriptionUpdatedBy { ${Person.fields} }`,
-  z.object({
-    // Linear folds an actor's next changes into the same entry, so its creation time may be too early.
-    updatedAt: Time,
-    actor: Person.shape.nullable(),
-    addedLabels: z.array(z.object({ name: z.string() })).nullable(),
-    toDelegate: Id.nullable(),
-    fromState: StateType,
-    toState: StateType,
-    toTitle: z.string().nullable(),
-    updatedDescription: z.boolean().nullable(),
-    descriptionUpdatedBy: z.array(Person.shape).nullable(),
-  }),
-);
-type Change = z.infer<typeof Change.shape>;
+const Change = z.object({
+  // Linear folds an actor's next changes into the same entry, so its creation time may be too early.
+  updatedAt: Time,
+  actor: Person.nullable(),
+  addedLabels: z.array(z.object({ name: z.string() })).nullable(),
+  toDelegate: Id.nullable(),
+  fromState: StateType,
+  toState: StateType,
+  toTitle: z.string().nullable(),
+  updatedDescription: z.boolean().nullable(),
+  descriptionUpdatedBy: z.array(Person).nullable(),
+});
+type Change = z.infer<typeof Change>;
 
-const History = selection(
-  `id history(first: 25) { ${pageOf(Change).fields} }`,
-  Id.extend({ history: pageOf(Change).shape }),
-);
+const History = Id.extend({ history: pageOf(Change).describe('history(first: 25)') });
 
 /** Who did what to an issue. Null stands for an integration, an automation or someone without an account. */
 export interface Provenance {
@@ -43,34 +32,17 @@ export interface Provenance {
   writers: (Person | null)[];
 }
 
-/** Reads issues' histories, and remembers each until its issue changes. */
-export class Provenances {
-  readonly #known = new LRUCache<string, Provenance>({ max: 20_000 });
-
-  constructor(private readonly linear: Linear) {}
-
-  /** Reads the changed ones in a few requests, so that `of` needs none. */
-  async preload(issues: Issue[]): Promise<void> {
-    const changed = issues.filter((issue) => !this.#known.has(versionOf(issue)));
-    for (let start = 0; start < changed.length; start += BATCH) {
-      const batch = changed.slice(start, start + BATCH);
-      const filter = { id: { in: batch.map(({ id }) => id) } };
-      const found = await this.linear.api.find('issues', filter, History, batch.length);
-      for (const issue of batch) await this.reload(issue, found.find(({ id }) => id === issue.id)?.history);
+export const provenancesIn = ({ api, options }: Linear) =>
+  new ByVersion<Issue, Provenance>(versionOf, async (issues) => {
+    const filter = { id: { in: issues.map(({ id }) => id) } };
+    const firstPages = issues.length > 1 ? await api.find('issues', filter, History, issues.length) : [];
+    const found: Provenance[] = [];
+    for (const issue of issues) {
+      const first = firstPages.find(({ id }) => id === issue.id)?.history;
+      found.push(provenanceOf(issue, await api.listOf('issue', issue.id, 'history', Change, first), options.label));
     }
-  }
-
-  async of(issue: Issue): Promise<Provenance> {
-    return this.#known.get(versionOf(issue)) ?? this.reload(issue);
-  }
-
-  async reload(issue: Issue, firstPage?: z.infer<typeof History.shape>['history']): Promise<Provenance> {
-    const changes = await this.linear.api.listOf('issue', issue.id, 'history', Change, firstPage);
-    const provenance = provenanceOf(issue, changes, this.linear.options.label);
-    this.#known.set(versionOf(issue), provenance);
-    return provenance;
-  }
-}
+    return found;
+  });
 
 const versionOf = ({ id, updatedAt }: Issue) => `${id} ${updatedAt}`;
 

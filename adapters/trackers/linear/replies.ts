@@ -3,7 +3,7 @@ import type { TrackerReply } from '../../../domain/ports/tracker.ts';
 import { parseComment } from '../../../domain/text/commands.ts';
 import { type Intent, intentOf } from '../../../domain/work-item/reply.ts';
 import { unless } from '../../http/answer.ts';
-import { Id, selection, Time } from './api.ts';
+import { Id, Time } from './api.ts';
 import { offeredFilter } from './issues.ts';
 import { type ShownAsk, type Thread, threadOf } from './thread.ts';
 import { type Linear, Person, type Workspace } from './workspace.ts';
@@ -15,31 +15,23 @@ const OVERLAP_MS = 120_000;
 const Cursor = z.object({ since: z.number(), heard: z.array(z.string()) });
 
 const IssueRef = Id.extend({ identifier: z.string(), team: Id });
-const ISSUE_REF = 'issue { id identifier team { id } }';
 
-const Comment = selection(
-  `id body createdAt user { ${Person.fields} } botActor { type } ${ISSUE_REF}`,
-  Id.extend({
-    body: z.string(),
-    createdAt: Time,
-    user: Person.shape.nullable(),
-    botActor: z.object({}).nullable(),
-    issue: IssueRef.nullable(),
-  }),
-);
+const Comment = Id.extend({
+  body: z.string(),
+  createdAt: Time,
+  user: Person.nullable(),
+  botActor: z.object({ type: z.string() }).nullable(),
+  issue: IssueRef.nullable(),
+});
 
-const Prompt = selection(
-  `id createdAt signal user { ${Person.fields} } sourceComment { id } agentSession { appUser { id } ${ISSUE_REF} }
-  content { ... on AgentActivityPromptContent { body } }`,
-  Id.extend({
-    createdAt: Time,
-    signal: z.string().nullable(),
-    user: Person.shape,
-    sourceComment: Id.nullable(),
-    agentSession: z.object({ appUser: Id, issue: IssueRef.nullable() }),
-    content: z.object({ body: z.string().default('') }),
-  }),
-);
+const Prompt = Id.extend({
+  createdAt: Time,
+  signal: z.string().nullable(),
+  user: Person,
+  sourceComment: Id.nullable(),
+  agentSession: z.object({ appUser: Id, issue: IssueRef.nullable() }),
+  content: z.object({ body: z.string().default('').describe('... on AgentActivityPromptContent { body }') }),
+});
 
 /** Something that a person said to the factory. */
 interface Remark {

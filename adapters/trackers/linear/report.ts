@@ -1,13 +1,15 @@
+import * as z from 'zod';
 import { commentCommands } from '../../../domain/text/commands.ts';
-import { paragraphs } from '../../../domain/text/markdown.ts';
+import { code, paragraphs } from '../../../domain/text/markdown.ts';
 import { askMarkdown, reportMarkdown } from '../../../domain/text/report.ts';
 import type { Report } from '../../../domain/work-item/report.ts';
 import { hasEnded } from '../../../domain/work-item/stage.ts';
+import { unless } from '../../http/answer.ts';
+import { Id } from './api.ts';
+import type { Cards } from './cards.ts';
 import { type Issue, isOnOffer, issueByKey } from './issues.ts';
-import { ensureActivity } from './sessions.ts';
-import { stateFor } from './states.ts';
 import { closedAskBody, idFor, openAsk, openAskBody, postable, type Thread, threadOf } from './thread.ts';
-import type { Linear } from './workspace.ts';
+import { type Linear, stateFor } from './workspace.ts';
 
 export async function ensureReport(linear: Linear, report: Report): Promise<void> {
   const issue = await issueByKey(linear, report.key);
@@ -81,4 +83,50 @@ async function ensureStatus({ api }: Linear, issue: Issue, { status }: Thread, r
   const body = postable(reportMarkdown({ ...report, ask: null }, commentCommands), report.key);
   if (!status) await api.ensure('comment', { id: idFor('status', issue.id), issueId: issue.id, body });
   else if (status.body !== body) await api.update('comment', status.id, { body });
+}
+
+/** Linear takes a session's state from its last activity: working, waiting for a person, complete or failed. */
+export interface Activity {
+  type: 'thought' | 'elicitation' | 'response' | 'error';
+  body: string;
+}
+
+const Session = Id.extend({
+  status: z.string(),
+  appUser: Id,
+  issue: Id.extend({ identifier: z.string(), team: Id }).nullable(),
+});
+// Sessions cannot be filtered. The newest come first, and one that is missed here wakes at its card's first report.
+const Newest = z.object({
+  agentSessions: z.object({ nodes: z.array(Session) }).describe('agentSessions(first: 50, orderBy: createdAt)'),
+});
+
+/** Adds an activity to a session, once for each `about`. */
+async function ensureActivity({ api }: Linear, sessionId: string, about: string, content: Activity) {
+  const input = { id: idFor('activity', sessionId, about), agentSessionId: sessionId, content };
+  await unless([404], api.ensure('agentActivity', input));
+}
+
+/** Answers the team's new sessions. Linear calls an agent unresponsive after ten seconds. */
+export async function acknowledgeSessions(linear: Linear, cards: Cards): Promise<void> {
+  const { me, team, isAgent } = await linear.workspace();
+  if (!isAgent) return;
+  const { agentSessions } = await linear.api.request('query AgentSessions', {}, Newest);
+  const waiting = agentSessions.nodes.flatMap(({ id, status, appUser, issue }) =>
+    status === 'pending' && appUser.id === me.id && issue?.team.id === team.id ? [{ id, issue }] : [],
+  );
+  const received: Activity = { type: 'thought', body: 'Jidoka is reading the issue.' };
+  await Promise.all(waiting.map(({ id }) => ensureActivity(linear, id, 'received', received)));
+
+  for (const { id, issue } of waiting) {
+    if ((await cards.read(issue.identifier))?.state === 'open') {
+      const ask = openAsk(await threadOf(linear, issue.id))?.comment;
+      if (ask) await ensureActivity(linear, id, ask.id, { type: 'elicitation', body: ask.body });
+    } else {
+      const body =
+        'Jidoka has not started. It takes an open issue once one of its approvers delegates it or adds the label ' +
+        `${code(linear.options.label)}.`;
+      await ensureActivity(linear, id, 'declined', { type: 'error', body });
+    }
+  }
 }

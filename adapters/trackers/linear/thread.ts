@@ -3,25 +3,22 @@ import { v4 } from 'uuid';
 import * as z from 'zod';
 import { oneLine } from '../../../domain/text/markdown.ts';
 import type { Ending } from '../../../domain/work-item/stage.ts';
-import { fitMarkdown } from '../marks.ts';
-import { Id, selection, Time } from './api.ts';
+import { fitMarkdown } from '../comments.ts';
+import { Id, Time } from './api.ts';
 import type { Linear } from './workspace.ts';
 
 /** Linear publishes no limit for a comment. This is below GitHub's, and more than anyone reads. */
 const COMMENT_LENGTH = 50_000;
 const ASK_HEADER = /^(Open|Closed) ask `([^`]+)`.*/;
 
-const Comment = selection(
-  'id body createdAt editedAt user { id } agentSession { id dismissedAt appUser { id } }',
-  Id.extend({
-    body: z.string(),
-    createdAt: Time,
-    editedAt: Time.nullable(),
-    user: Id.nullable(),
-    agentSession: Id.extend({ dismissedAt: z.string().nullable(), appUser: Id }).nullable(),
-  }),
-);
-type Comment = z.infer<typeof Comment.shape>;
+const Comment = Id.extend({
+  body: z.string(),
+  createdAt: Time,
+  editedAt: Time.nullable(),
+  user: Id.nullable(),
+  agentSession: Id.extend({ dismissedAt: z.string().nullable(), appUser: Id }).nullable(),
+});
+type Comment = z.infer<typeof Comment>;
 
 export interface ShownAsk {
   askId: string;
@@ -97,6 +94,6 @@ export function idFor(kind: Kind, ...about: (string | number | undefined)[]): st
   return v4({ random: Buffer.concat([tagOf(kind), sha256(about).subarray(0, 12)]) });
 }
 
-export function isIdOf(kind: Kind, id: string): boolean {
+function isIdOf(kind: Kind, id: string): boolean {
   return id.startsWith(tagOf(kind).toString('hex'));
 }

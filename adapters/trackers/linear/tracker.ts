@@ -10,8 +10,7 @@ import { Cards } from './cards.ts';
 import { connectLinear } from './connection.ts';
 import { diagnose } from './diagnose.ts';
 import { repliesSince } from './replies.ts';
-import { ensureNote, ensureReport } from './report.ts';
-import { acknowledgeSessions } from './sessions.ts';
+import { acknowledgeSessions, ensureNote, ensureReport } from './report.ts';
 import { Linear } from './workspace.ts';
 
 /** Linear waits five seconds for the answer to a webhook. */

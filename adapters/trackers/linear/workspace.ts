@@ -1,31 +1,29 @@
 import * as z from 'zod';
 import { PermanentError } from '../../../domain/faults.ts';
+import { type Ending, hasEnded, STAGES, type Stage } from '../../../domain/work-item/stage.ts';
 import type { LinearOptions } from '../options.ts';
-import { type Api, Id, pageOf, selection } from './api.ts';
-import { State } from './states.ts';
+import { type Api, Id, pageOf } from './api.ts';
 
 const FRESH_MS = 60_000;
 
-export const Person = selection(
-  'id displayName email active guest app',
-  Id.extend({ displayName: z.string(), email: z.string(), active: z.boolean(), guest: z.boolean(), app: z.boolean() }),
-);
-export type Person = z.infer<typeof Person.shape>;
+export const Person = Id.extend({
+  displayName: z.string(),
+  email: z.string(),
+  active: z.boolean(),
+  guest: z.boolean(),
+  app: z.boolean(),
+});
+export type Person = z.infer<typeof Person>;
 
-const Member = selection('id', Id);
-
-const QUERY = `query Workspace($team: String!) {
-  viewer { ${Person.fields} }
-  teams(filter: { key: { eq: $team } }, first: 1) {
-    nodes {
-      id name
-      states(first: 50) { ${pageOf(State).fields} }
-      members(first: 100) { ${pageOf(Member).fields} }
-    }
-  }
-}`;
-const Team = Id.extend({ name: z.string(), states: pageOf(State).shape, members: pageOf(Member).shape });
-const Answer = z.object({ viewer: Person.shape, teams: z.object({ nodes: z.array(Team) }) });
+export const State = z.object({ id: z.string(), name: z.string(), type: z.string(), position: z.number() });
+export type State = z.infer<typeof State>;
+const Team = Id.extend({
+  name: z.string(),
+  states: pageOf(State).describe('states(first: 50)'),
+  members: pageOf(Id).describe('members(first: 100)'),
+});
+const teams = z.object({ nodes: z.array(Team) }).describe('teams(filter: { key: { eq: $team } }, first: 1)');
+const Answer = z.object({ viewer: Person, teams });
 
 export interface Workspace {
   /** The account that the factory acts as. */
@@ -52,7 +50,7 @@ export class Linear {
 
   async refresh(): Promise<Workspace> {
     const { api, options } = this;
-    const { viewer: me, teams } = await api.request(QUERY, { team: options.team }, Answer);
+    const { viewer: me, teams } = await api.request('query Workspace($team: String!)', { team: options.team }, Answer);
     const [team] = teams.nodes;
     if (!team) {
       throw new PermanentError(
@@ -60,7 +58,7 @@ export class Linear {
           'Correct tracker.team, or give that account access to the team.',
       );
     }
-    const members = new Set((await api.listOf('team', team.id, 'members', Member, team.members)).map(({ id }) => id));
+    const members = new Set((await api.listOf('team', team.id, 'members', Id, team.members)).map(({ id }) => id));
     const emails = options.approvers?.map((email) => email.toLowerCase());
     const workspace: Workspace = {
       me,
@@ -75,4 +73,47 @@ export class Linear {
     this.#latest = { at: Date.now(), workspace };
     return workspace;
   }
+}
+
+type Chosen = LinearOptions['states'];
+
+/** The types of state that close an issue. */
+export const CLOSING: Record<string, Ending> = { completed: 'done', canceled: 'dropped', duplicate: 'dropped' };
+
+const DEFAULTS: Record<Stage, { names: string[]; type: string }> = {
+  backlog: { names: [], type: 'backlog' },
+  needs_details: { names: ['Needs Details'], type: 'unstarted' },
+  todo: { names: ['Todo'], type: 'unstarted' },
+  in_progress: { names: ['In Progress'], type: 'started' },
+  in_review: { names: ['In Review'], type: 'started' },
+  in_staging: { names: ['In Staging', 'In Review'], type: 'started' },
+  done: { names: ['Done'], type: 'completed' },
+  dropped: { names: ['Canceled'], type: 'canceled' },
+};
+
+/** A closed issue is how an ending is kept, so endings need closed states and no other stage may have one. */
+function fitting(stage: Stage, states: State[]): State[] {
+  return states
+    .filter(({ type }) => type in CLOSING === hasEnded(stage))
+    .sort((one, other) => one.position - other.position);
+}
+
+function named(name: string | undefined, states: State[]): State | undefined {
+  return states.find((state) => state.name.toLowerCase() === name?.toLowerCase());
+}
+
+/** A chosen state that has been renamed gives way to the default, so that cards keep moving. */
+export function stateFor(stage: Stage, states: State[], chosen: Chosen): State | undefined {
+  const candidates = fitting(stage, states);
+  const { names, type } = DEFAULTS[stage];
+  const byName = [chosen[stage], ...names].map((name) => named(name, candidates)).find(Boolean);
+  return byName ?? candidates.find((state) => state.type === type);
+}
+
+/** Each chosen state that cannot be used, with the names that could. */
+export function unusableChoices(states: State[], chosen: Chosen): { stage: Stage; usable: string[] }[] {
+  return STAGES.filter((stage) => chosen[stage] && !named(chosen[stage], fitting(stage, states))).map((stage) => ({
+    stage,
+    usable: fitting(stage, states).map(({ name }) => name),
+  }));
 }

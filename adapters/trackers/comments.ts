@@ -1,7 +1,8 @@
 import { clip } from '../../domain/limits.ts';
-import { cardCommand } from '../../domain/text/commands.ts';
+import { cardCommand, parseComment } from '../../domain/text/commands.ts';
 import { inertMarkdown } from '../../domain/text/inert.ts';
 import { code } from '../../domain/text/markdown.ts';
+import type { Intent } from '../../domain/work-item/reply.ts';
 import { attempt } from '../attempts.ts';
 
 /** What a text of the factory's is, so that it is found again after a lost reply or a restart. */
@@ -47,4 +48,34 @@ export function hasMark(text: Pick<Comment, 'body' | 'ownAccount'>, { kind, id }
 export function fitMarkdown(markdown: string, length: number, key: string | null): string {
   const command = code(cardCommand('status', key ?? 'KEY'));
   return clip(inertMarkdown(markdown), length, `…\n\nCut to fit. ${command} shows the rest.`);
+}
+
+export interface Command<C extends Comment> {
+  comment: C;
+  intent: Intent | null;
+  askId: string | null;
+}
+
+export function askMark(askId: string): Mark {
+  return { kind: 'ask', id: askId };
+}
+
+/** The ask that a comment written now would answer. `thread` is a card's comments, in order of creation. */
+export function lastAskId(thread: Comment[]): string | null {
+  return thread.map(markOf).findLast((mark) => mark?.kind === 'ask')?.id ?? null;
+}
+
+export function isCommand(comment: Comment): boolean {
+  return !comment.bot && parseComment(comment.body) !== null;
+}
+
+/**
+ * People's commands in a card's comments, each tied to the ask comment before it. `thread` is in order of creation,
+ * so that no edit can move a comment under a newer ask.
+ */
+export function commandsIn<C extends Comment>(thread: C[]): Command<C>[] {
+  return thread.flatMap((comment, index) => {
+    const parsed = comment.bot ? null : parseComment(comment.body);
+    return parsed ? [{ comment, intent: parsed.intent, askId: lastAskId(thread.slice(0, index)) }] : [];
+  });
 }
