@@ -5,24 +5,19 @@ import { addUsage, NO_USAGE, type Tokens, type Usage } from '../../domain/budget
 
 export type Count = (event: RawMessageStreamEvent | BetaRawMessageStreamEvent) => void;
 
-export interface Meter {
-  /** For replies that come one after another. */
-  count: Count;
-  /** Another counter, for a reply that may come while others do. */
-  beside(): Count;
-  total(): Usage;
-}
+export type Meter = ReturnType<typeof createMeter>;
 
 const NO_TOKENS: Tokens = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 
 /** Estimates a turn's spend from the events of its replies, and reports each change. */
-export function createMeter(prices: Prices | undefined, report: (usage: Usage) => void): Meter {
+export function createMeter(prices: Prices | undefined, report: (usage: Usage) => void) {
   const replies: { model: string; tokens: Tokens }[] = [];
   const total = (): Usage =>
     replies
       .map(({ model, tokens }) => ({ costUsd: priceTokens(model, tokens, prices), estimated: true, tokens, model }))
       .reduce(addUsage, NO_USAGE);
 
+  /** A counter serves replies that come one after another. One that may come while others do needs its own. */
   function beside(): Count {
     let reply = { model: '', tokens: NO_TOKENS };
     return (event) => {

@@ -7,34 +7,27 @@ import type { Agent } from '../../../domain/ports/agent.ts';
 import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
 import type { Sandbox } from '../../../domain/ports/sandbox.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
-import { failure, ok } from '../../diagnosis.ts';
+import { examine, failure, ok } from '../../diagnosis.ts';
 import { accountAt } from '../account.ts';
 import { ClaudeCodeOptions } from '../options.ts';
 import { API_ERROR, DONE, OUTPUT, type Probe, READER, runProbes, STOPPING } from '../probes.ts';
 import { step } from '../scripted-model/script.ts';
 import { type Credential, readCredential, withProgram } from './program.ts';
 
-const subject = 'claude-code agent';
 const START_LIMIT = 30_000;
 
-export async function diagnoseClaudeCode(options: ClaudeCodeOptions, surroundings: Surroundings): Promise<Diagnosis[]> {
-  let credential: Credential;
-  try {
-    credential = readCredential(options, surroundings);
-  } catch (error) {
-    return [failure(subject, messageOf(error))];
-  }
-  try {
-    const account = await askAccount(credential, surroundings);
-    if (credential.kind === 'key') return [await accountAt('Anthropic', options, surroundings).diagnose(subject)];
+export function diagnoseClaudeCode(options: ClaudeCodeOptions, surroundings: Surroundings): Promise<Diagnosis[]> {
+  return examine('claude-code agent', async (subject) => {
+    const credential = readCredential(options, surroundings);
+    const account = await askAccount(credential, surroundings).catch(messageOf);
+    const reinstall = 'Reinstall Jidoka without `--omit=optional`: the program is an optional dependency.';
+    if (typeof account === 'string') return failure(subject, `Claude Code did not start: ${account}`, reinstall);
+    if (credential.kind === 'key') return accountAt('Anthropic', options, surroundings).diagnose(subject);
     if ([account.tokenSource, account.apiKeySource, account.subscriptionType].some((by) => by && by !== 'none')) {
-      return [ok(subject, 'Uses your Claude Code login. The first turn shows if it is still valid.')];
+      return ok(subject, 'Uses your Claude Code login. The first turn shows if it is still valid.');
     }
-    return [failure(subject, 'There is no API key and no Claude Code login.', credential.fix)];
-  } catch (error) {
-    const fix = 'Reinstall Jidoka without `--omit=optional`: the program is an optional dependency.';
-    return [failure(subject, `Claude Code did not start: ${messageOf(error)}`, fix)];
-  }
+    return failure(subject, 'There is no API key and no Claude Code login.', credential.fix);
+  });
 }
 
 /** Starts the program with no prompt, so nothing reaches a model. */

@@ -10,15 +10,8 @@ import { textLines, toolErrorLine, toolLine } from '../log-lines.ts';
 import type { CodexOptions } from '../options.ts';
 import { outputIn } from '../structured-output.ts';
 
-export interface Transcript {
-  /** The model's last message. */
-  said: string;
-  /** Null once the turn has ended well. */
-  fault: string | null;
-}
-
-/** Logs the program's events until they end. */
-export async function follow(events: AsyncIterable<ThreadEvent>, request: TurnRequest): Promise<Transcript> {
+/** Logs the program's events until they end. Gives the model's last message, and a fault unless the turn ended well. */
+export async function follow(events: AsyncIterable<ThreadEvent>, request: TurnRequest) {
   let said = '';
   let completed = false;
   let fault: string | null = null;

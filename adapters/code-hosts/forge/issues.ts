@@ -2,8 +2,7 @@ import * as z from 'zod';
 import { PermanentError } from '../../../domain/faults.ts';
 import { unless } from '../../http/answer.ts';
 import { fullName, sameName } from '../repository-name.ts';
-import { Account, type Forge, listOf, readRepository, Text, Time } from './forge.ts';
-import type { Query } from './rest.ts';
+import { Account, type Forge, listOf, type Query, readRepository, Text, Time } from './forge.ts';
 
 export const Label = z.object({ id: z.number(), name: z.string() });
 export type Label = z.infer<typeof Label>;

@@ -5,8 +5,7 @@ import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
 import { type Refusal, unless } from '../../http/answer.ts';
 import type { MergeMethod } from '../options.ts';
 import type { CheckResult } from '../pull-requests.ts';
-import { type Forge, readRepository, Text, Time } from './forge.ts';
-import type { Query } from './rest.ts';
+import { type Forge, type Query, readRepository, Text, Time } from './forge.ts';
 
 const Side = z.object({ ref: z.string(), sha: z.string(), repo: z.object({ id: z.number() }).nullish() });
 

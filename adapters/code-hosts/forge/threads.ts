@@ -15,8 +15,7 @@ import {
   withMark,
   withoutMark,
 } from '../../trackers/comments.ts';
-import { Account, type Forge, type People, Text, Time, timestamp } from './forge.ts';
-import type { Query } from './rest.ts';
+import { Account, type Forge, type People, type Query, Text, Time, timestamp } from './forge.ts';
 
 /** Room for a mark, and for a line that is added later. */
 const RESERVE = 2000;

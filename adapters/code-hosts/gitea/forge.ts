@@ -7,8 +7,7 @@ import { allPages, jsonIn, parsed, Refusal, unless } from '../../http/answer.ts'
 import { Http } from '../../http/client.ts';
 import { basicAuthorization, readToken } from '../../http/credential.ts';
 import { diagnoseWriteAccess } from '../forge/diagnosis.ts';
-import { type Forge, listOf, type Role } from '../forge/forge.ts';
-import { type Query, Rest } from '../forge/rest.ts';
+import { type Forge, listOf, type Query, Rest, type Role } from '../forge/forge.ts';
 import type { GiteaCodeHostOptions, GiteaTrackerOptions } from '../options.ts';
 import { fullName, locate } from '../repository-name.ts';
 

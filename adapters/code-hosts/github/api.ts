@@ -6,7 +6,7 @@ import { type Answer, jsonIn, parsed, Refusal, unless, usualRateLimit } from '..
 import { waitNamedIn } from '../../http/back-off.ts';
 import { Http, type Sending } from '../../http/client.ts';
 import type { Credential } from '../../http/credential.ts';
-import { Rest } from '../forge/rest.ts';
+import { Rest } from '../forge/forge.ts';
 
 /** Later versions drop `merge_commit_sha`, and every supported Enterprise Server has this one. */
 const API_VERSION = '2022-11-28';

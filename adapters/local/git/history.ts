@@ -1,6 +1,6 @@
 import type { FileChange } from '../../../domain/card/work.ts';
 import type { Blob, Mirror } from '../../../domain/ports/git.ts';
-import { fields } from './run.ts';
+import { commitNamed, fields, linesOf } from './run.ts';
 import type { Store } from './store.ts';
 
 const STATUSES: Record<string, FileChange['status']> = { A: 'added', D: 'deleted' };
@@ -74,16 +74,11 @@ export function historyOf(store: Store) {
       );
     },
 
-    async commitNamed(prefix) {
-      const { stdout } = await store.run(['rev-parse', '--verify', '--quiet', `${prefix}^{commit}`], {
-        accept: [1, 128],
-      });
-      return stdout.trim() || null;
-    },
+    commitNamed: (prefix) => commitNamed((...call) => store.run(...call), prefix),
 
     async firstParents(tip, most) {
       const args = ['rev-list', '--first-parent', '--reverse', `--max-count=${most}`, tip, '--'];
-      return (await store.recall(args)).stdout.split('\n').filter(Boolean);
+      return linesOf(await store.recall(args));
     },
 
     async findCommit(since, tip, line) {

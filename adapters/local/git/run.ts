@@ -113,3 +113,14 @@ export const fields = (stdout: string): string[] => stdout.split('\0').slice(0, 
 
 /** Input for git to read with `-z`. */
 export const terminated = (entries: string[]): string => entries.map((entry) => `${entry}\0`).join('');
+
+/** Runs git in one repository: a host's mirror, or a person's clone. */
+export type Run = (args: string[], call?: Partial<Call>) => Promise<Output>;
+
+export const linesOf = ({ stdout }: Output): string[] => stdout.split('\n').filter(Boolean);
+
+/** Null when the name is of no commit here. */
+export async function commitNamed(run: Run, name: string): Promise<string | null> {
+  const args = ['rev-parse', '--verify', '--quiet', '--end-of-options', `${name}^{commit}`];
+  return linesOf(await run(args, { accept: [1, 128] }))[0] ?? null;
+}

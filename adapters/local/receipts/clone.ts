@@ -3,8 +3,8 @@ import { messageOf, UsageError } from '../../../domain/faults.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import type { Witnessed } from '../../../domain/receipts/checks.ts';
 import { NOTES_REF, type Predicate } from '../../../domain/receipts/receipt.ts';
-import { FETCH, fields, gitIn, withoutPassword } from '../git/run.ts';
-import { commitNamed, commitsBetween, isAncestor, linesOf, type Run, readNotes } from './repository.ts';
+import { commitNamed, FETCH, fields, gitIn, linesOf, type Run, withoutPassword } from '../git/run.ts';
+import { commitsBetween, isAncestor, readNotes } from './repository.ts';
 
 /** The remote's notes are fetched here, since a clone's own may hold receipts that the remote has not. */
 const FETCHED_REF = 'refs/notes/jidoka-fetched';

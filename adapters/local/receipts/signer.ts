@@ -7,10 +7,9 @@ import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import { NOTES_REF, type Receipt, subjectsOf } from '../../../domain/receipts/receipt.ts';
 import { throughLauncher } from '../git/execute.ts';
 import type { Identity } from '../git/guest-repository.ts';
-import { gitIn } from '../git/run.ts';
+import { gitIn, type Run } from '../git/run.ts';
 import { receiptsIn, seal, unseal } from './envelope.ts';
-import { type Run, readNotes } from './repository.ts';
-import { trace } from './trace.ts';
+import { readNotes, trace } from './repository.ts';
 
 /** One host's signers. Projects in the same repository share its writer. */
 export function signersWith(

@@ -18,8 +18,8 @@ export interface RunningProcess extends ProcessId {
 const hasProc = process.platform === 'linux';
 
 /** Every process that has not exited. */
-export const listProcesses: () => RunningProcess[] = hasProc ? listWithProc : listWithPs;
-const readProcess = hasProc ? readWithProc : readWithPs;
+export const listProcesses: () => RunningProcess[] = hasProc ? listWithProc : () => ps(['axeww']);
+const readProcess = hasProc ? readWithProc : (pid: number) => ps(['eww', '-p', String(pid)])[0] ?? null;
 
 /** Null when the process has exited. */
 export function identify(pid: number): ProcessId | null {
@@ -87,14 +87,6 @@ function unlessHidden<T>(read: () => T): T | null {
 const ROW = /^\s*(\d+)\s+(\d+)\s+(\d+)\s+(\S+)\s+(\w{3} \w{3} +\d+ [\d:]{8} \d{4})(.*)$/;
 
 /** For systems without /proc, such as macOS. */
-function listWithPs(): RunningProcess[] {
-  return ps(['axeww']);
-}
-
-function readWithPs(pid: number): RunningProcess | null {
-  return ps(['eww', '-p', String(pid)])[0] ?? null;
-}
-
 function ps(selection: string[]): RunningProcess[] {
   const { stdout, error } = spawnSync('/bin/ps', [...selection, '-o', 'pid=,ppid=,pgid=,stat=,lstart=,command='], {
     // A start time has to read the same in every language and time zone.

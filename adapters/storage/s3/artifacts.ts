@@ -1,7 +1,6 @@
-import { messageOf } from '../../../domain/faults.ts';
 import { type Artifacts, checkPrefix, checkRef, isRef, type Log } from '../../../domain/ports/artifacts.ts';
 import type { Surroundings } from '../../../domain/ports/surroundings.ts';
-import { failure, ok } from '../../diagnosis.ts';
+import { examine, failure, ok } from '../../diagnosis.ts';
 import type { S3Options } from '../options.ts';
 import { Bucket } from './bucket.ts';
 
@@ -17,18 +16,14 @@ export function createS3Artifacts(options: S3Options, surroundings: Surroundings
       readParts(bucket, checkRef(ref), offset, length),
     list: async (prefix) => (await bucket.keys(checkPrefix(prefix))).filter(isRef).sort(),
 
-    async diagnose() {
-      const subject = 'artifacts';
-      try {
+    diagnose: () =>
+      examine('artifacts', async (subject) => {
         // Listed first, because some servers make a bucket that is written to, and so hide a misspelt name.
         await artifacts.list('doctor/');
         await artifacts.put(PROBE, 'Written by jidoka doctor.\n');
-        if (!(await artifacts.read(PROBE))) throw new Error(`${bucket.url} does not give back what was written to it.`);
-        return [ok(subject, `Wrote, read and listed in ${bucket.url}.`)];
-      } catch (error) {
-        return [failure(subject, messageOf(error))];
-      }
-    },
+        if (await artifacts.read(PROBE)) return ok(subject, `Wrote, read and listed in ${bucket.url}.`);
+        return failure(subject, `${bucket.url} does not return what was written to it.`, 'Check `artifacts.endpoint`.');
+      }),
   };
   return artifacts;
 }

@@ -101,16 +101,12 @@ export function createFilesTracker(options: FilesOptions, surroundings: Surround
         const cards = await list();
         await access(folder.dir, constants.W_OK);
         const fix = 'Edit the file and save it.';
-        const others = await folder.passedOver();
-        const unread: Diagnosis = warning(
-          subject,
-          `These are not read: ${clip(others.join(', '), 300)}.`,
-          'Give each card a name of its own that ends in .md, in the folder itself.',
-        );
+        const others = clip((await folder.passedOver()).join(', '), 300);
+        const rename = 'Give each card a name of its own that ends in .md, in the folder itself.';
         return [
           ok(subject, `${folder.dir} holds ${plural(cards.length, 'open card')}.`),
-          ...cards.flatMap(({ problem }): Diagnosis[] => (problem ? [warning(subject, problem, fix)] : [])),
-          ...(others.length > 0 ? [unread] : []),
+          ...cards.flatMap(({ problem }) => (problem ? warning(subject, problem, fix) : [])),
+          ...(others ? [warning(subject, `These are not read: ${others}.`, rename)] : []),
         ];
       } catch (error) {
         const fix = `Make ${folder.dir} a folder that Jidoka's user can read and write.`;

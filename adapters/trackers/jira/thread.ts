@@ -1,7 +1,7 @@
-import { LRUCache } from 'lru-cache';
 import * as z from 'zod';
 import type { TrackerReply } from '../../../domain/ports/tracker.ts';
 import { unless } from '../../http/answer.ts';
+import { ByVersion } from '../by-version.ts';
 import { type Command, type Comment, commandsIn, fitMarkdown, type Mark, withMark } from '../comments.ts';
 import { type AdfDocument, AdfNode, adfOf, documentOf, LONGEST_DOCUMENT, lengthOf, plainText } from './adf.ts';
 import { byOffset, Time } from './client.ts';
@@ -74,13 +74,13 @@ const Cursor = z.object({ since: z.number(), heard: z.array(z.string()) });
 const Touched = issueWith({ updated: Time });
 
 /** Jira has no list of recent comments. A comment changes its issue, and changed issues can be searched for. */
-export class Replies {
-  readonly #known = new LRUCache<string, Command<JiraComment>[]>({ max: 20_000 });
+export function replyReader(site: Site) {
+  const known = new ByVersion(
+    ({ id, fields }: z.infer<typeof Touched.shape>) => `${id} ${fields.updated}`,
+    (issues) => Promise.all(issues.map(async ({ id }) => commandsIn((await unless([404], threadOf(site, id))) ?? []))),
+  );
 
-  constructor(private readonly site: Site) {}
-
-  async since(cursor: string | null): Promise<{ replies: TrackerReply[]; cursor: string }> {
-    const { site } = this;
+  return async (cursor: string | null): Promise<{ replies: TrackerReply[]; cursor: string }> => {
     if (cursor === null) {
       await site.confirmAccess();
       return { replies: [], cursor: JSON.stringify({ since: site.client.http.serverTime, heard: [] }) };
@@ -91,8 +91,8 @@ export class Replies {
     const next = Math.max(since, site.client.http.serverTime - OVERLAP_MS);
 
     const said: (Command<JiraComment> & { key: string })[] = [];
-    for (const { id, key, fields } of touched) {
-      const commands = await this.#commandsOn(id, fields.updated);
+    for (const issue of touched) {
+      const [{ key }, commands] = [issue, await known.of(issue)];
       said.push(...commands.filter(({ comment }) => comment.created >= since).map((command) => ({ ...command, key })));
     }
     said.sort((one, other) => one.comment.created - other.comment.created);
@@ -106,12 +106,5 @@ export class Replies {
     }
     const given = said.filter(({ comment }) => comment.created >= next).map(({ comment }) => comment.id);
     return { replies, cursor: JSON.stringify({ since: next, heard: given }) };
-  }
-
-  async #commandsOn(id: string, updated: number): Promise<Command<JiraComment>[]> {
-    const version = `${id} ${updated}`;
-    const commands = this.#known.get(version) ?? commandsIn((await unless([404], threadOf(this.site, id))) ?? []);
-    this.#known.set(version, commands);
-    return commands;
-  }
+  };
 }

@@ -15,12 +15,11 @@ import { diagnose } from './diagnose.ts';
 import { fetchAll, firstKey, issueWith, Labels, search } from './issues.ts';
 import { ensureNote, ensureReport } from './report.ts';
 import { cardsQuery, Site } from './site.ts';
-import { Replies } from './thread.ts';
+import { replyReader } from './thread.ts';
 
 export function createJiraTracker(options: JiraOptions, surroundings: Surroundings): Tracker {
   const site = new Site(options, surroundings);
   const cards = new Cards(site);
-  const replies = new Replies(site);
   const webhookSecret = optionalSecret(surroundings, options.webhookSecretEnv);
 
   return {
@@ -34,7 +33,7 @@ export function createJiraTracker(options: JiraOptions, surroundings: Surroundin
     },
     ensureReport: (report) => ensureReport(site, cards, report),
     conversation: {
-      replies: (cursor) => replies.since(cursor),
+      replies: replyReader(site),
       ensureComment: (key, comment) => ensureNote(site, key, comment),
     },
     async receive({ headers, body }) {

@@ -5,7 +5,7 @@ import { failure, ok, warning } from '../../diagnosis.ts';
 import { Refusal } from '../../http/answer.ts';
 import type { Cards } from './cards.ts';
 import { idFor } from './thread.ts';
-import { type Linear, Person, stateFor, unusableChoices, type Workspace } from './workspace.ts';
+import { type Linear, Person, stateFor, stateNamed, statesThatSuit, type Workspace } from './workspace.ts';
 
 export async function diagnose(linear: Linear, cards: Cards, hasWebhookSecret: boolean): Promise<Diagnosis[]> {
   const found: Diagnosis[] = [];
@@ -45,14 +45,12 @@ async function label({ options }: Linear, cards: Cards): Promise<Diagnosis> {
 
 function states({ options }: Linear, workspace: Workspace): Diagnosis[] {
   const subject = 'Linear states';
-  const unusable = unusableChoices(workspace.states, options.states).map(
-    ({ stage, usable }): Diagnosis =>
-      failure(
-        subject,
-        `The team has no state named ${options.states[stage]} that suits ${stage}, so the default is used.`,
-        `Set tracker.states.${stage} to one of: ${usable.join(', ')}.`,
-      ),
-  );
+  const unusable = STAGES.flatMap((stage) => {
+    const [chosen, usable] = [options.states[stage], statesThatSuit(stage, workspace.states)];
+    if (!chosen || stateNamed(chosen, usable)) return [];
+    const fix = `Set tracker.states.${stage} to one of: ${usable.map(({ name }) => name).join(', ')}.`;
+    return failure(subject, `The team has no state named ${chosen} that suits ${stage}, so the default is used.`, fix);
+  });
   const used = STAGES.map((stage) => `${stage}: ${stateFor(stage, workspace.states, options.states)?.name ?? 'none'}`);
   return [...unusable, ok(subject, `${used.join(', ')}.`)];
 }

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { PermanentError } from '../../../domain/faults.ts';
-import { type Ending, hasEnded, STAGES, type Stage } from '../../../domain/work-item/stage.ts';
+import { type Ending, hasEnded, type Stage } from '../../../domain/work-item/stage.ts';
 import type { LinearOptions } from '../options.ts';
 import { type Api, Id, pageOf } from './api.ts';
 
@@ -92,28 +92,20 @@ const DEFAULTS: Record<Stage, { names: string[]; type: string }> = {
 };
 
 /** A closed issue is how an ending is kept, so endings need closed states and no other stage may have one. */
-function fitting(stage: Stage, states: State[]): State[] {
+export function statesThatSuit(stage: Stage, states: State[]): State[] {
   return states
     .filter(({ type }) => type in CLOSING === hasEnded(stage))
     .sort((one, other) => one.position - other.position);
 }
 
-function named(name: string | undefined, states: State[]): State | undefined {
+export function stateNamed(name: string | undefined, states: State[]): State | undefined {
   return states.find((state) => state.name.toLowerCase() === name?.toLowerCase());
 }
 
 /** A chosen state that has been renamed gives way to the default, so that cards keep moving. */
 export function stateFor(stage: Stage, states: State[], chosen: Chosen): State | undefined {
-  const candidates = fitting(stage, states);
+  const candidates = statesThatSuit(stage, states);
   const { names, type } = DEFAULTS[stage];
-  const byName = [chosen[stage], ...names].map((name) => named(name, candidates)).find(Boolean);
+  const byName = [chosen[stage], ...names].map((name) => stateNamed(name, candidates)).find(Boolean);
   return byName ?? candidates.find((state) => state.type === type);
-}
-
-/** Each chosen state that cannot be used, with the names that could. */
-export function unusableChoices(states: State[], chosen: Chosen): { stage: Stage; usable: string[] }[] {
-  return STAGES.filter((stage) => chosen[stage] && !named(chosen[stage], fitting(stage, states))).map((stage) => ({
-    stage,
-    usable: fitting(stage, states).map(({ name }) => name),
-  }));
 }
