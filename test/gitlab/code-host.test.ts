@@ -270,7 +270,7 @@ describe('faults', () => {
     gitlab.token.scopes = ['read_api'];
     gitlab.settings.squash_option = 'never';
     gitlab.roles.factory = 30;
-    expect(await faults()).toMatch(/lacks the scope api.*does not allow squashing.*no Maintainer/s);
+    expect(await faults()).toMatch(/lacks the scope api.*does not allow squashing.*is not a Maintainer/s);
   });
 });
 

@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
-import path, { dirname, join } from 'node:path';
+import { dirname, join } from 'node:path';
 import {
   type Options,
   type Query,
@@ -50,7 +50,7 @@ const SWITCHES = {
 export async function withProgram<T>(launch: Launch, use: (program: Program) => Promise<T>): Promise<T> {
   // With a key, nothing of the user's own Claude Code is needed, so none of it is read or changed.
   const temporary = launch.options.env?.TMPDIR ?? tmpdir();
-  const home = launch.credential.kind === 'key' ? await mkdtemp(path.join(temporary, 'jidoka-claude-')) : undefined;
+  const home = launch.credential.kind === 'key' ? await mkdtemp(join(temporary, 'jidoka-claude-')) : undefined;
   const { confinement } = launch;
   const env = {
     ...Object.fromEntries(Object.entries(launch.options.env ?? {}).filter(([, value]) => value !== undefined)),
