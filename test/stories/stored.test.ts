@@ -215,6 +215,7 @@ it.each(fixtures('killed'))(
     await killed.stop();
     const project = { workflowId: ids.project('jidoka', 'shop'), runId: '' };
     expect(await recoverRun(s.client.gateway.client, project)).toMatchObject({ state: { ledger: before.purse } });
+    const formerQueue = (await s.client.gateway.project('shop')).settings.policy.landing;
 
     await s.up();
     // What was under way ends by itself. The release of a later card lets the one whose release failed go.
@@ -225,6 +226,11 @@ it.each(fixtures('killed'))(
       expect([s.roles(key(title)), (await s.card(key(title))).costUsd]).toEqual([['review'], 1]);
     }
     expect(s.roles()).toEqual(['review', 'review']);
+    const queue = (name: string) => ({ workflowId: ids.landing('jidoka', name), runId: '' });
+    const today = queue(s.wiring.projects[0].policy.landing);
+    expect(await recoverRun(s.client.gateway.client, queue(formerQueue)), 'the queue under its old id').toMatchObject({
+      state: { queue: { entries: [] }, moved: { shop: { to: today.workflowId, owed: false } } },
+    });
     for (const title of ['Contract', 'Question', 'Paused', 'Red', 'Merge', 'A shop', 'a']) {
       expect(summary(await s.card(key(title)))).toEqual(summary(was(title)));
       expect((await s.details(key(title))).runId).toBe(was(title).life);

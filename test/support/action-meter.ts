@@ -1,5 +1,12 @@
 import { once } from 'node:events';
-import { connect, createServer, type Http2Session, type IncomingHttpHeaders, type ServerHttp2Stream } from 'node:http2';
+import {
+  type ClientHttp2Session,
+  connect,
+  createServer,
+  type Http2Session,
+  type IncomingHttpHeaders,
+  type ServerHttp2Stream,
+} from 'node:http2';
 import type { AddressInfo } from 'node:net';
 import { gunzipSync } from 'node:zlib';
 import proto from '@temporalio/proto';
@@ -27,10 +34,16 @@ export class ActionMeter {
   static async before(temporal: string) {
     const meter = new ActionMeter();
     meter.server.on('session', (session) => {
-      const upstream = connect(`http://${temporal}`);
-      for (const each of [session, upstream]) meter.sessions.add(each.on('error', () => {}));
-      session.on('close', () => upstream.destroy());
-      session.on('stream', (stream, headers) => meter.relay(stream, headers, upstream));
+      meter.sessions.add(session.on('error', () => {}));
+      let upstream: ClientHttp2Session | undefined;
+      session.on('close', () => upstream?.destroy());
+      session.on('stream', (stream, headers) => {
+        // The server closes each connection after five minutes.
+        if (!upstream || upstream.closed || upstream.destroyed)
+          upstream = connect(`http://${temporal}`).on('error', () => {});
+        meter.sessions.add(upstream);
+        meter.relay(stream, headers, upstream);
+      });
     });
     await once(meter.server.listen(0, '127.0.0.1'), 'listening');
     meter.address = `127.0.0.1:${(meter.server.address() as AddressInfo).port}`;
@@ -46,9 +59,8 @@ export class ActionMeter {
     this.server.close();
   }
 
-  private relay(stream: ServerHttp2Stream, headers: IncomingHttpHeaders, upstream: ReturnType<typeof connect>) {
+  private relay(stream: ServerHttp2Stream, headers: IncomingHttpHeaders, upstream: ClientHttp2Session) {
     stream.on('error', () => {});
-    if (upstream.destroyed || upstream.closed) return stream.destroy();
     const request = upstream.request(headers).on('error', () => stream.destroy());
     const chunks: Buffer[] = [];
     let trailers = {};
