@@ -2,7 +2,7 @@
 import { durationText } from '../domain/text/markdown.ts';
 
 /** The parts of a port that have calls of their own. */
-const PARTS: unknown[] = ['conversation', 'pullRequests'];
+const PARTS = ['conversation', 'pullRequests'];
 
 /** The call itself may go on, since ports take no signal. Each is safe to repeat. */
 export function within<T>(limit: number, what: string, call: PromiseLike<T>): Promise<T> {
@@ -18,11 +18,12 @@ export function within<T>(limit: number, what: string, call: PromiseLike<T>): Pr
 
 /** The port, with a limit on each call. */
 export function withTimeout<Port extends object>(port: Port, limit: number, owner: string): Port {
+  const parts = new Map<unknown, object>();
+  for (const name of PARTS) if (Object(port)[name]) parts.set(name, withTimeout(Object(port)[name], limit, owner));
   // The target only inherits from the port, since a proxy may not change what a frozen one holds.
   return new Proxy<Port>(Object.create(port), {
     get(target, name) {
-      const member: unknown = Reflect.get(target, name, port);
-      if (member && PARTS.includes(name)) return withTimeout(member, limit, owner);
+      const member: unknown = parts.get(name) ?? Reflect.get(target, name, port);
       if (typeof member !== 'function') return member;
       return (...args: unknown[]) => {
         const result = member.apply(port, args);

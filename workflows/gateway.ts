@@ -161,10 +161,10 @@ export class TemporalGateway implements WorkflowGateway {
     return ifThere(this.client.withDeadline(Date.now() + QUERY_TIMEOUT, ask));
   }
 
-  admit(project: string, application: Application): Promise<Admission> {
-    return this.admitting.add(() =>
-      this.projectHandle(project).executeUpdate(toProject.admit, { args: [application] }),
-    );
+  admit(project: string, application: Application, signal?: AbortSignal): Promise<Admission> {
+    const ask = (): Promise<Admission> =>
+      this.projectHandle(project).executeUpdate(toProject.admit, { args: [application] });
+    return this.admitting.add(() => this.unless(signal, ask), { signal });
   }
 
   place(need: Need, card: CardId | null, signal?: AbortSignal): Promise<string | null> {

@@ -80,13 +80,18 @@ async function run({ queue, withdrawals, arriving = {}, moved = {} }: Landing): 
       withdrawals = withdrawals.filter((withdrawal) => !leaving.includes(withdrawal));
       moved[project] = { to, owed: false };
       const sending = getExternalWorkflowHandle(to).signal(toLanding.handOver, project, entries, leaving);
-      sending.catch(() => {});
+      untilArrived(sending.catch(() => {}));
     }
   }
 
-  async function tell({ project, key }: CardId, ticket: string, result: LandResult): Promise<void> {
+  function tell({ project, key }: CardId, ticket: string, result: LandResult): Promise<void> {
+    return untilArrived(inform({ project, key }, { kind: 'landing', ticket, result }));
+  }
+
+  /** Temporal drops a signal that is still under way when its run continues as new. */
+  async function untilArrived(signal: Promise<unknown>): Promise<void> {
     telling++;
-    await inform({ project, key }, { kind: 'landing', ticket, result });
+    await signal;
     telling--;
     changed = true;
   }

@@ -27,9 +27,9 @@ export function createControlActivities(control: Control): ControlActivities {
     watch: (order) => withHeartbeat(mask, ({ signal }) => watch(control, order, signal), 'seldom'),
     place: (need, card) => withHeartbeat(mask, ({ signal }) => gateway.place(need, card, signal)),
     reserve: (application, { project, role, agentName }) =>
-      withHeartbeat(mask, async () => {
+      withHeartbeat(mask, async ({ signal }) => {
         const account = control.project(project).accountFor(role, agentName);
-        return gateway.admit(project, { ...application, account });
+        return gateway.admit(project, { ...application, account }, signal);
       }),
     archive: (card, older) => withHeartbeat(mask, () => archiveHistory(artifacts, card, older)),
 

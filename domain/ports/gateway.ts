@@ -34,7 +34,7 @@ export interface WorkflowGateway {
   awaits(activity: RunningActivity): Promise<boolean>;
   /** Where the project's poll stands in the tracker's comments. */
   cursor(project: string): Promise<string | null>;
-  admit(project: string, application: Application): Promise<Admission>;
+  admit(project: string, application: Application, signal?: AbortSignal): Promise<Admission>;
   /** Null when no host fits. The card is then woken when one comes. */
   place(need: Need, card: CardId | null, signal?: AbortSignal): Promise<string | null>;
 }

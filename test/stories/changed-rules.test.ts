@@ -44,21 +44,21 @@ async function laterBuilds(dir: string) {
       'decide',
       `(before, card, now) => {
         const next = before(card, now);
-        return next.ask?.kind === 'merge' && !card.gate.audited ? step(next.stage, 'audit') : next;
+        return next.ask?.kind === 'merge' && !card.gate.audited ? step(next.stage, 'ensureBase') : next;
       }`,
     )
     .edit('domain/card/state.js', 'excused: false,', '$& audited: false,')
     .edit(
       'domain/card/steps.js',
       '...SHARED_STEPS,',
-      `$& audit: {
+      // The host stays on today's build, so the new step is one that it can run already.
+      `$& ensureBase: {
         status: 'Auditing.',
         log: 'audit',
         input: finish.input,
-        fold: (card, audited) => ({ ...card, gate: { ...card.gate, audited } }),
+        fold: (card) => ({ ...card, gate: { ...card.gate, audited: true } }),
       },`,
-    )
-    .edit('activities/host.js', 'confirmMerge:', 'audit: async () => true, $&');
+    );
 
   // A turn's id is made from this field, so a card that lost it would pay for its turn again.
   const renamed = step.next(join(dir, 'renamed'));

@@ -56,7 +56,8 @@ class FleetStory extends Story {
 const fleet = async (options?: StoryOptions) => (await new FleetStory(options).up(['control'])) as FleetStory;
 
 it('a card parks until a host with its labels joins, and a drain moves it on from its pushed work', async () => {
-  const s = await fleet({ project: { labels: ['gpu'], autonomy: 'approve-merge' } });
+  // A running host sweeps every ten times `timeouts.host`, which this test must not last.
+  const s = await fleet({ project: { labels: ['gpu'], autonomy: 'approve-merge', timeouts: { host: '12s' } } });
   await s.host('plain');
   const key = await s.add('Train');
   expect((await s.parks(key, 'no_host')).text).toContain('gpu');
