@@ -5,6 +5,7 @@ export type { CardRef, ReplyOptions, Wanted, WantedPlan } from './api/client.ts'
 export type { Usage } from './domain/budget/usage.ts';
 export type { Contract } from './domain/card/contract.ts';
 export { PermanentError } from './domain/faults.ts';
+export type { Diagnosable, Diagnosis, Webhook, WebhookReceiver } from './domain/ports/adapter.ts';
 export type { Agent, AgentProgram, TurnEnding, TurnRequest, TurnResponse } from './domain/ports/agent.ts';
 export type { Artifacts, Log } from './domain/ports/artifacts.ts';
 export type { Chat, Occasion } from './domain/ports/chat.ts';
@@ -18,9 +19,7 @@ export type {
   PullRequests,
   Remote,
 } from './domain/ports/code-host.ts';
-export type { Diagnosable, Diagnosis } from './domain/ports/diagnosis.ts';
 export type { Blocker, Conversation, NewCard, Tracker, TrackerCard, TrackerReply } from './domain/ports/tracker.ts';
-export type { Webhook, WebhookReceiver } from './domain/ports/webhook.ts';
 export type { Digest } from './domain/reports/digest.ts';
 export type { ProjectView } from './domain/reports/project-view.ts';
 export type { CardView } from './domain/schemas/card-view.ts';

@@ -1,6 +1,6 @@
 // The lines that adapters give `jidoka doctor`.
 import { messageOf } from '../domain/faults.ts';
-import type { Diagnosis } from '../domain/ports/diagnosis.ts';
+import type { Diagnosis } from '../domain/ports/adapter.ts';
 
 type Problem = (subject: string, text: string, fix?: string) => Diagnosis;
 

@@ -122,7 +122,7 @@ export class JidokaClient {
       .then(async (item) => recordOf(await withWholeHistory(this.artifacts, item)))
       .catch(async () => {
         const stored = await this.record(view);
-        if (!stored) throw new PermanentError(`No worker answers for ${view.key}. Start one with \`jidoka up\`.`);
+        if (!stored) throw new PermanentError(`No worker is responding for ${view.key}. Start one with \`jidoka up\`.`);
         return stored;
       });
   }
@@ -135,7 +135,8 @@ export class JidokaClient {
   async diff(ref: CardRef): Promise<string> {
     const card = await this.details(ref);
     const bytes = card.overview && (await this.artifacts.read(card.overview.diff));
-    if (!bytes) throw new NotFoundError(`${card.key} has no gated change yet. ${card.status}`);
+    if (!bytes)
+      throw new NotFoundError(`${card.key} has no diff yet, because the gate has not run on it. ${card.status}`);
     return new TextDecoder().decode(bytes);
   }
 
@@ -158,7 +159,7 @@ export class JidokaClient {
 
   /** Pauses one project, or all. `'no'` resumes. */
   async pause(pause: Pause, project?: string): Promise<void> {
-    if (!PAUSES.includes(pause)) throw new UsageError(`A pause is one of ${PAUSES.join(', ')}.`);
+    if (!PAUSES.includes(pause)) throw new UsageError(`The pause must be one of ${PAUSES.join(', ')}.`);
     for (const { name } of this.chosen(project)) {
       if (!(await this.gateway.pause(name, pause)))
         throw new PermanentError(`${name} has never run. Start it with \`jidoka up\`.`);

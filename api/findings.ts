@@ -52,9 +52,9 @@ export async function ruleOnFinding(
 ): Promise<MergedFinding & { ruling: Ruling }> {
   const { artifacts } = client;
   const reason = given.trim();
-  if (by.via === 'mcp') throw new PermanentError('Only a person can rule on a finding. See `jidoka findings`.');
-  if (!RULINGS.includes(kind)) throw new UsageError(`A ruling is one of ${RULINGS.join(', ')}.`);
-  if (!reason) throw new UsageError('A ruling needs a reason.');
+  if (by.via === 'mcp') throw new PermanentError('Only a person can close a finding. See `jidoka findings`.');
+  if (!RULINGS.includes(kind)) throw new UsageError(`To close a finding, use one of ${RULINGS.join(', ')}.`);
+  if (!reason) throw new UsageError('Give a reason for closing the finding.');
   const tooLong = overLimit('The reason', reason, LIMITS.reply);
   if (tooLong) throw new PermanentError(tooLong);
   const finding = (await allRecords(client)).flatMap(findingsIn).find((found) => found.id === id);

@@ -72,7 +72,9 @@ async function run<T>(
   const workflowId = ids[type](factory, order.project);
   const handle = await client.workflow.start(type, { workflowId, taskQueue: factory, args: [order] }).catch((error) => {
     if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
-    throw new PermanentError(`Another such run of ${order.project} is under way, as the workflow ${workflowId}.`);
+    throw new PermanentError(
+      `Another learn or eval run of ${order.project} is under way, as the workflow ${workflowId}.`,
+    );
   });
   for (let said = ''; ; await sleep(PROGRESS_POLL)) {
     if (signal?.aborted) {

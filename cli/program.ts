@@ -20,7 +20,7 @@ const upkeep = () => import('./commands/upkeep.ts');
 
 type Load<Name extends string> = () => Promise<Record<Name, (...args: never[]) => Promise<void>>>;
 
-const askOption = (): Option => new Option('--ask <id>', 'refuse the reply unless this is still the ask');
+const askOption = (): Option => new Option('--ask <id>', 'reply only if this is still the id of the open ask');
 
 function dollarAmount(text: string): number {
   const usd = Number(text.replace(/^\$/, ''));
@@ -50,7 +50,7 @@ export function createProgram(): Command {
 
   program.commandsGroup('Set up:');
   command('init', init, 'init')
-    .description('find and prove the commands that check this repository, and write a configuration')
+    .description('find and test the commands that check this repository, and write a configuration')
     .option(
       '--tracker <kind>',
       'where cards live: files, github, gitea, linear:TEAM or jira:URL (a project or issue address)',
@@ -60,21 +60,23 @@ export function createProgram(): Command {
     .option('--slack-approver <member...>', 'the Slack member ids of those who may approve')
     .option(
       '--agent [usd]',
-      'where rules find no gate that works, let the agent find one (default cap: $5)',
+      'if Jidoka finds no gate that works, let the agent find one (default cap: $5)',
       dollarAmount,
     )
-    .option('--quick', 'write the likeliest commands, and run none');
+    .option('--quick', 'write the likeliest commands without running them');
   command('doctor', doctor, 'doctor')
-    .description('check every connection and tool, run set-up and the gate on the base, and name each fix')
-    .option('--quick', 'leave out the run of set-up and the gate')
+    .description(
+      'check every connection and tool, run set-up and the gate on the base, and say how to fix each problem',
+    )
+    .option('--quick', 'skip running set-up and the gate')
     .option('--probe', "also run each agent's program against a scripted model, to check what Jidoka relies on");
   command('demo', demo, 'demo')
-    .description('the whole pipeline on a sample repository, offline')
+    .description('run the whole pipeline on a sample repository, offline')
     .option('--auto', 'give the approvals and answers without asking')
     .option('--brief', 'plan, build and release a small web site, from an empty repository');
   command('slack-manifest', slack, 'manifest')
-    .description('print the Slack app to paste')
-    .option('--url <address>', "the factory's public address, to take clicks over HTTP");
+    .description('print the manifest for creating the Slack app')
+    .option('--url <address>', "the factory's public address, to receive button clicks over HTTP");
 
   program.commandsGroup('Run:');
   command('up', parts, 'up').description('run everything in one process');
@@ -86,13 +88,13 @@ export function createProgram(): Command {
     .description('open the board, signed in')
     .option('--print', 'print the one-time link, and start no browser');
   command('run <title>', parts, 'run')
-    .description('one card in the foreground, with its asks at the prompt')
+    .description('run one card in the foreground, and ask for approvals at the prompt')
     .option('--body <text>', "the card's text");
   command('hosts', hosts, 'hosts').description('list the hosts');
   command('drain <host>', hosts, 'drain')
     .description("move a host's cards elsewhere as their steps finish")
     .option('--undo', 'let it take cards again');
-  command('mcp', mcp, 'mcp').description("serve a person's own agent on standard input and output");
+  command('mcp', mcp, 'mcp').description("run an MCP server for your editor's agent, on standard input and output");
 
   program.commandsGroup('Cards:');
   command('add <title>', cards, 'add')
@@ -101,11 +103,11 @@ export function createProgram(): Command {
   command('plan <brief>', cards, 'plan')
     .description('plan and build the outcome that a file describes')
     .option('--title <text>', "the plan's title (default: the file's first line)");
-  command('status [key]', cards, 'status').description('what one card or plan waits for, or all of them');
+  command('status [key]', cards, 'status').description('show the status of one card or plan, or list them all');
   command('logs <key>', cards, 'logs')
-    .description('what happened, with the output of each step')
-    .option('-f, --follow', 'go on until the card ends');
-  command('diff <key>', cards, 'diff').description("a card's change");
+    .description('show what happened to a card, with the output of each step')
+    .option('-f, --follow', 'keep printing until the card ends');
+  command('diff <key>', cards, 'diff').description("print a card's diff");
 
   program.commandsGroup('Replies:');
   command('approve <key...>', replies, 'approve').description('approve a contract or a merge').addOption(askOption());
@@ -115,35 +117,43 @@ export function createProgram(): Command {
     .addOption(askOption());
   command('retry <key>', replies, 'retry')
     .description('try the parked step again')
-    .option('--redraft', 'go back to the contract, and keep the branch')
-    .addOption(new Option('--budget <usd>', "set this card's cap").argParser(dollarAmount).conflicts('redraft'));
+    .option('--redraft', 'draft the contract again, and keep the branch')
+    .addOption(
+      new Option('--budget <usd>', "set this card's spending cap").argParser(dollarAmount).conflicts('redraft'),
+    );
   command('restart <key>', replies, 'restart').description('start the work over from the base');
   command('cancel <key>', replies, 'cancel').description('drop the card');
   command('pause [key]', replies, 'pause')
     .description('finish running steps and start no more')
     .option('--now', 'interrupt running steps');
-  command('resume [key]', replies, 'resume').description('go on after a pause');
+  command('resume [key]', replies, 'resume').description('continue after a pause');
 
   program.commandsGroup('Overview:');
   command('digest', reports, 'digest')
-    .description('what needs you, and what is going on')
-    .option('--since <time>', 'what happened instead, since a time such as 12h or 2026-03-01');
+    .description('show what needs you, and what is running')
+    .option('--since <time>', 'show what happened since a time such as 12h or 2026-03-01');
   command('costs', reports, 'costs')
-    .description('what the turns cost, and how smoothly cards merge')
-    .addOption(new Option('--by <grouping>', 'what a row stands for').choices(GROUPINGS).default('day'))
+    .description('show spending, and how often cards merge without rework')
+    .addOption(
+      new Option('--by <grouping>', 'group the rows by day, card, role, model or project')
+        .choices(GROUPINGS)
+        .default('day'),
+    )
     .option('--since <time>', 'count from a time such as 7d or 2026-03-01')
     .option('--csv', 'print the rows as CSV');
 
   program.commandsGroup('Upkeep:');
   command('routines [action] [name]', upkeep, 'routines').description('list the routines, or pause, resume or run one');
   command('learn', upkeep, 'learn')
-    .description('propose rules from past trouble, and try them on past cards')
+    .description('propose rules from past failures, and try them on past cards')
     .option('--list', 'only list what has been proposed');
   command('eval <first> <second>', upkeep, 'evaluate')
     .description('compare two candidates on past cards. `current` is the project as it is')
     .option('--cards <count>', 'how many cards to run again', '6')
     .option('--yes', 'run it without asking');
-  command('calibration', upkeep, 'calibration').description("each reviewer's agreement with people");
+  command('calibration', upkeep, 'calibration').description(
+    "show how well each reviewer agrees with people's decisions",
+  );
 
   program.commandsGroup('Audit:');
   command('receipt <commit>', receipt, 'receipt')
@@ -151,7 +161,7 @@ export function createProgram(): Command {
     .option('--verify', 'check it against git, and exit 1 unless it is valid')
     .option(
       '--key <key>',
-      'accept only this signer, or those in this file; may be repeated',
+      'accept only this signer, or the signers listed in this file; may be repeated',
       (key, keys: string[] = []) => [...keys, key],
     )
     .option('--strict', 'count a warning as a failure')

@@ -12,11 +12,11 @@ import {
 } from '../adapters/code-hosts/options.ts';
 import { FolderOptions, S3Options } from '../adapters/storage/options.ts';
 import { FilesOptions, JiraOptions, LinearOptions } from '../adapters/trackers/options.ts';
+import type { Surroundings } from '../domain/ports/adapter.ts';
 import type { Agent } from '../domain/ports/agent.ts';
 import type { Artifacts } from '../domain/ports/artifacts.ts';
 import type { Chat } from '../domain/ports/chat.ts';
 import type { CodeHost } from '../domain/ports/code-host.ts';
-import type { Surroundings } from '../domain/ports/surroundings.ts';
 import type { Tracker } from '../domain/ports/tracker.ts';
 
 type Options = z.ZodObject<{ kind: z.ZodLiteral<string> }>;

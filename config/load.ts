@@ -10,7 +10,7 @@ import { createJiti } from 'jiti';
 import type * as z from 'zod';
 import { messageOf, UsageError } from '../domain/faults.ts';
 import { hashOf } from '../domain/hash.ts';
-import type { Surroundings } from '../domain/ports/surroundings.ts';
+import type { Surroundings } from '../domain/ports/adapter.ts';
 import { schemaProblems } from '../domain/schemas/problems.ts';
 import { ConfigOptions } from './schema.ts';
 

@@ -41,12 +41,12 @@ export const ProjectKeys = z.strictObject({
     })
     .optional()
     .describe('A `test` role writes acceptance tests first, and no other role may change them.'),
-  autonomy: z.enum(AUTONOMY_LEVELS).default('supervised').describe('Which approvals are asked.'),
+  autonomy: z.enum(AUTONOMY_LEVELS).default('supervised').describe('Which approvals a person has to give.'),
   sandbox: z
     .enum(['auto', 'required', 'off'])
     .optional()
     .describe(
-      "Whether agents and the repository's commands are confined. By default `auto`, and `required` under `lights-out`.",
+      "Whether agents and the repository's commands run in the sandbox. By default `auto`, and `required` under `lights-out`.",
     ),
   allow: Allowances.prefault({}).describe('What the sandbox lets through.'),
   hide: Paths.default([]).describe(
@@ -57,7 +57,7 @@ export const ProjectKeys = z.strictObject({
   env: z
     .record(Variable, z.string())
     .default({})
-    .describe("Variables for agents and the repository's commands, which get little else of the environment."),
+    .describe("Variables for agents and the repository's commands, which inherit few other variables."),
   checks: z
     .union([z.array(z.string().min(1)).min(1), z.literal('none')], "expected a list of names, or 'none'")
     .optional()
@@ -82,15 +82,13 @@ export const ProjectKeys = z.strictObject({
       turn: time('1h', 'How long one turn may take.'),
       gate: time('30m', 'How long one command of the set-up or the gate may take.'),
       checks: time('1h', 'How long hosted checks have to report before the card parks.'),
-      grace: time('1m', 'Where no checks are named or required: how long late ones have to register.'),
+      grace: time('1m', 'How long to wait for more hosted checks to appear, if none are named or required.'),
       host: time('1m', 'How long a worker may be silent before its cards or its poll go elsewhere.'),
       health: time('2m', 'How long a release has to become healthy.'),
       call: time('10m', 'How long one call to a tracker, a chat, a code host or the artifact store may take.'),
     })
     .prefault({}),
-  poll: Duration.optional().describe(
-    'The time between readings of the tracker. By default `1s` for files, else `30s`.',
-  ),
+  poll: Duration.optional().describe('The time between polls of the tracker. By default `1s` for files, else `30s`.'),
   guards: z
     .strictObject({
       fileMb: z.number().positive().max(400).default(5).describe('The largest file that a turn may add or change.'),

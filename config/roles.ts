@@ -28,11 +28,11 @@ export const roleKeys = {
   roles: z
     .strictObject({ ...soloRoles, review: OneOrSeveral.optional(), shadow: OneOrSeveral.optional() })
     .default({})
-    .describe('An agent for each role that needs another. `review` and `shadow` take a list too.'),
+    .describe('A different agent for particular roles. `review` and `shadow` take a list too.'),
   independentReview: z
     .boolean()
     .default(false)
-    .describe('Refuses a reviewer or a judge that shares a vendor with a builder.'),
+    .describe('Refuses to start if a reviewer or the judge has the same vendor as an agent that writes code.'),
 };
 
 type RoleAssignment = z.output<z.ZodObject<typeof roleKeys>>;
@@ -88,5 +88,10 @@ export function roleProblems(assignment: RoleAssignment, frozenTests: boolean): 
     return [{ path, message: `the vendor of the agent "${nameOf(unknown)}" is not known. Give it a \`vendor\`` }];
   const shared = critics.map(vendorOf).find((vendor) => builders.map(vendorOf).includes(vendor));
   if (!shared) return [];
-  return [{ path, message: `a builder and a reviewer or the judge are both by ${shared}. Name another in \`roles\`` }];
+  return [
+    {
+      path,
+      message: `an agent that writes code and a reviewer or the judge are both by ${shared}. Name another in \`roles\``,
+    },
+  ];
 }

@@ -32,7 +32,12 @@ const TemporalOptions = z.strictObject({
 });
 
 const ApiOptions = z.strictObject({
-  port: z.int().min(0).max(65_535).default(7420).describe("The API's port. 0 picks free ports for everything."),
+  port: z
+    .int()
+    .min(0)
+    .max(65_535)
+    .default(7420)
+    .describe("The API's port. 0 picks free ports, for the embedded Temporal server too."),
   address: z
     .union([z.ipv4(), z.ipv6(), z.hostname()], 'expected an address to listen on, such as "127.0.0.1" or "0.0.0.0"')
     .default('127.0.0.1')
@@ -42,7 +47,7 @@ const ApiOptions = z.strictObject({
     .regex(/^https?:\/\/[^/?#@]+\/?$/i, 'expected an address with no path, such as "https://jidoka.example.com"')
     .transform((url) => new URL(url).origin)
     .optional()
-    .describe('The address that people use, where a proxy stands in front. Requests for other names are refused.'),
+    .describe('The public URL, if the API is behind a proxy. Requests for other host names are refused.'),
   tokenEnv: Variable.default('JIDOKA_API_TOKEN').describe(
     'The variable that holds the bearer token. While it is unset, a token is kept in the state folder.',
   ),
@@ -50,7 +55,9 @@ const ApiOptions = z.strictObject({
     .string()
     .regex(/^[\w-]+$/, 'expected the name of a header, such as "X-Forwarded-User"')
     .optional()
-    .describe("The header in which a company's proxy names the user. It names people, and lets nobody in by itself."),
+    .describe(
+      "The header in which a company's proxy names the user. It records who acted, and does not sign anyone in.",
+    ),
 });
 
 const MetricsOptions = z.strictObject({
@@ -58,7 +65,7 @@ const MetricsOptions = z.strictObject({
   address: z
     .union([z.ipv4(), z.ipv6()], 'expected an IP address, such as "0.0.0.0"')
     .default('127.0.0.1')
-    .describe('The address to listen on. Metrics take no token.'),
+    .describe('The address to listen on. Metrics need no token.'),
 });
 
 const Name = z
@@ -81,12 +88,12 @@ export const ConfigOptions = z.strictObject({
   artifacts: choiceOf<Artifacts>()(ARTIFACT_STORES, 'append')
     .prefault({ kind: 'folder' })
     .describe('Where logs, records and receipts are kept. Parts on several machines need a store that they share.'),
-  receipts: ReceiptOptions.prefault({}).describe('How landed commits are signed for.'),
+  receipts: ReceiptOptions.prefault({}).describe('How receipts are signed and published.'),
   metrics: MetricsOptions.optional().describe('Turns Prometheus metrics on. `{}` is enough.'),
   host: z
     .strictObject({
       id: Name.optional().describe(
-        "The host's name. By default, one that is made up once and kept in the state folder.",
+        "The host's name. By default, one that is generated once and kept in the state folder.",
       ),
       agents: z.int().positive().default(4).describe('How many turns run at once.'),
       gates: z.int().positive().default(2).describe('How many gates run at once.'),

@@ -34,8 +34,8 @@ const interval = Duration.refine((time) => time >= 1000, 'expected at least "1s"
 
 const Routine = z
   .strictObject({
-    cron: checked(cronProblem).optional().describe('When it fires, as a cron line of five fields.'),
-    every: interval.optional().describe('Or the time between fires.'),
+    cron: checked(cronProblem).optional().describe('When it runs, as a cron line of five fields.'),
+    every: interval.optional().describe('The time between runs, instead of a cron line.'),
     timeZone: TimeZone.default('UTC').describe('The time zone of `cron` and of `{{date}}`.'),
     title: checked(templateProblem).default('').describe("The card's title. It may use `{{date}}` and `{{output}}`."),
     body: checked(templateProblem).default('').describe("The card's text, or the plan's brief. It may use the same."),
@@ -47,10 +47,10 @@ const Routine = z
       .min(1)
       .optional()
       .describe('A command that exits 0 when there is work, and 1 when there is none.'),
-    overlap: z.enum(['skip', 'allow']).default('skip').describe('What a fire does while the last card is open.'),
+    overlap: z.enum(['skip', 'allow']).default('skip').describe('Whether it runs while its last card is still open.'),
     catchUp: Duration.refine((time) => time >= 10_000, 'expected at least "10s"')
       .prefault('1h')
-      .describe('How late a missed fire may still run.'),
+      .describe('How late a missed run may still start.'),
   })
   .check(({ value, issues }) => {
     const refuse = (message: string): unknown => issues.push({ code: 'custom', input: value, message });
@@ -61,19 +61,21 @@ const Routine = z
 
 const Candidate = z.strictObject({
   agent: AgentChoice.optional().describe('The agent that implements. By default, the usual one.'),
-  instructions: z.string().max(LIMITS.rules).optional().describe('What it is told beside the usual prompt.'),
+  instructions: z.string().max(LIMITS.rules).optional().describe('Instructions that are added to its prompt.'),
 });
 
 export const upkeepKeys = {
   routines: z.record(name, Routine).default({}).describe('Recurring work, by name.'),
   watchdog: z
     .strictObject({
-      every: interval.prefault('10m').describe('The time between its rounds.'),
-      maxCards: z.int().min(1).max(20).default(2).describe('The most cards that one round files.'),
-      stuckAfter: Duration.prefault('3h').describe('How long a card may stand still, asking nothing, before an alarm.'),
+      every: interval.prefault('10m').describe('The time between its checks.'),
+      maxCards: z.int().min(1).max(20).default(2).describe('The most cards that one check files.'),
+      stuckAfter: Duration.prefault('3h').describe(
+        'How long a card with no open ask may make no progress before an alarm.',
+      ),
     })
     .optional()
-    .describe('Looks for a red base and other trouble. `{}` turns it on.'),
+    .describe('Checks regularly for a red base and other problems. `{}` turns it on.'),
   learning: z
     .strictObject({
       cards: z
@@ -82,7 +84,7 @@ export const upkeepKeys = {
         .max(LIMITS.trialCards)
         .default(6)
         .describe('How many past cards a rule is tried on.'),
-      retestAfter: Duration.prefault('21d').describe('How long an adopted rule stands before it is tried again.'),
+      retestAfter: Duration.prefault('21d').describe('How long after its adoption a rule is tested again.'),
     })
     .prefault({}),
   candidates: z

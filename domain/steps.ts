@@ -12,7 +12,7 @@ import type { Hold, ParkReason } from './work-item/ask.ts';
 import type { CardId } from './work-item/names.ts';
 
 export interface HostStep extends CardId {
-  /** Tells this run of the card from an earlier one under the same key. */
+  /** Distinguishes this run of the card from an earlier one with the same key. */
   runId: string;
   priority: number;
   /** Where this step may push the card's work. */

@@ -7,8 +7,8 @@ import type { ProjectOptions } from '../config/project.ts';
 import { type AgentChoice, choiceFor, nameOf, seatsOf } from '../config/roles.ts';
 import { PermanentError } from '../domain/faults.ts';
 import { hashOf } from '../domain/hash.ts';
+import type { Diagnosis } from '../domain/ports/adapter.ts';
 import type { Agent, AgentProgram } from '../domain/ports/agent.ts';
-import type { Diagnosis } from '../domain/ports/diagnosis.ts';
 import type { Sandbox } from '../domain/ports/sandbox.ts';
 import { ROLES, type Role } from '../domain/turn/roles.ts';
 import { candidateName } from '../domain/upkeep/inputs.ts';
@@ -53,7 +53,10 @@ function choicesOf(options: ProjectOptions): Map<string, AgentChoice> {
 
 function chosenFor(options: ProjectOptions, role: Role, name?: string | null): AgentChoice {
   const chosen = choicesOf(options).get(name ?? `role ${role}`);
-  if (!chosen) throw new PermanentError(`This worker's configuration has no agent "${name}". Give it the new one.`);
+  if (!chosen)
+    throw new PermanentError(
+      `This worker's configuration has no agent "${name}". Update the configuration on this machine.`,
+    );
   return chosen;
 }
 

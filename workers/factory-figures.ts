@@ -58,7 +58,7 @@ export async function factoryFigures(projects: Project[], gateway: TemporalGatew
       const reasons = cards.flatMap(({ ask }) => ask?.reason ?? []);
       return [...new Set(reasons)].map((reason) => sample(reasons.filter((one) => one === reason).length, { reason }));
     }),
-    perProject('oldest_ask_seconds', 'How long the oldest ask has stood.', ({ cards }) =>
+    perProject('oldest_ask_seconds', 'How long the oldest ask has been open.', ({ cards }) =>
       sample(
         cards.reduce((oldest, { ask, askedAt }) => Math.max(oldest, ask && askedAt ? now - askedAt : 0), 0) / 1000,
       ),

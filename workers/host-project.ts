@@ -11,7 +11,7 @@ import { createShell } from '../adapters/local/shell/shell.ts';
 import type { LoadedConfig } from '../config/load.ts';
 import type { ProjectOptions } from '../config/project.ts';
 import { PermanentError, UsageError } from '../domain/faults.ts';
-import type { Diagnosis } from '../domain/ports/diagnosis.ts';
+import type { Diagnosis } from '../domain/ports/adapter.ts';
 import type { Mirror } from '../domain/ports/git.ts';
 import { agentRegistryFor, unprobed } from './agent-registry.ts';
 import type { Project, Wiring } from './projects.ts';

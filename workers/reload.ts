@@ -4,7 +4,7 @@ import { dirname, join, resolve } from 'node:path';
 import PQueue from 'p-queue';
 import { CONFIG_FILE, type LoadedConfig, loadConfig } from '../config/load.ts';
 import { messageOf } from '../domain/faults.ts';
-import type { Surroundings } from '../domain/ports/surroundings.ts';
+import type { Surroundings } from '../domain/ports/adapter.ts';
 import { logger } from './logger.ts';
 import { noteRunning, noteStopped, withoutRestart } from './running-config.ts';
 
@@ -37,11 +37,12 @@ export function watchConfig(
       const gone = Object.keys(running.projects).filter((name) => !config.projects[name]);
       running = config;
       note();
-      if (gone.length > 0) logger.warn(`Any open card of ${gone.join(', ')} stops until its project is back.`);
+      if (gone.length > 0)
+        logger.warn(`Any open card of ${gone.join(', ')} stops until you add its project to the configuration again.`);
       logger.info('The saved configuration is in effect.');
       if (held.length > 0) logger.warn(`These keys keep their old values until a restart: ${held.join(', ')}.`);
     } catch (error) {
-      logger.error(`The saved configuration is refused, and the last good one stays. ${messageOf(error)}`);
+      logger.error(`The saved configuration has an error, so Jidoka keeps the last good one. ${messageOf(error)}`);
     }
   }
 

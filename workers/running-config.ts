@@ -56,7 +56,7 @@ export async function runningConfig(warn: (text: string) => void, path = CONFIG_
   const note = noteOf(file);
   if (!note) return loadConfig(file);
   const saved = await loadConfig(file).catch((error: unknown) => {
-    warn(`${messageOf(error)}\nThe factory goes on with the last good configuration, and so does this command.`);
+    warn(`${messageOf(error)}\nThe running factory and this command use the last good configuration.`);
     return configFrom(note.last, file, process.env);
   });
   return saved.text === note.first

@@ -4,7 +4,7 @@ import { homeOf } from '../adapters/local/sandbox/view.ts';
 import type { LoadedConfig } from '../config/load.ts';
 import type { ProjectOptions } from '../config/project.ts';
 import { messageOf } from '../domain/faults.ts';
-import type { Diagnosis } from '../domain/ports/diagnosis.ts';
+import type { Diagnosis } from '../domain/ports/adapter.ts';
 
 export interface Containment {
   sandbox?: OpenSandbox;
@@ -13,7 +13,7 @@ export interface Containment {
 }
 
 const subject = 'sandbox';
-const UNCONFINED = "Agents and the repository's commands can do all that this user can.";
+const UNCONFINED = "Agents and the repository's commands can do anything that this user can.";
 const NO_SOCKETS =
   'Tools cannot make Unix sockets in it, since this machine allows neither Landlock for sockets nor overlay mounts.';
 
@@ -54,7 +54,7 @@ export async function containmentFor(
       return { status: { level: 'warning', subject, text: `There is no sandbox. ${UNCONFINED}`, fix: cause } };
     }
     const why = options.sandbox ? "`sandbox` is 'required'" : '`lights-out` requires one';
-    const fix = `${cause} To run without one, say \`sandbox: 'off'\`.`;
+    const fix = `${cause} To run without one, set \`sandbox: 'off'\`.`;
     return { status: { level: 'error', subject, text: `There is no sandbox, and ${why}.`, fix } };
   }
 }

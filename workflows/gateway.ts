@@ -46,7 +46,7 @@ const LONGEST_POLL = 80_000;
 const RUNNING = "ExecutionStatus = 'Running'";
 const QUEUED: Outcome = {
   status: 'queued',
-  text: "No worker has judged it yet. It is kept until one does, and the card's log will say if it was refused.",
+  text: "No worker has processed the reply yet. It is kept until one does, and the card's log will say if it was refused.",
 };
 
 const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
@@ -296,7 +296,7 @@ function listedFrom({ memo, status }: Pick<WorkflowExecutionInfo, 'memo' | 'stat
     ask: null,
     working: false,
   } as const;
-  return { view: { ...view, ...stopped, status: 'Its workflow was stopped from outside.' }, watch, running };
+  return { view: { ...view, ...stopped, status: 'Its workflow was stopped outside Jidoka.' }, watch, running };
 }
 
 async function memoIn<T>(handle: WorkflowHandle): Promise<Partial<T>> {

@@ -100,8 +100,8 @@ async function run({ state, policy, host }: Carried): Promise<void> {
         // Left standing, a rollback could run days later, over whatever a person has put live by then.
         const { attempt } = state;
         state = { ...state, attempt: null };
-        const unsure = attempt && 'Nothing was rolled back. Look at what is live.';
-        await answer(state.waiting, paragraphs(attempt?.failure, `The release could not go on: ${message}`, unsure));
+        const unsure = attempt && 'Nothing was rolled back. Check what is live.';
+        await answer(state.waiting, paragraphs(attempt?.failure, `The release could not continue: ${message}`, unsure));
       } else await sleep(backoff(policy, faults));
     }
   }

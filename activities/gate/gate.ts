@@ -75,7 +75,7 @@ async function recallOrRun(context: LocalContext, order: GateOrder): Promise<Rem
   const first = await runOnce(context, order, charter);
   const confirms = first.failure && !order.once && !known?.failure && !(first.inSetUp && withheld);
   // In a fresh clone too, or what the first run left behind could pass the second.
-  if (confirms) context.log.line('That is red, so it runs once more.');
+  if (confirms) context.log.line('The gate failed. Running it once more, in case it is flaky.');
   const last = confirms ? await runOnce(context, order, charter) : first;
   const earlier = first.failure ?? (order.excused ? null : known?.failure);
   // A registry that was away for a moment says nothing about the tests.
@@ -134,7 +134,7 @@ export async function passingOnBase(context: LocalContext, order: Omit<GateOrder
   if (checks.length === 0) return [];
   context.log.line('First the acceptance checks run on the base, where they should fail.');
   const { failures } = await runEach(context, { ...order, rank: context.step.priority });
-  context.log.line('Now the change.');
+  context.log.line('Running the gate on the change.');
   return checks.filter((_, place) => failures[place] === null);
 }
 

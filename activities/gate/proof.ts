@@ -48,7 +48,7 @@ export async function breakSources(context: LocalContext, base: string): Promise
   const tree = await treeAt(mirror, base);
   const found: Breakage[] = [];
   for (const path of await mainSources(tree, (file) => sizes.get(file) ?? 0, FILES_BROKEN)) {
-    context.log.line(`# With nonsense in ${path}, the gate should go red.`);
+    context.log.line(`# With a deliberate error in ${path}, the gate should fail.`);
     const blob = await mirror.writeBlob(`${await tree.read(path)}\n${NONSENSE}`);
     const commit = await mirror.commit(await mirror.overlay(base, { [path]: blob }), [base], 'Break a source file');
     // The change is the factory's own, so set-up may have its secrets.

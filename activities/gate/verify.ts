@@ -64,7 +64,7 @@ async function sameOnBase(context: StepContext, base: string, gated: Gate, since
   const { setup, gate: commands, stopHooks } = await charterAt(project, base);
   if (![...setup, ...commands, ...stopHooks.map(({ command }) => command)].includes(name)) return null;
 
-  context.log.line('Now the base, without the change.');
+  context.log.line('Running the gate on the base, without the change.');
   // A base that was green may have gone red since, with an outage or the date.
   const rerun = (known: Remembered): boolean =>
     isRed(known) ? isDue(known, project.policy, Date.now()) : known.at < since;

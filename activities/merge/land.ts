@@ -71,7 +71,7 @@ async function attempt(context: StepContext, ticket: Ticket): Promise<LandResult
   if (unfit) return sentBack(unfit, true);
   // The base's checks may have come to use a file that the card changes.
   if (!ticket.mergeApproved && (await checkChanges(project, base, candidate.commit)).length > 0) {
-    return sentBack('On the newest base, the change alters what checks it.');
+    return sentBack('On the newest base, the change alters its own checks.');
   }
   const order = { commit: candidate.commit, base, checks: checksOf(ticket.contract), rank: HEAD_RANK };
   const { remembered, ...gated } = await gate(context, order);
@@ -98,7 +98,7 @@ function notMerged(outcome: Exclude<MergeOutcome, { kind: 'merged' }>): LandResu
     case 'baseMoved':
       return null;
     case 'behind':
-      return sentBack('The code host wants the branch brought up to date with the base.');
+      return sentBack('The code host requires the branch to be up to date with the base.');
     case 'pullRequestChanged':
       return sentBack('The pull request has changed.');
     case 'enqueued':

@@ -56,7 +56,7 @@ export async function rollBack(context: StepContext, { commit, previous }: Deplo
   const well = (live: string): string => `${short(live)} is live and healthy.`;
   const { live: found } = await healthOf(context, await openReleaseCheckout(context, commit, 'as it is'), health);
   if (found && found !== commit) return well(found);
-  if (rollback.length === 0) return 'The charter has no `rollback`, so nothing was undone. Look at what is live.';
+  if (rollback.length === 0) return 'The charter has no `rollback`, so nothing was undone. Check what is live.';
 
   const checkout = await openReleaseCheckout(context, previous, 'clean');
   const { failure } = await checkout.change(rollback, commit);
@@ -64,7 +64,7 @@ export async function rollBack(context: StepContext, { commit, previous }: Deplo
     ? failureText(failure)
     : await awaitHealth(context, checkout, health, async (live) => live === previous);
   return unwell
-    ? paragraphs('The rollback failed too. Look at what is live.', unwell)
+    ? paragraphs('The rollback failed too. Check what is live.', unwell)
     : `It was rolled back. ${well(previous)}`;
 }
 
@@ -77,7 +77,7 @@ async function healthOf({ project }: StepContext, checkout: ReleaseCheckout, com
   }
   return {
     live: null,
-    text: paragraphs('The health check passes, but prints no commit of the repository:', fenced(stdout)),
+    text: paragraphs('The health check passes, but does not print a commit of this repository:', fenced(stdout)),
   };
 }
 

@@ -53,7 +53,7 @@ async function relay(control: Control, order: WatchOrder, comment: TrackerReply)
   const reply = replyIn(comment, intent);
   const outcome = await gateway.reply({ project, key }, reply);
   // Throwing keeps the cursor where it is. The card takes the same id only once.
-  if (outcome?.status === 'queued') throw new Error(`${key} has not judged a comment yet.`);
+  if (outcome?.status === 'queued') throw new Error(`${key} has not processed a comment yet.`);
   if (outcome) return outcome.status === 'refused' ? outcome.text : null;
 
   const ended = await gateway.state({ project, key });

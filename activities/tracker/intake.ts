@@ -83,6 +83,6 @@ async function standingAssignment({ gateway }: Control, id: CardId): Promise<Ass
 async function confirmGone(control: Control, { view }: Listed): Promise<void> {
   const card = await control.project(view.project).tracker.read(view.key);
   if (card?.state === 'open') return;
-  const why = card ? 'It was closed or taken back in the tracker.' : 'It was deleted from the tracker.';
+  const why = card ? 'It was closed in the tracker, or its label was removed.' : 'It was deleted from the tracker.';
   await control.gateway.inform(view, [{ kind: 'withdrawn', why }]);
 }

@@ -104,5 +104,5 @@ export function read<T>(schema: z.ZodType<T>, ending: Answer['ending']): { kind:
   const parsed = schema.safeParse(ending.output);
   if (parsed.success) return { kind: 'fits', value: parsed.data };
   const problems = clip(schemaProblems(parsed.error).join('; '), 1000);
-  return { kind: 'failed', message: `The agent's output does not fit its role: ${problems}` };
+  return { kind: 'failed', message: `The agent's output does not match the schema of its role: ${problems}` };
 }

@@ -49,7 +49,7 @@ export async function noteFire(
   const failures = result.failed ? before.failures + 1 : 0;
   await book.write({ last: { at: Date.now(), text }, card: result.card ?? before.card, failures });
   if (failures < FAILURES) return [];
-  const alarm = `The routine ${routine} has paused itself after ${failures} failures. Mend it, then run \`jidoka routines resume ${routine}\`. ${text}`;
+  const alarm = `The routine ${routine} has paused itself after ${failures} failures. Fix it, then run \`jidoka routines resume ${routine}\`. ${text}`;
   await upkeep.pauseRoutine(project, routine, alarm);
   return [alarm];
 }

@@ -43,7 +43,7 @@ export async function finishRound(upkeep: Upkeep, project: string, base: BaseHea
   const alarms = alarmsIn(records, views, watchdog.stuckAfter, now);
   if (base?.kind !== 'environment') return alarms;
   return [
-    `The gate fails on a commit that was green, so the cause is on the host or outside. ${firstLine(base.redBase.text)}`,
+    `The gate fails on a commit that was green, so the cause is on the host or in an outside service. ${firstLine(base.redBase.text)}`,
     ...alarms,
   ];
 }

@@ -63,7 +63,8 @@ export async function setUpFresh(
   await Promise.all([place.checkout.reset(at.commit, at.base), packages.allowRegistries(at.base)]);
 
   const withheld = await withholdsSecrets(context, charter, at);
-  if (withheld) context.log.line('The card has changed what set-up runs, so that gets none of `setupEnv`.');
+  if (withheld)
+    context.log.line('The card has changed what set-up runs, so set-up runs without the variables in `setupEnv`.');
   const secrets = withheld || charter.setup.length === 0 ? {} : context.project.secrets(context.project.setupEnv);
   const order = { tmp: place.tmp, base: at.base, trusted: at.commit === at.base, signal: context.heartbeat.signal };
   const setUp = (): Promise<Failure | null> =>
@@ -75,7 +76,7 @@ export async function setUpFresh(
 export async function tearDownCheckout(context: LocalContext, place: CardCheckout): Promise<void> {
   for (const command of (await setUpOf(context, place))?.teardown ?? []) {
     const failure = await runAll(context, place, [command], place.purpose).catch(messageOf);
-    if (failure) context.log.line('That teardown command failed. The checkout is removed all the same.');
+    if (failure) context.log.line('That teardown command failed. The checkout is removed anyway.');
   }
   await groupOf(context, place.purpose).end();
   // A cancel stops teardown too, so the checkout stays for the next step to tear down.

@@ -1,6 +1,5 @@
 import { messageOf } from '../../domain/faults.ts';
-import type { Diagnosis } from '../../domain/ports/diagnosis.ts';
-import type { Surroundings } from '../../domain/ports/surroundings.ts';
+import type { Diagnosis, Surroundings } from '../../domain/ports/adapter.ts';
 import { failure, ok, warning } from '../diagnosis.ts';
 import { Refusal } from '../http/answer.ts';
 import { Http } from '../http/client.ts';

@@ -37,7 +37,9 @@ export const ClaudeCodeOptions = z.strictObject({
 export type ClaudeCodeOptions = z.infer<typeof ClaudeCodeOptions>;
 
 export const AnthropicOptions = z.strictObject({
-  kind: z.literal('anthropic').describe('The Messages API, for the roles that only read: draft, readiness and review.'),
+  kind: z
+    .literal('anthropic')
+    .describe('The Messages API, for roles that only read, such as draft, readiness and review.'),
   ...claudeModel,
   apiKeyEnv: variable('ANTHROPIC_API_KEY', 'the API key'),
   baseUrl: anthropicUrl,
@@ -64,7 +66,7 @@ export const CodexOptions = z.strictObject({
     .describe("The Responses API's address, with its `/v1`. By default `OPENAI_BASE_URL`, else OpenAI's own."),
   retries,
   prices: Prices.optional().describe(
-    "Dollars per million tokens, by the start of a model's id. A model with none is priced as the dearest that Jidoka knows.",
+    "Dollars per million tokens, by the start of a model's id. A model with none is priced as the most expensive that Jidoka knows.",
   ),
 });
 export type CodexOptions = z.infer<typeof CodexOptions>;

@@ -3,7 +3,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import { messageOf, PermanentError } from '../../domain/faults.ts';
-import type { Surroundings } from '../../domain/ports/surroundings.ts';
+import type { Surroundings } from '../../domain/ports/adapter.ts';
 import { type Answer, jsonIn, Refusal, usualFault, usualRateLimit, type Vendor } from './answer.ts';
 import { backOffFor } from './back-off.ts';
 import type { Credential } from './credential.ts';

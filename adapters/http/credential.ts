@@ -1,6 +1,6 @@
 import { verify } from '@octokit/webhooks-methods';
 import { PermanentError } from '../../domain/faults.ts';
-import type { Surroundings } from '../../domain/ports/surroundings.ts';
+import type { Surroundings } from '../../domain/ports/adapter.ts';
 import { once } from '../attempts.ts';
 
 export interface Credential {

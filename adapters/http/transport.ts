@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import tls from 'node:tls';
 import { Agent, Pool, ProxyAgent, fetch as undiciFetch } from 'undici';
-import type { Surroundings } from '../../domain/ports/surroundings.ts';
+import type { Surroundings } from '../../domain/ports/adapter.ts';
 import { attempt } from '../attempts.ts';
 
 type Env = Surroundings['env'];

@@ -3,8 +3,8 @@ import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { finished } from 'node:stream/promises';
+import type { Surroundings } from '../../domain/ports/adapter.ts';
 import { type Artifacts, checkPrefix, checkRef, isRef } from '../../domain/ports/artifacts.ts';
-import type { Surroundings } from '../../domain/ports/surroundings.ts';
 import { withDraft } from '../local/disk/files.ts';
 import type { FolderOptions } from './options.ts';
 

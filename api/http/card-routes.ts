@@ -108,7 +108,7 @@ export function addCardRoutes(routes: Routes, client: JidokaClient, feed: Feed):
     request: { ...ONE_CARD, body: takes(shape.NewReply) },
     responses: {
       200: gives('The card took it.', shape.ReplyOutcome),
-      202: gives('It is stored, and no worker has judged it yet.', shape.ReplyOutcome),
+      202: gives('It is stored, and no worker has processed it yet.', shape.ReplyOutcome),
       409: gives('The card refused it.', shape.ReplyOutcome),
       ...REFUSALS,
     },

@@ -24,7 +24,7 @@ export function checkHost({ address, publicUrl }: ApiSettings): MiddlewareHandle
   return (c, next) => {
     const { hostname } = new URL(c.req.url);
     if (names.includes(hostname) || isIP(hostname.replace(/^\[|\]$/g, ''))) return next();
-    return refuse(403, `This server does not answer to ${hostname}. If it should, set \`api.publicUrl\`.`);
+    return refuse(403, `This server does not accept requests for ${hostname}. If it should, set \`api.publicUrl\`.`);
   };
 }
 
@@ -64,7 +64,7 @@ export function authenticate({ token, userHeader }: ApiSettings): MiddlewareHand
     const session = hasToken(c, token) ? null : (sessionIn(c, token) ?? turnAway(c));
     const proof = c.req.header('x-jidoka-proof');
     if (session && !READS.includes(c.req.method) && !matches(proof ?? '', session.proof)) {
-      return refuse(403, 'This browser can read but not act. Run `jidoka open` to sign in again.');
+      return refuse(403, 'This browser can only view the board. Run `jidoka open` to sign in again.');
     }
     const named = userHeader && nameIn(c.req.header(userHeader) ?? '');
     c.set('caller', { name: named || session?.name || null, via: session || proof !== undefined ? 'board' : 'api' });

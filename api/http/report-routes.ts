@@ -95,7 +95,7 @@ export function addReportRoutes(routes: Routes, client: JidokaClient, feed: Feed
     "Routines, rules with their evidence, the first-pass rate by week, and the reviewers' calibration",
     {
       request: { query: InProject },
-      responses: { 200: gives('All of that.', UpkeepView), ...REFUSALS },
+      responses: { 200: gives('The state of upkeep.', UpkeepView), ...REFUSALS },
     },
   );
   routes.openapi(upkeepRoute, async (c) => c.json(await upkeepOf(client, c.req.valid('query').project), 200));

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { createUnlessTaken } from '../../adapters/local/disk/files.ts';
 import { UsageError } from '../../domain/faults.ts';
-import type { Surroundings } from '../../domain/ports/surroundings.ts';
+import type { Surroundings } from '../../domain/ports/adapter.ts';
 
 const SHORTEST = 16;
 

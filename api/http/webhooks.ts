@@ -1,7 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import * as z from 'zod';
 import { LIMITS } from '../../domain/limits.ts';
-import type { WebhookReceiver } from '../../domain/ports/webhook.ts';
+import type { WebhookReceiver } from '../../domain/ports/adapter.ts';
 import type { JidokaClient } from '../client.ts';
 import { limitBody, newRoutes, type Routes, refuse } from './routes.ts';
 import { gives, Problem, REFUSALS } from './schemas.ts';
@@ -31,7 +31,7 @@ export function webhookRoutes(
       middleware: limitBody('The webhook', LIMITS.webhook),
       request: { params: z.object({ project: z.string(), port: z.enum(['tracker', 'code-host']) }) },
       responses: {
-        200: gives('It is genuine.', z.object({ received: z.literal(true) })),
+        200: gives('The signature is valid.', z.object({ received: z.literal(true) })),
         401: gives('The signature is wrong, or no secret is configured.', Problem),
         413: gives('The body is over 5 MB.', Problem),
         ...REFUSALS,

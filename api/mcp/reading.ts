@@ -23,7 +23,7 @@ function summary({ project, key, title, stage, status, costUsd }: CardView): obj
 
 function whatSettles({ approve }: Caller, key: string, ask: Ask): string {
   if (ask.kind === 'question') return 'Call answer_question with this askId.';
-  const commands = `A person settles this, with ${terminalCommands(key, ask).join(' or ')}`;
+  const commands = `A person has to reply, with ${terminalCommands(key, ask).join(' or ')}`;
   return approve && choicesFor(ask).includes('approve')
     ? `${commands}. If they say to approve, call approve.`
     : commands;
@@ -141,7 +141,8 @@ export function addReadingTools(server: McpServer, caller: Caller): void {
     serving(caller, async (client, input) => {
       const { overview, key, status } = await client.details(input);
       const found = overview && (await pageOfArtifact(client.artifacts, overview.diff, input.offset));
-      if (!overview || !found) return refusedWith(`${key} has no gated change yet. ${status}`, 'call get_card.');
+      if (!overview || !found)
+        return refusedWith(`${key} has no diff yet, because the gate has not run on it. ${status}`, 'call get_card.');
       const { text, ...page } = found;
       return result({ files: overview.fileCount, ...page }, text);
     }),

@@ -46,5 +46,5 @@ export function serving<Input extends { project?: string }>(
 function nextAfter(error: unknown): string {
   if (error instanceof NotFoundError) return 'call list_cards.';
   if (error instanceof UsageError) return 'call this tool again with that corrected.';
-  return 'mend that or tell the person, then call this tool again.';
+  return 'fix that or tell the person, then call this tool again.';
 }

@@ -1,10 +1,10 @@
 import { App, type Receiver } from '@slack/bolt';
 import { appToken, botToken, clientOptions, QUIET, SlackApi, signingSecret } from '../../adapters/chat/slack/api.ts';
 import { messageOf } from '../../domain/faults.ts';
-import type { Surroundings } from '../../domain/ports/surroundings.ts';
+import type { Surroundings } from '../../domain/ports/adapter.ts';
 import type { JidokaClient } from '../client.ts';
 import { listenToClicks } from './clicks.ts';
-import type { Reporting, SlackProjects, Workspace } from './context.ts';
+import type { Reporting, SlackContext, SlackProjects } from './context.ts';
 import { FetchReceiver } from './fetch-receiver.ts';
 import { listenToCommands } from './slash.ts';
 import { KeptSocket } from './socket.ts';
@@ -26,7 +26,9 @@ export function createBot(
   const [{ options }] = projects;
   const token = botToken(options, surroundings);
   const socket =
-    options.mode === 'socket' ? new KeptSocket(options, appToken(options, surroundings), { mask, log }) : null;
+    options.mode === 'socket'
+      ? new KeptSocket(clientOptions(options, surroundings.env), appToken(options, surroundings), { mask, log })
+      : null;
   // With no secret, nothing counts as signed.
   const http = new FetchReceiver(socket ? '' : signingSecret(options, surroundings));
   const receiver: Receiver = socket?.receiver ?? http;
@@ -34,7 +36,7 @@ export function createBot(
     receiver,
     // Given the token itself, Bolt would ask Slack about it once, and never recover if Slack were down just then.
     authorize: async () => ({ botToken: token }),
-    clientOptions: clientOptions(options),
+    clientOptions: clientOptions(options, surroundings.env),
     convoStore: false,
     logger: QUIET,
   });
@@ -46,9 +48,9 @@ export function createBot(
     await handling.finally(() => underWay.delete(handling));
   });
   app.error(async (error) => log.warn(`Slack: ${mask(messageOf(error))}`));
-  const workspace: Workspace = { client, projects, api: new SlackApi(options, token), mask, log };
-  listenToClicks(app, workspace);
-  listenToCommands(app, workspace);
+  const slack: SlackContext = { client, projects, api: new SlackApi(options, token, surroundings.env), mask, log };
+  listenToClicks(app, slack);
+  listenToCommands(app, slack);
 
   return {
     start: () => socket?.start(),

@@ -1,6 +1,6 @@
 import type { SlackOptions } from '../../adapters/chat/slack/options.ts';
 import { LIMITS } from '../../domain/limits.ts';
-import type { Surroundings } from '../../domain/ports/surroundings.ts';
+import type { Surroundings } from '../../domain/ports/adapter.ts';
 import type { JidokaClient } from '../client.ts';
 import type { Reporting, SlackProjects } from './context.ts';
 

@@ -5,7 +5,7 @@ import { fenced, paragraphs } from '../../domain/text/markdown.ts';
 import { refusal } from '../../domain/text/refusals.ts';
 import type { Choice } from '../../domain/work-item/ask.ts';
 import { type Intent, intentOf } from '../../domain/work-item/reply.ts';
-import { apology, type Member, mayApprove, senderOf, type Workspace } from './context.ts';
+import { apology, type Member, mayApprove, type SlackContext, senderOf } from './context.ts';
 import { Carried, DIALOG, dialog, FIELD, needsDialog, readDialog, TargetValue } from './dialogs.ts';
 
 const AT_ONCE: Choice[] = ['approve', 'retry', 'redraft', 'cancel'];
@@ -18,24 +18,24 @@ interface Clicker {
 }
 
 /** Turns clicks and dialogs into replies. The card edits the message itself, as it does when settled elsewhere. */
-export function listenToClicks(app: App, workspace: Workspace): void {
+export function listenToClicks(app: App, slack: SlackContext): void {
   async function tell({ member, channel, thread }: Clicker, markdown: string): Promise<void> {
-    await workspace.api.call('chat.postEphemeral', (web) =>
+    await slack.api.call('chat.postEphemeral', (web) =>
       web.chat.postEphemeral({ channel, user: member.id, thread_ts: thread, ...noteMessage(markdown), parse: 'none' }),
     );
   }
 
   /** Why this member may not reply to this card, if they may not. */
   function barred(member: Member, target: Target): string | null {
-    const project = workspace.projects.find(({ name }) => name === target.project);
+    const project = slack.projects.find(({ name }) => name === target.project);
     if (!project) return `This factory has no project ${target.project} in Slack, so nothing was done.`;
     return mayApprove(project, member) ? null : refusal.stranger(senderOf(member).name);
   }
 
   async function reply(clicker: Clicker, target: Target, intent: Intent, id: string): Promise<void> {
-    const { status, text } = await workspace.client
+    const { status, text } = await slack.client
       .reply(target, intent, { by: senderOf(clicker.member), askId: target.askId, id })
-      .catch((error) => ({ status: 'refused', text: apology(workspace, error) }));
+      .catch((error) => ({ status: 'refused', text: apology(slack, error) }));
     // The dialog has closed, so this is the only copy of what they wrote.
     const written = 'text' in intent && `You wrote:\n${fenced(intent.text)}`;
     if (status === 'refused') await tell(clicker, paragraphs(`Refused. ${text}`, written));
@@ -62,9 +62,9 @@ export function listenToClicks(app: App, workspace: Workspace): void {
       { purpose: press, target, ...place },
       blocks.filter(({ type }) => type === 'rich_text'),
     );
-    await workspace.api
+    await slack.api
       .call('views.open', (web) => web.views.open({ trigger_id: body.trigger_id, view }))
-      .catch((error) => tell(clicker, `The dialog did not open. Click again. ${apology(workspace, error)}`));
+      .catch((error) => tell(clicker, `The dialog did not open. Click again. ${apology(slack, error)}`));
   });
 
   app.view(DIALOG, async ({ ack, body, view }) => {

@@ -19,7 +19,7 @@ export interface Reporting {
 }
 
 /** What a bot's listeners work with. */
-export interface Workspace extends Reporting {
+export interface SlackContext extends Reporting {
   client: JidokaClient;
   api: SlackApi;
   projects: SlackProjects;
@@ -40,7 +40,7 @@ export const senderOf = ({ id, name }: Member): Sender => ({
 });
 
 /** What to tell someone whose request threw. */
-export function apology({ mask, log }: Workspace, error: unknown): string {
+export function apology({ mask, log }: SlackContext, error: unknown): string {
   const message = mask(messageOf(error));
   if (error instanceof PermanentError) return message;
   log.warn(`Slack: a request failed: ${message}`);

@@ -27,12 +27,13 @@ export class FetchReceiver implements Receiver {
   /** Answers at the acknowledgement, which Slack wants within three seconds. The work goes on after it. */
   async receive(text: string): Promise<Response> {
     const body = parse(text);
-    if (!body || !this.app) return new Response('That is no click, dialog or command.\n', { status: 400 });
+    if (!body || !this.app)
+      return new Response('The request is not a Slack click, dialog or command.\n', { status: 400 });
     if (body.ssl_check) return new Response();
     const { app } = this;
     return new Promise((answer) => {
       const ack = async (reply?: object): Promise<void> => answer(reply ? Response.json(reply) : new Response());
-      const unheard = (): void => answer(new Response('Jidoka does not listen to that.\n', { status: 404 }));
+      const unheard = (): void => answer(new Response('Jidoka does not handle that Slack request.\n', { status: 404 }));
       app.processEvent({ body, ack }).then(unheard, unheard);
     });
   }

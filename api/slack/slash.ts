@@ -7,17 +7,17 @@ import { bullets, code, paragraphs } from '../../domain/text/markdown.ts';
 import { refusal } from '../../domain/text/refusals.ts';
 import { askTitle } from '../../domain/text/report.ts';
 import { digestOf } from '../reports.ts';
-import { apology, type Member, mayApprove, type SlackProject, senderOf, type Workspace } from './context.ts';
+import { apology, type Member, mayApprove, type SlackContext, type SlackProject, senderOf } from './context.ts';
 
 const LINE = /^(\S*)\s*(?:(?:--|—)project[ =](\S+)\s*)?(.*)$/s;
 
 function help(name: string): string {
   const uses = [
-    ['status', 'what needs you, and what is going on'],
+    ['status', 'show what needs you, and what is running'],
     ['status KEY', 'what one card waits for'],
     ['add TITLE', 'file a card. Further lines are its text'],
     ['pause [KEY]', 'finish running steps and start no more'],
-    ['resume [KEY]', 'go on after a pause'],
+    ['resume [KEY]', 'continue after a pause'],
   ];
   return paragraphs(
     bullets(uses.map(([use, does]) => `${code(`${name} ${use}`)}: ${does}`)),
@@ -26,36 +26,37 @@ function help(name: string): string {
   );
 }
 
-/** Any name is taken, so that a second factory in the workspace can have a command of its own. */
-export function listenToCommands(app: App, workspace: Workspace): void {
+/** Any name is taken, so that a second factory in the slack can have a command of its own. */
+export function listenToCommands(app: App, slack: SlackContext): void {
   app.command(/./, async ({ ack, command, respond }) => {
     await ack();
-    const answer = await obey(workspace, command).catch((error) => apology(workspace, error));
+    const answer = await obey(slack, command).catch((error) => apology(slack, error));
     await respond({ response_type: 'ephemeral', ...(typeof answer === 'string' ? noteMessage(answer) : answer) });
   });
 }
 
 /** Only approvers and the project's own channel learn anything of a project, even its name. */
-function projectFor({ projects }: Workspace, member: Member, channel: string, named?: string): SlackProject {
+function projectFor({ projects }: SlackContext, member: Member, channel: string, named?: string): SlackProject {
   const here = projects.filter(({ options }) => options.channel === channel);
   const open = projects.filter((project) => here.includes(project) || mayApprove(project, member));
   const [project, ...others] = named ? open.filter(({ name }) => name === named) : here.length > 0 ? here : open;
   if (project && others.length === 0) return project;
-  if (open.length === 0) throw new UsageError("This is no project's channel, and you are no project's approver.");
+  if (open.length === 0)
+    throw new UsageError("This is not a project's channel, and you are not an approver of any project.");
   const names = open.map(({ name }) => name).sort();
   throw new UsageError(`Name one of ${names.join(', ')}: put ${code('--project NAME')} after the first word.`);
 }
 
-async function obey(workspace: Workspace, command: SlashCommand): Promise<Message | string> {
-  const { client } = workspace;
+async function obey(slack: SlackContext, command: SlashCommand): Promise<Message | string> {
+  const { client } = slack;
   const [, word = '', named, rest = ''] = LINE.exec(unescaped(command.text).trim()) ?? [];
   const verb = word.toLowerCase();
   if (verb !== 'status' && verb !== 'add' && verb !== 'pause' && verb !== 'resume') return help(command.command);
   const member = { id: command.user_id, name: command.user_name };
-  const chosen = projectFor(workspace, member, command.channel_id, named);
+  const chosen = projectFor(slack, member, command.channel_id, named);
   const project = chosen.name;
   if (verb === 'status')
-    return rest ? statusOf(workspace, project, rest) : digestMessage(await digestOf(client, { project }));
+    return rest ? statusOf(slack, project, rest) : digestMessage(await digestOf(client, { project }));
   if (!mayApprove(chosen, member)) return refusal.stranger(senderOf(member).name);
 
   const id = `slack:${command.trigger_id}`;
@@ -71,7 +72,7 @@ async function obey(workspace: Workspace, command: SlashCommand): Promise<Messag
     return `${rest}: ${status === 'accepted' ? '' : `${status}. `}${text}`;
   }
   await client.pause(verb === 'pause' ? 'soon' : 'no', project);
-  workspace.log.info(`${project} was ${verb}d by ${senderOf(member).name} (slack).`);
+  slack.log.info(`${project} was ${verb}d by ${senderOf(member).name} (slack).`);
   if (verb === 'resume') return `${project} is resumed.`;
   const steps = (await client.cards(project)).flatMap(({ working, key, status }) =>
     working ? `${key}: ${status}` : [],
@@ -82,7 +83,7 @@ async function obey(workspace: Workspace, command: SlashCommand): Promise<Messag
   );
 }
 
-async function statusOf({ client }: Workspace, project: string, key: string): Promise<string> {
+async function statusOf({ client }: SlackContext, project: string, key: string): Promise<string> {
   const { title, stage, status, costUsd, pullRequest, ask } = await client.card({ project, key });
   return paragraphs(
     `${key}: ${title}`,

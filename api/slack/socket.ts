@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SocketModeReceiver } from '@slack/bolt';
-import { clientOptions, QUIET } from '../../adapters/chat/slack/api.ts';
-import type { SlackOptions } from '../../adapters/chat/slack/options.ts';
+import type { WebClientOptions } from '@slack/web-api';
+import { QUIET } from '../../adapters/chat/slack/api.ts';
 import { messageOf } from '../../domain/faults.ts';
 import type { Reporting } from './context.ts';
 
@@ -16,7 +16,7 @@ export class KeptSocket {
   private readonly stopping = new AbortController();
 
   constructor(
-    options: SlackOptions,
+    clientOptions: WebClientOptions,
     appToken: string,
     private readonly reporting: Reporting,
   ) {
@@ -25,7 +25,7 @@ export class KeptSocket {
       logger: QUIET,
       // The library's own reconnection gives up on a network fault, with a rejection that would end the process.
       autoReconnectEnabled: false,
-      installerOptions: { clientOptions: clientOptions(options) },
+      installerOptions: { clientOptions },
     });
   }
 
@@ -56,7 +56,7 @@ export class KeptSocket {
       } catch (error) {
         const why = mask(error ? messageOf(error) : 'The connection closed');
         if (why !== told && !signal.aborted)
-          log.warn(`Slack: no clicks can arrive. ${why}. Jidoka keeps trying. See \`jidoka doctor\`.`);
+          log.warn(`Slack: Jidoka cannot receive button clicks. ${why}. Jidoka keeps trying. See \`jidoka doctor\`.`);
         told = why;
       }
       await sleep(Math.min(FIRST_WAIT * 2 ** failures, LONGEST_WAIT), null, { signal }).catch(() => {});

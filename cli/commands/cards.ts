@@ -39,7 +39,7 @@ export function status(key: string | undefined, options: GlobalOptions): Promise
     const [cards, projects] = await Promise.all([client.cards(project), client.projects(project)]);
     const notices = projects.flatMap(({ name, paused, redBase, alarms }) => [
       ...alarms.map((alarm) => `${name}: ${alarm}`),
-      paused !== 'no' && `${name} is paused. To go on, run \`jidoka resume\`.`,
+      paused !== 'no' && `${name} is paused. To continue, run \`jidoka resume\`.`,
       redBase && `The base of ${name} is red at ${short(redBase.commit)}.`,
     ]);
     show(options, cards, () => paragraphs(cardsText(cards), ...notices));

@@ -13,7 +13,7 @@ import { secretsOf, type VendorFlags, vendorsFor } from '../init/vendors.ts';
 import { type GlobalOptions, show } from '../output.ts';
 
 const IGNORE_CARDS =
-  '# A card whose file goes is dropped, so `git stash -u` and `git clean` have to pass these over.\n*\n';
+  '# Jidoka drops a card when its file is deleted, so `git stash -u` and `git clean` must skip these files.\n*\n';
 
 type Options = GlobalOptions & VendorFlags & FindFlags;
 
@@ -43,7 +43,7 @@ export async function init(options: Options): Promise<void> {
       `  Cards       ${tracker.dir ?? tracker.kind}`,
       `  Merges      ${codeHost.kind}`,
       ...commandLines(found, options),
-      ...(ignored ? [] : ['Git tracks .env, so put no secret in it. `git rm --cached .env` ends that.']),
+      ...(ignored ? [] : ['Git tracks .env, so put no secret in it. `git rm --cached .env` stops tracking it.']),
       ...(secrets.length > 0 ? [`Set ${secrets.join(', ')}, in the environment or in .env.`] : []),
       'Next: `jidoka doctor`, then `jidoka up`, and in another terminal `jidoka add "TITLE"`.',
     ].join('\n'),
@@ -67,18 +67,20 @@ async function findAgain(file: string, options: Options): Promise<void> {
 }
 
 function verdictOf({ commands, chartered, failure }: Found): string {
-  if (failure) return `Nothing is proved. ${failure}`;
+  if (failure) return `No commands could be tested. ${failure}`;
   if (!commands)
-    return chartered ? `The commands come from ${CHARTER_FILE}.` : 'No gate was found. Name one in the file.';
-  if (commands.problem) return `These commands are not proved. ${commands.problem}`;
-  return `They are from ${commands.source}, and pass on the base.`;
+    return chartered
+      ? `The commands come from ${CHARTER_FILE}.`
+      : 'No gate was found. Add your test command to the gate in the configuration.';
+  if (commands.problem) return `These commands are not confirmed to work. ${commands.problem}`;
+  return `These commands come from ${commands.source}, and pass on the base.`;
 }
 
 function commandLines(found: Found, { agent, quick }: Options): string[] {
   const { commands, chartered, failure, registries, costUsd } = found;
   const row = (label: string, items: string[]): string[] =>
     items.map((item, place) => `  ${(place === 0 ? label : '').padEnd(12)}${item}`);
-  const offer = `To let the agent work them out, for at most ${dollars(AGENT_CAP_USD)}, run \`jidoka init --agent\`.`;
+  const offer = `To let the agent find the commands, for at most ${dollars(AGENT_CAP_USD)}, run \`jidoka init --agent\`.`;
   return [
     ...row('Set-up', commands?.setup ?? []),
     ...row('Gate', commands?.gate ?? []),

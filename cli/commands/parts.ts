@@ -108,7 +108,7 @@ export async function run(title: string, options: RunOptions): Promise<void> {
   });
   const factory = await startParts(wiring);
   await runUntil(Promise.race([asked, carry(clientOf(wiring, factory.gateway), title, options)]), factory);
-  if (process.exitCode) complain('Jidoka has stopped. A card that has not ended goes on at the next `jidoka up`.');
+  if (process.exitCode) complain('Jidoka has stopped. Open cards continue at the next `jidoka up`.');
 }
 
 async function carry(client: JidokaClient, title: string, options: RunOptions): Promise<void> {

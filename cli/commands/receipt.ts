@@ -47,7 +47,7 @@ function showVerdict({ commit, valid, problem, checks, receipt }: Audit, options
   show(options, { commit, valid, problem, checks, ...receipt }, () =>
     paragraphs(
       section('recomputed', 'Recomputed in this clone:'),
-      section('attested', "Only attested, on the signer's word, as are the agents, the models and the cost:"),
+      section('attested', "Not checked here. These, the agents, the models and the cost rest on the signer's word:"),
       valid ? `${short(commit)} has a valid receipt.` : `${short(commit)} has no valid receipt. ${problem}`,
     ),
   );

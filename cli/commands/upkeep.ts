@@ -35,9 +35,11 @@ export function routines(verb: string | undefined, name: string | undefined, opt
   if (verb !== undefined && !(action && name)) throw new UsageError('Say `jidoka routines pause|resume|run NAME`.');
   return withClient(options, async (client) => {
     if (!action || !name) return show(options, await listRoutines(client, project), routinesText);
-    const said = { pause: 'is paused', resume: 'is on again', run: 'is fired. See the result with `jidoka routines`' }[
-      action
-    ];
+    const said = {
+      pause: 'is paused',
+      resume: 'is resumed',
+      run: 'has started. See the result with `jidoka routines`',
+    }[action];
     show(options, await controlRoutine(client, { name, project }, action, whoever().name), () => `${name} ${said}.`);
   });
 }
@@ -68,7 +70,8 @@ export function learn(options: GlobalOptions & { list?: boolean }): Promise<void
         ...lessons.map((lesson) => lessonText(lesson, lesson.comparison && comparisonText(lesson.comparison))),
         stopped
           ? `It did not finish: ${stopped}`
-          : lessons.length === 0 && 'There is nothing new to learn from. That takes two cards with the same trouble.',
+          : lessons.length === 0 &&
+              'There is nothing new to learn from. A rule needs at least two cards with the same problem.',
         `Spent: ${dollars(spentUsd)}.`,
       ),
     );
@@ -112,7 +115,7 @@ export async function calibration(options: GlobalOptions): Promise<void> {
       ? 'No change has been reviewed yet.'
       : paragraphs(
           table([['PROJECT', 'REVIEWER', 'CASES', 'KAPPA'], ...rows]),
-          advice.join('\n') || 'No change of reviewer is called for.',
+          advice.join('\n') || 'The results do not suggest changing a reviewer.',
         ),
   );
 }

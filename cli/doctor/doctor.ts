@@ -4,7 +4,7 @@ import { gitIn, withoutPassword } from '../../adapters/local/git/run.ts';
 import type { LoadedConfig } from '../../config/load.ts';
 import { messageOf, UsageError } from '../../domain/faults.ts';
 import { CHARTER_FILE } from '../../domain/gate/charter.ts';
-import type { Diagnosable, Diagnosis } from '../../domain/ports/diagnosis.ts';
+import type { Diagnosable, Diagnosis } from '../../domain/ports/adapter.ts';
 import { code, plural } from '../../domain/text/markdown.ts';
 import { type AgentRegistry, agentRegistryFor, probe, unprobed } from '../../workers/agent-registry.ts';
 import { logger } from '../../workers/logger.ts';
@@ -75,7 +75,14 @@ async function diagnoseTemporal(config: LoadedConfig): Promise<Diagnosis[]> {
   const { gateway, close } = await connectTo(config);
   const missing = await ensureSearchAttributes(gateway.client).finally(close);
   if (!missing) return [ok(subject, `Reached ${address}, namespace ${namespace}.`)];
-  return [{ level: 'error', subject, text: 'Jidoka may not register its search attributes.', fix: missing.command }];
+  return [
+    {
+      level: 'error',
+      subject,
+      text: 'Jidoka lacks the permission to register its search attributes.',
+      fix: missing.command,
+    },
+  ];
 }
 
 async function diagnoseProject(wiring: Wiring, project: Project, options: DiagnosisOptions): Promise<Diagnosis[]> {
@@ -130,19 +137,19 @@ async function diagnoseRepository(config: LoadedConfig, project: Project): Promi
   const { branch, hasCharter, charter } = await lookAtRepository(project, config);
   const gate = await check('gate', async () => {
     const commands = charter().gate;
-    const note = hasCharter ? '' : ` The base has no ${CHARTER_FILE}, so this is the configuration's.`;
+    const note = hasCharter ? '' : ` The base has no ${CHARTER_FILE}, so the gate is the one in the configuration.`;
     if (commands.length > 0) return [ok('gate', `Runs ${commands.map(code).join(', ')}.${note}`)];
     return [
       {
         level: 'warning',
         subject: 'gate',
-        text: 'It is empty, so nothing tests a change.',
+        text: 'The gate has no commands, so nothing tests a change.',
         fix: 'Give `gate` a command.',
       },
     ];
   });
   const repo = withoutPassword(project.options.repo);
-  if (!branch) return [ok('repository', `${repo} is empty. \`jidoka plan\` can begin it.`), ...gate];
+  if (!branch) return [ok('repository', `${repo} is empty. \`jidoka plan\` can set it up.`), ...gate];
   const protection = (await (await project.codeHost()).pullRequests?.diagnoseBranch?.(branch)) ?? [];
   return [ok('repository', `${repo}, with the base ${branch}.`), ...gate, ...protection];
 }
@@ -156,6 +163,6 @@ export async function doctor(options: GlobalOptions & { probe?: boolean; quick?:
   const found = await diagnose(await wiringFor(options), { ...options, progress: complain });
   const errors = found.filter(({ level }) => level === 'error').length;
   if (errors > 0) process.exitCode = 1;
-  const verdict = errors > 0 ? `${plural(errors, 'error')} to mend.` : 'Ready. Start it with `jidoka up`.';
+  const verdict = errors > 0 ? `${plural(errors, 'error')} to fix.` : 'Ready. Start it with `jidoka up`.';
   show(options, found, () => [...found.map(lineOf), '', verdict].join('\n'));
 }

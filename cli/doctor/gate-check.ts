@@ -2,7 +2,7 @@
 import { type Breakage, breakSources, gateOnBase, wrongVersions } from '../../activities/gate/proof.ts';
 import { type Failure, short } from '../../domain/card/work.ts';
 import { excerpt } from '../../domain/limits.ts';
-import type { Diagnosis } from '../../domain/ports/diagnosis.ts';
+import type { Diagnosis } from '../../domain/ports/adapter.ts';
 import type { Registry } from '../../domain/ports/packages.ts';
 import { pathList } from '../../domain/text/change.ts';
 import { code } from '../../domain/text/markdown.ts';
@@ -28,7 +28,7 @@ export function causeOf({ tail: output }: Failure): { text: string; fix: string 
       fix: `Install ${code(tool)}, and put it on the PATH that Jidoka starts with.`,
     };
   const fix =
-    "Your own logins stay out of the sandbox. Give set-up a registry's token with `setupEnv`, and allow any other host with `sandbox.allow`.";
+    "Your own logins stay out of the sandbox. Give set-up a registry's token with `setupEnv`, and allow any other host with `allow.hosts`.";
   return NO_LOGIN.test(output) ? { text: 'a server refused the request', fix } : null;
 }
 
@@ -61,7 +61,7 @@ function failureOn(base: string, failure: Failure, subject: string, logFile: str
     level: 'error',
     subject,
     text: `${code(failure.name)} fails on the base at ${short(base)}${cause ? `: ${cause.text}` : ''}.\n${excerpt(failure.tail.trim(), 1500)}`,
-    fix: cause?.fix ?? `Mend the base, or correct the command. The whole output is in ${logFile}.`,
+    fix: cause?.fix ?? `Fix the base, or correct the command. The whole output is in ${logFile}.`,
   };
 }
 
@@ -72,9 +72,18 @@ export function breakageLines(breakages: Breakage[]): Diagnosis[] {
   const subject = 'broken source';
   const fix = 'Add a command that builds or tests it to `gate`.';
   return [
-    ...(seen ? [{ level: 'ok', subject, text: `The gate goes red with nonsense in ${seen}.` } as const] : []),
+    ...(seen
+      ? [{ level: 'ok', subject, text: `The gate fails, as it should, with a deliberate error in ${seen}.` } as const]
+      : []),
     ...(missed
-      ? [{ level: 'warning', subject, text: `The gate stays green with nonsense in ${missed}.`, fix } as const]
+      ? [
+          {
+            level: 'warning',
+            subject,
+            text: `The gate stays green with a deliberate error in ${missed}.`,
+            fix,
+          } as const,
+        ]
       : []),
   ];
 }

@@ -7,7 +7,7 @@ import { fields, gitIn } from '../../adapters/local/git/run.ts';
 import type { LoadedConfig } from '../../config/load.ts';
 import { messageOf, PermanentError, UsageError } from '../../domain/faults.ts';
 import { CHARTER_FILE, type Charter, HOOKS_FILE, readCharter } from '../../domain/gate/charter.ts';
-import type { Surroundings } from '../../domain/ports/surroundings.ts';
+import type { Surroundings } from '../../domain/ports/adapter.ts';
 import { logger } from '../../workers/logger.ts';
 import type { Project, Wiring } from '../../workers/projects.ts';
 

@@ -31,7 +31,7 @@ async function defaultBranch(root: string, remote: string): Promise<string | und
 export async function lookAround(configDir: string, project?: string): Promise<Clone> {
   const root = await ask(process.cwd(), 'rev-parse', '--show-toplevel');
   if (!root)
-    throw new PermanentError('This folder is in no git repository. Run `jidoka init` inside the one to work on.');
+    throw new PermanentError('This folder is not in a git repository. Run `jidoka init` inside the one to work on.');
   const git = (...args: string[]): Promise<string> => ask(root, ...args);
 
   const remotes = (await git('remote')).split('\n');

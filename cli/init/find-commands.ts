@@ -17,7 +17,7 @@ import { chooseGate, type Tried, untried, withCommands } from './choose-gate.ts'
 import type { Clone } from './clone.ts';
 
 export const AGENT_CAP_USD = 5;
-const NO_GATE = 'The rules find no gate here.';
+const NO_GATE = 'Jidoka found no gate commands in the CI files, manifests or makefile.';
 
 export interface FindFlags {
   /** Let the agent work them out where the rules find nothing that works. A number is its cap. */
@@ -96,7 +96,7 @@ function askForCommands(run: LocalRun, { agent }: FindFlags, found: Found): Prom
   const capUsd = typeof agent === 'number' ? agent : AGENT_CAP_USD;
   const { setup = [], gate = [], problem = '' } = found.commands ?? {};
   const tried = problem ? `${[...setup, ...gate].map((command) => `$ ${command}\n`).join('')}${problem}` : '';
-  complain(`The agent is working them out, for at most ${dollars(capUsd)}.`);
+  complain(`The agent is looking for the commands, for at most ${dollars(capUsd)}.`);
   return findGate(withCommands(run, { setup, gate }), run.base, { capUsd, tried }, (usd) => {
     found.costUsd = usd;
   });

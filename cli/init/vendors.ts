@@ -34,7 +34,8 @@ export function vendorsFor(
   const byRemote = /^(?:\w+:\/\/)?(?:[^@/]+@)?(github|gitlab|gitea)\./i.exec(repo)?.[1];
   const kind = (codeHost ?? byRemote ?? CODE_HOSTS.find((known) => known === tracker.kind) ?? 'git').toLowerCase();
   if (!CODE_HOSTS.includes(kind)) throw new UsageError(`--code-host is one of ${CODE_HOSTS.join(', ')}.`);
-  if (Boolean(slack) !== Boolean(slackApprover)) throw new UsageError('--slack and --slack-approver go together.');
+  if (Boolean(slack) !== Boolean(slackApprover))
+    throw new UsageError('Give both --slack and --slack-approver, or neither.');
   return {
     tracker,
     codeHost: { kind },

@@ -55,7 +55,7 @@ export const confirmMerge = {
 } satisfies StepRule<Card, LandResult>;
 
 export const finish = {
-  status: 'Clearing up.',
+  status: 'Cleaning up.',
   log: 'finish',
   input: (card): FinishStep => ({
     ...cardStep(card, 'finish'),
@@ -71,7 +71,7 @@ export const finish = {
 } satisfies StepRule<Card, FinishResult>;
 
 export const release = {
-  status: 'Asking for its release.',
+  status: 'Requesting its release.',
   log: 'release',
   begin: (card) => update(card, { merge: { release: { state: 'waiting', again: releasesAgain(card) } } }),
   undo: (card) => update(card, { merge: { release: { state: 'due', again: releasesAgain(card) } } }),

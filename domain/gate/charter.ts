@@ -16,12 +16,14 @@ export const CharterKeys = z.strictObject({
     .describe('Commands that prepare a fresh checkout, for the agents and for each gate.'),
   gate: lines('a command').optional().describe('Commands that all have to pass before a merge. `[]` means none.'),
   teardown: lines('a command').optional().describe('Commands that run before a checkout is removed.'),
-  protected: lines('a glob').optional().describe('Paths that change only when a contract names them literally.'),
-  release: lines('a command').optional().describe('Commands that put a landed commit live.'),
+  protected: lines('a glob')
+    .optional()
+    .describe('Paths that a card may change only if its contract names the exact file.'),
+  release: lines('a command').optional().describe('Commands that deploy a landed commit.'),
   health: lines('a command')
     .optional()
-    .describe('Commands that pass when the product is well. One of them prints the commit that is live.'),
-  rollback: lines('a command').optional().describe('Commands that put the last healthy commit live again.'),
+    .describe('Commands that pass when the product is healthy. One of them prints the commit that is live.'),
+  rollback: lines('a command').optional().describe('Commands that deploy the last healthy commit again.'),
 });
 export type CharterKeys = z.infer<typeof CharterKeys>;
 
@@ -54,7 +56,7 @@ export function readCharter(files: { charter: string | null; hooks: string | nul
   if (!gate) {
     throw new UsageError(
       `This project has no gate. Add \`gate: [npm test]\` or the like to ${CHARTER_FILE} on the base branch, or to the ` +
-        'project in the configuration. To merge unchecked, say `gate: []`.',
+        'project in the configuration. To merge without checks, set `gate: []`.',
     );
   }
   const [release, health] = [own.release ?? fallback.release ?? [], own.health ?? fallback.health ?? []];

@@ -46,9 +46,11 @@ export function problemsOf({ requirements, cards }: Blueprint, sources: string[]
     ...open.flatMap((card) => [
       card.scope.length === 0 && `${card.id} has no scope.`,
       ...card.requirements.map(
-        (id) => !requirements.some(has(id)) && `${card.id} serves ${id}, which is no requirement.`,
+        (id) => !requirements.some(has(id)) && `${card.id} serves ${id}, but the plan has no such requirement.`,
       ),
-      ...card.blockedBy.map((id) => !cards.some(has(id)) && `${card.id} is blocked by ${id}, which is no card.`),
+      ...card.blockedBy.map(
+        (id) => !cards.some(has(id)) && `${card.id} is blocked by ${id}, but the plan has no such card.`,
+      ),
       untraced(card, cards, sources),
     ]),
     cycle && `These cards block each other: ${cycle.join(' → ')}.`,
@@ -72,7 +74,7 @@ function untraced(
   if (derivedFrom) {
     return cards.find(has(derivedFrom))?.quote
       ? null
-      : `${id} is derived from ${derivedFrom}, which is no card with a quote.`;
+      : `${id} is derived from ${derivedFrom}, but no card with a quote has that id.`;
   }
   return addedBecause?.trim()
     ? null

@@ -75,7 +75,7 @@ function building(plan: Plan): Next | null {
   if (open.length > 0) return wait('in_progress', sayOfPlan.building(plan, open));
   // The merge of a card that a revision has replaced may have been under way.
   const leaving = plan.members.some(({ stage, mergedCommit }) => !hasEnded(stage) && !mergedCommit);
-  if (leaving) return wait('in_progress', 'Waiting for the cards that it has replaced to end.');
+  if (leaving) return wait('in_progress', 'Waiting for the replaced cards to stop.');
   return dropped.length > 0 ? park('in_progress', 'plan_wrong', sayOfPlan.dropped(dropped)) : null;
 }
 

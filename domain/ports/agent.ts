@@ -1,6 +1,6 @@
 import type { Usage } from '../budget/usage.ts';
 import type { Role } from '../turn/roles.ts';
-import type { Diagnosable, Diagnosis } from './diagnosis.ts';
+import type { Diagnosable, Diagnosis } from './adapter.ts';
 import type { Sandbox } from './sandbox.ts';
 
 export interface TurnRequest {

@@ -1,5 +1,5 @@
 import { PermanentError } from '../faults.ts';
-import type { Diagnosable } from './diagnosis.ts';
+import type { Diagnosable } from './adapter.ts';
 
 export interface Log {
   write(text: string): void;
@@ -24,13 +24,15 @@ export const isRef = (ref: string): boolean =>
 
 export function checkRef(ref: string): string {
   if (isRef(ref)) return ref;
-  throw new PermanentError(`${JSON.stringify(ref)} is no artifact's name. Use a relative path of plain ASCII names.`);
+  throw new PermanentError(
+    `${JSON.stringify(ref)} is not a valid artifact name. Use a relative path of plain ASCII names.`,
+  );
 }
 
 export function checkPrefix(prefix: string): string {
   if (prefix.endsWith('/') && isRef(prefix.slice(0, -1))) return prefix;
   throw new PermanentError(
-    `${JSON.stringify(prefix)} is no prefix of artifacts. Use a relative path that ends in a slash.`,
+    `${JSON.stringify(prefix)} is not a valid artifact prefix. Use a relative path that ends in a slash.`,
   );
 }
 

@@ -1,6 +1,6 @@
 import type { Digest } from '../reports/digest.ts';
 import type { Report } from '../work-item/report.ts';
-import type { Diagnosable } from './diagnosis.ts';
+import type { Diagnosable } from './adapter.ts';
 
 /** One time that a schedule came due. */
 export interface Occasion {

@@ -1,6 +1,5 @@
 import type { Finding } from '../turn/roles.ts';
-import type { Diagnosable, Diagnosis } from './diagnosis.ts';
-import type { WebhookReceiver } from './webhook.ts';
+import type { Diagnosable, Diagnosis, WebhookReceiver } from './adapter.ts';
 
 /** Where git fetches and pushes. */
 export interface Remote {

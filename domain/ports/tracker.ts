@@ -1,8 +1,7 @@
 import type { Intent } from '../work-item/reply.ts';
 import type { Report } from '../work-item/report.ts';
 import type { Ending } from '../work-item/stage.ts';
-import type { Diagnosable } from './diagnosis.ts';
-import type { WebhookReceiver } from './webhook.ts';
+import type { Diagnosable, WebhookReceiver } from './adapter.ts';
 
 export const DEFAULT_PRIORITY = 3;
 

@@ -13,8 +13,10 @@ export function readSince(text: string, now: number): number {
   const moment = Date.parse(`${day}T${time}${zone}`);
   // `Date` takes 30 February for a day in March.
   if (!day || Number.isNaN(moment) || !new Date(day).toISOString().startsWith(day)) {
-    throw new UsageError(`"${text}" is no time. Give a length such as 12h or 7d, or a date such as 2026-03-01.`);
+    throw new UsageError(
+      `"${text}" is not a valid time. Give a duration such as 12h or 7d, or a date such as 2026-03-01.`,
+    );
   }
-  if (moment > now) throw new UsageError(`${given} is still to come. Give a time in the past.`);
+  if (moment > now) throw new UsageError(`${given} is in the future. Give a time in the past.`);
   return moment;
 }

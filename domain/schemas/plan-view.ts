@@ -10,7 +10,7 @@ export const PlanView = z.object({
   outcome: z.string().nullable(),
   requirements: z.array(
     Requirement.extend({
-      verdict: Grade.shape.verdict.nullable().describe('Null until the proof has run.'),
+      verdict: Grade.shape.verdict.nullable().describe('Null until the requirements have been checked.'),
       evidence: z.string().nullable(),
       checkedBy: z.enum(['command', 'judge']).nullable(),
     }),
@@ -33,7 +33,7 @@ export const PlanView = z.object({
     }),
   ),
   amendments: z.array(z.object({ was: Requirement, now: Requirement.nullable(), by: z.string() })),
-  provedAt: z.string().nullable().describe('The commit that the requirements were held against.'),
+  provedAt: z.string().nullable().describe('The commit on which the requirements were checked.'),
   acceptedBy: z.string().nullable().describe('Who accepted the requirements that could not be checked.'),
   costUsd: z.number().describe('The plan and all its cards.'),
   capUsd: z.number(),

@@ -6,7 +6,7 @@ export const RoutineView = z
     project: z.string(),
     name: z.string(),
     paused: z.string().nullable().describe('Why it is paused.'),
-    last: z.object({ at: z.number(), text: z.string() }).nullable().describe('Its last fire.'),
+    last: z.object({ at: z.number(), text: z.string() }).nullable().describe('Its last run.'),
     card: z.string().nullable().describe('The last card that it filed.'),
     nextAt: z.number().nullable(),
   })
@@ -21,7 +21,7 @@ export const UpkeepView = z
         project: z.string(),
         id: z.string(),
         text: z.string(),
-        cards: z.array(z.string()).describe('The cards behind it.'),
+        cards: z.array(z.string()).describe('The cards that it was derived from.'),
         state: z.enum(Object.keys(LESSON_STATES) as (keyof typeof LESSON_STATES)[]),
         evidence: z.string().nullable().describe('What its trials showed.'),
         filedAs: z.string().nullable(),

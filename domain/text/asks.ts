@@ -27,8 +27,8 @@ export const say = {
     paragraphs(
       contractText(contract),
       contract.grants.length > 0 &&
-        `It grants protected paths, so both approvals are needed: ${pathList(contract.grants)}`,
-      !card.source.trusted && "The card's text is by someone who may not approve. Read it with care.",
+        `It may change protected paths, so both the contract and the merge need approval: ${pathList(contract.grants)}`,
+      !card.source.trusted && "The card's text was written by someone who is not an approver. Read it carefully.",
       `Revision ${contract.revision}, hash ${short(contract.hash)}.`,
     ),
 
@@ -43,20 +43,20 @@ export const say = {
   blocked: (blockers: Blocker[]): string => `Blocked by ${blockers.map(({ key }) => key).join(', ')}.`,
 
   unclaimed:
-    'A plan filed this card, and no running plan claims it. Retry to run it as a card of its own, or cancel it.',
+    'A plan filed this card, and no running plan includes it. Retry to run it as an independent card, or cancel it.',
   deadBlocker: ({ key, state }: Blocker): string =>
-    `It is blocked by ${code(key)}, which ${state === 'unknown' ? 'is no card' : 'was dropped'}. ` +
-    "Correct the card's blockers, and it goes on by itself.",
+    `It is blocked by ${code(key)}, ${state === 'unknown' ? 'but no card has that key' : 'which was dropped'}. ` +
+    "Correct the card's blockers, and it continues by itself.",
 
   cycle: (keys: string[]): string =>
-    `These cards block each other: ${keys.map(code).join(' → ')}. Remove one blocker, and they go on by themselves.`,
+    `These cards block each other: ${keys.map(code).join(' → ')}. Remove one blocker, and they continue by themselves.`,
 
   humanSteps: (steps: string[]): string =>
     `A person has to do this first. Approve when it is done.\n\n${bullets(steps)}`,
 
   paused: ({ control, key, assignment }: WorkItem): string => {
     const whose = control.paused ? key : assignment?.paused && assignment.plan;
-    return `Paused. To go on, run ${code(whose ? cardCommand('resume', whose) : 'jidoka resume')}.`;
+    return `Paused. To continue, run ${code(whose ? cardCommand('resume', whose) : 'jidoka resume')}.`;
   },
 
   planWrong: (why?: string | null): string => `The contract cannot be met as written: ${why || 'no reason was given.'}`,
@@ -72,13 +72,13 @@ export const say = {
     paragraphs(`${what} is still red after repair, at ${code(failure.name)}.`, fenced(tail(failure.tail, 2000))),
 
   baseRed: ({ commit, text }: RedBase): string =>
-    paragraphs(`The base itself is red at ${short(commit)}. The card goes on when it is green.`, text),
+    paragraphs(`The base itself is red at ${short(commit)}. The card continues when it is green.`, text),
 
   setUpFails: ({ commit, text }: RedBase): string =>
     paragraphs(
-      `Set-up fails on the base at ${short(commit)}, so no card can begin. They all go on when it works.`,
+      `Set-up fails on the base at ${short(commit)}, so no card can begin. All cards continue when it works.`,
       text,
-      `Try it with \`jidoka doctor\`. A card with the label ${code(LABELS.repair)} may mend it.`,
+      `Try it with \`jidoka doctor\`. A card with the label ${code(LABELS.repair)} can fix it.`,
     ),
 
   awaitingSetUp: ({ foundBy }: RedBase): string =>
@@ -88,25 +88,25 @@ export const say = {
     paragraphs(
       'The card changes what set-up runs, and set-up fails without the variables of `setupEnv`.',
       redefinedText(gate.overview?.redefined ?? []),
-      `Read it with ${code(cardCommand('diff', key))}. Approving lets it run with them.`,
+      `Read it with ${code(cardCommand('diff', key))}. Approve to let set-up run with those variables.`,
       fenced(tail(failure.tail, 2000)),
     ),
 
   rewrites: (paths: string[]): string =>
-    `It passed only after it had changed ${pathList(paths)}, and the files as they are committed would land. ` +
-    'Run it, and keep what it changes.',
+    `The command passed only because it rewrote ${pathList(paths)}, but the committed files are what would land. ` +
+    'Run the command, and keep its changes.',
 
   verdict: (findings: Finding[]): string =>
     `The review has ${plural(findings.length, 'finding')}, ${findings.filter(blocks).length} blocking.`,
 
   reviewFailed: (findings: Finding[]): string =>
     paragraphs(
-      `Blocking findings remain after ${FIX_ROUNDS} rounds of fixes. Approving waives them, on the record.`,
+      `Blocking findings remain after ${FIX_ROUNDS} rounds of fixes. Approve to merge despite them. The receipt records that you waived them.`,
       findingsText(findings.filter(blocks)),
     ),
 
   checksMissing: (url: string, { timeouts }: Policy): string =>
-    `Hosted checks have not all reported on ${url} in ${durationText(timeouts.checks)}. The card goes on when they do. ` +
+    `Hosted checks have not all reported on ${url} in ${durationText(timeouts.checks)}. The card continues when they do. ` +
     "If the repository has none, set the project's `checks` to 'none'.",
 
   cardBudget: (card: WorkItem): string => `${spentText(card)} Raise its cap with ${raiseCap(card)}.`,
@@ -116,7 +116,7 @@ export const say = {
     `${card.kind}'s cap with ${raiseCap(card)}.`,
 
   dayBudget: ({ budget }: Policy, key: 'dayUsd' | 'upkeepUsd'): string =>
-    `${key === 'dayUsd' ? 'The project' : 'Upkeep'} has spent the day's ${dollars(budget[key])}. The card goes on at ` +
+    `${key === 'dayUsd' ? 'The project' : 'Upkeep'} has spent the day's ${dollars(budget[key])}. The card continues at ` +
     `midnight UTC, or when \`budget.${key}\` is raised.`,
 
   testsDisputed: (dispute: string): string =>
@@ -124,7 +124,7 @@ export const say = {
 
   noHost: ({ labels }: Policy): string =>
     `No host${labels.length > 0 ? ` with the labels ${labels.join(', ')}` : ''} is taking work. ` +
-    'Start one with `jidoka up` or `jidoka worker --role host`, and the card goes on by itself.',
+    'Start one with `jidoka up` or `jidoka worker --role host`, and the card continues by itself.',
 
   failed: (message: string, attempts: number): string =>
     attempts > 1 ? `The turn failed ${attempts} times. The last time: ${message}` : message,

@@ -42,7 +42,7 @@ export const redefinedText = (redefined: Redefinition[]): string =>
 /** It goes before all else, since the rest of the evidence rests on these files. */
 export function checkWarning({ gate: { overview } }: Card): string | null {
   if (!overview?.redefined?.length) return null;
-  return `The card changes what checks it, so a person has to approve its merge:\n${redefinedText(overview.redefined)}`;
+  return `The card changes its own checks, so a person has to approve its merge:\n${redefinedText(overview.redefined)}`;
 }
 
 /** All that someone needs to judge a change: what it touches, what was proved, and what was not. */

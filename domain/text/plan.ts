@@ -27,9 +27,9 @@ export const sayOfPlan = {
     return paragraphs(
       amendments.length > 0 && `This revision changes what a person asked for:\n${bullets(amendments)}`,
       blueprintText(blueprint),
-      `It may spend ${dollars(capOf(plan))}. Approving it approves each card's contract that stays inside that card's ` +
+      `It may spend ${dollars(capOf(plan))}. Approving the plan also approves each card's contract that stays inside that card's ` +
         'scope and names no protected path.',
-      !plan.source.trusted && 'The brief is by someone who may not approve. Read it with care.',
+      !plan.source.trusted && 'The brief was written by someone who is not an approver. Read it carefully.',
       `Revision ${revision}, hash ${short(hash)}.`,
     );
   },
@@ -37,7 +37,7 @@ export const sayOfPlan = {
   unsound: (problems: string): string => `The plan does not pass its checks.\n\n${problems}`,
 
   overtaken: ({ id }: PlannedCard): string =>
-    `${id} has merged as it was first planned, while this revision was under way. Any change to it needs a new card.`,
+    `${id} has merged as it was first planned, while this revision was under way. To change it, the plan needs a new card.`,
 
   building: (plan: Plan, open: Member[]): string => {
     const asking = open.filter(({ ask }) => ask).map(({ key }) => key);
@@ -57,7 +57,7 @@ export const sayOfPlan = {
 
   unchecked: (plan: Plan, proof: Proof): string =>
     paragraphs(
-      'These requirements could not be checked. Approving accepts them unchecked, on the record.',
+      'These requirements could not be checked. Approve to accept them unchecked. Jidoka records that you did.',
       gradesText(plan, graded(proof, 'unknown')),
     ),
 };
@@ -129,7 +129,7 @@ export function repairCardFor(plan: Plan, proof: Proof): PlannedCard {
     requirements,
     scope: [...new Set(plannedCards(plan).flatMap(({ scope }) => scope))],
     blockedBy: [],
-    addedBecause: 'The proof found requirements unmet.',
+    addedBecause: 'Some requirements are not met.',
   };
 }
 

@@ -20,19 +20,20 @@ export const refusal = {
     `${key} ended too long ago to take a reply, so nothing was done. File a new card.`,
 
   stale: ({ key, display: { status } }: WorkItem): string =>
-    `That reply is to an ask that no longer stands. ${status} See ${look(key)}, then reply again.`,
+    `That reply is to an ask that is no longer open. ${status} See ${look(key)}, then reply again.`,
 
-  nothingAsked: ({ key, display: { status } }: WorkItem): string => `${key} asks nothing now. ${status}`,
+  nothingAsked: ({ key, display: { status } }: WorkItem): string => `${key} is not waiting for a reply. ${status}`,
 
   unseen: (key: string, ask: Ask): string =>
-    `The reply names no ask, or was written before this one. Read it with ${look(key)}, then ${commands(key, ask)}.`,
+    `The reply has no ask id, or was written before the current ask. Read it with ${look(key)}, then ${commands(key, ask)}.`,
 
-  wrongReply: (key: string, ask: Ask): string => `That does not settle what ${key} asks. Use ${commands(key, ask)}.`,
+  wrongReply: (key: string, ask: Ask): string =>
+    `That is the wrong kind of reply for what ${key} asks. Use ${commands(key, ask)}.`,
 
   notParked: ({ key, display: { status } }: WorkItem): string =>
     `${key} is not parked, so there is nothing to retry. ${status}`,
 
-  pausedAbove: (card: WorkItem): string => `${card.key} has no pause of its own. ${say.paused(card)}`,
+  pausedAbove: (card: WorkItem): string => `${card.key} is paused through its plan or its project. ${say.paused(card)}`,
 
   spent: (key: string, costUsd: number): string =>
     `${key} has spent ${dollars(costUsd)}. Give it a higher cap with ${code(cardCommand('retry', key, '--budget USD'))}.`,

@@ -32,13 +32,14 @@ export function disputeOf(claim: Claim, witness: Witness): string | null {
   );
   if (found) return found;
   if (claim.status !== 'done') return null;
-  if (witness.changed.length === 0 && !witness.resolving) return 'The turn said that it was done, and changed nothing.';
+  if (witness.changed.length === 0 && !witness.resolving)
+    return 'The agent said that it was done, but changed nothing.';
 
   const real = [...witness.changed, ...witness.touched];
   const isReal = (named: string): boolean => real.some((path) => path === named || path.startsWith(`${named}/`));
   const untouched = claim.files.map(tidyPath).filter((path) => !isReal(path));
   if (untouched.length === 0) return null;
-  return `The turn named files that did not change: ${pathList(untouched)}.`;
+  return `The agent listed files that did not change: ${pathList(untouched)}.`;
 }
 
 /** Empty when all can. */

@@ -10,14 +10,14 @@ export const RULES_FOLDER = '.claude/rules';
 
 export const LESSON_STATES = {
   untried: 'It could not be tried yet.',
-  undecided: 'Two trials ended before they had run enough cards, so it is tried no more.',
-  rejected: 'It did not earn its place.',
+  undecided: 'Two trials ended before they had run enough cards, so it will not be tried again.',
+  rejected: 'It did not improve the results in its trials.',
   won: 'It won its trials, and its card is filed.',
-  adopted: 'It is among the rules.',
+  adopted: 'It has been added to the rules.',
   retiring: 'It has stopped helping, and a card to remove it is filed.',
   declined: 'It won its trials, and its card was dropped.',
   removed: 'It stopped helping, and was removed.',
-  recorded: 'It is for a person: it would change Jidoka or its configuration.',
+  recorded: 'A person has to decide, because it would change Jidoka or its configuration.',
   nothing: 'There was nothing to learn.',
 } as const;
 
@@ -25,7 +25,7 @@ export interface Lesson {
   /** The key of its topic. */
   id: string;
   text: string;
-  /** The cards behind it. */
+  /** The cards that it was derived from. */
   cards: string[];
   state: keyof typeof LESSON_STATES;
   comparison: Comparison | null;
@@ -69,7 +69,7 @@ export function cardFor(lesson: Lesson): NewCard | null {
         ? `Create ${path} with exactly this text, and change nothing else.`
         : `Delete ${path}, which has stopped helping. It says:`,
       fenced(text),
-      `It was drawn from ${cards.map(code).join(', ')}.`,
+      `It was derived from ${cards.map(code).join(', ')}.`,
       comparisonText(comparison),
     ),
     labels: [LABELS.upkeep],

@@ -18,7 +18,7 @@ export function templateProblem(text: string): string | null {
     );
     return tag ? `${text.slice(tag[2], tag[3])} is not known. A template may use {{date}} and {{output}}` : null;
   } catch (error) {
-    return `it is no template: ${messageOf(error)}`;
+    return `it is not a valid template: ${messageOf(error)}`;
   }
 }
 

@@ -111,7 +111,7 @@ export function comparisonText({
   const result = {
     first: `Better: ${names[0]}.`,
     second: `Better: ${names[1]}.`,
-    tie: 'Neither is shown to be better.',
+    tie: 'The trials do not show that either is better.',
     too_few: `Too few trials to tell: it takes ${ENOUGH.pairs} cards, ${ENOUGH.heldOut} of them held out.`,
   }[verdict];
   return [

@@ -48,7 +48,7 @@ export function applySharedEvent<Item extends WorkItem>(
     case 'progress':
       return item;
     default:
-      throw new TypeError('The event is of no known kind.');
+      throw new TypeError('The kind of event is unknown.');
   }
 }
 

@@ -26,7 +26,7 @@ export type Reply = Intent & {
 };
 
 export interface Outcome {
-  /** `queued`: the reply is stored, and no worker has judged it yet. */
+  /** `queued`: the reply is stored, and no worker has processed it yet. */
   status: 'accepted' | 'refused' | 'queued';
   text: string;
 }
@@ -47,7 +47,8 @@ const isName = (value: unknown): value is string =>
 export function readReply(kind: string, body: Record<string, unknown>): Reply | string {
   const { id, askId = null, text, cardUsd } = body;
   const { name, via }: Record<string, unknown> = Object(body.by);
-  if (!isName(id) || !(askId === null || isName(askId))) return '`id` and `askId` have to be short texts.';
+  if (!isName(id) || !(askId === null || isName(askId)))
+    return '`id` and `askId` have to be strings of 1 to 200 characters.';
   if (!isName(name) || !isName(via)) return '`by` needs a `name` and a `via`.';
   const envelope = { id, askId, by: { name, via } };
   if (kind === 'approve') return { kind, ...envelope };

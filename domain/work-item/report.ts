@@ -7,7 +7,7 @@ import type { Stage } from './stage.ts';
 export interface Report {
   project: string;
   key: string;
-  /** Tells this run of the card from an earlier one under the same key. */
+  /** Distinguishes this run of the card from an earlier one with the same key. */
   life: string;
   startedAt: number;
   title: string;

@@ -82,7 +82,7 @@ function faulted<Item extends WorkItem>(item: Item, name: string, isTurn: boolea
   if (fault.kind === 'interrupted') return item;
   if (fault.kind === 'hostLost') {
     const lost = update(item, { placement: { host: null }, control: { lostTurn: isTurn && item.control.faults > 0 } });
-    return tell(lost, now, `The host ${item.placement.host} takes no work.`);
+    return tell(lost, now, `The host ${item.placement.host} is not accepting work.`);
   }
 
   const faults = item.control.faults + 1;

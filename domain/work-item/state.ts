@@ -34,7 +34,7 @@ export interface WorkItem extends CardId {
   kind: 'card' | 'plan';
   /** That of its shape. `migrate` brings an older one up to date. */
   version: number;
-  /** Tells this run of the card from an earlier one under the same key. */
+  /** Distinguishes this run of the card from an earlier one with the same key. */
   runId: string;
   startedAt: number;
   source: Source;

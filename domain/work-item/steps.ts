@@ -9,7 +9,7 @@ import { STALLED, turnFailed } from './turns.ts';
 export const SHARED_STEPS = {
   findHost: { status: 'Finding a host.', fold: placed },
   followUp: { status: 'Filing a follow-up.', fold: followedUp },
-  end: { status: 'Writing the ending to the tracker.', fold: ended },
+  end: { status: 'Writing the result to the tracker.', fold: ended },
 };
 
 /** The steps after an outcome. `release` is a card's, and comes between clearing up and the end. */

@@ -41,7 +41,7 @@ it('init takes the gate that notices broken source, and doctor runs it, names wh
   const init = await cli('init');
   expect(init.stderr).toContain('$ sh ci/test.sh');
   expect(init.stdout).toMatch(
-    /Left out +sh ci\/lint.sh.*red with nonsense in `src\/big.js`.*green with nonsense in `src\/small.js`/s,
+    /Left out +sh ci\/lint.sh.*as it should, with a deliberate error in `src\/big.js`.*green with a deliberate error in `src\/small.js`/s,
   );
   expect((await project()).gate).toEqual(['sh ci/test.sh']);
   writeFiles(repo.clone, { '.env': 'A=1\n' });

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { apiRootOf } from '../../adapters/code-hosts/github/api.ts';
 import { judgeChecks } from '../../domain/gate/hosted-checks.ts';
-import type { Diagnosable } from '../../domain/ports/diagnosis.ts';
+import type { Diagnosable } from '../../domain/ports/adapter.ts';
 import { reportOn } from '../../testing/tracker.ts';
 import { proposeOn } from '../hosted/proposal.ts';
 import { codeHostOn, startGithub, trackerOn } from './connection.ts';

@@ -18,7 +18,7 @@ it('a reply to an old ask is refused, even when the new contract reads the same'
   sim.succeed();
   expect(sim.reply(approve, first)).toMatchObject({
     status: 'refused',
-    text: expect.stringContaining('no longer stands'),
+    text: expect.stringContaining('no longer open'),
   });
   expect(sim.reply(approve, null)?.status).toBe('refused');
   expect(sim.doing).toBe('contract');
@@ -31,11 +31,11 @@ it('the same id counts once', () => {
 });
 
 it.each([
-  ['contract', { kind: 'answer', text: 'Yes.' }, 'does not settle'],
+  ['contract', { kind: 'answer', text: 'Yes.' }, 'wrong kind of reply'],
   ['contract', control('retry'), 'not parked'],
   ['contract', { kind: 'feedback', text: ' \n' }, 'no text'],
   ['contract', { kind: 'feedback', text: 'é'.repeat(17_000) }, 'the limit is 32 KB'],
-  ['implement', approve, 'asks nothing'],
+  ['implement', approve, 'is not waiting for a reply'],
   ['finish', control('cancel'), 'merged already'],
 ] as const)('at %s, a reply is refused: %#', (doing, intent, why) => {
   const sim = new Simulation().until(doing);

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { expect, it, vi } from 'vitest';
 import { issuePass, LIFETIME } from '../../api/http/passes.ts';
 import type { Changes } from '../../api/http/schemas.ts';
-import type { Webhook } from '../../domain/ports/webhook.ts';
+import type { Webhook } from '../../domain/ports/adapter.ts';
 import { type Api, serve } from '../support/api.ts';
 import { Story, story, until } from '../support/story.ts';
 

@@ -42,5 +42,5 @@ it('the digest and the costs cover ended cards, cards in flight, and cards that 
     `${second},shop,second,3,0.75,0,0.75,0`,
     `${third},shop,'=third [2J,1,0.25,0,0.25,0`,
   ]);
-  expect(wrong).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('"lately" is no time') });
+  expect(wrong).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('"lately" is not a valid time') });
 });

@@ -32,7 +32,7 @@ it("a gate that has to rewrite the card's files is red, and one that rewrites th
     },
   });
   await s.merges(await s.add('Needs the linter'));
-  const blamed = s.agent.turns('repair').map(({ prompt }) => /after it had changed (.*?), and/.exec(prompt)?.[1]);
+  const blamed = s.agent.turns('repair').map(({ prompt }) => /because it rewrote (.*?), but/.exec(prompt)?.[1]);
   expect(blamed).toEqual(['`src/a.txt`', '`count.txt`']);
   expect(['src/a.txt', 'README.md'].map(s.repo.landed)).toEqual(['fine', 'A sample.']);
 });
@@ -133,7 +133,7 @@ it('a change to what checks the card is asked about first at every autonomy, als
   for (const name of ['check', 'later']) {
     const key = await s.add(name);
     const ask = await s.asks(key, 'merge');
-    expect(ask.text).toMatch(new RegExp(`^The card changes what checks it.*\n- \`ci/${name}.sh\`\n`));
+    expect(ask.text).toMatch(new RegExp(`^The card changes its own checks.*\n- \`ci/${name}.sh\`\n`));
     await s.approve(key);
     await s.merges(key, ask);
   }

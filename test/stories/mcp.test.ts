@@ -31,7 +31,7 @@ it('over stdio an agent files a card, answers it and reads all of it in pages, b
 
   expect(await refusal('get_card', { key: 'NOPE' })).toMatch(/no card NOPE.*Next: call list_cards/s);
   expect(await refusal('list_cards', { project: 'blog' })).toContain('Name one of shop as `project`');
-  expect(await refusal('read_diff', { key })).toMatch(/no gated change.*Next: call get_card/s);
+  expect(await refusal('read_diff', { key })).toMatch(/no diff yet.*Next: call get_card/s);
   expect(await refusal('read_log', { key, step: '../record' })).toContain('Next: call list_steps');
   expect(await refusal('add_card', { title: 'Long', body: 'a'.repeat(300_000) })).toContain('the limit is 256 KB');
   expect(await refusal('answer_question', { key, askId: 'old', text: 'Klingon' })).toMatch(

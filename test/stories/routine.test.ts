@@ -136,7 +136,7 @@ test('a base that is red for a cause outside goes to a person and to no agent, a
   s.repo.push({ 'a.txt': 'innocent' });
   const key = await s.add('During');
   const ask = await s.parks(key, 'base_red');
-  await alarm(s, 'the cause is on the host or outside');
+  await alarm(s, 'the cause is on the host or in an outside service');
   rmSync(outage);
   await s.merges(key, ask);
   await expect.poll(() => titles(s)).toEqual(['Before', 'During']);

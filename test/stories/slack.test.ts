@@ -41,7 +41,7 @@ it('a card is filed, answered, revised and approved in Socket Mode, and old butt
   const second = await until('a second contract', () => slack.showing('Draft 3.'));
 
   await slack.click(first, 'Approve the contract');
-  await until('a refusal', () => slack.told(ANA).some((text) => text.includes('no longer stands')));
+  await until('a refusal', () => slack.told(ANA).some((text) => text.includes('no longer open')));
   await slack.submit({ ...slack.views[1], id: 'V0LATE' }, 'Too late.');
   await until('the refused words', () => slack.told(ANA).some((text) => /^Refused.*Too late\./s.test(text)));
   expect(slack.notes.every(({ thread_ts }) => thread_ts === first.thread_ts)).toBe(true);
@@ -102,7 +102,9 @@ it('over HTTP, only what Slack signed counts, and commands and parks obey only a
 
   for (const words of ['add Mine', 'pause']) expect(await slack.command(words, EVE)).toContain('not among');
   expect(await slack.command('status', EVE, 'C0ELSEWHERE')).toContain('blog has spent');
-  expect(await slack.command('status', { id: 'U0GUS', name: 'gus' }, 'C0ELSEWHERE')).toContain("no project's channel");
+  expect(await slack.command('status', { id: 'U0GUS', name: 'gus' }, 'C0ELSEWHERE')).toContain(
+    "not a project's channel",
+  );
   expect(await slack.command('approve everything')).toContain('/jidoka status KEY');
   expect(await slack.command('add')).toContain('needs a title');
   expect(await slack.command('status NOPE')).toContain('There is no card NOPE');
@@ -135,7 +137,7 @@ it('the thread and the socket catch up after Slack was down, and a click is kept
   const { logged, stop } = await botsOf(s);
   const key = await s.add('Add a greeting');
   const ask = await s.asks(key, 'merge');
-  expect(logged).toEqual([expect.stringContaining('no clicks can arrive')]);
+  expect(logged).toEqual([expect.stringContaining('cannot receive button clicks')]);
   slack.isDown = false;
   const merge = await offered(slack, 'Cancel the card');
 

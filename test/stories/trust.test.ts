@@ -85,7 +85,7 @@ it('a card that may change the charter needs both approvals, and still meets the
   });
   const key = await s.add('Loosen the gate');
   const contract = await s.asks(key, 'contract');
-  expect(contract.text).toMatch(/grep -q skip.*grants protected paths/s);
+  expect(contract.text).toMatch(/grep -q skip.*may change protected paths/s);
   await s.approve(key);
   const merge = await s.asks(key, 'merge', contract);
   expect(merge.text).toContain('`test -f README.md` already passes on the base');

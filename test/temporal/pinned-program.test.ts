@@ -73,7 +73,7 @@ it('copies the database once before another version opens it, and the copy holds
   expect(existsSync(backups)).toBe(false);
 
   const broken = claiming(scratch(), '1.99.0');
-  await expect(onServer(stateDir, broken)).rejects.toThrow(`as another version left it is in ${backups}`);
+  await expect(onServer(stateDir, broken)).rejects.toThrow(`from the previous version is in ${backups}`);
   await onServer(stateDir, claiming(scratch(), '1.99.0', program));
   const [copy, ...more] = readdirSync(backups);
   expect(more).toEqual([]);

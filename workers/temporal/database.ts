@@ -46,7 +46,7 @@ async function copyDatabase(dir: string, version: string): Promise<string> {
   } catch (error) {
     await clear().catch(() => {});
     throw new PermanentError(
-      `Another version of Temporal is to open ${join(dir, DATABASE)}, and it could not be copied first: ` +
+      `A different version of Temporal needs to open ${join(dir, DATABASE)}, and it could not be copied first: ` +
         `${messageOf(error)}. It is unchanged. Make room for a copy, then run \`jidoka up\`.`,
     );
   }

@@ -82,9 +82,9 @@ async function launch(settings: EmbeddedSettings, group: ProcessGroup) {
       if (attempt < LAUNCHES) continue;
       throw new PermanentError(
         `The Temporal server did not start: ${messageOf(error)}\n` +
-          `Check that ${program} is a current Temporal CLI, and that ${join(dir, DATABASE)} is sound and has room.` +
+          `Check that ${program} is a current Temporal CLI, and that ${join(dir, DATABASE)} is not damaged and its disk has free space.` +
           (copy
-            ? `\nThe database as another version left it is in ${copy}. To run that version, set TEMPORAL_CLI_PATH.`
+            ? `\nA copy of the database from the previous version is in ${copy}. To run that version, set TEMPORAL_CLI_PATH.`
             : ''),
       );
     }

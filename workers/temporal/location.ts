@@ -2,7 +2,7 @@ import type { ClientConnectConfig } from '@temporalio/envconfig';
 import { isRunning } from '../../adapters/local/shell/process-table.ts';
 import type { LoadedConfig } from '../../config/load.ts';
 import { messageOf, PermanentError, UsageError } from '../../domain/faults.ts';
-import type { Surroundings } from '../../domain/ports/surroundings.ts';
+import type { Surroundings } from '../../domain/ports/adapter.ts';
 import { addressesOf, readRecord } from './embedded-record.ts';
 
 /** The variables that speak of a server. Others, such as TEMPORAL_CLI_PATH, do not. */

@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import { execa } from 'execa';
 import which from 'which';
 import { messageOf, PermanentError, UsageError } from '../../domain/faults.ts';
-import type { Surroundings } from '../../domain/ports/surroundings.ts';
+import type { Surroundings } from '../../domain/ports/adapter.ts';
 import { addToCache, findInCache, findOnPath, installFromCondaForge } from './program-cache.ts';
 
 /** conda-forge's builds do not print the program's own version, so a program is known by that of its server. */
@@ -39,7 +39,9 @@ export async function serverVersionOf(program: string): Promise<string | null> {
 
 async function checkNamed(path: string): Promise<string> {
   if (await which(resolve(path), { nothrow: true })) return resolve(path);
-  throw new UsageError(`TEMPORAL_CLI_PATH is ${path}, which is no program. Point it at \`temporal\`, or unset it.`);
+  throw new UsageError(
+    `TEMPORAL_CLI_PATH is ${path}, which is not an executable file. Point it at \`temporal\`, or unset it.`,
+  );
 }
 
 async function install({ env, progress }: ProgramSearch): Promise<string> {

@@ -63,7 +63,9 @@ export async function takeOver(
   const runs = async (id: string): Promise<Run> => (id === runId ? run : fetchRun(client, { workflowId, runId: id }));
   const saved = await recover(runs, runId, workflowId);
   if (byteLength(JSON.stringify(await withShortHistory(saved, async () => ''))) > LARGEST_STATE)
-    throw new PermanentError('Its state is over the 2 MB that Temporal carries. Terminate it, and it starts afresh.');
+    throw new PermanentError(
+      'Its state is over the 2 MB limit of a Temporal payload. Terminate it, and it starts afresh.',
+    );
   if (awaited.length > 0 && !isInterrupted(saved)) return 'busy';
 
   const results = await Promise.all(awaited.map((turn) => stopped(client, run, turn)));

@@ -1,8 +1,8 @@
 import Anthropic, { APIError } from '@anthropic-ai/sdk';
 import { NO_USAGE } from '../../../domain/budget/usage.ts';
 import { messageOf, PermanentError } from '../../../domain/faults.ts';
+import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import type { Agent, TurnEnding, TurnRequest, TurnResponse } from '../../../domain/ports/agent.ts';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import { writes } from '../../../domain/turn/roles.ts';
 import { fetchIn } from '../../http/transport.ts';
 import { accountAt } from '../account.ts';

@@ -1,7 +1,7 @@
 import type { Options } from '@anthropic-ai/claude-agent-sdk';
 import { messageOf } from '../../../domain/faults.ts';
+import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import type { Agent, TurnRequest, TurnResponse } from '../../../domain/ports/agent.ts';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import { explores, writes } from '../../../domain/turn/roles.ts';
 import { failed, obstacleTo, STOPPED, unpaid } from '../endings.ts';
 import { createMeter, type Meter } from '../meter.ts';

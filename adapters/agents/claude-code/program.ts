@@ -12,8 +12,8 @@ import {
   type SpawnOptions,
 } from '@anthropic-ai/claude-agent-sdk';
 import { tail } from '../../../domain/limits.ts';
+import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import { type Cell, cellIn, launch as inCell, type Sandbox } from '../../../domain/ports/sandbox.ts';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import { optionalSecret } from '../../http/credential.ts';
 import { killGroup } from '../../local/child-process.ts';
 import { accountAt } from '../account.ts';

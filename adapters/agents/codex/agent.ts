@@ -1,8 +1,7 @@
 import { messageOf } from '../../../domain/faults.ts';
+import type { Diagnosis, Surroundings } from '../../../domain/ports/adapter.ts';
 import type { Agent, TurnEnding, TurnRequest, TurnResponse } from '../../../domain/ports/agent.ts';
-import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
 import type { Sandbox } from '../../../domain/ports/sandbox.ts';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import { failure } from '../../diagnosis.ts';
 import { startRelay } from '../../local/sandbox/relay.ts';
 import { accountAt } from '../account.ts';

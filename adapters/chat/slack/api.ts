@@ -7,7 +7,7 @@ import {
   type WebClientOptions,
 } from '@slack/web-api';
 import { messageOf } from '../../../domain/faults.ts';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import { once } from '../../attempts.ts';
 import { Refusal } from '../../http/answer.ts';
 import { RateLimitError } from '../../http/back-off.ts';

@@ -1,6 +1,6 @@
 import type { ConversationsHistoryResponse, ConversationsRepliesResponse, KnownBlock } from '@slack/web-api';
+import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import type { Chat } from '../../../domain/ports/chat.ts';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import type { Report } from '../../../domain/work-item/report.ts';
 import { allPages, unless } from '../../http/answer.ts';
 import { botToken, SlackApi } from './api.ts';

@@ -1,5 +1,4 @@
-import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import type { Diagnosis, Surroundings } from '../../../domain/ports/adapter.ts';
 import { examine, failure, ok, warning } from '../../diagnosis.ts';
 import { unless } from '../../http/answer.ts';
 import { appToken, SlackApi, signingSecret } from './api.ts';

@@ -1,6 +1,6 @@
 import { clip } from '../../../domain/limits.ts';
+import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import type { CodeHost, PullRequests } from '../../../domain/ports/code-host.ts';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import { inertText } from '../../../domain/text/inert.ts';
 import { oneLine } from '../../../domain/text/markdown.ts';
 import { examine, failure, ok } from '../../diagnosis.ts';

@@ -1,7 +1,5 @@
 import * as z from 'zod';
-import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
-import type { Webhook } from '../../../domain/ports/webhook.ts';
+import type { Diagnosis, Surroundings, Webhook } from '../../../domain/ports/adapter.ts';
 import { parsed } from '../../http/answer.ts';
 import type { Http } from '../../http/client.ts';
 import { isSigned, optionalSecret } from '../../http/credential.ts';

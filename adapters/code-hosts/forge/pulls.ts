@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import * as z from 'zod';
+import type { Diagnosis } from '../../../domain/ports/adapter.ts';
 import type { MergeOutcome, MergeRequest } from '../../../domain/ports/code-host.ts';
-import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
 import { type Refusal, unless } from '../../http/answer.ts';
 import type { MergeMethod } from '../options.ts';
 import type { CheckResult } from '../pull-requests.ts';

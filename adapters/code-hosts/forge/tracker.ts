@@ -1,5 +1,5 @@
 import PQueue from 'p-queue';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import type { NewCard, Tracker, TrackerReply } from '../../../domain/ports/tracker.ts';
 import type { Report } from '../../../domain/work-item/report.ts';
 import { hasEnded } from '../../../domain/work-item/stage.ts';

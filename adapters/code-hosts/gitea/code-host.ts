@@ -1,7 +1,6 @@
 import * as z from 'zod';
+import type { Diagnosis, Surroundings } from '../../../domain/ports/adapter.ts';
 import type { Check, CodeHost } from '../../../domain/ports/code-host.ts';
-import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import { failure } from '../../diagnosis.ts';
 import { unless } from '../../http/answer.ts';
 import { createForgeCodeHost } from '../forge/code-host.ts';

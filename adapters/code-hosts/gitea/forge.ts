@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { PermanentError } from '../../../domain/faults.ts';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import { once } from '../../attempts.ts';
 import { failure, ok } from '../../diagnosis.ts';
 import { allPages, jsonIn, parsed, Refusal, unless } from '../../http/answer.ts';

@@ -1,7 +1,7 @@
 import { throttling } from '@octokit/plugin-throttling';
 import { Octokit } from '@octokit/rest';
 import * as z from 'zod';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import { type Answer, jsonIn, parsed, Refusal, unless, usualRateLimit } from '../../http/answer.ts';
 import { waitNamedIn } from '../../http/back-off.ts';
 import { Http, type Sending } from '../../http/client.ts';

@@ -1,6 +1,6 @@
 import type { RestEndpointMethodTypes } from '@octokit/rest';
+import type { Diagnosis } from '../../../domain/ports/adapter.ts';
 import type { Check } from '../../../domain/ports/code-host.ts';
-import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
 import { paragraphs } from '../../../domain/text/markdown.ts';
 import { ok } from '../../diagnosis.ts';
 import { unless } from '../../http/answer.ts';

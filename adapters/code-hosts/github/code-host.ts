@@ -1,6 +1,6 @@
 import * as z from 'zod';
+import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import type { CodeHost } from '../../../domain/ports/code-host.ts';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import { Refusal, unless } from '../../http/answer.ts';
 import { createForgeCodeHost } from '../forge/code-host.ts';
 import { People, Text } from '../forge/forge.ts';

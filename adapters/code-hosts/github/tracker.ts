@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import type { Tracker } from '../../../domain/ports/tracker.ts';
 import { unless } from '../../http/answer.ts';
 import { Account } from '../forge/forge.ts';

@@ -2,7 +2,7 @@ import { Gitlab as Gitbeaker } from '@gitbeaker/core';
 import { createRequesterFn, type RequestOptions } from '@gitbeaker/requester-utils';
 import * as z from 'zod';
 import { UsageError } from '../../../domain/faults.ts';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import { once } from '../../attempts.ts';
 import { jsonIn, parsed as parsedAs } from '../../http/answer.ts';
 import { Http } from '../../http/client.ts';

@@ -1,8 +1,7 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import { Webhook as StandardWebhook } from 'standardwebhooks';
+import type { Surroundings, Webhook } from '../../../domain/ports/adapter.ts';
 import type { CodeHost, PullRequest, PullRequests } from '../../../domain/ports/code-host.ts';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
-import type { Webhook } from '../../../domain/ports/webhook.ts';
 import { attempt } from '../../attempts.ts';
 import { examine } from '../../diagnosis.ts';
 import { basicAuthorization, optionalSecret } from '../../http/credential.ts';

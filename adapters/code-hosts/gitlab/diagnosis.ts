@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import type { Diagnosis, Surroundings } from '../../../domain/ports/adapter.ts';
 import { examine, failure, ok, warning } from '../../diagnosis.ts';
 import { unless } from '../../http/answer.ts';
 import { optionalSecret } from '../../http/credential.ts';

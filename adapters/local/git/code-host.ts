@@ -1,5 +1,5 @@
+import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import type { CodeHost, MergeOutcome, MergeRequest, Remote } from '../../../domain/ports/code-host.ts';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import { fenced, paragraphs } from '../../../domain/text/markdown.ts';
 import type { GitOptions } from '../../code-hosts/options.ts';
 import { throughLauncher } from './execute.ts';
@@ -62,6 +62,6 @@ async function fastForward(git: Git, folder: string, { squashed }: MergeRequest)
   const merge = ['merge', '--quiet', ...cautious, '--no-squash', '--no-verify-signatures'];
   const { code, stderr } = await git([...merge, squashed.commit], { ...there, accept: [1, 2, 128] });
   if (code === 0) return { kind: 'merged', commit: squashed.commit };
-  const text = `Uncommitted work in ${folder} is in the way of the merge. Commit the files below or move them away, and the card goes on by itself.`;
+  const text = `Uncommitted work in ${folder} is in the way of the merge. Commit the files below or move them away, and the card continues by itself.`;
   return { kind: 'blocked', reason: 'base_dirty', text: paragraphs(text, fenced(stderr)) };
 }

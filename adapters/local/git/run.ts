@@ -1,8 +1,8 @@
 import { devNull } from 'node:os';
 import { resolve } from 'node:path';
 import { PermanentError } from '../../../domain/faults.ts';
+import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import type { Remote } from '../../../domain/ports/code-host.ts';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import { type Execute, execute, type Output } from './execute.ts';
 
 const NETWORK_TIMEOUT = 30 * 60_000;

@@ -1,6 +1,6 @@
 import { short } from '../../../domain/card/work.ts';
 import { messageOf, UsageError } from '../../../domain/faults.ts';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import type { Witnessed } from '../../../domain/receipts/checks.ts';
 import { NOTES_REF, type Predicate } from '../../../domain/receipts/receipt.ts';
 import { commitNamed, FETCH, fields, gitIn, linesOf, type Run, withoutPassword } from '../git/run.ts';

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { UsageError } from '../../../domain/faults.ts';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import { attempt } from '../../attempts.ts';
 import type { ReceiptOptions } from '../../storage/options.ts';
 import { createUnlessTaken } from '../disk/files.ts';

@@ -1,9 +1,9 @@
 import type { KeyObject } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, PermanentError } from '../../../domain/faults.ts';
+import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import type { Mirror } from '../../../domain/ports/git.ts';
 import type { ReceiptSigner } from '../../../domain/ports/receipt-signer.ts';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import { NOTES_REF, type Receipt, subjectsOf } from '../../../domain/receipts/receipt.ts';
 import { throughLauncher } from '../git/execute.ts';
 import type { Identity } from '../git/guest-repository.ts';

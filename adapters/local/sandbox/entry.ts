@@ -1,7 +1,7 @@
 // The shell lines that run first inside the sandbox. Nothing of a program's environment takes effect before them, so
 // a PATH or a library path that points into the checkout cannot run the checkout's code outside.
 import { join } from 'node:path';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import { DIRECT } from './direct.ts';
 import { type HomeRequest, homeVariables, makeHome } from './home.ts';
 import { goOnMac, quoted, TRUST_VARIABLES, toolVariables } from './variables.ts';

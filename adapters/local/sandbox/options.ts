@@ -33,6 +33,6 @@ export const Allowances = z.strictObject({
   unixSockets: z
     .boolean()
     .default(false)
-    .describe("Lets them use Unix sockets, the host's too. Whoever reaches Docker's socket owns the host."),
+    .describe("Lets them use Unix sockets, the host's too. Access to Docker's socket gives control of the machine."),
 });
 export type Allowances = z.infer<typeof Allowances>;

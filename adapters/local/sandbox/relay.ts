@@ -8,7 +8,7 @@ import { pipeline } from 'node:stream/promises';
 import { StringDecoder } from 'node:string_decoder';
 import { HttpsProxyAgent } from 'https-proxy-agent';
 import { messageOf } from '../../../domain/faults.ts';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import { attempt } from '../../attempts.ts';
 import { listenOnLoopback, requestBody } from '../../http/loopback.ts';
 import { proxyFor, trustedCertificates } from '../../http/transport.ts';

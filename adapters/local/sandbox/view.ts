@@ -5,8 +5,8 @@ import { createRequire } from 'node:module';
 import { homedir, tmpdir, userInfo } from 'node:os';
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
 import { PermanentError } from '../../../domain/faults.ts';
+import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import type { Confinement } from '../../../domain/ports/sandbox.ts';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import { attempt } from '../../attempts.ts';
 import { type MachineSettings, namesIn } from '../packages/machine.ts';
 

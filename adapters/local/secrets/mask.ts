@@ -1,4 +1,4 @@
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import type { Surroundings } from '../../../domain/ports/adapter.ts';
 
 const SECRET_NAME = /TOKEN|SECRET|PASSW(OR)?D|CREDENTIAL|(^|_)(KEY|PAT|DSN)(_|$)/i;
 /** A shorter value would hide ordinary words. */

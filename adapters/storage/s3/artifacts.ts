@@ -1,5 +1,5 @@
+import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import { type Artifacts, checkPrefix, checkRef, isRef, type Log } from '../../../domain/ports/artifacts.ts';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
 import { examine, failure, ok } from '../../diagnosis.ts';
 import type { S3Options } from '../options.ts';
 import { Bucket } from './bucket.ts';

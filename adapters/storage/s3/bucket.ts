@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { AwsV4Signer } from 'aws4fetch';
 import { XMLParser } from 'fast-xml-parser';
 import * as z from 'zod';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import { attempt } from '../../attempts.ts';
 import { type Answer, allPages, Refusal, unless } from '../../http/answer.ts';
 import { Http } from '../../http/client.ts';

@@ -4,8 +4,7 @@ import { setTimeout } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
 import { messageOf, PermanentError } from '../../../domain/faults.ts';
 import { clip, LIMITS, overLimit } from '../../../domain/limits.ts';
-import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import type { Diagnosis, Surroundings } from '../../../domain/ports/adapter.ts';
 import type { Blocker, Tracker, TrackerCard } from '../../../domain/ports/tracker.ts';
 import { plural } from '../../../domain/text/markdown.ts';
 import { failure, ok, warning } from '../../diagnosis.ts';
@@ -96,7 +95,7 @@ export function createFilesTracker(options: FilesOptions, surroundings: Surround
     },
 
     async diagnose(): Promise<Diagnosis[]> {
-      const subject = 'Cards';
+      const subject = 'cards';
       try {
         const cards = await list();
         await access(folder.dir, constants.W_OK);

@@ -2,7 +2,7 @@ import type { RequestConfig } from 'jira.js';
 import { Version3Client } from 'jira.js/version3';
 import * as z from 'zod';
 import { PermanentError } from '../../../domain/faults.ts';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import { type Answer, allPages, jsonIn, parsed as parsedAs, reasonIn } from '../../http/answer.ts';
 import { Http } from '../../http/client.ts';
 import { basicAuthorization, readToken } from '../../http/credential.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
+import type { Diagnosis } from '../../../domain/ports/adapter.ts';
 import { plural } from '../../../domain/text/markdown.ts';
 import { STAGES, type Stage } from '../../../domain/work-item/stage.ts';
 import { examine, failure, ok, warning } from '../../diagnosis.ts';

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import * as z from 'zod';
 import { PermanentError } from '../../../domain/faults.ts';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import type { Ending } from '../../../domain/work-item/stage.ts';
 import { unless } from '../../http/answer.ts';
 import type { JiraOptions } from '../options.ts';

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { PermanentError } from '../../../domain/faults.ts';
 import { hashOf } from '../../../domain/hash.ts';
 import { clip } from '../../../domain/limits.ts';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import type { NewCard, Tracker } from '../../../domain/ports/tracker.ts';
 import { oneLine, paragraphs } from '../../../domain/text/markdown.ts';
 import { attempt } from '../../attempts.ts';

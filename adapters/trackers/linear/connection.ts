@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { PermanentError } from '../../../domain/faults.ts';
 import { clip } from '../../../domain/limits.ts';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import { type Answer, jsonIn, parsed, Refusal } from '../../http/answer.ts';
 import { waitNamedIn } from '../../http/back-off.ts';
 import { Http } from '../../http/client.ts';

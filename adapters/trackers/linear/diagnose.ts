@@ -1,5 +1,5 @@
 import { messageOf, PermanentError } from '../../../domain/faults.ts';
-import type { Diagnosis } from '../../../domain/ports/diagnosis.ts';
+import type { Diagnosis } from '../../../domain/ports/adapter.ts';
 import { STAGES } from '../../../domain/work-item/stage.ts';
 import { failure, ok, warning } from '../../diagnosis.ts';
 import { Refusal } from '../../http/answer.ts';

@@ -1,6 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import { LinearWebhookClient } from '@linear/sdk/webhooks';
-import type { Surroundings } from '../../../domain/ports/surroundings.ts';
+import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import type { Tracker } from '../../../domain/ports/tracker.ts';
 import { attempt } from '../../attempts.ts';
 import { optionalSecret } from '../../http/credential.ts';
