@@ -12,8 +12,8 @@ import type { Upgrade } from './temporal/upgrade.ts';
 import { within } from './timeouts.ts';
 import { type Reconfigurable, Replaceable, type Running, startWorker, workflowBundle } from './worker.ts';
 
-/** Waiting cards beyond these hold no memory here, and are replayed when a message comes. */
-const CACHED_WORKFLOWS = 200;
+/** A reply to a card beyond these takes twice as long, since the card is replayed first. */
+const CACHED_WORKFLOWS = 2500;
 
 /** Runs the workflows, the poll, and the writes to tracker and chat. It keeps nothing, so any number may run. */
 export async function startControl(

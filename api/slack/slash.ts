@@ -26,7 +26,7 @@ function help(name: string): string {
   );
 }
 
-/** Any name is taken, so that a second factory in the slack can have a command of its own. */
+/** Any name is taken, so that a second factory in the workspace can have a command of its own. */
 export function listenToCommands(app: App, slack: SlackContext): void {
   app.command(/./, async ({ ack, command, respond }) => {
     await ack();

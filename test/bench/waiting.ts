@@ -12,7 +12,7 @@ async function survey(rig: Rig, keys: string[], idleSeconds: number) {
   const idle = await rig.spend(() => sleep(idleSeconds * 1000));
   const memory = rig.megabytes();
 
-  // Spread evenly, so that of many cards few are in the worker's cache.
+  // Spread evenly, so that they include the cards that have waited longest.
   const replies: number[] = [];
   for (const key of keys.filter((_, n) => n % Math.floor(keys.length / FEW) === 0)) {
     replies.push(await timed(() => rig.client.reply({ key }, { kind: 'control', action: 'pause' }, { by: BY })));
@@ -41,13 +41,13 @@ export const waiting: Measure = (quick) =>
       bytes = JSON.stringify(cards).length;
     });
 
-    const row = (what: string, unit: Row['unit'], of: (side: typeof few) => number): Row => {
+    const row = (what: string, unit: Row['unit'], of: (side: typeof few) => number, atMost = 2): Row => {
       const measure = `${count} waiting cards: ${what}`;
-      return { measure, value: of(many), beside: `${FEW} cards`, base: of(few), unit, atMost: 2 };
+      return { measure, value: of(many), beside: `${FEW} cards`, base: of(few), unit, atMost };
     };
     return {
       rows: [
-        row('a reply', 'ms', ({ reply }) => reply),
+        row('a reply', 'ms', ({ reply }) => reply, 1.3),
         row('idle CPU', '% of a core', ({ cpu }) => cpu),
         row("the workers' memory", 'MB', ({ memory }) => memory.control + memory.host),
         row("the board's first paint", 'ms', ({ paint }) => paint),
