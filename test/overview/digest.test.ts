@@ -7,7 +7,9 @@ import { digestFrom, recapFrom } from '../../domain/reports/digest.ts';
 import type { ProjectView } from '../../domain/reports/project-view.ts';
 import { viewOf } from '../../domain/reports/views.ts';
 import { digestText, recapText } from '../../domain/text/digest.ts';
-import { asked, at, RECORDS, record } from './records.ts';
+import { tell } from '../../domain/work-item/history.ts';
+import { update } from '../../domain/work-item/state.ts';
+import { asked, at, card, RECORDS } from './records.ts';
 
 const now = at(32);
 const SHOP: ProjectView = {
@@ -31,9 +33,8 @@ const HOST = {
 
 function asking(key: string, kind: 'merge' | 'question', hours: number, changes: Partial<Card> = {}) {
   const entry = asked(kind, hours, null);
-  return viewOf(
-    record(key, { ask: { id: entry.id, kind, text: 'Which colour?\nOr none?' }, asked: [entry], ...changes }),
-  );
+  const ask = { id: entry.id, kind, text: 'Which colour?\nOr none?' };
+  return viewOf(update({ ...card(key), ...changes }, { display: { ask }, history: { asked: [entry] } }));
 }
 
 it('lists what needs a person, the oldest first, then what is going on, and no history', () => {
@@ -41,9 +42,9 @@ it('lists what needs a person, the oldest first, then what is going on, and no h
     asking('my card', 'question', 31),
     asking('M', 'merge', 24),
     asking('M', 'merge', 1, { project: 'blog' }),
-    viewOf(record('Q', { stage: 'in_review', status: 'In the merge queue.' })),
-    viewOf(record('W', { status: 'Implementing.', story: [{ at: at(31.5), text: '' }] }), true),
-    viewOf(record('D', { stage: 'done' })),
+    viewOf(update(card('Q'), { display: { stage: 'in_review', status: 'In the merge queue.' } })),
+    viewOf(tell(update(card('W'), { display: { status: 'Implementing.' } }), at(31.5), ''), true),
+    viewOf(update(card('D'), { display: { stage: 'done' } })),
   ];
   expect(digestText(digestFrom({ cards, projects: [SHOP], hosts: [HOST as unknown as Host] }, now))).toBe(`Needs you (2)
 - M "Title of M" (8h)

@@ -9,11 +9,14 @@ export const MARCH = Date.parse('2026-03-01T00:00Z');
 /** So many hours into March. */
 export const at = (hours: number) => MARCH + hours * HOUR;
 
-export function record(key: string, changes: Partial<CardRecord> = {}, title = `Title of ${key}`): CardRecord {
+export function card(key: string, title = `Title of ${key}`) {
   const source = { title, body: '', url: null, priority: 0, blockedBy: [], trusted: true };
-  const card = newCard({ project: 'shop', key, source, settings: settingsFor({} as Policy) }, key, MARCH);
+  return newCard({ project: 'shop', key, source, settings: settingsFor({} as Policy) }, key, MARCH);
+}
+
+export function record(key: string, changes: Partial<CardRecord> = {}, title?: string): CardRecord {
   const costUsd = (changes.turns ?? []).reduce((sum, turn) => addUsd(sum, turn.costUsd), 0);
-  return { ...recordOf(card), costUsd, ...changes };
+  return { ...recordOf(card(key, title)), costUsd, ...changes };
 }
 
 export function turn(role: Turn['role'], costUsd: number, hours: number, changes: Partial<Turn> = {}): Turn {

@@ -11,6 +11,8 @@ import { reservationsFor } from './budget.ts';
 import { pollFor } from './poll.ts';
 import type { Project } from './state.ts';
 
+const RED_BASE_POLL = 2 * 60_000;
+
 function initial({ name, policy }: { name: string; policy: Policy }): Project {
   const settings = { ...settingsFor(policy), epoch: Date.now() };
   return { name, settings, ledger: EMPTY_LEDGER, waiting: [], alarms: {}, cursor: null };
@@ -68,10 +70,11 @@ async function run(state: Project): Promise<void> {
 
   /** While the base is red, each new commit of it is gated. The same one is tried again ever more seldom. */
   async function watchRedBase(): Promise<void> {
-    for (let gatedOn: string | null = null; ; ) {
-      await condition(() => state.settings.redBase !== null);
+    for (let gatedOn: string | null = null, since = Date.now(); ; ) {
+      if (!state.settings.redBase) since = await condition(() => state.settings.redBase !== null).then(Date.now);
       const { policy } = state.settings;
-      await sleep(policy.poll);
+      // Each look is billed on Temporal Cloud, and a base may stay red for a weekend.
+      await sleep(Math.max(policy.poll, Math.min((Date.now() - since) / 20, RED_BASE_POLL)));
       try {
         const known = state.settings.redBase;
         // Set-up may be broken on one host alone.
