@@ -22,8 +22,7 @@ export type {
 export type { Blocker, Conversation, NewCard, Tracker, TrackerCard, TrackerReply } from './domain/ports/tracker.ts';
 export type { Digest } from './domain/reports/digest.ts';
 export type { ProjectView } from './domain/reports/project-view.ts';
-export type { CardView } from './domain/schemas/card-view.ts';
-export type { PlanView } from './domain/schemas/plan-view.ts';
+export type { CardView, PlanView } from './domain/schemas/views.ts';
 export type { Finding, Role } from './domain/turn/roles.ts';
 export type { Ask, ParkReason } from './domain/work-item/ask.ts';
 export type { Intent, Outcome, Sender } from './domain/work-item/reply.ts';

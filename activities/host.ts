@@ -1,6 +1,6 @@
-import { examineBase, lookForWork, recheckBase } from './gate/base.ts';
-import { gate } from './gate/gate.ts';
-import { prove } from './gate/prove.ts';
+import type { HostStep } from '../domain/steps.ts';
+import { examineBase, lookForWork, prove, recheckBase } from './gate/base.ts';
+import { gate, isRed } from './gate/gate.ts';
 import { verify } from './gate/verify.ts';
 import { finish } from './merge/finish.ts';
 import { gateCandidate, land } from './merge/land.ts';
@@ -9,47 +9,48 @@ import { deploy, liveStatus, rollBack } from './release/release.ts';
 import { turn } from './turn/turn.ts';
 import type { HostActivities } from './types.ts';
 import { withRules } from './upkeep/rules.ts';
-import { inSlot, inWorkspace, projectStep } from './workspace/context.ts';
+import { inSlot, inWorkspace, projectStep, type StepContext } from './workspace/context.ts';
 import type { Host } from './workspace/host.ts';
 
 export function createHostActivities(host: Host): HostActivities {
+  /** The job, run in the workspace of its step. */
+  const onStep =
+    <Step extends HostStep, More extends unknown[], T>(
+      job: (context: StepContext, step: Step, ...more: More) => Promise<T>,
+    ) =>
+    (step: Step, ...more: More): Promise<T> =>
+      inWorkspace(host, step, (context) => job(context, step, ...more));
+  const onRelease =
+    <Order extends { project: string; log: string }, T>(job: (context: StepContext, order: Order) => Promise<T>) =>
+    (order: Order): Promise<T> =>
+      inWorkspace(host, projectStep(order.project, 'release', order.log), (context) => job(context, order));
+
   return {
-    turn: (step) => inWorkspace(host, step, (context) => turn(context, step)),
-    verify: (step) => inWorkspace(host, step, (context) => verify(context, step)),
-    publish: (step) =>
-      inWorkspace(host, step, (context) => inSlot(context, 'git', step.priority, () => publish(context, step))),
-    gateCandidate: (ticket, ahead) => inWorkspace(host, ticket, (context) => gateCandidate(context, ticket, ahead)),
-    land: (ticket) => inWorkspace(host, ticket, (context) => land(context, ticket)),
-    confirmMerge: (ticket) => inWorkspace(host, ticket, (context) => land(context, ticket)),
-    finish: (step) => inWorkspace(host, step, (context) => finish(context, step)),
+    turn: onStep(turn),
+    verify: onStep(verify),
+    publish: onStep((context, step) => inSlot(context, 'git', step.priority, () => publish(context, step))),
+    gateCandidate: onStep(gateCandidate),
+    land: onStep(land),
+    confirmMerge: onStep(land),
+    finish: onStep(finish),
 
     gateBase: (project, known) =>
       inWorkspace(host, projectStep(project, 'base'), (context) => recheckBase(context, known)),
-
     examineBase: (project, last) =>
       inWorkspace(host, projectStep(project, 'base'), (context) => examineBase(context, last)),
     lookForWork: (project, command) =>
       inWorkspace(host, projectStep(project, 'when'), (context) => lookForWork(context, command)),
-    withRules: (step, commit, changes) => inWorkspace(host, step, ({ project }) => withRules(project, commit, changes)),
-    passes: (step, { base, head }, checks) =>
-      inWorkspace(
-        host,
-        step,
-        async (context) => !(await gate(context, { commit: head, base, checks, rank: step.priority })).failure,
-      ),
+    withRules: onStep(({ project }, _, commit, changes) => withRules(project, commit, changes)),
+    passes: onStep(
+      async (context, { priority: rank }, { base, head }, checks) =>
+        !isRed(await gate(context, { commit: head, base, checks, rank })),
+    ),
 
-    ensureBase: (step) => inWorkspace(host, step, ({ project }) => project.mirror.found()),
-    prove: (step) => inWorkspace(host, step, (context) => prove(context, step)),
+    ensureBase: onStep(({ project }) => project.mirror.found()),
+    prove: onStep(prove),
 
-    liveStatus: (query) =>
-      inWorkspace(host, projectStep(query.project, 'release', query.log), (context) => liveStatus(context, query)),
-    deploy: (deployment) =>
-      inWorkspace(host, projectStep(deployment.project, 'release', deployment.log), (context) =>
-        deploy(context, deployment),
-      ),
-    rollBack: (deployment) =>
-      inWorkspace(host, projectStep(deployment.project, 'release', deployment.log), (context) =>
-        rollBack(context, deployment),
-      ),
+    liveStatus: onRelease(liveStatus),
+    deploy: onRelease(deploy),
+    rollBack: onRelease(rollBack),
   };
 }

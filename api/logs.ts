@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Artifacts } from '../domain/ports/artifacts.ts';
-import type { CardView } from '../domain/schemas/card-view.ts';
+import type { CardView } from '../domain/schemas/views.ts';
 import type { Moment } from '../domain/work-item/history.ts';
 import { hasEnded } from '../domain/work-item/stage.ts';
 import type { CardRef, JidokaClient } from './client.ts';
+import type { LogPage } from './http/schemas.ts';
 
 const CHUNK = 256 * 1024;
 const FOLLOW_EVERY = 200;
@@ -54,20 +55,13 @@ export async function* happenings(
   }
 }
 
-export interface LogPage {
-  text: string;
-  /** The byte at which `text` starts, and the one after its end. */
-  offset: number;
-  next: number;
-}
-
 /** Up to `length` bytes of a log, in whole characters. Without an `offset`, its end. Null when there is no such log. */
 export async function logPage(
   artifacts: Artifacts,
   ref: string,
   { offset, length }: { offset?: number; length: number },
 ): Promise<LogPage | null> {
-  const from = offset ?? Math.max(0, (await roughSize(artifacts, ref, length / 8)) - length);
+  const from = offset ?? Math.max(0, (await sizeOf(artifacts, ref, Math.ceil(length / 8))) - length);
   const bytes = await artifacts.read(ref, { offset: from, length });
   if (!bytes) return null;
 
@@ -82,16 +76,16 @@ export async function logPage(
   return { text: new TextDecoder().decode(bytes.subarray(start, end)), offset: from + start, next: from + end };
 }
 
-/** At least the log's size, and at most `slack` more. A store gives only ranges, so this probes single bytes. */
-async function roughSize(artifacts: Artifacts, ref: string, slack: number): Promise<number> {
-  const reaches = async (offset: number): Promise<boolean> =>
-    Boolean((await artifacts.read(ref, { offset, length: 1 }))?.length);
-  let [low, high] = [0, Math.ceil(slack)];
-  while (await reaches(high)) [low, high] = [high, high * 8];
-  while (high - low > Math.ceil(slack)) {
-    const middle = Math.floor((low + high) / 2);
-    if (await reaches(middle)) low = middle;
-    else high = middle;
+/** Stores tell no sizes, so the end is closed in on, and read once it is within a page. */
+export async function sizeOf(artifacts: Artifacts, ref: string, page: number): Promise<number> {
+  const bytesAt = async (offset: number, length: number): Promise<number> =>
+    (await artifacts.read(ref, { offset, length }))?.length ?? 0;
+  let [within, beyond] = [0, page];
+  while ((await bytesAt(beyond, 1)) > 0) [within, beyond] = [beyond, beyond * 4];
+  while (beyond - within > page) {
+    const middle = Math.floor((within + beyond) / 2);
+    if ((await bytesAt(middle, 1)) > 0) within = middle;
+    else beyond = middle;
   }
-  return high;
+  return within + (await bytesAt(within, page));
 }

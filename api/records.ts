@@ -1,11 +1,15 @@
 import PQueue from 'p-queue';
-import { UsageError } from '../domain/faults.ts';
+import { unseal } from '../adapters/local/receipts/envelope.ts';
+import { NotFoundError, PermanentError, UsageError } from '../domain/faults.ts';
+import { attestedIn, type ReceiptCheck } from '../domain/receipts/checks.ts';
+import { type Receipt, receiptRef } from '../domain/receipts/receipt.ts';
+import { receiptFacts } from '../domain/receipts/wording.ts';
 import type { Spender } from '../domain/reports/costs.ts';
 import type { CardRecord } from '../domain/reports/record.ts';
 import { readRecords, readTrials } from '../domain/reports/records.ts';
-import type { CardView } from '../domain/schemas/card-view.ts';
+import type { CardView } from '../domain/schemas/views.ts';
 import { hasEnded } from '../domain/work-item/stage.ts';
-import type { JidokaClient } from './client.ts';
+import type { CardRef, JidokaClient } from './client.ts';
 
 /** A project that has left the configuration still has its records. */
 export async function allRecords({ artifacts, configured }: JidokaClient, project?: string): Promise<CardRecord[]> {
@@ -53,4 +57,28 @@ async function currentRecords(client: JidokaClient, { project, cards }: RecordOp
 function withoutAsk(card: CardRecord): CardRecord {
   const last = card.story.at(-1)?.at ?? card.startedAt;
   return { ...card, ask: null, asked: card.asked.map((ask) => ({ ...ask, endedAt: ask.endedAt ?? last })) };
+}
+
+export interface CardReceipt extends Receipt {
+  /** The signed DSSE envelope, as it is in the commit's note. */
+  envelope: string;
+  /** What it says, for people. */
+  facts: [label: string, text: string][];
+  /** What it says of the gate, the review and the approvals, judged. Checks against git take `jidoka receipt`. */
+  attested: ReceiptCheck[];
+}
+
+/** The copy of a merged card's receipt that is kept among its artifacts. */
+export async function receiptOf(client: JidokaClient, ref: CardRef): Promise<CardReceipt> {
+  const card = await client.card(ref);
+  const bytes = card.mergedCommit && (await client.artifacts.read(receiptRef(card, card.life)));
+  if (!bytes) throw new NotFoundError(`${card.key} has no receipt. One is written after its merge. ${card.status}`);
+  const envelope = new TextDecoder().decode(bytes).trim();
+  const receipt = unseal(envelope);
+  if (!receipt?.authentic) {
+    throw new PermanentError(
+      `The copy of ${card.key}'s receipt is damaged. Run \`jidoka receipt ${card.mergedCommit} --verify\` in a clone.`,
+    );
+  }
+  return { ...receipt, envelope, facts: receiptFacts(receipt), attested: attestedIn(receipt.statement.predicate) };
 }

@@ -3,7 +3,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { PermanentError, UsageError } from '../domain/faults.ts';
 import { LIMITS } from '../domain/limits.ts';
-import { chooseCases, expectedUsd } from '../domain/upkeep/cases.ts';
 import {
   CURRENT,
   candidateName,
@@ -12,6 +11,7 @@ import {
   type TrialProgress,
   type UpkeepInput,
 } from '../domain/upkeep/inputs.ts';
+import { chooseCases, expectedUsd } from '../domain/upkeep/studies.ts';
 import type { Arm, Comparison } from '../domain/upkeep/trials.ts';
 import { ids } from '../workflows/messages.ts';
 import type { JidokaClient } from './client.ts';

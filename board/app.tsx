@@ -2,15 +2,13 @@ import { useEffect, useRef } from 'react';
 import { CardPage } from './card/page.tsx';
 import { CostsPage } from './costs/page.tsx';
 import { NeedsPage } from './needs/page.tsx';
-import { Boundary } from './parts/boundary.tsx';
 import { filing, NewCard } from './parts/new-card.tsx';
-import { useShortcut } from './parts/shortcut.ts';
-import { Age, Alert, Button, Line, Link } from './parts/small.tsx';
+import { Age, Alert, Boundary, Button, Line, Link, useShortcut } from './parts/small.tsx';
 import { PipelinePage } from './pipeline/page.tsx';
 import { live } from './state/live.ts';
-import { dismiss, notices, notify } from './state/notices.ts';
 import { go, route, viewNamed } from './state/route.ts';
 import { signOut } from './state/server.ts';
+import { dismiss, notices, notifyFault } from './state/store.ts';
 import { UpkeepPage } from './upkeep/page.tsx';
 
 const PAGES = new Map([
@@ -21,7 +19,7 @@ const PAGES = new Map([
 ]);
 
 export function App() {
-  const line = live.use((state) => state.line);
+  const connection = live.use((state) => state.connection);
   const known = live.use((state) => state.viewer !== null);
   const { view = '', key } = route.use();
   const Page = PAGES.get(view) ?? NeedsPage;
@@ -31,7 +29,7 @@ export function App() {
       {known && <Header />}
       <main id="main" tabIndex={-1}>
         <Trouble />
-        {line === 'signedOut' && <SignedOut />}
+        {connection === 'signedOut' && <SignedOut />}
         {known && (
           <Boundary key={view === 'card' ? key : view}>
             <Page />
@@ -50,7 +48,7 @@ function Header() {
   const whole = live.use((state) => state.whole);
   const projects = live.use((state) => state.projects);
   const name = live.use((state) => state.viewer?.name);
-  const healthy = live.use((state) => state.line === 'live' && !state.trouble);
+  const healthy = live.use((state) => state.connection === 'live' && !state.trouble);
   const search = useRef<HTMLInputElement>(null);
   useShortcut('/', () => search.current?.focus());
   useShortcut('n', () => filing.set(true));
@@ -74,15 +72,11 @@ function Header() {
         <Link to={viewNamed()} aria-current={current()}>
           Needs you {asks > 0 && <span className="count">{whole ? asks : `${asks}+`}</span>}
         </Link>
-        <Link to={viewNamed('pipeline')} aria-current={current('pipeline')}>
-          Pipeline
-        </Link>
-        <Link to={viewNamed('costs')} aria-current={current('costs')}>
-          Costs
-        </Link>
-        <Link to={viewNamed('upkeep')} aria-current={current('upkeep')}>
-          Upkeep
-        </Link>
+        {Object.entries({ pipeline: 'Pipeline', costs: 'Costs', upkeep: 'Upkeep' }).map(([name, label]) => (
+          <Link key={name} to={viewNamed(name)} aria-current={current(name)}>
+            {label}
+          </Link>
+        ))}
       </nav>
       <search>
         {(projects.length > 1 || project) && (
@@ -115,7 +109,7 @@ function Header() {
       <span className="who">
         <span className={`dot ${healthy ? 'green' : 'red'}`} role="img" aria-label={healthy ? 'Live' : 'Not live'} />
         {name}
-        <Button className="quiet" onClick={() => signOut().catch((error: Error) => notify(error.message, true))}>
+        <Button className="quiet" onClick={() => signOut().catch(notifyFault)}>
           Sign out
         </Button>
       </span>
@@ -124,8 +118,8 @@ function Header() {
 }
 
 function Trouble() {
-  const { line, trouble, heardAt } = live.use();
-  if (line !== 'lost') return trouble && <Alert>{trouble} What you see may be out of date.</Alert>;
+  const { connection, trouble, heardAt } = live.use();
+  if (connection !== 'lost') return trouble && <Alert>{trouble} What you see may be out of date.</Alert>;
   return (
     <Alert>
       <strong>The server is lost.</strong> The board keeps trying.{' '}

@@ -1,7 +1,7 @@
 import { isCancel, select, text } from '@clack/prompts';
 import type { JidokaClient } from '../api/client.ts';
 import { happenings } from '../api/logs.ts';
-import type { CardView } from '../domain/schemas/card-view.ts';
+import type { CardView } from '../domain/schemas/views.ts';
 import { type Ask, type Choice, choicesFor } from '../domain/work-item/ask.ts';
 import { type Intent, intentOf } from '../domain/work-item/reply.ts';
 import { askText, happeningPrinter } from './card-text.ts';

@@ -1,17 +1,15 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { Happening } from '../api/logs.ts';
-import { dollars } from '../domain/budget/usage.ts';
 import { clip } from '../domain/limits.ts';
-import type { CardView } from '../domain/schemas/card-view.ts';
+import type { CardView } from '../domain/schemas/views.ts';
 import { terminalCommands } from '../domain/text/commands.ts';
+import { costText } from '../domain/text/costs.ts';
 import { oneLine, paragraphs } from '../domain/text/markdown.ts';
 import { askTitle } from '../domain/text/report.ts';
 import type { Ask } from '../domain/work-item/ask.ts';
 import { hasEnded } from '../domain/work-item/stage.ts';
-import { print, write } from './output.ts';
-import { table } from './table.ts';
+import { print, table, write } from './output.ts';
 
-export const costText = ({ totalUsd, estimated }: CardView): string => `${estimated ? '~' : ''}${dollars(totalUsd)}`;
 const indented = (text: string): string => text.replace(/^(?=.)/gm, '  ');
 
 /** A card's own status tells of a pause only when that is what holds it. */

@@ -1,5 +1,6 @@
 import { styleText } from 'node:util';
-import { printable } from '../domain/text/inert.ts';
+import stringWidth from 'string-width';
+import { oneLine, printable } from '../domain/text/markdown.ts';
 
 export interface GlobalOptions {
   config?: string;
@@ -26,4 +27,12 @@ export function show<T>({ json }: GlobalOptions, value: T, render: (value: T) =>
   const escaped = (sign: string): string => `\\u${sign.charCodeAt(0).toString(16).padStart(4, '0')}`;
   if (!json) print(render(value));
   else process.stdout.write(`${JSON.stringify(value, null, 2).replace(/[\u007f-\u009f]/g, escaped)}\n`);
+}
+
+/** Rows in aligned columns. The first row is the heading. */
+export function table(rows: string[][]): string {
+  const cells = rows.map((row) => row.map((cell) => oneLine(printable(cell))));
+  const widths = (cells[0] ?? []).map((_, column) => Math.max(...cells.map((row) => stringWidth(row[column] ?? ''))));
+  const padded = (cell: string, column: number): string => cell + ' '.repeat((widths[column] ?? 0) - stringWidth(cell));
+  return cells.map((row) => row.map(padded).join('  ').trimEnd()).join('\n');
 }

@@ -6,7 +6,7 @@ import { GROUPINGS } from '../domain/reports/costs.ts';
 const cards = () => import('./commands/cards.ts');
 const demo = () => import('./demo/demo.ts');
 const doctor = () => import('./doctor/doctor.ts');
-const findings = () => import('./commands/findings.ts');
+const findings = () => import('./commands/reports.ts');
 const hosts = () => import('./commands/hosts.ts');
 const init = () => import('./commands/init.ts');
 const mcp = () => import('./commands/mcp.ts');

@@ -19,17 +19,14 @@ export function clientOf({ projects, artifacts }: Wiring, gateway: TemporalGatew
 }
 
 /** Runs a short command against the factory that is running. */
-export async function withClient<T>(
-  options: GlobalOptions,
-  job: (client: JidokaClient, wiring: Wiring) => Promise<T>,
-): Promise<T> {
-  const wiring = await runningWiring(options);
+export async function withClient<T>(options: GlobalOptions, job: (client: JidokaClient) => Promise<T>): Promise<T> {
+  return connected(await runningWiring(options), job);
+}
+
+/** The connection lasts as long as the job. */
+export async function connected<T>(wiring: Wiring, job: (client: JidokaClient) => Promise<T>): Promise<T> {
   const { gateway, close } = await connectTo(wiring.config);
-  try {
-    return await job(clientOf(wiring, gateway), wiring);
-  } finally {
-    await close();
-  }
+  return job(clientOf(wiring, gateway)).finally(close);
 }
 
 export function whoever(): Sender {

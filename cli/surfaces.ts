@@ -1,7 +1,6 @@
 import type { JidokaClient } from '../api/client.ts';
-import { signInLink } from '../api/http/passes.ts';
+import { ensureToken, recordAddress, signInLink } from '../api/http/credentials.ts';
 import { type ApiParts, type ApiServer, startApi } from '../api/http/server.ts';
-import { ensureToken, recordAddress } from '../api/http/token.ts';
 import { mcpHandler } from '../api/mcp/http.ts';
 import { createSlackBots } from '../api/slack/bot.ts';
 import { logger } from '../workers/logger.ts';
@@ -59,14 +58,8 @@ export async function startSurfaces(first: Wiring, client: JidokaClient): Promis
     api = await startApi(parts, { ...config.api, token, temporalUi, warn: (message) => logger.warn(mask(message)) });
     const { url, crashed } = api;
     await recordAddress(config.stateDir, url);
-    return {
-      url,
-      token,
-      crashed,
-      stop,
-      prepare,
-      signInLink: (name) => signInLink(config.api.publicUrl ?? url, token, name),
-    };
+    const linkFor = (name: string): string => signInLink(config.api.publicUrl ?? url, token, name);
+    return { url, token, crashed, stop, prepare, signInLink: linkFor };
   } catch (error) {
     await stop();
     throw error;

@@ -65,11 +65,11 @@ export function checkConfig(written: unknown, file: string, env: Surroundings['e
   const parsed = ConfigOptions.safeParse(written);
   if (!parsed.success) throw new UsageError([`${file} is wrong:`, ...schemaProblems(parsed.error)].join('\n  '));
   const dir = dirname(file);
-  const place = (path: string): string => resolve(dir, path.replace(/^~(?=\/|$)/, homedir()));
+  const absolute = (path: string): string => resolve(dir, path.replace(/^~(?=\/|$)/, homedir()));
   const { stateDir, projects } = parsed.data;
-  for (const project of Object.values(projects)) if (!isAddress(project.repo)) project.repo = place(project.repo);
+  for (const project of Object.values(projects)) if (!isAddress(project.repo)) project.repo = absolute(project.repo);
   const usual = join(dataDir(), `${basename(dir)}-${hashOf(dir, 8)}`);
-  return { ...parsed.data, dir, env, stateDir: stateDir ? place(stateDir) : usual };
+  return { ...parsed.data, dir, env, stateDir: stateDir ? absolute(stateDir) : usual };
 }
 
 /** As git tells them apart: a colon before the first slash makes an address. */

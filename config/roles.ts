@@ -58,9 +58,9 @@ export function seatsOf(assignment: RoleAssignment): (Seat & { chosen: AgentChoi
   const names = all.map(({ chosen }) =>
     'model' in chosen && chosen.model ? `${nameOf(chosen)} ${chosen.model}` : nameOf(chosen),
   );
-  return all.map((seat, place) => {
-    const name = names[place] ?? '';
-    const namesakes = names.slice(0, place).filter((other) => other === name).length;
+  return all.map((seat, index) => {
+    const name = names[index] ?? '';
+    const namesakes = names.slice(0, index).filter((other) => other === name).length;
     return { ...seat, name: namesakes > 0 ? `${name} ${namesakes + 1}` : name };
   });
 }

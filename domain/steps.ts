@@ -1,12 +1,10 @@
 // What workflows ask of a host, and what it answers.
-
 import type { Fund } from './budget/fund.ts';
 import type { Usage } from './budget/usage.ts';
 import type { Contract, Guidance } from './card/contract.ts';
 import type { Failure, Gate, Overview, Work } from './card/work.ts';
 import type { RedBase } from './policy.ts';
-import type { Blueprint, Grade, PlannedCard, Requirement } from './schemas/blueprint.ts';
-import type { Lesson } from './schemas/outputs.ts';
+import type { Blueprint, Grade, Lesson, PlannedCard, Requirement } from './schemas/outputs.ts';
 import type { Claim, Draft, Finding, Readiness, Review, Role, WritingRole } from './turn/roles.ts';
 import type { Hold, ParkReason } from './work-item/ask.ts';
 import type { CardId } from './work-item/names.ts';

@@ -213,7 +213,7 @@ export function hostedCodeHostContract(name: string, start: () => Promise<Hosted
       await person.setCheck(head, 'flaky', 'failed');
       await person.setCheck(head, 'flaky', 'passed');
       await person.setCheck(head, 'slow', 'pending');
-      for (let place = 3; place <= 30; place++) await person.setCheck(head, `check ${place}`, 'passed');
+      for (let index = 3; index <= 30; index++) await person.setCheck(head, `check ${index}`, 'passed');
       await person.setCheck(head, 'last', 'failed', 'Expected hello.');
       const checks = (await pulls.checks(head)).filter(({ name }) => name !== person.summaryCheck);
       expect(checks).toHaveLength(31);

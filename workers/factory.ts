@@ -37,14 +37,8 @@ export async function startFactory(wiring: Wiring, parts: Part[] = ['server', 'c
   try {
     if (parts.includes('server') && (await locateTemporal(config)).embedded) {
       const { stateDir, env } = config;
-      started.push(
-        await startEmbeddedServer({
-          stateDir,
-          env,
-          freePorts: config.api.port === 0,
-          progress: (line) => logger.info(line),
-        }),
-      );
+      const progress = (line: string): void => logger.info(line);
+      started.push(await startEmbeddedServer({ stateDir, env, freePorts: config.api.port === 0, progress }));
     }
     const { gateway, uiUrl, close } = await connectTo(config);
     started.push({ stop: close, crashed: new Promise(() => {}) });

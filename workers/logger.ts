@@ -1,5 +1,5 @@
 import { pino } from 'pino';
-import { printable } from '../domain/text/inert.ts';
+import { printable } from '../domain/text/markdown.ts';
 
 /** JSON lines for a collector, or plain lines for a person. Both go to standard error. */
 function write(line: string): void {

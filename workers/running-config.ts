@@ -3,6 +3,7 @@
 import { mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
+import { attempt } from '../adapters/attempts.ts';
 import { identify, isRunning, type ProcessId } from '../adapters/local/shell/process-table.ts';
 import { CONFIG_FILE, configFrom, dataDir, type LoadedConfig, loadConfig } from '../config/load.ts';
 import { messageOf } from '../domain/faults.ts';
@@ -43,12 +44,8 @@ export function noteStopped(file: string): void {
 }
 
 function noteOf(file: string): Note | null {
-  try {
-    const note: Note = JSON.parse(readFileSync(noteFile(file), 'utf8'));
-    return note.process && isRunning(note.process) ? note : null;
-  } catch {
-    return null;
-  }
+  const note = attempt((): Note => JSON.parse(readFileSync(noteFile(file), 'utf8')));
+  return note?.process && isRunning(note.process) ? note : null;
 }
 
 export async function runningConfig(warn: (text: string) => void, path = CONFIG_FILE): Promise<LoadedConfig> {

@@ -27,17 +27,17 @@ export async function containmentFor(
   const mode = options.sandbox ?? (autonomy === 'lights-out' ? 'required' : 'auto');
   if (mode === 'off') return { status: { level: 'warning', subject, text: `The sandbox is off. ${UNCONFINED}` } };
 
-  const place = (path: string): string => resolve(config.dir, path.replace(/^~(?=\/|$)/, homeOf(config)));
+  const absolute = (path: string): string => resolve(config.dir, path.replace(/^~(?=\/|$)/, homeOf(config)));
   const artifacts = config.artifacts.kind === 'folder' && config.artifacts.dir ? [config.artifacts.dir] : [];
   // A person's own checkout has files that are not in git.
   const local = isAbsolute(options.repo) && options.repo !== config.dir ? [options.repo] : [];
   const rules = {
     ...allow,
-    hide: [config.stateDir, ...artifacts, ...local, ...options.hide].map(place),
+    hide: [config.stateDir, ...artifacts, ...local, ...options.hide].map(absolute),
     env: options.env,
     borrowed: () => mirrors().map((gitDir) => join(gitDir, 'objects')),
-    read: allow.read.map(place),
-    write: allow.write.map(place),
+    read: allow.read.map(absolute),
+    write: allow.write.map(absolute),
   };
   try {
     const sandbox = await openSandbox(rules, config);

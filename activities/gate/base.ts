@@ -1,10 +1,11 @@
 // Looking at the base branch itself.
-
 import type { Failure } from '../../domain/card/work.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import { isDue, redBaseOf } from '../../domain/gate/red-base.ts';
 import { tail } from '../../domain/limits.ts';
 import type { RedBase } from '../../domain/policy.ts';
+import type { Grade } from '../../domain/schemas/outputs.ts';
+import type { ProveResult, ProveStep } from '../../domain/steps.ts';
 import { landingTrailer } from '../../domain/text/change.ts';
 import { code } from '../../domain/text/markdown.ts';
 import type { BaseHealth } from '../../domain/upkeep/signals.ts';
@@ -12,7 +13,7 @@ import type { LastRound } from '../../domain/upkeep/state.ts';
 import { charterAt, run } from '../workspace/checkouts.ts';
 import type { StepContext } from '../workspace/context.ts';
 import { unlessJustFailed } from '../workspace/set-up.ts';
-import { alone, type GateOrder, gate, inGateCheckout, isRed } from './gate.ts';
+import { alone, type GateOrder, gate, inGateCheckout, isRed, runEach } from './gate.ts';
 
 /** How far back the first bad commit is looked for. */
 const HISTORY = 256;
@@ -49,8 +50,8 @@ export async function examineBase(
   const { mirror } = context.project;
   const { tip } = await mirror.fetchBase();
   const green = { kind: 'green', commit: tip, flaky: false } as const;
-  const line = await mirror.firstParents(tip, HISTORY);
-  const parent = line.at(-2);
+  const commits = await mirror.firstParents(tip, HISTORY);
+  const parent = commits.at(-2);
   // What the factory landed itself was gated on its way in.
   if (!suspect && parent && (await mirror.findCommit(parent, tip, landingTrailer(''))) === tip) return green;
   const first = await gate(context, { ...alone(tip), once: true });
@@ -58,7 +59,7 @@ export async function examineBase(
   if (!suspected) return green;
   if (tip === red?.redBase.commit) return null;
 
-  const known = lastGreen ? line.indexOf(lastGreen) : -1;
+  const known = lastGreen ? commits.indexOf(lastGreen) : -1;
   if (
     lastGreen &&
     known >= 0 &&
@@ -69,28 +70,28 @@ export async function examineBase(
   // The tip goes last, or an outage that ended in between would be blamed on a commit.
   const redBase = await gateAlone(context, tip, { once: true, rerun: isRed });
   if (!redBase) return { ...green, flaky: !first.remembered };
-  return { kind: 'red', redBase, cause: await firstBad(context, line, known) };
+  return { kind: 'red', redBase, cause: await firstBad(context, commits, known) };
 }
 
-/** `line` ends red, and is green at the place `good`. With none known, it steps back ever further to find one. */
-async function firstBad(context: StepContext, line: string[], known: number): Promise<string | null> {
-  const isGreen = (place: number): Promise<boolean> =>
-    gateAlone(context, line[place] ?? '').then(
+/** `commits` ends red, and is green at the index `known`. With none known, it steps back ever further to find one. */
+async function firstBad(context: StepContext, commits: string[], known: number): Promise<string | null> {
+  const isGreen = (index: number): Promise<boolean> =>
+    gateAlone(context, commits[index] ?? '').then(
       (redBase) => !redBase,
       (error) => (error instanceof PermanentError ? false : Promise.reject(error)),
     );
-  let [good, bad] = [known, line.length - 1];
+  let [good, bad] = [known, commits.length - 1];
   for (let stride = 1; good < 0 && bad > 0; stride *= 2) {
-    const place = Math.max(0, bad - stride);
-    if (await isGreen(place)) good = place;
-    else bad = place;
+    const index = Math.max(0, bad - stride);
+    if (await isGreen(index)) good = index;
+    else bad = index;
   }
   while (good >= 0 && bad - good > 1) {
     const middle = Math.floor((good + bad) / 2);
     if (await isGreen(middle)) good = middle;
     else bad = middle;
   }
-  return good < 0 ? null : (line[bad] ?? null);
+  return good < 0 ? null : (commits[bad] ?? null);
 }
 
 /** Runs a routine's `when` on the base. It gives the command's output when there is work, and null when there is none. */
@@ -102,11 +103,30 @@ export async function lookForWork(context: StepContext, command: string): Promis
     throw new PermanentError(`${code(name)} failed: ${tail(text, 400)}`);
   };
   let output: string | null = null;
-  const setUp = await inGateCheckout(context, alone(tip), await charterAt(project, tip), async (place) => {
-    const result = await run(context, place, { command, group: 'step', timeout: timeouts.gate });
+  const setUp = await inGateCheckout(context, alone(tip), await charterAt(project, tip), async (checkout) => {
+    const result = await run(context, checkout, { command, group: 'step', timeout: timeouts.gate });
     if (result.kind === 'timedOut') return refuse({ name: command, tail: 'It took too long.' });
     if (result.code > 1) refuse({ name: command, tail: `${result.tail}\nIt exited with code ${result.code}.` });
     if (result.code === 0) output = host.mask(result.stdout).trim();
   });
   return setUp ? refuse(setUp) : output;
+}
+
+/** Runs every requirement's command on the tip of the base, in a clean checkout. */
+export async function prove(context: StepContext, { requirements, priority }: ProveStep): Promise<ProveResult> {
+  const { branch, tip } = await context.project.mirror.fetchBase();
+  const checked = requirements.flatMap(({ id, check }) => (check?.trim() ? { id, check } : []));
+  const checks = checked.map(({ check }) => check);
+  const { setUp, failures } = await runEach(context, { commit: tip, base: tip, checks, rank: priority });
+
+  const grades = checked.map(({ id, check }, index): Grade => {
+    const failure = setUp ?? failures[index];
+    if (!failure) return { requirement: id, verdict: 'met', evidence: `$ ${check}\nIt exited with code 0.` };
+    return {
+      requirement: id,
+      verdict: setUp ? 'unknown' : 'unmet',
+      evidence: `$ ${failure.name}\n${tail(failure.tail, 2000)}`,
+    };
+  });
+  return { work: { base: tip, head: tip, change: tip, ref: `refs/heads/${branch}` }, grades };
 }

@@ -100,19 +100,19 @@ async function recallOrRun(context: LocalContext, order: GateOrder): Promise<Rem
 async function runOnce(context: LocalContext, order: GateOrder, charter: Charter): Promise<Run> {
   const rewritten = new Map<string, string>();
   let failure: Failure | null = null;
-  const setUp = await inGateCheckout(context, order, charter, async (place) => {
+  const setUp = await inGateCheckout(context, order, charter, async (checkout) => {
     async function noteRewrites(by: string): Promise<void> {
-      for (const path of await place.checkout.modified()) if (!rewritten.has(path)) rewritten.set(path, by);
+      for (const path of await checkout.git.modified()) if (!rewritten.has(path)) rewritten.set(path, by);
     }
     if (charter.setup.length > 0) await noteRewrites(charter.setup.join(' && '));
     const steps = [
       ...[...charter.gate, ...order.checks].map((command) => ({
         command,
-        run: () => runAll(context, place, [command], 'step'),
+        run: () => runAll(context, checkout, [command], 'step'),
       })),
       ...charter.stopHooks.map((hook) => ({
         command: hook.command,
-        run: () => runStopHook(context, place, hook, order),
+        run: () => runStopHook(context, checkout, hook, order),
       })),
     ];
     for (const { command, run } of steps) {
@@ -121,7 +121,7 @@ async function runOnce(context: LocalContext, order: GateOrder, charter: Charter
       await noteRewrites(command);
     }
     if (order.commit === order.base && order.checks.length === 0) {
-      await context.project.packages.keep({ tmp: place.tmp, base: order.base });
+      await context.project.packages.keep({ tmp: checkout.tmp, base: order.base });
     }
   });
   const paths = [...rewritten].map(([path, by]) => ({ path, by }));
@@ -135,7 +135,7 @@ export async function passingOnBase(context: LocalContext, order: Omit<GateOrder
   context.log.line('First the acceptance checks run on the base, where they should fail.');
   const { failures } = await runEach(context, { ...order, rank: context.step.priority });
   context.log.line('Running the gate on the change.');
-  return checks.filter((_, place) => failures[place] === null);
+  return checks.filter((_, index) => failures[index] === null);
 }
 
 /** Runs every check without the gate, whatever became of the one before. None runs when set-up fails. */
@@ -144,8 +144,8 @@ export async function runEach(
   order: GateOrder,
 ): Promise<{ setUp: Failure | null; failures: (Failure | null)[] }> {
   const failures: (Failure | null)[] = [];
-  const setUp = await inGateCheckout(context, order, await charterAt(context.project, order.base), async (place) => {
-    for (const check of order.checks) failures.push(await runAll(context, place, [check], 'step'));
+  const setUp = await inGateCheckout(context, order, await charterAt(context.project, order.base), async (checkout) => {
+    for (const check of order.checks) failures.push(await runAll(context, checkout, [check], 'step'));
   });
   return { setUp, failures };
 }
@@ -155,23 +155,23 @@ export async function inGateCheckout(
   context: LocalContext,
   order: GateOrder,
   charter: Charter,
-  job: (place: CardCheckout) => Promise<void>,
+  job: (checkout: CardCheckout) => Promise<void>,
 ): Promise<Failure | null> {
   await giveRoom(context, 'gate');
   return inSlot(context, 'gate', order.rank, async () => {
     const strays = groupOf(context, 'step');
     await strays.end();
     await makeRoom(context);
-    const place = await checkoutFor(context, 'gate');
+    const checkout = await checkoutFor(context, 'gate');
     // A killed host may have left the last one.
-    await tearDownCheckout(context, place);
+    await tearDownCheckout(context, checkout);
     try {
-      const failure = await setUpFresh(context, place, charter, order);
-      if (!failure) await job(place);
+      const failure = await setUpFresh(context, checkout, charter, order);
+      if (!failure) await job(checkout);
       return failure;
     } finally {
       await strays.end();
-      await tearDownCheckout(context, place);
+      await tearDownCheckout(context, checkout);
     }
   });
 }

@@ -4,6 +4,7 @@ import type { FileChange, Overview, Work } from '../../domain/card/work.ts';
 import { isTest, weakenedTests } from '../../domain/gate/weakened-tests.ts';
 import { LIMITS } from '../../domain/limits.ts';
 import type { Blob, Mirror } from '../../domain/ports/git.ts';
+import type { FoundSecret } from '../../domain/ports/secrets.ts';
 import { bullets, code } from '../../domain/text/markdown.ts';
 import { breachOf, covering } from '../../domain/turn/scope.ts';
 import { diffRef } from '../../domain/work-item/names.ts';
@@ -94,7 +95,7 @@ export async function hazardIn(
 
 async function addedSecrets({ host, project }: StepContext, start: string, blob: Blob): Promise<string[]> {
   const { mirror } = project;
-  let found: { kind: string; line: number; text: string }[] = [];
+  let found: FoundSecret[] = [];
   for await (const { text, linesBefore } of mirror.readText(blob)) {
     for (const secret of await host.scanner.scan(blob.path, text))
       found.push({ ...secret, line: secret.line + linesBefore });

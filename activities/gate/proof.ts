@@ -26,12 +26,12 @@ export async function tryEach(
 ): Promise<{ setUp: Failure | null; failures: Failure[] }> {
   const charter = await charterAt(context.project, base);
   const failures: Failure[] = [];
-  const setUp = await inGateCheckout(context, alone(base), charter, async (place) => {
+  const setUp = await inGateCheckout(context, alone(base), charter, async (checkout) => {
     for (const command of charter.gate) {
-      const failure = await runAll(context, place, [command], 'step');
+      const failure = await runAll(context, checkout, [command], 'step');
       if (failure) failures.push(failure);
     }
-    await context.project.packages.keep({ tmp: place.tmp, base });
+    await context.project.packages.keep({ tmp: checkout.tmp, base });
   });
   return { setUp, failures };
 }
@@ -74,9 +74,9 @@ export async function wrongVersions(context: LocalContext, base: string): Promis
   if (pins.length === 0) return [];
   const problems = new Map<Pin['tool'], string>();
   const { charter, at } = await withoutSetUp(context, base);
-  await inGateCheckout(context, { ...alone(base), ...at }, charter, async (place) => {
+  await inGateCheckout(context, { ...alone(base), ...at }, charter, async (checkout) => {
     for (const pin of pins) {
-      const result = await run(context, place, { command: pin.command, group: 'step', timeout: VERSION_TIMEOUT });
+      const result = await run(context, checkout, { command: pin.command, group: 'step', timeout: VERSION_TIMEOUT });
       const problem = pinProblem(pin, result.kind === 'exited' && result.code === 0 ? result.stdout : null);
       if (problem && !problems.has(pin.tool)) problems.set(pin.tool, problem);
     }

@@ -13,7 +13,7 @@ const HOOK_TIMEOUT = 600;
 const BLOCKS = 2;
 /** The shell's codes for a program that it could not start. A check that did not run is not green. */
 const DID_NOT_RUN = [126, 127];
-/** A hook that only tells a person at a workspace. A host has no such program, and need not. */
+/** A hook that only tells a person at a desk. A host has no such program, and need not. */
 const NOTIFIER =
   /\b(afplay|osascript|say|notify-send|terminal-notifier|paplay|aplay|powershell(\.exe)?): (command )?not found/;
 const WANTS_A_COMMIT = /uncommitted|unstaged|untracked|\bcommit (your|the|these|them|and|before|first)/i;
@@ -25,29 +25,29 @@ const Block = z.object({ decision: z.literal('block'), reason: z.string().option
  */
 export async function runStopHook(
   context: LocalContext,
-  place: CardCheckout,
+  checkout: CardCheckout,
   hook: StopHook,
   at: Revision,
 ): Promise<Failure | null> {
-  const traced = { ...place, env: { ...place.env, GIT_TRACE: `${place.tmp}/hook-${randomUUID()}.trace` } };
+  const traced = { ...checkout, env: { ...checkout.env, GIT_TRACE: `${checkout.tmp}/hook-${randomUUID()}.trace` } };
   const committed = await ask(context, traced, hook);
   if (committed || at.commit === at.base) return committed;
 
   const askedGit = 'grep -Eqs "git (status|diff|ls-files)" "$GIT_TRACE"';
   if (await runAll(context, traced, [`${askedGit} && git reset --quiet --intent-to-add ${at.base}`], 'step'))
     return null;
-  const uncommitted = await ask(context, place, hook);
-  await runAll(context, place, [`git reset --quiet ${at.commit}`], 'step');
+  const uncommitted = await ask(context, checkout, hook);
+  await runAll(context, checkout, [`git reset --quiet ${at.commit}`], 'step');
   return uncommitted && !WANTS_A_COMMIT.test(uncommitted.tail) ? uncommitted : null;
 }
 
 async function ask(
   context: LocalContext,
-  place: CardCheckout,
+  checkout: CardCheckout,
   { command, timeout = HOOK_TIMEOUT }: StopHook,
 ): Promise<Failure | null> {
-  const { dir } = place.checkout;
-  const hooked = { ...place, env: { ...place.env, CLAUDE_PROJECT_DIR: dir } };
+  const { dir } = checkout.git;
+  const hooked = { ...checkout, env: { ...checkout.env, CLAUDE_PROJECT_DIR: dir } };
   // A hook guards against loops by checking only a session's first stop, so each run is that.
   const firstStop = { session_id: randomUUID(), stop_hook_active: false };
   const stdin = JSON.stringify({ ...firstStop, transcript_path: '/dev/null', cwd: dir, hook_event_name: 'Stop' });

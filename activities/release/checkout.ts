@@ -35,7 +35,7 @@ export async function openReleaseCheckout(
   const context = { ...outer, workspace: workspaces.open(`${prefixOf(outer)}${short(commit)}`) };
   const opened = await checkoutFor(context, 'gate');
   let setUp: Failure | null = null;
-  if (state === 'clean' || !opened.checkout.exists()) {
+  if (state === 'clean' || !opened.git.exists()) {
     setUp = await setUpFresh(context, opened, await charterAt(project, commit), { commit, base: commit });
   }
 
@@ -47,7 +47,7 @@ export async function openReleaseCheckout(
       JIDOKA_PREVIOUS: previous ?? '',
     };
     log.line(`$ ${command}`);
-    const order = { command, cwd: opened.checkout.dir, env, group, timeout, signal: heartbeat.signal, log: log.write };
+    const order = { command, cwd: opened.git.dir, env, group, timeout, signal: heartbeat.signal, log: log.write };
     const result = await project.releasing.shell.run(order);
 
     const stdout = host.mask(result.stdout);

@@ -101,9 +101,9 @@ async function awaitHealth(
 async function oldestFirst(mirror: Mirror, commits: string[]): Promise<string[]> {
   const ordered: string[] = [];
   for (const commit of commits) {
-    let place = ordered.length;
-    while (place > 0 && !(await mirror.isAncestor(ordered[place - 1] ?? commit, commit))) place--;
-    ordered.splice(place, 0, commit);
+    let index = ordered.length;
+    while (index > 0 && !(await mirror.isAncestor(ordered[index - 1] ?? commit, commit))) index--;
+    ordered.splice(index, 0, commit);
   }
   return ordered;
 }

@@ -23,10 +23,10 @@ export interface Control {
   mask(text: string): string;
 }
 
-/** Does the job for every item, a few at a time. One that fails stops no other, and is thrown at the end. */
-export async function forEach<T>(items: T[], job: (item: T) => Promise<unknown>): Promise<void> {
+/** Does the jobs, a few at a time. One that fails stops no other, and is thrown at the end. */
+export async function runJobs(jobs: (() => Promise<unknown>)[]): Promise<void> {
   const queue = new PQueue({ concurrency: 8 });
-  const results = await Promise.allSettled(items.map((item) => queue.add(() => job(item))));
+  const results = await Promise.allSettled(jobs.map((job) => queue.add(job)));
   const failed = results.find((result) => result.status === 'rejected');
   if (failed) throw failed.reason;
 }

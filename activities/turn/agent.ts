@@ -1,6 +1,5 @@
 import type * as z from 'zod';
 import { NO_USAGE, type Usage } from '../../domain/budget/usage.ts';
-import type { Work } from '../../domain/card/work.ts';
 import { messageOf } from '../../domain/faults.ts';
 import { clip, LIMITS, overLimit, tail } from '../../domain/limits.ts';
 import type { TurnEnding, TurnResponse } from '../../domain/ports/agent.ts';
@@ -8,7 +7,6 @@ import { outputSchema } from '../../domain/schemas/outputs.ts';
 import { schemaProblems } from '../../domain/schemas/problems.ts';
 import type { TurnOutcome, TurnStep } from '../../domain/steps.ts';
 import { durationText } from '../../domain/text/markdown.ts';
-import type { Hold } from '../../domain/work-item/ask.ts';
 import { checkoutFor } from '../workspace/checkouts.ts';
 import { groupOf, type LocalContext } from '../workspace/context.ts';
 
@@ -26,21 +24,14 @@ export interface Answer {
   usage: Usage;
 }
 
-interface Brief {
+type Order = Pick<TurnStep, 'role' | 'agentName' | 'key' | 'title' | 'body' | 'capUsd' | 'whenCapped'> & {
   prompt: string;
-  capUsd: number;
-  whenCapped: Hold | null;
-}
+};
 
 /** Runs the agent in the card's worktree. Nothing that it started outlives this call. */
-export async function askAgent(
-  context: LocalContext,
-  step: Pick<TurnStep, 'role' | 'agentName' | 'key' | 'title' | 'body'>,
-  brief: Brief,
-  spent: (usage: Usage) => void,
-): Promise<Answer> {
+export async function askAgent(context: LocalContext, step: Order, spent: (usage: Usage) => void): Promise<Answer> {
   const { project, heartbeat, host } = context;
-  const { checkout, env } = await checkoutFor(context, 'work');
+  const { git, env } = await checkoutFor(context, 'work');
   const group = groupOf(context, 'step');
   const limit = project.policy.timeouts.turn;
   const late = new AbortController();
@@ -51,11 +42,11 @@ export async function askAgent(
     response = await project.agentFor(step.role, step.agentName).agent.run({
       role: step.role,
       card: { key: step.key, title: step.title, body: step.body },
-      prompt: brief.prompt,
+      prompt: step.prompt,
       schema: outputSchema(step.role),
-      cwd: checkout.dir,
+      cwd: git.dir,
       env: { ...env, ...group.marker },
-      capUsd: brief.capUsd,
+      capUsd: step.capUsd,
       signal: AbortSignal.any([heartbeat.signal, late.signal]),
       log: context.log.line,
       started: group.started,
@@ -76,10 +67,10 @@ export async function askAgent(
   if (ending.kind !== 'output' && late.signal.aborted) {
     return { ending: { kind: 'failed', message: `The turn was stopped after ${durationText(limit)}.` }, usage };
   }
-  return { ending: endingOf(ending, brief, host.mask), usage };
+  return { ending: endingOf(ending, step, host.mask), usage };
 }
 
-function endingOf(ending: TurnEnding, { whenCapped }: Brief, mask: (text: string) => string): Answer['ending'] {
+function endingOf(ending: TurnEnding, { whenCapped = null }: Order, mask: (text: string) => string): Answer['ending'] {
   if (ending.kind === 'capped') return { kind: 'capped', hold: whenCapped };
   if (ending.kind === 'output') {
     const json = JSON.stringify(ending.output ?? null, (_, value) => (typeof value === 'string' ? mask(value) : value));
@@ -90,11 +81,6 @@ function endingOf(ending: TurnEnding, { whenCapped }: Brief, mask: (text: string
   if (ending.kind === 'failed') return { ...ending, message: text };
   if (ending.kind === 'unauthorized') return { kind: 'accountStopped', stop: { reason: 'credential', text } };
   return { kind: 'accountStopped', stop: { reason: 'usage_limit', text, resetsAt: ending.resetsAt } };
-}
-
-export interface Collected {
-  outcome: TurnOutcome;
-  work: Work | null;
 }
 
 type Unfit = Exclude<Answer['ending'], { kind: 'output' }>;

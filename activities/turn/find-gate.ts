@@ -16,14 +16,14 @@ export async function findGate(
   { capUsd, tried }: { capUsd: number; tried: string },
   spent: (usd: number) => void,
 ): Promise<Proposal> {
-  const place = await checkoutFor(context, 'work');
+  const checkout = await checkoutFor(context, 'work');
   const { charter, at } = await withoutSetUp(context, base);
-  await setUpFresh(context, place, charter, at);
+  await setUpFresh(context, checkout, charter, at);
   const turn = { role: 'setup', key: 'init', title: 'Find the set-up and the gate', body: '' } as const;
   const prompt = render('setup', { tried: tried && fenced(tried) });
-  const { ending, usage } = await askAgent(context, turn, { prompt, capUsd, whenCapped: null }, () => {});
+  const { ending, usage } = await askAgent(context, { ...turn, prompt, capUsd }, () => {});
   spent(usage.costUsd);
-  await tearDownCheckout(context, place);
+  await tearDownCheckout(context, checkout);
 
   const said = read(Commands, ending);
   if (said.kind === 'fits') return { ...said.value, source: 'the agent' };

@@ -1,18 +1,28 @@
 import { NO_USAGE, type Usage } from '../../domain/budget/usage.ts';
+import type { Failure } from '../../domain/card/work.ts';
 import { PermanentError } from '../../domain/faults.ts';
+import type { Charter } from '../../domain/gate/charter.ts';
 import { redBaseOf } from '../../domain/gate/red-base.ts';
 import type { RedBase } from '../../domain/policy.ts';
 import { rankOf, type TurnOutcome, type TurnResult, type TurnStep } from '../../domain/steps.ts';
 import { say } from '../../domain/text/asks.ts';
-import { writes } from '../../domain/turn/roles.ts';
+import { explores, writes } from '../../domain/turn/roles.ts';
 import { brokenSetUp } from '../gate/base.ts';
-import { charterAt, checkoutFor } from '../workspace/checkouts.ts';
+import { type CardCheckout, charterAt, checkoutFor } from '../workspace/checkouts.ts';
 import { groupOf, inSlot, type StepContext } from '../workspace/context.ts';
+import {
+  noteSetUp,
+  type Revision,
+  type SetUp,
+  setUpFresh,
+  setUpHash,
+  setUpOf,
+  tearDownCheckout,
+  unlessJustFailed,
+} from '../workspace/set-up.ts';
 import { giveRoom, makeRoom } from '../workspace/sweep.ts';
 import { type Answer, askAgent, type Start } from './agent.ts';
-import { prepareCheckout } from './checkout.ts';
-import { collectReading } from './collect-reading.ts';
-import { collectWriting } from './collect-writing.ts';
+import { collectReading, collectWriting } from './collect.ts';
 import { promptFor } from './prompt.ts';
 
 const CRASHED: Answer['ending'] = { kind: 'failed', message: 'The host stopped during the turn.' };
@@ -36,8 +46,8 @@ export async function turn(context: StepContext, step: TurnStep): Promise<TurnRe
   await groupOf(context, 'step').end();
   const earlier = await context.workspace.notes.get<Journal>('turn');
 
-  const journal = earlier?.id === step.id ? earlier : await playInTurn(context, step, earlier);
-  if ('unplayed' in journal) return resultOf(journal.unplayed, NO_USAGE);
+  const journal = earlier?.id === step.id ? earlier : await runInSlot(context, step, earlier);
+  if ('kind' in journal) return resultOf(journal, NO_USAGE);
   if (journal.result) return journal.result;
 
   const { start, usage, answer = { ending: CRASHED, usage } } = journal;
@@ -49,20 +59,17 @@ export async function turn(context: StepContext, step: TurnStep): Promise<TurnRe
   return result;
 }
 
-type Played = Journal | { unplayed: Extract<TurnOutcome, { kind: 'held' }> };
+type Held = Extract<TurnOutcome, { kind: 'held' }>;
 
-async function playInTurn(context: StepContext, step: TurnStep, earlier: Journal | null): Promise<Played> {
+async function runInSlot(context: StepContext, step: TurnStep, earlier: Journal | null): Promise<Journal | Held> {
   await giveRoom(context, 'agent');
-  return inSlot(context, 'agent', rankOf(step), () => play(context, step, earlier));
+  return inSlot(context, 'agent', rankOf(step), () => runAgent(context, step, earlier));
 }
 
-async function play(context: StepContext, step: TurnStep, earlier: Journal | null): Promise<Played> {
+async function runAgent(context: StepContext, step: TurnStep, earlier: Journal | null): Promise<Journal | Held> {
   const start = await startOf(context, step);
   const redBase = await prepare(context, step, start, earlier);
-  if (redBase)
-    return {
-      unplayed: { kind: 'held', hold: { reason: null, text: say.awaitingSetUp(redBase), until: null }, redBase },
-    };
+  if (redBase) return { kind: 'held', hold: { reason: null, text: say.awaitingSetUp(redBase), until: null }, redBase };
   const prompt = await promptFor(context.project, step, start);
   let journal: Journal = {
     id: step.id,
@@ -78,15 +85,10 @@ async function play(context: StepContext, step: TurnStep, earlier: Journal | nul
     return noted;
   };
   await note({});
-  const answer = await askAgent(
-    context,
-    step,
-    { prompt, capUsd: step.capUsd, whenCapped: step.whenCapped ?? null },
-    (usage) => {
-      context.heartbeat.details = usage;
-      note({ usage }).catch(() => {});
-    },
-  );
+  const answer = await askAgent(context, { ...step, prompt }, (usage) => {
+    context.heartbeat.details = usage;
+    note({ usage }).catch(() => {});
+  });
   await note({ answer });
   return journal;
 }
@@ -112,7 +114,7 @@ async function prepare(
   const charter = await charterAt(project, base);
   await makeRoom(context);
   const interrupted = writes(step.role) && earlier?.editing === editingAt(step, start);
-  if (interrupted && (await checkoutFor(context, 'work')).checkout.exists()) {
+  if (interrupted && (await checkoutFor(context, 'work')).git.exists()) {
     await project.packages.allowRegistries(base);
     return null;
   }
@@ -125,4 +127,70 @@ async function prepare(
   if (!step.ref && head === base) throw new PermanentError(`Set-up failed. ${redBase?.text}`);
   // Where the base works, it is the card that has broken it.
   return brokenSetUp(context, (await project.mirror.fetchBase()).tip);
+}
+
+// The agents' checkout. It is set up once, and again only when what set-up made can no longer be trusted.
+
+/** Makes the checkout hold the commit, and what set-up made where the role runs commands. Gives set-up's failure. */
+export async function prepareCheckout(
+  context: StepContext,
+  { role, probe }: TurnStep,
+  charter: Charter,
+  at: Revision,
+): Promise<Failure | null> {
+  const { project, workspace } = context;
+  const checkout = await checkoutFor(context, 'work');
+  // A plan's cards could not begin without it.
+  const needsSetUp = writes(role) || explores(role) || role === 'plan';
+  const [earlier, of] = await Promise.all([
+    setUpOf(context, checkout),
+    setUpHash(project, charter, at.commit),
+    project.packages.allowRegistries(at.base),
+  ]);
+  const intact = !earlier?.explored || (await isIntact(context, checkout, earlier));
+  let failure: Failure | null = null;
+
+  if (needsSetUp && !(intact && earlier?.of === of)) {
+    const setUp = (): Promise<Failure | null> => setUpAnew(context, checkout, charter, at, of);
+    const once = (): Promise<Failure | null> =>
+      at.commit === at.base ? unlessJustFailed(context, { base: at.base, retry: probe }, setUp) : setUp();
+    failure = await (charter.setup.length > 0 ? inSlot(context, 'gate', context.step.priority, once) : once());
+  } else await reuse(context, checkout, at, earlier && { ...earlier, of: intact ? earlier.of : null });
+
+  const current = await setUpOf(context, checkout);
+  if (current && explores(role)) {
+    await noteSetUp(context, checkout, { ...current, explored: true });
+    await workspace.startWatching('work');
+  }
+  return failure;
+}
+
+async function setUpAnew(
+  context: StepContext,
+  checkout: CardCheckout,
+  charter: Charter,
+  at: Revision,
+  of: string,
+): Promise<Failure | null> {
+  await tearDownCheckout(context, checkout);
+  const failure = await setUpFresh(context, checkout, charter, at);
+  const ran = charter.setup.length > 0;
+  // What set-up did to tracked files is no part of the card's change.
+  if (ran) await checkout.git.reset(at.commit, at.base);
+  const products = ran ? await checkout.git.untracked() : [];
+  await noteSetUp(context, checkout, { of: failure ? null : of, products, teardown: charter.teardown });
+  return failure;
+}
+
+/** A writer's ignored files stay, as caches. An explorer's go. */
+async function reuse(context: StepContext, checkout: CardCheckout, at: Revision, earlier: SetUp | null): Promise<void> {
+  if (!earlier) await noteSetUp(context, checkout, null);
+  await checkout.git.reset(at.commit, at.base);
+  await checkout.git.clean(earlier?.products ?? [], { ignoredToo: earlier?.explored ?? false });
+  if (earlier?.explored) await noteSetUp(context, checkout, { ...earlier, explored: false });
+}
+
+/** Whether an explorer has left alone all that set-up made. */
+async function isIntact({ workspace }: StepContext, { purpose }: CardCheckout, { products }: SetUp): Promise<boolean> {
+  return products.length === 0 || !(await workspace.hasChanged(purpose, products));
 }

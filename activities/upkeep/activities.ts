@@ -1,13 +1,39 @@
+import { PermanentError } from '../../domain/faults.ts';
+import { hashOf } from '../../domain/hash.ts';
+import { clip } from '../../domain/limits.ts';
+import type { Artifacts } from '../../domain/ports/artifacts.ts';
+import type { WorkflowGateway } from '../../domain/ports/gateway.ts';
+import type { Tracker } from '../../domain/ports/tracker.ts';
+import type { CardRecord } from '../../domain/reports/record.ts';
 import { readRecord, readRecords, trialRef } from '../../domain/reports/records.ts';
-import { caseOf } from '../../domain/upkeep/cases.ts';
+import { oneLine } from '../../domain/text/markdown.ts';
+import { firstLine } from '../../domain/text/status.ts';
+import type { FireResult } from '../../domain/upkeep/inputs.ts';
 import { cardFor, type Lesson, type Study } from '../../domain/upkeep/lessons.ts';
-import { upkeepStateOf } from '../../domain/upkeep/state.ts';
-import { standingOf, studiesFor } from '../../domain/upkeep/studies.ts';
+import { alarmsIn, type BaseHealth, repairSignal, signalsIn } from '../../domain/upkeep/signals.ts';
+import { upkeepStateOf, type WatchdogState } from '../../domain/upkeep/state.ts';
+import { caseOf, type LearningOptions, standingOf, studiesFor } from '../../domain/upkeep/studies.ts';
+import { fill, type Template } from '../../domain/upkeep/template.ts';
+import { LABELS } from '../../domain/work-item/labels.ts';
+import { mergeOf } from '../../domain/work-item/state.ts';
 import { withHeartbeat } from '../heartbeat.ts';
 import type { UpkeepActivities } from '../types.ts';
-import { fileFor, noteFire, reasonToSkip } from './routines.ts';
-import type { Upkeep } from './upkeep.ts';
-import { finishRound } from './watchdog.ts';
+
+export interface UpkeepProject {
+  tracker(): Promise<Tracker>;
+  routines: Record<string, Template & { plan: boolean; overlap: 'skip' | 'allow' }>;
+  watchdog?: { maxCards: number; stuckAfter: number };
+  learning: LearningOptions;
+}
+
+export interface Upkeep {
+  project(name: string): UpkeepProject;
+  artifacts: Artifacts;
+  gateway: WorkflowGateway;
+  mask(text: string): string;
+  standing(project: string): Promise<{ paused: boolean; baseRed: boolean }>;
+  pauseRoutine(project: string, routine: string, why: string): Promise<void>;
+}
 
 export function createUpkeepActivities(upkeep: Upkeep): UpkeepActivities {
   const { artifacts, mask } = upkeep;
@@ -46,7 +72,117 @@ async function studies({ artifacts, project }: Upkeep, name: string): Promise<St
 async function noteLesson({ artifacts, project }: Upkeep, name: string, given: Lesson): Promise<Lesson> {
   const card = cardFor(given);
   const lesson = card ? { ...given, filedAs: (await (await project(name).tracker()).ensureCard(card)).key } : given;
-  const book = upkeepStateOf(artifacts, name).lessons;
-  await book.write([...(await book.read()).filter(({ id }) => id !== lesson.id), lesson]);
+  const stored = upkeepStateOf(artifacts, name).lessons;
+  await stored.write([...(await stored.read()).filter(({ id }) => id !== lesson.id), lesson]);
   return lesson;
+}
+
+/** In a row, before a routine pauses itself. */
+const FAILURES = 3;
+
+function routineOf({ project }: Upkeep, name: string, routine: string): UpkeepProject['routines'][string] {
+  const found = project(name).routines[routine];
+  if (!found) throw new PermanentError(`This worker's configuration has no routine ${routine}.`);
+  return found;
+}
+
+export async function reasonToSkip(upkeep: Upkeep, project: string, routine: string): Promise<string | null> {
+  if ((await upkeep.standing(project)).paused) return 'The project is paused.';
+  const { card } = await upkeepStateOf(upkeep.artifacts, project).routine(routine).read();
+  if (!card || routineOf(upkeep, project, routine).overlap === 'allow') return null;
+  const last = await (await upkeep.project(project).tracker()).read(card);
+  return last?.state === 'open' ? `${card} is still open.` : null;
+}
+
+export async function fileFor(
+  upkeep: Upkeep,
+  project: string,
+  routine: string,
+  fire: { id: string; at: number; output: string },
+): Promise<string> {
+  const template = routineOf(upkeep, project, routine);
+  const labels = [LABELS.upkeep, ...(template.plan ? [LABELS.plan] : [])];
+  const card = { ...fill(template, fire.at, fire.output), id: `routine-${hashOf(fire.id, 24)}`, labels };
+  return (await (await upkeep.project(project).tracker()).ensureCard(card)).key;
+}
+
+export async function noteFire(
+  upkeep: Upkeep,
+  project: string,
+  routine: string,
+  result: FireResult,
+): Promise<string[]> {
+  const stored = upkeepStateOf(upkeep.artifacts, project).routine(routine);
+  const before = await stored.read();
+  const text = clip(oneLine(result.text), 500);
+  const failures = result.failed ? before.failures + 1 : 0;
+  await stored.write({ last: { at: Date.now(), text }, card: result.card ?? before.card, failures });
+  if (failures < FAILURES) return [];
+  const alarm = `The routine ${routine} has paused itself after ${failures} failures. Fix it, then run \`jidoka routines resume ${routine}\`. ${text}`;
+  await upkeep.pauseRoutine(project, routine, alarm);
+  return [alarm];
+}
+
+export async function finishRound(upkeep: Upkeep, project: string, base: BaseHealth | null): Promise<string[]> {
+  const { artifacts, gateway } = upkeep;
+  const { watchdog, tracker: openTracker } = upkeep.project(project);
+  if (!watchdog) return [];
+  const now = Date.now();
+  const stored = upkeepStateOf(artifacts, project).watchdog;
+  const [tracker, records, running, before] = await Promise.all([
+    openTracker(),
+    readRecords(artifacts, project),
+    gateway.running(project),
+    stored.read(),
+  ]);
+  const filed = await withEndings(before.filed, tracker, records);
+  const { lastGreen, red } = baseSeen(before, base, now);
+
+  const fixedAt = (key: string): number => (filed[key] ? (filed[key].endedAt ?? Number.POSITIVE_INFINITY) : 0);
+  const signals = [
+    ...(red && red.since > fixedAt('base') ? [repairSignal(red)] : []),
+    ...signalsIn(records, base?.kind === 'green' && base.flaky ? base.commit : null, fixedAt, now),
+  ].filter(({ key }) => fixedAt(key) <= now);
+  const { paused } = await upkeep.standing(project);
+  for (const { key, card } of paused ? [] : signals.slice(0, watchdog.maxCards)) {
+    const count = (filed[key]?.count ?? 0) + 1;
+    const made = await tracker.ensureCard({ ...card, id: `watchdog-${hashOf([project, key, count], 24)}` });
+    filed[key] = { card: made.key, count, endedAt: null };
+  }
+  if (base?.kind === 'green' && filed.base?.endedAt === null) {
+    await gateway.inform({ project, key: filed.base.card }, [{ kind: 'withdrawn', why: 'The base is green again.' }]);
+  }
+  await stored.write({ lastGreen, red, filed });
+
+  const views = paused ? [] : running.map(({ view }) => view);
+  const alarms = alarmsIn(records, views, watchdog.stuckAfter, now);
+  if (base?.kind !== 'environment') return alarms;
+  return [
+    `The gate fails on a commit that was green, so the cause is on the host or in an outside service. ${firstLine(base.redBase.text)}`,
+    ...alarms,
+  ];
+}
+
+function baseSeen(
+  { lastGreen, red }: WatchdogState,
+  base: BaseHealth | null,
+  now: number,
+): Omit<WatchdogState, 'filed'> {
+  if (!base) return { lastGreen, red };
+  if (base.kind !== 'red') return { lastGreen: base.kind === 'green' ? base.commit : lastGreen, red: null };
+  const { redBase, cause } = base;
+  return { lastGreen, red: { redBase, cause, since: red?.cause === cause ? red.since : now } };
+}
+
+async function withEndings(
+  filed: WatchdogState['filed'],
+  tracker: Tracker,
+  records: CardRecord[],
+): Promise<WatchdogState['filed']> {
+  const entries = Object.entries(filed).map(async ([key, entry]) => {
+    if (entry.endedAt !== null || (await tracker.read(entry.card))?.state === 'open') return [key, entry];
+    const record = records.findLast((card) => card.key === entry.card);
+    return [key, { ...entry, endedAt: (record && mergeOf(record)?.at) ?? record?.endedAt ?? Date.now() }];
+  });
+  return Object.fromEntries(await Promise.all(entries));
 }

@@ -17,7 +17,7 @@ export type Purpose = 'work' | 'gate';
 
 export interface CardCheckout {
   purpose: Purpose;
-  checkout: Checkout;
+  git: Checkout;
   tmp: string;
   env: Record<string, string>;
 }
@@ -34,13 +34,13 @@ export async function checkoutFor({ project, workspace }: LocalContext, purpose:
     COMPOSE_PROJECT_NAME: `jidoka-${workspace.name}-${purpose}`,
     JIDOKA_PORT_BASE: String(workspace.portBase(purpose)),
   };
-  return { purpose, checkout: project.mirror.checkout(dir), tmp, env: { ...project.env, ...own } };
+  return { purpose, git: project.mirror.checkout(dir), tmp, env: { ...project.env, ...own } };
 }
 
 /** Runs commands in order, up to the first that fails. */
 export async function runAll(
   context: LocalContext,
-  place: CardCheckout,
+  checkout: CardCheckout,
   commands: string[],
   group: Purpose | 'step',
 ): Promise<Failure | null> {
@@ -48,12 +48,12 @@ export async function runAll(
   for (const command of commands) {
     // As in CI, a script of several lines fails with any of them.
     const script = command.includes('\n') ? `set -e\n${command}` : command;
-    const result = await run(context, place, { command: script, group, timeout });
+    const result = await run(context, checkout, { command: script, group, timeout });
     if (result.kind === 'timedOut') {
       return { name: command, tail: `${result.tail}\nIt was stopped after ${durationText(timeout)}.` };
     }
     if (result.code === 0) continue;
-    if (await ranOutOfDisk(place, result.tail))
+    if (await ranOutOfDisk(checkout, result.tail))
       throw new Error(`${code(command)} ran out of disk. Free some on the host.`);
     return { name: command, tail: `${result.tail}\nIt exited with code ${result.code}.` };
   }
@@ -61,9 +61,9 @@ export async function runAll(
 }
 
 /** A test may print these words too, so the disk is asked. */
-async function ranOutOfDisk({ checkout, tmp }: CardCheckout, output: string): Promise<boolean> {
+async function ranOutOfDisk({ git, tmp }: CardCheckout, output: string): Promise<boolean> {
   if (!OUT_OF_DISK.test(output)) return output.includes('Disk quota exceeded');
-  const disks = await Promise.all([statfs(checkout.dir), statfs(tmp)]);
+  const disks = await Promise.all([statfs(git.dir), statfs(tmp)]);
   return disks.some(
     ({ bavail, bsize, files, ffree }) => bavail * bsize < NEARLY_FULL.bytes || (files > 0 && ffree < NEARLY_FULL.files),
   );
@@ -79,15 +79,15 @@ interface Run {
 /** A command that was killed says nothing about the code, so that is a fault and not a result. */
 export async function run(
   context: LocalContext,
-  place: CardCheckout,
+  checkout: CardCheckout,
   order: Run,
 ): Promise<Exclude<ShellResult, { kind: 'killed' }>> {
   context.log.line(`$ ${order.command}`);
   let start = '';
   const result = await context.project.shell.run({
     ...order,
-    cwd: place.checkout.dir,
-    env: place.env,
+    cwd: checkout.git.dir,
+    env: checkout.env,
     group: groupOf(context, order.group),
     signal: context.heartbeat.signal,
     log(text) {

@@ -6,7 +6,6 @@ import { type CardId, logRef, slugOf } from '../../domain/work-item/names.ts';
 import type { Slot } from '../../domain/work-item/state.ts';
 import { type Heartbeat, withHeartbeat } from '../heartbeat.ts';
 import type { Host, HostProject, Machine } from './host.ts';
-import { maskedLog, type StepLog } from './log.ts';
 
 /** A shorter wait for a slot is not worth a change of status. */
 const SHORT_WAIT = 1000;
@@ -103,4 +102,34 @@ export async function inSlot<T>(
 /** Set-up may leave services running until teardown. What a turn or a gate starts ends with it. */
 export function groupOf({ host, workspace }: LocalContext, purpose: 'step' | 'work' | 'gate'): ProcessGroup {
   return host.processes.group(`${workspace.name}/${purpose}`);
+}
+
+/** A longer line is written in pieces, and a secret that lies across two of them would not be masked. */
+const LONGEST_LINE = 64 * 1024;
+
+export interface StepLog {
+  write(text: string): void;
+  line(text: string): void;
+  close(): Promise<void>;
+}
+
+/** A step's log, masked by whole lines. A log that cannot be stored never fails its step. */
+export function maskedLog(log: Omit<StepLog, 'line'>, mask: (text: string) => string): StepLog {
+  let unfinished = '';
+
+  function write(text: string): void {
+    unfinished += text;
+    const end = unfinished.length > LONGEST_LINE ? unfinished.length : unfinished.lastIndexOf('\n') + 1;
+    if (end > 0) log.write(mask(unfinished.slice(0, end)));
+    unfinished = unfinished.slice(end);
+  }
+
+  return {
+    write,
+    line: (text) => write(`${unfinished ? '\n' : ''}${text}\n`),
+    async close() {
+      if (unfinished) write('\n');
+      await log.close().catch(() => {});
+    },
+  };
 }

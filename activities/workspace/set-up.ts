@@ -21,7 +21,7 @@ export interface Revision {
 
 /** What set-up left in a checkout. */
 export interface SetUp {
-  /** The digest of the commands and lock files that it ran with. Null when it did not succeed. */
+  /** The hash of the commands and lock files that it ran with. Null when it did not succeed. */
   of: string | null;
   products: string[];
   teardown: string[];
@@ -29,8 +29,8 @@ export interface SetUp {
   explored?: boolean;
 }
 
-export async function setUpOf({ workspace }: LocalContext, { purpose, checkout }: CardCheckout): Promise<SetUp | null> {
-  return checkout.exists() ? workspace.notes.get<SetUp>(`set-up-${purpose}`) : null;
+export async function setUpOf({ workspace }: LocalContext, { purpose, git }: CardCheckout): Promise<SetUp | null> {
+  return git.exists() ? workspace.notes.get<SetUp>(`set-up-${purpose}`) : null;
 }
 
 export function noteSetUp({ workspace }: LocalContext, { purpose }: CardCheckout, setUp: SetUp | null): Promise<void> {
@@ -38,7 +38,7 @@ export function noteSetUp({ workspace }: LocalContext, { purpose }: CardCheckout
 }
 
 /** Changes when a checkout has to be set up again. */
-export async function setUpDigest({ mirror, env }: HostProject, charter: Charter, commit: string): Promise<string> {
+export async function setUpHash({ mirror, env }: HostProject, charter: Charter, commit: string): Promise<string> {
   const locks = (await mirror.listFiles(commit)).filter(({ path }) => LOCK_FILE.test(path));
   return hashOf([charter.setup, charter.teardown, env, locks]);
 }
@@ -52,35 +52,35 @@ export async function withholdsSecrets(context: LocalContext, charter: Charter, 
 /** Replaces the checkout with a fresh clone of the commit, and runs set-up there. */
 export async function setUpFresh(
   context: LocalContext,
-  place: CardCheckout,
+  checkout: CardCheckout,
   charter: Charter,
   at: Revision,
 ): Promise<Failure | null> {
   const { packages } = context.project;
-  await groupOf(context, place.purpose).end();
-  await place.checkout.remove();
-  await noteSetUp(context, place, { of: null, products: [], teardown: charter.teardown });
-  await Promise.all([place.checkout.reset(at.commit, at.base), packages.allowRegistries(at.base)]);
+  await groupOf(context, checkout.purpose).end();
+  await checkout.git.remove();
+  await noteSetUp(context, checkout, { of: null, products: [], teardown: charter.teardown });
+  await Promise.all([checkout.git.reset(at.commit, at.base), packages.allowRegistries(at.base)]);
 
   const withheld = await withholdsSecrets(context, charter, at);
   if (withheld)
     context.log.line('The card has changed what set-up runs, so set-up runs without the variables in `setupEnv`.');
   const secrets = withheld || charter.setup.length === 0 ? {} : context.project.secrets(context.project.setupEnv);
-  const order = { tmp: place.tmp, base: at.base, trusted: at.commit === at.base, signal: context.heartbeat.signal };
+  const order = { tmp: checkout.tmp, base: at.base, trusted: at.commit === at.base, signal: context.heartbeat.signal };
   const setUp = (): Promise<Failure | null> =>
-    runAll(context, { ...place, env: { ...place.env, ...secrets } }, charter.setup, place.purpose);
-  return packages.leavingNoSecrets(place.checkout.dir, () => packages.withCache(order, setUp));
+    runAll(context, { ...checkout, env: { ...checkout.env, ...secrets } }, charter.setup, checkout.purpose);
+  return packages.leavingNoSecrets(checkout.git.dir, () => packages.withCache(order, setUp));
 }
 
 /** Runs teardown where set-up has run, ends what that left running, and removes the checkout. */
-export async function tearDownCheckout(context: LocalContext, place: CardCheckout): Promise<void> {
-  for (const command of (await setUpOf(context, place))?.teardown ?? []) {
-    const failure = await runAll(context, place, [command], place.purpose).catch(messageOf);
+export async function tearDownCheckout(context: LocalContext, checkout: CardCheckout): Promise<void> {
+  for (const command of (await setUpOf(context, checkout))?.teardown ?? []) {
+    const failure = await runAll(context, checkout, [command], checkout.purpose).catch(messageOf);
     if (failure) context.log.line('That teardown command failed. The checkout is removed anyway.');
   }
-  await groupOf(context, place.purpose).end();
+  await groupOf(context, checkout.purpose).end();
   // A cancel stops teardown too, so the checkout stays for the next step to tear down.
-  if (!context.heartbeat.signal.aborted) await place.checkout.remove();
+  if (!context.heartbeat.signal.aborted) await checkout.git.remove();
 }
 
 /** It is forgotten with its project, since a restart or a new configuration may have mended it. */

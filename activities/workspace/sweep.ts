@@ -1,7 +1,7 @@
 import { logRef } from '../../domain/work-item/names.ts';
 import type { Slot } from '../../domain/work-item/state.ts';
 import { checkoutFor } from './checkouts.ts';
-import { aloneAt, groupOf, type LocalContext, type Owner, withContext } from './context.ts';
+import { aloneAt, groupOf, type LocalContext, type Owner, projectStep, withContext } from './context.ts';
 import type { Host, Machine } from './host.ts';
 import { tearDownCheckout } from './set-up.ts';
 
@@ -54,7 +54,7 @@ function tearDownIdle(host: Machine, name: string, ending: 'clear' | 'remove'): 
     const owner = await workspace.notes.get<Owner>('owner');
     if (!owner) return workspace.remove();
     const { project, key, life: runId } = owner;
-    const step = { project, key, runId, priority: 0, ref: '', log: logRef(owner, runId, 'teardown') };
+    const step = { ...projectStep(project, runId, logRef(owner, runId, 'teardown')), key };
     const heartbeat = { signal: new AbortController().signal, queued: false };
     // Its project may have left the configuration, and with it the means to run its teardown.
     await withContext(host, step, heartbeat, tearDown).catch(() => {});

@@ -2,8 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { tail } from '../../domain/limits.ts';
 import type { Check, PullRequest, PullRequests } from '../../domain/ports/code-host.ts';
-import { printable } from '../../domain/text/inert.ts';
-import { paragraphs } from '../../domain/text/markdown.ts';
+import { paragraphs, printable } from '../../domain/text/markdown.ts';
 import { type Comment, type Mark, markOf } from '../trackers/comments.ts';
 import { Details } from './details.ts';
 

@@ -1,7 +1,6 @@
 import { clip } from '../../domain/limits.ts';
 import { cardCommand, parseComment } from '../../domain/text/commands.ts';
-import { inertMarkdown } from '../../domain/text/inert.ts';
-import { code } from '../../domain/text/markdown.ts';
+import { code, inertMarkdown } from '../../domain/text/markdown.ts';
 import type { Intent } from '../../domain/work-item/reply.ts';
 import { attempt } from '../attempts.ts';
 

@@ -1,14 +1,18 @@
+import { stream } from 'hono/streaming';
 import * as z from 'zod';
 import { LIMITS, overLimit } from '../../domain/limits.ts';
+import type { Artifacts } from '../../domain/ports/artifacts.ts';
 import type { CardRecord } from '../../domain/reports/record.ts';
-import { PlanView } from '../../domain/schemas/plan-view.ts';
+import { PlanView } from '../../domain/schemas/views.ts';
+import { logRef } from '../../domain/work-item/names.ts';
 import { STAGES } from '../../domain/work-item/stage.ts';
 import type { JidokaClient } from '../client.ts';
+import { logPage } from '../logs.ts';
 import type { Feed } from './feed.ts';
 import { senderOf } from './guards.ts';
-import { type Routes, refuse, sharedReads } from './routes.ts';
+import { inputOf, type Routes, refuse, sharedReads } from './routes.ts';
 import * as shape from './schemas.ts';
-import { get, gives, post, REFUSALS, takes } from './schemas.ts';
+import { get, gives, Key, LogPage, post, REFUSALS, takes } from './schemas.ts';
 
 const STATUS = { accepted: 200, queued: 202, refused: 409 } as const;
 const ONE_CARD = { params: shape.Key, query: shape.InProject };
@@ -74,24 +78,20 @@ export function addCardRoutes(routes: Routes, client: JidokaClient, feed: Feed):
       responses: { 200: gives('The plan.', PlanView), ...REFUSALS },
     },
   );
-  routes.openapi(planRoute, async (c) =>
-    c.json(await client.planView({ ...c.req.valid('param'), ...c.req.valid('query') }), 200),
-  );
+  routes.openapi(planRoute, async (c) => c.json(await client.planView(inputOf(c)), 200));
 
   const cardRoute = get('/cards/{key}', 'One card', {
     request: ONE_CARD,
     responses: { 200: gives('The card.', shape.CardView), ...REFUSALS },
   });
-  routes.openapi(cardRoute, async (c) =>
-    c.json(await client.card({ ...c.req.valid('param'), ...c.req.valid('query') }), 200),
-  );
+  routes.openapi(cardRoute, async (c) => c.json(await client.card(inputOf(c)), 200));
 
   const detailsRoute = get('/cards/{key}/details', "A card's contracts, findings, turns and story", {
     request: { params: shape.Key, query: shape.Seen },
     responses: { 200: gives("The card's record.", shape.CardDetails), ...REFUSALS },
   });
   routes.openapi(detailsRoute, async (c) => {
-    const { seen, ...ref } = { ...c.req.valid('param'), ...c.req.valid('query') };
+    const { seen, ...ref } = inputOf(c);
     return c.json(await sharedDetails(seen, [ref], () => client.details(ref)), 200);
   });
 
@@ -100,7 +100,7 @@ export function addCardRoutes(routes: Routes, client: JidokaClient, feed: Feed):
     responses: { 200: { description: 'A patch.', content: { 'text/plain': { schema: z.string() } } }, ...REFUSALS },
   });
   routes.openapi(diffRoute, async (c) => {
-    const { seen, ...ref } = { ...c.req.valid('param'), ...c.req.valid('query') };
+    const { seen, ...ref } = inputOf(c);
     return c.text(await sharedDiff(seen, [ref], () => client.diff(ref)), 200);
   });
 
@@ -116,9 +116,59 @@ export function addCardRoutes(routes: Routes, client: JidokaClient, feed: Feed):
   routes.openapi(replyRoute, async (c) => {
     const { id, askId, by, ...intent } = c.req.valid('json');
     if ('text' in intent) checkSize('The reply', intent.text, LIMITS.reply);
-    const ref = { ...c.req.valid('param'), ...c.req.valid('query') };
-    const outcome = await client.reply(ref, intent, { id, askId, by: senderOf(c, by) });
+    const outcome = await client.reply(inputOf(c), intent, { id, askId, by: senderOf(c, by) });
     feed.refresh();
     return c.json(outcome, STATUS[outcome.status]);
+  });
+}
+
+const LARGEST_PAGE = 1024 * 1024;
+const OneLog = z.object({
+  project: z.string(),
+  ref: z.string().describe("The `log` of a moment in the card's story."),
+});
+
+const noSuchLog = (key: string): never =>
+  refuse(404, `${key} has no such log. Its details list the logs in \`story\`.`);
+
+/** The ref's form shows whose log it is, so following a transcript costs Temporal nothing. */
+function checkOwner(key: string, { project, ref }: z.infer<typeof OneLog>): void {
+  const [, runId = '', step = ''] = /\/(\w[\w.-]*)\/([\w-]+)\.log$/.exec(ref) ?? [];
+  if (!runId || ref !== logRef({ project, key }, runId, step)) noSuchLog(key);
+}
+
+export function addLogRoutes(routes: Routes, artifacts: Artifacts): void {
+  const pageRoute = get('/cards/{key}/log', "A page of one step's log or transcript", {
+    request: {
+      params: Key,
+      query: OneLog.extend({
+        offset: z.coerce.number().int().min(0).optional().describe("In bytes. Without it, the log's end is given."),
+        length: z.coerce.number().int().min(1).max(LARGEST_PAGE).default(65_536),
+      }),
+    },
+    responses: { 200: gives('The page.', LogPage), ...REFUSALS },
+  });
+  routes.openapi(pageRoute, async (c) => {
+    const [{ key }, query] = [c.req.valid('param'), c.req.valid('query')];
+    checkOwner(key, query);
+    return c.json((await logPage(artifacts, query.ref, query)) ?? noSuchLog(key), 200);
+  });
+
+  const wholeRoute = get('/cards/{key}/log.txt', 'The whole of that log', {
+    request: { params: Key, query: OneLog },
+    responses: { 200: { description: 'The log, as plain text.' }, ...REFUSALS },
+  });
+  routes.openapi(wholeRoute, async (c) => {
+    const [{ key }, query] = [c.req.valid('param'), c.req.valid('query')];
+    checkOwner(key, query);
+    const from = (offset: number) => artifacts.read(query.ref, { offset, length: LARGEST_PAGE });
+    let bytes: Uint8Array | null = (await from(0)) ?? noSuchLog(key);
+    c.header('Content-Type', 'text/plain; charset=utf-8');
+    return stream(c, async (out) => {
+      for (let offset = 0; bytes?.length && !out.aborted; bytes = await from(offset)) {
+        await out.write(bytes);
+        offset += bytes.length;
+      }
+    });
   });
 }

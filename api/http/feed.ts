@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
 import { messageOf } from '../../domain/faults.ts';
 import type { ProjectView } from '../../domain/reports/project-view.ts';
-import type { CardView } from '../../domain/schemas/card-view.ts';
+import type { CardView } from '../../domain/schemas/views.ts';
 import { hasEnded } from '../../domain/work-item/stage.ts';
 import { type JidokaClient, withQueuePosition } from '../client.ts';
 import type { Changes, HostView } from './schemas.ts';

@@ -2,9 +2,9 @@ import { isIP } from 'node:net';
 import type { Context, MiddlewareHandler } from 'hono';
 import { getCookie } from 'hono/cookie';
 import { clip } from '../../domain/limits.ts';
-import { printable } from '../../domain/text/inert.ts';
+import { printable } from '../../domain/text/markdown.ts';
 import type { Sender } from '../../domain/work-item/reply.ts';
-import { matches, type Pass, readPass, sign } from './passes.ts';
+import { matches, type Pass, readPass, sign } from './credentials.ts';
 import { type ApiSettings, type Guarded, refuse } from './routes.ts';
 
 const READS = ['GET', 'HEAD'];

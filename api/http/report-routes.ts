@@ -6,12 +6,12 @@ import { Finding as Found } from '../../domain/schemas/outputs.ts';
 import { RoutineView, UpkeepView } from '../../domain/schemas/upkeep-view.ts';
 import type { JidokaClient } from '../client.ts';
 import { listFindings, ruleOnFinding } from '../findings.ts';
-import { receiptOf } from '../receipts.ts';
+import { receiptOf } from '../records.ts';
 import { costsCsv, costsReport, upkeepOf } from '../reports.ts';
 import { controlRoutine, ROUTINE_ACTIONS } from '../routines.ts';
 import type { Feed } from './feed.ts';
 import { senderOf } from './guards.ts';
-import { type Routes, sharedReads } from './routes.ts';
+import { inputOf, type Routes, sharedReads } from './routes.ts';
 import { By, get, gives, InProject, Key, post, REFUSALS, Seen, takes } from './schemas.ts';
 
 const usd = z.number();
@@ -86,9 +86,7 @@ export function addReportRoutes(routes: Routes, client: JidokaClient, feed: Feed
     request: { params: Key, query: InProject },
     responses: { 200: gives('The receipt.', Receipt), ...REFUSALS },
   });
-  routes.openapi(receiptRoute, async (c) =>
-    c.json(await receiptOf(client, { ...c.req.valid('param'), ...c.req.valid('query') }), 200),
-  );
+  routes.openapi(receiptRoute, async (c) => c.json(await receiptOf(client, inputOf(c)), 200));
 
   const upkeepRoute = get(
     '/upkeep',
@@ -110,7 +108,6 @@ export function addReportRoutes(routes: Routes, client: JidokaClient, feed: Feed
   });
   routes.openapi(controlRoute, async (c) => {
     const { action, by } = c.req.valid('json');
-    const routine = { ...c.req.valid('param'), ...c.req.valid('query') };
-    return c.json(await controlRoutine(client, routine, action, senderOf(c, by).name), 200);
+    return c.json(await controlRoutine(client, inputOf(c), action, senderOf(c, by).name), 200);
   });
 }

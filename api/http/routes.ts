@@ -1,5 +1,5 @@
 import { OpenAPIHono } from '@hono/zod-openapi';
-import type { MiddlewareHandler } from 'hono';
+import type { Context, MiddlewareHandler } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { HTTPException } from 'hono/http-exception';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
@@ -17,6 +17,13 @@ export function newRoutes(): Routes {
       if (!result.success) refuse(400, schemaProblems(result.error).join('; '));
     },
   });
+}
+
+/** The request's path parameters and its query, both checked. */
+export function inputOf<Param extends object, Query extends object>(
+  c: Context<Guarded, string, { out: { param: Param; query: Query } }>,
+): Param & Query {
+  return { ...c.req.valid('param'), ...c.req.valid('query') } as Param & Query;
 }
 
 const SHARED_FOR = 15_000;

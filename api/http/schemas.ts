@@ -2,8 +2,8 @@
 
 import * as z from 'zod';
 import type { ProjectView } from '../../domain/reports/project-view.ts';
-import { CardView as View } from '../../domain/schemas/card-view.ts';
 import { Draft, Finding } from '../../domain/schemas/outputs.ts';
+import { CardView as View } from '../../domain/schemas/views.ts';
 import { CONTROL_ACTIONS, type Outcome } from '../../domain/work-item/reply.ts';
 import type { JidokaClient } from '../client.ts';
 
@@ -123,6 +123,7 @@ export const LogPage = z
     next: z.int().describe('The byte after its end. Ask from there to follow the log.'),
   })
   .meta({ id: 'LogPage' });
+export type LogPage = z.infer<typeof LogPage>;
 
 export interface Viewer {
   name: string | null;

@@ -7,16 +7,13 @@ import { getRequestListener } from '@hono/node-server';
 import { secureHeaders } from 'hono/secure-headers';
 import { messageOf, PermanentError } from '../../domain/faults.ts';
 import type { JidokaClient } from '../client.ts';
-import { boardRoutes } from './board-routes.ts';
-import { addCardRoutes } from './card-routes.ts';
-import { type Codec, codecRoutes } from './codec-routes.ts';
+import { boardRoutes, type Codec, codecRoutes, signInRoutes } from './board-routes.ts';
+import { addCardRoutes, addLogRoutes } from './card-routes.ts';
 import { addFactoryRoutes } from './factory-routes.ts';
 import { Feed } from './feed.ts';
 import { authenticate, checkHost, checkOrigin } from './guards.ts';
-import { addLogRoutes } from './log-routes.ts';
 import { addReportRoutes } from './report-routes.ts';
 import { type ApiSettings, limitBody, newRoutes, type Routes, statusOf } from './routes.ts';
-import { signInRoutes } from './sign-in.ts';
 import { type WebhookProject, webhookRoutes } from './webhooks.ts';
 
 /** Room for the longest card, even where JSON spells each of its bytes in six. */

@@ -1,5 +1,7 @@
 // An agent pays for every word of a result, so each is one page of bounded size.
+
 import type { Artifacts } from '../../domain/ports/artifacts.ts';
+import { sizeOf } from '../logs.ts';
 
 export const PAGE_BYTES = 20_000;
 const PAGE_ITEMS = 25;
@@ -10,6 +12,8 @@ export interface Page {
   nextOffset: number | null;
 }
 
+export type TextPage = Page & { text: string };
+
 export function pageOfList<T>(all: T[], offset: number): Page & { total: number; items: T[] } {
   const end = offset + PAGE_ITEMS;
   return { total: all.length, offset, nextOffset: end < all.length ? end : null, items: all.slice(offset, end) };
@@ -18,7 +22,7 @@ export function pageOfList<T>(all: T[], offset: number): Page & { total: number;
 const continues = (byte = 0): boolean => (byte & 0xc0) === 0x80;
 
 /** `bytes` start at `offset` and go past the page if there is more. A page ends with a line, or at least a letter. */
-function cut(bytes: Uint8Array, offset: number): Page & { text: string } {
+function cut(bytes: Uint8Array, offset: number): TextPage {
   let start = 0;
   let end = Math.min(bytes.length, PAGE_BYTES);
   const more = bytes.length > end;
@@ -29,7 +33,7 @@ function cut(bytes: Uint8Array, offset: number): Page & { text: string } {
   return { offset, nextOffset: more ? offset + end : null, text: new TextDecoder().decode(bytes.subarray(start, end)) };
 }
 
-export const pageOfText = (text: string, offset: number): Page & { text: string } =>
+export const pageOfText = (text: string, offset: number): TextPage =>
   cut(new TextEncoder().encode(text).subarray(offset), offset);
 
 /** It reads only the page. Null when there is no such artifact. */
@@ -37,22 +41,8 @@ export async function pageOfArtifact(
   artifacts: Artifacts,
   ref: string,
   from: number | 'end',
-): Promise<(Page & { text: string }) | null> {
-  const offset = from === 'end' ? Math.max(0, (await sizeOf(artifacts, ref)) - PAGE_BYTES) : from;
+): Promise<TextPage | null> {
+  const offset = from === 'end' ? Math.max(0, (await sizeOf(artifacts, ref, PAGE_BYTES)) - PAGE_BYTES) : from;
   const bytes = await artifacts.read(ref, { offset, length: PAGE_BYTES + 1 });
   return bytes && cut(bytes, offset);
-}
-
-/** Stores tell no sizes, so the end is closed in on, and read once it is within a page. */
-async function sizeOf(artifacts: Artifacts, ref: string): Promise<number> {
-  const bytesAt = async (offset: number, length: number): Promise<number> =>
-    (await artifacts.read(ref, { offset, length }))?.length ?? 0;
-  let [within, beyond] = [0, PAGE_BYTES];
-  while ((await bytesAt(beyond, 1)) > 0) [within, beyond] = [beyond, beyond * 4];
-  while (beyond - within > PAGE_BYTES) {
-    const middle = Math.floor((within + beyond) / 2);
-    if ((await bytesAt(middle, 1)) > 0) within = middle;
-    else beyond = middle;
-  }
-  return within + (await bytesAt(within, PAGE_BYTES));
 }

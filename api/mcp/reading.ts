@@ -1,7 +1,7 @@
 import type { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import * as z from 'zod';
 import { clip } from '../../domain/limits.ts';
-import type { CardView } from '../../domain/schemas/card-view.ts';
+import type { CardView } from '../../domain/schemas/views.ts';
 import { terminalCommands } from '../../domain/text/commands.ts';
 import { contractText, guidanceText } from '../../domain/text/contract.ts';
 import { needLine } from '../../domain/text/digest.ts';
@@ -10,11 +10,11 @@ import { planReport } from '../../domain/text/plan.ts';
 import { type Ask, choicesFor } from '../../domain/work-item/ask.ts';
 import { hasEnded } from '../../domain/work-item/stage.ts';
 import { digestOf } from '../reports.ts';
-import { pageOfArtifact, pageOfList, pageOfText } from './pages.ts';
-import { CARD, type Caller, OFFSET, PROJECT, refusedWith, result, serving } from './results.ts';
+import { pageOfArtifact, pageOfList, pageOfText, type TextPage } from './pages.ts';
+import { CARD, type Caller, OFFSET, PROJECT, refusedWith, result, toolAdder } from './results.ts';
 
-const annotations = { readOnlyHint: true, openWorldHint: false };
 const iso = (time: number): string => new Date(time).toISOString();
+const paged = (facts: object, { text, ...page }: TextPage) => result({ ...facts, ...page }, text);
 const stepOf = (log: string): string => log.slice(log.lastIndexOf('/') + 1).replace(/\.log$/, '');
 
 function summary({ project, key, title, stage, status, costUsd }: CardView): object {
@@ -30,36 +30,30 @@ function whatSettles({ approve }: Caller, key: string, ask: Ask): string {
 }
 
 export function addReadingTools(server: McpServer, caller: Caller): void {
-  server.registerTool(
-    'list_cards',
-    {
-      description:
-        "Lists cards with their stage and status, the newest first. Use it to find a card's key or to see what is going on.",
-      inputSchema: {
-        show: z.enum(['open', 'ended', 'all']).default('open'),
-        search: z.string().optional().describe('Only cards whose key or title holds this.'),
-        ...PROJECT,
-        ...OFFSET,
-      },
-      annotations,
+  const addTool = toolAdder(server, caller, { readOnlyHint: true, openWorldHint: false });
+
+  addTool('list_cards', {
+    description:
+      "Lists cards with their stage and status, the newest first. Use it to find a card's key or to see what is going on.",
+    input: {
+      show: z.enum(['open', 'ended', 'all']).default('open'),
+      search: z.string().optional().describe('Only cards whose key or title holds this.'),
+      ...PROJECT,
+      ...OFFSET,
     },
-    serving(caller, async (client, { show, search = '', project, offset }) => {
+    async run(client, { show, search = '', project, offset }) {
       const cards = (await client.cards(project))
         .filter(({ stage }) => show === 'all' || hasEnded(stage) === (show === 'ended'))
         .filter(({ key, title }) => `${key} ${title}`.toLowerCase().includes(search.toLowerCase()));
       return result(pageOfList(cards.reverse().map(summary), offset));
-    }),
-  );
-
-  server.registerTool(
-    'list_asks',
-    {
-      description:
-        'Lists the questions, approvals and parks that wait for a person, the oldest first. Use it when the person asks what needs them. get_card gives the whole of one.',
-      inputSchema: { ...PROJECT, ...OFFSET },
-      annotations,
     },
-    serving(caller, async (client, { project, offset }) => {
+  });
+
+  addTool('list_asks', {
+    description:
+      'Lists the questions, approvals and parks that wait for a person, the oldest first. Use it when the person asks what needs them. get_card gives the whole of one.',
+    input: { ...PROJECT, ...OFFSET },
+    async run(client, { project, offset }) {
       const { needsYou, now } = await digestOf(client, { project });
       const asks = needsYou.map(({ ask, askedAt, title, ...card }) => ({
         project: card.project,
@@ -71,37 +65,28 @@ export function addReadingTools(server: McpServer, caller: Caller): void {
         since: iso(askedAt),
       }));
       return result({ ...pageOfList(asks, offset), warnings: now.warnings.slice(0, 10) });
-    }),
-  );
-
-  server.registerTool(
-    'get_card',
-    {
-      description:
-        'Gives how one card stands, the text of what it asks, and what would settle that. Use it before any reply, and after a refusal.',
-      inputSchema: { ...CARD, ...OFFSET },
-      annotations,
     },
-    serving(caller, async (client, input) => {
+  });
+
+  addTool('get_card', {
+    description:
+      'Gives how one card stands, the text of what it asks, and what would settle that. Use it before any reply, and after a refusal.',
+    input: { ...CARD, ...OFFSET },
+    async run(client, input) {
       const card = await client.card(input);
       const { ask, key, url, pullRequest, mergedCommit } = card;
       const facts = { ...summary(card), url, pullRequest, mergedCommit };
       if (!ask) return result({ ...facts, ask: null });
-      const { text, ...page } = pageOfText(ask.text, input.offset);
       const asked = { askId: ask.id, kind: ask.kind, reason: ask.reason, next: whatSettles(caller, key, ask) };
-      return result({ ...facts, ask: asked, ...page }, text);
-    }),
-  );
-
-  server.registerTool(
-    'read_contract',
-    {
-      description:
-        "Gives a card's contract, people's answers and feedback, and the card's own text. Use it to judge whether the plan, or the change, is what was wanted.",
-      inputSchema: { ...CARD, ...OFFSET },
-      annotations,
+      return paged({ ...facts, ask: asked }, pageOfText(ask.text, input.offset));
     },
-    serving(caller, async (client, input) => {
+  });
+
+  addTool('read_contract', {
+    description:
+      "Gives a card's contract, people's answers and feedback, and the card's own text. Use it to judge whether the plan, or the change, is what was wanted.",
+    input: { ...CARD, ...OFFSET },
+    async run(client, input) {
       const { contract, guidance, source, key, status } = await client.details(input);
       if (!contract) return refusedWith(`${key} has no contract yet. ${status}`, 'call get_card.');
       const whole = paragraphs(
@@ -110,79 +95,59 @@ export function addReadingTools(server: McpServer, caller: Caller): void {
         guidance.length > 0 && `# Answers and feedback\n\n${guidanceText(guidance)}`,
         `# The card: ${source.title}\n\n${source.body}`,
       );
-      const { text, ...page } = pageOfText(whole, input.offset);
-      return result({ revision: contract.revision, hash: contract.hash, ...page }, text);
-    }),
-  );
-
-  server.registerTool(
-    'read_plan',
-    {
-      description:
-        "Gives a plan's requirements with their evidence, its cards, its decisions and its cost. Use it to see how far a plan is, and what was not checked.",
-      inputSchema: { ...CARD, ...OFFSET },
-      annotations,
+      return paged({ revision: contract.revision, hash: contract.hash }, pageOfText(whole, input.offset));
     },
-    serving(caller, async (client, input) => {
+  });
+
+  addTool('read_plan', {
+    description:
+      "Gives a plan's requirements with their evidence, its cards, its decisions and its cost. Use it to see how far a plan is, and what was not checked.",
+    input: { ...CARD, ...OFFSET },
+    async run(client, input) {
       const plan = await client.planView(input);
-      const { text, ...page } = pageOfText(planReport(plan), input.offset);
-      return result({ revision: plan.revision, ...page }, text);
-    }),
-  );
-
-  server.registerTool(
-    'read_diff',
-    {
-      description:
-        "Gives a card's change as a patch, as it was last gated. Use it to look over a change that waits for its merge.",
-      inputSchema: { ...CARD, ...OFFSET },
-      annotations,
+      return paged({ revision: plan.revision }, pageOfText(planReport(plan), input.offset));
     },
-    serving(caller, async (client, input) => {
+  });
+
+  addTool('read_diff', {
+    description:
+      "Gives a card's change as a patch, as it was last gated. Use it to look over a change that waits for its merge.",
+    input: { ...CARD, ...OFFSET },
+    async run(client, input) {
       const { overview, key, status } = await client.details(input);
       const found = overview && (await pageOfArtifact(client.artifacts, overview.diff, input.offset));
       if (!overview || !found)
         return refusedWith(`${key} has no diff yet, because the gate has not run on it. ${status}`, 'call get_card.');
-      const { text, ...page } = found;
-      return result({ files: overview.fileCount, ...page }, text);
-    }),
-  );
-
-  server.registerTool(
-    'list_steps',
-    {
-      description:
-        'Lists what has happened to a card, the newest first. Use it to learn why a card is slow or parked. An entry with a `step` has output, which read_log gives.',
-      inputSchema: { ...CARD, ...OFFSET },
-      annotations,
+      return paged({ files: overview.fileCount }, found);
     },
-    serving(caller, async (client, input) => {
+  });
+
+  addTool('list_steps', {
+    description:
+      'Lists what has happened to a card, the newest first. Use it to learn why a card is slow or parked. An entry with a `step` has output, which read_log gives.',
+    input: { ...CARD, ...OFFSET },
+    async run(client, input) {
       const { story } = await client.details(input);
       const steps = story.map(({ at, text, log }) => ({ at: iso(at), text, step: log && stepOf(log) }));
       return result(pageOfList(steps.reverse(), input.offset));
-    }),
-  );
-
-  server.registerTool(
-    'read_log',
-    {
-      description:
-        "Gives the output of one step: an agent's transcript or the gate's log. Use it to see why a step failed. By default it gives the end of the latest.",
-      inputSchema: {
-        ...CARD,
-        step: z.string().optional().describe('A step from list_steps.'),
-        offset: z.int().min(0).optional().describe('0 for the beginning, or the nextOffset of the page before.'),
-      },
-      annotations,
     },
-    serving(caller, async (client, input) => {
+  });
+
+  addTool('read_log', {
+    description:
+      "Gives the output of one step: an agent's transcript or the gate's log. Use it to see why a step failed. By default it gives the end of the latest.",
+    input: {
+      ...CARD,
+      step: z.string().optional().describe('A step from list_steps.'),
+      offset: z.int().min(0).optional().describe('0 for the beginning, or the nextOffset of the page before.'),
+    },
+    async run(client, input) {
       const { story, key } = await client.details(input);
       // Only a log that the card itself names is read.
       const log = story.findLast(({ log }) => log && (!input.step || stepOf(log) === input.step))?.log;
       if (!log) return refusedWith(`${key} has no such step.`, 'call list_steps.');
       const found = await pageOfArtifact(client.artifacts, log, input.offset ?? 'end');
-      const { text, ...page } = found ?? pageOfText('', 0);
-      return result({ step: stepOf(log), ...page }, text);
-    }),
-  );
+      return paged({ step: stepOf(log) }, found ?? pageOfText('', 0));
+    },
+  });
 }

@@ -1,7 +1,8 @@
-import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
+import type { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
+import type { CallToolResult, ToolAnnotations } from '@modelcontextprotocol/sdk/types.js';
 import * as z from 'zod';
 import { messageOf, NotFoundError, UsageError } from '../../domain/faults.ts';
-import { printable } from '../../domain/text/inert.ts';
+import { printable } from '../../domain/text/markdown.ts';
 import type { Sender } from '../../domain/work-item/reply.ts';
 import type { JidokaClient } from '../client.ts';
 
@@ -32,15 +33,25 @@ export const refusedWith = (why: string, next: string): CallToolResult => ({
   content: [{ type: 'text', text: printable(`${why}\nNext: ${next}`) }],
 });
 
-/** A tool's job, whose every fault becomes a refusal that names the next call. */
-export function serving<Input extends { project?: string }>(
-  caller: Caller,
-  job: (client: JidokaClient, input: Input) => Promise<CallToolResult>,
-): (input: Input) => Promise<CallToolResult> {
-  return (input) =>
-    caller
-      .withClient((client) => job(client, { ...input, project: input.project ?? caller.project }))
-      .catch((error) => refusedWith(messageOf(error).replace('with --project', 'as `project`'), nextAfter(error)));
+interface Tool<Shape extends z.ZodRawShape> {
+  description: string;
+  input: Shape;
+  annotations?: ToolAnnotations;
+  run(client: JidokaClient, input: z.output<z.ZodObject<Shape>>): Promise<CallToolResult>;
+}
+
+export type AddTool = <Shape extends z.ZodRawShape>(name: string, tool: Tool<Shape>) => void;
+
+/** Adds tools that have these annotations unless they name others. Every fault becomes a refusal that names the next call. */
+export function toolAdder(server: McpServer, caller: Caller, usual: ToolAnnotations): AddTool {
+  return (name, { description, input, annotations = usual, run }) => {
+    const inputSchema: z.ZodRawShape = input;
+    server.registerTool(name, { description, inputSchema, annotations }, (given) =>
+      caller
+        .withClient((client) => run(client, { ...given, project: given.project ?? caller.project } as never))
+        .catch((error) => refusedWith(messageOf(error).replace('with --project', 'as `project`'), nextAfter(error))),
+    );
+  };
 }
 
 function nextAfter(error: unknown): string {

@@ -5,9 +5,8 @@ import type { Surroundings } from '../../domain/ports/adapter.ts';
 import type { JidokaClient } from '../client.ts';
 import { listenToClicks } from './clicks.ts';
 import type { Reporting, SlackContext, SlackProjects } from './context.ts';
-import { FetchReceiver } from './fetch-receiver.ts';
+import { FetchReceiver, ReconnectingSocket } from './receivers.ts';
 import { listenToCommands } from './slash.ts';
-import { KeptSocket } from './socket.ts';
 
 export interface Bot {
   start(): void;
@@ -27,7 +26,7 @@ export function createBot(
   const token = botToken(options, surroundings);
   const socket =
     options.mode === 'socket'
-      ? new KeptSocket(clientOptions(options, surroundings.env), appToken(options, surroundings), { mask, log })
+      ? new ReconnectingSocket(clientOptions(options, surroundings.env), appToken(options, surroundings), { mask, log })
       : null;
   // With no secret, nothing counts as signed.
   const http = new FetchReceiver(socket ? '' : signingSecret(options, surroundings));

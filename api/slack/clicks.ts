@@ -1,12 +1,13 @@
 import type { App, BlockButtonAction } from '@slack/bolt';
-import type { KnownBlock } from '@slack/web-api';
+import type { KnownBlock, ModalView } from '@slack/web-api';
+import * as z from 'zod';
 import { noteMessage, type Target } from '../../adapters/chat/slack/messages.ts';
+import { plain } from '../../adapters/chat/slack/text.ts';
 import { fenced, paragraphs } from '../../domain/text/markdown.ts';
 import { refusal } from '../../domain/text/refusals.ts';
 import type { Choice } from '../../domain/work-item/ask.ts';
 import { type Intent, intentOf } from '../../domain/work-item/reply.ts';
 import { apology, type Member, mayApprove, type SlackContext, senderOf } from './context.ts';
-import { Carried, DIALOG, dialog, FIELD, needsDialog, readDialog, TargetValue } from './dialogs.ts';
 
 const AT_ONCE: Choice[] = ['approve', 'retry', 'redraft', 'cancel'];
 
@@ -48,8 +49,8 @@ export function listenToClicks(app: App, slack: SlackContext): void {
     const target = TargetValue.parse(JSON.parse(action.value ?? '{}'));
     const press = action.action_id.slice('jidoka:'.length);
     const member = { id: body.user.id, name: body.user.username };
-    const place = { channel: String(body.channel?.id), thread: body.message?.thread_ts };
-    const clicker = { member, ...place };
+    const origin = { channel: String(body.channel?.id), thread: body.message?.thread_ts };
+    const clicker = { member, ...origin };
     const why = barred(member, target);
     if (why) return tell(clicker, why);
 
@@ -59,7 +60,7 @@ export function listenToClicks(app: App, slack: SlackContext): void {
     // A trigger lasts three seconds, so the dialog opens before the card is asked anything.
     const blocks: KnownBlock[] = body.message?.blocks ?? [];
     const view = dialog(
-      { purpose: press, target, ...place },
+      { purpose: press, target, ...origin },
       blocks.filter(({ type }) => type === 'rich_text'),
     );
     await slack.api
@@ -68,11 +69,74 @@ export function listenToClicks(app: App, slack: SlackContext): void {
   });
 
   app.view(DIALOG, async ({ ack, body, view }) => {
-    const { purpose, target, ...place } = Carried.parse(JSON.parse(view.private_metadata));
+    const { purpose, target, ...origin } = Carried.parse(JSON.parse(view.private_metadata));
     const member = { id: body.user.id, name: body.user.name };
     const intent = barred(member, target) ?? readDialog(purpose, view.state.values[FIELD]?.[FIELD]?.value ?? '');
     if (typeof intent === 'string') return ack({ response_action: 'errors', errors: { [FIELD]: intent } });
     await ack();
-    await reply({ member, ...place }, target, intent, `slack:${view.id}`);
+    await reply({ member, ...origin }, target, intent, `slack:${view.id}`);
   });
+}
+
+const DIALOG = 'jidoka:dialog';
+export const FIELD = 'text';
+
+const DIALOGS = {
+  answer: { title: 'Answer', label: 'Your answer' },
+  feedback: { title: 'Give feedback', label: 'What should change?' },
+  raise: { title: 'Raise the cap', label: 'The most that this card may spend, in dollars' },
+};
+type Purpose = keyof typeof DIALOGS;
+
+export const needsDialog = (press: string): press is Purpose => Object.hasOwn(DIALOGS, press);
+
+export const TargetValue = z.object({
+  project: z.string(),
+  key: z.string(),
+  askId: z.string(),
+}) satisfies z.ZodType<Target>;
+
+/** What a dialog carries from the click that opened it. */
+export const Carried = z.object({
+  purpose: z.enum(['answer', 'feedback', 'raise']),
+  target: TargetValue,
+  channel: z.string(),
+  thread: z.string().optional(),
+});
+export type Carried = z.infer<typeof Carried>;
+
+/** `shown` is the ask's text, as the clicked message had it. */
+export function dialog(carried: Carried, shown: ModalView['blocks']): ModalView {
+  const { title, label } = DIALOGS[carried.purpose];
+  return {
+    type: 'modal',
+    callback_id: DIALOG,
+    private_metadata: JSON.stringify(carried),
+    title: plain(title, 24),
+    submit: plain('Send', 24),
+    close: plain('Back', 24),
+    blocks: [
+      { type: 'header', text: plain(carried.target.key, 150) },
+      ...shown,
+      {
+        type: 'input',
+        block_id: FIELD,
+        label: plain(label, 150),
+        element: {
+          type: 'plain_text_input',
+          action_id: FIELD,
+          multiline: carried.purpose !== 'raise',
+          focus_on_load: true,
+        },
+      },
+    ],
+  };
+}
+
+/** What the person means, or what is wrong with what they typed. */
+export function readDialog(purpose: Purpose, text: string): Intent | string {
+  if (purpose !== 'raise') return text.trim() ? intentOf(purpose, text) : 'Write something.';
+  const cardUsd = /^\$?\d+(\.\d+)?$/.test(text.trim()) ? Number(text.replace('$', '')) : 0;
+  if (!(cardUsd > 0 && Number.isFinite(cardUsd))) return 'Give an amount in dollars, such as 100.';
+  return { kind: 'control', action: 'retry', cardUsd };
 }

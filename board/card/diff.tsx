@@ -7,9 +7,8 @@ import { plural } from '../../domain/text/markdown.ts';
 import type { Finding } from '../../domain/turn/roles.ts';
 import { Alert, Badge, Button, Line, Link, Outside, Pending, Severity, usePaged } from '../parts/small.tsx';
 import { revealed } from '../parts/words.ts';
-import type { Reading } from '../state/reading.ts';
 import { route, routeTo } from '../state/route.ts';
-import { cardPath } from '../state/server.ts';
+import { cardPath, type Reading } from '../state/server.ts';
 import { filesIn, type PatchedFile } from './patch.ts';
 
 const LINE_HEIGHT = 19;
@@ -107,15 +106,8 @@ function File({ file, split, findings }: { file: PatchedFile; split: boolean; fi
       </summary>
       {file.pieces.map((hunk, nth) => {
         const within = findings.filter(({ line }) => line && hunk.changes.some((change) => lineOf(change) === line));
-        return (
-          <Piece
-            key={String(nth)}
-            hunk={hunk}
-            type={file.type}
-            split={split}
-            findings={within.length ? within : undefined}
-          />
-        );
+        const marked = within.length > 0 ? within : undefined;
+        return <Piece key={String(nth)} hunk={hunk} type={file.type} split={split} findings={marked} />;
       })}
     </details>
   );

@@ -1,13 +1,12 @@
-import type { CardReceipt } from '../../api/receipts.ts';
+import type { CardReceipt } from '../../api/records.ts';
 import { short } from '../../domain/card/work.ts';
 import type { CardRecord } from '../../domain/reports/record.ts';
-import type { CardView } from '../../domain/schemas/card-view.ts';
+import type { CardView } from '../../domain/schemas/views.ts';
 import { mergeOf } from '../../domain/work-item/state.ts';
 import { Plain } from '../parts/prose.tsx';
 import { Badge, Line, Outside, Pending } from '../parts/small.tsx';
 import { revealed } from '../parts/words.ts';
-import { useReading } from '../state/reading.ts';
-import { cardPath } from '../state/server.ts';
+import { cardPath, useReading } from '../state/server.ts';
 import { Log } from './log.tsx';
 
 const TONES = { ok: 'green', warning: 'amber', failed: 'red' } as const;

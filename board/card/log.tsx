@@ -1,7 +1,7 @@
 import { useEffect, useEffectEvent, useLayoutEffect, useRef, useState } from 'react';
-import type { LogPage } from '../../api/logs.ts';
+import type { LogPage } from '../../api/http/schemas.ts';
 import { messageOf } from '../../domain/faults.ts';
-import { printable } from '../../domain/text/inert.ts';
+import { printable } from '../../domain/text/markdown.ts';
 import type { CardId } from '../../domain/work-item/names.ts';
 import { Button, Line } from '../parts/small.tsx';
 import { call, cardPath, Refusal } from '../state/server.ts';
@@ -78,6 +78,11 @@ export function Log({ card, log, label, growing }: { card: CardId; log: string; 
     box.current?.scrollTo(0, shown?.show === 'bottom' ? box.current.scrollHeight : 0);
   }, [shown]);
 
+  const pager = (text: string, disabled: boolean, to: () => Promise<Stretch>) => (
+    <button type="button" className="quiet" disabled={disabled} onClick={() => move(to)}>
+      {text}
+    </button>
+  );
   const partial = shown && (shown.offset > 0 || !shown.atEnd);
   return (
     <section className="panel log" aria-label={label}>
@@ -95,17 +100,8 @@ export function Log({ card, log, label, growing }: { card: CardId; log: string; 
             <Button className="quiet" disabled={shown.offset === 0} onClick={() => move(() => from(0))}>
               Start
             </Button>
-            <button
-              type="button"
-              className="quiet"
-              disabled={shown.offset === 0}
-              onClick={() => move(() => before(shown))}
-            >
-              Earlier
-            </button>
-            <button type="button" className="quiet" disabled={shown.atEnd} onClick={() => move(() => from(shown.next))}>
-              Later
-            </button>
+            {pager('Earlier', shown.offset === 0, () => before(shown))}
+            {pager('Later', shown.atEnd, () => from(shown.next))}
             <Button className="quiet" onClick={() => move(end)}>
               End
             </Button>

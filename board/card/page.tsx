@@ -1,19 +1,17 @@
 import { useState } from 'react';
-import { messageOf } from '../../domain/faults.ts';
 import { hashOf } from '../../domain/hash.ts';
 import type { CardRecord } from '../../domain/reports/record.ts';
-import type { CardView } from '../../domain/schemas/card-view.ts';
+import type { CardView } from '../../domain/schemas/views.ts';
+import { costText } from '../../domain/text/costs.ts';
+import type { Intent } from '../../domain/work-item/reply.ts';
 import { hasEnded } from '../../domain/work-item/stage.ts';
-import { AskPanel } from '../parts/ask-panel.tsx';
-import { Boundary } from '../parts/boundary.tsx';
-import { type Considered, ReplyDialog, replyTo } from '../parts/reply-dialog.tsx';
-import { Badge, Button, Line, Link, Outside, Pending } from '../parts/small.tsx';
-import { costText, momentText, revealed, STAGE_NAMES } from '../parts/words.ts';
+import { AskPanel, type Considered, ReplyDialog, replyTo } from '../parts/ask-panel.tsx';
+import { Badge, Boundary, Button, Line, Link, Outside, Pending } from '../parts/small.tsx';
+import { momentText, revealed, STAGE_NAMES } from '../parts/words.ts';
 import { idOf, live } from '../state/live.ts';
-import { notify } from '../state/notices.ts';
-import { useReading } from '../state/reading.ts';
 import { route, routeTo, viewNamed } from '../state/route.ts';
-import { cardPath } from '../state/server.ts';
+import { cardPath, useReading } from '../state/server.ts';
+import { notifyFault } from '../state/store.ts';
 import { ContractTab } from './contract.tsx';
 import { DiffTab } from './diff.tsx';
 import { GateTab, ReceiptTab } from './evidence.tsx';
@@ -116,21 +114,15 @@ function Controls({ view }: { view: CardView }) {
   const projectPaused = live.use(({ projects }) => projects.some((p) => p.name === view.project && p.paused !== 'no'));
   const moving = !hasEnded(view.stage) && view.stage !== 'in_staging' && !view.mergedCommit;
   const action = view.paused ? 'resume' : 'pause';
-  const toggle = () => replyTo(view, { kind: 'control', action }).catch((error) => notify(messageOf(error), true));
+  const send = (intent: Intent) => replyTo(view, intent);
+  const toggle = () => send({ kind: 'control', action }).catch(notifyFault);
   return (
     <div className="buttons">
       {view.stage !== 'dropped' && !view.ask && <Button onClick={() => setDialog('feedback')}>Give feedback</Button>}
       {moving && !projectPaused && <Button onClick={toggle}>{view.paused ? 'Resume' : 'Pause'}</Button>}
       {moving && view.kind !== 'plan' && <Button onClick={() => setDialog('restart')}>Restart</Button>}
       {moving && !view.ask && <Button onClick={() => setDialog('cancel')}>Cancel card</Button>}
-      {dialog && (
-        <ReplyDialog
-          card={view}
-          kind={dialog}
-          send={(intent) => replyTo(view, intent)}
-          onClose={() => setDialog(null)}
-        />
-      )}
+      {dialog && <ReplyDialog card={view} kind={dialog} send={send} onClose={() => setDialog(null)} />}
     </div>
   );
 }

@@ -74,7 +74,7 @@ function fileIn(text: string, zip: boolean): PatchedFile {
   };
 }
 
-/** `zip` pairs each removed line with the one that took its route, for a view side by side. */
+/** `zip` pairs each removed line with the one that took its place, for a view side by side. */
 export function filesIn(patch: string, zip: boolean): PatchedFile[] {
   return patch
     .split(/\n(?=diff --git )/)

@@ -1,12 +1,12 @@
 import { dollars } from '../../domain/budget/usage.ts';
 import { short } from '../../domain/card/work.ts';
 import type { CardRecord } from '../../domain/reports/record.ts';
-import type { PlanView } from '../../domain/schemas/plan-view.ts';
+import type { PlanView } from '../../domain/schemas/views.ts';
 import { amendmentText } from '../../domain/text/plan.ts';
 import { Plain } from '../parts/prose.tsx';
-import { Badge, Line, Meter } from '../parts/small.tsx';
-import { revealed } from '../parts/words.ts';
-import { PlanGraph } from './plan-graph.tsx';
+import { Badge, Line, Link, Meter, Rows } from '../parts/small.tsx';
+import { revealed, STAGE_NAMES } from '../parts/words.ts';
+import { routeTo } from '../state/route.ts';
 
 const VERDICTS = { met: ['green', 'Met'], unmet: ['red', 'Unmet'], unknown: ['amber', 'Not checked'] } as const;
 
@@ -28,29 +28,26 @@ export function PlanTab({ card }: { card: CardRecord }) {
         {acceptedBy && <p className="faint">{acceptedBy} accepted what was not checked.</p>}
       </section>
       {decisions.length + amendments.length > 0 && (
-        <section aria-labelledby="decisions">
-          <h2 id="decisions">Decisions</h2>
-          <ul className="panel rows">
-            {decisions.map(({ id, by, question, text }) => (
-              <li key={id}>
-                <span className="key">{id}</span>
-                <div className="grow">
-                  {question && <p className="faint">{revealed(question)}</p>}
-                  <p>{revealed(text)}</p>
-                </div>
-                <span className="faint">{by}</span>
-              </li>
-            ))}
-            {amendments.map((amendment, nth) => (
-              <li key={String(nth)}>
-                <p className="grow">
-                  <Line text={amendmentText(amendment)} />
-                </p>
-                <span className="faint">{amendment.by}</span>
-              </li>
-            ))}
-          </ul>
-        </section>
+        <Rows title="Decisions">
+          {decisions.map(({ id, by, question, text }) => (
+            <li key={id}>
+              <span className="key">{id}</span>
+              <div className="grow">
+                {question && <p className="faint">{revealed(question)}</p>}
+                <p>{revealed(text)}</p>
+              </div>
+              <span className="faint">{by}</span>
+            </li>
+          ))}
+          {amendments.map((amendment, nth) => (
+            <li key={String(nth)}>
+              <p className="grow">
+                <Line text={amendmentText(amendment)} />
+              </p>
+              <span className="faint">{amendment.by}</span>
+            </li>
+          ))}
+        </Rows>
       )}
       <div className="slots budget">
         {dollars(plan.costUsd)} of {dollars(plan.capUsd)} spent, with its cards
@@ -75,5 +72,65 @@ function Requirement({ id, text, how, check, verdict, evidence }: PlanView['requ
       </div>
       <Badge tone={tone}>{word}</Badge>
     </li>
+  );
+}
+
+const NODE = { width: 200, height: 68 };
+const GAP = { x: 44, y: 12 };
+
+type Planned = PlanView['cards'][number];
+
+/** Each card stands one column to the right of its last blocker. */
+function layOut(cards: Planned[]): Map<string, { x: number; y: number }> {
+  const positions = new Map<string, { x: number; y: number }>();
+  for (let column = 0, left = cards; left.length > 0; column++) {
+    const free = left.filter(({ blockedBy }) => blockedBy.every((id) => !left.some((card) => card.id === id)));
+    // A plan that has not passed its checks may hold a cycle.
+    const placed = free.length > 0 ? free : left;
+    for (const [row, { id }] of placed.entries()) {
+      positions.set(id, { x: column * (NODE.width + GAP.x), y: row * (NODE.height + GAP.y) });
+    }
+    left = left.filter((card) => !placed.includes(card));
+  }
+  return positions;
+}
+
+export function PlanGraph({ plan: { project, cards } }: { plan: PlanView }) {
+  const positions = layOut(cards);
+  const width = Math.max(0, ...[...positions.values()].map(({ x }) => x + NODE.width));
+  const height = Math.max(0, ...[...positions.values()].map(({ y }) => y + NODE.height));
+
+  function edge(blocker: string, blocked: string): string {
+    const [from, to] = [positions.get(blocker), positions.get(blocked)];
+    if (!from || !to) return '';
+    const [x, y, endY] = [from.x + NODE.width, from.y + NODE.height / 2, to.y + NODE.height / 2];
+    return `M${x} ${y}C${x + GAP.x / 2} ${y} ${to.x - GAP.x / 2} ${endY} ${to.x} ${endY}`;
+  }
+
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard has to reach it.
+    <section className="graph" aria-label="The plan's cards" tabIndex={0}>
+      <svg width={width} height={height} aria-hidden="true">
+        <path d={cards.flatMap(({ id, blockedBy }) => blockedBy.map((blocker) => edge(blocker, id))).join('')} />
+      </svg>
+      <ul>
+        {cards.map(({ id, title, key, stage, asks, blockedBy, costUsd }) => (
+          <li key={id} className="panel" style={{ ...NODE, left: positions.get(id)?.x, top: positions.get(id)?.y }}>
+            <p title={title}>
+              <span className="key">{id}</span>{' '}
+              {key ? <Link to={routeTo({ project, key })}>{revealed(title)}</Link> : revealed(title)}
+            </p>
+            <p className="faint">
+              {stage && (
+                <Badge tone={asks ? 'amber' : stage === 'done' ? 'green' : 'plain'}>
+                  {asks ? 'Needs you' : STAGE_NAMES[stage]}
+                </Badge>
+              )}{' '}
+              {stage ? dollars(costUsd) : blockedBy.length > 0 ? `After ${blockedBy.join(', ')}` : 'Not filed yet'}
+            </p>
+          </li>
+        ))}
+      </ul>
+    </section>
   );
 }

@@ -1,7 +1,8 @@
 import type { CardRecord } from '../../domain/reports/record.ts';
+import { costText } from '../../domain/text/costs.ts';
 import type { Moment } from '../../domain/work-item/history.ts';
 import { Age, Line, Link } from '../parts/small.tsx';
-import { costText, momentText, spanText } from '../parts/words.ts';
+import { momentText, spanText } from '../parts/words.ts';
 import { route, routeTo } from '../state/route.ts';
 import { Log } from './log.tsx';
 

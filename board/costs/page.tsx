@@ -2,12 +2,10 @@ import type { ReactNode } from 'react';
 import { addUsd, dollars } from '../../domain/budget/usage.ts';
 import type { Costs, Grouping } from '../../domain/reports/costs.ts';
 import { plural } from '../../domain/text/markdown.ts';
-import { Badge, Link, Meter, Pending } from '../parts/small.tsx';
+import { Badge, Link, Meter, Pending, Rows } from '../parts/small.tsx';
 import { momentText, PARK_NAMES, spanText } from '../parts/words.ts';
-import { live } from '../state/live.ts';
-import { useBeat, useReading } from '../state/reading.ts';
-import { route, routeTo, viewNamed } from '../state/route.ts';
-import { withQuery } from '../state/server.ts';
+import { route, routeTo, useFilteredProjects, viewNamed } from '../state/route.ts';
+import { useBeat, useReading, withQuery } from '../state/server.ts';
 import { Bars, Days } from './charts.tsx';
 
 const PERIODS = { '7d': '7 days', '30d': '30 days', '90d': '90 days', all: 'All' };
@@ -126,40 +124,35 @@ function Figures({ total, merged, usdPerMerge, firstPass, firstPassRate, waiting
 }
 
 function Budgets() {
-  const { project } = route.use();
-  const projects = live.use((state) => state.projects).filter(({ name }) => !project || name === project);
+  const projects = useFilteredProjects();
   return (
-    <section aria-labelledby="budgets">
-      <h2 id="budgets">What is left today</h2>
-      <ul className="panel rows">
-        {projects.map(({ name, budget, purse }) => {
-          const reserved = purse.reservations.reduce((sum, { usd }) => addUsd(sum, usd), 0);
-          const stops = purse.stops.filter(({ until }) => until > Date.now());
-          return (
-            <li key={name}>
-              <div className="grow">
-                <strong>{name}</strong>
-                <p className="faint">
-                  Caps: {dollars(budget.turnUsd)} a turn, {dollars(budget.cardUsd)} a card.{' '}
-                  {reserved > 0 && `Running turns may use ${dollars(reserved)} more. `}
-                  {stops.length === 0 && 'No model account is at its usage limit.'}
+    <Rows title="What is left today">
+      {projects.map(({ name, budget, purse }) => {
+        const reserved = purse.reservations.reduce((sum, { usd }) => addUsd(sum, usd), 0);
+        const stops = purse.stops.filter(({ until }) => until > Date.now());
+        return (
+          <li key={name}>
+            <div className="grow">
+              <strong>{name}</strong>
+              <p className="faint">
+                Caps: {dollars(budget.turnUsd)} a turn, {dollars(budget.cardUsd)} a card.{' '}
+                {reserved > 0 && `Running turns may use ${dollars(reserved)} more. `}
+                {stops.length === 0 && 'No model account is at its usage limit.'}
+              </p>
+              {stops.map(({ account, reason, text, until }) => (
+                <p key={account}>
+                  <Badge tone="red">{reason === 'usage_limit' ? 'Usage limit' : 'Credential'}</Badge> {text} The next
+                  try is at {momentText(until)}.
                 </p>
-                {stops.map(({ account, reason, text, until }) => (
-                  <p key={account}>
-                    <Badge tone="red">{reason === 'usage_limit' ? 'Usage limit' : 'Credential'}</Badge> {text} The next
-                    try is at {momentText(until)}.
-                  </p>
-                ))}
-              </div>
-              <div className="slots budget">
-                {dollars(Math.max(0, budget.dayUsd - purse.spentUsd))} of {dollars(budget.dayUsd)} left until midnight
-                UTC
-                <Meter label={`Spent today by ${name}`} value={purse.spentUsd} max={budget.dayUsd} />
-              </div>
-            </li>
-          );
-        })}
-      </ul>
-    </section>
+              ))}
+            </div>
+            <div className="slots budget">
+              {dollars(Math.max(0, budget.dayUsd - purse.spentUsd))} of {dollars(budget.dayUsd)} left until midnight UTC
+              <Meter label={`Spent today by ${name}`} value={purse.spentUsd} max={budget.dayUsd} />
+            </div>
+          </li>
+        );
+      })}
+    </Rows>
   );
 }

@@ -1,16 +1,15 @@
 import { useState } from 'react';
-import type { CardView } from '../../domain/schemas/card-view.ts';
+import type { CardView } from '../../domain/schemas/views.ts';
+import { costText } from '../../domain/text/costs.ts';
 import { plural } from '../../domain/text/markdown.ts';
 import type { Ask } from '../../domain/work-item/ask.ts';
 import { AskPanel } from '../parts/ask-panel.tsx';
 import { Dialog } from '../parts/forms.tsx';
-import { useShortcut } from '../parts/shortcut.ts';
-import { Age, AskBadge, Button, Link, Outside, usePaged } from '../parts/small.tsx';
-import { costText, revealed } from '../parts/words.ts';
-import { idOf, live } from '../state/live.ts';
-import { notify } from '../state/notices.ts';
-import { sendReply } from '../state/replies.ts';
+import { Age, AskBadge, Button, Link, Outside, usePaged, useShortcut } from '../parts/small.tsx';
+import { revealed } from '../parts/words.ts';
+import { idOf, live, sendReply } from '../state/live.ts';
 import { go, type Route, route, routeTo, viewNamed } from '../state/route.ts';
+import { notify } from '../state/store.ts';
 
 type Asking = CardView & { ask: Ask };
 

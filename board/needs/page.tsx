@@ -1,12 +1,15 @@
-import { useMemo } from 'react';
+import { useMemo, useState } from 'react';
 import { addUsd, dollars } from '../../domain/budget/usage.ts';
 import { digestFrom } from '../../domain/reports/digest.ts';
+import { locationOf, type MergedFinding, RULINGS, type RulingKind } from '../../domain/reports/findings.ts';
 import { hasEnded } from '../../domain/work-item/stage.ts';
+import { Dialog, Field, useDraft } from '../parts/forms.tsx';
 import { FirstCard } from '../parts/new-card.tsx';
-import { Line, Link } from '../parts/small.tsx';
+import { Alert, Button, Line, Link, Rows, Severity, usePaged } from '../parts/small.tsx';
 import { live } from '../state/live.ts';
-import { route, useFilteredCards, viewNamed } from '../state/route.ts';
-import { Findings } from './findings.tsx';
+import { matches, route, routeTo, useFilteredCards, useFilteredProjects, viewNamed } from '../state/route.ts';
+import { call, useBeat, useReading, withQuery } from '../state/server.ts';
+import { notify } from '../state/store.ts';
 import { Inbox } from './inbox.tsx';
 
 const DAY = 86_400_000;
@@ -15,7 +18,7 @@ export function NeedsPage() {
   const cards = useFilteredCards();
   const none = live.use((state) => state.cards.size === 0 && !state.trouble);
   const { project, q } = route.use();
-  const projects = live.use((state) => state.projects).filter(({ name }) => !project || name === project);
+  const projects = useFilteredProjects();
   const hosts = live.use((state) => state.hosts);
   const whole = live.use((state) => state.whole);
 
@@ -43,20 +46,98 @@ export function NeedsPage() {
       {none ? <FirstCard /> : <Inbox cards={cards} filtered={Boolean(project || q)} />}
       {whole && <Findings />}
       {projects.length > 0 && warnings.length > 0 && (
-        <section aria-labelledby="warnings">
-          <h2 id="warnings">Warnings</h2>
-          <ul className="panel rows">
-            {[...new Set(warnings)].map((text) => (
-              <li key={text}>
-                <span className="dot amber" />
-                <span className="grow">
-                  <Line text={text} />
-                </span>
-              </li>
-            ))}
-          </ul>
-        </section>
+        <Rows title="Warnings">
+          {[...new Set(warnings)].map((text) => (
+            <li key={text}>
+              <span className="dot amber" />
+              <span className="grow">
+                <Line text={text} />
+              </span>
+            </li>
+          ))}
+        </Rows>
       )}
     </div>
+  );
+}
+
+const LABELS: Record<RulingKind, string> = { done: 'Done', 'wont-fix': "Won't fix", filed: 'Make a card' };
+
+/** What reviewers found in changes that were merged all the same. */
+export function Findings() {
+  const { project, q = '' } = route.use();
+  const cards = live.use((state) => state.cards);
+  const done = [...cards.values()].filter(({ stage }) => stage === 'done').length;
+  const { value = [], error } = useReading<MergedFinding[]>(
+    withQuery('/api/findings', { seen: `${done}-${useBeat(60)}` }),
+  );
+  const [closed, setClosed] = useState<string[]>([]);
+  const [ruling, setRuling] = useState<{ finding: MergedFinding; kind: RulingKind } | null>(null);
+
+  const open = value.filter(
+    ({ id, key, title, file, text, ...finding }) =>
+      !closed.includes(id) && (!project || finding.project === project) && matches(q, key, title, file, text),
+  );
+  const [rows, more] = usePaged(open, 8);
+  const connected = live.use((state) => state.connection === 'live');
+  if (error && connected) return <Alert>The open findings cannot be read. {error}</Alert>;
+  if (open.length === 0) return null;
+  return (
+    <section aria-labelledby="findings">
+      <h2 id="findings">
+        Open findings <span className="faint">{open.length}</span>
+      </h2>
+      <ul className="panel rows">
+        {rows.map((finding) => (
+          <li key={finding.id}>
+            <Severity finding={finding} />
+            <div className="grow">
+              <Line text={finding.text} />
+              <p className="meta">
+                <span className="key">{locationOf(finding)}</span>
+                <Link to={routeTo(finding, 'diff')}>{finding.title}</Link>
+              </p>
+            </div>
+            <div className="buttons">
+              {RULINGS.map((kind) => (
+                <Button key={kind} className="quiet" onClick={() => setRuling({ finding, kind })}>
+                  {LABELS[kind]}
+                </Button>
+              ))}
+            </div>
+          </li>
+        ))}
+      </ul>
+      {more}
+      {ruling && (
+        <RulingDialog {...ruling} onRuled={(id) => setClosed([...closed, id])} onClose={() => setRuling(null)} />
+      )}
+    </section>
+  );
+}
+
+interface RulingProps {
+  finding: MergedFinding;
+  kind: RulingKind;
+  onRuled(id: string): void;
+  onClose(): void;
+}
+
+function RulingDialog({ finding, kind, onRuled, onClose }: RulingProps) {
+  const [reason, setReason] = useDraft(`ruling ${finding.id}`);
+  async function rule(): Promise<void> {
+    const { ruling } = await call<MergedFinding>(`/api/findings/${finding.id}/ruling`, { kind, reason });
+    setReason('');
+    notify(ruling?.filedAs ? `Filed ${ruling.filedAs}.` : 'The finding is closed.');
+    onClose();
+    onRuled(finding.id);
+  }
+  return (
+    <Dialog title="Close the finding" submit={LABELS[kind]} onSubmit={rule} onClose={onClose}>
+      <p>
+        <Line text={finding.text} />
+      </p>
+      <Field label="Your reason, for the record" value={reason} onChange={setReason} />
+    </Dialog>
   );
 }

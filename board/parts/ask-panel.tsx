@@ -1,12 +1,13 @@
 import { useState } from 'react';
+import { dollars } from '../../domain/budget/usage.ts';
 import { messageOf } from '../../domain/faults.ts';
-import type { CardView } from '../../domain/schemas/card-view.ts';
+import type { CardView } from '../../domain/schemas/views.ts';
 import { type Ask, type Choice, choicesFor } from '../../domain/work-item/ask.ts';
 import { type Intent, intentOf } from '../../domain/work-item/reply.ts';
-import { idOf } from '../state/live.ts';
-import { Field, Form, useDraft } from './forms.tsx';
+import { idOf, sendReply } from '../state/live.ts';
+import { notify } from '../state/store.ts';
+import { Dialog, Field, Form, useDraft } from './forms.tsx';
 import { Changed, Prose } from './prose.tsx';
-import { type Considered, ReplyDialog, replyTo } from './reply-dialog.tsx';
 import { Age, Alert, AskBadge, Button, Line } from './small.tsx';
 
 const LABELS = { feedback: 'Give feedback', retry: 'Retry', redraft: 'Redraft the contract', cancel: 'Cancel card' };
@@ -28,7 +29,7 @@ interface Props {
 
 /**
  * An ask and the controls that settle it. It replies only to the ask that the reader has seen: when another takes
- * its route, it shows what changed and waits to be told to go on.
+ * its place, it shows what changed and waits to be told to go on.
  */
 export function AskPanel({ card, notYet, onSettled }: Props) {
   const [seen, setSeen] = useState(card.ask);
@@ -89,11 +90,11 @@ export function AskPanel({ card, notYet, onSettled }: Props) {
       {standing && (
         <div className="buttons">
           {choicesFor(ask).map(
-            (choice, route) =>
+            (choice, nth) =>
               choice !== 'answer' && (
                 <Button
                   key={choice}
-                  className={route === 0 ? 'primary' : choice === 'cancel' ? 'quiet' : ''}
+                  className={nth === 0 ? 'primary' : choice === 'cancel' ? 'quiet' : ''}
                   aria-disabled={busy || (choice === 'approve' && Boolean(notYet))}
                   title={choice === 'approve' ? notYet : undefined}
                   onClick={() => choose(choice)}
@@ -123,5 +124,58 @@ export function AskPanel({ card, notYet, onSettled }: Props) {
         <ReplyDialog card={card} kind={dialog} send={(intent) => send(open, intent)} onClose={() => setDialog(null)} />
       )}
     </section>
+  );
+}
+
+/** The replies that take some text, or a second thought. */
+export type Considered = 'feedback' | 'cancel' | 'restart' | 'cap';
+
+/** Throws the card's refusal. */
+export async function replyTo(card: CardView, intent: Intent, askId?: string): Promise<void> {
+  const { status, text } = await sendReply(card, intent, askId);
+  if (status === 'refused') throw new Error(text);
+  notify(`${card.key}: ${text}`);
+}
+
+interface DialogProps {
+  card: CardView;
+  kind: Considered;
+  send(intent: Intent): Promise<void>;
+  onClose(): void;
+}
+
+export function ReplyDialog({ card, kind, send, onClose }: DialogProps) {
+  const [text, setText] = useDraft(`feedback ${idOf(card)}`);
+  const [cap, setCap] = useState('');
+
+  if (kind === 'feedback') {
+    const submit = () => send(intentOf(kind, text)).then(() => setText(''));
+    return (
+      <Dialog title={`Feedback on ${card.key}`} submit="Send feedback" onSubmit={submit} onClose={onClose}>
+        <Field label="What should change?" rows={6} value={text} onChange={setText} />
+        {card.mergedCommit && <p className="faint">This card is merged, so your feedback files a follow-up.</p>}
+      </Dialog>
+    );
+  }
+  if (kind === 'cap') {
+    const submit = () => send({ kind: 'control', action: 'retry', cardUsd: Number(cap) });
+    return (
+      <Dialog title={`Raise the cap of ${card.key}`} submit="Set the cap and retry" onSubmit={submit} onClose={onClose}>
+        <label className="field">
+          New cap in dollars. It has spent {dollars(card.costUsd)}.
+          <input type="number" required min="0.01" step="any" value={cap} onChange={(e) => setCap(e.target.value)} />
+        </label>
+      </Dialog>
+    );
+  }
+  const [verb, effect] =
+    kind === 'cancel'
+      ? ['Cancel', 'It is dropped, and nothing of it is merged.']
+      : ['Restart', 'Its work is thrown away, and it starts again from the base under the same contract.'];
+  const submit = () => send({ kind: 'control', action: kind });
+  return (
+    <Dialog title={`${verb} ${card.key}?`} submit={`${verb} the card`} danger onSubmit={submit} onClose={onClose}>
+      <p>{effect}</p>
+    </Dialog>
   );
 }

@@ -1,10 +1,9 @@
 import { useState } from 'react';
-import type { CardView } from '../../domain/schemas/card-view.ts';
+import type { CardView } from '../../domain/schemas/views.ts';
 import { live, sync } from '../state/live.ts';
-import { notify } from '../state/notices.ts';
 import { route } from '../state/route.ts';
 import { call, newId } from '../state/server.ts';
-import { createStore } from '../state/store.ts';
+import { createStore, notify } from '../state/store.ts';
 import { Dialog, Field, useDraft } from './forms.tsx';
 import { Button } from './small.tsx';
 

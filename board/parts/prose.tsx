@@ -47,9 +47,9 @@ export function Changed({ before, after }: { before: string; after: string }) {
   );
   return (
     <div className="verbatim changed">
-      {parts.map(({ value, added, removed }, route) => {
+      {parts.map(({ value, added, removed }, nth) => {
         const Mark = added ? 'ins' : removed ? 'del' : 'span';
-        return <Mark key={String(route)}>{revealed(value)}</Mark>;
+        return <Mark key={String(nth)}>{revealed(value)}</Mark>;
       })}
     </div>
   );

@@ -1,10 +1,19 @@
 // The small pieces that every view is made of.
-import { type ComponentProps, type MouseEvent, type ReactNode, useState } from 'react';
+import {
+  Children,
+  Component,
+  type ComponentProps,
+  type MouseEvent,
+  type ReactNode,
+  useEffect,
+  useEffectEvent,
+  useState,
+} from 'react';
+import { messageOf } from '../../domain/faults.ts';
 import { blocks, type Finding } from '../../domain/turn/roles.ts';
 import type { Ask } from '../../domain/work-item/ask.ts';
-import { clock, type Reading } from '../state/reading.ts';
 import { go, type Route } from '../state/route.ts';
-import { withQuery } from '../state/server.ts';
+import { clock, type Reading, withQuery } from '../state/server.ts';
 import { ASK_TONES, askName, momentText, revealed, spanText, type Tone } from './words.ts';
 
 export function Link({ to, ...rest }: { to: Route } & ComponentProps<'a'>) {
@@ -49,7 +58,7 @@ export function Age({ since }: { since: number }) {
 export function Line({ text }: { text: string }) {
   return revealed(text)
     .split(/`([^`]+)`/)
-    .map((part, route) => (route % 2 ? <code key={String(route)}>{part}</code> : part));
+    .map((part, nth) => (nth % 2 ? <code key={String(nth)}>{part}</code> : part));
 }
 
 export function Alert({ tone = 'red', children }: { tone?: Tone; children: ReactNode }) {
@@ -57,6 +66,22 @@ export function Alert({ tone = 'red', children }: { tone?: Tone; children: React
     <div className={`alert ${tone}`} role={tone === 'red' ? 'alert' : 'status'}>
       {children}
     </div>
+  );
+}
+
+/** A list under a heading. Where it has no rows, `empty` says why. */
+export function Rows({ title, empty, children }: { title: string; empty?: string; children: ReactNode }) {
+  return (
+    <section aria-label={title}>
+      <h2>{title}</h2>
+      {empty && Children.count(children) === 0 ? (
+        <p className="panel empty">
+          <Line text={empty} />
+        </p>
+      ) : (
+        <ul className="panel rows">{children}</ul>
+      )}
+    </section>
   );
 }
 
@@ -83,4 +108,32 @@ export function usePaged<T>(items: T[], size: number): [T[], ReactNode] {
 export function Severity({ finding }: { finding: Finding }) {
   const tone = blocks(finding) ? 'red' : finding.severity === 'minor' ? 'amber' : 'plain';
   return <Badge tone={tone}>{finding.severity}</Badge>;
+}
+
+/** Keeps a fault in one view from blanking the whole board. */
+export class Boundary extends Component<{ children: ReactNode }, { error?: string }> {
+  override state: { error?: string } = {};
+
+  static getDerivedStateFromError = (error: unknown) => ({ error: messageOf(error) });
+
+  override render(): ReactNode {
+    const { error } = this.state;
+    return error ? <Alert>This cannot be shown: {error}. Reload the page.</Alert> : this.props.children;
+  }
+}
+
+/** A single key, which does nothing while the user types or a dialog is open. No shortcut settles an ask. */
+export function useShortcut(key: string, action: () => void): void {
+  const listener = useEffectEvent((event: KeyboardEvent) => {
+    const typing =
+      event.target instanceof Element && event.target.matches('input:not([type=checkbox]), textarea, select');
+    const chord = event.metaKey || event.ctrlKey || event.altKey;
+    if (event.key !== key || typing || chord || document.querySelector('dialog[open]')) return;
+    event.preventDefault();
+    action();
+  });
+  useEffect(() => {
+    addEventListener('keydown', listener);
+    return () => removeEventListener('keydown', listener);
+  }, []);
 }

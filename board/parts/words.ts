@@ -1,5 +1,3 @@
-import { dollars } from '../../domain/budget/usage.ts';
-import type { CardView } from '../../domain/schemas/card-view.ts';
 import type { Ask, ParkReason } from '../../domain/work-item/ask.ts';
 import type { Stage } from '../../domain/work-item/stage.ts';
 
@@ -47,12 +45,6 @@ export const ASK_TONES: Record<Ask['kind'], Tone> = {
 
 export const askName = ({ kind, reason = 'failed' }: Pick<Ask, 'kind' | 'reason'>): string =>
   kind === 'park' ? PARK_NAMES[reason] : ASK_NAMES[kind];
-
-export const costText = ({
-  costUsd,
-  totalUsd = costUsd,
-  estimated,
-}: Pick<CardView, 'costUsd'> & Partial<CardView>): string => `${estimated ? '~' : ''}${dollars(totalUsd)}`;
 
 export function spanText(milliseconds: number): string {
   const seconds = Math.max(0, Math.round(milliseconds / 1000));

@@ -1,12 +1,16 @@
 import { memo } from 'react';
-import type { CardView } from '../../domain/schemas/card-view.ts';
+import type { ProjectView } from '../../domain/reports/project-view.ts';
+import type { CardView } from '../../domain/schemas/views.ts';
+import { costText } from '../../domain/text/costs.ts';
+import { plural } from '../../domain/text/markdown.ts';
 import { hasEnded, STAGES, type Stage } from '../../domain/work-item/stage.ts';
 import { FirstCard } from '../parts/new-card.tsx';
-import { Age, AskBadge, Badge, Line, Link, usePaged } from '../parts/small.tsx';
-import { costText, revealed, STAGE_NAMES } from '../parts/words.ts';
-import { idOf, live } from '../state/live.ts';
-import { routeTo, useFilteredCards } from '../state/route.ts';
-import { Hosts, Projects } from './floor.tsx';
+import { Age, AskBadge, Badge, Button, Line, Link, Meter, Rows, usePaged } from '../parts/small.tsx';
+import { momentText, revealed, STAGE_NAMES } from '../parts/words.ts';
+import { idOf, live, sync } from '../state/live.ts';
+import { route, routeTo, useFilteredCards, useFilteredProjects } from '../state/route.ts';
+import { call } from '../state/server.ts';
+import { notify, notifyFault } from '../state/store.ts';
 
 export function PipelinePage() {
   const cards = useFilteredCards();
@@ -81,3 +85,86 @@ const Tile = memo(function Tile({ card }: { card: CardView }) {
     </li>
   );
 });
+
+// What the cards move through: each project's merge queue, and the hosts.
+
+export function Projects() {
+  const projects = useFilteredProjects();
+  return (
+    <Rows title="Merge queue">
+      {projects.map((view) => (
+        <Project key={view.name} {...view} />
+      ))}
+    </Rows>
+  );
+}
+
+function Project({ name, paused, redBase, queue }: ProjectView) {
+  const cards = live.use((state) => state.cards);
+  const [keys, more] = usePaged(queue, 8);
+  const running = paused === 'no';
+  async function toggle(): Promise<void> {
+    await call('/api/pause', { project: name, pause: running ? 'soon' : 'no' });
+    notify(running ? `${name} is paused. Running steps finish, and no more start.` : `${name} is resumed.`);
+    await sync();
+  }
+  return (
+    <li>
+      <div className="grow">
+        <strong>{name}</strong> {!running && <Badge tone="amber">Paused</Badge>}{' '}
+        {redBase && <Badge tone="red">Base is red</Badge>}
+        {queue.length === 0 ? (
+          <p className="faint">Nothing waits to merge.</p>
+        ) : (
+          <ol className="queue">
+            {keys.map((key) => (
+              <li key={key}>
+                <Link to={routeTo({ project: name, key })}>
+                  {cards.get(idOf({ project: name, key }))?.title ?? key}
+                </Link>
+              </li>
+            ))}
+          </ol>
+        )}
+        {more}
+      </div>
+      <Button onClick={() => toggle().catch(notifyFault)}>{running ? 'Pause project' : 'Resume project'}</Button>
+    </li>
+  );
+}
+
+export function Hosts() {
+  const { project } = route.use();
+  const hosts = live.use((state) => state.hosts).filter(({ projects }) => !project || projects.includes(project));
+  return (
+    <Rows title="Hosts">
+      {hosts.length === 0 && (
+        <li>
+          <span>
+            No host has joined. Start one with <code>jidoka worker --role host</code>.
+          </span>
+        </li>
+      )}
+      {hosts.map(({ id, alive, draining, labels, worktrees, reportedAt, agents, gates }) => (
+        <li key={id}>
+          <span className={`dot ${alive ? 'green' : 'red'}`} />
+          <div className="grow">
+            <strong>{id}</strong> {draining && <Badge tone="amber">Draining</Badge>}
+            <p className="faint">
+              {alive
+                ? [plural(worktrees, 'worktree'), ...labels].join(' · ')
+                : `Silent since ${momentText(reportedAt)}`}
+            </p>
+          </div>
+          {alive &&
+            Object.entries({ Agents: agents, Gates: gates }).map(([label, { busy, slots }]) => (
+              <div key={label} className="slots">
+                {label} {busy} of {slots}
+                <Meter label={`${label} of ${id}`} value={busy} max={slots} />
+              </div>
+            ))}
+        </li>
+      ))}
+    </Rows>
+  );
+}

@@ -1,14 +1,15 @@
 // The factory as the server last told of it. Tabs poll, since a browser allows one server only six open streams.
 import type { Changes, Viewer } from '../../api/http/schemas.ts';
-import type { CardView } from '../../domain/schemas/card-view.ts';
+import type { CardView } from '../../domain/schemas/views.ts';
 import type { CardId } from '../../domain/work-item/names.ts';
-import { call, Refusal, withQuery } from './server.ts';
+import { type Intent, type Outcome, refused } from '../../domain/work-item/reply.ts';
+import { call, cardPath, newId, Refusal, withQuery } from './server.ts';
 import { createStore } from './store.ts';
 
 const EVERY = { shown: 1000, hidden: 20_000 };
 
 interface Live extends Pick<Changes, 'projects' | 'hosts' | 'trouble'> {
-  line: 'connecting' | 'live' | 'lost' | 'signedOut';
+  connection: 'connecting' | 'live' | 'lost' | 'signedOut';
   viewer: Viewer | null;
   cards: Map<string, CardView>;
   /** Every page of cards has come. */
@@ -17,7 +18,7 @@ interface Live extends Pick<Changes, 'projects' | 'hosts' | 'trouble'> {
 }
 
 const UNKNOWN: Live = {
-  line: 'connecting',
+  connection: 'connecting',
   viewer: null,
   cards: new Map(),
   whole: false,
@@ -42,7 +43,7 @@ function takeIn(viewer: Viewer, { reset, more, cards, gone, projects, hosts, tro
   for (const card of cards) next.set(idOf(card), card);
   for (const card of gone) next.delete(idOf(card));
   live.set({
-    line: 'live',
+    connection: 'live',
     viewer,
     cards: next,
     whole: !more || (old.whole && !reset),
@@ -66,7 +67,7 @@ async function catchUp(): Promise<void> {
   } catch (error) {
     const signedOut = error instanceof Refusal && error.status === 401;
     if (signedOut) cursor = undefined;
-    live.set(signedOut ? { ...UNKNOWN, line: 'signedOut' } : { ...live.get(), line: 'lost' });
+    live.set(signedOut ? { ...UNKNOWN, connection: 'signedOut' } : { ...live.get(), connection: 'lost' });
   }
 }
 
@@ -80,4 +81,19 @@ export function follow(): void {
   const again = (): unknown => sync().then(() => setTimeout(again, document.hidden ? EVERY.hidden : EVERY.shown));
   again();
   document.addEventListener('visibilitychange', () => document.hidden || sync());
+}
+
+/** The ids of replies whose answers were lost, so that sending one again has no second effect. */
+const unanswered = new Map<string, string>();
+
+export async function sendReply({ project, key }: CardId, intent: Intent, askId?: string): Promise<Outcome> {
+  const name = JSON.stringify([project, key, intent, askId]);
+  const id = unanswered.get(name) ?? newId();
+  unanswered.set(name, id);
+  const outcome = await call<Outcome>(cardPath({ project, key }, 'replies'), { ...intent, askId, id }).catch((error) =>
+    error instanceof Refusal && error.status < 500 ? refused(error.message) : Promise.reject(error),
+  );
+  unanswered.delete(name);
+  void sync();
+  return outcome;
 }

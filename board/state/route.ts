@@ -1,6 +1,8 @@
 // The view, which lives in the address's query.
+
 import { useMemo } from 'react';
-import type { CardView } from '../../domain/schemas/card-view.ts';
+import type { ProjectView } from '../../domain/reports/project-view.ts';
+import type { CardView } from '../../domain/schemas/views.ts';
 import type { CardId } from '../../domain/work-item/names.ts';
 import { live } from './live.ts';
 import { withQuery } from './server.ts';
@@ -57,4 +59,9 @@ export function useFilteredCards(): CardView[] {
       ),
     [cards, project, q],
   );
+}
+
+export function useFilteredProjects(): ProjectView[] {
+  const { project } = route.use();
+  return live.use((state) => state.projects).filter(({ name }) => !project || name === project);
 }

@@ -1,5 +1,7 @@
+import { useEffect, useState } from 'react';
+import { messageOf } from '../../domain/faults.ts';
 import type { CardId } from '../../domain/work-item/names.ts';
-import { notify } from './notices.ts';
+import { createStore, notifyFault } from './store.ts';
 
 const PROOF = 'proof';
 const PATIENCE = 30_000;
@@ -51,7 +53,7 @@ export async function signInFromLink(): Promise<void> {
   history.replaceState(null, '', location.pathname + location.search);
   await call<{ proof: string }>('/api/sign-in', { pass }).then(
     ({ proof }) => localStorage.setItem(PROOF, proof),
-    (error: Error) => notify(error.message, true),
+    notifyFault,
   );
 }
 
@@ -59,4 +61,40 @@ export async function signOut(): Promise<void> {
   await call('/api/sign-out', {});
   localStorage.removeItem(PROOF);
   location.reload();
+}
+
+const AGAIN_AFTER = 3000;
+
+export const clock = createStore(Date.now());
+setInterval(() => document.hidden || clock.set(Date.now()), 1000);
+
+/** A number that changes every so many seconds, and is the same in all tabs. */
+export const useBeat = (seconds: number): number => clock.use((now) => Math.floor(now / 1000 / seconds));
+
+export interface Reading<T> {
+  value?: T;
+  error?: string;
+  /** The value is that of the current path, and not one that stays on the page while the next loads. */
+  fresh: boolean;
+}
+
+export function useReading<T>(path: string | null): Reading<T> {
+  const [read, setRead] = useState<{ value?: T; error?: string; path?: string }>({});
+  useEffect(() => {
+    let wanted = true;
+    async function load(from: string): Promise<void> {
+      try {
+        const value = await call<T>(from);
+        if (wanted) setRead({ value, path: from });
+      } catch (error) {
+        if (wanted) setRead((old) => ({ ...old, error: messageOf(error) }));
+        setTimeout(() => wanted && load(from), AGAIN_AFTER);
+      }
+    }
+    if (path) void load(path);
+    return () => {
+      wanted = false;
+    };
+  }, [path]);
+  return { value: read.value, error: read.error, fresh: read.path === path };
 }

@@ -1,4 +1,5 @@
 import { useSyncExternalStore } from 'react';
+import { messageOf } from '../../domain/faults.ts';
 
 export interface Store<T> {
   get(): T;
@@ -22,3 +23,20 @@ export function createStore<T>(value: T): Store<T> {
     use: <Part>(pick = (whole: T) => whole as unknown as Part) => useSyncExternalStore(subscribe, () => pick(value)),
   };
 }
+
+const SHOWN_FOR = 6000;
+const MOST = 4;
+
+export const notices = createStore<{ id: number; text: string; bad: boolean }[]>([]);
+let serial = 0;
+
+export const dismiss = (id: number): void => notices.set(notices.get().filter((notice) => notice.id !== id));
+
+/** Bad news stays until it is dismissed. */
+export function notify(text: string, bad = false): void {
+  const id = ++serial;
+  notices.set([...notices.get(), { id, text, bad }].slice(-MOST));
+  if (!bad) setTimeout(() => dismiss(id), SHOWN_FOR);
+}
+
+export const notifyFault = (error: unknown): void => notify(messageOf(error), true);

@@ -1,15 +1,13 @@
-import { type ReactNode, useState } from 'react';
-import { messageOf } from '../../domain/faults.ts';
+import { useState } from 'react';
 import type { RoutineView, UpkeepView } from '../../domain/schemas/upkeep-view.ts';
 import { plural } from '../../domain/text/markdown.ts';
 import { LESSON_STATES } from '../../domain/upkeep/lessons.ts';
 import { Plain } from '../parts/prose.tsx';
-import { Badge, Button, Line, Link, Meter, Pending } from '../parts/small.tsx';
+import { Badge, Button, Line, Link, Meter, Pending, Rows } from '../parts/small.tsx';
 import { momentText, revealed } from '../parts/words.ts';
-import { notify } from '../state/notices.ts';
-import { useBeat, useReading } from '../state/reading.ts';
 import { route, routeTo } from '../state/route.ts';
-import { call, withQuery } from '../state/server.ts';
+import { call, useBeat, useReading, withQuery } from '../state/server.ts';
+import { notifyFault } from '../state/store.ts';
 
 const WEEKS_SHOWN = 12;
 
@@ -28,7 +26,7 @@ export function UpkeepPage() {
             {upkeep.routines.map((routine) => (
               <Routine
                 key={`${routine.project} ${routine.name}`}
-                routine={routine}
+                {...routine}
                 onChange={() => setChanges(changes + 1)}
               />
             ))}
@@ -68,32 +66,9 @@ export function UpkeepPage() {
   );
 }
 
-function Rows({ title, empty, children }: { title: string; empty: string; children: ReactNode[] }) {
-  return (
-    <section aria-label={title}>
-      <h2>{title}</h2>
-      {children.length > 0 ? (
-        <ul className="panel rows">{children}</ul>
-      ) : (
-        <p className="panel empty">
-          <Line text={empty} />
-        </p>
-      )}
-    </section>
-  );
-}
-
-function Routine({
-  routine: { project, name, paused, last, nextAt },
-  onChange,
-}: {
-  routine: RoutineView;
-  onChange(): void;
-}) {
+function Routine({ project, name, paused, last, nextAt, onChange }: RoutineView & { onChange(): void }) {
   const act = (action: string) => () =>
-    call(withQuery(`/api/routines/${encodeURIComponent(name)}`, { project }), { action }).then(onChange, (error) =>
-      notify(messageOf(error), true),
-    );
+    call(withQuery(`/api/routines/${encodeURIComponent(name)}`, { project }), { action }).then(onChange, notifyFault);
   return (
     <li>
       <div className="grow">

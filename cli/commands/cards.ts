@@ -10,17 +10,15 @@ import { type GlobalOptions, print, show } from '../output.ts';
 import { withClient } from '../session.ts';
 
 export async function add(title: string, options: GlobalOptions & { body?: string }): Promise<void> {
-  const card = await withClient(options, (client) =>
-    client.add({ title, body: options.body, project: options.project }),
-  );
+  const { body, project } = options;
+  const card = await withClient(options, (client) => client.add({ title, body, project }));
   show(options, card, ({ key }) => `Filed ${key}. Follow it with \`${cardCommand('logs', key, '-f')}\`.`);
 }
 
 export async function plan(file: string, options: GlobalOptions & { title?: string }): Promise<void> {
   const brief = await readTextFile(file);
-  const card = await withClient(options, (client) =>
-    client.plan({ brief, title: options.title, project: options.project }),
-  );
+  const { title, project } = options;
+  const card = await withClient(options, (client) => client.plan({ brief, title, project }));
   show(options, card, ({ key }) => `Filed the plan ${key}. See how it stands with \`${cardCommand('status', key)}\`.`);
 }
 

@@ -1,8 +1,7 @@
 import type { Host } from '../../domain/fleet.ts';
 import { paragraphs } from '../../domain/text/markdown.ts';
-import { type GlobalOptions, show } from '../output.ts';
+import { type GlobalOptions, show, table } from '../output.ts';
 import { withClient } from '../session.ts';
-import { table } from '../table.ts';
 
 function stateOf({ alive, interval, draining }: Host & { alive: boolean }): string {
   if (!alive) return interval === 0 ? 'stopped' : 'lost';

@@ -7,9 +7,8 @@ import { PermanentError } from '../../domain/faults.ts';
 import { CHARTER_FILE } from '../../domain/gate/charter.ts';
 import { breakageLines, registriesText } from '../doctor/gate-check.ts';
 import { keepEnvOutOfGit, lookAround } from '../init/clone.ts';
-import { configText, withNewCommands } from '../init/config-text.ts';
+import { configText, secretsOf, type VendorFlags, vendorsFor, withNewCommands } from '../init/config-text.ts';
 import { AGENT_CAP_USD, type FindFlags, type Found, findCommands } from '../init/find-commands.ts';
-import { secretsOf, type VendorFlags, vendorsFor } from '../init/vendors.ts';
 import { type GlobalOptions, show } from '../output.ts';
 
 const IGNORE_CARDS =
@@ -79,7 +78,7 @@ function verdictOf({ commands, chartered, failure }: Found): string {
 function commandLines(found: Found, { agent, quick }: Options): string[] {
   const { commands, chartered, failure, registries, costUsd } = found;
   const row = (label: string, items: string[]): string[] =>
-    items.map((item, place) => `  ${(place === 0 ? label : '').padEnd(12)}${item}`);
+    items.map((item, index) => `  ${(index === 0 ? label : '').padEnd(12)}${item}`);
   const offer = `To let the agent find the commands, for at most ${dollars(AGENT_CAP_USD)}, run \`jidoka init --agent\`.`;
   return [
     ...row('Set-up', commands?.setup ?? []),

@@ -1,5 +1,4 @@
-import { signInLink } from '../../api/http/passes.ts';
-import { ensureToken, recordedAddress } from '../../api/http/token.ts';
+import { ensureToken, recordedAddress, signInLink } from '../../api/http/credentials.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import { runningConfig } from '../../workers/running-config.ts';
 import { complain, type GlobalOptions, show } from '../output.ts';

@@ -35,8 +35,8 @@ export async function worker(options: GlobalOptions & { role: Part }): Promise<v
 export async function serve(options: GlobalOptions): Promise<void> {
   const [asked, source] = [askedToStop(), sourceOf(options)];
   const wiring = await wiringFor(options);
-  const line = await connectTo(wiring.config);
-  await serveUntil(asked, source, wiring, line, options).finally(line.close);
+  const connection = await connectTo(wiring.config);
+  await serveUntil(asked, source, wiring, connection, options).finally(connection.close);
 }
 
 const sourceOf = ({ config }: GlobalOptions): Source => ({ path: config, env: { ...process.env } });
@@ -71,8 +71,8 @@ async function serveUntil(
     await apply();
   });
   const { url } = surfaces;
-  const places = [`ready ${url}`, 'Board: jidoka open', ...(uiUrl ? [`Temporal UI: ${uiUrl}`] : [])];
-  show(options, { ready: true, url, uiUrl }, () => places.join('  '));
+  const addresses = [`ready ${url}`, 'Board: jidoka open', ...(uiUrl ? [`Temporal UI: ${uiUrl}`] : [])];
+  show(options, { ready: true, url, uiUrl }, () => addresses.join('  '));
   await runUntil(done.then(unwatch), surfaces);
 }
 
@@ -96,12 +96,12 @@ type RunOptions = GlobalOptions & { body?: string };
 /** Uses the factory that is running. Where none is, it runs one for as long as the card takes. */
 export async function run(title: string, options: RunOptions): Promise<void> {
   const wiring = await runningWiring(options);
-  const line = await connectTo(wiring.config).catch(() => null);
+  const connection = await connectTo(wiring.config).catch(() => null);
   try {
-    const client = line && clientOf(wiring, line.gateway);
+    const client = connection && clientOf(wiring, connection.gateway);
     if (client && (await client.hosts()).some(({ alive }) => alive)) return await carry(client, title, options);
   } finally {
-    await line?.close();
+    await connection?.close();
   }
   const asked = askedToStop().then(() => {
     process.exitCode = 1;

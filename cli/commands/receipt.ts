@@ -6,8 +6,7 @@ import { PermanentError } from '../../domain/faults.ts';
 import type { ReceiptCheck } from '../../domain/receipts/checks.ts';
 import { receiptFacts } from '../../domain/receipts/wording.ts';
 import { paragraphs, plural } from '../../domain/text/markdown.ts';
-import { complain, type GlobalOptions, show } from '../output.ts';
-import { table } from '../table.ts';
+import { complain, type GlobalOptions, show, table } from '../output.ts';
 
 interface Options extends GlobalOptions {
   verify?: boolean;

@@ -1,15 +1,16 @@
+import { listFindings, ruleOnFinding } from '../../api/findings.ts';
 import { costsCsv, costsReport, digestOf, recapOf } from '../../api/reports.ts';
 import { dollars } from '../../domain/budget/usage.ts';
 import { UsageError } from '../../domain/faults.ts';
 import { clip } from '../../domain/limits.ts';
 import type { CostRow, Costs, Grouping } from '../../domain/reports/costs.ts';
+import { locationOf, type MergedFinding, type RulingKind, rulingText } from '../../domain/reports/findings.ts';
 import { readSince } from '../../domain/reports/since.ts';
 import { flowFacts } from '../../domain/text/costs.ts';
 import { digestText, recapText } from '../../domain/text/digest.ts';
 import { oneLine, paragraphs } from '../../domain/text/markdown.ts';
-import { type GlobalOptions, show, write } from '../output.ts';
-import { withClient } from '../session.ts';
-import { table } from '../table.ts';
+import { type GlobalOptions, show, table, write } from '../output.ts';
+import { whoever, withClient } from '../session.ts';
 
 export async function costs(options: GlobalOptions & { by: Grouping; since?: string; csv?: boolean }): Promise<void> {
   const { by, project } = options;
@@ -32,15 +33,8 @@ export function costsText(report: Costs, by: Grouping): string {
     ...[row.reportedUsd, row.estimatedUsd, row.totalUsd, row.failedUsd].map(dollars),
     clip(oneLine(row.title ?? ''), 50),
   ];
-  const heading = [
-    by.toUpperCase(),
-    'TURNS',
-    'REPORTED',
-    'ESTIMATED',
-    'TOTAL',
-    'ON FAILURES',
-    by === 'card' ? 'TITLE' : '',
-  ];
+  const figures = ['TURNS', 'REPORTED', 'ESTIMATED', 'TOTAL', 'ON FAILURES'];
+  const heading = [by.toUpperCase(), ...figures, by === 'card' ? 'TITLE' : ''];
   return paragraphs(
     table([heading, ...[...groups[by], { name: 'all', ...total }].map(cells)]),
     table(flowFacts(report)),
@@ -54,5 +48,44 @@ export function digest(options: GlobalOptions & { since?: string }): Promise<voi
     since === null
       ? show(options, await digestOf(client, { project }), digestText)
       : show(options, await recapOf(client, { project, since }), recapText),
+  );
+}
+
+const VERBS = new Map<string, RulingKind>([
+  ['done', 'done'],
+  ['wont-fix', 'wont-fix'],
+  ['file', 'filed'],
+  ['filed', 'filed'],
+]);
+const HOW = '`jidoka findings done|wont-fix|file ID REASON`';
+
+type Options = GlobalOptions & { all?: boolean; card?: string };
+
+function findingText(finding: MergedFinding): string {
+  const { id, severity, project, key, text, ruling } = finding;
+  const below = [text, ...(ruling ? [`Closed: ${rulingText(ruling)}`] : [])].join('\n').replace(/^/gm, '  ');
+  return `${[id, severity, `${project}/${key}`, locationOf(finding)].map(oneLine).join('  ').trimEnd()}\n${below}`;
+}
+
+export async function findings(
+  verb: string | undefined,
+  id: string | undefined,
+  words: string[],
+  options: Options,
+): Promise<void> {
+  if (verb === undefined) return list(options);
+  const kind = VERBS.get(verb);
+  const reason = words.join(' ');
+  if (!kind || !id || !reason.trim()) throw new UsageError(`Close a finding with ${HOW}.`);
+  const closed = await withClient(options, (client) => ruleOnFinding(client, id, { kind, reason, by: whoever() }));
+  show(options, closed, () => `The finding ${id} is closed: ${rulingText(closed.ruling)}`);
+}
+
+async function list(options: Options): Promise<void> {
+  const { project, card: key, all } = options;
+  const found = await withClient(options, (client) => listFindings(client, { project, key, all }));
+  const open = found.some(({ ruling }) => !ruling);
+  show(options, found, () =>
+    paragraphs(...found.map(findingText), open ? `Close one with ${HOW}.` : 'No finding is open.'),
   );
 }

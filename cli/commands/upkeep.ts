@@ -4,14 +4,14 @@ import { controlRoutine, listRoutines, ROUTINE_ACTIONS } from '../../api/routine
 import * as trials from '../../api/trials.ts';
 import { dollars } from '../../domain/budget/usage.ts';
 import { UsageError } from '../../domain/faults.ts';
-import type { RoutineView } from '../../domain/schemas/upkeep-view.ts';
+import type { RoutineView, UpkeepView } from '../../domain/schemas/upkeep-view.ts';
 import { paragraphs, plural } from '../../domain/text/markdown.ts';
+import type { Learned } from '../../domain/upkeep/inputs.ts';
 import { lessonText } from '../../domain/upkeep/lessons.ts';
 import { comparisonText } from '../../domain/upkeep/trials.ts';
 import { atTerminal } from '../attend.ts';
-import { complain, type GlobalOptions, show } from '../output.ts';
+import { complain, type GlobalOptions, show, table } from '../output.ts';
 import { whoever, withClient } from '../session.ts';
-import { table } from '../table.ts';
 import { askedToStop } from './parts.ts';
 
 const timeText = (at?: number | null): string =>
@@ -55,27 +55,23 @@ function following(): trials.Following {
 }
 
 export function learn(options: GlobalOptions & { list?: boolean }): Promise<void> {
-  return withClient(options, async (client) => {
-    if (options.list) {
-      const { lessons } = await upkeepOf(client, options.project);
-      return show(
-        options,
-        lessons,
-        () =>
-          paragraphs(...lessons.map((lesson) => lessonText(lesson, lesson.evidence))) || 'Nothing has been proposed.',
-      );
-    }
-    show(options, await trials.learn(client, options.project, following()), ({ lessons, spentUsd, stopped }) =>
-      paragraphs(
-        ...lessons.map((lesson) => lessonText(lesson, lesson.comparison && comparisonText(lesson.comparison))),
-        stopped
-          ? `It did not finish: ${stopped}`
-          : lessons.length === 0 &&
-              'There is nothing new to learn from. A rule needs at least two cards with the same problem.',
-        `Spent: ${dollars(spentUsd)}.`,
-      ),
-    );
-  });
+  return withClient(options, async (client) =>
+    options.list
+      ? show(options, (await upkeepOf(client, options.project)).lessons, proposalsText)
+      : show(options, await trials.learn(client, options.project, following()), learnedText),
+  );
+}
+
+const proposalsText = (lessons: UpkeepView['lessons']): string =>
+  paragraphs(...lessons.map((lesson) => lessonText(lesson, lesson.evidence))) || 'Nothing has been proposed.';
+
+function learnedText({ lessons, spentUsd, stopped }: Learned): string {
+  const nothing = 'There is nothing new to learn from. A rule needs at least two cards with the same problem.';
+  return paragraphs(
+    ...lessons.map((lesson) => lessonText(lesson, lesson.comparison && comparisonText(lesson.comparison))),
+    stopped ? `It did not finish: ${stopped}` : lessons.length === 0 && nothing,
+    `Spent: ${dollars(spentUsd)}.`,
+  );
 }
 
 export function evaluate(
@@ -84,12 +80,8 @@ export function evaluate(
   options: GlobalOptions & { cards: string; yes?: boolean },
 ): Promise<void> {
   return withClient(options, async (client) => {
-    const wanted = {
-      names: [first, second] as [string, string],
-      cards: Number(options.cards),
-      project: options.project,
-    };
-    const { order, expectedUsd } = await trials.prepareEval(client, wanted);
+    const wanted = { cards: Number(options.cards), project: options.project };
+    const { order, expectedUsd } = await trials.prepareEval(client, { ...wanted, names: [first, second] });
     const cap = dollars(order.policy.budget.upkeepUsd);
     complain(
       `This runs ${plural(order.cases.length, 'card')} twice, for about ${dollars(expectedUsd)} at past prices. Upkeep may spend ${cap} a day.`,

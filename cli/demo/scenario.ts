@@ -4,7 +4,7 @@ import type { Script } from '../../adapters/agents/scripted-model/script.ts';
 import { gitIn } from '../../adapters/local/git/run.ts';
 import type { JidokaClient } from '../../api/client.ts';
 import type { Config } from '../../config/schema.ts';
-import type { CardView } from '../../domain/schemas/card-view.ts';
+import type { CardView } from '../../domain/schemas/views.ts';
 
 /** What a demo shows. */
 export interface Scenario {
@@ -33,8 +33,6 @@ export async function createRepository(cwd: string, files: Scenario['files']): P
     await writeFile(join(cwd, path), text);
   }
   await git(['add', '--all'], { cwd });
-  await git(
-    ['-c', 'user.name=Jidoka', '-c', 'user.email=jidoka@localhost', 'commit', '--quiet', '-m', 'Open the shop'],
-    { cwd },
-  );
+  const identity = ['-c', 'user.name=Jidoka', '-c', 'user.email=jidoka@localhost'];
+  await git([...identity, 'commit', '--quiet', '-m', 'Open the shop'], { cwd });
 }

@@ -2,7 +2,7 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Script, step } from '../../adapters/agents/scripted-model/script.ts';
-import type { Blueprint } from '../../domain/schemas/blueprint.ts';
+import type { Blueprint } from '../../domain/schemas/outputs.ts';
 import { paragraphs } from '../../domain/text/markdown.ts';
 import { planReport } from '../../domain/text/plan.ts';
 import type { Scenario } from './scenario.ts';

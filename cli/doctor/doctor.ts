@@ -16,14 +16,12 @@ import { findTemporalProgram } from '../../workers/temporal/program.ts';
 import { ensureSearchAttributes } from '../../workers/temporal/search-attributes.ts';
 import { complain, type GlobalOptions, show } from '../output.ts';
 import { wiringFor } from '../session.ts';
-import { diagnoseGate } from './gate-check.ts';
+import { diagnoseGate, fault, ok, warning } from './gate-check.ts';
 import { withLocalContext } from './local-context.ts';
 import { lookAtRepository } from './repository-check.ts';
 
 /** The first with `merge-tree --write-tree`. */
 const OLDEST_GIT = '2.38';
-
-const ok = (subject: string, text: string): Diagnosis => ({ level: 'ok', subject, text });
 
 /** A check that throws is an error, whose message names the fix. */
 async function check(subject: string, job: () => Promise<Diagnosis[]>): Promise<Diagnosis[]> {
@@ -60,9 +58,7 @@ export async function diagnose(wiring: Wiring, options: DiagnosisOptions): Promi
 async function diagnoseGit({ env }: LoadedConfig): Promise<Diagnosis[]> {
   const version = /\d+\.\d+(\.\d+)?/.exec((await gitIn(env)(['--version'], { cwd: tmpdir() })).stdout)?.[0] ?? '0';
   if (version.localeCompare(OLDEST_GIT, 'en', { numeric: true }) >= 0) return [ok('git', `Version ${version}.`)];
-  return [
-    { level: 'error', subject: 'git', text: `Version ${version} is too old.`, fix: `Install ${OLDEST_GIT} or later.` },
-  ];
+  return [fault('git', `Version ${version} is too old.`, `Install ${OLDEST_GIT} or later.`)];
 }
 
 async function diagnoseTemporal(config: LoadedConfig): Promise<Diagnosis[]> {
@@ -75,14 +71,7 @@ async function diagnoseTemporal(config: LoadedConfig): Promise<Diagnosis[]> {
   const { gateway, close } = await connectTo(config);
   const missing = await ensureSearchAttributes(gateway.client).finally(close);
   if (!missing) return [ok(subject, `Reached ${address}, namespace ${namespace}.`)];
-  return [
-    {
-      level: 'error',
-      subject,
-      text: 'Jidoka lacks the permission to register its search attributes.',
-      fix: missing.command,
-    },
-  ];
+  return [fault(subject, 'Jidoka lacks the permission to register its search attributes.', missing.command)];
 }
 
 async function diagnoseProject(wiring: Wiring, project: Project, options: DiagnosisOptions): Promise<Diagnosis[]> {
@@ -104,13 +93,8 @@ async function diagnoseProject(wiring: Wiring, project: Project, options: Diagno
   const lines = found.flat();
   const runnable = lines.some(({ subject, level }) => subject === 'gate' && level !== 'error');
   const hindered = lines.some(({ subject, level }) => subject === 'sandbox' && level === 'error');
-  if (
-    options.quick ||
-    !runnable ||
-    hindered ||
-    !(await hasBranches(gitIn(config.env), await (await project.codeHost()).remote()))
-  )
-    return lines;
+  if (options.quick || !runnable || hindered) return lines;
+  if (!(await hasBranches(gitIn(config.env), await (await project.codeHost()).remote()))) return lines;
   return [...lines, ...(await check('base', () => withLocalContext(wiring, project, options.progress, diagnoseGate)))];
 }
 
@@ -139,14 +123,7 @@ async function diagnoseRepository(config: LoadedConfig, project: Project): Promi
     const commands = charter().gate;
     const note = hasCharter ? '' : ` The base has no ${CHARTER_FILE}, so the gate is the one in the configuration.`;
     if (commands.length > 0) return [ok('gate', `Runs ${commands.map(code).join(', ')}.${note}`)];
-    return [
-      {
-        level: 'warning',
-        subject: 'gate',
-        text: 'The gate has no commands, so nothing tests a change.',
-        fix: 'Give `gate` a command.',
-      },
-    ];
+    return [warning('gate', 'The gate has no commands, so nothing tests a change.', 'Give `gate` a command.')];
   });
   const repo = withoutPassword(project.options.repo);
   if (!branch) return [ok('repository', `${repo} is empty. \`jidoka plan\` can set it up.`), ...gate];

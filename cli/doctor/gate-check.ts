@@ -32,37 +32,41 @@ export function causeOf({ tail: output }: Failure): { text: string; fix: string 
   return NO_LOGIN.test(output) ? { text: 'a server refused the request', fix } : null;
 }
 
+export const ok = (subject: string, text: string): Diagnosis => ({ level: 'ok', subject, text });
+export const warning = (subject: string, text: string, fix: string): Diagnosis => ({
+  level: 'warning',
+  subject,
+  text,
+  fix,
+});
+export const fault = (subject: string, text: string, fix: string): Diagnosis => ({
+  level: 'error',
+  subject,
+  text,
+  fix,
+});
+
 export async function diagnoseGate({ context, base, logFile }: LocalRun): Promise<Diagnosis[]> {
   const registries = await context.project.packages.allowRegistries(base);
   const versions = await wrongVersions(context, base);
   const { failure, inSetUp, flaky } = await gateOnBase(context, base);
-  const found: Diagnosis[] = [
-    { level: 'ok', subject: 'registries', text: `Packages come from ${registriesText(registries)}.` },
-    ...versions.map((text): Diagnosis => {
-      const fix = 'Install that version, and put it on the PATH that Jidoka starts with.';
-      return { level: failure ? 'error' : 'warning', subject: 'tools', text, fix };
-    }),
+  const install = 'Install that version, and put it on the PATH that Jidoka starts with.';
+  const found = [
+    ok('registries', `Packages come from ${registriesText(registries)}.`),
+    ...versions.map((text) => (failure ? fault : warning)('tools', text, install)),
   ];
   if (failure) return [...found, failureOn(base, failure, inSetUp ? 'set-up' : 'gate', logFile)];
-  const passed: Diagnosis = flaky
-    ? {
-        level: 'warning',
-        subject: 'base',
-        text: 'The gate was red and then green, so it is flaky.',
-        fix: `See ${logFile}.`,
-      }
-    : { level: 'ok', subject: 'base', text: `Set-up and the gate pass on ${short(base)}.` };
+  const passed = flaky
+    ? warning('base', 'The gate was red and then green, so it is flaky.', `See ${logFile}.`)
+    : ok('base', `Set-up and the gate pass on ${short(base)}.`);
   return [...found, passed, ...breakageLines(await breakSources(context, base))];
 }
 
 function failureOn(base: string, failure: Failure, subject: string, logFile: string): Diagnosis {
   const cause = causeOf(failure);
-  return {
-    level: 'error',
-    subject,
-    text: `${code(failure.name)} fails on the base at ${short(base)}${cause ? `: ${cause.text}` : ''}.\n${excerpt(failure.tail.trim(), 1500)}`,
-    fix: cause?.fix ?? `Fix the base, or correct the command. The whole output is in ${logFile}.`,
-  };
+  const text = `${code(failure.name)} fails on the base at ${short(base)}${cause ? `: ${cause.text}` : ''}.`;
+  const fix = cause?.fix ?? `Fix the base, or correct the command. The whole output is in ${logFile}.`;
+  return fault(subject, `${text}\n${excerpt(failure.tail.trim(), 1500)}`, fix);
 }
 
 export function breakageLines(breakages: Breakage[]): Diagnosis[] {
@@ -72,18 +76,7 @@ export function breakageLines(breakages: Breakage[]): Diagnosis[] {
   const subject = 'broken source';
   const fix = 'Add a command that builds or tests it to `gate`.';
   return [
-    ...(seen
-      ? [{ level: 'ok', subject, text: `The gate fails, as it should, with a deliberate error in ${seen}.` } as const]
-      : []),
-    ...(missed
-      ? [
-          {
-            level: 'warning',
-            subject,
-            text: `The gate stays green with a deliberate error in ${missed}.`,
-            fix,
-          } as const,
-        ]
-      : []),
+    ...(seen ? [ok(subject, `The gate fails, as it should, with a deliberate error in ${seen}.`)] : []),
+    ...(missed ? [warning(subject, `The gate stays green with a deliberate error in ${missed}.`, fix)] : []),
   ];
 }

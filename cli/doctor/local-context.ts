@@ -1,8 +1,7 @@
 // A checkout for `init` and `doctor`. It is as a card's would be, and needs no Temporal and disturbs no host.
 import { createWriteStream } from 'node:fs';
 import { join } from 'node:path';
-import { type LocalContext, projectStep } from '../../activities/workspace/context.ts';
-import { maskedLog } from '../../activities/workspace/log.ts';
+import { type LocalContext, maskedLog, projectStep } from '../../activities/workspace/context.ts';
 import { mirrorsIn } from '../../adapters/local/git/mirror.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import { hashOf } from '../../domain/hash.ts';

@@ -24,11 +24,8 @@ export async function lookAtRepository(project: Project, { env }: Surroundings):
   const git = gitIn(env);
   const remote = await (await project.codeHost()).remote();
   if (!(await hasBranches(git, remote))) {
-    return {
-      branch: null,
-      hasCharter: false,
-      charter: () => readCharter({ charter: null, hooks: null }, project.options),
-    };
+    const charter = (): Charter => readCharter({ charter: null, hooks: null }, project.options);
+    return { branch: null, hasCharter: false, charter };
   }
   const { branch } = await findBase(git, remote, project.options.base);
   const cwd = await mkdtemp(join(tmpdir(), 'jidoka-look-'));

@@ -75,7 +75,7 @@ export async function proposalsFor(tree: Tree): Promise<Proposal[]> {
   ];
   return proposals
     .filter(
-      ({ gate }, place) => gate.length > 0 && !proposals.slice(0, place).some((other) => `${other.gate}` === `${gate}`),
+      ({ gate }, index) => gate.length > 0 && !proposals.slice(0, index).some((other) => `${other.gate}` === `${gate}`),
     )
     .map((proposal) => ({ setup, ...proposal }));
 }

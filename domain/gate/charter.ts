@@ -82,8 +82,8 @@ export function readCharter(files: { charter: string | null; hooks: string | nul
 /** YAML joins lines and splits at commas, where a shell would not. */
 function misreadCommand(typed: string, next: string): string | null {
   const [first, ...more] = typed.split('\n').map((line) => line.trim());
-  const goesOn = (line: string, place: number): boolean =>
-    /^(-\S|&&|\|)/.test(line) || /(&&|\|)$/.test([first, ...more][place] ?? '');
+  const goesOn = (line: string, index: number): boolean =>
+    /^(-\S|&&|\|)/.test(line) || /(&&|\|)$/.test([first, ...more][index] ?? '');
   if (typed.includes('\\\n') || !more.every(goesOn))
     return 'YAML joins the lines into one command. Start each entry with `- `,';
   if (typed.includes(' ') && /^,[^\s\]]/.test(next)) return 'YAML ends the command at its comma';

@@ -1,14 +1,15 @@
 // What a repository's commands are made of, worked out from one commit without running anything.
-import { dirname, join } from 'pathe';
+
+import { basename, dirname, join } from 'pathe';
 import picomatch from 'picomatch';
 import type { Redefinition } from '../card/work.ts';
-import { isProduct, partOfScript } from './file-roles.ts';
 import { MAKEFILES, makeRun, makeTargets } from './make.ts';
 import { replacementOf, type ScriptCall, scriptCallIn, scriptsIn, scriptsPart } from './package-scripts.ts';
-import { dataIn, type Part, WHOLE_FILE } from './part.ts';
+import { dataIn, growing, type Part, WHOLE_FILE } from './part.ts';
 import { commandsQuotedIn, filesRunBy, isShell, isShellScript, pathsFor, pathsLoadedBy } from './scripts.ts';
 import { commandsIn, commandsWithin, programOf } from './shell.ts';
 import { conventionalSettings, type Settings, TOOL_SETTINGS } from './tool-settings.ts';
+import { isTest } from './weakened-tests.ts';
 
 /** The files of one commit. */
 export interface Tree {
@@ -105,8 +106,8 @@ export async function definitionOf(
   }
 
   async function followTools(text: string): Promise<void> {
-    for (const [place, { tools, files: settings }] of TOOL_SETTINGS.entries()) {
-      if (tools.test(text) && isNew('tool', place)) await followSettings(settings);
+    for (const [index, { tools, files: settings }] of TOOL_SETTINGS.entries()) {
+      if (tools.test(text) && isNew('tool', index)) await followSettings(settings);
     }
   }
 
@@ -137,7 +138,7 @@ export async function definitionOf(
         .replace(/^--(make)?file=/, '-f\n')
         .split('\n'),
     );
-    const valueAfter = (flag: string): string | undefined => args.find((_, place) => args[place - 1] === flag);
+    const valueAfter = (flag: string): string | undefined => args.find((_, index) => args[index - 1] === flag);
     const [folder, named] = [valueAfter('-C'), valueAfter('-f')];
     const folders = folder ? pathsFor(folder, from) : from;
     const targets = args.filter((word) => !/^-|=|^\d+$|\0/.test(word) && word !== folder && word !== named);
@@ -175,4 +176,24 @@ export async function redefinitions(
     if (names.length > 0) found.push({ path, parts: names.includes('') ? [] : [...new Set(names)] });
   }
   return found;
+}
+
+// Whether a file that a command reaches is the check, or what is checked. Only its name can tell.
+
+const TOOLING = /^(\.[^/]+|scripts?|tools?|ci|build|config|tasks?)\//;
+const PRODUCT = /(^|\/)(src|source|lib|app|mocks?|__mocks__)\/|^(index|main)\.|(^|\/)__main__\.py$/;
+const NAMED_AS_CHECK = /check|lint|test|verify|gate|set-?up|build|install|release|deploy|health|rollback|^ci\b/i;
+const RUNNER = /^(run|all|index|main|harness)|runner/i;
+const GROWING_TEST = growing(/exit|\bkill\b/i);
+
+/** `files` tells a Python package, whose modules are the product wherever it lies. */
+export function isProduct(path: string, files: Set<string>): boolean {
+  if (TOOLING.test(path) || isTest(path) || NAMED_AS_CHECK.test(basename(path))) return false;
+  return PRODUCT.test(path) || files.has(`${dirname(path)}/__init__.py`);
+}
+
+/** A test that is run as a script may gain cases. Whatever runs other tests may not change at all. */
+export function partOfScript(path: string): Part {
+  const test = (isTest(path) || /^tests?\.\w+$/.test(path)) && !RUNNER.test(basename(path)) && !TOOLING.test(path);
+  return test ? GROWING_TEST : WHOLE_FILE;
 }

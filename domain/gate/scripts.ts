@@ -26,15 +26,15 @@ export function filesRunBy(words: string[]): string[] {
     (/^-[cps]$/.test(flag) && SETTINGS_FILE.test(value) && !/^(cp|wc|test|\[|grep|cmp)$/.test(program)) ||
     (flag === '-r' && /^(node|mocha|ruby|tape)$/.test(program)) ||
     (flag === '-f' && /^(awk|sed|grep|jq|docker.*|podman)$/.test(program));
-  const loaded = args.filter((word, place) => loads(args[place - 1], word));
+  const loaded = args.filter((word, index) => loads(args[index - 1], word));
   const own = /\/|^\{|\.(py|sh|[cm]?[jt]s)$/.test(first) ? [first] : [];
   const unloaded = args.filter((word) => !loaded.includes(word) && !/^(run|pipefail|errexit|nounset)$/.test(word));
   return [...own, ...loaded, ...scriptOf(program, unloaded)];
 }
 
 function scriptOf(program: string, args: string[]): string[] {
-  const place = args.findIndex((word, at) => !word.startsWith('-') && !/^-[WX]$/.test(args[at - 1] ?? ''));
-  const [script, options] = [args[place], args.slice(0, place)];
+  const index = args.findIndex((word, at) => !word.startsWith('-') && !/^-[WX]$/.test(args[at - 1] ?? ''));
+  const [script, options] = [args[index], args.slice(0, index)];
   if (!script) return [];
   if (program === 'go') return /^\.|\.go$/.test(script) ? [`${script}{,/*.go}`] : [];
   if (SHELL.test(program)) return options.some((option) => /^-\w*[cn]/.test(option)) ? [] : [script];

@@ -49,10 +49,10 @@ export function commandsWithin(words: string[]): string[][] {
   const program = programOf(words[0]);
   if (ONLY_MENTIONS.test(program)) return [];
   const own = RUNS_THE_REST.test(`${program} ${words[1]}`) ? 2 : WRAPPER.test(program) ? 1 : 0;
-  const isOperand = (place: number): boolean => !/^(-|\d|\w+=)/.test(words[place] ?? '');
+  const isOperand = (index: number): boolean => !/^(-|\d|\w+=)/.test(words[index] ?? '');
   // Any option may have a value, so the command may begin at each word up to the first that follows none.
-  const last = words.findIndex((_, place) => place >= own && isOperand(place) && !words[place - 1]?.startsWith('-'));
-  const mayBegin = (word: string, place: number): boolean =>
-    RUNNERS.test(word) || (own > 0 && place >= own && isOperand(place) && (last < 0 || place <= last));
-  return words.flatMap((word, place) => (place > 0 && mayBegin(word, place) ? [words.slice(place)] : []));
+  const last = words.findIndex((_, index) => index >= own && isOperand(index) && !words[index - 1]?.startsWith('-'));
+  const mayBegin = (word: string, index: number): boolean =>
+    RUNNERS.test(word) || (own > 0 && index >= own && isOperand(index) && (last < 0 || index <= last));
+  return words.flatMap((word, index) => (index > 0 && mayBegin(word, index) ? [words.slice(index)] : []));
 }

@@ -2,7 +2,7 @@
 
 import { hashOf } from '../hash.ts';
 import { LIMITS, overLimit } from '../limits.ts';
-import type { Blueprint, PlannedCard, Requirement } from '../schemas/blueprint.ts';
+import type { Blueprint, PlannedCard, Requirement } from '../schemas/outputs.ts';
 import { cycleThrough } from '../work-item/blockers.ts';
 import type { Amendment, Plan } from './state.ts';
 

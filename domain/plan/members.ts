@@ -2,7 +2,7 @@
 import { addUsd } from '../budget/usage.ts';
 import { hashOf } from '../hash.ts';
 import type { NewCard } from '../ports/tracker.ts';
-import type { PlannedCard } from '../schemas/blueprint.ts';
+import type { PlannedCard } from '../schemas/outputs.ts';
 import { plannedCardBody } from '../text/plan.ts';
 import type { Progress } from '../work-item/assignment.ts';
 import type { CardEvent } from '../work-item/events.ts';

@@ -1,7 +1,7 @@
 // Drafting a revision of the plan, and taking it up.
 import { type Contract, unanswered } from '../card/contract.ts';
 import { hashOf } from '../hash.ts';
-import type { Blueprint, PlannedCard } from '../schemas/blueprint.ts';
+import type { Blueprint, PlannedCard } from '../schemas/outputs.ts';
 import { bullets, paragraphs, plural } from '../text/markdown.ts';
 import { sayOfPlan } from '../text/plan.ts';
 import { append, tell } from '../work-item/history.ts';

@@ -1,7 +1,7 @@
 // Holding the requirements against the base, once all of a plan's cards have merged.
 import { short } from '../card/work.ts';
 import { LIMITS, tail } from '../limits.ts';
-import type { Grade } from '../schemas/blueprint.ts';
+import type { Grade } from '../schemas/outputs.ts';
 import type { ProveResult, ProveStep } from '../steps.ts';
 import { plural } from '../text/markdown.ts';
 import { repairCardFor } from '../text/plan.ts';

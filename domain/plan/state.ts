@@ -3,7 +3,7 @@ import { addUsd } from '../budget/usage.ts';
 import type { Approval } from '../card/contract.ts';
 import type { Work } from '../card/work.ts';
 import { hashOf } from '../hash.ts';
-import type { Blueprint, Grade, PlannedCard, Requirement } from '../schemas/blueprint.ts';
+import type { Blueprint, Grade, PlannedCard, Requirement } from '../schemas/outputs.ts';
 import type { Progress } from '../work-item/assignment.ts';
 import { type CardStart, type Dropped, newWorkItem, type Proved, type WorkItem } from '../work-item/state.ts';
 

@@ -1,4 +1,4 @@
-import type { PlanView } from '../schemas/plan-view.ts';
+import type { PlanView } from '../schemas/views.ts';
 import { capOf, totalOf } from '../work-item/state.ts';
 import { costOfMember, memberFor, type Plan, proofName } from './state.ts';
 

@@ -4,7 +4,7 @@ import { short } from '../card/work.ts';
 import { type Host, isAlive } from '../fleet.ts';
 import { clip } from '../limits.ts';
 import type { RedBase } from '../policy.ts';
-import type { CardView } from '../schemas/card-view.ts';
+import type { CardView } from '../schemas/views.ts';
 import { terminalCommands } from '../text/commands.ts';
 import { firstLine } from '../text/status.ts';
 import type { Ask, ParkReason } from '../work-item/ask.ts';

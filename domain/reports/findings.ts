@@ -38,7 +38,7 @@ export function findingsIn(record: CardRecord): MergedFinding[] {
   if (!merged || !verdict) return [];
   const card = { project, key, title: clip(source.title, 300), commit: merged.commit, mergedAt: merged.at };
   return verdict.findings
-    .map((finding, place) => ({ id: hashOf([project, key, runId, place], 10), ...card, ...finding, ruling: null }))
+    .map((finding, index) => ({ id: hashOf([project, key, runId, index], 10), ...card, ...finding, ruling: null }))
     .filter((finding) => !(verdict.waiver && blocks(finding)));
 }
 

@@ -5,7 +5,7 @@ import type { Failure, Gate, Overview, Work } from '../card/work.ts';
 import type { CardOrPlan } from '../card-or-plan.ts';
 import { asContract } from '../plan/planning.ts';
 import { planViewOf } from '../plan/view.ts';
-import type { PlanView } from '../schemas/plan-view.ts';
+import type { PlanView } from '../schemas/views.ts';
 import type { HistoryLists } from '../work-item/history.ts';
 import type { Display, WorkItem } from '../work-item/state.ts';
 

@@ -3,7 +3,7 @@ import type { CardOrPlan } from '../card-or-plan.ts';
 import { hashOf } from '../hash.ts';
 import { clip } from '../limits.ts';
 import { planViewOf } from '../plan/view.ts';
-import type { CardView } from '../schemas/card-view.ts';
+import type { CardView } from '../schemas/views.ts';
 import { planReport } from '../text/plan.ts';
 import { endingLine, WAITING_FOR } from '../text/status.ts';
 import type { Report } from '../work-item/report.ts';

@@ -34,6 +34,7 @@ export const UpkeepView = z
         reviewer: z.string(),
         shadow: z.boolean(),
         cases: z.int(),
+        /** Null where it is not defined: with no case, or where both gave one and the same answer throughout. */
         kappa: z.number().nullable(),
       }),
     ),

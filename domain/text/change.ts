@@ -4,8 +4,7 @@ import type { Card } from '../card/state.ts';
 import { type FileChange, type Overview, type Redefinition, short } from '../card/work.ts';
 import { clip } from '../limits.ts';
 import { contractText, findingsText } from './contract.ts';
-import { inertText, printable } from './inert.ts';
-import { bullets, code, oneLine, paragraphs, plural } from './markdown.ts';
+import { bullets, code, inertText, oneLine, paragraphs, plural, printable } from './markdown.ts';
 
 /** Marks the commit that landed a card, so that a merge whose answer was lost is found and not made again. */
 export const landingTrailer = (runId: string): string => `Jidoka-Run: ${runId}`;

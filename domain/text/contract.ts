@@ -14,8 +14,8 @@ export function contractText({ outcome, acceptance, scope, humanSteps }: Draft):
 }
 
 export function findingsText(findings: Finding[]): string {
-  const place = ({ file, line }: Finding): string => code(line ? `${file}:${line}` : file);
-  return bullets(findings.map((finding) => `${finding.severity}, ${place(finding)}: ${finding.text}`));
+  const where = ({ file, line }: Finding): string => code(line ? `${file}:${line}` : file);
+  return bullets(findings.map((finding) => `${finding.severity}, ${where(finding)}: ${finding.text}`));
 }
 
 const saidText = ({ by, question, text }: Guidance): string =>
@@ -24,4 +24,4 @@ const saidText = ({ by, question, text }: Guidance): string =>
 export const guidanceText = (guidance: Guidance[]): string => bullets(guidance.map(saidText));
 
 export const decisionsText = (decisions: Guidance[]): string =>
-  bullets(decisions.map((decision, place) => `D${place + 1}. ${saidText(decision)}`));
+  bullets(decisions.map((decision, index) => `D${index + 1}. ${saidText(decision)}`));

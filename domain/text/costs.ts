@@ -1,7 +1,12 @@
 import ms from 'ms';
 import { dollars } from '../budget/usage.ts';
 import type { Costs, Spend } from '../reports/costs.ts';
+import type { CardView } from '../schemas/views.ts';
 import { plural } from './markdown.ts';
+
+/** What a card or a turn cost. */
+export const costText = (spent: Pick<CardView, 'costUsd'> & Partial<CardView>): string =>
+  `${spent.estimated ? '~' : ''}${dollars(spent.totalUsd ?? spent.costUsd)}`;
 
 export function spendText({ turns, totalUsd, estimatedUsd, failedUsd }: Spend): string {
   const parts = [
@@ -12,15 +17,8 @@ export function spendText({ turns, totalUsd, estimatedUsd, failedUsd }: Spend): 
 }
 
 /** How smoothly the cards went through, as pairs of a name and a figure. */
-export function flowFacts({
-  merged,
-  dropped,
-  firstPass,
-  firstPassRate,
-  usdPerMerge,
-  parks,
-  waiting,
-}: Costs): string[][] {
+export function flowFacts(costs: Costs): string[][] {
+  const { merged, dropped, firstPass, firstPassRate, usdPerMerge, parks, waiting } = costs;
   const kinds = waiting.byKind.map(({ kind, total }) => `${kind} ${ms(total)}`).join(', ');
   return [
     ['Merged', `${plural(merged, 'card')}${usdPerMerge === null ? '' : `, at ${dollars(usdPerMerge)} each`}`],

@@ -13,8 +13,8 @@ import {
   plannedCards,
   REPAIR_CARDS,
 } from '../plan/state.ts';
-import type { Blueprint, Grade, PlannedCard, Requirement } from '../schemas/blueprint.ts';
-import type { PlanView } from '../schemas/plan-view.ts';
+import type { Blueprint, Grade, PlannedCard, Requirement } from '../schemas/outputs.ts';
+import type { PlanView } from '../schemas/views.ts';
 import { capOf } from '../work-item/state.ts';
 import { bullets, code, fenced, oneLine, paragraphs, plural } from './markdown.ts';
 

@@ -2,6 +2,7 @@
 
 import type { MergedFinding } from '../reports/findings.ts';
 import type { CardRecord } from '../reports/record.ts';
+import type { UpkeepView } from '../schemas/upkeep-view.ts';
 import { plural } from '../text/markdown.ts';
 import { blocks, type Finding } from '../turn/roles.ts';
 import { mergeOf } from '../work-item/state.ts';
@@ -13,19 +14,8 @@ const NEARBY = 5;
 /** Whether there is a fault, by a reviewer and by a person. */
 export type Rating = [reviewer: boolean, person: boolean];
 
-export interface Agreement {
-  project: string;
-  reviewer: string;
-  shadow: boolean;
-  cases: number;
-  /** Null where it is not defined: with no case, or where both gave one and the same answer throughout. */
-  kappa: number | null;
-}
-
-export interface Calibration {
-  reviewers: Agreement[];
-  advice: string[];
-}
+type Calibration = Pick<UpkeepView, 'reviewers' | 'advice'>;
+type Agreement = Calibration['reviewers'][number];
 
 /** Cohen's kappa. */
 export function kappaOf(ratings: Rating[]): number | null {

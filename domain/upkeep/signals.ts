@@ -6,7 +6,7 @@ import { clip } from '../limits.ts';
 import type { RedBase } from '../policy.ts';
 import type { NewCard } from '../ports/tracker.ts';
 import type { CardRecord } from '../reports/record.ts';
-import type { CardView } from '../schemas/card-view.ts';
+import type { CardView } from '../schemas/views.ts';
 import { code, durationText, fenced, oneLine, paragraphs, plural } from '../text/markdown.ts';
 import { WAITING_FOR } from '../text/status.ts';
 import type { ParkReason } from '../work-item/ask.ts';

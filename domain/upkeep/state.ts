@@ -1,11 +1,12 @@
-// What upkeep remembers between runs. Each book has one writer: the one workflow of its kind that may run at a time.
+// What upkeep remembers between runs. Each part has one writer: the one workflow of its kind that may run at a time.
 
 import type { RedBase } from '../policy.ts';
 import { type Artifacts, readJson } from '../ports/artifacts.ts';
+import type { RoutineView } from '../schemas/upkeep-view.ts';
 import { slugOf } from '../work-item/names.ts';
 import type { Lesson } from './lessons.ts';
 
-export interface WatchdogBook {
+export interface WatchdogState {
   lastGreen: string | null;
   /** The red base that was last seen, and when its cause first was. */
   red: { redBase: RedBase; cause: string | null; since: number } | null;
@@ -13,31 +14,29 @@ export interface WatchdogBook {
   filed: Record<string, { card: string; count: number; endedAt: number | null }>;
 }
 
-export interface LastRound extends Omit<WatchdogBook, 'filed'> {
+export interface LastRound extends Omit<WatchdogState, 'filed'> {
   /** A card has found the base red. */
   suspect: boolean;
 }
 
-export interface RoutineBook {
-  last: { at: number; text: string } | null;
-  card: string | null;
+interface RoutineState extends Pick<RoutineView, 'last' | 'card'> {
   /** In a row. */
   failures: number;
 }
 
-export interface Book<T> {
+export interface Stored<T> {
   read(): Promise<T>;
   write(content: T): Promise<void>;
 }
 
 export interface UpkeepState {
-  watchdog: Book<WatchdogBook>;
-  lessons: Book<Lesson[]>;
-  routine(name: string): Book<RoutineBook>;
+  watchdog: Stored<WatchdogState>;
+  lessons: Stored<Lesson[]>;
+  routine(name: string): Stored<RoutineState>;
 }
 
 export function upkeepStateOf(artifacts: Artifacts, project: string): UpkeepState {
-  function book<T>(name: string, empty: T): Book<T> {
+  function stored<T>(name: string, empty: T): Stored<T> {
     const ref = `upkeep/${slugOf({ project, key: name })}.json`;
     return {
       read: async () => (await readJson<{ content: T }>(artifacts, ref))?.content ?? empty,
@@ -45,8 +44,8 @@ export function upkeepStateOf(artifacts: Artifacts, project: string): UpkeepStat
     };
   }
   return {
-    watchdog: book<WatchdogBook>('watchdog', { lastGreen: null, red: null, filed: {} }),
-    lessons: book<Lesson[]>('lessons', []),
-    routine: (name) => book<RoutineBook>(`routine ${name}`, { last: null, card: null, failures: 0 }),
+    watchdog: stored<WatchdogState>('watchdog', { lastGreen: null, red: null, filed: {} }),
+    lessons: stored<Lesson[]>('lessons', []),
+    routine: (name) => stored<RoutineState>(`routine ${name}`, { last: null, card: null, failures: 0 }),
   };
 }

@@ -1,9 +1,10 @@
-import { clip } from '../limits.ts';
+import { addUsd } from '../budget/usage.ts';
+import { byteLength, clip } from '../limits.ts';
 import type { CardRecord } from '../reports/record.ts';
 import { paragraphs } from '../text/markdown.ts';
-import { chooseCases } from './cases.ts';
 import type { Lesson, Study } from './lessons.ts';
-import { cardsOf, reportsIn, topicsOf } from './reports.ts';
+import { cardsOf, isOrdinary, reportsIn, topicsOf } from './reports.ts';
+import type { Case, CaseRef } from './trials.ts';
 
 const PROPOSALS_A_RUN = 3;
 
@@ -48,4 +49,32 @@ export function standingOf(lessons: Lesson[], records: CardRecord[]): Lesson[] {
     if (lesson.state !== 'won' || !card?.endedAt) return lesson;
     return { ...lesson, state: card.outcome?.kind === 'merged' ? 'adopted' : 'declined' };
   });
+}
+
+/** A case travels in a workflow's history several times. */
+const LARGEST = 64 * 1024;
+
+export function caseOf(card: CardRecord): Case | null {
+  const { source, contract, guidance, work, outcome } = card;
+  if (outcome?.kind !== 'merged' || !contract || !work || !isOrdinary(card)) return null;
+  const found = { title: source.title, body: source.body, contract, guidance, base: work.base };
+  return byteLength(JSON.stringify(found)) <= LARGEST ? found : null;
+}
+
+/** The newest merged cards. At most half are among `drawnFrom`, the cards that gave rise to what is on trial. */
+export function chooseCases(records: CardRecord[], most: number, drawnFrom: string[] = []): CaseRef[] {
+  const all = records
+    .filter(caseOf)
+    .map(({ project, key, runId }) => ({ project, key, runId, heldOut: !drawnFrom.includes(key) }))
+    .reverse();
+  const drawn = all.filter(({ heldOut }) => !heldOut).slice(0, Math.floor(most / 2));
+  return [...drawn, ...all.filter(({ heldOut }) => heldOut)].slice(0, most);
+}
+
+/** Each case is implemented and reviewed twice, at what that cost the first time. */
+export function expectedUsd(records: CardRecord[], cases: CaseRef[]): number {
+  const turns = records
+    .filter(({ runId }) => cases.some((ref) => ref.runId === runId))
+    .flatMap(({ turns }) => ['implement', 'review'].map((role) => turns.find((turn) => turn.role === role)));
+  return turns.reduce((usd, turn) => addUsd(usd, 2 * (turn?.costUsd ?? 0)), 0);
 }

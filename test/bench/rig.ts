@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import type { JidokaClient } from '../../api/client.ts';
 import type { Config } from '../../config/schema.ts';
-import type { CardView } from '../../domain/schemas/card-view.ts';
+import type { CardView } from '../../domain/schemas/views.ts';
 import { ActionMeter } from '../support/action-meter.ts';
 import { ProcessFactory } from '../support/process-factory.ts';
 import { git, Repository } from '../support/repository.ts';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { askMark, withMark } from '../../adapters/trackers/comments.ts';
-import type { CardView } from '../../domain/schemas/card-view.ts';
+import type { CardView } from '../../domain/schemas/views.ts';
 import type { FakeIssues } from '../github/fake-issues.ts';
 import { type Barrier, once } from './barrier.ts';
 

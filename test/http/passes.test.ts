@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { issuePass, LIFETIME, readPass } from '../../api/http/passes.ts';
+import { issuePass, LIFETIME, readPass } from '../../api/http/credentials.ts';
 
 const TOKEN = 'a-token-of-enough-length';
 

@@ -3,7 +3,7 @@ import { filingsOf, stillWants, untoldEvents } from '../../domain/plan/members.t
 import type { Plan } from '../../domain/plan/state.ts';
 import type { Policy } from '../../domain/policy.ts';
 import { viewOf } from '../../domain/reports/views.ts';
-import type { PlannedCard } from '../../domain/schemas/blueprint.ts';
+import type { PlannedCard } from '../../domain/schemas/outputs.ts';
 import type { Progress } from '../../domain/work-item/assignment.ts';
 import { LABELS } from '../../domain/work-item/labels.ts';
 import { BRIEF, blueprint, planned, requirement } from '../support/plans.ts';

@@ -3,7 +3,7 @@ import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { get } from 'node:http';
 import { join } from 'node:path';
 import { expect, it, vi } from 'vitest';
-import { issuePass, LIFETIME } from '../../api/http/passes.ts';
+import { issuePass, LIFETIME } from '../../api/http/credentials.ts';
 import type { Changes } from '../../api/http/schemas.ts';
 import type { Webhook } from '../../domain/ports/adapter.ts';
 import { type Api, serve } from '../support/api.ts';

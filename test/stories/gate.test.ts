@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { receiptOf } from '../../api/receipts.ts';
+import { receiptOf } from '../../api/records.ts';
 import { git, writeFiles } from '../support/repository.ts';
 import { Story, story, until } from '../support/story.ts';
 

@@ -1,13 +1,11 @@
 // What a release has stored has to open in every later one.
-
 import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join, resolve } from 'node:path';
 import { expect, it } from 'vitest';
 import { listFindings } from '../../api/findings.ts';
-import { receiptOf } from '../../api/receipts.ts';
-import { allRecords } from '../../api/records.ts';
+import { allRecords, receiptOf } from '../../api/records.ts';
 import { listRoutines } from '../../api/routines.ts';
 import { rulesOf } from '../../domain/card-or-plan.ts';
 import { migrate, migrateRecord } from '../../domain/migrations/migrate.ts';

@@ -2,7 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { receiptOf } from '../../api/receipts.ts';
+import { receiptOf } from '../../api/records.ts';
 import { byteLength, LIMITS } from '../../domain/limits.ts';
 import { story, until } from '../support/story.ts';
 

@@ -1,4 +1,4 @@
-import type { PlannedCard, Requirement } from '../../domain/schemas/blueprint.ts';
+import type { PlannedCard, Requirement } from '../../domain/schemas/outputs.ts';
 import type { Play, Script } from './playing-agent.ts';
 import type { Story } from './story.ts';
 

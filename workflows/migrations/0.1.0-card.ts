@@ -8,7 +8,7 @@ import type { CallOutcome, Saved } from '../../domain/migrations/versions.ts';
 import type { Told } from '../../domain/plan/members.ts';
 import { planFrom } from '../../domain/plan/state.ts';
 import { reportMark } from '../../domain/reports/views.ts';
-import type { CardView } from '../../domain/schemas/card-view.ts';
+import type { CardView } from '../../domain/schemas/views.ts';
 import type { TurnStep } from '../../domain/steps.ts';
 import { aboutOf, amendAsked, endAsk, raiseAsk } from '../../domain/work-item/asks.ts';
 import { labelled } from '../../domain/work-item/labels.ts';

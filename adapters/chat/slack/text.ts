@@ -1,8 +1,7 @@
 // Our Markdown as Slack's rich text, whose elements are literal: nothing in them mentions, links or formats.
 import type { PlainTextElement, RichTextBlock, RichTextBlockElement, RichTextText } from '@slack/web-api';
 import { clip, tail } from '../../../domain/limits.ts';
-import { inertText, printable } from '../../../domain/text/inert.ts';
-import { oneLine } from '../../../domain/text/markdown.ts';
+import { inertText, oneLine, printable } from '../../../domain/text/markdown.ts';
 
 /**
  * How long a block's JSON may be. Beside its documented limits, Slack refuses a message whose blocks come to about

@@ -1,8 +1,7 @@
 import { PermanentError } from '../../../domain/faults.ts';
 import { LIMITS, overLimit } from '../../../domain/limits.ts';
 import type { Blocker, NewCard, TrackerCard } from '../../../domain/ports/tracker.ts';
-import { inertText } from '../../../domain/text/inert.ts';
-import { oneLine } from '../../../domain/text/markdown.ts';
+import { inertText, oneLine } from '../../../domain/text/markdown.ts';
 import { specialLabels } from '../../../domain/work-item/labels.ts';
 import { type Mark, markOf, withMark, withoutMark } from '../../trackers/comments.ts';
 import { Details } from '../details.ts';

@@ -1,8 +1,7 @@
 import { clip } from '../../../domain/limits.ts';
 import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import type { CodeHost, PullRequests } from '../../../domain/ports/code-host.ts';
-import { inertText } from '../../../domain/text/inert.ts';
-import { oneLine } from '../../../domain/text/markdown.ts';
+import { inertText, oneLine } from '../../../domain/text/markdown.ts';
 import { examine, failure, ok } from '../../diagnosis.ts';
 import type { CodeHostOptions } from '../options.ts';
 import { type Proposal, pullRequestsOf } from '../pull-requests.ts';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { PermanentError } from '../../../domain/faults.ts';
 import type { MergeOutcome, MergeRequest } from '../../../domain/ports/code-host.ts';
-import { inertText } from '../../../domain/text/inert.ts';
+import { inertText } from '../../../domain/text/markdown.ts';
 import { Refusal, ServerFault } from '../../http/answer.ts';
 import type { MergeMethod } from '../options.ts';
 import { PAUSES } from '../pull-requests.ts';

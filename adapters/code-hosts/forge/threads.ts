@@ -1,8 +1,7 @@
 import * as z from 'zod';
 import { clip } from '../../../domain/limits.ts';
 import { commentCommands } from '../../../domain/text/commands.ts';
-import { inertMarkdown } from '../../../domain/text/inert.ts';
-import { oneLine } from '../../../domain/text/markdown.ts';
+import { inertMarkdown, oneLine } from '../../../domain/text/markdown.ts';
 import { askMarkdown, reportMarkdown } from '../../../domain/text/report.ts';
 import type { Report } from '../../../domain/work-item/report.ts';
 import {

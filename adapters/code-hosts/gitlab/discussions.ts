@@ -1,7 +1,6 @@
 import * as z from 'zod';
 import { clip } from '../../../domain/limits.ts';
-import { inertText } from '../../../domain/text/inert.ts';
-import { oneLine } from '../../../domain/text/markdown.ts';
+import { inertText, oneLine } from '../../../domain/text/markdown.ts';
 import { fitMarkdown, hasMark, type Mark, markOf, withMark } from '../../trackers/comments.ts';
 import { Text, TITLE_LIMIT, Time } from '../forge/forge.ts';
 import { type Gitlab, parsed, User, WHOLE_PAGES } from './api.ts';

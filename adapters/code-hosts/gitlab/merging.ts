@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { PermanentError } from '../../../domain/faults.ts';
 import type { MergeOutcome, MergeRequest } from '../../../domain/ports/code-host.ts';
-import { inertText } from '../../../domain/text/inert.ts';
+import { inertText } from '../../../domain/text/markdown.ts';
 import { Refusal, unless } from '../../http/answer.ts';
 import { hasQueued, PAUSES, queueNotes } from '../pull-requests.ts';
 import { type Gitlab, parsed, WHOLE_PAGES } from './api.ts';

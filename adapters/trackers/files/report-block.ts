@@ -1,5 +1,5 @@
 import { terminalCommands } from '../../../domain/text/commands.ts';
-import { printable } from '../../../domain/text/inert.ts';
+import { printable } from '../../../domain/text/markdown.ts';
 import { reportMarkdown } from '../../../domain/text/report.ts';
 import type { Report } from '../../../domain/work-item/report.ts';
 import type { Ending } from '../../../domain/work-item/stage.ts';

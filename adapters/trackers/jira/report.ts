@@ -1,5 +1,5 @@
 import { commentCommands } from '../../../domain/text/commands.ts';
-import { inertText } from '../../../domain/text/inert.ts';
+import { inertText } from '../../../domain/text/markdown.ts';
 import { askMarkdown, reportMarkdown } from '../../../domain/text/report.ts';
 import type { Report } from '../../../domain/work-item/report.ts';
 import { hasEnded } from '../../../domain/work-item/stage.ts';

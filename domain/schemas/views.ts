@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { ASK_KINDS, type Ask, PARK_REASONS } from '../work-item/ask.ts';
 import { STAGES } from '../work-item/stage.ts';
+import { Grade, PlannedCard, Requirement } from './outputs.ts';
 
 const AskView = z.object({
   id: z.string(),
@@ -37,3 +38,41 @@ export const CardView = z.object({
   place: z.int().optional().describe('Its place in the merge queue, from 1.'),
 });
 export type CardView = z.infer<typeof CardView>;
+
+/** A plan as people and `--json` see it. */
+export const PlanView = z.object({
+  key: z.string(),
+  project: z.string(),
+  revision: z.int().nullable(),
+  outcome: z.string().nullable(),
+  requirements: z.array(
+    Requirement.extend({
+      verdict: Grade.shape.verdict.nullable().describe('Null until the requirements have been checked.'),
+      evidence: z.string().nullable(),
+      checkedBy: z.enum(['command', 'judge']).nullable(),
+    }),
+  ),
+  cards: z.array(
+    PlannedCard.extend({
+      key: z.string().nullable().describe('Its key in the tracker. Null until its blockers have merged.'),
+      stage: z.enum(STAGES).nullable(),
+      asks: z.boolean().describe('It waits for a person.'),
+      costUsd: z.number(),
+    }),
+  ),
+  decisions: z.array(
+    z.object({
+      id: z.string(),
+      by: z.string(),
+      question: z.string().nullable(),
+      text: z.string(),
+      card: z.string().nullable().describe('The card that asked, where it was not the plan.'),
+    }),
+  ),
+  amendments: z.array(z.object({ was: Requirement, now: Requirement.nullable(), by: z.string() })),
+  provedAt: z.string().nullable().describe('The commit on which the requirements were checked.'),
+  acceptedBy: z.string().nullable().describe('Who accepted the requirements that could not be checked.'),
+  costUsd: z.number().describe('The plan and all its cards.'),
+  capUsd: z.number(),
+});
+export type PlanView = z.infer<typeof PlanView>;

@@ -1,19 +1,62 @@
+import type * as z from 'zod';
 import type { FileChange } from '../../domain/card/work.ts';
 import { clip } from '../../domain/limits.ts';
 import type { Mirror, Snapshot } from '../../domain/ports/git.ts';
-import { Claim } from '../../domain/schemas/outputs.ts';
-import type { Objection, TurnStep } from '../../domain/steps.ts';
+import { Blueprint, Claim, Draft, Grades, Lesson, Readiness, Review } from '../../domain/schemas/outputs.ts';
+import type { Objection, TurnOutcome, TurnResult, TurnStep } from '../../domain/steps.ts';
 import { pathList } from '../../domain/text/change.ts';
-import { inertText } from '../../domain/text/inert.ts';
-import { oneLine, paragraphs } from '../../domain/text/markdown.ts';
+import { inertText, oneLine, paragraphs } from '../../domain/text/markdown.ts';
 import { cannotLand, disputeOf, isFinished } from '../../domain/turn/claims.ts';
-import { tidyPath } from '../../domain/turn/scope.ts';
-import { freeze, thawedPaths } from '../gate/frozen.ts';
+import { grantsOf, tidyPath, within } from '../../domain/turn/scope.ts';
+import { freeze, thawedPaths, withFrozenTests } from '../gate/frozen.ts';
 import { hazardIn, pathsOf, scopeBreach } from '../gate/inspect.ts';
-import { checkoutFor } from '../workspace/checkouts.ts';
+import { charterAt, checkoutFor } from '../workspace/checkouts.ts';
 import type { StepContext } from '../workspace/context.ts';
 import { setUpOf } from '../workspace/set-up.ts';
-import { type Answer, type Collected, read, type Start } from './agent.ts';
+import { type Answer, read, type Start } from './agent.ts';
+
+type Collected = Pick<TurnResult, 'outcome' | 'work'>;
+
+/** Whatever a reader did to the files is left behind, and the next turn's reset removes it. */
+export async function collectReading(
+  context: StepContext,
+  step: TurnStep,
+  start: Start,
+  ending: Answer['ending'],
+): Promise<Collected> {
+  async function as<T>(
+    schema: z.ZodType<T>,
+    outcomeOf: (value: T) => TurnOutcome | Promise<TurnOutcome>,
+  ): Promise<Collected> {
+    const said = read(schema, ending);
+    return { outcome: said.kind === 'fits' ? await outcomeOf(said.value) : said, work: null };
+  }
+  switch (step.role) {
+    case 'readiness':
+      return as(Readiness, (readiness) => ({ kind: 'judged', readiness }));
+    case 'review':
+      return as(Review, (review) => ({ kind: 'reviewed', ...review }));
+    case 'plan':
+      return as(Blueprint, (blueprint) => ({ kind: 'planned', blueprint }));
+    case 'judge':
+      return as(Grades, ({ grades }) => ({ kind: 'graded', grades }));
+    case 'learn':
+      return as(Lesson, (lesson) => ({ kind: 'learned', lesson }));
+    default:
+      return as(Draft, (draft) => drafted(context, step, start, draft));
+  }
+}
+
+async function drafted({ project }: StepContext, step: TurnStep, start: Start, draft: Draft): Promise<TurnOutcome> {
+  const charter = await charterAt(project, start.base);
+  const allowed = step.plannedScope && [...step.plannedScope, ...(project.frozenTests?.files ?? [])];
+  return {
+    kind: 'drafted',
+    draft: withFrozenTests(project, draft),
+    grants: grantsOf(draft, charter.protected),
+    inPlan: allowed !== undefined && within(draft.scope.in, allowed),
+  };
+}
 
 /** Commits and pushes what a writer left, however its turn ended, and holds its claim against git. */
 export async function collectWriting(
@@ -23,14 +66,14 @@ export async function collectWriting(
   ending: Answer['ending'],
 ): Promise<Collected> {
   const { mirror } = context.project;
-  const place = await checkoutFor(context, 'work');
-  if (!place.checkout.exists()) return { outcome: { kind: 'failed', message: 'The worktree is gone.' }, work: null };
+  const checkout = await checkoutFor(context, 'work');
+  if (!checkout.git.exists()) return { outcome: { kind: 'failed', message: 'The worktree is gone.' }, work: null };
 
   const said = read(Claim, ending);
-  const claim = said.kind === 'fits' ? fromRoot(said.value, place.checkout.dir) : null;
-  const products = (await setUpOf(context, place))?.products ?? [];
+  const claim = said.kind === 'fits' ? fromRoot(said.value, checkout.git.dir) : null;
+  const products = (await setUpOf(context, checkout))?.products ?? [];
   const named = claim?.status === 'done' ? claim.files : [];
-  const { tree, parent, ...seen } = await place.checkout.snapshot(start.head, products, named);
+  const { tree, parent, ...seen } = await checkout.git.snapshot(start.head, products, named);
   seen.inSubmodules = await untoldEdits(context, step, seen.inSubmodules, Boolean(claim && isFinished(claim)));
   const message = inertText(`${step.role}: ${clip(oneLine(step.title), 200)}`);
   const head = tree === (await mirror.treeOf(parent)) ? parent : await mirror.commit(tree, [parent], message);

@@ -1,9 +1,56 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { SocketModeReceiver } from '@slack/bolt';
+import { type App, isValidSlackRequest, type Receiver, SocketModeReceiver } from '@slack/bolt';
 import type { WebClientOptions } from '@slack/web-api';
+import { attempt } from '../../adapters/attempts.ts';
 import { QUIET } from '../../adapters/chat/slack/api.ts';
 import { messageOf } from '../../domain/faults.ts';
 import type { Reporting } from './context.ts';
+
+/** Bolt's way in for a server that is not Bolt's own. */
+export class FetchReceiver implements Receiver {
+  private app: App | undefined;
+
+  constructor(private readonly signingSecret: string) {}
+
+  init(app: App): void {
+    this.app = app;
+  }
+
+  async start(): Promise<void> {}
+  async stop(): Promise<void> {}
+
+  signed(headers: Headers, body: string): boolean {
+    return isValidSlackRequest({
+      signingSecret: this.signingSecret,
+      body,
+      headers: {
+        'x-slack-signature': headers.get('x-slack-signature') ?? '',
+        'x-slack-request-timestamp': Number(headers.get('x-slack-request-timestamp')),
+      },
+    });
+  }
+
+  /** Answers at the acknowledgement, which Slack wants within three seconds. The work goes on after it. */
+  async receive(text: string): Promise<Response> {
+    const body = parse(text);
+    if (!body || !this.app)
+      return new Response('The request is not a Slack click, dialog or command.\n', { status: 400 });
+    if (body.ssl_check) return new Response();
+    const { app } = this;
+    return new Promise((answer) => {
+      const ack = async (reply?: object): Promise<void> => answer(reply ? Response.json(reply) : new Response());
+      const unheard = (): void => answer(new Response('Jidoka does not handle that Slack request.\n', { status: 404 }));
+      app.processEvent({ body, ack }).then(unheard, unheard);
+    });
+  }
+}
+
+/** A command comes as a form, and a click as JSON in a form's one field. */
+function parse(text: string): Record<string, unknown> | null {
+  const form = new URLSearchParams(text);
+  const payload = form.get('payload');
+  return payload === null ? Object.fromEntries(form) : (attempt(() => Object(JSON.parse(payload))) ?? null);
+}
 
 const FIRST_WAIT = 250;
 const LONGEST_WAIT = 15_000;
@@ -11,7 +58,7 @@ const LONGEST_WAIT = 15_000;
 const STEADY = 30_000;
 
 /** A Socket Mode connection that is opened again for as long as it takes. */
-export class KeptSocket {
+export class ReconnectingSocket {
   readonly receiver: SocketModeReceiver;
   private readonly stopping = new AbortController();
 
