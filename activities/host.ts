@@ -9,8 +9,7 @@ import { deploy, liveStatus, rollBack } from './release/release.ts';
 import { turn } from './turn/turn.ts';
 import type { HostActivities } from './types.ts';
 import { withRules } from './upkeep/rules.ts';
-import { inSlot, inWorkspace, projectStep, type StepContext } from './workspace/context.ts';
-import type { Host } from './workspace/host.ts';
+import { type Host, inSlot, inWorkspace, projectStep, type StepContext } from './workspace/context.ts';
 
 export function createHostActivities(host: Host): HostActivities {
   /** The job, run in the workspace of its step. */

@@ -82,12 +82,14 @@ export interface DigestActivities {
   postDigest(project: string, occasion: Occasion): Promise<void>;
 }
 
+export type Firing = { id: string; at: number; output: string };
+
 /** What upkeep's workflows run on any control worker. */
 export interface UpkeepActivities {
   /** Why the routine does nothing this time, or null. */
   reasonToSkip(project: string, routine: string): Promise<string | null>;
   /** The same `id` gives the same card. */
-  fileFor(project: string, routine: string, fire: { id: string; at: number; output: string }): Promise<string>;
+  fileFor(project: string, routine: string, fire: Firing): Promise<string>;
   /** Gives the routine's alarms. */
   noteFire(project: string, routine: string, result: FireResult): Promise<string[]>;
 

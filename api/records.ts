@@ -1,9 +1,8 @@
 import PQueue from 'p-queue';
 import { unseal } from '../adapters/local/receipts/envelope.ts';
 import { NotFoundError, PermanentError, UsageError } from '../domain/faults.ts';
-import { attestedIn, type ReceiptCheck } from '../domain/receipts/checks.ts';
+import { attestedIn, type ReceiptCheck, receiptFacts } from '../domain/receipts/checks.ts';
 import { type Receipt, receiptRef } from '../domain/receipts/receipt.ts';
-import { receiptFacts } from '../domain/receipts/wording.ts';
 import type { Spender } from '../domain/reports/costs.ts';
 import type { CardRecord } from '../domain/reports/record.ts';
 import { readRecords, readTrials } from '../domain/reports/records.ts';

@@ -1,7 +1,6 @@
 import { stringify } from 'csv-stringify/sync';
-import { type Costs, costsOf, type Grouping } from '../domain/reports/costs.ts';
+import { type Costs, costsOf, firstPassByWeek, type Grouping } from '../domain/reports/costs.ts';
 import { type Digest, digestFrom, type Recap, recapFrom } from '../domain/reports/digest.ts';
-import { firstPassByWeek } from '../domain/reports/flow.ts';
 import type { UpkeepView } from '../domain/schemas/upkeep-view.ts';
 import { oneLine, printable } from '../domain/text/markdown.ts';
 import { calibrate } from '../domain/upkeep/calibration.ts';
@@ -25,9 +24,9 @@ export async function costsReport(client: JidokaClient, options: CostsOptions = 
 }
 
 /** What needs a person, and what is going on. It reads only memos, so it needs no worker. */
-export async function digestOf(client: JidokaClient, { project, cards }: RecordOptions = {}): Promise<Digest> {
-  const [all, projects, hosts] = await Promise.all([cards ?? client.cards(), client.projects(project), client.hosts()]);
-  return digestFrom({ cards: all, projects, hosts }, Date.now());
+export async function digestOf(client: JidokaClient, { project }: { project?: string } = {}): Promise<Digest> {
+  const [cards, projects, hosts] = await Promise.all([client.cards(), client.projects(project), client.hosts()]);
+  return digestFrom({ cards, projects, hosts }, Date.now());
 }
 
 /** What has happened since a moment, from the cards' records. */

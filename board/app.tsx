@@ -149,9 +149,7 @@ function Notices() {
     <div className="notices" role="status">
       {notices.use().map(({ id, text, bad }) => (
         <div key={id} className={bad ? 'notice red' : 'notice'}>
-          <span>
-            <Line text={text} />
-          </span>
+          <Line as="span" text={text} />
           <Button className="quiet" aria-label="Dismiss" onClick={() => dismiss(id)}>
             ✕
           </Button>

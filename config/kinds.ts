@@ -27,46 +27,39 @@ export interface Kind<Port, Schema extends Options = Options> {
   load(): Promise<Create<never, Port>>;
 }
 
-function kind<Port, Schema extends Options>(
+/** `name` is the module's export that makes the adapter. */
+function kind<Port, Schema extends Options, Name extends string>(
   options: Schema,
-  load: () => Promise<Create<z.output<Schema>, Port>>,
+  module: () => Promise<Record<NoInfer<Name>, Create<z.output<Schema>, Port>>>,
+  name: Name,
 ): Kind<Port, Schema> {
-  return { options, load };
+  return { options, load: async () => (await module())[name] };
 }
 
 export const TRACKERS = [
-  kind(FilesOptions, async () => (await import('../adapters/trackers/files/tracker.ts')).createFilesTracker),
-  kind(
-    GithubTrackerOptions,
-    async () => (await import('../adapters/code-hosts/github/tracker.ts')).createGithubTracker,
-  ),
-  kind(GiteaTrackerOptions, async () => (await import('../adapters/code-hosts/gitea/tracker.ts')).createGiteaTracker),
-  kind(LinearOptions, async () => (await import('../adapters/trackers/linear/tracker.ts')).createLinearTracker),
-  kind(JiraOptions, async () => (await import('../adapters/trackers/jira/tracker.ts')).createJiraTracker),
+  kind(FilesOptions, () => import('../adapters/trackers/files/tracker.ts'), 'createFilesTracker'),
+  kind(GithubTrackerOptions, () => import('../adapters/code-hosts/github/tracker.ts'), 'createGithubTracker'),
+  kind(GiteaTrackerOptions, () => import('../adapters/code-hosts/gitea/tracker.ts'), 'createGiteaTracker'),
+  kind(LinearOptions, () => import('../adapters/trackers/linear/tracker.ts'), 'createLinearTracker'),
+  kind(JiraOptions, () => import('../adapters/trackers/jira/tracker.ts'), 'createJiraTracker'),
 ] satisfies Kind<Tracker>[];
 
 export const CODE_HOSTS = [
-  kind(GitOptions, async () => (await import('../adapters/local/git/code-host.ts')).createGitCodeHost),
-  kind(
-    GithubCodeHostOptions,
-    async () => (await import('../adapters/code-hosts/github/code-host.ts')).createGithubCodeHost,
-  ),
-  kind(
-    GiteaCodeHostOptions,
-    async () => (await import('../adapters/code-hosts/gitea/code-host.ts')).createGiteaCodeHost,
-  ),
-  kind(GitlabOptions, async () => (await import('../adapters/code-hosts/gitlab/code-host.ts')).createGitlabCodeHost),
+  kind(GitOptions, () => import('../adapters/local/git/code-host.ts'), 'createGitCodeHost'),
+  kind(GithubCodeHostOptions, () => import('../adapters/code-hosts/github/code-host.ts'), 'createGithubCodeHost'),
+  kind(GiteaCodeHostOptions, () => import('../adapters/code-hosts/gitea/code-host.ts'), 'createGiteaCodeHost'),
+  kind(GitlabOptions, () => import('../adapters/code-hosts/gitlab/code-host.ts'), 'createGitlabCodeHost'),
 ] satisfies Kind<CodeHost>[];
 
 export const AGENTS = [
-  kind(ClaudeCodeOptions, async () => (await import('../adapters/agents/claude-code/agent.ts')).createClaudeCodeAgent),
-  kind(AnthropicOptions, async () => (await import('../adapters/agents/anthropic/agent.ts')).createAnthropicAgent),
-  kind(CodexOptions, async () => (await import('../adapters/agents/codex/agent.ts')).createCodexAgent),
-  kind(CommandOptions, async () => (await import('../adapters/agents/command/agent.ts')).createCommandAgent),
+  kind(ClaudeCodeOptions, () => import('../adapters/agents/claude-code/agent.ts'), 'createClaudeCodeAgent'),
+  kind(AnthropicOptions, () => import('../adapters/agents/anthropic/agent.ts'), 'createAnthropicAgent'),
+  kind(CodexOptions, () => import('../adapters/agents/codex/agent.ts'), 'createCodexAgent'),
+  kind(CommandOptions, () => import('../adapters/agents/command/agent.ts'), 'createCommandAgent'),
 ] satisfies Kind<Agent>[];
 
 export const CHATS = [
-  kind(SlackOptions, async () => (await import('../adapters/chat/slack/chat.ts')).createSlackChat),
+  kind(SlackOptions, () => import('../adapters/chat/slack/chat.ts'), 'createSlackChat'),
 ] satisfies Kind<Chat>[];
 
 export const ARTIFACT_STORES = [
@@ -74,7 +67,7 @@ export const ARTIFACT_STORES = [
     options: FolderOptions,
     load: async () => (await import('../adapters/storage/folder.ts')).folderArtifactsIn,
   },
-  kind(S3Options, async () => (await import('../adapters/storage/s3/artifacts.ts')).createS3Artifacts),
+  kind(S3Options, () => import('../adapters/storage/s3/artifacts.ts'), 'createS3Artifacts'),
 ] satisfies Kind<Artifacts>[];
 
 /** A user's own implementation of a port, as the configuration holds it. */

@@ -5,10 +5,9 @@ import { AUTONOMY_LEVELS } from '../domain/policy.ts';
 import type { CodeHost } from '../domain/ports/code-host.ts';
 import type { Tracker } from '../domain/ports/tracker.ts';
 import { Duration, Variable } from '../domain/schemas/options.ts';
-import { chatKeys } from './chat.ts';
 import { CODE_HOSTS, choiceOf, TRACKERS } from './kinds.ts';
 import { roleKeys, roleProblems } from './roles.ts';
-import { upkeepKeys } from './upkeep.ts';
+import { chatKeys, upkeepKeys } from './upkeep.ts';
 
 const usd = (usual: number, about: string) => z.number().positive().default(usual).describe(about);
 const time = (usual: string, about: string) => Duration.prefault(usual).describe(about);

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { HostProject, RoleAgent } from '../activities/workspace/host.ts';
+import type { HostProject, RoleAgent } from '../activities/workspace/context.ts';
 import { AGENTS, build } from '../config/kinds.ts';
 import type { LoadedConfig } from '../config/load.ts';
 import type { ProjectOptions } from '../config/project.ts';

@@ -18,7 +18,6 @@ export type Part = 'server' | 'control' | 'host';
 export interface Factory extends Running {
   gateway: TemporalGateway;
   uiUrl: string | null;
-  metricsUrl: string | null;
   /** What its host lacked at the start, such as a sandbox. */
   warnings: string[];
   /** Where a part refuses the configuration, all go on with the old one. */
@@ -66,15 +65,12 @@ export async function startFactory(wiring: Wiring, parts: Part[] = ['server', 'c
       await applyHost?.();
       await applyControl?.();
     }
-    let metricsUrl: string | null = null;
     if (config.metrics) {
       const { startMetrics } = await import('./metrics.ts');
-      const metrics = await startMetrics(() => current, config.metrics, parts.includes('control') ? gateway : null);
-      started.push(metrics);
-      metricsUrl = metrics.url;
+      started.push(await startMetrics(() => current, config.metrics, parts.includes('control') ? gateway : null));
     }
     const crashed = Promise.race(started.map((part) => part.crashed));
-    return { gateway, uiUrl, metricsUrl, warnings: host?.warnings ?? [], reconfigure, stop, crashed };
+    return { gateway, uiUrl, warnings: host?.warnings ?? [], reconfigure, stop, crashed };
   } catch (error) {
     await stop();
     throw error;

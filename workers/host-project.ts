@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { HostProject, Machine } from '../activities/workspace/host.ts';
+import type { HostProject, Machine } from '../activities/workspace/context.ts';
 import { Slots } from '../activities/workspace/slots.ts';
 import { createWorkspaces } from '../adapters/local/disk/workspaces.ts';
 import type { MirrorOptions } from '../adapters/local/git/mirror.ts';

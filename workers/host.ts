@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { ApplicationFailure } from '@temporalio/common';
 import { createHostActivities } from '../activities/host.ts';
 import type { HostActivities } from '../activities/types.ts';
-import type { Host } from '../activities/workspace/host.ts';
+import type { Host } from '../activities/workspace/context.ts';
 import { createWorkspaces } from '../adapters/local/disk/workspaces.ts';
 import { mirrorsIn } from '../adapters/local/git/mirror.ts';
 import { signingKey } from '../adapters/local/receipts/keys.ts';

@@ -25,7 +25,7 @@ export async function startMetrics(
   wiring: () => Wiring,
   { port, address }: { port: number; address: string },
   gateway: TemporalGateway | null,
-): Promise<Running & { url: string }> {
+): Promise<Running> {
   if (!ofProcess) {
     ofProcess = new Registry();
     collectDefaultMetrics({ register: ofProcess });
@@ -57,10 +57,8 @@ export async function startMetrics(
     );
   });
   const host = address.includes(':') ? `[${address}]` : address;
-  const url = `http://${host}:${(server.address() as AddressInfo).port}/metrics`;
-  logger.info(`Metrics are at ${url}`);
+  logger.info(`Metrics are at http://${host}:${(server.address() as AddressInfo).port}/metrics`);
   return {
-    url,
     crashed: new Promise((resolve) => server.on('error', resolve)),
     async stop() {
       server.close().closeAllConnections();

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Host } from '../activities/workspace/host.ts';
+import type { Host } from '../activities/workspace/context.ts';
 import type { Slots } from '../activities/workspace/slots.ts';
 import { sweep } from '../activities/workspace/sweep.ts';
 import { messageOf } from '../domain/faults.ts';

@@ -10,9 +10,8 @@ import { landingTrailer } from '../../domain/text/change.ts';
 import { code } from '../../domain/text/markdown.ts';
 import type { BaseHealth } from '../../domain/upkeep/signals.ts';
 import type { LastRound } from '../../domain/upkeep/state.ts';
-import { charterAt, run } from '../workspace/checkouts.ts';
-import type { StepContext } from '../workspace/context.ts';
-import { unlessJustFailed } from '../workspace/set-up.ts';
+import { run, unlessJustFailed } from '../workspace/checkouts.ts';
+import { charterAt, type StepContext } from '../workspace/context.ts';
 import { alone, type GateOrder, gate, inGateCheckout, isRed, runEach } from './gate.ts';
 
 /** How far back the first bad commit is looked for. */
@@ -60,13 +59,8 @@ export async function examineBase(
   if (tip === red?.redBase.commit) return null;
 
   const known = lastGreen ? commits.indexOf(lastGreen) : -1;
-  if (
-    lastGreen &&
-    known >= 0 &&
-    (await gate(context, { ...alone(lastGreen), once: true, unremembered: true })).failure
-  ) {
-    return { kind: 'environment', redBase: suspected };
-  }
+  const redNow = lastGreen && known >= 0 && (await gateAlone(context, lastGreen, { once: true, unremembered: true }));
+  if (redNow) return { kind: 'environment', redBase: suspected };
   // The tip goes last, or an outage that ended in between would be blamed on a commit.
   const redBase = await gateAlone(context, tip, { once: true, rerun: isRed });
   if (!redBase) return { ...green, flaky: !first.remembered };

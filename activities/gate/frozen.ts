@@ -1,13 +1,10 @@
 // Acceptance tests that one role writes first, and that no other may change.
-
 import type { FileChange } from '../../domain/card/work.ts';
 import type { FrozenFiles, Objection } from '../../domain/steps.ts';
-import { pathList } from '../../domain/text/change.ts';
-import { code } from '../../domain/text/markdown.ts';
+import { code, pathList } from '../../domain/text/markdown.ts';
 import type { Draft } from '../../domain/turn/roles.ts';
 import { covering } from '../../domain/turn/scope.ts';
-import type { StepContext } from '../workspace/context.ts';
-import type { HostProject } from '../workspace/host.ts';
+import type { HostProject, StepContext } from '../workspace/context.ts';
 import { passingOnBase } from './gate.ts';
 import { pathsOf } from './inspect.ts';
 
@@ -50,12 +47,8 @@ export async function freeze(
 
   const frozen = await blobsAt(project, head, pathsOf(await mirror.changes(base, head)).filter(isFrozen));
   const testsAlone = await mirror.commit(await mirror.overlay(base, frozen), [base], 'The tests alone');
-  const wroteNone = Object.keys(frozen).length === 0;
-  if (
-    !wroteNone &&
-    (await passingOnBase(context, { commit: testsAlone, base, checks: [frozenTests.command] })).length === 0
-  )
-    return { frozen };
+  const onBase = { commit: testsAlone, base, checks: [frozenTests.command] };
+  if (Object.keys(frozen).length > 0 && (await passingOnBase(context, onBase)).length === 0) return { frozen };
   const text = `${code(frozenTests.command)} has no new test that fails without the change, so it would prove nothing.`;
   return { objection: { kind: 'claim', text } };
 }

@@ -1,6 +1,8 @@
 import { posix } from 'node:path';
 import type { Contract } from '../../domain/card/contract.ts';
-import type { FileChange, Overview, Work } from '../../domain/card/work.ts';
+import type { FileChange, Overview, Redefinition, Work } from '../../domain/card/work.ts';
+import type { Charter } from '../../domain/gate/charter.ts';
+import { definitionOf, redefinitions, type Tree } from '../../domain/gate/definition.ts';
 import { isTest, weakenedTests } from '../../domain/gate/weakened-tests.ts';
 import { LIMITS } from '../../domain/limits.ts';
 import type { Blob, Mirror } from '../../domain/ports/git.ts';
@@ -8,10 +10,7 @@ import type { FoundSecret } from '../../domain/ports/secrets.ts';
 import { bullets, code } from '../../domain/text/markdown.ts';
 import { breachOf, covering } from '../../domain/turn/scope.ts';
 import { diffRef } from '../../domain/work-item/names.ts';
-import { charterAt } from '../workspace/checkouts.ts';
-import type { StepContext } from '../workspace/context.ts';
-import type { HostProject } from '../workspace/host.ts';
-import { checkChanges } from './definition.ts';
+import { charterAt, type HostProject, type StepContext } from '../workspace/context.ts';
 
 const FILES_SHOWN = 50;
 const SMALLEST_WIPE = 20;
@@ -108,4 +107,55 @@ async function addedSecrets({ host, project }: StepContext, start: string, blob:
     ({ kind, line }) => `${code(`${blob.path}:${line}`)} adds what looks like a secret (${kind}).`,
   );
   return [...new Set(said)];
+}
+
+// Whether a change alters what checks it.
+
+export async function treeAt(mirror: Mirror, commit: string): Promise<Tree> {
+  const ids = new Map((await mirror.listFiles(commit)).map(({ path, id }) => [path, id]));
+  return {
+    paths: [...ids.keys()],
+    read: async (path) => (ids.has(path) && (await mirror.readFile(commit, path))) || '',
+  };
+}
+
+async function changesTo(
+  mirror: Mirror,
+  commands: string[],
+  imports: Parameters<typeof definitionOf>[2],
+  { base, from, to }: { base: string; from: string; to: string },
+): Promise<Redefinition[]> {
+  if (from === to || commands.length === 0) return [];
+  const [definition, before, after, changes] = await Promise.all([
+    treeAt(mirror, base).then((tree) => definitionOf(commands, tree, imports)),
+    treeAt(mirror, from),
+    treeAt(mirror, to),
+    mirror.changes(from, to),
+  ]);
+  const paths = changes.map(({ path }) => path);
+  return redefinitions(definition, paths, before, after);
+}
+
+/** What `head` changes of all that the base's charter runs. */
+export async function checkChanges(project: HostProject, base: string, head: string): Promise<Redefinition[]> {
+  const { setup, gate, teardown, release, health, rollback, stopHooks } = await charterAt(project, base);
+  const hooks = stopHooks.map(({ command }) => command);
+  const commands = [setup, gate, teardown, release, health, rollback, hooks].flat();
+  const range = { base, from: base, to: head };
+  const checks = await changesTo(project.mirror, commands, 'not the product', range);
+  const withSecrets = project.setupEnv.length > 0 ? await changesTo(project.mirror, setup, 'all', range) : [];
+  return [...checks, ...withSecrets.filter(({ path }) => !checks.some((other) => other.path === path))];
+}
+
+/** Whether set-up would run something of the card's that is not as it was in `approved`, a commit that a person saw. */
+export async function hasUnseenSetUp(
+  { mirror }: HostProject,
+  { setup }: Charter,
+  { base, commit, approved }: { base: string; commit: string; approved?: string },
+): Promise<boolean> {
+  const changed = await changesTo(mirror, setup, 'all', { base, from: base, to: commit });
+  if (changed.length === 0) return false;
+  if (!approved || !(await mirror.commitNamed(approved))) return true;
+  // The approved scripts may call files that the base's did not.
+  return (await changesTo(mirror, setup, 'all', { base: approved, from: approved, to: commit })).length > 0;
 }

@@ -1,14 +1,12 @@
 // Whether a project's set-up and gate work on its base, and whether the gate can fail at all.
-
 import type { Failure, Gate } from '../../domain/card/work.ts';
 import { type Pin, pinProblem, pinsOf } from '../../domain/detect/pins.ts';
 import { mainSources } from '../../domain/detect/proposals.ts';
 import type { Charter } from '../../domain/gate/charter.ts';
-import { charterAt, run, runAll } from '../workspace/checkouts.ts';
-import type { LocalContext } from '../workspace/context.ts';
-import type { Revision } from '../workspace/set-up.ts';
-import { treeAt } from './definition.ts';
+import { type Revision, run, runAll } from '../workspace/checkouts.ts';
+import { charterAt, type LocalContext } from '../workspace/context.ts';
 import { alone, gate, inGateCheckout } from './gate.ts';
+import { treeAt } from './inspect.ts';
 
 const FILES_BROKEN = 2;
 /** It parses in no language. */

@@ -4,9 +4,9 @@ import { isDue, redBaseOf } from '../../domain/gate/red-base.ts';
 import type { RedBase } from '../../domain/policy.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
 import type { VerifyResult, VerifyStep } from '../../domain/steps.ts';
-import { landingTrailer, pathList } from '../../domain/text/change.ts';
-import { charterAt } from '../workspace/checkouts.ts';
-import { inSlot, type StepContext } from '../workspace/context.ts';
+import { landingTrailer } from '../../domain/text/change.ts';
+import { pathList } from '../../domain/text/markdown.ts';
+import { charterAt, inSlot, type StepContext } from '../workspace/context.ts';
 import { thawedPaths } from './frozen.ts';
 import { alone, gate, isRed, passingOnBase, type Remembered, runEach } from './gate.ts';
 import { overviewOf, scopeBreach } from './inspect.ts';
@@ -35,25 +35,13 @@ export async function verify(context: StepContext, step: VerifyStep): Promise<Ve
     ? await passingOnBase(context, { commit: base, base, checks: untried })
     : null;
   const startedAt = Date.now();
-  const order = {
-    commit: head,
-    base,
-    checks,
-    rank: step.priority,
-    excused: step.excused,
-    ...(step.again && { rerun: isRed }),
-  };
+  const { priority: rank, excused, again } = step;
+  const order = { commit: head, base, checks, rank, excused, ...(again && { rerun: isRed }) };
   const { remembered: _, ...gated } = await gate(context, order);
   const redBase = await sameOnBase(context, base, gated, startedAt);
   const overview = await overviewOf(context, work, files);
-  return {
-    kind: 'gated',
-    work,
-    gate: { ...gated, ...(redBase && { onBaseToo: true }) },
-    passOnBase,
-    redBase,
-    overview,
-  };
+  const result = { ...gated, ...(redBase && { onBaseToo: true as const }) };
+  return { kind: 'gated', work, gate: result, passOnBase, redBase, overview };
 }
 
 /** Before a repair is paid for: whether the base fails at the same command, without the change. */

@@ -13,8 +13,7 @@ import { workRefs } from '../../domain/work-item/names.ts';
 import { mergeOf } from '../../domain/work-item/state.ts';
 import { gateAlone } from '../gate/base.ts';
 import { gate } from '../gate/gate.ts';
-import { charterAt } from '../workspace/checkouts.ts';
-import type { StepContext } from '../workspace/context.ts';
+import { charterAt, type StepContext } from '../workspace/context.ts';
 import { tearDown } from '../workspace/sweep.ts';
 
 /** Leaves nothing of a card behind but its commit and that commit's receipt. */
@@ -56,13 +55,13 @@ async function account(
   return { envelope, redBase: seen.redForCardAlone ? await gateAlone(context, commit) : redBaseOf(commit, seen.gate) };
 }
 
-export interface Inspection extends Evidence {
+interface Inspection extends Evidence {
   /** The red gate is the card's own acceptance check, or a charter that the change has replaced. */
   redForCardAlone: boolean;
 }
 
 /** Works out from git what landed, and which of the card's gates, verdicts and approvals are of exactly that. */
-export async function inspectLanding(
+async function inspectLanding(
   context: StepContext,
   card: Card,
   contract: Contract,

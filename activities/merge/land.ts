@@ -9,9 +9,8 @@ import { say } from '../../domain/text/asks.ts';
 import { landingTrailer } from '../../domain/text/change.ts';
 import { code } from '../../domain/text/markdown.ts';
 import { textHash } from '../../domain/work-item/state.ts';
-import { checkChanges } from '../gate/definition.ts';
 import { gate } from '../gate/gate.ts';
-import { scopeBreach } from '../gate/inspect.ts';
+import { checkChanges, scopeBreach } from '../gate/inspect.ts';
 import { replyIn } from '../tracker/intake.ts';
 import type { StepContext } from '../workspace/context.ts';
 

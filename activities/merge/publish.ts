@@ -21,12 +21,8 @@ export async function publish({ project }: StepContext, step: PublishStep): Prom
   if (pushed && !replace && !(await mirror.isAncestor(pushed, work.head))) return { kind: 'branchMoved' };
   if (pushed !== work.head && !(await mirror.push(work.head, ref, pushed))) return { kind: 'branchMoved' };
 
-  const { number, url } = await pulls.ensureOpen({
-    branch,
-    baseBranch: (await mirror.fetchBase()).branch,
-    title,
-    body,
-  });
+  const { branch: baseBranch } = await mirror.fetchBase();
+  const { number, url } = await pulls.ensureOpen({ branch, baseBranch, title, body });
   if (step.review.findings.length > 0) await pulls.ensureFindings(number, { ...step.review, head: work.head });
   return { kind: 'published', number, url };
 }

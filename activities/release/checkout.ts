@@ -5,9 +5,8 @@ import { hashOf } from '../../domain/hash.ts';
 import { tail } from '../../domain/limits.ts';
 import type { ProcessGroup } from '../../domain/ports/shell.ts';
 import { durationText } from '../../domain/text/markdown.ts';
-import { charterAt, checkoutFor } from '../workspace/checkouts.ts';
-import type { StepContext } from '../workspace/context.ts';
-import { setUpFresh } from '../workspace/set-up.ts';
+import { checkoutFor, setUpFresh } from '../workspace/checkouts.ts';
+import { charterAt, type StepContext } from '../workspace/context.ts';
 
 interface Ran {
   failure: Failure | null;

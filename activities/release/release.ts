@@ -3,8 +3,7 @@ import { type Failure, short } from '../../domain/card/work.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
 import type { Deployment, LiveStatus, StatusQuery } from '../../domain/release.ts';
 import { code, fenced, paragraphs } from '../../domain/text/markdown.ts';
-import { charterAt } from '../workspace/checkouts.ts';
-import type { StepContext } from '../workspace/context.ts';
+import { charterAt, type StepContext } from '../workspace/context.ts';
 import { keepOnly, openReleaseCheckout, type ReleaseCheckout } from './checkout.ts';
 
 const HEALTH_POLL = 1000;

@@ -1,5 +1,6 @@
 import type * as z from 'zod';
 import { NO_USAGE, type Usage } from '../../domain/budget/usage.ts';
+import type { Work } from '../../domain/card/work.ts';
 import { messageOf } from '../../domain/faults.ts';
 import { clip, LIMITS, overLimit, tail } from '../../domain/limits.ts';
 import type { TurnEnding, TurnResponse } from '../../domain/ports/agent.ts';
@@ -11,16 +12,11 @@ import { checkoutFor } from '../workspace/checkouts.ts';
 import { groupOf, type LocalContext } from '../workspace/context.ts';
 
 /** The commits that a turn began from. */
-export interface Start {
-  base: string;
-  head: string;
-}
+export type Start = Pick<Work, 'base' | 'head'>;
 
 /** What an agent said, before anything of it is believed. */
 export interface Answer {
-  ending:
-    | Extract<TurnEnding, { kind: 'output' }>
-    | Extract<TurnOutcome, { kind: 'failed' | 'capped' | 'accountStopped' | 'interrupted' }>;
+  ending: Extract<TurnEnding, { kind: 'output' }> | Unfit;
   usage: Usage;
 }
 
@@ -83,7 +79,7 @@ function endingOf(ending: TurnEnding, { whenCapped = null }: Order, mask: (text:
   return { kind: 'accountStopped', stop: { reason: 'usage_limit', text, resetsAt: ending.resetsAt } };
 }
 
-type Unfit = Exclude<Answer['ending'], { kind: 'output' }>;
+type Unfit = Extract<TurnOutcome, { kind: 'failed' | 'capped' | 'accountStopped' | 'interrupted' }>;
 
 export function read<T>(schema: z.ZodType<T>, ending: Answer['ending']): { kind: 'fits'; value: T } | Unfit {
   if (ending.kind !== 'output') return ending;

@@ -4,15 +4,13 @@ import { clip } from '../../domain/limits.ts';
 import type { Mirror, Snapshot } from '../../domain/ports/git.ts';
 import { Blueprint, Claim, Draft, Grades, Lesson, Readiness, Review } from '../../domain/schemas/outputs.ts';
 import type { Objection, TurnOutcome, TurnResult, TurnStep } from '../../domain/steps.ts';
-import { pathList } from '../../domain/text/change.ts';
-import { inertText, oneLine, paragraphs } from '../../domain/text/markdown.ts';
+import { inertText, oneLine, paragraphs, pathList } from '../../domain/text/markdown.ts';
 import { cannotLand, disputeOf, isFinished } from '../../domain/turn/claims.ts';
 import { grantsOf, tidyPath, within } from '../../domain/turn/scope.ts';
 import { freeze, thawedPaths, withFrozenTests } from '../gate/frozen.ts';
 import { hazardIn, pathsOf, scopeBreach } from '../gate/inspect.ts';
-import { charterAt, checkoutFor } from '../workspace/checkouts.ts';
-import type { StepContext } from '../workspace/context.ts';
-import { setUpOf } from '../workspace/set-up.ts';
+import { checkoutFor, setUpOf } from '../workspace/checkouts.ts';
+import { charterAt, type StepContext } from '../workspace/context.ts';
 import { type Answer, read, type Start } from './agent.ts';
 
 type Collected = Pick<TurnResult, 'outcome' | 'work'>;
@@ -24,10 +22,7 @@ export async function collectReading(
   start: Start,
   ending: Answer['ending'],
 ): Promise<Collected> {
-  async function as<T>(
-    schema: z.ZodType<T>,
-    outcomeOf: (value: T) => TurnOutcome | Promise<TurnOutcome>,
-  ): Promise<Collected> {
+  async function as<T>(schema: z.ZodType<T>, outcomeOf: (value: T) => TurnOutcome | Promise<TurnOutcome>) {
     const said = read(schema, ending);
     return { outcome: said.kind === 'fits' ? await outcomeOf(said.value) : said, work: null };
   }

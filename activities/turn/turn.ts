@@ -8,9 +8,9 @@ import { rankOf, type TurnOutcome, type TurnResult, type TurnStep } from '../../
 import { say } from '../../domain/text/asks.ts';
 import { explores, writes } from '../../domain/turn/roles.ts';
 import { brokenSetUp } from '../gate/base.ts';
-import { type CardCheckout, charterAt, checkoutFor } from '../workspace/checkouts.ts';
-import { groupOf, inSlot, type StepContext } from '../workspace/context.ts';
 import {
+  type CardCheckout,
+  checkoutFor,
   noteSetUp,
   type Revision,
   type SetUp,
@@ -19,7 +19,8 @@ import {
   setUpOf,
   tearDownCheckout,
   unlessJustFailed,
-} from '../workspace/set-up.ts';
+} from '../workspace/checkouts.ts';
+import { charterAt, groupOf, inSlot, type StepContext } from '../workspace/context.ts';
 import { giveRoom, makeRoom } from '../workspace/sweep.ts';
 import { type Answer, askAgent, type Start } from './agent.ts';
 import { collectReading, collectWriting } from './collect.ts';

@@ -1,13 +1,10 @@
 import { PermanentError } from '../../domain/faults.ts';
 import { hashOf } from '../../domain/hash.ts';
 import { clip } from '../../domain/limits.ts';
-import type { Artifacts } from '../../domain/ports/artifacts.ts';
-import type { WorkflowGateway } from '../../domain/ports/gateway.ts';
 import type { Tracker } from '../../domain/ports/tracker.ts';
 import type { CardRecord } from '../../domain/reports/record.ts';
 import { readRecord, readRecords, trialRef } from '../../domain/reports/records.ts';
-import { oneLine } from '../../domain/text/markdown.ts';
-import { firstLine } from '../../domain/text/status.ts';
+import { firstLine, oneLine } from '../../domain/text/markdown.ts';
 import type { FireResult } from '../../domain/upkeep/inputs.ts';
 import { cardFor, type Lesson, type Study } from '../../domain/upkeep/lessons.ts';
 import { alarmsIn, type BaseHealth, repairSignal, signalsIn } from '../../domain/upkeep/signals.ts';
@@ -17,20 +14,18 @@ import { fill, type Template } from '../../domain/upkeep/template.ts';
 import { LABELS } from '../../domain/work-item/labels.ts';
 import { mergeOf } from '../../domain/work-item/state.ts';
 import { withHeartbeat } from '../heartbeat.ts';
-import type { UpkeepActivities } from '../types.ts';
+import type { Control } from '../tracker/control.ts';
+import type { Firing, UpkeepActivities } from '../types.ts';
 
-export interface UpkeepProject {
+interface UpkeepProject {
   tracker(): Promise<Tracker>;
   routines: Record<string, Template & { plan: boolean; overlap: 'skip' | 'allow' }>;
   watchdog?: { maxCards: number; stuckAfter: number };
   learning: LearningOptions;
 }
 
-export interface Upkeep {
+export interface Upkeep extends Omit<Control, 'project'> {
   project(name: string): UpkeepProject;
-  artifacts: Artifacts;
-  gateway: WorkflowGateway;
-  mask(text: string): string;
   standing(project: string): Promise<{ paused: boolean; baseRed: boolean }>;
   pauseRoutine(project: string, routine: string, why: string): Promise<void>;
 }
@@ -86,7 +81,7 @@ function routineOf({ project }: Upkeep, name: string, routine: string): UpkeepPr
   return found;
 }
 
-export async function reasonToSkip(upkeep: Upkeep, project: string, routine: string): Promise<string | null> {
+async function reasonToSkip(upkeep: Upkeep, project: string, routine: string): Promise<string | null> {
   if ((await upkeep.standing(project)).paused) return 'The project is paused.';
   const { card } = await upkeepStateOf(upkeep.artifacts, project).routine(routine).read();
   if (!card || routineOf(upkeep, project, routine).overlap === 'allow') return null;
@@ -94,24 +89,14 @@ export async function reasonToSkip(upkeep: Upkeep, project: string, routine: str
   return last?.state === 'open' ? `${card} is still open.` : null;
 }
 
-export async function fileFor(
-  upkeep: Upkeep,
-  project: string,
-  routine: string,
-  fire: { id: string; at: number; output: string },
-): Promise<string> {
+async function fileFor(upkeep: Upkeep, project: string, routine: string, fire: Firing): Promise<string> {
   const template = routineOf(upkeep, project, routine);
   const labels = [LABELS.upkeep, ...(template.plan ? [LABELS.plan] : [])];
   const card = { ...fill(template, fire.at, fire.output), id: `routine-${hashOf(fire.id, 24)}`, labels };
   return (await (await upkeep.project(project).tracker()).ensureCard(card)).key;
 }
 
-export async function noteFire(
-  upkeep: Upkeep,
-  project: string,
-  routine: string,
-  result: FireResult,
-): Promise<string[]> {
+async function noteFire(upkeep: Upkeep, project: string, routine: string, result: FireResult): Promise<string[]> {
   const stored = upkeepStateOf(upkeep.artifacts, project).routine(routine);
   const before = await stored.read();
   const text = clip(oneLine(result.text), 500);
@@ -123,7 +108,7 @@ export async function noteFire(
   return [alarm];
 }
 
-export async function finishRound(upkeep: Upkeep, project: string, base: BaseHealth | null): Promise<string[]> {
+async function finishRound(upkeep: Upkeep, project: string, base: BaseHealth | null): Promise<string[]> {
   const { artifacts, gateway } = upkeep;
   const { watchdog, tracker: openTracker } = upkeep.project(project);
   if (!watchdog) return [];

@@ -2,7 +2,7 @@ import { requireUtf8 } from '../../domain/gate/charter.ts';
 import type { Blob } from '../../domain/ports/git.ts';
 import { RULES_FOLDER } from '../../domain/upkeep/lessons.ts';
 import type { Arm } from '../../domain/upkeep/trials.ts';
-import type { HostProject } from '../workspace/host.ts';
+import type { HostProject } from '../workspace/context.ts';
 
 async function ruleFiles({ mirror }: HostProject, commit: string): Promise<Blob[]> {
   return (await mirror.listFiles(commit)).filter(

@@ -1,9 +1,16 @@
 import { logRef } from '../../domain/work-item/names.ts';
 import type { Slot } from '../../domain/work-item/state.ts';
-import { checkoutFor } from './checkouts.ts';
-import { aloneAt, groupOf, type LocalContext, type Owner, projectStep, withContext } from './context.ts';
-import type { Host, Machine } from './host.ts';
-import { tearDownCheckout } from './set-up.ts';
+import { checkoutFor, tearDownCheckout } from './checkouts.ts';
+import {
+  aloneAt,
+  groupOf,
+  type Host,
+  type LocalContext,
+  type Machine,
+  type Owner,
+  projectStep,
+  withContext,
+} from './context.ts';
 
 /** Runs teardown, ends what set-up left running, and removes the card's checkouts. */
 export async function tearDown(context: LocalContext): Promise<void> {

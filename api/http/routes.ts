@@ -84,13 +84,7 @@ export interface ApiSettings {
   warn(message: string): void;
 }
 
-export interface Caller {
-  /** Null for a bare token, whose holder may say who they are. */
-  name: string | null;
-  via: Sender['via'];
-}
-
-/** What the guards leave for the routes. */
+/** What the guards leave for the routes. The name is null for a bare token, whose holder may say who they are. */
 export interface Guarded {
-  Variables: { caller: Caller };
+  Variables: { caller: { name: string | null; via: Sender['via'] } };
 }

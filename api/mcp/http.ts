@@ -1,5 +1,5 @@
 import type { JidokaClient } from '../client.ts';
-import type { McpOptions } from './results.ts';
+import type { Caller } from './results.ts';
 
 /**
  * MCP's Streamable HTTP. It keeps no session, so any number of servers can take turns. Whoever mounts it checks the
@@ -7,7 +7,7 @@ import type { McpOptions } from './results.ts';
  */
 export function mcpHandler(
   client: JidokaClient,
-  { approve }: McpOptions,
+  { approve }: Pick<Caller, 'approve'>,
 ): (request: Request, user?: string) => Promise<Response> {
   return async (request, user = 'api') => {
     // There is no stream to listen to, and no session to end.

@@ -6,12 +6,9 @@ import { printable } from '../../domain/text/markdown.ts';
 import type { Sender } from '../../domain/work-item/reply.ts';
 import type { JidokaClient } from '../client.ts';
 
-export interface McpOptions {
-  approve: boolean;
-}
-
 /** What the tools work with. */
-export interface Caller extends McpOptions {
+export interface Caller {
+  approve: boolean;
   by: Sender;
   /** The project of a call that names none. */
   project?: string;

@@ -1,8 +1,8 @@
 import { type Contract, contractName } from '../../domain/card/contract.ts';
 import { short } from '../../domain/card/work.ts';
 import type { CardRecord } from '../../domain/reports/record.ts';
-import { contractText } from '../../domain/text/contract.ts';
 import { bullets, paragraphs } from '../../domain/text/markdown.ts';
+import { contractText } from '../../domain/text/report.ts';
 import { Changed, Plain, Prose } from '../parts/prose.tsx';
 import { Alert, Badge, Link } from '../parts/small.tsx';
 import { momentText } from '../parts/words.ts';

@@ -1,10 +1,9 @@
 import { memo, type ReactNode, useEffect, useMemo, useRef, useState } from 'react';
 import { type ChangeData, Diff, getChangeKey, type HunkData, markEdits, tokenize } from 'react-diff-view';
 import { changeName } from '../../domain/card/state.ts';
-import { locationOf } from '../../domain/reports/findings.ts';
 import type { CardRecord } from '../../domain/reports/record.ts';
 import { plural } from '../../domain/text/markdown.ts';
-import type { Finding } from '../../domain/turn/roles.ts';
+import { type Finding, locationOf } from '../../domain/turn/roles.ts';
 import { Alert, Badge, Button, Line, Link, Outside, Pending, Severity, usePaged } from '../parts/small.tsx';
 import { revealed } from '../parts/words.ts';
 import { route, routeTo } from '../state/route.ts';

@@ -14,9 +14,8 @@ import { cardPath, useReading } from '../state/server.ts';
 import { notifyFault } from '../state/store.ts';
 import { ContractTab } from './contract.tsx';
 import { DiffTab } from './diff.tsx';
-import { GateTab, ReceiptTab } from './evidence.tsx';
+import { GateTab, ReceiptTab, StepsTab } from './evidence.tsx';
 import { PlanTab } from './plan.tsx';
-import { StepsTab } from './steps.tsx';
 
 const TABS = { contract: 'Contract', diff: 'Diff', gate: 'Gate', steps: 'Steps', receipt: 'Receipt' };
 const PLAN_TABS = { plan: 'Plan', steps: 'Steps' };

@@ -41,9 +41,7 @@ export function PlanTab({ card }: { card: CardRecord }) {
           ))}
           {amendments.map((amendment, nth) => (
             <li key={String(nth)}>
-              <p className="grow">
-                <Line text={amendmentText(amendment)} />
-              </p>
+              <Line as="p" className="grow" text={amendmentText(amendment)} />
               <span className="faint">{amendment.by}</span>
             </li>
           ))}

@@ -1,7 +1,8 @@
 import { useMemo, useState } from 'react';
 import { addUsd, dollars } from '../../domain/budget/usage.ts';
 import { digestFrom } from '../../domain/reports/digest.ts';
-import { locationOf, type MergedFinding, RULINGS, type RulingKind } from '../../domain/reports/findings.ts';
+import { type MergedFinding, RULINGS, type RulingKind } from '../../domain/reports/findings.ts';
+import { locationOf } from '../../domain/turn/roles.ts';
 import { hasEnded } from '../../domain/work-item/stage.ts';
 import { Dialog, Field, useDraft } from '../parts/forms.tsx';
 import { FirstCard } from '../parts/new-card.tsx';
@@ -50,9 +51,7 @@ export function NeedsPage() {
           {[...new Set(warnings)].map((text) => (
             <li key={text}>
               <span className="dot amber" />
-              <span className="grow">
-                <Line text={text} />
-              </span>
+              <Line as="span" className="grow" text={text} />
             </li>
           ))}
         </Rows>
@@ -134,9 +133,7 @@ function RulingDialog({ finding, kind, onRuled, onClose }: RulingProps) {
   }
   return (
     <Dialog title="Close the finding" submit={LABELS[kind]} onSubmit={rule} onClose={onClose}>
-      <p>
-        <Line text={finding.text} />
-      </p>
+      <Line as="p" text={finding.text} />
       <Field label="Your reason, for the record" value={reason} onChange={setReason} />
     </Dialog>
   );

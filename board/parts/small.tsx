@@ -54,11 +54,12 @@ export function Age({ since }: { since: number }) {
   );
 }
 
-/** One of the factory's own lines, in which backticks mark code. */
-export function Line({ text }: { text: string }) {
-  return revealed(text)
+/** One of the factory's own lines, in which backticks mark code. With `as`, it fills an element of its own. */
+export function Line({ text, as: Tag, className }: { text: string; as?: 'p' | 'span' | 'dd'; className?: string }) {
+  const parts = revealed(text)
     .split(/`([^`]+)`/)
     .map((part, nth) => (nth % 2 ? <code key={String(nth)}>{part}</code> : part));
+  return Tag ? <Tag className={className}>{parts}</Tag> : parts;
 }
 
 export function Alert({ tone = 'red', children }: { tone?: Tone; children: ReactNode }) {
@@ -75,9 +76,7 @@ export function Rows({ title, empty, children }: { title: string; empty?: string
     <section aria-label={title}>
       <h2>{title}</h2>
       {empty && Children.count(children) === 0 ? (
-        <p className="panel empty">
-          <Line text={empty} />
-        </p>
+        <Line as="p" className="panel empty" text={empty} />
       ) : (
         <ul className="panel rows">{children}</ul>
       )}

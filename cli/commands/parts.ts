@@ -4,7 +4,7 @@ import type { LoadedConfig } from '../../config/load.ts';
 import type { Factory, Part } from '../../workers/factory.ts';
 import { logger } from '../../workers/logger.ts';
 import { type Wiring, wire } from '../../workers/projects.ts';
-import { type Source, watchConfig } from '../../workers/reload.ts';
+import { type Source, watchConfig } from '../../workers/running-config.ts';
 import { connectTo } from '../../workers/temporal/connection.ts';
 import type { Running } from '../../workers/worker.ts';
 import { askAtPrompt, atTerminal, attend } from '../attend.ts';

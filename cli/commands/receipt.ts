@@ -3,8 +3,7 @@ import { Clone } from '../../adapters/local/receipts/clone.ts';
 import { nameOf, pinnedKeys, signingKey } from '../../adapters/local/receipts/keys.ts';
 import { short } from '../../domain/card/work.ts';
 import { PermanentError } from '../../domain/faults.ts';
-import type { ReceiptCheck } from '../../domain/receipts/checks.ts';
-import { receiptFacts } from '../../domain/receipts/wording.ts';
+import { type ReceiptCheck, receiptFacts } from '../../domain/receipts/checks.ts';
 import { paragraphs, plural } from '../../domain/text/markdown.ts';
 import { complain, type GlobalOptions, show, table } from '../output.ts';
 

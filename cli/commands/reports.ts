@@ -4,11 +4,12 @@ import { dollars } from '../../domain/budget/usage.ts';
 import { UsageError } from '../../domain/faults.ts';
 import { clip } from '../../domain/limits.ts';
 import type { CostRow, Costs, Grouping } from '../../domain/reports/costs.ts';
-import { locationOf, type MergedFinding, type RulingKind, rulingText } from '../../domain/reports/findings.ts';
+import { type MergedFinding, type RulingKind, rulingText } from '../../domain/reports/findings.ts';
 import { readSince } from '../../domain/reports/since.ts';
 import { flowFacts } from '../../domain/text/costs.ts';
 import { digestText, recapText } from '../../domain/text/digest.ts';
 import { oneLine, paragraphs } from '../../domain/text/markdown.ts';
+import { locationOf } from '../../domain/turn/roles.ts';
 import { type GlobalOptions, show, table, write } from '../output.ts';
 import { whoever, withClient } from '../session.ts';
 

@@ -4,8 +4,7 @@ import { type Failure, short } from '../../domain/card/work.ts';
 import { excerpt } from '../../domain/limits.ts';
 import type { Diagnosis } from '../../domain/ports/adapter.ts';
 import type { Registry } from '../../domain/ports/packages.ts';
-import { pathList } from '../../domain/text/change.ts';
-import { code } from '../../domain/text/markdown.ts';
+import { code, pathList } from '../../domain/text/markdown.ts';
 import type { LocalRun } from './local-context.ts';
 
 const NOT_FOUND = [

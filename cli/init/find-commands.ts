@@ -1,19 +1,29 @@
 import { confirm } from '@clack/prompts';
-import { treeAt } from '../../activities/gate/definition.ts';
-import { type Breakage, breakSources, gateOnBase, tryEach, wrongVersions } from '../../activities/gate/proof.ts';
-import { findGate } from '../../activities/turn/find-gate.ts';
-import { charterAt } from '../../activities/workspace/checkouts.ts';
+import { treeAt } from '../../activities/gate/inspect.ts';
+import {
+  type Breakage,
+  breakSources,
+  gateOnBase,
+  tryEach,
+  withoutSetUp,
+  wrongVersions,
+} from '../../activities/gate/proof.ts';
+import { askAgent, read } from '../../activities/turn/agent.ts';
+import { render } from '../../activities/turn/prompt.ts';
+import { checkoutFor, setUpFresh, tearDownCheckout } from '../../activities/workspace/checkouts.ts';
+import { charterAt, type LocalContext } from '../../activities/workspace/context.ts';
 import type { LoadedConfig } from '../../config/load.ts';
 import { dollars } from '../../domain/budget/usage.ts';
 import type { Failure } from '../../domain/card/work.ts';
 import { runsTests } from '../../domain/detect/build.ts';
 import { type Proposal, proposalsFor } from '../../domain/detect/proposals.ts';
-import { messageOf, UsageError } from '../../domain/faults.ts';
+import { messageOf, PermanentError, UsageError } from '../../domain/faults.ts';
 import { CHARTER_FILE } from '../../domain/gate/charter.ts';
 import type { Tree } from '../../domain/gate/definition.ts';
 import { excerpt } from '../../domain/limits.ts';
 import type { Registry } from '../../domain/ports/packages.ts';
-import { code } from '../../domain/text/markdown.ts';
+import { Commands } from '../../domain/schemas/outputs.ts';
+import { code, fenced } from '../../domain/text/markdown.ts';
 import { wire } from '../../workers/projects.ts';
 import { atTerminal } from '../attend.ts';
 import { causeOf } from '../doctor/gate-check.ts';
@@ -172,4 +182,27 @@ export async function chooseGate(run: LocalRun, proposals: [Proposal, ...Proposa
   if (!chosen.problem) return chosen;
   const versions = await wrongVersions(withCommands(run, chosen), run.base);
   return { ...chosen, problem: [...versions, chosen.problem].join('\n') };
+}
+
+/** One turn, in which an agent works out the set-up and the gate. `tried` says what the rules found, and how that went. */
+export async function findGate(
+  context: LocalContext,
+  base: string,
+  { capUsd, tried }: { capUsd: number; tried: string },
+  spent: (usd: number) => void,
+): Promise<Proposal> {
+  const checkout = await checkoutFor(context, 'work');
+  const { charter, at } = await withoutSetUp(context, base);
+  await setUpFresh(context, checkout, charter, at);
+  const turn = { role: 'setup', key: 'init', title: 'Find the set-up and the gate', body: '' } as const;
+  const prompt = render('setup', { tried: tried && fenced(tried) });
+  const { ending, usage } = await askAgent(context, { ...turn, prompt, capUsd }, () => {});
+  spent(usage.costUsd);
+  await tearDownCheckout(context, checkout);
+
+  const said = read(Commands, ending);
+  if (said.kind === 'fits') return { ...said.value, source: 'the agent' };
+  const why =
+    said.kind === 'failed' ? said.message : said.kind === 'accountStopped' ? said.stop.text : `It was ${said.kind}.`;
+  throw new PermanentError(`The agent gave no commands. ${why}`);
 }

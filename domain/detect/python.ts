@@ -33,11 +33,7 @@ export const python: Detector = async (tree, ci) => {
   };
 };
 
-async function environmentOf(
-  tree: Tree,
-  project: Data,
-  tools: string[],
-): Promise<{ setup: string[]; prefix: string; test: string }> {
+async function environmentOf(tree: Tree, project: Data, tools: string[]) {
   const has = (file: string): boolean => tree.paths.includes(file);
   const forTests = (...keys: string[]): string[] =>
     Object.keys(Object(valueAt(project, ...keys))).filter((name) => FOR_TESTS.test(name));

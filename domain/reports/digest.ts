@@ -1,25 +1,18 @@
 // The digest: what needs a person, and what the factory is doing. Its recap tells what happened instead.
-
 import { short } from '../card/work.ts';
 import { type Host, isAlive } from '../fleet.ts';
 import { clip } from '../limits.ts';
 import type { RedBase } from '../policy.ts';
 import type { CardView } from '../schemas/views.ts';
 import { terminalCommands } from '../text/commands.ts';
-import { firstLine } from '../text/status.ts';
+import { firstLine } from '../text/markdown.ts';
 import type { Ask, ParkReason } from '../work-item/ask.ts';
-import { hasEnded, type Stage } from '../work-item/stage.ts';
+import { hasEnded } from '../work-item/stage.ts';
 import { type Spend, type Spender, spendOf } from './costs.ts';
-import { droppedSince, mergedSince } from './flow.ts';
 import { type ProjectView, queuePosition } from './project-view.ts';
 import type { CardRecord } from './record.ts';
 
-export interface Named {
-  project: string;
-  key: string;
-  title: string;
-  url: string | null;
-}
+export type Named = Pick<CardView, 'project' | 'key' | 'title' | 'url'>;
 
 export interface Need extends Named {
   ask: Ask;
@@ -28,12 +21,7 @@ export interface Need extends Named {
   command: string;
 }
 
-export interface InFlight extends Named {
-  stage: Stage;
-  status: string;
-  working: boolean;
-  costUsd: number;
-  changedAt: number;
+export interface InFlight extends Named, Pick<CardView, 'stage' | 'status' | 'working' | 'costUsd' | 'changedAt'> {
   /** Its place in the merge queue, from 1. */
   place: number | null;
 }
@@ -139,15 +127,11 @@ export function recapFrom(records: CardRecord[], since: number, now: number, tri
   return {
     since,
     at: now,
-    merged: collect((card) =>
-      card.outcome?.kind === 'merged' && mergedSince(card, since)
-        ? [{ at: card.outcome.at, commit: card.outcome.commit, costUsd: card.costUsd }]
-        : [],
+    merged: collect(({ outcome, costUsd }) =>
+      outcome?.kind === 'merged' ? [{ at: outcome.at, commit: outcome.commit, costUsd }] : [],
     ),
-    dropped: collect((card) =>
-      card.outcome?.kind === 'dropped' && droppedSince(card, since)
-        ? [{ at: card.endedAt ?? now, why: card.outcome.why }]
-        : [],
+    dropped: collect(({ outcome, endedAt }) =>
+      outcome?.kind === 'dropped' ? [{ at: endedAt ?? now, why: outcome.why }] : [],
     ),
     parked: collect(({ asked }) =>
       asked.flatMap(({ at, reason, endedAt, settled }) => (reason ? { at, reason, standing: !endedAt, settled } : [])),

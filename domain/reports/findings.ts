@@ -2,7 +2,7 @@ import { hashOf } from '../hash.ts';
 import { clip } from '../limits.ts';
 import type { NewCard } from '../ports/tracker.ts';
 import { code, oneLine, paragraphs } from '../text/markdown.ts';
-import { blocks, type Finding } from '../turn/roles.ts';
+import { blocks, type Finding, locationOf } from '../turn/roles.ts';
 import type { CardId } from '../work-item/names.ts';
 import type { Sender } from '../work-item/reply.ts';
 import { mergeOf } from '../work-item/state.ts';
@@ -41,8 +41,6 @@ export function findingsIn(record: CardRecord): MergedFinding[] {
     .map((finding, index) => ({ id: hashOf([project, key, runId, index], 10), ...card, ...finding, ruling: null }))
     .filter((finding) => !(verdict.waiver && blocks(finding)));
 }
-
-export const locationOf = ({ file, line }: Finding): string => (line ? `${file}:${line}` : file);
 
 /** Its id is the finding's, so filing twice gives one card. */
 export function cardFor(finding: MergedFinding, reason: string, by: Sender): NewCard {

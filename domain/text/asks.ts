@@ -8,10 +8,10 @@ import type { Blocker } from '../ports/tracker.ts';
 import { blocks, type Finding } from '../turn/roles.ts';
 import { LABELS } from '../work-item/labels.ts';
 import { capOf, totalOf, type WorkItem } from '../work-item/state.ts';
-import { checkWarning, evidenceText, pathList, redefinedText } from './change.ts';
+import { checkWarning, evidenceText, redefinedText } from './change.ts';
 import { cardCommand } from './commands.ts';
-import { contractText, findingsText } from './contract.ts';
-import { bullets, code, durationText, fenced, paragraphs, plural } from './markdown.ts';
+import { bullets, code, durationText, fenced, paragraphs, pathList, plural } from './markdown.ts';
+import { contractText, findingsText } from './report.ts';
 
 const raiseCap = ({ key }: WorkItem): string => code(cardCommand('retry', key, '--budget USD'));
 

@@ -3,8 +3,8 @@ import type { Contract } from '../card/contract.ts';
 import type { Card } from '../card/state.ts';
 import { type FileChange, type Overview, type Redefinition, short } from '../card/work.ts';
 import { clip } from '../limits.ts';
-import { contractText, findingsText } from './contract.ts';
-import { bullets, code, inertText, oneLine, paragraphs, plural, printable } from './markdown.ts';
+import { bullets, code, inertText, oneLine, paragraphs, pathList, plural, printable } from './markdown.ts';
+import { contractText, findingsText } from './report.ts';
 
 /** Marks the commit that landed a card, so that a merge whose answer was lost is found and not made again. */
 export const landingTrailer = (runId: string): string => `Jidoka-Run: ${runId}`;
@@ -77,10 +77,4 @@ function overviewText({ files, fileCount }: Overview): string {
     `${code(path)} ${status}${lines ? `, +${lines.added} -${lines.removed}` : ''}`;
   const more = fileCount > files.length ? [`and ${fileCount - files.length} more`] : [];
   return `${plural(fileCount, 'file')} changed:\n${bullets([...files.map(line), ...more])}`;
-}
-
-/** A few paths by name, and a count of the rest. */
-export function pathList(paths: string[], most = 20): string {
-  const named = paths.slice(0, most).map(code).join(', ');
-  return paths.length > most ? `${named} and ${paths.length - most} more` : named;
 }

@@ -5,8 +5,7 @@ import { clip } from '../limits.ts';
 import type { Digest, InFlight, Named, Recap } from '../reports/digest.ts';
 import type { Ask } from '../work-item/ask.ts';
 import { spendText } from './costs.ts';
-import { bullets, code, oneLine, paragraphs, plural } from './markdown.ts';
-import { firstLine } from './status.ts';
+import { bullets, code, firstLine, oneLine, paragraphs, plural } from './markdown.ts';
 
 const age = (then: number, now: number): string => ms(Math.max(1000, now - then));
 

@@ -1,4 +1,5 @@
 import ms from 'ms';
+import { clip } from '../limits.ts';
 
 function longestBackticks(text: string): number {
   return (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 0);
@@ -58,4 +59,14 @@ export function inertMarkdown(text: string): string {
 /** Text for a terminal: no escape sequence, and nothing that moves the cursor or reorders a line. */
 export function printable(text: string): string {
   return text.replace(/(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, '');
+}
+
+/** A few paths by name, and a count of the rest. */
+export function pathList(paths: string[], most = 20): string {
+  const named = paths.slice(0, most).map(code).join(', ');
+  return paths.length > most ? `${named} and ${paths.length - most} more` : named;
+}
+
+export function firstLine(text: string): string {
+  return clip(oneLine(text.trim().split('\n')[0] ?? ''), 200);
 }

@@ -1,8 +1,9 @@
 import { dollars } from '../budget/usage.ts';
+import type { Guidance } from '../card/contract.ts';
+import { type Draft, type Finding, locationOf } from '../turn/roles.ts';
 import type { Ask } from '../work-item/ask.ts';
 import type { Report } from '../work-item/report.ts';
-import { contractText, findingsText, guidanceText } from './contract.ts';
-import { code, paragraphs } from './markdown.ts';
+import { bullets, code, paragraphs } from './markdown.ts';
 
 const ASK_TITLES = {
   contract: 'Approve this contract?',
@@ -34,3 +35,26 @@ export function reportMarkdown(report: Report, commands: (ask: Ask) => string[])
     findings.length > 0 && `### Findings\n\n${findingsText(findings)}`,
   );
 }
+
+export function contractText({ outcome, acceptance, scope, humanSteps }: Draft): string {
+  const criteria = acceptance.map(({ text, check }) => (check ? `${text} Check: ${code(check)}` : text));
+  return paragraphs(
+    outcome,
+    criteria.length > 0 && `Acceptance:\n${bullets(criteria)}`,
+    `May change: ${scope.in.map(code).join(', ') || 'nothing'}`,
+    scope.out.length > 0 && `Must not change: ${scope.out.map(code).join(', ')}`,
+    humanSteps?.length ? `A person has to:\n${bullets(humanSteps)}` : null,
+  );
+}
+
+export function findingsText(findings: Finding[]): string {
+  return bullets(findings.map((finding) => `${finding.severity}, ${code(locationOf(finding))}: ${finding.text}`));
+}
+
+const saidText = ({ by, question, text }: Guidance): string =>
+  question ? `Question: ${question}\nAnswer from ${by}: ${text}` : `Feedback from ${by}: ${text}`;
+
+export const guidanceText = (guidance: Guidance[]): string => bullets(guidance.map(saidText));
+
+export const decisionsText = (decisions: Guidance[]): string =>
+  bullets(decisions.map((decision, index) => `D${index + 1}. ${saidText(decision)}`));

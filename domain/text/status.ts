@@ -1,8 +1,7 @@
 import { short } from '../card/work.ts';
-import { clip } from '../limits.ts';
 import type { Slot, WorkItem } from '../work-item/state.ts';
 import type { Next } from '../work-item/step.ts';
-import { oneLine } from './markdown.ts';
+import { firstLine } from './markdown.ts';
 
 export const TURN_STATUS = {
   draft: 'Drafting the contract.',
@@ -44,8 +43,4 @@ export function endingLine({ outcome, display }: WorkItem): string {
   const commit = short(outcome.commit);
   if (outcome.kind === 'merged') return `Merged as ${commit}.`;
   return outcome.unchecked ? `Accepted at ${commit}, though not all of it was checked.` : `Proved at ${commit}.`;
-}
-
-export function firstLine(text: string): string {
-  return clip(oneLine(text.trim().split('\n')[0] ?? ''), 200);
 }

@@ -1,5 +1,4 @@
-import { pathList } from '../text/change.ts';
-import { paragraphs } from '../text/markdown.ts';
+import { paragraphs, pathList } from '../text/markdown.ts';
 import type { Claim } from './roles.ts';
 import { tidyPath } from './scope.ts';
 

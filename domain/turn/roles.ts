@@ -21,3 +21,5 @@ export function explores(role: Role): boolean {
 export function blocks(finding: Finding): boolean {
   return finding.severity === 'blocker' || finding.severity === 'major';
 }
+
+export const locationOf = ({ file, line }: Finding): string => (line ? `${file}:${line}` : file);

@@ -1,7 +1,6 @@
 import picomatch from 'picomatch';
 import type { Contract } from '../card/contract.ts';
-import { pathList } from '../text/change.ts';
-import { paragraphs } from '../text/markdown.ts';
+import { paragraphs, pathList } from '../text/markdown.ts';
 import type { Draft } from './roles.ts';
 
 /** What decides how work is judged or what runs unasked: the charter, CI, hooks and the agents' own settings. */

@@ -55,10 +55,7 @@ export function repairSignal({ redBase, cause }: { redBase: RedBase; cause: stri
   };
 }
 
-function parksIn(
-  records: CardRecord[],
-  since: (reason: ParkReason) => number,
-): { reason: ParkReason; cards: string[] }[] {
+function parksIn(records: CardRecord[], since: (reason: ParkReason) => number) {
   const parks = records
     .filter(isOrdinary)
     .flatMap(({ key, asked }) =>

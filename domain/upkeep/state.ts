@@ -29,7 +29,7 @@ export interface Stored<T> {
   write(content: T): Promise<void>;
 }
 
-export interface UpkeepState {
+interface UpkeepState {
   watchdog: Stored<WatchdogState>;
   lessons: Stored<Lesson[]>;
   routine(name: string): Stored<RoutineState>;

@@ -97,17 +97,8 @@ function affordable(winner: Comparison['totals'][number], other: Comparison['tot
   return winner.costUsd * other.green <= DEAREST * other.costUsd * winner.green;
 }
 
-export function comparisonText({
-  names,
-  verdict,
-  wins,
-  losses,
-  ties,
-  heldOut,
-  totals,
-  pairs,
-  skipped,
-}: Comparison): string {
+export function comparisonText(comparison: Comparison): string {
+  const { names, verdict, wins, losses, ties, heldOut, totals, pairs, skipped } = comparison;
   const result = {
     first: `Better: ${names[0]}.`,
     second: `Better: ${names[1]}.`,

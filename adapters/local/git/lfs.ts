@@ -7,7 +7,7 @@ import { pathToFileURL } from 'node:url';
 import { PermanentError } from '../../../domain/faults.ts';
 import type { Remote } from '../../../domain/ports/code-host.ts';
 import type { Blob, TextPart } from '../../../domain/ports/git.ts';
-import { pathList } from '../../../domain/text/change.ts';
+import { pathList } from '../../../domain/text/markdown.ts';
 import { attributesAt, onLfsPaths } from './attributes.ts';
 import { historyOf } from './history.ts';
 import { type Call, failure, fields, withoutPassword } from './run.ts';
