@@ -21,7 +21,7 @@ export type {
 } from './domain/ports/code-host.ts';
 export type { Blocker, Conversation, NewCard, Tracker, TrackerCard, TrackerReply } from './domain/ports/tracker.ts';
 export type { Digest } from './domain/reports/digest.ts';
-export type { ProjectView } from './domain/reports/project-view.ts';
+export type { ProjectView } from './domain/reports/views.ts';
 export type { CardView, PlanView } from './domain/schemas/views.ts';
 export type { Finding, Role } from './domain/turn/roles.ts';
 export type { Ask, ParkReason } from './domain/work-item/ask.ts';

@@ -77,11 +77,6 @@ export interface ControlActivities {
   fileCards(plan: CardId): Promise<Filed[]>;
 }
 
-/** What the digest's schedule runs, on any control worker. */
-export interface DigestActivities {
-  postDigest(project: string, occasion: Occasion): Promise<void>;
-}
-
 export type Firing = { id: string; at: number; output: string };
 
 /** What upkeep's workflows run on any control worker. */
@@ -96,6 +91,8 @@ export interface UpkeepActivities {
   lastRound(project: string): Promise<LastRound>;
   /** Files the cards that are due, and gives the alarms. `base` is null when nothing new is known of it. */
   finishRound(project: string, base: BaseHealth | null): Promise<string[]>;
+
+  postDigest(project: string, occasion: Occasion): Promise<void>;
 
   studies(project: string): Promise<Study[]>;
   caseFor(ref: CaseRef): Promise<Case | null>;

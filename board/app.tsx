@@ -2,13 +2,12 @@ import { useEffect, useRef } from 'react';
 import { CardPage } from './card/page.tsx';
 import { CostsPage } from './costs/page.tsx';
 import { NeedsPage } from './needs/page.tsx';
+import { useShortcut } from './parts/forms.tsx';
 import { filing, NewCard } from './parts/new-card.tsx';
-import { Age, Alert, Boundary, Button, Line, Link, useShortcut } from './parts/small.tsx';
+import { Age, Alert, Boundary, Button, Line, Link } from './parts/small.tsx';
 import { PipelinePage } from './pipeline/page.tsx';
-import { live } from './state/live.ts';
-import { go, route, viewNamed } from './state/route.ts';
-import { signOut } from './state/server.ts';
-import { dismiss, notices, notifyFault } from './state/store.ts';
+import { dismiss, go, notices, notifyFault, route, viewNamed } from './state/page.ts';
+import { live, signOut } from './state/server.ts';
 import { UpkeepPage } from './upkeep/page.tsx';
 
 const PAGES = new Map([

@@ -8,8 +8,7 @@ import './styles/plan.css';
 import './styles/costs.css';
 import { createRoot } from 'react-dom/client';
 import { App } from './app.tsx';
-import { follow, sync } from './state/live.ts';
-import { signInFromLink } from './state/server.ts';
+import { follow, signInFromLink, sync } from './state/server.ts';
 
 // A link that is pasted into an open tab changes only the fragment.
 addEventListener('hashchange', () => signInFromLink().then(sync));

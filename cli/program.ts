@@ -6,7 +6,6 @@ import { GROUPINGS } from '../domain/reports/costs.ts';
 const cards = () => import('./commands/cards.ts');
 const demo = () => import('./demo/demo.ts');
 const doctor = () => import('./doctor/doctor.ts');
-const findings = () => import('./commands/reports.ts');
 const hosts = () => import('./commands/hosts.ts');
 const init = () => import('./commands/init.ts');
 const mcp = () => import('./commands/mcp.ts');
@@ -168,7 +167,7 @@ export function createProgram(): Command {
     .option('--remote <name>', 'where to fetch the receipts from (default: origin)')
     .option('--no-fetch', 'read only the receipts that this clone has');
   command('receipt-key', receipt, 'receiptKey').description("print the public key of this factory's receipts");
-  command('findings [ruling] [id] [reason...]', findings, 'findings')
+  command('findings [ruling] [id] [reason...]', reports, 'findings')
     .description("list merged cards' open findings, or close one as done, wont-fix or file")
     .option('--all', 'list closed ones too')
     .option('--card <key>', "list only this card's");

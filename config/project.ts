@@ -2,12 +2,15 @@ import * as z from 'zod';
 import { Allowances, Paths } from '../adapters/local/sandbox/options.ts';
 import { CharterKeys } from '../domain/gate/charter.ts';
 import { AUTONOMY_LEVELS } from '../domain/policy.ts';
+import type { Chat } from '../domain/ports/chat.ts';
 import type { CodeHost } from '../domain/ports/code-host.ts';
 import type { Tracker } from '../domain/ports/tracker.ts';
 import { Duration, Variable } from '../domain/schemas/options.ts';
-import { CODE_HOSTS, choiceOf, TRACKERS } from './kinds.ts';
+import { CHATS, CODE_HOSTS, choiceOf, TRACKERS } from './kinds.ts';
 import { roleKeys, roleProblems } from './roles.ts';
-import { chatKeys, upkeepKeys } from './upkeep.ts';
+import { TimeZone, upkeepKeys } from './upkeep.ts';
+
+const WEEKDAYS = ['monday', 'tuesday', 'wednesday', 'thursday', 'friday'] as const;
 
 const usd = (usual: number, about: string) => z.number().positive().default(usual).describe(about);
 const time = (usual: string, about: string) => Duration.prefault(usual).describe(about);
@@ -51,7 +54,23 @@ export const ProjectKeys = z.strictObject({
   hide: Paths.default([]).describe(
     "More paths that sandboxed programs may not read. Your home, the state folder and the configuration's are hidden already.",
   ),
-  ...chatKeys,
+  chat: choiceOf<Chat>()(CHATS, 'ensureThread').optional().describe('Where each card has a thread, with its asks.'),
+  digest: z
+    .strictObject({
+      at: z
+        .string()
+        .regex(/^([01]?\d|2[0-3]):[0-5]\d$/, 'expected a time of day, such as "08:30"')
+        .default('09:00')
+        .describe('The time of day.'),
+      days: z
+        .array(z.enum([...WEEKDAYS, 'saturday', 'sunday']))
+        .min(1, 'expected at least one day. Remove `digest` to post none')
+        .default([...WEEKDAYS])
+        .describe('The days of the week.'),
+      timeZone: TimeZone.default('UTC').describe('The time zone, such as `Europe/Lisbon`.'),
+    })
+    .optional()
+    .describe("When the project's digest is posted to its chat. By default, never."),
   ...upkeepKeys,
   env: z
     .record(Variable, z.string())

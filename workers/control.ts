@@ -1,13 +1,15 @@
 import { createControlActivities } from '../activities/tracker/activities.ts';
 import type { ControlledProject } from '../activities/tracker/control.ts';
-import type { ControlActivities, DigestActivities, UpkeepActivities } from '../activities/types.ts';
+import type { ControlActivities, UpkeepActivities } from '../activities/types.ts';
+import { createUpkeepActivities } from '../activities/upkeep/activities.ts';
 import { findBase } from '../adapters/local/git/remote.ts';
 import { gitIn } from '../adapters/local/git/run.ts';
 import type { TemporalGateway } from '../workflows/gateway.ts';
+import { ids } from '../workflows/messages.ts';
 import { accountFor } from './agent-registry.ts';
 import { sharedQueueName } from './merge-queues.ts';
 import { lookUp, type Project, type Wiring } from './projects.ts';
-import { ensureSchedules, scheduledActivities } from './schedules.ts';
+import { ensureSchedules } from './schedules.ts';
 import type { Upgrade } from './temporal/upgrade.ts';
 import { within } from './timeouts.ts';
 import { type Reconfigurable, Replaceable, type Running, startWorker, workflowBundle } from './worker.ts';
@@ -45,18 +47,15 @@ export async function startControl(
   return { ...worker, prepare };
 }
 
-async function activitiesFor(
-  wiring: Wiring,
-  gateway: TemporalGateway,
-): Promise<ControlActivities & DigestActivities & UpkeepActivities> {
+async function activitiesFor(wiring: Wiring, gateway: TemporalGateway): Promise<ControlActivities & UpkeepActivities> {
   const { projects, artifacts, mask } = wiring;
-  const controlled = await Promise.all(
-    projects.map(async (project) => [project.name, await control(wiring, project)] as const),
+  const opened = await Promise.all(
+    projects.map(async (project) => [project.name, await controlled(wiring, project)] as const),
   );
-  return {
-    ...createControlActivities({ project: lookUp(new Map(controlled)), artifacts, gateway, mask }),
-    ...scheduledActivities(wiring, gateway),
-  };
+  const control = { project: lookUp(new Map(opened)), artifacts, gateway, mask };
+  const pauseRoutine = (project: string, name: string, why: string): Promise<void> =>
+    gateway.client.schedule.getHandle(ids.routine(gateway.factory, project, name)).pause(why);
+  return { ...createControlActivities(control), ...createUpkeepActivities({ ...control, pauseRoutine }) };
 }
 
 async function configure(wiring: Wiring, gateway: TemporalGateway): Promise<void> {
@@ -74,9 +73,11 @@ async function defaultBranch({ config }: Wiring, { options, codeHost }: Project)
   return (await within(options.timeouts.call, 'The repository', found)).branch;
 }
 
-async function control(wiring: Wiring, project: Project): Promise<ControlledProject> {
+async function controlled(wiring: Wiring, project: Project): Promise<ControlledProject> {
   let { base } = project.options;
   return {
+    ...project.options,
+    policy: project.policy,
     tracker: await project.tracker(),
     codeHost: await project.codeHost(),
     chat: await project.chat(),

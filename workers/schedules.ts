@@ -1,20 +1,9 @@
-import {
-  type Client,
-  type DayOfWeek,
-  ScheduleAlreadyRunning,
-  ScheduleNotFoundError,
-  type ScheduleSpec,
-} from '@temporalio/client';
-import { withHeartbeat } from '../activities/heartbeat.ts';
-import type { DigestActivities, UpkeepActivities } from '../activities/types.ts';
-import { createUpkeepActivities } from '../activities/upkeep/activities.ts';
+import { type DayOfWeek, ScheduleAlreadyRunning, ScheduleNotFoundError, type ScheduleSpec } from '@temporalio/client';
 import { messageOf, UsageError } from '../domain/faults.ts';
-import { digestFrom } from '../domain/reports/digest.ts';
 import type { Fire, UpkeepInput } from '../domain/upkeep/inputs.ts';
 import type { TemporalGateway } from '../workflows/gateway.ts';
-import { ids } from '../workflows/messages.ts';
 import { logger } from './logger.ts';
-import { lookUp, type Wiring } from './projects.ts';
+import type { Wiring } from './projects.ts';
 
 interface Wanted {
   /** Tells it from the others of its kind. */
@@ -58,12 +47,12 @@ export async function ensureKind({ client, factory }: TemporalGateway, kind: str
       });
   }
   // A factory that wants no schedule can run where it may not list them.
-  await removeOthers(schedule, prefix, wanted).catch((error) => {
+  await removeOthers(client, prefix, wanted).catch((error) => {
     logger.warn(`Could not look for schedules to remove: ${messageOf(error?.cause ?? error)}`);
   });
 }
 
-async function removeOthers(schedule: Client['schedule'], prefix: string, wanted: Wanted[]): Promise<void> {
+async function removeOthers({ schedule }: TemporalGateway['client'], prefix: string, wanted: Wanted[]): Promise<void> {
   const unwanted: string[] = [];
   for await (const { scheduleId } of schedule.list()) {
     if (scheduleId.startsWith(prefix) && !wanted.some(({ name }) => prefix + name === scheduleId))
@@ -94,37 +83,6 @@ async function digestsOf({ projects }: Wiring): Promise<Wanted[]> {
     wanted.push({ name, key: `projects.${name}.digest`, spec, ...run });
   }
   return wanted;
-}
-
-/** What the schedules' workflows run. */
-export function scheduledActivities(wiring: Wiring, gateway: TemporalGateway): UpkeepActivities & DigestActivities {
-  const { projects, artifacts, mask } = wiring;
-  const project = lookUp(new Map(projects.map((each) => [each.name, each])));
-  const upkeep = createUpkeepActivities({
-    project: (name) => ({ ...project(name).options, tracker: project(name).tracker }),
-    artifacts,
-    gateway,
-    mask,
-    async standing(project) {
-      const { paused = 'no', redBase } = (await gateway.project(project)).settings ?? {};
-      return { paused: paused !== 'no', baseRed: Boolean(redBase) };
-    },
-    pauseRoutine: (project, name, why) =>
-      gateway.client.schedule.getHandle(ids.routine(gateway.factory, project, name)).pause(why),
-  });
-  return {
-    ...upkeep,
-    postDigest: (name, occasion) =>
-      withHeartbeat(mask, async () => {
-        const [listed, view, hosts] = await Promise.all([
-          gateway.list(),
-          gateway.projectView(project(name)),
-          gateway.hosts(),
-        ]);
-        const digest = digestFrom({ cards: listed.map((card) => card.view), projects: [view], hosts }, Date.now());
-        await (await project(name).chat())?.ensureDigest?.(digest, occasion);
-      }),
-  };
 }
 
 /** A routine, watchdog or digest in the configuration gets a schedule, and one that has left it loses that. */

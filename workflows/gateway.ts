@@ -15,8 +15,7 @@ import { type Host, type HostReport, isAlive, isRecent, type Need } from '../dom
 import { migrateItem } from '../domain/migrations/migrate.ts';
 import type { Pause, Policy } from '../domain/policy.ts';
 import type { Listed, RunningActivity, WorkflowGateway } from '../domain/ports/gateway.ts';
-import { type ProjectMemo, type ProjectView, projectViewOf } from '../domain/reports/project-view.ts';
-import { type CardMemo, memoOf } from '../domain/reports/views.ts';
+import { type CardMemo, memoOf, type ProjectMemo, type ProjectView, projectViewOf } from '../domain/reports/views.ts';
 import type { CardEvent } from '../domain/work-item/events.ts';
 import { labelled } from '../domain/work-item/labels.ts';
 import type { CardId } from '../domain/work-item/names.ts';

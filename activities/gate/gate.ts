@@ -112,20 +112,13 @@ async function runOnce(context: LocalContext, order: GateOrder, charter: Charter
       for (const path of await checkout.git.modified()) if (!rewritten.has(path)) rewritten.set(path, by);
     }
     if (charter.setup.length > 0) await noteRewrites(charter.setup.join(' && '));
-    const steps = [
-      ...[...charter.gate, ...order.checks].map((command) => ({
-        command,
-        run: () => runAll(context, checkout, [command], 'step'),
-      })),
-      ...charter.stopHooks.map((hook) => ({
-        command: hook.command,
-        run: () => runStopHook(context, checkout, hook, order),
-      })),
-    ];
-    for (const { command, run } of steps) {
-      failure = await run();
+    for (const step of [...charter.gate, ...order.checks, ...charter.stopHooks]) {
+      const isCommand = typeof step === 'string';
+      failure = await (isCommand
+        ? runAll(context, checkout, [step], 'step')
+        : runStopHook(context, checkout, step, order));
       if (failure) return;
-      await noteRewrites(command);
+      await noteRewrites(isCommand ? step : step.command);
     }
     if (order.commit === order.base && order.checks.length === 0) {
       await context.project.packages.keep({ tmp: checkout.tmp, base: order.base });
@@ -148,11 +141,12 @@ export async function passingOnBase(context: LocalContext, order: Omit<GateOrder
 /** Runs every check without the gate, whatever became of the one before. None runs when set-up fails. */
 export async function runEach(
   context: LocalContext,
-  order: GateOrder,
+  order: GateOrder & { keepPackages?: boolean },
 ): Promise<{ setUp: Failure | null; failures: (Failure | null)[] }> {
   const failures: (Failure | null)[] = [];
   const setUp = await inGateCheckout(context, order, await charterAt(context.project, order.base), async (checkout) => {
     for (const check of order.checks) failures.push(await runAll(context, checkout, [check], 'step'));
+    if (order.keepPackages) await context.project.packages.keep({ tmp: checkout.tmp, base: order.base });
   });
   return { setUp, failures };
 }

@@ -6,7 +6,7 @@ import { definitionOf, redefinitions, type Tree } from '../../domain/gate/defini
 import { isTest, weakenedTests } from '../../domain/gate/weakened-tests.ts';
 import { LIMITS } from '../../domain/limits.ts';
 import type { Blob, Mirror } from '../../domain/ports/git.ts';
-import type { FoundSecret } from '../../domain/ports/secrets.ts';
+import type { FoundSecret } from '../../domain/ports/host.ts';
 import { bullets, code } from '../../domain/text/markdown.ts';
 import { breachOf, covering } from '../../domain/turn/scope.ts';
 import { diffRef } from '../../domain/work-item/names.ts';

@@ -1,9 +1,9 @@
 // Whether a project's set-up and gate work on its base, and whether the gate can fail at all.
-import type { Failure, Gate } from '../../domain/card/work.ts';
+import type { Gate } from '../../domain/card/work.ts';
 import { type Pin, pinProblem, pinsOf } from '../../domain/detect/pins.ts';
 import { mainSources } from '../../domain/detect/proposals.ts';
 import type { Charter } from '../../domain/gate/charter.ts';
-import { type Revision, run, runAll } from '../workspace/checkouts.ts';
+import { type Revision, run } from '../workspace/checkouts.ts';
 import { charterAt, type LocalContext } from '../workspace/context.ts';
 import { alone, gate, inGateCheckout } from './gate.ts';
 import { treeAt } from './inspect.ts';
@@ -16,23 +16,6 @@ const AFRESH = { once: true, unremembered: true };
 
 export const gateOnBase = (context: LocalContext, base: string): Promise<Gate> =>
   gate(context, { ...alone(base), unremembered: true });
-
-/** Runs each command of the gate in one checkout, whatever became of the one before. */
-export async function tryEach(
-  context: LocalContext,
-  base: string,
-): Promise<{ setUp: Failure | null; failures: Failure[] }> {
-  const charter = await charterAt(context.project, base);
-  const failures: Failure[] = [];
-  const setUp = await inGateCheckout(context, alone(base), charter, async (checkout) => {
-    for (const command of charter.gate) {
-      const failure = await runAll(context, checkout, [command], 'step');
-      if (failure) failures.push(failure);
-    }
-    await context.project.packages.keep({ tmp: checkout.tmp, base });
-  });
-  return { setUp, failures };
-}
 
 export interface Breakage {
   path: string;

@@ -1,16 +1,23 @@
 import PQueue from 'p-queue';
+import type { Policy } from '../../domain/policy.ts';
 import type { Artifacts } from '../../domain/ports/artifacts.ts';
 import type { Chat } from '../../domain/ports/chat.ts';
 import type { CodeHost } from '../../domain/ports/code-host.ts';
 import type { WorkflowGateway } from '../../domain/ports/gateway.ts';
 import type { Tracker } from '../../domain/ports/tracker.ts';
 import type { Role } from '../../domain/turn/roles.ts';
+import type { LearningOptions } from '../../domain/upkeep/studies.ts';
+import type { Template } from '../../domain/upkeep/template.ts';
 
 /** A project, as a control worker has it. */
 export interface ControlledProject {
   tracker: Tracker;
   codeHost: CodeHost;
   chat: Chat | null;
+  policy: Policy;
+  routines: Record<string, Template & { plan: boolean; overlap: 'skip' | 'allow' }>;
+  watchdog?: { maxCards: number; stuckAfter: number };
+  learning: LearningOptions;
   baseBranch(): Promise<string>;
   /** The name that all agents with the same credential share. */
   accountFor(role: Role, agentName?: string | null): string;

@@ -1,7 +1,9 @@
 import { PermanentError } from '../../domain/faults.ts';
 import { hashOf } from '../../domain/hash.ts';
 import { clip } from '../../domain/limits.ts';
+import type { Occasion } from '../../domain/ports/chat.ts';
 import type { Tracker } from '../../domain/ports/tracker.ts';
+import { digestFrom } from '../../domain/reports/digest.ts';
 import type { CardRecord } from '../../domain/reports/record.ts';
 import { readRecord, readRecords, trialRef } from '../../domain/reports/records.ts';
 import { firstLine, oneLine } from '../../domain/text/markdown.ts';
@@ -9,29 +11,20 @@ import type { FireResult } from '../../domain/upkeep/inputs.ts';
 import { cardFor, type Lesson, type Study } from '../../domain/upkeep/lessons.ts';
 import { alarmsIn, type BaseHealth, repairSignal, signalsIn } from '../../domain/upkeep/signals.ts';
 import { upkeepStateOf, type WatchdogState } from '../../domain/upkeep/state.ts';
-import { caseOf, type LearningOptions, standingOf, studiesFor } from '../../domain/upkeep/studies.ts';
-import { fill, type Template } from '../../domain/upkeep/template.ts';
+import { caseOf, standingOf, studiesFor } from '../../domain/upkeep/studies.ts';
+import { fill } from '../../domain/upkeep/template.ts';
 import { LABELS } from '../../domain/work-item/labels.ts';
 import { mergeOf } from '../../domain/work-item/state.ts';
 import { withHeartbeat } from '../heartbeat.ts';
-import type { Control } from '../tracker/control.ts';
+import type { Control, ControlledProject } from '../tracker/control.ts';
 import type { Firing, UpkeepActivities } from '../types.ts';
 
-interface UpkeepProject {
-  tracker(): Promise<Tracker>;
-  routines: Record<string, Template & { plan: boolean; overlap: 'skip' | 'allow' }>;
-  watchdog?: { maxCards: number; stuckAfter: number };
-  learning: LearningOptions;
-}
-
-export interface Upkeep extends Omit<Control, 'project'> {
-  project(name: string): UpkeepProject;
-  standing(project: string): Promise<{ paused: boolean; baseRed: boolean }>;
+interface Upkeep extends Control {
   pauseRoutine(project: string, routine: string, why: string): Promise<void>;
 }
 
 export function createUpkeepActivities(upkeep: Upkeep): UpkeepActivities {
-  const { artifacts, mask } = upkeep;
+  const { artifacts, gateway, mask } = upkeep;
   const beating =
     <Given extends unknown[], T>(job: (upkeep: Upkeep, ...given: Given) => Promise<T>) =>
     (...given: Given): Promise<T> =>
@@ -42,18 +35,30 @@ export function createUpkeepActivities(upkeep: Upkeep): UpkeepActivities {
     fileFor: beating(fileFor),
     noteFire: beating(noteFire),
     finishRound: beating(finishRound),
+    postDigest: beating(postDigest),
     studies: beating(studies),
     noteLesson: beating(noteLesson),
     noteTrial: beating((_, record) => artifacts.put(trialRef(record), JSON.stringify(record))),
     lastRound: beating(async (_, project) => {
       const { lastGreen, red } = await upkeepStateOf(artifacts, project).watchdog.read();
-      return { lastGreen, red, suspect: (await upkeep.standing(project)).baseRed };
+      return { lastGreen, red, suspect: Boolean((await gateway.project(project)).settings?.redBase) };
     }),
     caseFor: beating(async (_, ref) => {
       const record = await readRecord(artifacts, ref);
       return record && caseOf(record);
     }),
   };
+}
+
+async function postDigest({ gateway, project }: Upkeep, name: string, occasion: Occasion): Promise<void> {
+  const { policy, chat } = project(name);
+  const [listed, view, hosts] = await Promise.all([
+    gateway.list(),
+    gateway.projectView({ name, policy }),
+    gateway.hosts(),
+  ]);
+  const digest = digestFrom({ cards: listed.map((card) => card.view), projects: [view], hosts }, Date.now());
+  await chat?.ensureDigest?.(digest, occasion);
 }
 
 async function studies({ artifacts, project }: Upkeep, name: string): Promise<Study[]> {
@@ -66,7 +71,7 @@ async function studies({ artifacts, project }: Upkeep, name: string): Promise<St
 
 async function noteLesson({ artifacts, project }: Upkeep, name: string, given: Lesson): Promise<Lesson> {
   const card = cardFor(given);
-  const lesson = card ? { ...given, filedAs: (await (await project(name).tracker()).ensureCard(card)).key } : given;
+  const lesson = card ? { ...given, filedAs: (await project(name).tracker.ensureCard(card)).key } : given;
   const stored = upkeepStateOf(artifacts, name).lessons;
   await stored.write([...(await stored.read()).filter(({ id }) => id !== lesson.id), lesson]);
   return lesson;
@@ -75,17 +80,17 @@ async function noteLesson({ artifacts, project }: Upkeep, name: string, given: L
 /** In a row, before a routine pauses itself. */
 const FAILURES = 3;
 
-function routineOf({ project }: Upkeep, name: string, routine: string): UpkeepProject['routines'][string] {
+function routineOf({ project }: Upkeep, name: string, routine: string): ControlledProject['routines'][string] {
   const found = project(name).routines[routine];
   if (!found) throw new PermanentError(`This worker's configuration has no routine ${routine}.`);
   return found;
 }
 
 async function reasonToSkip(upkeep: Upkeep, project: string, routine: string): Promise<string | null> {
-  if ((await upkeep.standing(project)).paused) return 'The project is paused.';
+  if (await upkeep.gateway.isPaused(project)) return 'The project is paused.';
   const { card } = await upkeepStateOf(upkeep.artifacts, project).routine(routine).read();
   if (!card || routineOf(upkeep, project, routine).overlap === 'allow') return null;
-  const last = await (await upkeep.project(project).tracker()).read(card);
+  const last = await upkeep.project(project).tracker.read(card);
   return last?.state === 'open' ? `${card} is still open.` : null;
 }
 
@@ -93,7 +98,7 @@ async function fileFor(upkeep: Upkeep, project: string, routine: string, fire: F
   const template = routineOf(upkeep, project, routine);
   const labels = [LABELS.upkeep, ...(template.plan ? [LABELS.plan] : [])];
   const card = { ...fill(template, fire.at, fire.output), id: `routine-${hashOf(fire.id, 24)}`, labels };
-  return (await (await upkeep.project(project).tracker()).ensureCard(card)).key;
+  return (await upkeep.project(project).tracker.ensureCard(card)).key;
 }
 
 async function noteFire(upkeep: Upkeep, project: string, routine: string, result: FireResult): Promise<string[]> {
@@ -110,12 +115,11 @@ async function noteFire(upkeep: Upkeep, project: string, routine: string, result
 
 async function finishRound(upkeep: Upkeep, project: string, base: BaseHealth | null): Promise<string[]> {
   const { artifacts, gateway } = upkeep;
-  const { watchdog, tracker: openTracker } = upkeep.project(project);
+  const { watchdog, tracker } = upkeep.project(project);
   if (!watchdog) return [];
   const now = Date.now();
   const stored = upkeepStateOf(artifacts, project).watchdog;
-  const [tracker, records, running, before] = await Promise.all([
-    openTracker(),
+  const [records, running, before] = await Promise.all([
     readRecords(artifacts, project),
     gateway.running(project),
     stored.read(),
@@ -128,7 +132,7 @@ async function finishRound(upkeep: Upkeep, project: string, base: BaseHealth | n
     ...(red && red.since > fixedAt('base') ? [repairSignal(red)] : []),
     ...signalsIn(records, base?.kind === 'green' && base.flaky ? base.commit : null, fixedAt, now),
   ].filter(({ key }) => fixedAt(key) <= now);
-  const { paused } = await upkeep.standing(project);
+  const paused = await gateway.isPaused(project);
   for (const { key, card } of paused ? [] : signals.slice(0, watchdog.maxCards)) {
     const count = (filed[key]?.count ?? 0) + 1;
     const made = await tracker.ensureCard({ ...card, id: `watchdog-${hashOf([project, key, count], 24)}` });

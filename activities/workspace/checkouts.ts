@@ -6,7 +6,7 @@ import { type Failing, isDue } from '../../domain/gate/red-base.ts';
 import { hashOf } from '../../domain/hash.ts';
 import { clip, LIMITS } from '../../domain/limits.ts';
 import type { Checkout } from '../../domain/ports/git.ts';
-import type { ShellResult } from '../../domain/ports/shell.ts';
+import type { ShellResult } from '../../domain/ports/host.ts';
 import { code, durationText } from '../../domain/text/markdown.ts';
 import { hasUnseenSetUp } from '../gate/inspect.ts';
 import { groupOf, type HostProject, type LocalContext } from './context.ts';

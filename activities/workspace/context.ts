@@ -6,12 +6,17 @@ import type { Artifacts } from '../../domain/ports/artifacts.ts';
 import type { CodeHost } from '../../domain/ports/code-host.ts';
 import type { WorkflowGateway } from '../../domain/ports/gateway.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
-import type { Packages } from '../../domain/ports/packages.ts';
-import type { ReceiptSigner } from '../../domain/ports/receipt-signer.ts';
-import type { SecretScanner } from '../../domain/ports/secrets.ts';
-import type { Processes, ProcessGroup, Shell } from '../../domain/ports/shell.ts';
+import type {
+  Packages,
+  Processes,
+  ProcessGroup,
+  ReceiptSigner,
+  SecretScanner,
+  Shell,
+  Workspace,
+  Workspaces,
+} from '../../domain/ports/host.ts';
 import type { Tracker } from '../../domain/ports/tracker.ts';
-import type { Workspace, Workspaces } from '../../domain/ports/workspace.ts';
 import type { HostStep } from '../../domain/steps.ts';
 import type { Role } from '../../domain/turn/roles.ts';
 import { type CardId, logRef, slugOf } from '../../domain/work-item/names.ts';

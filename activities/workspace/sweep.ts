@@ -1,16 +1,7 @@
 import { logRef } from '../../domain/work-item/names.ts';
 import type { Slot } from '../../domain/work-item/state.ts';
 import { checkoutFor, tearDownCheckout } from './checkouts.ts';
-import {
-  aloneAt,
-  groupOf,
-  type Host,
-  type LocalContext,
-  type Machine,
-  type Owner,
-  projectStep,
-  withContext,
-} from './context.ts';
+import { aloneAt, groupOf, type Host, type LocalContext, type Machine, type Owner, withContext } from './context.ts';
 
 /** Runs teardown, ends what set-up left running, and removes the card's checkouts. */
 export async function tearDown(context: LocalContext): Promise<void> {
@@ -61,7 +52,7 @@ function tearDownIdle(host: Machine, name: string, ending: 'clear' | 'remove'): 
     const owner = await workspace.notes.get<Owner>('owner');
     if (!owner) return workspace.remove();
     const { project, key, life: runId } = owner;
-    const step = { ...projectStep(project, runId, logRef(owner, runId, 'teardown')), key };
+    const step = { project, key, runId, priority: 0, ref: '', log: logRef(owner, runId, 'teardown') };
     const heartbeat = { signal: new AbortController().signal, queued: false };
     // Its project may have left the configuration, and with it the means to run its teardown.
     await withContext(host, step, heartbeat, tearDown).catch(() => {});

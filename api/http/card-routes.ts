@@ -70,14 +70,11 @@ export function addCardRoutes(routes: Routes, client: JidokaClient, feed: Feed):
     return c.json(card, 201);
   });
 
-  const planRoute = get(
-    '/plans/{key}',
-    "A plan's requirements with their evidence, its cards, its decisions and its cost",
-    {
-      request: ONE_CARD,
-      responses: { 200: gives('The plan.', PlanView), ...REFUSALS },
-    },
-  );
+  const planSummary = "A plan's requirements with their evidence, its cards, its decisions and its cost";
+  const planRoute = get('/plans/{key}', planSummary, {
+    request: ONE_CARD,
+    responses: { 200: gives('The plan.', PlanView), ...REFUSALS },
+  });
   routes.openapi(planRoute, async (c) => c.json(await client.planView(inputOf(c)), 200));
 
   const cardRoute = get('/cards/{key}', 'One card', {
@@ -132,7 +129,7 @@ const noSuchLog = (key: string): never =>
   refuse(404, `${key} has no such log. Its details list the logs in \`story\`.`);
 
 /** The ref's form shows whose log it is, so following a transcript costs Temporal nothing. */
-function checkOwner(key: string, { project, ref }: z.infer<typeof OneLog>): void {
+function checkOwner({ key, project, ref }: z.infer<typeof OneLog> & { key: string }): void {
   const [, runId = '', step = ''] = /\/(\w[\w.-]*)\/([\w-]+)\.log$/.exec(ref) ?? [];
   if (!runId || ref !== logRef({ project, key }, runId, step)) noSuchLog(key);
 }
@@ -149,9 +146,9 @@ export function addLogRoutes(routes: Routes, artifacts: Artifacts): void {
     responses: { 200: gives('The page.', LogPage), ...REFUSALS },
   });
   routes.openapi(pageRoute, async (c) => {
-    const [{ key }, query] = [c.req.valid('param'), c.req.valid('query')];
-    checkOwner(key, query);
-    return c.json((await logPage(artifacts, query.ref, query)) ?? noSuchLog(key), 200);
+    const log = inputOf(c);
+    checkOwner(log);
+    return c.json((await logPage(artifacts, log.ref, log)) ?? noSuchLog(log.key), 200);
   });
 
   const wholeRoute = get('/cards/{key}/log.txt', 'The whole of that log', {
@@ -159,10 +156,10 @@ export function addLogRoutes(routes: Routes, artifacts: Artifacts): void {
     responses: { 200: { description: 'The log, as plain text.' }, ...REFUSALS },
   });
   routes.openapi(wholeRoute, async (c) => {
-    const [{ key }, query] = [c.req.valid('param'), c.req.valid('query')];
-    checkOwner(key, query);
-    const from = (offset: number) => artifacts.read(query.ref, { offset, length: LARGEST_PAGE });
-    let bytes: Uint8Array | null = (await from(0)) ?? noSuchLog(key);
+    const log = inputOf(c);
+    checkOwner(log);
+    const from = (offset: number) => artifacts.read(log.ref, { offset, length: LARGEST_PAGE });
+    let bytes: Uint8Array | null = (await from(0)) ?? noSuchLog(log.key);
     c.header('Content-Type', 'text/plain; charset=utf-8');
     return stream(c, async (out) => {
       for (let offset = 0; bytes?.length && !out.aborted; bytes = await from(offset)) {

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
 import { messageOf } from '../../domain/faults.ts';
-import type { ProjectView } from '../../domain/reports/project-view.ts';
+import type { ProjectView } from '../../domain/reports/views.ts';
 import type { CardView } from '../../domain/schemas/views.ts';
 import { hasEnded } from '../../domain/work-item/stage.ts';
 import { type JidokaClient, withQueuePosition } from '../client.ts';

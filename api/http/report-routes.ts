@@ -7,8 +7,7 @@ import { RoutineView, UpkeepView } from '../../domain/schemas/upkeep-view.ts';
 import type { JidokaClient } from '../client.ts';
 import { listFindings, ruleOnFinding } from '../findings.ts';
 import { receiptOf } from '../records.ts';
-import { costsCsv, costsReport, upkeepOf } from '../reports.ts';
-import { controlRoutine, ROUTINE_ACTIONS } from '../routines.ts';
+import { controlRoutine, costsCsv, costsReport, ROUTINE_ACTIONS, upkeepOf } from '../reports.ts';
 import type { Feed } from './feed.ts';
 import { senderOf } from './guards.ts';
 import { inputOf, type Routes, sharedReads } from './routes.ts';
@@ -88,14 +87,12 @@ export function addReportRoutes(routes: Routes, client: JidokaClient, feed: Feed
   });
   routes.openapi(receiptRoute, async (c) => c.json(await receiptOf(client, inputOf(c)), 200));
 
-  const upkeepRoute = get(
-    '/upkeep',
-    "Routines, rules with their evidence, the first-pass rate by week, and the reviewers' calibration",
-    {
-      request: { query: InProject },
-      responses: { 200: gives('The state of upkeep.', UpkeepView), ...REFUSALS },
-    },
-  );
+  const upkeepSummary =
+    "Routines, rules with their evidence, the first-pass rate by week, and the reviewers' calibration";
+  const upkeepRoute = get('/upkeep', upkeepSummary, {
+    request: { query: InProject },
+    responses: { 200: gives('The state of upkeep.', UpkeepView), ...REFUSALS },
+  });
   routes.openapi(upkeepRoute, async (c) => c.json(await upkeepOf(client, c.req.valid('query').project), 200));
 
   const controlRoute = post('/routines/{name}', 'Pause, resume or run a routine', {

@@ -1,7 +1,7 @@
 // What the API takes and gives. The OpenAPI document is generated from these.
 
 import * as z from 'zod';
-import type { ProjectView } from '../../domain/reports/project-view.ts';
+import type { ProjectView } from '../../domain/reports/views.ts';
 import { Draft, Finding } from '../../domain/schemas/outputs.ts';
 import { CardView as View } from '../../domain/schemas/views.ts';
 import { CONTROL_ACTIONS, type Outcome } from '../../domain/work-item/reply.ts';

@@ -3,8 +3,8 @@ import { digestMessage, type Message, noteMessage } from '../../adapters/chat/sl
 import { unescaped } from '../../adapters/chat/slack/text.ts';
 import { dollars } from '../../domain/budget/usage.ts';
 import { UsageError } from '../../domain/faults.ts';
+import { refusal } from '../../domain/text/asks.ts';
 import { bullets, code, paragraphs } from '../../domain/text/markdown.ts';
-import { refusal } from '../../domain/text/refusals.ts';
 import { askTitle } from '../../domain/text/report.ts';
 import { digestOf } from '../reports.ts';
 import { apology, type Member, mayApprove, type SlackContext, type SlackProject, senderOf } from './context.ts';

@@ -6,7 +6,7 @@ import { contractText } from '../../domain/text/report.ts';
 import { Changed, Plain, Prose } from '../parts/prose.tsx';
 import { Alert, Badge, Link } from '../parts/small.tsx';
 import { momentText } from '../parts/words.ts';
-import { route, routeTo } from '../state/route.ts';
+import { route, routeTo } from '../state/page.ts';
 
 const wholeText = (contract: Contract): string =>
   paragraphs(contractText(contract), contract.questions.length > 0 && `Questions:\n${bullets(contract.questions)}`);

@@ -6,7 +6,7 @@ import { plural } from '../../domain/text/markdown.ts';
 import { type Finding, locationOf } from '../../domain/turn/roles.ts';
 import { Alert, Badge, Button, Line, Link, Outside, Pending, Severity, usePaged } from '../parts/small.tsx';
 import { revealed } from '../parts/words.ts';
-import { route, routeTo } from '../state/route.ts';
+import { route, routeTo } from '../state/page.ts';
 import { cardPath, type Reading } from '../state/server.ts';
 import { filesIn, type PatchedFile } from './patch.ts';
 

@@ -8,7 +8,7 @@ import { mergeOf } from '../../domain/work-item/state.ts';
 import { Plain } from '../parts/prose.tsx';
 import { Age, Badge, Line, Link, Outside, Pending } from '../parts/small.tsx';
 import { momentText, revealed, spanText } from '../parts/words.ts';
-import { route, routeTo } from '../state/route.ts';
+import { route, routeTo } from '../state/page.ts';
 import { cardPath, useReading } from '../state/server.ts';
 import { Log } from './log.tsx';
 

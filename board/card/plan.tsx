@@ -6,7 +6,7 @@ import { amendmentText } from '../../domain/text/plan.ts';
 import { Plain } from '../parts/prose.tsx';
 import { Badge, Line, Link, Meter, Rows } from '../parts/small.tsx';
 import { revealed, STAGE_NAMES } from '../parts/words.ts';
-import { routeTo } from '../state/route.ts';
+import { routeTo } from '../state/page.ts';
 
 const VERDICTS = { met: ['green', 'Met'], unmet: ['red', 'Unmet'], unknown: ['amber', 'Not checked'] } as const;
 

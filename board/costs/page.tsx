@@ -4,8 +4,8 @@ import type { Costs, Grouping } from '../../domain/reports/costs.ts';
 import { plural } from '../../domain/text/markdown.ts';
 import { Badge, Link, Meter, Pending, Rows } from '../parts/small.tsx';
 import { momentText, PARK_NAMES, spanText } from '../parts/words.ts';
-import { route, routeTo, useFilteredProjects, viewNamed } from '../state/route.ts';
-import { useBeat, useReading, withQuery } from '../state/server.ts';
+import { route, routeTo, viewNamed, withQuery } from '../state/page.ts';
+import { useBeat, useFilteredProjects, useReading } from '../state/server.ts';
 import { Bars, Days } from './charts.tsx';
 
 const PERIODS = { '7d': '7 days', '30d': '30 days', '90d': '90 days', all: 'All' };

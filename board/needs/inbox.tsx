@@ -4,12 +4,11 @@ import { costText } from '../../domain/text/costs.ts';
 import { plural } from '../../domain/text/markdown.ts';
 import type { Ask } from '../../domain/work-item/ask.ts';
 import { AskPanel } from '../parts/ask-panel.tsx';
-import { Dialog } from '../parts/forms.tsx';
-import { Age, AskBadge, Button, Link, Outside, usePaged, useShortcut } from '../parts/small.tsx';
+import { Dialog, useShortcut } from '../parts/forms.tsx';
+import { Age, AskBadge, Button, Link, Outside, usePaged } from '../parts/small.tsx';
 import { revealed } from '../parts/words.ts';
-import { idOf, live, sendReply } from '../state/live.ts';
-import { go, type Route, route, routeTo, viewNamed } from '../state/route.ts';
-import { notify } from '../state/store.ts';
+import { go, notify, type Route, route, routeTo, viewNamed } from '../state/page.ts';
+import { idOf, live, sendReply } from '../state/server.ts';
 
 type Asking = CardView & { ask: Ask };
 

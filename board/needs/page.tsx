@@ -7,10 +7,8 @@ import { hasEnded } from '../../domain/work-item/stage.ts';
 import { Dialog, Field, useDraft } from '../parts/forms.tsx';
 import { FirstCard } from '../parts/new-card.tsx';
 import { Alert, Button, Line, Link, Rows, Severity, usePaged } from '../parts/small.tsx';
-import { live } from '../state/live.ts';
-import { matches, route, routeTo, useFilteredCards, useFilteredProjects, viewNamed } from '../state/route.ts';
-import { call, useBeat, useReading, withQuery } from '../state/server.ts';
-import { notify } from '../state/store.ts';
+import { matches, notify, route, routeTo, viewNamed, withQuery } from '../state/page.ts';
+import { call, live, useBeat, useFilteredCards, useFilteredProjects, useReading } from '../state/server.ts';
 import { Inbox } from './inbox.tsx';
 
 const DAY = 86_400_000;

@@ -1,4 +1,4 @@
-import { type KeyboardEvent, type ReactNode, useEffect, useId, useRef, useState } from 'react';
+import { type KeyboardEvent, type ReactNode, useEffect, useEffectEvent, useId, useRef, useState } from 'react';
 import { messageOf } from '../../domain/faults.ts';
 import { Alert, Button, Line } from './small.tsx';
 
@@ -97,4 +97,20 @@ export function Dialog({ title, onClose, onSubmit, ...form }: FormProps & { titl
       <Form {...form} onClose={close} onSubmit={() => onSubmit().then(close)} />
     </dialog>
   );
+}
+
+/** A single key, which does nothing while the user types or a dialog is open. No shortcut settles an ask. */
+export function useShortcut(key: string, action: () => void): void {
+  const listener = useEffectEvent((event: globalThis.KeyboardEvent) => {
+    const typing =
+      event.target instanceof Element && event.target.matches('input:not([type=checkbox]), textarea, select');
+    const chord = event.metaKey || event.ctrlKey || event.altKey;
+    if (event.key !== key || typing || chord || document.querySelector('dialog[open]')) return;
+    event.preventDefault();
+    action();
+  });
+  useEffect(() => {
+    addEventListener('keydown', listener);
+    return () => removeEventListener('keydown', listener);
+  }, []);
 }

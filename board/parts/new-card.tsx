@@ -1,9 +1,7 @@
 import { useState } from 'react';
 import type { CardView } from '../../domain/schemas/views.ts';
-import { live, sync } from '../state/live.ts';
-import { route } from '../state/route.ts';
-import { call, newId } from '../state/server.ts';
-import { createStore, notify } from '../state/store.ts';
+import { createStore, notify, route } from '../state/page.ts';
+import { call, live, newId, sync } from '../state/server.ts';
 import { Dialog, Field, useDraft } from './forms.tsx';
 import { Button } from './small.tsx';
 

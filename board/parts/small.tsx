@@ -1,19 +1,10 @@
 // The small pieces that every view is made of.
-import {
-  Children,
-  Component,
-  type ComponentProps,
-  type MouseEvent,
-  type ReactNode,
-  useEffect,
-  useEffectEvent,
-  useState,
-} from 'react';
+import { Children, Component, type ComponentProps, type MouseEvent, type ReactNode, useState } from 'react';
 import { messageOf } from '../../domain/faults.ts';
 import { blocks, type Finding } from '../../domain/turn/roles.ts';
 import type { Ask } from '../../domain/work-item/ask.ts';
-import { go, type Route } from '../state/route.ts';
-import { clock, type Reading, withQuery } from '../state/server.ts';
+import { go, type Route, withQuery } from '../state/page.ts';
+import { clock, type Reading } from '../state/server.ts';
 import { ASK_TONES, askName, momentText, revealed, spanText, type Tone } from './words.ts';
 
 export function Link({ to, ...rest }: { to: Route } & ComponentProps<'a'>) {
@@ -119,20 +110,4 @@ export class Boundary extends Component<{ children: ReactNode }, { error?: strin
     const { error } = this.state;
     return error ? <Alert>This cannot be shown: {error}. Reload the page.</Alert> : this.props.children;
   }
-}
-
-/** A single key, which does nothing while the user types or a dialog is open. No shortcut settles an ask. */
-export function useShortcut(key: string, action: () => void): void {
-  const listener = useEffectEvent((event: KeyboardEvent) => {
-    const typing =
-      event.target instanceof Element && event.target.matches('input:not([type=checkbox]), textarea, select');
-    const chord = event.metaKey || event.ctrlKey || event.altKey;
-    if (event.key !== key || typing || chord || document.querySelector('dialog[open]')) return;
-    event.preventDefault();
-    action();
-  });
-  useEffect(() => {
-    addEventListener('keydown', listener);
-    return () => removeEventListener('keydown', listener);
-  }, []);
 }

@@ -1,5 +1,5 @@
 import { memo } from 'react';
-import type { ProjectView } from '../../domain/reports/project-view.ts';
+import type { ProjectView } from '../../domain/reports/views.ts';
 import type { CardView } from '../../domain/schemas/views.ts';
 import { costText } from '../../domain/text/costs.ts';
 import { plural } from '../../domain/text/markdown.ts';
@@ -7,10 +7,8 @@ import { hasEnded, STAGES, type Stage } from '../../domain/work-item/stage.ts';
 import { FirstCard } from '../parts/new-card.tsx';
 import { Age, AskBadge, Badge, Button, Line, Link, Meter, Rows, usePaged } from '../parts/small.tsx';
 import { momentText, revealed, STAGE_NAMES } from '../parts/words.ts';
-import { idOf, live, sync } from '../state/live.ts';
-import { route, routeTo, useFilteredCards, useFilteredProjects } from '../state/route.ts';
-import { call } from '../state/server.ts';
-import { notify, notifyFault } from '../state/store.ts';
+import { notify, notifyFault, route, routeTo } from '../state/page.ts';
+import { call, idOf, live, sync, useFilteredCards, useFilteredProjects } from '../state/server.ts';
 
 export function PipelinePage() {
   const cards = useFilteredCards();

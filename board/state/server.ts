@@ -1,12 +1,14 @@
-import { useEffect, useState } from 'react';
+import { useEffect, useMemo, useState } from 'react';
+import type { Changes, Viewer } from '../../api/http/schemas.ts';
 import { messageOf } from '../../domain/faults.ts';
+import type { ProjectView } from '../../domain/reports/views.ts';
+import type { CardView } from '../../domain/schemas/views.ts';
 import type { CardId } from '../../domain/work-item/names.ts';
-import { createStore, notifyFault } from './store.ts';
+import { type Intent, type Outcome, refused } from '../../domain/work-item/reply.ts';
+import { createStore, matches, notifyFault, type Query, route, withQuery } from './page.ts';
 
 const PROOF = 'proof';
 const PATIENCE = 30_000;
-
-type Query = Record<string, string | number | undefined>;
 
 /** The server answered, and the answer is no. */
 export class Refusal extends Error {
@@ -16,13 +18,6 @@ export class Refusal extends Error {
   ) {
     super(message);
   }
-}
-
-export function withQuery(path: string, query: Query): string {
-  const given = Object.entries(query).flatMap(([name, value]) =>
-    value === undefined || value === '' ? [] : [[name, String(value)]],
-  );
-  return given.length > 0 ? `${path}?${new URLSearchParams(given)}` : path;
 }
 
 export function cardPath({ project, key }: CardId, part: string, query: Query = {}): string {
@@ -97,4 +92,115 @@ export function useReading<T>(path: string | null): Reading<T> {
     };
   }, [path]);
   return { value: read.value, error: read.error, fresh: read.path === path };
+}
+
+/** Tabs poll, since a browser allows one server only six open streams. */
+const EVERY = { shown: 1000, hidden: 20_000 };
+
+/** The factory as the server last told of it. */
+interface Live extends Pick<Changes, 'projects' | 'hosts' | 'trouble'> {
+  connection: 'connecting' | 'live' | 'lost' | 'signedOut';
+  viewer: Viewer | null;
+  cards: Map<string, CardView>;
+  /** Every page of cards has come. */
+  whole: boolean;
+  heardAt: number;
+}
+
+const UNKNOWN: Live = {
+  connection: 'connecting',
+  viewer: null,
+  cards: new Map(),
+  whole: false,
+  projects: [],
+  hosts: [],
+  trouble: null,
+  heardAt: 0,
+};
+
+export const live = createStore(UNKNOWN);
+export const idOf = ({ project, key }: CardId): string => `${project}/${key}`;
+
+let cursor: string | undefined;
+let syncing = Promise.resolve();
+
+/** What has not changed keeps its identity, so that it is not drawn again. */
+const kept = <T>(old: T, next: T): T => (JSON.stringify(old) === JSON.stringify(next) ? old : next);
+
+function takeIn(viewer: Viewer, { reset, more, cards, gone, projects, hosts, trouble }: Changes): void {
+  const old = live.get();
+  const next = reset || cards.length + gone.length > 0 ? new Map(reset ? [] : old.cards) : old.cards;
+  for (const card of cards) next.set(idOf(card), card);
+  for (const card of gone) next.delete(idOf(card));
+  live.set({
+    connection: 'live',
+    viewer,
+    cards: next,
+    whole: !more || (old.whole && !reset),
+    projects: kept(old.projects, projects),
+    hosts: kept(old.hosts, hosts),
+    trouble,
+    heardAt: Date.now(),
+  });
+}
+
+async function catchUp(): Promise<void> {
+  try {
+    for (let more = true; more; ) {
+      const [viewer, changes] = await Promise.all([
+        live.get().viewer ?? call<Viewer>('/api/viewer'),
+        call<Changes>(withQuery('/api/changes', { after: cursor })),
+      ]);
+      ({ cursor, more } = changes);
+      takeIn(viewer, changes);
+    }
+  } catch (error) {
+    const signedOut = error instanceof Refusal && error.status === 401;
+    if (signedOut) cursor = undefined;
+    live.set(signedOut ? { ...UNKNOWN, connection: 'signedOut' } : { ...live.get(), connection: 'lost' });
+  }
+}
+
+/** Reads what has changed, after any reading that is under way. */
+export function sync(): Promise<void> {
+  syncing = syncing.then(catchUp);
+  return syncing;
+}
+
+export function follow(): void {
+  const again = (): unknown => sync().then(() => setTimeout(again, document.hidden ? EVERY.hidden : EVERY.shown));
+  again();
+  document.addEventListener('visibilitychange', () => document.hidden || sync());
+}
+
+/** The ids of replies whose answers were lost, so that sending one again has no second effect. */
+const unanswered = new Map<string, string>();
+
+export async function sendReply({ project, key }: CardId, intent: Intent, askId?: string): Promise<Outcome> {
+  const name = JSON.stringify([project, key, intent, askId]);
+  const id = unanswered.get(name) ?? newId();
+  unanswered.set(name, id);
+  const outcome = await call<Outcome>(cardPath({ project, key }, 'replies'), { ...intent, askId, id }).catch((error) =>
+    error instanceof Refusal && error.status < 500 ? refused(error.message) : Promise.reject(error),
+  );
+  unanswered.delete(name);
+  void sync();
+  return outcome;
+}
+
+export function useFilteredProjects(): ProjectView[] {
+  const { project } = route.use();
+  return live.use((state) => state.projects).filter(({ name }) => !project || name === project);
+}
+
+export function useFilteredCards(): CardView[] {
+  const cards = live.use((state) => state.cards);
+  const { project, q } = route.use();
+  return useMemo(
+    () =>
+      [...cards.values()].filter(
+        (card) => (!project || card.project === project) && (!q || matches(q, card.key, card.title, card.status)),
+      ),
+    [cards, project, q],
+  );
 }

@@ -5,9 +5,8 @@ import { LESSON_STATES } from '../../domain/upkeep/lessons.ts';
 import { Plain } from '../parts/prose.tsx';
 import { Badge, Button, Line, Link, Meter, Pending, Rows } from '../parts/small.tsx';
 import { momentText, revealed } from '../parts/words.ts';
-import { route, routeTo } from '../state/route.ts';
-import { call, useBeat, useReading, withQuery } from '../state/server.ts';
-import { notifyFault } from '../state/store.ts';
+import { notifyFault, route, routeTo, withQuery } from '../state/page.ts';
+import { call, useBeat, useReading } from '../state/server.ts';
 
 const WEEKS_SHOWN = 12;
 

@@ -6,8 +6,8 @@ import { CONFIG_FILE, checkConfig, type LoadedConfig } from '../../config/load.t
 import type { Config } from '../../config/schema.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import { startFactory } from '../../workers/factory.ts';
+import { sandboxStatus } from '../../workers/host-project.ts';
 import { wire } from '../../workers/projects.ts';
-import { sandboxStatus } from '../../workers/sandbox.ts';
 import { findFreePorts } from '../../workers/temporal/free-ports.ts';
 import { type Attendant, askAtPrompt, atTerminal, attend } from '../attend.ts';
 import { askedToStop, runUntil } from '../commands/parts.ts';

@@ -3,7 +3,7 @@ import { type Breakage, breakSources, gateOnBase, wrongVersions } from '../../ac
 import { type Failure, short } from '../../domain/card/work.ts';
 import { excerpt } from '../../domain/limits.ts';
 import type { Diagnosis } from '../../domain/ports/adapter.ts';
-import type { Registry } from '../../domain/ports/packages.ts';
+import type { Registry } from '../../domain/ports/host.ts';
 import { code, pathList } from '../../domain/text/markdown.ts';
 import type { LocalRun } from './local-context.ts';
 

@@ -1,13 +1,7 @@
 import { confirm } from '@clack/prompts';
+import { alone, runEach } from '../../activities/gate/gate.ts';
 import { treeAt } from '../../activities/gate/inspect.ts';
-import {
-  type Breakage,
-  breakSources,
-  gateOnBase,
-  tryEach,
-  withoutSetUp,
-  wrongVersions,
-} from '../../activities/gate/proof.ts';
+import { type Breakage, breakSources, gateOnBase, withoutSetUp, wrongVersions } from '../../activities/gate/proof.ts';
 import { askAgent, read } from '../../activities/turn/agent.ts';
 import { render } from '../../activities/turn/prompt.ts';
 import { checkoutFor, setUpFresh, tearDownCheckout } from '../../activities/workspace/checkouts.ts';
@@ -21,7 +15,7 @@ import { messageOf, PermanentError, UsageError } from '../../domain/faults.ts';
 import { CHARTER_FILE } from '../../domain/gate/charter.ts';
 import type { Tree } from '../../domain/gate/definition.ts';
 import { excerpt } from '../../domain/limits.ts';
-import type { Registry } from '../../domain/ports/packages.ts';
+import type { Registry } from '../../domain/ports/host.ts';
 import { Commands } from '../../domain/schemas/outputs.ts';
 import { code, fenced } from '../../domain/text/markdown.ts';
 import { wire } from '../../workers/projects.ts';
@@ -148,7 +142,9 @@ function failureText(failure: Failure): string {
 /** `fixed` commands are the team's own, so none is left out. */
 async function tryOne(run: LocalRun, proposal: Proposal, fixed: boolean): Promise<Tried & { inSetUp?: boolean }> {
   run.context.log.line(`# Trying the commands from ${proposal.source}.`);
-  const { setUp, failures } = await tryEach(withCommands(run, proposal), run.base);
+  const order = { ...alone(run.base), checks: proposal.gate, keepPackages: true };
+  const { setUp, failures: results } = await runEach(withCommands(run, proposal), order);
+  const failures = results.filter((failure) => failure !== null);
   if (setUp) return { ...untried(proposal, failureText(setUp)), inSetUp: true };
   const leftOut = failures.map(({ name }) => name);
   const gate = proposal.gate.filter((command) => !leftOut.includes(command));

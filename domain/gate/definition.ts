@@ -4,9 +4,20 @@ import { basename, dirname, join } from 'pathe';
 import picomatch from 'picomatch';
 import type { Redefinition } from '../card/work.ts';
 import { MAKEFILES, makeRun, makeTargets } from './make.ts';
-import { replacementOf, type ScriptCall, scriptCallIn, scriptsIn, scriptsPart } from './package-scripts.ts';
 import { dataIn, growing, type Part, WHOLE_FILE } from './part.ts';
-import { commandsQuotedIn, filesRunBy, isShell, isShellScript, pathsFor, pathsLoadedBy } from './scripts.ts';
+import {
+  commandsQuotedIn,
+  filesRunBy,
+  isShell,
+  isShellScript,
+  pathsFor,
+  pathsLoadedBy,
+  replacementOf,
+  type ScriptCall,
+  scriptCallIn,
+  scriptsIn,
+  scriptsPart,
+} from './scripts.ts';
 import { commandsIn, commandsWithin, programOf } from './shell.ts';
 import { conventionalSettings, type Settings, TOOL_SETTINGS } from './tool-settings.ts';
 import { isTest } from './weakened-tests.ts';

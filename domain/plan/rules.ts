@@ -1,5 +1,5 @@
 import { contractName } from '../card/contract.ts';
-import { refusal } from '../text/refusals.ts';
+import { refusal } from '../text/asks.ts';
 import { applySharedEvent } from '../work-item/events.ts';
 import { type ReplyRules, withNewInput } from '../work-item/replies.ts';
 import type { Rules } from '../work-item/rules.ts';

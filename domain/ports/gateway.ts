@@ -1,7 +1,8 @@
 import type { Admission, Application } from '../budget/ledger.ts';
 import type { CardOrPlan } from '../card-or-plan.ts';
-import type { Need } from '../fleet.ts';
-import type { CardMemo } from '../reports/views.ts';
+import type { Host, Need } from '../fleet.ts';
+import type { Policy } from '../policy.ts';
+import type { CardMemo, ProjectMemo, ProjectView } from '../reports/views.ts';
 import type { CardEvent } from '../work-item/events.ts';
 import type { CardId } from '../work-item/names.ts';
 import type { Outcome, Reply } from '../work-item/reply.ts';
@@ -25,6 +26,11 @@ export interface WorkflowGateway {
   /** The latest run, from its memo. This needs no worker. */
   look(card: CardId): Promise<Listed | null>;
   running(project: string): Promise<Listed[]>;
+  /** Every card that Temporal retains. */
+  list(): Promise<Listed[]>;
+  project(name: string): Promise<Partial<ProjectMemo>>;
+  projectView(project: { name: string; policy: Policy }): Promise<ProjectView>;
+  hosts(): Promise<Host[]>;
   countRunning(project: string): Promise<number>;
   /** The state of the latest run, with the newest of its history. */
   state(card: CardId, signal?: AbortSignal): Promise<CardOrPlan>;

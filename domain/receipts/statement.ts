@@ -35,6 +35,7 @@ export function statementOf(
 ): Statement {
   const { project, key, source, spend } = card;
   const { verdict } = card.review;
+  const { turns } = card.history;
   const contractApproval = card.draft.approval;
   const { revision, hash, grants, ...document } = contract;
   const { commits, ...landing } = evidence.landed;
@@ -71,13 +72,7 @@ export function statementOf(
           given: signed(evidence.approved ? card.merge.approval : null),
         },
       },
-      turns: card.history.turns.map(({ role, agent, model = null, ending, costUsd }) => ({
-        role,
-        agent,
-        model,
-        ending,
-        costUsd,
-      })),
+      turns: turns.map(({ role, agent, model = null, ending, costUsd }) => ({ role, agent, model, ending, costUsd })),
       gate: {
         tree: gate.tree,
         commands: gate.commands.map(mask),

@@ -2,15 +2,14 @@
 import { short } from '../card/work.ts';
 import { type Host, isAlive } from '../fleet.ts';
 import { clip } from '../limits.ts';
-import type { RedBase } from '../policy.ts';
 import type { CardView } from '../schemas/views.ts';
 import { terminalCommands } from '../text/commands.ts';
 import { firstLine } from '../text/markdown.ts';
 import type { Ask, ParkReason } from '../work-item/ask.ts';
 import { hasEnded } from '../work-item/stage.ts';
 import { type Spend, type Spender, spendOf } from './costs.ts';
-import { type ProjectView, queuePosition } from './project-view.ts';
 import type { CardRecord } from './record.ts';
+import { type ProjectView, queuePosition } from './views.ts';
 
 export type Named = Pick<CardView, 'project' | 'key' | 'title' | 'url'>;
 
@@ -49,6 +48,7 @@ export interface Standing {
 export function digestFrom({ cards, projects, hosts }: Standing, now: number): Digest {
   const named = ({ project, key, title, url }: CardView): Named => ({ project, key, title, url });
   const open = cards.filter(({ stage, project }) => !hasEnded(stage) && projects.some(({ name }) => name === project));
+  const flaky = open.filter((card) => card.flaky);
   const serving = hosts.filter(
     (host) => isAlive(host, now) && projects.some(({ name }) => host.projects.includes(name)),
   );
@@ -85,21 +85,23 @@ export function digestFrom({ cards, projects, hosts }: Standing, now: number): D
         slots: serving.reduce((sum, { agents }) => sum + agents.slots, 0),
       },
       warnings: [
-        ...(serving.length === 0 ? [warn.noHost] : []),
+        ...(serving.length === 0 ? ['No host is up. Start one with `jidoka up` or `jidoka worker --role host`.'] : []),
         ...projects.flatMap((project) => warningsOf(project, now)),
         ...serving.flatMap(({ id, warnings }) => warnings.map((warning) => `${id}: ${warning}`)),
-        ...open.filter(({ flaky }) => flaky).map(({ key }) => warn.flaky(key)),
+        ...flaky.map(({ key }) => `The gate of ${key} is flaky: one tree was both red and green.`),
       ],
     },
   };
 }
 
+/** What stands in the way of more than one step, though no card asks about it. */
 function warningsOf({ name, paused, redBase, purse, alarms }: ProjectView, now: number): string[] {
+  const stops = purse.stops.filter(({ until }) => until > now);
   return [
     ...alarms.map((alarm) => `${name}: ${alarm}`),
-    ...(paused === 'no' ? [] : [warn.paused(name)]),
-    ...(redBase ? [warn.redBase(name, redBase)] : []),
-    ...purse.stops.filter(({ until }) => until > now).map(({ text }) => warn.stopped(name, text)),
+    ...(paused === 'no' ? [] : [`${name} is paused. To continue, run \`jidoka resume --project ${name}\`.`]),
+    ...(redBase ? [`The base of ${name} is red at ${short(redBase.commit)}.`] : []),
+    ...stops.map(({ text }) => `A model account of ${name} is stopped: ${firstLine(text)}`),
   ];
 }
 
@@ -143,12 +145,3 @@ export function recapFrom(records: CardRecord[], since: number, now: number, tri
     spend: spendOf([...records, ...trials], since),
   };
 }
-
-/** What stands in the way of more than one step, though no card asks about it. */
-export const warn = {
-  noHost: 'No host is up. Start one with `jidoka up` or `jidoka worker --role host`.',
-  paused: (project: string): string => `${project} is paused. To continue, run \`jidoka resume --project ${project}\`.`,
-  redBase: (project: string, { commit }: RedBase): string => `The base of ${project} is red at ${short(commit)}.`,
-  stopped: (project: string, why: string): string => `A model account of ${project} is stopped: ${firstLine(why)}`,
-  flaky: (key: string): string => `The gate of ${key} is flaky: one tree was both red and green.`,
-};

@@ -1,11 +1,15 @@
 // What lists, the tracker and the chat are shown of a card or a plan.
+
+import { EMPTY_LEDGER, type Ledger, today } from '../budget/ledger.ts';
 import type { CardOrPlan } from '../card-or-plan.ts';
 import { hashOf } from '../hash.ts';
 import { clip } from '../limits.ts';
 import { planViewOf } from '../plan/view.ts';
+import { type Pause, type Policy, type RedBase, type Settings, settingsFor } from '../policy.ts';
 import type { CardView } from '../schemas/views.ts';
 import { planReport } from '../text/plan.ts';
 import { endingLine, WAITING_FOR } from '../text/status.ts';
+import type { CardId } from '../work-item/names.ts';
 import type { Report } from '../work-item/report.ts';
 import { isDone, isPaused, mergeOf, textHash, totalOf, update } from '../work-item/state.ts';
 
@@ -116,4 +120,51 @@ export function reportMark(item: CardOrPlan, running: boolean): string {
   const draft = item.kind === 'card' ? item.draft.contract : item.proposal;
   const evidence = [card?.review.verdict?.id, card?.pullRequest.pull?.url];
   return hashOf([stage, ask, draft?.revision, item.guidance.length, ...evidence, running || status], 16);
+}
+
+/** What a project's workflow shows of itself. */
+export interface ProjectMemo {
+  settings: Settings;
+  /** It has the name that the API gives it. */
+  purse: Ledger;
+  /** By their source. */
+  alarms: Record<string, string[]>;
+}
+
+export interface ProjectView {
+  name: string;
+  paused: Pause;
+  redBase: RedBase | null;
+  budget: Policy['budget'];
+  purse: Ledger;
+  /** The keys in the merge queue, its head first. */
+  queue: string[];
+  /** What the watchdog and the routines want a person to look into. */
+  alarms: string[];
+}
+
+/** A project that has never run has no memo, and stands as it is configured. */
+export function projectViewOf(
+  { name, policy }: { name: string; policy: Policy },
+  { settings = settingsFor(policy), purse = EMPTY_LEDGER, alarms = {} }: Partial<ProjectMemo>,
+  queue: CardId[],
+  now: number,
+): ProjectView {
+  return {
+    name,
+    paused: settings.paused,
+    redBase: settings.redBase,
+    budget: settings.policy.budget,
+    purse: today(purse, now),
+    queue: queue.flatMap((card) => (card.project === name ? card.key : [])),
+    alarms: Object.values(alarms).flat(),
+  };
+}
+
+/** A card's place in its project's merge queue, from 1. */
+export function queuePosition(
+  { project, key }: CardId,
+  projects: Pick<ProjectView, 'name' | 'queue'>[],
+): number | null {
+  return (projects.find(({ name }) => name === project)?.queue.indexOf(key) ?? -1) + 1 || null;
 }

@@ -2,8 +2,8 @@ import type { Guidance } from '../card/contract.ts';
 import { clip } from '../limits.ts';
 import type { NewCard } from '../ports/tracker.ts';
 import type { CardView } from '../schemas/views.ts';
+import { refusal } from '../text/asks.ts';
 import { paragraphs } from '../text/markdown.ts';
-import { refusal } from '../text/refusals.ts';
 import { type Outcome, type Reply, refused } from './reply.ts';
 import type { WorkItem } from './state.ts';
 

@@ -2,7 +2,7 @@
 import { dollars } from '../budget/usage.ts';
 import type { Approval, Guidance } from '../card/contract.ts';
 import { byteLength, LIMITS, overLimit } from '../limits.ts';
-import { refusal } from '../text/refusals.ts';
+import { refusal } from '../text/asks.ts';
 import type { Ask, ParkReason } from './ask.ts';
 import { endAsk } from './asks.ts';
 import { tell } from './history.ts';

@@ -6,7 +6,7 @@ import {
   startScriptedModel,
 } from '../../adapters/agents/scripted-model/server.ts';
 
-export * from '../../testing/turn.ts';
+export * from '../../testing/agent.ts';
 
 export const KEY = 'dummy-key';
 /** One scripted reply on the default model: 1,000 tokens in at $4 a million and 200 out at $20. */

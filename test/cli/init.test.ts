@@ -4,7 +4,7 @@ import { execa } from 'execa';
 import { expect, it } from 'vitest';
 import { step } from '../../adapters/agents/scripted-model/script.ts';
 import { checkConfig, loadConfig } from '../../config/load.ts';
-import { sandboxStatus } from '../../workers/sandbox.ts';
+import { sandboxStatus } from '../../workers/host-project.ts';
 import { KEY, scripted } from '../agents/turn.ts';
 import { need } from '../sandbox/site.ts';
 import { git, Repository, scratch, writeFiles } from '../support/repository.ts';

@@ -6,7 +6,7 @@ import { CLEAN } from '../../adapters/agents/probes.ts';
 import { step } from '../../adapters/agents/scripted-model/script.ts';
 import { diagnose } from '../../cli/doctor/doctor.ts';
 import { checkConfig } from '../../config/load.ts';
-import { sandboxStatus } from '../../workers/sandbox.ts';
+import { sandboxStatus } from '../../workers/host-project.ts';
 import { KEY, scripted } from '../agents/turn.ts';
 import { need, serve } from '../sandbox/site.ts';
 import { git, Repository } from '../support/repository.ts';

@@ -6,7 +6,7 @@ import { join, resolve } from 'node:path';
 import { expect, it } from 'vitest';
 import { listFindings } from '../../api/findings.ts';
 import { allRecords, receiptOf } from '../../api/records.ts';
-import { listRoutines } from '../../api/routines.ts';
+import { listRoutines } from '../../api/reports.ts';
 import { rulesOf } from '../../domain/card-or-plan.ts';
 import { migrate, migrateRecord } from '../../domain/migrations/migrate.ts';
 import { startFactory } from '../../workers/factory.ts';

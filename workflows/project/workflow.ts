@@ -3,7 +3,7 @@ import { EMPTY_LEDGER, settle } from '../../domain/budget/ledger.ts';
 import { afterReport } from '../../domain/gate/red-base.ts';
 import { hashOf } from '../../domain/hash.ts';
 import { type Policy, type RedBase, type Settings, settingsFor } from '../../domain/policy.ts';
-import type { ProjectMemo } from '../../domain/reports/project-view.ts';
+import type { ProjectMemo } from '../../domain/reports/views.ts';
 import { faultOf, findHost, onHost } from '../calls.ts';
 import { toProject } from '../messages.ts';
 import { goOnAsNew, keep, on, resumable } from '../resumable.ts';

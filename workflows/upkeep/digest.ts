@@ -1,9 +1,9 @@
 import { proxyActivities } from '@temporalio/workflow';
-import type { DigestActivities } from '../../activities/types.ts';
+import type { UpkeepActivities } from '../../activities/types.ts';
 import { job } from '../resumable.ts';
 
 // It is tried again until the schedule's timeout ends the run.
-const control = proxyActivities<DigestActivities>({
+const control = proxyActivities<UpkeepActivities>({
   startToCloseTimeout: '5 minutes',
   heartbeatTimeout: '15 seconds',
   retry: { maximumInterval: '5 minutes' },

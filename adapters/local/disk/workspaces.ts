@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import writeFileAtomic from 'write-file-atomic';
 import { hashOf } from '../../../domain/hash.ts';
-import type { Notes, Workspace, Workspaces } from '../../../domain/ports/workspace.ts';
+import type { Notes, Workspace, Workspaces } from '../../../domain/ports/host.ts';
 import { removeFolder } from './files.ts';
 
 /** Below the range that systems hand out by themselves. */

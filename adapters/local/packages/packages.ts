@@ -4,7 +4,7 @@ import { LRUCache } from 'lru-cache';
 import PQueue from 'p-queue';
 import { hashOf } from '../../../domain/hash.ts';
 import type { Blob, Mirror } from '../../../domain/ports/git.ts';
-import type { Packages } from '../../../domain/ports/packages.ts';
+import type { Packages } from '../../../domain/ports/host.ts';
 import { removeFolder } from '../disk/files.ts';
 import { PackageCache } from './cache.ts';
 import { leavingNoSecrets, removeCredentials } from './credentials.ts';

@@ -2,7 +2,7 @@
 import { isIP } from 'node:net';
 import { isLoopbackAddress, isLoopbackName } from '@anthropic-ai/sandbox-runtime/dist/sandbox/address.js';
 import { createResolvedAddressGuard } from '@anthropic-ai/sandbox-runtime/dist/sandbox/resolved-address-guard.js';
-import type { Registry } from '../../../domain/ports/packages.ts';
+import type { Registry } from '../../../domain/ports/host.ts';
 import type { MachineSettings } from './machine.ts';
 import type { Named } from './repository.ts';
 

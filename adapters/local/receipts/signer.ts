@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, PermanentError } from '../../../domain/faults.ts';
 import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import type { Mirror } from '../../../domain/ports/git.ts';
-import type { ReceiptSigner } from '../../../domain/ports/receipt-signer.ts';
+import type { ReceiptSigner } from '../../../domain/ports/host.ts';
 import { NOTES_REF, type Receipt, subjectsOf } from '../../../domain/receipts/receipt.ts';
 import { throughLauncher } from '../git/execute.ts';
 import type { Identity } from '../git/guest-repository.ts';

@@ -1,6 +1,6 @@
 import { lintSource } from '@secretlint/core';
 import { rules } from '@secretlint/secretlint-rule-preset-recommend';
-import type { SecretScanner } from '../../../domain/ports/secrets.ts';
+import type { SecretScanner } from '../../../domain/ports/host.ts';
 
 /** One of the preset's rules obeys "secretlint-disable" comments, which an agent could write. */
 const RULES = rules

@@ -1,0 +1,137 @@
+import type { Failure, Work } from '../card/work.ts';
+import type { Landed, Statement } from '../receipts/receipt.ts';
+
+/** A card's own place on a host's disk. */
+export interface Workspace {
+  /** Valid as a folder's and as a Compose project's name. */
+  name: string;
+  /** Where a checkout goes, and its temporary files. */
+  folders(checkout: string): Promise<{ dir: string; tmp: string }>;
+  /** The first of a range of ports that no other checkout on this host has. */
+  portBase(checkout: string): number;
+  startWatching(checkout: string): Promise<void>;
+  /** Whether one of these paths of the checkout, or anything below one, has changed or gone since `startWatching`. */
+  hasChanged(checkout: string, paths: string[]): Promise<boolean>;
+  notes: Notes;
+  /** Removes the checkouts. The notes stay. */
+  clear(): Promise<void>;
+  remove(): Promise<void>;
+}
+
+/** Small JSON values that survive a crash whole. */
+export interface Notes {
+  get<T>(name: string): Promise<T | null>;
+  set(name: string, value: unknown): Promise<void>;
+}
+
+export interface Workspaces {
+  open(name: string): Workspace;
+  /** The least recently used first. */
+  list(): Promise<{ name: string; hasCheckouts: boolean }[]>;
+  /** What the host remembers for all cards. */
+  notes: Notes;
+}
+
+/** Every process that one job started, however far down. It is remembered across a restart of the host. */
+export interface ProcessGroup {
+  /** Variables that mark a process as a member. Whatever inherits them is one too. */
+  marker: Record<string, string>;
+  /** Adds a process, and all that descends from it. */
+  started(pid: number): void;
+  /** Ends all members, those from before a crash too, and resolves when they are gone. */
+  end(): Promise<void>;
+}
+
+export interface ShellCommand {
+  /** A line for `sh -c`. */
+  command: string;
+  /** The checkout. In a sandbox, the command may write only here and in `env.TMPDIR`. */
+  cwd: string;
+  /** The whole environment, but for the group's marker. */
+  env: Record<string, string>;
+  group: ProcessGroup;
+  stdin?: string;
+  /** In milliseconds. */
+  timeout: number;
+  /** On abort, the command is ended and `run` rejects with the signal's reason. */
+  signal: AbortSignal;
+  /** Receives standard output and standard error as they come. */
+  log(text: string): void;
+}
+
+export type ShellEnding =
+  | { kind: 'exited'; code: number }
+  | { kind: 'timedOut' }
+  /** Ended by SIGKILL or SIGTERM that we did not send, as when memory runs out. That says nothing about the code. */
+  | { kind: 'killed'; signal: string };
+
+/** `tail` is the bounded end of both streams, and `stdout` that of standard output alone. */
+export type ShellResult = ShellEnding & { tail: string; stdout: string };
+
+/** Runs a repository's own commands. */
+export interface Shell {
+  /**
+   * Resolves when the command itself has exited. In a sandbox, what it left running ends with it. Elsewhere that
+   * stays until its group is ended.
+   */
+  run(command: ShellCommand): Promise<ShellResult>;
+}
+
+export interface Processes {
+  /** The same name, which may be any text, gives the same group. */
+  group(name: string): ProcessGroup;
+  /** Ends every group, those from before a crash too. */
+  endAll(): Promise<void>;
+}
+
+export interface Registry {
+  host: string;
+  /** Where it is named, such as `package-lock.json` or `~/.npmrc`. */
+  source: string;
+}
+
+/** Where a project's packages come from, and the cache of what has been downloaded. */
+export interface Packages {
+  /**
+   * Lets the sandbox download from the hosts that the lock files of `base` and this machine's settings name, and lists
+   * them. It is called before every set-up, turn and gate, and is cheap for a base that it has seen.
+   */
+  allowRegistries(base: string): Promise<Registry[]>;
+  /**
+   * Empties `tmp` (a checkout's TMPDIR), gives it a private copy of the project's cache, and runs `setUp`, which gives a
+   * failure or null. `trusted` says that the checkout is a fresh one of `base` itself, which no card or agent has
+   * touched, so what a successful set-up downloads becomes the project's cache. While the cache lacks this base's lock
+   * files, trusted set-ups go one at a time, so that only the first downloads.
+   */
+  withCache(
+    order: { tmp: string; base: string; trusted: boolean; signal: AbortSignal },
+    setUp: () => Promise<Failure | null>,
+  ): Promise<Failure | null>;
+  /** Runs set-up in a fresh checkout, and takes the values of `setupEnv` out of what it wrote there. */
+  leavingNoSecrets<T>(dir: string, setUp: () => Promise<T>): Promise<T>;
+  /** After the gate has run on a trusted checkout: keeps what that downloaded too, as Maven and Go fetch lazily. */
+  keep(order: { tmp: string; base: string }): Promise<void>;
+}
+
+export interface FoundSecret {
+  /** What it looks like, such as "GitHub token". */
+  kind: string;
+  line: number;
+  /** The secret itself. It is compared with the base's text, and never shown or stored. */
+  text: string;
+}
+
+export interface SecretScanner {
+  /** Nothing in `content`, such as a comment, can switch the scan off. */
+  scan(path: string, content: string): Promise<FoundSecret[]>;
+}
+
+/** Signs a project's receipts, and attaches them to their commits in its repository. */
+export interface ReceiptSigner {
+  /** The statement in a signed envelope, as one line. */
+  sign(statement: Statement): string;
+  /** What a merge brought to the base. `run` is the card's run id, and `work` is null when its commits are lost. */
+  trace(commit: string, run: string, work: Work | null): Promise<Landed>;
+  /** Safe to repeat, and beside other writers: it adds to the notes and never replaces one. */
+  ensurePublished(envelope: string): Promise<void>;
+}
