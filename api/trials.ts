@@ -3,14 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { PermanentError, UsageError } from '../domain/faults.ts';
 import { LIMITS } from '../domain/limits.ts';
-import {
-  CURRENT,
-  candidateName,
-  type EvalOrder,
-  type Learned,
-  type TrialProgress,
-  type UpkeepInput,
-} from '../domain/upkeep/inputs.ts';
+import { CURRENT, candidateName, type EvalOrder, type Learned, type TrialProgress } from '../domain/upkeep/inputs.ts';
 import { chooseCases, expectedUsd } from '../domain/upkeep/studies.ts';
 import type { Arm, Comparison } from '../domain/upkeep/trials.ts';
 import { ids } from '../workflows/messages.ts';
@@ -42,12 +35,8 @@ export async function prepareEval(
     const known = [CURRENT, ...Object.keys(options.candidates)].join(', ');
     if (!candidate)
       throw new UsageError(`There is no candidate ${name}. Name two of ${known}, or add to \`candidates\`.`);
-    return {
-      name,
-      agentName: candidate.agent ? candidateName(name) : null,
-      instructions: candidate.instructions,
-      rules: {},
-    };
+    const { agent, instructions } = candidate;
+    return { name, agentName: agent ? candidateName(name) : null, instructions, rules: {} };
   }
   const arms: EvalOrder['arms'] = [armOf(names[0]), armOf(names[1])];
   if (!Number.isInteger(cards) || cards < 1 || cards > LIMITS.trialCards) {
@@ -65,7 +54,7 @@ export const evaluate = (client: JidokaClient, order: EvalOrder, following: Foll
 async function run<T>(
   { gateway }: JidokaClient,
   type: 'learn' | 'evaluate',
-  order: UpkeepInput,
+  order: Pick<EvalOrder, 'project' | 'policy'>,
   { progress, signal }: Following,
 ): Promise<T> {
   const { client, factory } = gateway;

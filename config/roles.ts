@@ -88,10 +88,6 @@ export function roleProblems(assignment: RoleAssignment, frozenTests: boolean): 
     return [{ path, message: `the vendor of the agent "${nameOf(unknown)}" is not known. Give it a \`vendor\`` }];
   const shared = critics.map(vendorOf).find((vendor) => builders.map(vendorOf).includes(vendor));
   if (!shared) return [];
-  return [
-    {
-      path,
-      message: `an agent that writes code and a reviewer or the judge are both by ${shared}. Name another in \`roles\``,
-    },
-  ];
+  const message = `an agent that writes code and a reviewer or the judge are both by ${shared}. Name another in \`roles\``;
+  return [{ path, message }];
 }

@@ -22,7 +22,7 @@ import { within } from './timeouts.ts';
 const PASSED_ON =
   /^(PATH|HOME|USER|LOGNAME|SHELL|TZ|LANG|LC_\w+|XDG_CACHE_HOME|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(HTTPS?|NO)_PROXY|(https?|no)_proxy|(JAVA|CARGO|RUSTUP|PNPM|VOLTA)_HOME|GO(PATH|ROOT)|(NVM|SDKMAN)_DIR|PYENV_ROOT)$/;
 
-export function childEnv(config: LoadedConfig, options: ProjectOptions): Record<string, string> {
+function childEnv(config: LoadedConfig, options: ProjectOptions): Record<string, string> {
   const passed = Object.entries(config.env).flatMap(([name, value]) =>
     value && PASSED_ON.test(name) ? [[name, value]] : [],
   );

@@ -125,7 +125,7 @@ const SWEEP_INTERVALS = 30;
 const LONGEST_REST = 10 * 60_000;
 
 /** Tells the fleet that the host lives and how full it is, and sweeps now and then. */
-export class Presence {
+class Presence {
   draining = false;
   private readonly stopped = new AbortController();
   private reporting = Promise.resolve();

@@ -100,7 +100,7 @@ const sample = (value: number | boolean, labels: Labels = {}): Sample => ({ labe
 const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
 
 /** How the factory stands. It is read from memos, so a scrape wakes no workflow. No label holds a card's text. */
-export async function factoryFigures(projects: Project[], gateway: TemporalGateway): Promise<Figure[]> {
+async function factoryFigures(projects: Project[], gateway: TemporalGateway): Promise<Figure[]> {
   const [hosts, standings] = await Promise.all([
     gateway.hosts(),
     Promise.all(projects.map((project) => standingOf(project, gateway))),

@@ -25,14 +25,14 @@ interface Note {
 const noteFile = (file: string): string => join(dataDir(), 'running', `${hashOf(file, 16)}.json`);
 
 /** The saved configuration with the running values of the keys that need a restart, and those of them that differ. */
-export function withoutRestart(running: LoadedConfig, saved: LoadedConfig): { config: LoadedConfig; held: string[] } {
+function withoutRestart(running: LoadedConfig, saved: LoadedConfig): { config: LoadedConfig; held: string[] } {
   const held: string[] = NEED_A_RESTART.filter((key) => hashOf([running[key]]) !== hashOf([saved[key]]));
   if (saved.host.id !== running.host.id) held.push('host.id');
   const kept = Object.fromEntries(NEED_A_RESTART.map((key) => [key, running[key]]));
   return { config: { ...saved, ...kept, host: { ...saved.host, id: running.host.id } }, held };
 }
 
-export function noteRunning(file: string, texts: Pick<Note, 'first' | 'last'>): void {
+function noteRunning(file: string, texts: Pick<Note, 'first' | 'last'>): void {
   const note: Note = { process: identify(process.pid), ...texts };
   try {
     mkdirSync(dirname(noteFile(file)), { recursive: true, mode: 0o700 });
@@ -42,7 +42,7 @@ export function noteRunning(file: string, texts: Pick<Note, 'first' | 'last'>): 
   }
 }
 
-export function noteStopped(file: string): void {
+function noteStopped(file: string): void {
   if (noteOf(file)?.process?.pid === process.pid) rmSync(noteFile(file), { force: true });
 }
 

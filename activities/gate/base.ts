@@ -10,8 +10,9 @@ import { landingTrailer } from '../../domain/text/change.ts';
 import { code } from '../../domain/text/markdown.ts';
 import type { BaseHealth } from '../../domain/upkeep/signals.ts';
 import type { LastRound } from '../../domain/upkeep/state.ts';
-import { run, unlessJustFailed } from '../workspace/checkouts.ts';
+import { run } from '../workspace/checkouts.ts';
 import { charterAt, type StepContext } from '../workspace/context.ts';
+import { unlessJustFailed } from '../workspace/set-up.ts';
 import { alone, type GateOrder, gate, inGateCheckout, isRed, runEach } from './gate.ts';
 
 /** How far back the first bad commit is looked for. */

@@ -4,16 +4,9 @@ import type { Failing } from '../../domain/gate/red-base.ts';
 import { hashOf } from '../../domain/hash.ts';
 import { tail } from '../../domain/limits.ts';
 import { say } from '../../domain/text/asks.ts';
-import {
-  type CardCheckout,
-  checkoutFor,
-  type Revision,
-  runAll,
-  setUpFresh,
-  tearDownCheckout,
-  withholdsSecrets,
-} from '../workspace/checkouts.ts';
+import { type CardCheckout, checkoutFor, runAll } from '../workspace/checkouts.ts';
 import { charterAt, groupOf, inSlot, type LocalContext } from '../workspace/context.ts';
+import { type Revision, setUpFresh, tearDownCheckout, withholdsSecrets } from '../workspace/set-up.ts';
 import { giveRoom, makeRoom } from '../workspace/sweep.ts';
 import { runStopHook } from './stop-hooks.ts';
 

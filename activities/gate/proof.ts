@@ -3,8 +3,9 @@ import type { Gate } from '../../domain/card/work.ts';
 import { type Pin, pinProblem, pinsOf } from '../../domain/detect/pins.ts';
 import { mainSources } from '../../domain/detect/proposals.ts';
 import type { Charter } from '../../domain/gate/charter.ts';
-import { type Revision, run } from '../workspace/checkouts.ts';
+import { run } from '../workspace/checkouts.ts';
 import { charterAt, type LocalContext } from '../workspace/context.ts';
+import type { Revision } from '../workspace/set-up.ts';
 import { alone, gate, inGateCheckout } from './gate.ts';
 import { treeAt } from './inspect.ts';
 

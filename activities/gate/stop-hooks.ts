@@ -5,8 +5,9 @@ import * as z from 'zod';
 import type { Failure } from '../../domain/card/work.ts';
 import type { StopHook } from '../../domain/gate/charter.ts';
 import { dataIn } from '../../domain/gate/part.ts';
-import { type CardCheckout, type Revision, run, runAll } from '../workspace/checkouts.ts';
+import { type CardCheckout, run, runAll } from '../workspace/checkouts.ts';
 import type { LocalContext } from '../workspace/context.ts';
+import type { Revision } from '../workspace/set-up.ts';
 
 /** Claude Code's own default, in seconds. */
 const HOOK_TIMEOUT = 600;

@@ -125,7 +125,7 @@ async function squash(
 // Just before a merge, all is read again. People may have acted during the gate, or while no poll was running.
 
 /** Gives the reason to send the ticket back. What people have said goes to the card, which judges it. */
-export async function lastLook(context: StepContext, ticket: Ticket, baseBranch: string): Promise<string | null> {
+async function lastLook(context: StepContext, ticket: Ticket, baseBranch: string): Promise<string | null> {
   const { tracker, codeHost, policy } = context.project;
   const source = await tracker.read(ticket.key);
   if (source?.state !== 'open' || source.problem || textHash(source) !== ticket.text) {

@@ -4,11 +4,12 @@ import { type Failure, short } from '../../domain/card/work.ts';
 import { hashOf } from '../../domain/hash.ts';
 import { tail } from '../../domain/limits.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
-import type { ProcessGroup } from '../../domain/ports/host.ts';
+import type { ProcessGroup } from '../../domain/ports/shell.ts';
 import type { Deployment, LiveStatus, StatusQuery } from '../../domain/release.ts';
 import { code, durationText, fenced, paragraphs } from '../../domain/text/markdown.ts';
-import { checkoutFor, setUpFresh } from '../workspace/checkouts.ts';
+import { checkoutFor } from '../workspace/checkouts.ts';
 import { charterAt, type StepContext } from '../workspace/context.ts';
+import { setUpFresh } from '../workspace/set-up.ts';
 
 const HEALTH_POLL = 1000;
 const HASH = /\b[0-9a-f]{7,64}\b/gi;
@@ -129,7 +130,7 @@ export interface ReleaseCheckout {
 
 const prefixOf = ({ step }: StepContext): string => `${hashOf(step.project, 8)}-`;
 
-export async function openReleaseCheckout(
+async function openReleaseCheckout(
   outer: StepContext,
   commit: string,
   state: 'clean' | 'as it is',
@@ -197,7 +198,7 @@ export async function openReleaseCheckout(
 }
 
 /** Removes the project's other release checkouts. */
-export async function keepOnly(context: StepContext, commits: (string | null)[]): Promise<void> {
+async function keepOnly(context: StepContext, commits: (string | null)[]): Promise<void> {
   const { workspaces } = context.host.releases;
   const kept = commits.flatMap((commit) => (commit ? `${prefixOf(context)}${short(commit)}` : []));
   for (const { name } of await workspaces.list()) {

@@ -42,7 +42,7 @@ export async function takeIn(
 }
 
 /** Starts an open card, or tells it what has changed. */
-export async function takeOne(
+async function takeOne(
   control: Control,
   { project, settings }: WatchOrder,
   card: TrackerCard,

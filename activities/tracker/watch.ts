@@ -96,12 +96,7 @@ async function poll(control: Control, order: WatchOrder, signal: AbortSignal): P
 type Awaiting = Pick<Listed, 'view'> & NonNullable<Watch['checks']>;
 
 /** Tells each card what has become of its pull request, and of the checks that it waits for. */
-export async function watchPulls(
-  control: Control,
-  order: WatchOrder,
-  pulls: PullRequests,
-  running: Listed[],
-): Promise<void> {
+async function watchPulls(control: Control, order: WatchOrder, pulls: PullRequests, running: Listed[]): Promise<void> {
   const watched = running.filter(({ watch, view }) => watch.pull && !view.mergedCommit);
   if (watched.length === 0) return;
   const read = await pulls.readAll(watched.flatMap(({ watch }) => watch.pull?.number ?? []));

@@ -9,8 +9,9 @@ import { cannotLand, disputeOf, isFinished } from '../../domain/turn/claims.ts';
 import { grantsOf, tidyPath, within } from '../../domain/turn/scope.ts';
 import { freeze, thawedPaths, withFrozenTests } from '../gate/frozen.ts';
 import { hazardIn, pathsOf, scopeBreach } from '../gate/inspect.ts';
-import { checkoutFor, setUpOf } from '../workspace/checkouts.ts';
+import { checkoutFor } from '../workspace/checkouts.ts';
 import { charterAt, type StepContext } from '../workspace/context.ts';
+import { setUpOf } from '../workspace/set-up.ts';
 import { type Answer, read, type Start } from './agent.ts';
 
 type Collected = Pick<TurnResult, 'outcome' | 'work'>;

@@ -1,26 +1,14 @@
 import { NO_USAGE, type Usage } from '../../domain/budget/usage.ts';
-import type { Failure } from '../../domain/card/work.ts';
 import { PermanentError } from '../../domain/faults.ts';
-import type { Charter } from '../../domain/gate/charter.ts';
 import { redBaseOf } from '../../domain/gate/red-base.ts';
 import type { RedBase } from '../../domain/policy.ts';
 import { rankOf, type TurnOutcome, type TurnResult, type TurnStep } from '../../domain/steps.ts';
 import { say } from '../../domain/text/asks.ts';
-import { explores, writes } from '../../domain/turn/roles.ts';
+import { writes } from '../../domain/turn/roles.ts';
 import { brokenSetUp } from '../gate/base.ts';
-import {
-  type CardCheckout,
-  checkoutFor,
-  noteSetUp,
-  type Revision,
-  type SetUp,
-  setUpFresh,
-  setUpHash,
-  setUpOf,
-  tearDownCheckout,
-  unlessJustFailed,
-} from '../workspace/checkouts.ts';
+import { checkoutFor } from '../workspace/checkouts.ts';
 import { charterAt, groupOf, inSlot, type StepContext } from '../workspace/context.ts';
+import { prepareCheckout } from '../workspace/set-up.ts';
 import { giveRoom, makeRoom } from '../workspace/sweep.ts';
 import { type Answer, askAgent, type Start } from './agent.ts';
 import { collectReading, collectWriting } from './collect.ts';
@@ -128,70 +116,4 @@ async function prepare(
   if (!step.ref && head === base) throw new PermanentError(`Set-up failed. ${redBase?.text}`);
   // Where the base works, it is the card that has broken it.
   return brokenSetUp(context, (await project.mirror.fetchBase()).tip);
-}
-
-// The agents' checkout. It is set up once, and again only when what set-up made can no longer be trusted.
-
-/** Makes the checkout hold the commit, and what set-up made where the role runs commands. Gives set-up's failure. */
-export async function prepareCheckout(
-  context: StepContext,
-  { role, probe }: TurnStep,
-  charter: Charter,
-  at: Revision,
-): Promise<Failure | null> {
-  const { project, workspace } = context;
-  const checkout = await checkoutFor(context, 'work');
-  // A plan's cards could not begin without it.
-  const needsSetUp = writes(role) || explores(role) || role === 'plan';
-  const [earlier, of] = await Promise.all([
-    setUpOf(context, checkout),
-    setUpHash(project, charter, at.commit),
-    project.packages.allowRegistries(at.base),
-  ]);
-  const intact = !earlier?.explored || (await isIntact(context, checkout, earlier));
-  let failure: Failure | null = null;
-
-  if (needsSetUp && !(intact && earlier?.of === of)) {
-    const setUp = (): Promise<Failure | null> => setUpAnew(context, checkout, charter, at, of);
-    const once = (): Promise<Failure | null> =>
-      at.commit === at.base ? unlessJustFailed(context, { base: at.base, retry: probe }, setUp) : setUp();
-    failure = await (charter.setup.length > 0 ? inSlot(context, 'gate', context.step.priority, once) : once());
-  } else await reuse(context, checkout, at, earlier && { ...earlier, of: intact ? earlier.of : null });
-
-  const current = await setUpOf(context, checkout);
-  if (current && explores(role)) {
-    await noteSetUp(context, checkout, { ...current, explored: true });
-    await workspace.startWatching('work');
-  }
-  return failure;
-}
-
-async function setUpAnew(
-  context: StepContext,
-  checkout: CardCheckout,
-  charter: Charter,
-  at: Revision,
-  of: string,
-): Promise<Failure | null> {
-  await tearDownCheckout(context, checkout);
-  const failure = await setUpFresh(context, checkout, charter, at);
-  const ran = charter.setup.length > 0;
-  // What set-up did to tracked files is no part of the card's change.
-  if (ran) await checkout.git.reset(at.commit, at.base);
-  const products = ran ? await checkout.git.untracked() : [];
-  await noteSetUp(context, checkout, { of: failure ? null : of, products, teardown: charter.teardown });
-  return failure;
-}
-
-/** A writer's ignored files stay, as caches. An explorer's go. */
-async function reuse(context: StepContext, checkout: CardCheckout, at: Revision, earlier: SetUp | null): Promise<void> {
-  if (!earlier) await noteSetUp(context, checkout, null);
-  await checkout.git.reset(at.commit, at.base);
-  await checkout.git.clean(earlier?.products ?? [], { ignoredToo: earlier?.explored ?? false });
-  if (earlier?.explored) await noteSetUp(context, checkout, { ...earlier, explored: false });
-}
-
-/** Whether an explorer has left alone all that set-up made. */
-async function isIntact({ workspace }: StepContext, { purpose }: CardCheckout, { products }: SetUp): Promise<boolean> {
-  return products.length === 0 || !(await workspace.hasChanged(purpose, products));
 }

@@ -6,16 +6,8 @@ import type { Artifacts } from '../../domain/ports/artifacts.ts';
 import type { CodeHost } from '../../domain/ports/code-host.ts';
 import type { WorkflowGateway } from '../../domain/ports/gateway.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
-import type {
-  Packages,
-  Processes,
-  ProcessGroup,
-  ReceiptSigner,
-  SecretScanner,
-  Shell,
-  Workspace,
-  Workspaces,
-} from '../../domain/ports/host.ts';
+import type { Packages, ReceiptSigner, SecretScanner, Workspace, Workspaces } from '../../domain/ports/host.ts';
+import type { Processes, ProcessGroup, Shell } from '../../domain/ports/shell.ts';
 import type { Tracker } from '../../domain/ports/tracker.ts';
 import type { HostStep } from '../../domain/steps.ts';
 import type { Role } from '../../domain/turn/roles.ts';
@@ -107,7 +99,7 @@ export type LocalContext = StepContext<Machine>;
 /** Whose workspace it is, as its note on disk says. `life` is the run id. */
 export type Owner = CardId & { life: string };
 
-export const workspaceName = (step: HostStep): string => `${slugOf(step)}-${step.runId.slice(-6)}`;
+const workspaceName = (step: HostStep): string => `${slugOf(step)}-${step.runId.slice(-6)}`;
 
 /** A step that no card owns, so the next sweep removes its workspace. */
 export function projectStep(

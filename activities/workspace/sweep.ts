@@ -1,7 +1,8 @@
 import { logRef } from '../../domain/work-item/names.ts';
 import type { Slot } from '../../domain/work-item/state.ts';
-import { checkoutFor, tearDownCheckout } from './checkouts.ts';
+import { checkoutFor } from './checkouts.ts';
 import { aloneAt, groupOf, type Host, type LocalContext, type Machine, type Owner, withContext } from './context.ts';
+import { tearDownCheckout } from './set-up.ts';
 
 /** Runs teardown, ends what set-up left running, and removes the card's checkouts. */
 export async function tearDown(context: LocalContext): Promise<void> {

@@ -12,7 +12,7 @@ import type { Surroundings } from '../../domain/ports/adapter.ts';
 
 const SHORTEST = 16;
 
-export const tokenFile = (stateDir: string): string => join(stateDir, 'api-token');
+const tokenFile = (stateDir: string): string => join(stateDir, 'api-token');
 const addressFile = (stateDir: string): string => join(stateDir, 'api-url');
 
 /** The token in the variable, else the state folder's, which is made when it is first needed. */

@@ -144,11 +144,7 @@ export interface WebhookProject {
 }
 
 /** The signature is the credential here, so a delivery may come through a tunnel under any name. */
-export function webhookRoutes(
-  client: JidokaClient,
-  projects: () => WebhookProject[],
-  warn: (text: string) => void,
-): Routes {
+function webhookRoutes(client: JidokaClient, projects: () => WebhookProject[], warn: (text: string) => void): Routes {
   const routes = newRoutes();
   const summary = "A tracker's or a code host's webhook, which makes the project poll now";
   const route = post('/webhooks/{project}/{port}', summary, {

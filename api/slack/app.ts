@@ -65,7 +65,7 @@ export function createBot(
 }
 
 /** Bolt's way in for a server that is not Bolt's own. */
-export class FetchReceiver implements Receiver {
+class FetchReceiver implements Receiver {
   private app: App | undefined;
 
   constructor(private readonly signingSecret: string) {}
@@ -116,7 +116,7 @@ const LONGEST_WAIT = 15_000;
 const STEADY = 30_000;
 
 /** A Socket Mode connection that is opened again for as long as it takes. */
-export class ReconnectingSocket {
+class ReconnectingSocket {
   readonly receiver: SocketModeReceiver;
   private readonly stopping = new AbortController();
 

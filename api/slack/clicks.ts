@@ -88,9 +88,9 @@ const DIALOGS = {
 };
 type Purpose = keyof typeof DIALOGS;
 
-export const needsDialog = (press: string): press is Purpose => Object.hasOwn(DIALOGS, press);
+const needsDialog = (press: string): press is Purpose => Object.hasOwn(DIALOGS, press);
 
-export const TargetValue = z.object({
+const TargetValue = z.object({
   project: z.string(),
   key: z.string(),
   askId: z.string(),
@@ -134,7 +134,7 @@ export function dialog(carried: Carried, shown: ModalView['blocks']): ModalView 
 }
 
 /** What the person means, or what is wrong with what they typed. */
-export function readDialog(purpose: Purpose, text: string): Intent | string {
+function readDialog(purpose: Purpose, text: string): Intent | string {
   if (purpose !== 'raise') return text.trim() ? intentOf(purpose, text) : 'Write something.';
   const cardUsd = /^\$?\d+(\.\d+)?$/.test(text.trim()) ? Number(text.replace('$', '')) : 0;
   if (!(cardUsd > 0 && Number.isFinite(cardUsd))) return 'Give an amount in dollars, such as 100.';

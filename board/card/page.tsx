@@ -10,10 +10,9 @@ import { Badge, Boundary, Button, Line, Link, Outside, Pending } from '../parts/
 import { momentText, revealed, STAGE_NAMES } from '../parts/words.ts';
 import { notifyFault, route, routeTo, viewNamed } from '../state/page.ts';
 import { cardPath, idOf, live, useReading } from '../state/server.ts';
-import { ContractTab } from './contract.tsx';
 import { DiffTab } from './diff.tsx';
-import { GateTab, ReceiptTab, StepsTab } from './evidence.tsx';
 import { PlanTab } from './plan.tsx';
+import { ContractTab, GateTab, ReceiptTab, StepsTab } from './tabs.tsx';
 
 const TABS = { contract: 'Contract', diff: 'Diff', gate: 'Gate', steps: 'Steps', receipt: 'Receipt' };
 const PLAN_TABS = { plan: 'Plan', steps: 'Steps' };

@@ -93,7 +93,7 @@ function layOut(cards: Planned[]): Map<string, { x: number; y: number }> {
   return positions;
 }
 
-export function PlanGraph({ plan: { project, cards } }: { plan: PlanView }) {
+function PlanGraph({ plan: { project, cards } }: { plan: PlanView }) {
   const positions = layOut(cards);
   const width = Math.max(0, ...[...positions.values()].map(({ x }) => x + NODE.width));
   const height = Math.max(0, ...[...positions.values()].map(({ y }) => y + NODE.height));

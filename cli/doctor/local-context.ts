@@ -43,14 +43,8 @@ export async function withLocalContext<T>(
       if (/^[$#] /.test(text)) progress(mask(text.replace(/^# /, '')));
     };
     const heartbeat = { signal: stopped.signal, queued: false };
-    const context = {
-      host,
-      project: hosted,
-      step: projectStep(project.name, 'doctor'),
-      workspace,
-      heartbeat,
-      log: { ...log, line },
-    };
+    const step = projectStep(project.name, 'doctor');
+    const context = { host, project: hosted, step, workspace, heartbeat, log: { ...log, line } };
     try {
       await host.processes.endAll();
       const base = (await hosted.mirror.fetchBase()).tip;

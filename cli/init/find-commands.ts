@@ -4,8 +4,9 @@ import { treeAt } from '../../activities/gate/inspect.ts';
 import { type Breakage, breakSources, gateOnBase, withoutSetUp, wrongVersions } from '../../activities/gate/proof.ts';
 import { askAgent, read } from '../../activities/turn/agent.ts';
 import { render } from '../../activities/turn/prompt.ts';
-import { checkoutFor, setUpFresh, tearDownCheckout } from '../../activities/workspace/checkouts.ts';
+import { checkoutFor } from '../../activities/workspace/checkouts.ts';
 import { charterAt, type LocalContext } from '../../activities/workspace/context.ts';
+import { setUpFresh, tearDownCheckout } from '../../activities/workspace/set-up.ts';
 import type { LoadedConfig } from '../../config/load.ts';
 import { dollars } from '../../domain/budget/usage.ts';
 import type { Failure } from '../../domain/card/work.ts';
@@ -128,7 +129,7 @@ export const untried = (proposal: Proposal, problem: string): Tried => ({
   problem,
 });
 
-export function withCommands(run: LocalRun, { setup, gate }: Pick<Proposal, 'setup' | 'gate'>): LocalRun['context'] {
+function withCommands(run: LocalRun, { setup, gate }: Pick<Proposal, 'setup' | 'gate'>): LocalRun['context'] {
   const { project } = run.context;
   return { ...run.context, project: { ...project, charter: { ...project.charter, setup, gate } } };
 }
@@ -164,7 +165,7 @@ async function tryOne(run: LocalRun, proposal: Proposal, fixed: boolean): Promis
 }
 
 /** The one that notices the most. Where none works, the likeliest, with its problem. */
-export async function chooseGate(run: LocalRun, proposals: [Proposal, ...Proposal[]], fixed = false): Promise<Tried> {
+async function chooseGate(run: LocalRun, proposals: [Proposal, ...Proposal[]], fixed = false): Promise<Tried> {
   const noticed = ({ breakages, problem }: Tried): number =>
     problem ? -1 : breakages.filter((each) => each.noticed).length;
   let best: Tried | undefined;
@@ -181,7 +182,7 @@ export async function chooseGate(run: LocalRun, proposals: [Proposal, ...Proposa
 }
 
 /** One turn, in which an agent works out the set-up and the gate. `tried` says what the rules found, and how that went. */
-export async function findGate(
+async function findGate(
   context: LocalContext,
   base: string,
   { capUsd, tried }: { capUsd: number; tried: string },

@@ -4,20 +4,9 @@ import { basename, dirname, join } from 'pathe';
 import picomatch from 'picomatch';
 import type { Redefinition } from '../card/work.ts';
 import { MAKEFILES, makeRun, makeTargets } from './make.ts';
+import { replacementOf, type ScriptCall, scriptCallIn, scriptsIn, scriptsPart } from './package-scripts.ts';
 import { dataIn, growing, type Part, WHOLE_FILE } from './part.ts';
-import {
-  commandsQuotedIn,
-  filesRunBy,
-  isShell,
-  isShellScript,
-  pathsFor,
-  pathsLoadedBy,
-  replacementOf,
-  type ScriptCall,
-  scriptCallIn,
-  scriptsIn,
-  scriptsPart,
-} from './scripts.ts';
+import { commandsQuotedIn, filesRunBy, isShell, isShellScript, pathsFor, pathsLoadedBy } from './scripts.ts';
 import { commandsIn, commandsWithin, programOf } from './shell.ts';
 import { conventionalSettings, type Settings, TOOL_SETTINGS } from './tool-settings.ts';
 import { isTest } from './weakened-tests.ts';
@@ -204,7 +193,7 @@ export function isProduct(path: string, files: Set<string>): boolean {
 }
 
 /** A test that is run as a script may gain cases. Whatever runs other tests may not change at all. */
-export function partOfScript(path: string): Part {
+function partOfScript(path: string): Part {
   const test = (isTest(path) || /^tests?\.\w+$/.test(path)) && !RUNNER.test(basename(path)) && !TOOLING.test(path);
   return test ? GROWING_TEST : WHOLE_FILE;
 }

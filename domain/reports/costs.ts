@@ -152,7 +152,7 @@ const mergedSince = ({ outcome }: CardRecord, since: number): boolean =>
 const droppedSince = ({ outcome, endedAt }: CardRecord, since: number): boolean =>
   outcome?.kind === 'dropped' && (endedAt ?? since) >= since;
 
-export function flowOf(records: CardRecord[], since: number, now: number): Flow {
+function flowOf(records: CardRecord[], since: number, now: number): Flow {
   const merged = records.filter((card) => mergedSince(card, since));
   const firstPass = merged.filter(passedAtOnce).length;
   const mergedUsd = merged.reduce((sum, card) => addUsd(sum, card.costUsd), 0);

@@ -11,7 +11,7 @@ import { createProcesses } from '../../adapters/local/shell/processes.ts';
 import { createShell } from '../../adapters/local/shell/shell.ts';
 import { checkConfig } from '../../config/load.ts';
 import type { Config } from '../../config/schema.ts';
-import type { ShellCommand } from '../../domain/ports/host.ts';
+import type { ShellCommand } from '../../domain/ports/shell.ts';
 import { containmentFor } from '../../workers/host-project.ts';
 import { folder, KEY } from '../agents/turn.ts';
 import { type Bases, mirrorOf } from '../packages/bases.ts';

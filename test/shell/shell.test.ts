@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { createProcesses } from '../../adapters/local/shell/processes.ts';
 import { createShell } from '../../adapters/local/shell/shell.ts';
-import type { ShellCommand } from '../../domain/ports/host.ts';
+import type { ShellCommand } from '../../domain/ports/shell.ts';
 import { alive, folder, PATIENTLY } from '../agents/turn.ts';
 
 function context() {

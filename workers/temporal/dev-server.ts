@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { identify, type ProcessId } from '../../adapters/local/shell/process-table.ts';
 import { tail } from '../../domain/limits.ts';
-import type { ProcessGroup } from '../../domain/ports/host.ts';
+import type { ProcessGroup } from '../../domain/ports/shell.ts';
 import { DATABASE } from './database.ts';
 import { LOOPBACK, type Ports } from './embedded-record.ts';
 

@@ -4,7 +4,7 @@ import { Client, Connection } from '@temporalio/client';
 import { msToTs } from '@temporalio/common';
 import { createProcesses } from '../../adapters/local/shell/processes.ts';
 import { messageOf, PermanentError } from '../../domain/faults.ts';
-import type { ProcessGroup } from '../../domain/ports/host.ts';
+import type { ProcessGroup } from '../../domain/ports/shell.ts';
 import { DATABASE, prepareDatabase } from './database.ts';
 import { launchDevServer, logFile } from './dev-server.ts';
 import { addressesOf, type Ports, readRecord, serverDir, writeRecord } from './embedded-record.ts';

@@ -3,7 +3,7 @@ import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, realp
 import { uptime } from 'node:os';
 import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
-import type { Processes } from '../../../domain/ports/host.ts';
+import type { Processes } from '../../../domain/ports/shell.ts';
 import { endMembers } from './members.ts';
 import { identify, isRunning, type ProcessId } from './process-table.ts';
 

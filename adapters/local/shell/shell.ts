@@ -5,8 +5,8 @@ import { finished } from 'node:stream/promises';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../../domain/faults.ts';
 import { tail } from '../../../domain/limits.ts';
-import type { Shell, ShellCommand, ShellEnding, ShellResult } from '../../../domain/ports/host.ts';
 import { type Cell, cellIn, launch, type Sandbox } from '../../../domain/ports/sandbox.ts';
+import type { Shell, ShellCommand, ShellEnding, ShellResult } from '../../../domain/ports/shell.ts';
 import { openStdio, type Stdio } from './stdio.ts';
 
 /** How long output is still read after the exit, when something left running holds the pipes open. */

@@ -1,0 +1,51 @@
+/** Every process that one job started, however far down. It is remembered across a restart of the host. */
+export interface ProcessGroup {
+  /** Variables that mark a process as a member. Whatever inherits them is one too. */
+  marker: Record<string, string>;
+  /** Adds a process, and all that descends from it. */
+  started(pid: number): void;
+  /** Ends all members, those from before a crash too, and resolves when they are gone. */
+  end(): Promise<void>;
+}
+
+export interface ShellCommand {
+  /** A line for `sh -c`. */
+  command: string;
+  /** The checkout. In a sandbox, the command may write only here and in `env.TMPDIR`. */
+  cwd: string;
+  /** The whole environment, but for the group's marker. */
+  env: Record<string, string>;
+  group: ProcessGroup;
+  stdin?: string;
+  /** In milliseconds. */
+  timeout: number;
+  /** On abort, the command is ended and `run` rejects with the signal's reason. */
+  signal: AbortSignal;
+  /** Receives standard output and standard error as they come. */
+  log(text: string): void;
+}
+
+export type ShellEnding =
+  | { kind: 'exited'; code: number }
+  | { kind: 'timedOut' }
+  /** Ended by SIGKILL or SIGTERM that we did not send, as when memory runs out. That says nothing about the code. */
+  | { kind: 'killed'; signal: string };
+
+/** `tail` is the bounded end of both streams, and `stdout` that of standard output alone. */
+export type ShellResult = ShellEnding & { tail: string; stdout: string };
+
+/** Runs a repository's own commands. */
+export interface Shell {
+  /**
+   * Resolves when the command itself has exited. In a sandbox, what it left running ends with it. Elsewhere that
+   * stays until its group is ended.
+   */
+  run(command: ShellCommand): Promise<ShellResult>;
+}
+
+export interface Processes {
+  /** The same name, which may be any text, gives the same group. */
+  group(name: string): ProcessGroup;
+  /** Ends every group, those from before a crash too. */
+  endAll(): Promise<void>;
+}
