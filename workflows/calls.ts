@@ -22,6 +22,8 @@ import { ids, toCard } from './messages.ts';
 
 const HEARTBEAT = 15_000;
 const LONGEST_HISTORY = 2000;
+/** A workflow may have only so many signals under way. */
+export const WOKEN_AT_ONCE = 500;
 const RECORDED_FAULT = 'RecordedFault';
 
 /** Workflows count attempts themselves, so that each one is seen and keeps its cost. */

@@ -2,12 +2,10 @@ import { allHandlersFinished, condition, proxyActivities, upsertMemo } from '@te
 import type { PresenceActivities } from '../activities/types.ts';
 import { afterReport, chooseHost, type Host, type HostReport, isRecent, type Need } from '../domain/fleet.ts';
 import type { CardId } from '../domain/work-item/names.ts';
-import { factory, historyIsLong, inform } from './calls.ts';
+import { factory, historyIsLong, inform, WOKEN_AT_ONCE } from './calls.ts';
 import { type FleetMemo, ids, toFleet } from './messages.ts';
 import { goOnAsNew, keep, on, resumable } from './resumable.ts';
 
-/** A workflow may have only so many signals under way. */
-const WOKEN_AT_ONCE = 500;
 const ROLL_CALL = 10_000;
 
 interface Fleet {

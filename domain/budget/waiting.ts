@@ -3,41 +3,54 @@ import { LONGEST_BACKOFF, type Settings } from '../policy.ts';
 import { type Admission, type Application, admit, DAY, expiringAt, type Ledger, QUEUED } from './ledger.ts';
 
 /** The list is part of the project's state. Cards beyond it ask again now and then. */
-const LONGEST_LIST = 1500;
+const LONGEST_LIST = 5000;
 /** How long budget is kept for a card that was woken for it. It may have been paused since it asked. */
 const KEPT_FOR = 30_000;
+
+type Waiting = Pick<Application, 'rank' | 'capUsd' | 'funds'> & { card: string };
 
 export interface Budget {
   ledger: Ledger;
   /** By rank, and then in the order in which they came. */
-  waiting: Application[];
+  waiting: Waiting[];
 }
-
-const isQueued = (admission: Admission): boolean => admission.kind === 'hold' && Boolean(admission.hold.queued);
 
 /** Answers an application, and lists a card that has to wait. */
 export function apply(budget: Budget, asked: Application, settings: Settings, now: number): [Budget, Admission] {
+  const { card, rank, capUsd, funds } = asked;
   const [ledger, admission] = admit(budget.ledger, asked, settings, now);
-  const known = budget.waiting.findIndex(({ card }) => card === asked.card);
-  const others = budget.waiting.filter((_, at) => at !== known);
-  const unlisted = { ledger, waiting: others };
-  if (!isQueued(admission) || asked.card === null) return [unlisted, admission];
-  const until = now + LONGEST_BACKOFF;
-  if (others.length >= LONGEST_LIST) return [unlisted, { kind: 'hold', hold: { ...QUEUED, until } }];
-  const waiting = others.toSpliced(known < 0 ? others.length : known, 0, asked).sort((a, b) => a.rank - b.rank);
-  return [{ ledger, waiting }, admission];
+  const known = budget.waiting.findIndex((other) => other.card === card);
+  const waiting = budget.waiting.filter((_, at) => at !== known);
+  if (admission.kind === 'go' || !admission.hold.queued || card === null) return [{ ledger, waiting }, admission];
+  const isFull = waiting.length >= LONGEST_LIST;
+  if (!isFull) waiting.splice(known < 0 ? waiting.length : known, 0, { card, rank, capUsd, funds });
+  const hold = { ...QUEUED, until: isFull ? now + LONGEST_BACKOFF : null };
+  return [
+    { ledger, waiting: waiting.sort((a, b) => a.rank - b.rank) },
+    { kind: 'hold', hold },
+  ];
 }
 
-/** Takes off the list those that need wait no longer. Each finds its cap reserved, or else a reason to park. */
-export function serve(budget: Budget, settings: Settings, now: number): [Budget, Application[]] {
+/** Takes off the list those that need wait no longer, and gives their keys. Each finds its cap reserved, or a reason to park. */
+export function serve(budget: Budget, settings: Settings, now: number, most = Infinity): [Budget, string[]] {
   let { ledger } = budget;
-  const waiting: Application[] = [];
-  const served: Application[] = [];
-  for (const asked of budget.waiting) {
-    const [reserved, admission] = admit(ledger, asked, settings, now);
-    ledger = admission.kind === 'go' ? expiringAt(reserved, asked.turn, now + KEPT_FOR) : reserved;
-    (isQueued(admission) ? waiting : served).push(asked);
-  }
+  const served: string[] = [];
+  // Nearly all ask for the same, so one answer does for those behind.
+  const refused = new Set<string>();
+  const waiting = budget.waiting.filter((asked) => {
+    const request = `${asked.capUsd} ${asked.funds.map(({ name }) => name)}`;
+    if (refused.has(request) || served.length >= most) return true;
+    const [reserved, admission] = admit(
+      ledger,
+      { ...asked, turn: asked.card, account: '', probe: true },
+      settings,
+      now,
+    );
+    ledger = expiringAt(reserved, asked.card, now + KEPT_FOR);
+    if (admission.kind === 'hold' && admission.hold.queued) return refused.add(request);
+    served.push(asked.card);
+    return false;
+  });
   return [{ ledger, waiting }, served];
 }
 

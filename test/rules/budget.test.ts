@@ -89,7 +89,7 @@ describe('cards that wait for reserved budget', () => {
     ...budget,
     ledger: settle(budget.ledger, { key, turn: key, usd, funds: [] }, NOON),
   });
-  const served = (budget, now = NOON) => waiting.serve(budget, settings, now)[1].map(({ card }) => card);
+  const served = (budget, now = NOON) => waiting.serve(budget, settings, now)[1];
   const full = queue(asking('a'), asking('b'), asking('late'), asking('later'), asking('urgent', 1), asking('late'));
 
   it('are woken one for each turn that ends, by rank and then in the order in which they came', () => {

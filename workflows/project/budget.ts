@@ -1,7 +1,7 @@
 import { condition } from '@temporalio/workflow';
 import { expiringAt, reservationTime } from '../../domain/budget/ledger.ts';
 import { apply, nextExpiry, serve } from '../../domain/budget/waiting.ts';
-import { inform } from '../calls.ts';
+import { inform, WOKEN_AT_ONCE } from '../calls.ts';
 import { toProject } from '../messages.ts';
 import { on } from '../resumable.ts';
 import type { Project } from './state.ts';
@@ -19,13 +19,13 @@ export interface Reservations {
 export function reservationsFor(state: Project): Reservations {
   let waking = 0;
   function serveWaiting(): void {
-    const [budget, served] = serve(state, state.settings, Date.now());
+    const [budget, served] = serve(state, state.settings, Date.now(), WOKEN_AT_ONCE - waking);
     Object.assign(state, budget);
     waking += served.length;
-    for (const { card: key, turn } of served) {
-      inform({ project: state.name, key: key ?? '' }, { kind: 'wake' }).then((running) => {
-        waking--;
-        if (!running) state.ledger = expiringAt(state.ledger, turn, 0);
+    for (const key of served) {
+      inform({ project: state.name, key }, { kind: 'wake' }).then((running) => {
+        if (!running) state.ledger = expiringAt(state.ledger, key, 0);
+        if (--waking === 0) serveWaiting();
       });
     }
   }
