@@ -4,22 +4,12 @@ import { resolve } from 'node:path';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import writeFileAtomic from 'write-file-atomic';
 
-// The rules keep no state, so all workflows share one frozen copy of them. zod cannot be frozen, so it has to stay out.
-const rules = [
-  'card-or-plan',
-  'migrations/migrate',
-  'reports/views',
-  'work-item/rules',
-  'budget/waiting',
-  'fleet',
-  'merge-queue',
-];
-
 const { code } = await bundleWorkflowCode({
   workflowsPath: resolve('dist/workflows/index.js'),
   workflowInterceptorModules: [resolve('dist/workflows/resumable.js')],
   failureConverterPath: resolve('dist/workers/temporal/failure-converter.js'),
-  preloadModules: rules.map((name) => resolve(`dist/domain/${name}.js`)),
+  // No module keeps state, so all workflows share one frozen copy. zod cannot be frozen, so it has to stay out.
+  preloadModules: [resolve('dist/workflows/index.js')],
   logger: new DefaultLogger('ERROR'),
 });
 if (code.includes('node_modules/zod/'))

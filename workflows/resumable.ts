@@ -41,15 +41,23 @@ const { upgrade } = proxySinks<UpgradeSinks>();
 // Local, so that the build which reads the old history is the one that goes on from it.
 const { recover } = proxyLocalActivities<UpgradeActivities>({ startToCloseTimeout: '5 minutes' });
 
-// Each run has its own copy of this module.
-const handlers = new Map<string, (...args: unknown[]) => unknown>();
-const queued: Signal[] = [];
-let inherited: Recorded[] = [];
-let unused: Recorded[] = [];
-let readState: (() => unknown) | null = null;
-let lastSaved = '';
-/** The last checkpoint that this worker wrote itself. The first after a replay is whole, and so relies on no other. */
-let lastWritten = '';
+class RunState {
+  handlers = new Map<string, (...args: unknown[]) => unknown>();
+  queued: Signal[] = [];
+  inherited: Recorded[] = [];
+  unused: Recorded[] = [];
+  readState: (() => unknown) | null = null;
+  lastSaved = '';
+  /** The last checkpoint that this worker wrote itself. The first after a replay is whole, and so relies on no other. */
+  lastWritten = '';
+}
+
+/** All runs in a worker share one frozen copy of the modules, and each has its own `globalThis`. */
+function own(): RunState {
+  const globals = globalThis as { jidokaRun?: RunState };
+  globals.jidokaRun ??= new RunState();
+  return globals.jidokaRun;
+}
 
 /**
  * A workflow that any later build can take over. `body` sets its handlers with `on` and calls `keep`, both before its
@@ -61,21 +69,20 @@ export function resumable<Start, State, Result>(
 ): (start: Start) => Promise<Result> {
   return async (input) => {
     claim(input);
-    setDefaultSignalHandler((name, ...args) => void queued.push({ name, args }));
+    setDefaultSignalHandler((name, ...args) => void own().queued.push({ name, args }));
     const { workflowId, workflowType: type } = workflowInfo();
     const carried = stored.isTakeover(input) ? await takeOver(input) : stored.isSaved(input) ? (input as Saved) : null;
     const saved = carried ?? { version: STATE_VERSION, type, state: initial(input) };
     const { state, results, signals, unsent } = migrate<State>(saved, workflowId);
-    inherited = results;
-    unused = [...results];
-    queued.unshift(...signals);
+    Object.assign(own(), { inherited: results, unused: [...results] });
+    own().queued.unshift(...signals);
     for (const { to, name, args } of unsent) {
       const sending = CancellationScope.nonCancellable(() => getExternalWorkflowHandle(to).signal(name, ...args));
       sending.catch(() => {});
     }
 
     const scope = new CancellationScope();
-    handlers.set(stored.CANCEL, () => scope.cancel());
+    own().handlers.set(stored.CANCEL, () => scope.cancel());
     return scope.run(() => body(state));
   };
 }
@@ -102,18 +109,18 @@ export function on<Answer, Args extends unknown[]>(
   handler: (...args: Args) => Answer | Promise<Answer>,
 ): void;
 export function on(message: SignalDefinition | UpdateDefinition<unknown>, handler: () => void): void {
-  handlers.set(message.name, handler);
+  own().handlers.set(message.name, handler);
   setHandler(message as SignalDefinition, handler);
 }
 
 /** Delivers the signals that have waited. From then on, no workflow task ends without saving a changed `state`. */
 export function keep(state: () => unknown): void {
-  readState = state;
+  own().readState = state;
   setDefaultSignalHandler(() => {});
-  for (const { name, args } of queued.splice(0)) handlers.get(name)?.(...args);
+  for (const { name, args } of own().queued.splice(0)) own().handlers.get(name)?.(...args);
 }
 
-export function goOnAsNew(type = workflowInfo().workflowType, state = readState?.()): Promise<never> {
+export function goOnAsNew(type = workflowInfo().workflowType, state = own().readState?.()): Promise<never> {
   // Left to itself, the new run would show the first run's memo until a worker had begun it.
   const { memo } = workflowInfo();
   return makeContinueAsNewFunc({ memo, workflowType: type })({ version: STATE_VERSION, type, state } satisfies Saved);
@@ -121,15 +128,15 @@ export function goOnAsNew(type = workflowInfo().workflowType, state = readState?
 
 /** Whether an earlier run has the answer to this call, so that it will not be made. */
 export function isAnswered(name: string, args: unknown[]): boolean {
-  return unused.length > 0 && unused.some(({ key }) => key === stored.callKey(name, args));
+  return own().unused.some(({ key }) => key === stored.callKey(name, args));
 }
 
 export function interceptors(): WorkflowInterceptors {
   function answer<T>(name: string, args: unknown[], call: () => Promise<T>): Promise<T> {
-    const key = unused.length > 0 && stored.callKey(name, args);
-    const recorded = unused.find((result) => result.key === key);
+    const key = own().unused.length > 0 && stored.callKey(name, args);
+    const recorded = own().unused.find((result) => result.key === key);
     if (!recorded) return call();
-    unused = unused.filter((result) => result !== recorded);
+    own().unused = own().unused.filter((result) => result !== recorded);
     return 'fault' in recorded ? Promise.reject(recordedFault(recorded.fault)) : Promise.resolve(recorded.value as T);
   }
   const outbound: WorkflowInterceptors['outbound'] = [
@@ -138,7 +145,7 @@ export function interceptors(): WorkflowInterceptors {
       signalWorkflow: (input, next) => answer(input.signalName, input.args, () => next(input)),
       startChildWorkflowExecution(input, next) {
         const key = stored.callKey(stored.CHILD, [input.options.workflowId]);
-        const child = unused.findLast((result) => result.key === key);
+        const child = own().unused.findLast((result) => result.key === key);
         if (!child || 'fault' in child) return next(input);
         const takeover: stored.Takeover = { takeOver: String(child.value), build: buildId() };
         return next({ ...input, options: { ...input.options, args: [takeover] } });
@@ -168,8 +175,8 @@ function claim(input: unknown): void {
 
 function takeOver({ takeOver: runId, results = [] }: stored.Takeover): Promise<Saved> {
   setDefaultUpdateHandler(async (name, ...args) => {
-    await condition(() => readState !== null);
-    const handler = handlers.get(name);
+    await condition(() => own().readState !== null);
+    const handler = own().handlers.get(name);
     if (!handler) throw ApplicationFailure.nonRetryable(`There is no update ${name}.`);
     return handler(...args);
   });
@@ -178,15 +185,16 @@ function takeOver({ takeOver: runId, results = [] }: stored.Takeover): Promise<S
 
 /** The commands that save a changed state. A memo is all that a workflow can write in the same task as its calls. */
 function checkpoint(): ConcludeActivationInput['commands'] {
-  if (!readState) return [];
+  const run = own();
+  if (!run.readState) return [];
   const { workflowType: type, unsafe } = workflowInfo();
-  const results = stored.JOBS.includes(type) ? inherited : unused;
-  const before = lastSaved;
-  lastSaved = JSON.stringify({ version: STATE_VERSION, type, state: readState(), results } satisfies Saved);
-  if (lastSaved === before) return [];
+  const results = stored.JOBS.includes(type) ? run.inherited : run.unused;
+  const saved = JSON.stringify({ version: STATE_VERSION, type, state: run.readState(), results } satisfies Saved);
+  if (saved === run.lastSaved) return [];
+  run.lastSaved = saved;
   const bytes = (text: string): Uint8Array => new TextEncoder().encode(text);
-  const delta = unsafe.isReplaying ? undefined : createDelta(bytes(lastWritten), bytes(lastSaved));
-  if (delta) lastWritten = lastSaved;
+  const delta = unsafe.isReplaying ? undefined : createDelta(bytes(run.lastWritten), bytes(saved));
+  if (delta) run.lastWritten = saved;
   return [delta, undefined].map((value) => ({
     modifyWorkflowProperties: { upsertedMemo: { fields: { checkpoint: defaultPayloadConverter.toPayload(value) } } },
   }));
