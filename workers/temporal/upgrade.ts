@@ -66,7 +66,7 @@ export class Upgrade {
     // First, and never passed over: it tells the workers of the old build to stop.
     if (foreign.includes(fleet) || (await currentBuild(this.factory))) await takeOver(this.client, fleet, this.build);
     const results = await Promise.all(foreign.map((workflowId) => this.attempt(workflowId)));
-    const busy = foreign.filter((_, place) => results[place] === 'busy');
+    const busy = foreign.filter((_, at) => results[at] === 'busy');
     for (const workflowId of busy) this.follow(workflowId);
     const taken = results.filter((result) => result === 'taken').length;
     if (taken > 0) logger.info(`Took over ${plural(taken, 'running workflow')} from another build of Jidoka.`);
