@@ -100,7 +100,7 @@ export function watchConfig(
       logger.info('The saved configuration is in effect.');
       if (held.length > 0) logger.warn(`These keys keep their old values until a restart: ${held.join(', ')}.`);
     } catch (error) {
-      logger.error(`The saved configuration has an error, so Jidoka keeps the last good one. ${messageOf(error)}`);
+      logger.error(`The saved configuration is refused, so Jidoka keeps the last good one. ${messageOf(error)}`);
     }
   }
 
