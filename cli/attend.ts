@@ -2,6 +2,7 @@ import { isCancel, select, text } from '@clack/prompts';
 import type { JidokaClient } from '../api/client.ts';
 import { happenings } from '../api/logs.ts';
 import type { CardView } from '../domain/schemas/views.ts';
+import { WAITING_FOR_A_PERSON } from '../domain/text/plan.ts';
 import { type Ask, type Choice, choicesFor } from '../domain/work-item/ask.ts';
 import { type Intent, intentOf } from '../domain/work-item/reply.ts';
 import { askText, happeningPrinter } from './card-text.ts';
@@ -46,19 +47,27 @@ export async function attend(
 ): Promise<CardView> {
   const printHappening = happeningPrinter();
   let latest = card;
-  let settled: string | undefined;
+  const settled = new Set<string>();
   for await (const happening of happenings(client, card, { follow: true })) {
     if (!quiet) printHappening(happening);
     if (happening.kind !== 'caughtUp') continue;
     latest = happening.view;
-    const { ask } = latest;
-    if (!ask || ask.id === settled) continue;
-    if (!quiet) print(`\n${askText(ask)}\n`);
+    const asking = latest.ask ? latest : await askingCardOf(client, latest);
+    const ask = asking?.ask;
+    if (!ask || settled.has(ask.id)) continue;
+    if (!quiet) print(`\n${asking === latest ? '' : `${asking.key}: `}${askText(ask)}\n`);
     const intent = await attendant(ask);
     if (!intent) break;
-    const outcome = await client.reply(card, intent, { by: whoever(), askId: ask.id });
+    const outcome = await client.reply(asking, intent, { by: whoever(), askId: ask.id });
     if (outcome.status === 'refused') complain(outcome.text);
-    else settled = ask.id;
+    else settled.add(ask.id);
   }
   return latest;
+}
+
+/** A card of the plan that waits for an approval or an answer. A park may clear itself, or lead to a new revision. */
+async function askingCardOf(client: JidokaClient, plan: CardView): Promise<CardView | undefined> {
+  if (!plan.status.includes(WAITING_FOR_A_PERSON)) return undefined;
+  const cards = await client.cards(plan.project);
+  return cards.find((card) => card.plan === plan.key && card.ask && card.ask.kind !== 'park');
 }

@@ -18,6 +18,8 @@ import type { PlanView } from '../schemas/views.ts';
 import { capOf } from '../work-item/state.ts';
 import { bullets, code, fenced, oneLine, paragraphs, plural } from './markdown.ts';
 
+export const WAITING_FOR_A_PERSON = 'Waiting for a person on';
+
 /** What a plan says when it asks, parks or waits. */
 export const sayOfPlan = {
   empty: 'The brief is empty. What should be true when the plan is done?',
@@ -42,7 +44,7 @@ export const sayOfPlan = {
   building: (plan: Plan, open: Member[]): string => {
     const asking = open.filter(({ ask }) => ask).map(({ key }) => key);
     const merged = `${mergedCards(plan).length} of ${plural(plannedCards(plan).length, 'card')} merged.`;
-    return asking.length > 0 ? `${merged} Waiting for a person on ${asking.join(', ')}.` : merged;
+    return asking.length > 0 ? `${merged} ${WAITING_FOR_A_PERSON} ${asking.join(', ')}.` : merged;
   },
 
   dropped: (members: Member[]): string =>
