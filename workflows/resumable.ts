@@ -153,9 +153,24 @@ export function interceptors(): WorkflowInterceptors {
     },
   ];
   const internals: WorkflowInterceptors['internals'] = [
-    { concludeActivation: ({ commands }, next) => next({ commands: [...checkpoint(), ...commands] }) },
+    {
+      concludeActivation({ commands }, next) {
+        const concluded = next({ commands: [...checkpoint(), ...commands] });
+        switchOffRandomStorage();
+        return concluded;
+      },
+    },
   ];
   return { outbound, internals };
+}
+
+/**
+ * The SDK gives each run that has interceptors an AsyncLocalStorage, for random streams that we do not use. Before Node 24
+ * every new promise pays for each that is on, so among 2,000 cached runs a reply took over twice as long. The SDK
+ * switches it on again when it needs it. test/temporal/light-workers.test.ts fails on an SDK that this was not read for.
+ */
+function switchOffRandomStorage(): void {
+  Reflect.get(globalThis, '__TEMPORAL_ACTIVATOR__')?.currentRandomStorage?.disable();
 }
 
 const buildId = (): string => String(Reflect.get(globalThis, stored.BUILD_GLOBAL));
