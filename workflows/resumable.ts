@@ -170,7 +170,7 @@ export function interceptors(): WorkflowInterceptors {
  * switches it on again when it needs it. test/temporal/light-workers.test.ts fails on an SDK that this was not read for.
  */
 function switchOffRandomStorage(): void {
-  Reflect.get(globalThis, '__TEMPORAL_ACTIVATOR__')?.currentRandomStorage?.disable();
+  Reflect.get(Object(globalThis), '__TEMPORAL_ACTIVATOR__')?.currentRandomStorage?.disable();
 }
 
 const buildId = (): string => String(Reflect.get(globalThis, stored.BUILD_GLOBAL));
