@@ -1,17 +1,20 @@
 import type { JidokaClient } from '../api/client.ts';
 import { ensureToken, recordAddress, signInLink } from '../api/http/credentials.ts';
 import { type ApiParts, type ApiServer, startApi } from '../api/http/server.ts';
+import { UI_PATH } from '../api/http/temporal-ui.ts';
 import { mcpHandler } from '../api/mcp/http.ts';
 import { createSlackBots } from '../api/slack/bot.ts';
 import { logger } from '../workers/logger.ts';
 import type { Wiring } from '../workers/projects.ts';
-import { answerCodecRequest, codecFor } from '../workers/temporal/codec.ts';
+import { answerCodecRequest, createCodec } from '../workers/temporal/codec.ts';
 import { locateTemporal } from '../workers/temporal/location.ts';
+import { embeddedWebUi } from '../workers/temporal/web-ui.ts';
 import type { Reconfigurable, Running } from '../workers/worker.ts';
 
 export interface Surfaces extends Running, Reconfigurable {
   /** The API's and the board's address on this machine. */
   url: string;
+  uiUrl: string | null;
   token: string;
   /** A one-time link that signs this person in to the board. */
   signInLink(name: string): string;
@@ -20,9 +23,10 @@ export interface Surfaces extends Running, Reconfigurable {
 /** Starts the ways in that need a running process: the HTTP API with its webhooks, the board, MCP and the Slack bot. */
 export async function startSurfaces(first: Wiring, client: JidokaClient): Promise<Surfaces> {
   const { config } = first;
-  const { uiUrl, namespace } = await locateTemporal(config);
+  const { embedded, keys, namespace, uiUrl: otherUi } = await locateTemporal(config);
   const token = await ensureToken(config.stateDir, config.env, config.api.tokenEnv);
-  const codec = codecFor(config);
+  const codec = keys && createCodec(keys);
+  const webUi = embedded && !otherUi ? embeddedWebUi(config, UI_PATH) : null;
 
   let wiring = first;
   const mask = (text: string): string => wiring.mask(text);
@@ -33,6 +37,7 @@ export async function startSurfaces(first: Wiring, client: JidokaClient): Promis
     projects: () => wiring.projects,
     mask,
     codec: codec && ((verb, json) => answerCodecRequest(codec, verb, json)),
+    webUi: webUi?.files,
     slack: (request) => slack.handle(request),
     mcp: (request, user) => mcpHandler(client, wiring.config.mcp)(request, user),
   };
@@ -50,16 +55,17 @@ export async function startSurfaces(first: Wiring, client: JidokaClient): Promis
   let api: ApiServer | undefined;
   async function stop(): Promise<void> {
     await api?.stop();
-    await slack.stop();
+    await Promise.all([slack.stop(), webUi?.stop()]);
   }
 
   try {
-    const temporalUi = uiUrl ? { url: uiUrl, namespace } : null;
+    const temporalUi = webUi || otherUi ? { url: otherUi ?? UI_PATH, namespace } : null;
     api = await startApi(parts, { ...config.api, token, temporalUi, warn: (message) => logger.warn(mask(message)) });
     const { url, crashed } = api;
     await recordAddress(config.stateDir, url);
     const linkFor = (name: string): string => signInLink(config.api.publicUrl ?? url, token, name);
-    return { url, token, crashed, stop, prepare, signInLink: linkFor };
+    const uiUrl = webUi ? `${config.api.publicUrl ?? url}${UI_PATH}` : otherUi;
+    return { url, uiUrl, token, crashed, stop, prepare, signInLink: linkFor };
   } catch (error) {
     await stop();
     throw error;

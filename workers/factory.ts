@@ -7,6 +7,7 @@ import type { Wiring } from './projects.ts';
 import { installRuntime, sdkMetricsAddress } from './runtime.ts';
 import { connectTo } from './temporal/connection.ts';
 import { startEmbeddedServer } from './temporal/embedded.ts';
+import { recordKeyInUse } from './temporal/keys.ts';
 import { locateTemporal } from './temporal/location.ts';
 import { ensureSearchAttributes } from './temporal/search-attributes.ts';
 import { refuseNewerFactory, Upgrade } from './temporal/upgrade.ts';
@@ -17,7 +18,6 @@ export type Part = 'server' | 'control' | 'host';
 
 export interface Factory extends Running {
   gateway: TemporalGateway;
-  uiUrl: string | null;
   /** What its host lacked at the start, such as a sandbox. */
   warnings: string[];
   /** Where a part refuses the configuration, all go on with the old one. */
@@ -38,8 +38,9 @@ export async function startFactory(wiring: Wiring, parts: Part[] = ['server', 'c
       const { stateDir, env } = config;
       const progress = (line: string): void => logger.info(line);
       started.push(await startEmbeddedServer({ stateDir, env, freePorts: config.api.port === 0, progress }));
+      await recordKeyInUse(config);
     }
-    const { gateway, uiUrl, close } = await connectTo(config);
+    const { gateway, close } = await connectTo(config);
     started.push({ stop: close, crashed: new Promise(() => {}) });
     const missing = await ensureSearchAttributes(gateway.client);
     if (missing) throw new PermanentError(missing.message);
@@ -70,7 +71,7 @@ export async function startFactory(wiring: Wiring, parts: Part[] = ['server', 'c
       started.push(await startMetrics(() => current, config.metrics, parts.includes('control') ? gateway : null));
     }
     const crashed = Promise.race(started.map((part) => part.crashed));
-    return { gateway, uiUrl, warnings: host?.warnings ?? [], reconfigure, stop, crashed };
+    return { gateway, warnings: host?.warnings ?? [], reconfigure, stop, crashed };
   } catch (error) {
     await stop();
     throw error;

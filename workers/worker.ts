@@ -2,11 +2,11 @@ import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { NativeConnection, Worker, type WorkerOptions } from '@temporalio/worker';
-import type { LoadedConfig } from '../config/load.ts';
-import { BUILD_GLOBAL } from '../workflows/checkpoints.ts';
+import { BUILD_GLOBAL, KEY_REQUIRED_GLOBAL } from '../workflows/checkpoints.ts';
 import type { Wiring } from './projects.ts';
 import { dataConverterFor } from './temporal/codec.ts';
 import { PLAIN_FAILURES } from './temporal/failure-converter.ts';
+import type { Keys } from './temporal/keys.ts';
 import { locateTemporal, reach } from './temporal/location.ts';
 
 /** A part of the factory that runs until it is stopped. */
@@ -23,12 +23,12 @@ export interface Reconfigurable {
 
 export async function workflowBundle({ config }: Wiring): Promise<WorkflowBundle> {
   const file = createRequire(import.meta.url).resolve('#workflow-bundle');
-  return workflowBundleFor(await readFile(file, 'utf8'), config.temporal);
+  return workflowBundleFor(await readFile(file, 'utf8'), (await locateTemporal(config)).keys);
 }
 
 export async function startWorker({ config }: Wiring, options: WorkerOptions): Promise<Running> {
   const location = await locateTemporal(config);
-  const dataConverter = dataConverterFor(config);
+  const dataConverter = dataConverterFor(location.keys);
   const connection = await reach(location, (address) => NativeConnection.connect({ ...location.credentials, address }));
   const worker = await Worker.create({
     connection,
@@ -65,12 +65,12 @@ export interface WorkflowBundle {
 }
 
 /** One bundle serves with and without encryption. Without, its failures stay readable in the Temporal UI. */
-export function workflowBundleFor(code: string, options: Partial<LoadedConfig['temporal']>): WorkflowBundle {
+export function workflowBundleFor(code: string, keys: Keys | null): WorkflowBundle {
   const program = code.slice(0, code.lastIndexOf('\n//# sourceMappingURL='));
   const build = createHash('sha256').update(program).digest('hex').slice(0, 16);
-  const plain = options.encryptionKeyEnv ? '' : `globalThis.${PLAIN_FAILURES} = true;`;
+  const globals = { [BUILD_GLOBAL]: build, [PLAIN_FAILURES]: !keys, [KEY_REQUIRED_GLOBAL]: Boolean(keys?.required) };
   // The first line is the SDK's own mark. No line is added, so that the source map still fits.
-  return { code: code.replace('\n', `\nglobalThis.${BUILD_GLOBAL} = '${build}';${plain}`), build };
+  return { code: code.replace('\n', `\nObject.assign(globalThis, ${JSON.stringify(globals)});`), build };
 }
 
 type Activities<T> = { [Name in keyof T]: (...args: never[]) => Promise<unknown> };

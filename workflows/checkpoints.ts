@@ -4,6 +4,8 @@ import type { Recorded } from '../domain/migrations/versions.ts';
 
 /** The worker sets this global of the bundle to the bundle's hash. */
 export const BUILD_GLOBAL = '__jidokaBuild';
+/** It sets this one where a message counts only if it was encrypted with the factory's key. */
+export const KEY_REQUIRED_GLOBAL = '__jidokaKeyRequired';
 
 export const FOREIGN_RUN = 'This run belongs to another build of Jidoka. The build that started last takes it over.';
 

@@ -4,6 +4,7 @@ import {
   type Client,
   WorkflowClient,
   WorkflowExecutionAlreadyStartedError,
+  type WorkflowExecutionDescription,
   type WorkflowExecutionInfo,
   type WorkflowHandle,
   WorkflowNotFoundError,
@@ -32,6 +33,7 @@ import {
   toLanding,
   toProject,
 } from './messages.ts';
+import { readMemo } from './migrations/before-key.ts';
 
 /** How long a sender waits to hear what became of a reply. */
 const PATIENCE = 5000;
@@ -103,7 +105,7 @@ export class TemporalGateway implements WorkflowGateway {
 
   async look(card: CardId): Promise<Listed | null> {
     const description = await ifThere(this.cardHandle(card).describe());
-    return description && listedFrom(description);
+    return description && this.listed(description);
   }
 
   running(project: string): Promise<Listed[]> {
@@ -121,7 +123,7 @@ export class TemporalGateway implements WorkflowGateway {
     for await (const run of this.client.workflow.list({ query, pageSize: 1000 })) {
       if (run.startTime >= (latest.get(run.workflowId)?.startTime ?? 0)) latest.set(run.workflowId, run);
     }
-    return [...latest.values()].map(listedFrom);
+    return (await Promise.all([...latest.values()].map((run) => this.listed(run)))).filter((card) => card !== null);
   }
 
   /** A run that has closed, or that belongs to another build, is not replayed. Its history says where it stands. */
@@ -263,6 +265,12 @@ export class TemporalGateway implements WorkflowGateway {
     signal?.throwIfAborted();
     // The queue runs a call in the context of the one before, so each needs a signal of its own.
     return this.client.withAbortSignal(signal ?? new AbortController().signal, call);
+  }
+
+  /** Null for a workflow that a stranger has started. */
+  private async listed(run: WorkflowExecutionInfo | WorkflowExecutionDescription): Promise<Listed | null> {
+    const memo = await readMemo(this.client, run);
+    return memo.view && memo.watch ? listedFrom({ memo, status: run.status }) : null;
   }
 
   private cardsWhere(condition: string, project?: string): string {

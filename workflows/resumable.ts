@@ -8,6 +8,7 @@ import {
   condition,
   defaultPayloadConverter,
   getExternalWorkflowHandle,
+  log,
   makeContinueAsNewFunc,
   patched,
   proxyLocalActivities,
@@ -18,6 +19,7 @@ import {
   setDefaultUpdateHandler,
   setHandler,
   upsertMemo,
+  type WorkflowInboundCallsInterceptor,
   type WorkflowInterceptors,
   workflowInfo,
 } from '@temporalio/workflow';
@@ -26,6 +28,7 @@ import { migrate } from '../domain/migrations/migrate.ts';
 import { type Recorded, type Saved, type Signal, STATE_VERSION } from '../domain/migrations/versions.ts';
 import { recordedFault } from './calls.ts';
 import * as stored from './checkpoints.ts';
+import { argumentsOf, enclose } from './envelope.ts';
 
 export interface UpgradeSinks extends Sinks {
   upgrade: { foreignRun(): void };
@@ -36,6 +39,8 @@ export interface UpgradeActivities {
 }
 
 export type FirstRun = Omit<stored.JobState, 'input'> & { begunAt: number };
+
+const NO_KEY = "It did not come with the factory's key.";
 
 const { upgrade } = proxySinks<UpgradeSinks>();
 // Local, so that the build which reads the old history is the one that goes on from it.
@@ -69,6 +74,7 @@ export function resumable<Start, State, Result>(
 ): (start: Start) => Promise<Result> {
   return async (input) => {
     claim(input);
+    if (input === undefined && initial.length > 0) throw ApplicationFailure.nonRetryable(NO_KEY);
     setDefaultSignalHandler((name, ...args) => void own().queued.push({ name, args }));
     const { workflowId, workflowType: type } = workflowInfo();
     const carried = stored.isTakeover(input) ? await takeOver(input) : stored.isSaved(input) ? (input as Saved) : null;
@@ -142,7 +148,8 @@ export function interceptors(): WorkflowInterceptors {
   const outbound: WorkflowInterceptors['outbound'] = [
     {
       scheduleActivity: (input, next) => answer(input.activityType, input.args, () => next(input)),
-      signalWorkflow: (input, next) => answer(input.signalName, input.args, () => next(input)),
+      signalWorkflow: ({ signalName, args, ...input }, next) =>
+        answer(signalName, args, () => next({ ...input, signalName, args: enclose(signalName, args) })),
       startChildWorkflowExecution(input, next) {
         const key = stored.callKey(stored.CHILD, [input.options.workflowId]);
         const child = own().unused.findLast((result) => result.key === key);
@@ -161,8 +168,25 @@ export function interceptors(): WorkflowInterceptors {
       },
     },
   ];
-  return { outbound, internals };
+  return { inbound: [OPENS_ENVELOPES], outbound, internals };
 }
+
+const received = (name: string, sent: unknown[]): unknown[] | null =>
+  argumentsOf(name, sent, Reflect.get(globalThis, stored.KEY_REQUIRED_GLOBAL));
+
+const OPENS_ENVELOPES: WorkflowInboundCallsInterceptor = {
+  async handleSignal(input, next) {
+    const args = received(input.signalName, input.args);
+    if (args) return next({ ...input, args });
+    log.warn(`A signal was ignored. ${NO_KEY}`);
+  },
+  validateUpdate(input, next) {
+    const args = received(input.name, input.args);
+    if (!args) throw ApplicationFailure.nonRetryable(NO_KEY);
+    next({ ...input, args });
+  },
+  handleUpdate: (input, next) => next({ ...input, args: received(input.name, input.args) ?? [] }),
+};
 
 /**
  * The SDK gives each run that has interceptors an AsyncLocalStorage, for random streams that we do not use. Before Node 24

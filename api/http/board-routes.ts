@@ -86,7 +86,7 @@ export type Codec = (verb: 'encode' | 'decode', json: unknown) => Promise<{ stat
 /** Lets the Temporal UI show encrypted histories to someone who is signed in to the board. */
 export function codecRoutes(codec: Codec, settings: ApiSettings): Hono {
   const { token, temporalUi } = settings;
-  const origin = temporalUi ? new URL(temporalUi.url).origin : undefined;
+  const origin = temporalUi && URL.canParse(temporalUi.url) ? new URL(temporalUi.url).origin : undefined;
   return new Hono()
     .use(checkOrigin(settings, origin), cors({ origin: origin ?? [], credentials: true, allowMethods: ['POST'] }))
     .post('/:verb{encode|decode}', limitBody('The request', 16 * 1024 * 1024), async (c) => {

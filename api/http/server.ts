@@ -18,6 +18,7 @@ import { authenticate, checkHost, checkOrigin } from './guards.ts';
 import { addReportRoutes } from './report-routes.ts';
 import { type ApiSettings, limitBody, newRoutes, type Routes, refuse, statusOf } from './routes.ts';
 import { gives, Problem, post, REFUSALS } from './schemas.ts';
+import { temporalUiRoutes, UI_PATH } from './temporal-ui.ts';
 
 /** Room for the longest card, even where JSON spells each of its bytes in six. */
 const LARGEST_REQUEST = 2 * 1024 * 1024;
@@ -39,6 +40,8 @@ export interface ApiParts {
   projects(): WebhookProject[];
   /** Null while payloads are not encrypted. */
   codec: Codec | null;
+  /** Gives the origin of the files of Temporal's Web UI. Absent where that UI runs elsewhere. */
+  webUi?: () => Promise<string>;
   slack(request: Request): Promise<Response>;
   mcp(request: Request, user?: string): Promise<Response>;
   /** Takes secrets out of an error's text. */
@@ -55,6 +58,8 @@ function createApp(parts: ApiParts, feed: Feed, settings: ApiSettings): Routes {
     return c.json({ error: message }, status);
   });
   app.notFound((c) => c.json({ error: `There is no ${c.req.method} ${c.req.path}. See /api/openapi.json.` }, 404));
+  // Before the board's content security policy, since the Web UI brings its own.
+  if (parts.webUi) app.route(UI_PATH, temporalUiRoutes(parts.webUi, client.gateway.client, settings));
   app.use(secureHeaders({ contentSecurityPolicy: NOTHING_FOREIGN, strictTransportSecurity: false }));
 
   app.get('/healthz', (c) => c.json({ ok: true }));

@@ -6,6 +6,7 @@ import { logger } from '../../workers/logger.ts';
 import { type Wiring, wire } from '../../workers/projects.ts';
 import { type Source, watchConfig } from '../../workers/running-config.ts';
 import { connectTo } from '../../workers/temporal/connection.ts';
+import { locateTemporal } from '../../workers/temporal/location.ts';
 import type { Running } from '../../workers/worker.ts';
 import { askAtPrompt, atTerminal, attend } from '../attend.ts';
 import { headline } from '../card-text.ts';
@@ -27,7 +28,7 @@ export async function worker(options: GlobalOptions & { role: Part }): Promise<v
   const unwatch = watchConfig(source, wiring.config, async (config, running) => {
     await factory.reconfigure(await rewire(config, running, options.role === 'host'));
   });
-  const { uiUrl } = factory;
+  const { uiUrl } = await locateTemporal(wiring.config);
   show(options, { ready: true, uiUrl }, () => `ready${uiUrl ? `  Temporal UI: ${uiUrl}` : ''}`);
   await runUntil(asked.then(unwatch), factory);
 }
@@ -59,7 +60,7 @@ async function serveUntil(
   done: Promise<void>,
   source: Source,
   first: Wiring,
-  { gateway, uiUrl, reconfigure }: Pick<Factory, 'gateway' | 'uiUrl'> & Partial<Factory>,
+  { gateway, reconfigure }: Pick<Factory, 'gateway'> & Partial<Factory>,
   options: GlobalOptions,
 ): Promise<void> {
   const { startSurfaces } = await import('../surfaces.ts');
@@ -70,7 +71,7 @@ async function serveUntil(
     await reconfigure?.(wiring);
     await apply();
   });
-  const { url } = surfaces;
+  const { url, uiUrl } = surfaces;
   const addresses = [`ready ${url}`, 'Board: jidoka open', ...(uiUrl ? [`Temporal UI: ${uiUrl}`] : [])];
   show(options, { ready: true, url, uiUrl }, () => addresses.join('  '));
   await runUntil(done.then(unwatch), surfaces);

@@ -50,7 +50,7 @@ export async function demo(options: GlobalOptions & { auto?: boolean; brief?: bo
       const client = clientOf(wiring, factory.gateway);
       const surfaces = await startSurfaces(wiring, client);
       const sandboxes = await Promise.all(wiring.projects.map(({ options }) => sandboxStatus(wiring.config, options)));
-      tell(`Board: ${surfaces.signInLink(whoever().name)}\nTemporal UI: ${factory.uiUrl}`);
+      tell(`Board: ${surfaces.signInLink(whoever().name)}\nTemporal UI: ${surfaces.uiUrl}`);
       tell(
         `Sandbox: ${sandboxes.map(({ text }) => text).join()}\n\n${options.brief ? 'Brief' : 'Card'}: ${scenario.title}\n`,
       );

@@ -132,7 +132,7 @@ it.each(named(...JOBS))('%s opens at any point, with the result of each call tha
 
 it("today's workflows run none of them", async () => {
   installRuntime();
-  const { code } = workflowBundleFor(readFileSync('dist/workflow-bundle.js', 'utf8'), {});
+  const { code } = workflowBundleFor(readFileSync('dist/workflow-bundle.js', 'utf8'), null);
   const histories = NAMES.map((name) => ({ workflowId: name, history: historyOf(name) }));
   const refused: string[] = [];
   const sinks = { upgrade: { foreignRun: { fn: (run) => void refused.push(run.workflowId), callDuringReplay: true } } };

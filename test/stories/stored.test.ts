@@ -10,12 +10,12 @@ import { listRoutines } from '../../api/reports.ts';
 import { rulesOf } from '../../domain/card-or-plan.ts';
 import { migrate, migrateRecord } from '../../domain/migrations/migrate.ts';
 import { startFactory } from '../../workers/factory.ts';
-import { findTemporalProgram } from '../../workers/temporal/program.ts';
 import { Upgrade } from '../../workers/temporal/upgrade.ts';
 import { ids } from '../../workflows/messages.ts';
 import { recoverRun } from '../../workflows/migrations/recover.ts';
 import { BUILDERS, blueprint, filePlan, memberOf, planned } from '../support/plans.ts';
-import { Story, type StoryOptions, until } from '../support/story.ts';
+import { standalone } from '../support/standalone.ts';
+import { type Story, until } from '../support/story.ts';
 
 const FIXTURES = resolve('test/fixtures');
 const PARTS = ['state', 'cards', 'origin.git'];
@@ -24,16 +24,7 @@ const fixtures = (kind: string) => readdirSync(FIXTURES).filter((name) => name.s
 const current = (kind: string) => join(FIXTURES, `${kind}-${version}.tgz`);
 const missing = (kind: string) => process.env.RECORD_HISTORIES && !existsSync(current(kind));
 
-/** A factory with a Temporal server of its own in its state folder. */
-async function standalone(options: StoryOptions = {}) {
-  return new Story({
-    env: { TEMPORAL_CLI_PATH: await findTemporalProgram({ env: process.env, progress: console.error }) },
-    config: { temporal: { address: undefined, taskQueue: 'jidoka' }, host: { id: 'host' } },
-    project: { autonomy: 'approve-merge', gate: ['true'] },
-    script: { review: () => ({ findings: [{ severity: 'nit', file: 'src', text: 'A nit.' }] }) },
-    ...options,
-  });
-}
+const WITH_A_NIT = { script: { review: () => ({ findings: [{ severity: 'nit', file: 'src', text: 'A nit.' }] }) } };
 
 function pack(s: Story, kind: string, more: string[] = []) {
   const without = ['hooks', 'server.log', 'temporal.db-shm'].map((name) => `--exclude=${name}`);
@@ -46,7 +37,7 @@ function unpack(s: Story, name: string) {
 }
 
 it.runIf(missing('factory'))("stores this version's state folder, cards and receipts", async () => {
-  const s = await standalone();
+  const s = await standalone(WITH_A_NIT);
   await s.up();
   const merged = await s.add('Merged');
   const ask = await s.asks(merged, 'merge');
@@ -60,7 +51,7 @@ it.runIf(missing('factory'))("stores this version's state folder, cards and rece
 it.each(fixtures('factory'))(
   'the state folder, cards and receipts of %s open whole, and its waiting card merges',
   async (name) => {
-    const s = await standalone();
+    const s = await standalone(WITH_A_NIT);
     unpack(s, name);
     await s.up();
 
@@ -88,7 +79,7 @@ it.each(fixtures('factory'))(
 
 /** Its gate, its release and the turns of two cards each go on only while no file holds them. */
 async function busy() {
-  const s = await standalone({ script: {} });
+  const s = await standalone();
   const at = (name: string) => join(s.dir, name);
   const held = (name: string) => `touch ${at(`in-${name}`)}; while test -e ${at(`hold-${name}`)}; do sleep 0.1; done`;
   s.options.project = {

@@ -1,68 +1,95 @@
-import { createCipheriv, createDecipheriv, createHash, randomBytes } from 'node:crypto';
+import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
 import { extname } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import type { DataConverter, Payload, PayloadCodec } from '@temporalio/common';
+import {
+  type DataConverter,
+  defaultPayloadConverter,
+  type Payload,
+  type PayloadCodec,
+  type SerializationContext,
+} from '@temporalio/common';
 import proto from '@temporalio/proto';
 import * as z from 'zod';
-import type { LoadedConfig } from '../../config/load.ts';
-import { messageOf, PermanentError, UsageError } from '../../domain/faults.ts';
+import { attempt } from '../../adapters/attempts.ts';
+import { messageOf, PermanentError } from '../../domain/faults.ts';
+import type { Codec } from '../../workflows/migrations/before-key.ts';
+import { idOf, type Keys } from './keys.ts';
 
 const { Payload: PayloadMessage } = proto.temporal.api.common.v1;
 const CIPHER = 'aes-256-gcm';
 const ENCODING = 'binary/encrypted';
 const KEY_ID = 'encryption-key-id';
+/** The workflow that a payload belongs to. The cipher authenticates it. */
+const OWNER = 'encrypted-for';
 const NONCE = 12;
 const TAG = 16;
+/** Temporal adds the time to the workflow id that a schedule names. */
+const SCHEDULED_AT = /-\d{4}-\d\d-\d\dT[\d:.]+Z$/;
 
-const idOf = (key: Buffer) => createHash('sha256').update(key).digest('hex').slice(0, 12);
-const header = (payload: Payload, name: string) => Buffer.from(payload.metadata?.[name] ?? []).toString();
+const header = (payload: Payload, name: string): string => Buffer.from(payload.metadata?.[name] ?? []).toString();
+const workflowIn = (context?: SerializationContext): string =>
+  (context?.type === 'nexus' ? '' : context?.workflowId) ?? '';
 
-/** Null when encryption is off. Payloads from before it was turned on are read as they are. */
-export function codecFor({ temporal, env }: LoadedConfig): PayloadCodec | null {
-  const variable = temporal.encryptionKeyEnv;
-  if (!variable) return null;
-  const [newest, ...older] = readKeys(variable, env[variable] ?? '');
-  const keys = new Map([newest, ...older].map((key) => [idOf(key), key]));
-  const metadata = { encoding: Buffer.from(ENCODING), [KEY_ID]: Buffer.from(idOf(newest)) };
+/**
+ * Where the key is required, a payload that it did not encrypt for this workflow reads as `undefined`. To throw would let
+ * a stranger's signal fail every later task of the workflow. Elsewhere, plain payloads are read as they are.
+ */
+export function createCodec({ all, variable, required }: Keys): Codec {
+  const keys = new Map(all.map((key) => [idOf(key), key]));
+  const common = { encoding: Buffer.from(ENCODING), [KEY_ID]: Buffer.from(idOf(all[0])) };
+
+  async function encode(payloads: Payload[], context?: SerializationContext): Promise<Payload[]> {
+    const owner = Buffer.from(workflowIn(context));
+    return payloads.map((payload) => ({
+      metadata: { ...common, [OWNER]: owner },
+      data: encrypt(all[0], owner, PayloadMessage.encode(payload).finish()),
+    }));
+  }
 
   function decode(payload: Payload): Payload {
     if (header(payload, 'encoding') !== ENCODING) return payload;
     const id = header(payload, KEY_ID);
     const key = keys.get(id);
-    if (!key) throw new PermanentError(`A payload needs the key ${id}. Add that key to ${variable}, after a comma.`);
+    if (!key) {
+      const place = variable ?? 'the variable of `temporal.encryptionKeyEnv`';
+      throw new PermanentError(`A payload needs the key ${id}. Add that key to ${place}, after a comma.`);
+    }
     try {
-      return PayloadMessage.decode(decrypt(key, payload.data ?? new Uint8Array()));
+      return PayloadMessage.decode(decrypt(key, Buffer.from(header(payload, OWNER)), payload.data ?? new Uint8Array()));
     } catch {
       throw new PermanentError(`A payload was damaged or changed after it was encrypted with the key ${id}.`);
     }
   }
 
+  function decodeOwn(payload: Payload, workflowId: string): Payload | null {
+    const id = header(payload, KEY_ID);
+    if (header(payload, 'encoding') !== ENCODING) return null;
+    if (workflowId && ![workflowId, workflowId.replace(SCHEDULED_AT, '')].includes(header(payload, OWNER))) return null;
+    if (!keys.has(id) && required?.otherIds.includes(id)) return decode(payload);
+    return attempt(() => decode(payload)) ?? null;
+  }
+
+  const lenient: PayloadCodec = { encode, decode: async (payloads) => payloads.map(decode) };
+  if (!required) return lenient;
   return {
-    encode: async (payloads) =>
-      payloads.map((payload) => ({ metadata, data: encrypt(newest, PayloadMessage.encode(payload).finish()) })),
-    decode: async (payloads) => payloads.map(decode),
+    encode,
+    decode: async (payloads, context) =>
+      payloads.map(
+        (payload) => decodeOwn(payload, workflowIn(context)) ?? defaultPayloadConverter.toPayload(undefined),
+      ),
+    required: { since: required.since, before: lenient },
   };
 }
 
-function readKeys(variable: string, value: string): [Buffer, ...Buffer[]] {
-  const texts = value.split(/[\s,]+/).filter(Boolean);
-  const [first, ...rest] = texts.map((text) => Buffer.from(text, 'base64'));
-  if (first && texts.every((text) => /^[\w+/-]{43}=?$/.test(text))) return [first, ...rest];
-  throw new UsageError(
-    `${variable} ${first ? 'holds something other than 32-byte keys in base64' : 'is not set'}. ` +
-      'Set it to a key from `openssl rand -base64 32`, in the environment or in .env.',
-  );
-}
-
-function encrypt(key: Buffer, plain: Uint8Array): Buffer {
+function encrypt(key: Buffer, owner: Buffer, plain: Uint8Array): Buffer {
   const nonce = randomBytes(NONCE);
-  const cipher = createCipheriv(CIPHER, key, nonce);
+  const cipher = createCipheriv(CIPHER, key, nonce).setAAD(owner);
   return Buffer.concat([nonce, cipher.update(plain), cipher.final(), cipher.getAuthTag()]);
 }
 
-function decrypt(key: Buffer, sealed: Uint8Array): Buffer {
+function decrypt(key: Buffer, owner: Buffer, sealed: Uint8Array): Buffer {
   const decipher = createDecipheriv(CIPHER, key, sealed.subarray(0, NONCE), { authTagLength: TAG });
-  decipher.setAuthTag(sealed.subarray(-TAG));
+  decipher.setAAD(owner).setAuthTag(sealed.subarray(-TAG));
   return Buffer.concat([decipher.update(sealed.subarray(NONCE, -TAG)), decipher.final()]);
 }
 
@@ -77,7 +104,7 @@ export type CodecAnswer =
 
 /** Answers the Temporal UI's POST to `/decode` or `/encode`. Whoever may call it can read every history. */
 export async function answerCodecRequest(
-  codec: PayloadCodec,
+  { required, ...own }: Codec,
   verb: 'encode' | 'decode',
   json: unknown,
 ): Promise<CodecAnswer> {
@@ -90,7 +117,7 @@ export async function answerCodecRequest(
   }
   const base64 = (bytes?: Uint8Array | null) => Buffer.from(bytes ?? []).toString('base64');
   try {
-    const payloads = (await codec[verb](request.data.payloads)).map(({ metadata, data }) => ({
+    const payloads = (await (required?.before ?? own)[verb](request.data.payloads)).map(({ metadata, data }) => ({
       metadata: Object.fromEntries(Object.entries(metadata ?? {}).map(([name, value]) => [name, base64(value)])),
       data: base64(data),
     }));
@@ -103,7 +130,6 @@ export async function answerCodecRequest(
 /** The workflow bundle needs this as its `failureConverterPath` too. */
 const failureConverterPath = fileURLToPath(new URL(`./failure-converter${extname(import.meta.url)}`, import.meta.url));
 
-export function dataConverterFor(settings: LoadedConfig): DataConverter {
-  const codec = codecFor(settings);
-  return codec ? { payloadCodecs: [codec], failureConverterPath } : {};
+export function dataConverterFor(keys: Keys | null): DataConverter {
+  return keys ? { payloadCodecs: [createCodec(keys)], failureConverterPath } : {};
 }

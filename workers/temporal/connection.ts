@@ -5,30 +5,41 @@ import {
   defaultGrpcRetryOptions,
   isGrpcServiceError,
   makeGrpcRetryInterceptor,
+  type WorkflowClientInterceptor,
 } from '@temporalio/client';
 import type { LoadedConfig } from '../../config/load.ts';
+import { enclose } from '../../workflows/envelope.ts';
 import { TemporalGateway } from '../../workflows/gateway.ts';
 import { dataConverterFor } from './codec.ts';
 import { locateTemporal, reach, type TemporalLocation } from './location.ts';
 
 const CONNECT_TIMEOUT = 3000;
 
+const ENVELOPES: WorkflowClientInterceptor = {
+  signal: (input, next) => next({ ...input, args: enclose(input.signalName, input.args) }),
+  signalWithStart: (input, next) => next({ ...input, signalArgs: enclose(input.signalName, input.signalArgs) }),
+  startUpdate: (input, next) => next({ ...input, args: enclose(input.updateName, input.args) }),
+};
+
 export interface FactoryConnection {
   gateway: TemporalGateway;
-  uiUrl: string | null;
   close(): Promise<void>;
 }
 
 /** Short commands load this file, so it must not import @temporalio/worker. */
 export async function connectTo(settings: LoadedConfig): Promise<FactoryConnection> {
   const location = await locateTemporal(settings);
-  const dataConverter = dataConverterFor(settings);
+  const dataConverter = dataConverterFor(location.keys);
   const retries = stoppableRetries();
   const connection = await reach(location, (address) => connect(address, location, retries));
-  const client = new Client({ connection, namespace: location.namespace, dataConverter });
+  const client = new Client({
+    connection,
+    namespace: location.namespace,
+    dataConverter,
+    interceptors: { workflow: [ENVELOPES] },
+  });
   return {
     gateway: new TemporalGateway(client, settings.temporal.taskQueue),
-    uiUrl: location.uiUrl,
     close: () => retries.stop().then(() => connection.close()),
   };
 }

@@ -7,7 +7,7 @@ import { identify, type ProcessId } from '../../adapters/local/shell/process-tab
 import { tail } from '../../domain/limits.ts';
 import type { ProcessGroup } from '../../domain/ports/shell.ts';
 import { DATABASE } from './database.ts';
-import { LOOPBACK, type Ports } from './embedded-record.ts';
+import { LOOPBACK } from './embedded-record.ts';
 
 const START_TIMEOUT = 60_000;
 const PRAGMAS = { journal_mode: 'WAL', synchronous: 'NORMAL' };
@@ -28,6 +28,8 @@ const RATE_LIMITS = [
 const DYNAMIC_CONFIG = {
   'system.enableActivityEagerExecution': true,
   'history.maxInFlightUpdates': 1000,
+  // Nothing of ours uses the HTTP API, which a web page could call. It cannot be turned off, but it can admit no host.
+  'frontend.httpAllowedHosts': JSON.stringify([' ']),
   // With one partition, a task never waits to be forwarded to the one that has a poller.
   'matching.numTaskqueueReadPartitions': 1,
   'matching.numTaskqueueWritePartitions': 1,
@@ -43,20 +45,20 @@ export interface DevServer {
 interface Launch {
   program: string;
   dir: string;
-  ports: Ports;
+  port: number;
+  flags: string[];
   group: ProcessGroup;
-  codecUrl?: string;
 }
 
 export const logFile = (dir: string) => join(dir, 'server.log');
 
 /** Resolves when the server listens. */
-export async function launchDevServer(launch: Launch): Promise<DevServer> {
-  const { program, dir, ports, group } = launch;
+export async function launchDevServer({ program, dir, port, flags, group }: Launch): Promise<DevServer> {
+  const args = ['server', 'start-dev', `--ip=${LOOPBACK}`, `--port=${port}`, '--log-level=error', ...flags];
   // A file and not a pipe, so that the server still takes replies after its parent is killed.
   const log = openSync(logFile(dir), 'w');
   // Detached, so that Ctrl-C reaches the workers first and they can still report to it.
-  const child = spawn(program, argumentsFor(launch), {
+  const child = spawn(program, args, {
     cwd: dir,
     env: group.marker,
     stdio: ['ignore', log, log],
@@ -70,7 +72,7 @@ export async function launchDevServer(launch: Launch): Promise<DevServer> {
   });
 
   // Its own word counts and an open port does not: another server may have won that port.
-  const banner = new RegExp(`server: +\\S+:${ports.port}\\b`, 'i');
+  const banner = new RegExp(`server: +\\S+:${port}\\b`, 'i');
   const deadline = Date.now() + START_TIMEOUT;
   for (;;) {
     const ending = await Promise.race([exited, sleep(20, Date.now() > deadline ? 'no answer in a minute' : null)]);
@@ -81,19 +83,13 @@ export async function launchDevServer(launch: Launch): Promise<DevServer> {
   }
 }
 
-function argumentsFor({ ports, codecUrl }: Launch): string[] {
-  const pairs = (flag: string, values: object) =>
-    Object.entries(values).map(([key, value]) => `${flag}=${key}=${value}`);
-  return [
-    'server',
-    'start-dev',
-    `--db-filename=${DATABASE}`,
-    `--ip=${LOOPBACK}`,
-    `--port=${ports.port}`,
-    `--ui-port=${ports.uiPort}`,
-    '--log-level=error',
-    ...(codecUrl ? [`--ui-codec-endpoint=${codecUrl}`] : []),
-    ...pairs('--sqlite-pragma', PRAGMAS),
-    ...pairs('--dynamic-config-value', DYNAMIC_CONFIG),
-  ];
-}
+const pairs = (flag: string, values: object): string[] =>
+  Object.entries(values).map(([key, value]) => `${flag}=${key}=${value}`);
+
+/** For the server that holds the factory's workflows. */
+export const FACTORY_FLAGS = [
+  `--db-filename=${DATABASE}`,
+  '--headless',
+  ...pairs('--sqlite-pragma', PRAGMAS),
+  ...pairs('--dynamic-config-value', DYNAMIC_CONFIG),
+];

@@ -2,20 +2,18 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import * as z from 'zod';
+import { isRunning } from '../../adapters/local/shell/process-table.ts';
 
 export const LOOPBACK = '127.0.0.1';
 
-const EmbeddedRecord = z.object({ port: z.int(), uiPort: z.int(), pid: z.int(), start: z.string() });
+const EmbeddedRecord = z.object({ port: z.int(), pid: z.int(), start: z.string() });
 /** The server that last ran on a state folder. It may have ended since. */
 export type EmbeddedRecord = z.infer<typeof EmbeddedRecord>;
-export type Ports = Pick<EmbeddedRecord, 'port' | 'uiPort'>;
 
 export const serverDir = (stateDir: string) => join(stateDir, 'temporal');
 const recordFile = (stateDir: string) => join(serverDir(stateDir), 'server.json');
 
-export function addressesOf({ port, uiPort }: Ports): { address: string; uiUrl: string } {
-  return { address: `${LOOPBACK}:${port}`, uiUrl: `http://${LOOPBACK}:${uiPort}` };
-}
+export const addressOf = (port: number): string => `${LOOPBACK}:${port}`;
 
 export function writeRecord(stateDir: string, record: EmbeddedRecord): Promise<void> {
   return writeFileAtomic(recordFile(stateDir), JSON.stringify(record));
@@ -26,4 +24,10 @@ export function readRecord(stateDir: string): Promise<EmbeddedRecord | null> {
   return readFile(recordFile(stateDir), 'utf8')
     .then((text) => EmbeddedRecord.parse(JSON.parse(text)))
     .catch(() => null);
+}
+
+/** A dead server's port may be another factory's by now. */
+export async function runningServer(stateDir: string): Promise<EmbeddedRecord | null> {
+  const record = await readRecord(stateDir);
+  return record && isRunning(record) ? record : null;
 }

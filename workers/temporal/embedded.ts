@@ -6,29 +6,27 @@ import { createProcesses } from '../../adapters/local/shell/processes.ts';
 import { messageOf, PermanentError } from '../../domain/faults.ts';
 import type { ProcessGroup } from '../../domain/ports/shell.ts';
 import { DATABASE, prepareDatabase } from './database.ts';
-import { launchDevServer, logFile } from './dev-server.ts';
-import { addressesOf, type Ports, readRecord, serverDir, writeRecord } from './embedded-record.ts';
+import { FACTORY_FLAGS, launchDevServer, logFile } from './dev-server.ts';
+import { addressOf, readRecord, serverDir, writeRecord } from './embedded-record.ts';
 import { findFreePorts } from './free-ports.ts';
+import { ensureServerKey } from './keys.ts';
 import { lockFolder } from './lock.ts';
 import { findTemporalProgram, type ProgramSearch } from './program.ts';
 import { ensureSearchAttributes } from './search-attributes.ts';
+import { endWebUi } from './web-ui.ts';
 
-const USUAL_PORTS: Ports = { port: 7233, uiPort: 8233 };
-const ANY_PORTS: Ports = { port: 0, uiPort: 0 };
+const USUAL_PORT = 7233;
 const RETENTION = '90 days';
 const LAUNCHES = 3;
 
 export interface EmbeddedSettings extends ProgramSearch {
   stateDir: string;
-  /** Leaves the usual ports alone. */
+  /** Leaves the usual port alone. */
   freePorts: boolean;
-  /** Where the Web UI has encrypted payloads decoded. */
-  codecUrl?: string;
 }
 
 export interface EmbeddedServer {
   address: string;
-  uiUrl: string;
   pid: number;
   /** Resolves if the server ends before `stop` is called. */
   crashed: Promise<Error>;
@@ -46,16 +44,16 @@ export async function startEmbeddedServer(settings: EmbeddedSettings): Promise<E
   const stop = () => (stopping ??= group.end().finally(release));
 
   try {
-    const { id, exited, ports } = await launch(settings, group);
-    await prepareNamespace(addressesOf(ports).address);
-    await writeRecord(settings.stateDir, { ...ports, ...id });
+    const { id, exited, port } = await launch(settings, group);
+    await prepareNamespace(addressOf(port));
+    await writeRecord(settings.stateDir, { port, ...id });
     const crashed = new Promise<Error>((resolve) => {
       exited.then((how) => {
         if (!stopping)
           resolve(new Error(`The Temporal server ended (${how}). Read ${logFile(dir)}, then run \`jidoka up\`.`));
       });
     });
-    return { ...addressesOf(ports), pid: id.pid, crashed, stop };
+    return { address: addressOf(port), pid: id.pid, crashed, stop };
   } catch (error) {
     await stop();
     throw error;
@@ -63,20 +61,25 @@ export async function startEmbeddedServer(settings: EmbeddedSettings): Promise<E
 }
 
 async function launch(settings: EmbeddedSettings, group: ProcessGroup) {
-  const { stateDir, freePorts, codecUrl } = settings;
+  const { stateDir, freePorts } = settings;
   const program = await findTemporalProgram(settings);
   const dir = serverDir(stateDir);
-  // The last run's ports let workers in other processes reconnect by themselves.
-  const { port, uiPort } = freePorts ? ((await readRecord(stateDir)) ?? ANY_PORTS) : USUAL_PORTS;
+  // The last run's port lets workers in other processes reconnect by themselves.
+  const wished = freePorts ? ((await readRecord(stateDir))?.port ?? 0) : USUAL_PORT;
   // This also ends the server that a killed parent left behind, so that nothing writes while the database is copied.
   await group.end();
+  await ensureServerKey(stateDir);
+  await endWebUi(stateDir);
   const copy = await prepareDatabase(dir, program, settings.progress);
 
   // A port can be taken between our look and the server's own bind, so a failure is tried again.
   for (let attempt = 1; ; attempt++) {
-    const ports = await findFreePorts(attempt < LAUNCHES ? { port, uiPort } : ANY_PORTS);
+    const { port } = await findFreePorts({ port: attempt < LAUNCHES ? wished : 0 });
     try {
-      return { ...(await launchDevServer({ program, dir, ports, group, codecUrl })), ports };
+      return {
+        ...(await launchDevServer({ program, dir, port, flags: FACTORY_FLAGS, group })),
+        port,
+      };
     } catch (error) {
       await group.end();
       if (attempt < LAUNCHES) continue;

@@ -6,5 +6,5 @@ export const PLAIN_FAILURES = 'jidokaPlainFailures';
 
 /** Moves a failure's message and stack into a payload, which the codec then encrypts. */
 export const failureConverter = new DefaultFailureConverter({
-  encodeCommonAttributes: !(PLAIN_FAILURES in globalThis),
+  encodeCommonAttributes: !Reflect.get(globalThis, PLAIN_FAILURES),
 });

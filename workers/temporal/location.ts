@@ -1,9 +1,9 @@
 import type { ClientConnectConfig } from '@temporalio/envconfig';
-import { isRunning } from '../../adapters/local/shell/process-table.ts';
 import type { LoadedConfig } from '../../config/load.ts';
 import { messageOf, PermanentError, UsageError } from '../../domain/faults.ts';
 import type { Surroundings } from '../../domain/ports/adapter.ts';
-import { addressesOf, readRecord } from './embedded-record.ts';
+import { addressOf, runningServer } from './embedded-record.ts';
+import { type Keys, keysFor } from './keys.ts';
 
 /** The variables that speak of a server. Others, such as TEMPORAL_CLI_PATH, do not. */
 const SERVER_SETTING = /^TEMPORAL_(ADDRESS|NAMESPACE|API_KEY|PROFILE|CONFIG_FILE|TLS|TLS_.+|GRPC_META_.+)$/;
@@ -14,21 +14,25 @@ export interface TemporalLocation {
   /** Null while the embedded server is not running. */
   address: string | null;
   namespace: string;
+  /** Null where it is not known, and for the embedded server, whose Web UI the board serves. */
   uiUrl: string | null;
+  /** Null when payloads are not encrypted. */
+  keys: Keys | null;
   credentials: Pick<ClientConnectConfig['connectionOptions'], 'apiKey' | 'tls' | 'metadata'>;
 }
 
 export const isTemporalCloud = (address: string) => /\.(tmprl\.cloud|api\.temporal\.io)(:\d+)?$/i.test(address);
 
 /** The configuration's server, else that of the TEMPORAL_* settings, else the state folder's own. Connects to none. */
-export async function locateTemporal({ temporal: options, stateDir, env }: LoadedConfig): Promise<TemporalLocation> {
+export async function locateTemporal(config: LoadedConfig): Promise<TemporalLocation> {
+  const { temporal: options, stateDir, env } = config;
   const standard = await readStandardSettings(env);
   const { address: standardAddress, ...credentials } = standard.connectionOptions;
   const address = options.address ?? standardAddress;
   const namespace = options.namespace ?? standard.namespace ?? 'default';
   if (address) {
     const uiUrl = options.uiUrl ?? (isTemporalCloud(address) ? 'https://cloud.temporal.io' : null);
-    return { embedded: false, address, namespace, uiUrl, credentials };
+    return { embedded: false, address, namespace, uiUrl, keys: keysFor(config, false), credentials };
   }
   if (namespace !== 'default' || credentials.apiKey || credentials.tls) {
     throw new UsageError(
@@ -36,11 +40,9 @@ export async function locateTemporal({ temporal: options, stateDir, env }: Loade
         'or remove them to use the embedded server.',
     );
   }
-  const record = await readRecord(stateDir);
-  // A dead server's port may be another factory's by now.
-  const live = record && isRunning(record) ? addressesOf(record) : null;
-  const uiUrl = options.uiUrl ?? live?.uiUrl ?? null;
-  return { embedded: true, address: live?.address ?? null, namespace, uiUrl, credentials: {} };
+  const live = await runningServer(stateDir);
+  const [uiUrl, keys] = [options.uiUrl ?? null, keysFor(config, true)];
+  return { embedded: true, address: live && addressOf(live.port), namespace, uiUrl, keys, credentials: {} };
 }
 
 /** Runs `connect`, and turns its failure into one that says what to do. */

@@ -5,7 +5,7 @@ import { ApplicationFailure } from '@temporalio/common';
 import {
   decodeArrayFromPayloads,
   encodeMapToPayloads,
-  encodeToPayloads,
+  encodeToPayloadsWithContext,
 } from '@temporalio/common/internal/internal-non-workflow';
 import proto from '@temporalio/proto';
 import { v5 as uuidFrom } from 'uuid';
@@ -22,6 +22,7 @@ import { readAll } from '../../domain/work-item/rules.ts';
 import { type Build, CHILD, callKey, type RunMemo, type RunRef, type Takeover } from '../../workflows/checkpoints.ts';
 import { ifThere } from '../../workflows/gateway.ts';
 import { SEARCH_ATTRIBUTES } from '../../workflows/messages.ts';
+import { converterAt, isBeforeKey, readMemo } from '../../workflows/migrations/before-key.ts';
 import { callsOf, fetchRun, type Run, valueIn } from '../../workflows/migrations/history.ts';
 import { recover, recoverRun } from '../../workflows/migrations/recover.ts';
 import type { UpgradeActivities } from '../../workflows/resumable.ts';
@@ -58,7 +59,7 @@ export async function takeOver(
 
   const run = await fetchRun(client, { workflowId, runId });
   const unbegun = run.tasks.length === 0 && !run.continued && !run.memo.build;
-  if (unbegun || isOurs(run.memo)) return 'none';
+  if (unbegun ? !isBeforeKey(client.options.loadedDataConverter, run.startedAt) : isOurs(run.memo)) return 'none';
   // The new run reads all this again, once nothing can be added to it. Here it only shows that it can be read.
   const runs = async (id: string): Promise<Run> => (id === runId ? run : fetchRun(client, { workflowId, runId: id }));
   const saved = await recover(runs, runId, workflowId);
@@ -100,7 +101,10 @@ function isInterrupted({ state, signals }: Required<Saved>): boolean {
 /** Nobody will hear the turn's answer, so its spend is taken from its last heartbeat. */
 async function stopped({ options }: Client, run: Run, { heartbeatDetails }: Pending): Promise<Recorded[]> {
   const turn = callsOf(run).find(({ name, outcome }) => name === 'turn' && !outcome);
-  const [usage] = await decodeArrayFromPayloads(options.loadedDataConverter, heartbeatDetails?.payloads);
+  const [usage] = await decodeArrayFromPayloads(
+    converterAt(options.loadedDataConverter, run.startedAt),
+    heartbeatDetails?.payloads,
+  );
   const fault = { kind: 'interrupted', message: 'It was interrupted.', usage: (usage ?? undefined) as Usage } as const;
   return turn ? [{ name: turn.name, key: callKey(turn.name, turn.args), fault }] : [];
 }
@@ -111,13 +115,15 @@ async function stopped({ options }: Client, run: Run, { heartbeatDetails }: Pend
  */
 async function replace(
   client: Client,
-  { workflowId, runId, raw }: WorkflowExecutionDescription,
+  described: WorkflowExecutionDescription,
   { type, taskQueue }: Run,
   input: Takeover,
   build: Build,
 ): Promise<void> {
   const { namespace, identity, loadedDataConverter: converter } = client.options;
-  const { memo, searchAttributes } = raw.workflowExecutionInfo ?? {};
+  const { workflowId, runId, raw } = described;
+  const context = { type: 'workflow', namespace, workflowId } as const;
+  const { searchAttributes } = raw.workflowExecutionInfo ?? {};
   const ours = Object.entries(searchAttributes?.indexedFields ?? {}).filter(([name]) =>
     Object.values(SEARCH_ATTRIBUTES).some((attribute) => attribute.name === name),
   );
@@ -130,8 +136,8 @@ async function replace(
     workflowType: { name: type },
     taskQueue: { name: taskQueue },
     workflowExecutionTimeout: raw.executionConfig?.workflowExecutionTimeout,
-    input: { payloads: await encodeToPayloads(converter, input) },
-    memo: { fields: { ...memo?.fields, ...(await encodeMapToPayloads(converter, { build })) } },
+    input: { payloads: await encodeToPayloadsWithContext(converter, context, [input]) },
+    memo: { fields: await encodeMapToPayloads(converter, { ...(await readMemo(client, described)), build }, context) },
     searchAttributes: { indexedFields: Object.fromEntries(ours) },
   };
   await client.withDeadline(Date.now() + START_TIMEOUT, () => client.workflowService.startWorkflowExecution(request));

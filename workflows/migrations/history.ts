@@ -11,6 +11,8 @@ import type { temporal } from '@temporalio/proto';
 import type { CallOutcome, Signal } from '../../domain/migrations/versions.ts';
 import { faultOf } from '../calls.ts';
 import { CANCEL, CHILD, type RunRef } from '../checkpoints.ts';
+import { argumentsOf } from '../envelope.ts';
+import { converterAt, keyRequiredAt } from './before-key.ts';
 
 type Payloads = temporal.api.common.v1.IPayloads | null | undefined;
 type Id = temporal.api.history.v1.IHistoryEvent['eventId'];
@@ -66,17 +68,20 @@ export const valueIn = <T>({ outcome }: Call): T | undefined =>
   outcome && 'value' in outcome ? (outcome.value as T) : undefined;
 
 export async function fetchRun({ workflow, options }: Client, { workflowId, runId }: RunRef): Promise<Run> {
-  return decodeRun(
-    await workflow.getHandle(workflowId, runId || undefined).fetchHistory(),
-    options.loadedDataConverter,
-  );
+  const history = await workflow.getHandle(workflowId, runId || undefined).fetchHistory();
+  return decodeRun(history, options.loadedDataConverter, workflowId);
 }
 
 export async function decodeRun(
   { events }: temporal.api.history.v1.IHistory,
-  converter: LoadedDataConverter,
+  newest: LoadedDataConverter,
+  workflowId = '',
 ): Promise<Run> {
-  const values = (given: Payloads): Promise<unknown[]> => decodeArrayFromPayloads(converter, given?.payloads);
+  const startedAt = optionalTsToMs(events?.[0]?.eventTime) ?? 0;
+  let converter = converterAt(newest, startedAt);
+  const own = { type: 'workflow', namespace: '', workflowId } as const;
+  const values = (given: Payloads, owner = workflowId): Promise<unknown[]> =>
+    decodeArrayFromPayloads(converter, given?.payloads, { ...own, workflowId: owner });
   const start = events?.[0]?.workflowExecutionStartedEventAttributes;
   if (!events || !start) throw new Error('The history has no start.');
   const run: Run = {
@@ -84,10 +89,10 @@ export async function decodeRun(
     taskQueue: start.taskQueue?.name ?? '',
     args: await values(start.input),
     firstRunId: start.firstExecutionRunId ?? '',
-    startedAt: optionalTsToMs(events[0]?.eventTime) ?? 0,
+    startedAt,
     continued: Boolean(start.continuedExecutionRunId),
     next: null,
-    memo: (await decodeMapFromPayloads(converter, start.memo?.fields)) ?? {},
+    memo: (await decodeMapFromPayloads(converter, start.memo?.fields, own)) ?? {},
     tasks: [],
     pending: { signals: [], ended: [] },
   };
@@ -108,8 +113,13 @@ export async function decodeRun(
   }
 
   for (const event of events) {
-    const id = event.eventId;
-    if (event.workflowTaskStartedEventAttributes) taskAt = optionalTsToMs(event.eventTime) ?? 0;
+    const [id, at] = [event.eventId, optionalTsToMs(event.eventTime) ?? 0];
+    converter = converterAt(newest, at);
+    const message = async (name: string | null | undefined, given: Payloads, owner?: string): Promise<Signal[]> => {
+      const args = argumentsOf(name ?? '', await values(given, owner), keyRequiredAt(newest, at));
+      return args ? [{ name: name ?? '', args }] : [];
+    };
+    if (event.workflowTaskStartedEventAttributes) taskAt = at;
     if (event.workflowTaskCompletedEventAttributes) {
       run.tasks.push({ ...run.pending, at: taskAt, commands: [] });
       run.pending = { signals: [], ended: [] };
@@ -117,11 +127,11 @@ export async function decodeRun(
     run.next = event.workflowExecutionContinuedAsNewEventAttributes?.newExecutionRunId ?? run.next;
 
     const signal = event.workflowExecutionSignaledEventAttributes;
-    if (signal) run.pending.signals.push({ name: signal.signalName ?? '', args: await values(signal.input) });
+    if (signal) run.pending.signals.push(...(await message(signal.signalName, signal.input)));
     if (event.workflowExecutionCancelRequestedEventAttributes) run.pending.signals.push({ name: CANCEL, args: [] });
 
     const upserted = event.workflowPropertiesModifiedEventAttributes?.upsertedMemo;
-    const memo = await decodeMapFromPayloads(converter, upserted?.fields);
+    const memo = await decodeMapFromPayloads(converter, upserted?.fields, own);
     if (memo) run.tasks.at(-1)?.commands.push({ kind: 'memo', memo });
     Object.assign(run.memo, memo);
 
@@ -137,7 +147,8 @@ export async function decodeRun(
 
     const sent = event.signalExternalWorkflowExecutionInitiatedEventAttributes;
     const to = sent?.workflowExecution?.workflowId ?? '';
-    if (sent) open(id, { kind: 'signal', name: sent.signalName ?? '', args: await values(sent.input), to });
+    for (const each of sent ? await message(sent.signalName, sent.input, to) : [])
+      open(id, { kind: 'signal', ...each, to });
     const arrived = event.externalWorkflowExecutionSignaledEventAttributes;
     if (arrived) end(arrived.initiatedEventId, { value: null });
     const missed = event.signalExternalWorkflowExecutionFailedEventAttributes;
@@ -149,7 +160,7 @@ export async function decodeRun(
     if (begun) end(begun.initiatedEventId, { value: begun.workflowExecution?.runId });
 
     const update = event.workflowExecutionUpdateAcceptedEventAttributes?.acceptedRequest?.input;
-    if (update) open(id, { kind: 'update', name: update.name ?? '', args: await values(update.args) });
+    for (const each of update ? await message(update.name, update.args) : []) open(id, { kind: 'update', ...each });
     const answered = event.workflowExecutionUpdateCompletedEventAttributes;
     if (answered) end(answered.acceptedEventId, { value: (await values(answered.outcome?.success))[0] });
   }
