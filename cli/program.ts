@@ -3,6 +3,7 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import { GROUPINGS } from '../domain/reports/costs.ts';
 
 // Each command loads its own code only when it runs, so that a short one starts quickly.
+const backup = () => import('./commands/backup.ts');
 const cards = () => import('./commands/cards.ts');
 const demo = () => import('./demo/demo.ts');
 const doctor = () => import('./doctor/doctor.ts');
@@ -93,6 +94,8 @@ export function createProgram(): Command {
   command('drain <host>', hosts, 'drain')
     .description("move a host's cards elsewhere as their steps finish")
     .option('--undo', 'let it take cards again');
+  command('backup <file>', backup, 'backup').description("write the embedded factory's whole state to a file");
+  command('restore <file>', backup, 'restore').description("replace the factory's state with a backup's");
   command('mcp', mcp, 'mcp').description("run an MCP server for your editor's agent, on standard input and output");
 
   program.commandsGroup('Cards:');

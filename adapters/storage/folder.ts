@@ -8,8 +8,11 @@ import { type Artifacts, checkPrefix, checkRef, isRef } from '../../domain/ports
 import { withDraft } from '../local/disk/files.ts';
 import type { FolderOptions } from './options.ts';
 
+export const artifactFolder = (dir: string, surroundings: Surroundings): string =>
+  resolve(surroundings.dir, dir.replace(/^~(?=\/|$)/, homedir()));
+
 export function folderArtifactsIn({ dir = 'artifacts' }: FolderOptions, surroundings: Surroundings): Artifacts {
-  return createFolderArtifacts(resolve(surroundings.dir, dir.replace(/^~(?=\/|$)/, homedir())));
+  return createFolderArtifacts(artifactFolder(dir, surroundings));
 }
 
 /** Each artifact is the file `<dir>/<ref>`. */

@@ -1,0 +1,27 @@
+import { resolve } from 'node:path';
+import { loadConfig } from '../../config/load.ts';
+import { paragraphs } from '../../domain/text/markdown.ts';
+import * as backups from '../../workers/backup.ts';
+import { runningConfig } from '../../workers/running-config.ts';
+import { complain, type GlobalOptions, show } from '../output.ts';
+
+export async function backup(name: string, options: GlobalOptions): Promise<void> {
+  const [config, file] = [await runningConfig(complain, options.config), resolve(name)];
+  const { madeAt } = await backups.backUp(config, file);
+  show(options, { file, madeAt }, () =>
+    paragraphs(
+      `Wrote ${file}. It holds the factory's keys, so keep it as you would a password.`,
+      config.artifacts.kind === 'folder' ? '' : 'The artifacts are not in it. Back up their store with its own tools.',
+    ),
+  );
+}
+
+export async function restore(name: string, options: GlobalOptions): Promise<void> {
+  const { madeAt, replaced } = await backups.restore(await loadConfig(options.config), resolve(name));
+  show(options, { madeAt, replaced }, () =>
+    paragraphs(
+      `Restored the factory as it was at ${madeAt}. To start it, run \`jidoka up\`.`,
+      replaced ? `The state that it replaced is in ${replaced}. Delete that when you no longer need it.` : '',
+    ),
+  );
+}

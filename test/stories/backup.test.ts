@@ -1,0 +1,42 @@
+import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, it } from 'vitest';
+import { allRecords, receiptOf } from '../../api/records.ts';
+import { backUp, restore } from '../../workers/backup.ts';
+import { standalone } from '../support/standalone.ts';
+
+it('a backup of a running factory brings back its open cards, keys and artifacts on an empty disk', async () => {
+  const s = await standalone();
+  s.options.config.artifacts = { kind: 'folder', dir: 'elsewhere' };
+  await s.up();
+  const at = (name: string) => join(s.dir, name);
+  const [merged, waiting] = [await s.add('Merged'), await s.add('Waiting')];
+  const [first, ask] = [await s.asks(merged, 'merge'), await s.asks(waiting, 'merge')];
+  await s.approve(merged);
+  const { signer } = await receiptOf(s.client, await s.merges(merged, first));
+  const { config } = s.wiring;
+
+  await backUp(config, at('backup.tgz'));
+  expect(statSync(at('backup.tgz')).mode & 0o777).toBe(0o600);
+  await expect(backUp(config, at('backup.tgz'))).rejects.toThrow('exists already');
+  await expect(restore(config, at('backup.tgz'))).rejects.toThrow('Stop it first');
+  await s.factory.stop();
+
+  const whole = readFileSync(at('backup.tgz'));
+  for (const bytes of [whole.subarray(0, whole.length >> 1), whole.subarray(0, -6), 'No archive.', '']) {
+    writeFileSync(at('bad.tgz'), bytes);
+    await expect(restore(config, at('bad.tgz'))).rejects.toThrow('Nothing has changed.');
+  }
+  const { replaced } = await restore(config, at('backup.tgz'));
+  expect(existsSync(join(replaced, 'temporal/temporal.db'))).toBe(true);
+
+  for (const name of ['state', 'elsewhere']) rmSync(at(name), { recursive: true });
+  expect((await restore(config, at('backup.tgz'))).replaced).toBeNull();
+  expect(statSync(at('state/temporal/key.json')).mode & 0o777).toBe(0o600);
+  const turns = s.roles().length;
+  await s.up();
+  expect((await allRecords(s.client)).map(({ key }) => key)).toContain(merged);
+  expect(await s.reply(waiting, { kind: 'approve' }, ask.id)).toMatchObject({ status: 'accepted' });
+  expect((await receiptOf(s.client, await s.merges(waiting, ask))).signer).toBe(signer);
+  expect([s.roles().length, s.repo.commits()]).toEqual([turns, 3]);
+});
