@@ -6,7 +6,7 @@ import { PAUSES, type Pause, type Policy, settingsFor } from '../domain/policy.t
 import type { Artifacts } from '../domain/ports/artifacts.ts';
 import type { Tracker } from '../domain/ports/tracker.ts';
 import { type CardRecord, recordOf } from '../domain/reports/record.ts';
-import { readRecord } from '../domain/reports/records.ts';
+import { readRecordOrNull } from '../domain/reports/records.ts';
 import { type ProjectView, queuePosition } from '../domain/reports/views.ts';
 import type { CardView, PlanView } from '../domain/schemas/views.ts';
 import { withWholeHistory } from '../domain/work-item/archive.ts';
@@ -15,8 +15,9 @@ import { LABELS } from '../domain/work-item/labels.ts';
 import type { CardId } from '../domain/work-item/names.ts';
 import { accepted, type Intent, type Outcome, refused, type Sender } from '../domain/work-item/reply.ts';
 import { hasEnded } from '../domain/work-item/stage.ts';
-import { sourceOf } from '../domain/work-item/state.ts';
+import { mergeOf, sourceOf } from '../domain/work-item/state.ts';
 import type { TemporalGateway } from '../workflows/gateway.ts';
+import { endedRecord, pastCards } from './past-cards.ts';
 
 /** How long a worker has to give a card's state before its record is read instead. */
 const QUERY_PATIENCE = 5000;
@@ -126,14 +127,17 @@ export class JidokaClient {
       });
   }
 
-  async record(card: CardId & { life: string }): Promise<CardRecord | null> {
-    return card.life ? readRecord(this.artifacts, { ...card, runId: card.life }) : null;
+  async record(card: CardId & Pick<CardView, 'life' | 'stage'>): Promise<CardRecord | null> {
+    const read = hasEnded(card.stage) ? endedRecord : readRecordOrNull;
+    return card.life ? read(this.artifacts, { ...card, runId: card.life }) : null;
   }
 
   /** The patch that was last gated. */
   async diff(ref: CardRef): Promise<string> {
     const card = await this.details(ref);
-    const bytes = card.overview && (await this.artifacts.read(card.overview.diff));
+    const earlier = mergeOf(card)?.earlier;
+    const { overview } = (earlier && (await readRecordOrNull(this.artifacts, earlier))) || card;
+    const bytes = overview && (await this.artifacts.read(overview.diff));
     if (!bytes)
       throw new NotFoundError(`${card.key} has no diff yet, because the gate has not run on it. ${card.status}`);
     return new TextDecoder().decode(bytes);
@@ -145,6 +149,7 @@ export class JidokaClient {
     if (tooLong) return refused(tooLong);
     const view = await this.find(ref);
     const needsAsk = intent.kind === 'approve' || intent.kind === 'answer';
+    if (view.stuck && needsAsk) return refused(view.status);
     const reply = { ...intent, id, by, askId: askId ?? (needsAsk ? (view.ask?.id ?? null) : null) };
     const outcome = await this.gateway.reply(view, reply);
     if (outcome) return outcome;
@@ -186,7 +191,8 @@ export class JidokaClient {
 
   private async find({ key, project }: CardRef): Promise<CardView> {
     const looks = await Promise.all(this.chosen(project).map(({ name }) => this.gateway.look({ project: name, key })));
-    const [found, ...others] = looks.flatMap((listed) => listed?.view ?? []);
+    const retained = looks.flatMap((listed) => listed?.view ?? []);
+    const [found, ...others] = retained.length > 0 ? retained : await pastCards(this, this.chosen(project), key);
     if (!found) throw new NotFoundError(`There is no card ${key}. \`jidoka status\` lists them.`);
     if (others.length > 0) {
       throw new UsageError(

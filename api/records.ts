@@ -8,6 +8,7 @@ import type { CardRecord } from '../domain/reports/record.ts';
 import { readRecords, readTrials } from '../domain/reports/records.ts';
 import type { CardView } from '../domain/schemas/views.ts';
 import { hasEnded } from '../domain/work-item/stage.ts';
+import { mergeOf } from '../domain/work-item/state.ts';
 import type { CardRef, JidokaClient } from './client.ts';
 
 /** A project that has left the configuration still has its records. */
@@ -70,7 +71,10 @@ export interface CardReceipt extends Receipt {
 /** The copy of a merged card's receipt that is kept among its artifacts. */
 export async function receiptOf(client: JidokaClient, ref: CardRef): Promise<CardReceipt> {
   const card = await client.card(ref);
-  const bytes = card.mergedCommit && (await client.artifacts.read(receiptRef(card, card.life)));
+  const record = card.mergedCommit ? await client.record(card) : null;
+  // The receipt lies with the run that landed it, under the name that its project had then.
+  const run = (record && mergeOf(record)?.earlier) ?? record ?? { ...card, runId: card.life };
+  const bytes = card.mergedCommit && (await client.artifacts.read(receiptRef(run, run.runId)));
   if (!bytes) throw new NotFoundError(`${card.key} has no receipt. One is written after its merge. ${card.status}`);
   const envelope = new TextDecoder().decode(bytes).trim();
   const receipt = unseal(envelope);

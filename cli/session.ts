@@ -5,6 +5,7 @@ import type { Sender } from '../domain/work-item/reply.ts';
 import { type Wiring, wire } from '../workers/projects.ts';
 import { runningConfig } from '../workers/running-config.ts';
 import { connectTo } from '../workers/temporal/connection.ts';
+import { refuseFullDisk } from '../workers/temporal/full-disk.ts';
 import type { TemporalGateway } from '../workflows/gateway.ts';
 import { complain, type GlobalOptions } from './output.ts';
 
@@ -25,6 +26,7 @@ export async function withClient<T>(options: GlobalOptions, job: (client: Jidoka
 
 /** The connection lasts as long as the job. */
 export async function connected<T>(wiring: Wiring, job: (client: JidokaClient) => Promise<T>): Promise<T> {
+  await refuseFullDisk(wiring.config);
   const { gateway, close } = await connectTo(wiring.config);
   return job(clientOf(wiring, gateway)).finally(close);
 }

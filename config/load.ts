@@ -2,21 +2,18 @@ import { isUtf8 } from 'node:buffer';
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { basename, dirname, extname, join, resolve } from 'node:path';
+import { dirname, extname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parse as parseDotenv } from 'dotenv';
-import envPaths from 'env-paths';
 import { createJiti } from 'jiti';
 import type * as z from 'zod';
 import { messageOf, UsageError } from '../domain/faults.ts';
-import { hashOf } from '../domain/hash.ts';
 import type { Surroundings } from '../domain/ports/adapter.ts';
 import { schemaProblems } from '../domain/schemas/problems.ts';
 import { ConfigOptions } from './schema.ts';
+import { defaultStateDir } from './state-folder.ts';
 
 export const CONFIG_FILE = 'temporal.config.ts';
-
-export const dataDir = (): string => envPaths('jidoka', { suffix: '' }).data;
 
 /** A configuration that has been checked, with its defaults and whole paths. `text` is its file's. */
 export type LoadedConfig = Omit<z.output<typeof ConfigOptions>, 'stateDir'> &
@@ -68,8 +65,7 @@ export function checkConfig(written: unknown, file: string, env: Surroundings['e
   const absolute = (path: string): string => resolve(dir, path.replace(/^~(?=\/|$)/, homedir()));
   const { stateDir, projects } = parsed.data;
   for (const project of Object.values(projects)) if (!isAddress(project.repo)) project.repo = absolute(project.repo);
-  const usual = join(dataDir(), `${basename(dir)}-${hashOf(dir, 8)}`);
-  return { ...parsed.data, dir, env, stateDir: stateDir ? absolute(stateDir) : usual };
+  return { ...parsed.data, dir, env, stateDir: stateDir ? absolute(stateDir) : defaultStateDir(dir) };
 }
 
 /** As git tells them apart: a colon before the first slash makes an address. */

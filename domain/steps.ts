@@ -2,6 +2,7 @@
 import type { Fund } from './budget/fund.ts';
 import type { Usage } from './budget/usage.ts';
 import type { Contract, Guidance } from './card/contract.ts';
+import type { CardIdentity, EarlierLanding } from './card/identity.ts';
 import type { Failure, Gate, Overview, Work } from './card/work.ts';
 import type { RedBase } from './policy.ts';
 import type { Blueprint, Grade, Lesson, PlannedCard, Requirement } from './schemas/outputs.ts';
@@ -19,6 +20,8 @@ export interface HostStep extends CardId {
   log: string;
   /** The newest commit of the card's that a person has approved, for its merge or its set-up. */
   approved?: string;
+  /** Set on the steps that first ask the base whether the card has landed. */
+  identity?: CardIdentity;
 }
 
 /** Each frozen file's blob. Null: the test role deleted it. */
@@ -119,8 +122,8 @@ export type TurnOutcome =
   /** `hold` is set when the cap was all that the day or a fund had left. */
   | { kind: 'capped'; hold: Hold | null }
   | { kind: 'accountStopped'; stop: AccountStop }
-  /** `redBase`: set-up fails on the base. The turn had its budget reserved by then. */
-  | { kind: 'held'; hold: Hold; redBase?: RedBase }
+  /** `redBase`: set-up fails on the base. `earlier`: the card has landed. The turn had its budget reserved by then. */
+  | { kind: 'held'; hold: Hold; redBase?: RedBase; earlier?: EarlierLanding }
   | { kind: 'interrupted' };
 
 export interface TurnResult {
@@ -153,6 +156,7 @@ export type VerifyResult =
   /** A merge or a person's push has changed frozen files. */
   | { kind: 'thawed'; work: Work; text: string }
   | { kind: 'empty'; work: Work }
+  | { kind: 'landedBefore'; earlier: EarlierLanding }
   | { kind: 'merged'; commit: string };
 
 export interface PublishStep extends HostStep {
@@ -204,6 +208,8 @@ export type LandResult =
 
 export interface FinishStep extends HostStep {
   merged: string | null;
+  /** Another run landed it, so this one has nothing to attest. */
+  landedBefore?: boolean;
   branch: string | null;
   pullRequest: number | null;
 }

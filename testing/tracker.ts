@@ -186,6 +186,18 @@ export function trackerContract(name: string, start: () => Promise<TrackerDriver
       expect(await tracker.read(key)).toMatchObject({ state: stage });
     });
 
+    it('tells a card that has merged and not ended from a new one, where it can tell at all', async ({ skip }) => {
+      const { person, tracker, key } = await withCard();
+      skip(!tracker.reportedStage, 'It has no `reportedStage`.');
+      expect(await tracker.reportedStage?.(key)).toBeNull();
+      await tracker.ensureReport(reportOn(key, { stage: 'in_staging', status: '## Jidoka: done' }));
+      await person.edit(key, FAREWELL);
+      expect(await person.connect().reportedStage?.(key)).toBe('in_staging');
+      await tracker.ensureReport(reportOn(key, { stage: 'done' }));
+      await person.reopen(key);
+      expect(['done', null]).toContain(await tracker.reportedStage?.(key));
+    });
+
     it("lets no text in a report end the card or become the author's words", async () => {
       const { person, tracker, key } = await withCard();
       const other = await person.file(FAREWELL);

@@ -2,6 +2,7 @@ import { createControlActivities } from '../activities/tracker/activities.ts';
 import type { ControlledProject } from '../activities/tracker/control.ts';
 import type { ControlActivities, UpkeepActivities } from '../activities/types.ts';
 import { createUpkeepActivities } from '../activities/upkeep/activities.ts';
+import { standsOn } from '../adapters/local/git/landings.ts';
 import { findBase } from '../adapters/local/git/remote.ts';
 import { gitIn } from '../adapters/local/git/run.ts';
 import type { TemporalGateway } from '../workflows/gateway.ts';
@@ -9,6 +10,7 @@ import { ids } from '../workflows/messages.ts';
 import { accountFor } from './agent-registry.ts';
 import { sharedQueueName } from './merge-queues.ts';
 import { lookUp, type Project, type Wiring } from './projects.ts';
+import { noteNames, refuseRenames } from './renames.ts';
 import { ensureSchedules } from './schedules.ts';
 import type { Upgrade } from './temporal/upgrade.ts';
 import { within } from './timeouts.ts';
@@ -38,6 +40,7 @@ export async function startControl(
   upgrade.superseded.then(worker.stop);
 
   async function prepare(next: Wiring): Promise<() => Promise<void>> {
+    await refuseRenames(next, gateway);
     const activities = await activitiesFor(next, gateway);
     return async () => {
       steps.replace({ activities });
@@ -65,6 +68,8 @@ async function configure(wiring: Wiring, gateway: TemporalGateway): Promise<void
     await gateway.configure(project.name, { ...project.policy, landing });
   });
   await Promise.all(configured);
+  // A control worker needs no disk, so it runs where it cannot write too.
+  await noteNames(wiring).catch(() => {});
   await ensureSchedules(wiring, gateway);
 }
 
@@ -75,6 +80,7 @@ async function defaultBranch({ config }: Wiring, { options, codeHost }: Project)
 
 async function controlled(wiring: Wiring, project: Project): Promise<ControlledProject> {
   let { base } = project.options;
+  const baseBranch = async (): Promise<string> => (base ??= await defaultBranch(wiring, project));
   return {
     ...project.options,
     policy: project.policy,
@@ -82,6 +88,8 @@ async function controlled(wiring: Wiring, project: Project): Promise<ControlledP
     codeHost: await project.codeHost(),
     chat: await project.chat(),
     accountFor: (role, name) => accountFor(project.options, role, name),
-    baseBranch: async () => (base ??= await defaultBranch(wiring, project)),
+    baseBranch,
+    standsOnBase: async (commit) =>
+      standsOn(gitIn(wiring.config.env), await (await project.codeHost()).remote(), await baseBranch(), commit),
   };
 }

@@ -1,9 +1,11 @@
+import { fullDisk } from '../adapters/local/disk/space.ts';
 import { PermanentError } from '../domain/faults.ts';
 import type { TemporalGateway } from '../workflows/gateway.ts';
 import { startControl } from './control.ts';
 import { startHost } from './host.ts';
 import { logger } from './logger.ts';
 import type { Wiring } from './projects.ts';
+import { refuseRenames } from './renames.ts';
 import { installRuntime, sdkMetricsAddress } from './runtime.ts';
 import { connectTo } from './temporal/connection.ts';
 import { startEmbeddedServer } from './temporal/embedded.ts';
@@ -32,6 +34,9 @@ export async function startFactory(wiring: Wiring, parts: Part[] = ['server', 'c
     for (const part of started.splice(0).reverse()) await part.stop();
   }
 
+  // A control worker alone writes nothing.
+  const full = parts.some((part) => part !== 'control') && fullDisk(config);
+  if (full) throw new PermanentError(full);
   installRuntime(config.metrics ? await sdkMetricsAddress() : null);
   try {
     if (parts.includes('server') && (await locateTemporal(config)).embedded) {
@@ -46,6 +51,7 @@ export async function startFactory(wiring: Wiring, parts: Part[] = ['server', 'c
     if (missing) throw new PermanentError(missing.message);
 
     await refuseNewerFactory(gateway);
+    if (parts.includes('control')) await refuseRenames(wiring, gateway);
     // Before the host starts, so that it takes no step of a run that is about to be ended.
     const upgrade =
       parts.includes('control') && new Upgrade(gateway, (await workflowBundle(wiring)).build, wiring.artifacts);

@@ -1,14 +1,16 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure } from '@temporalio/common';
+import writeFileAtomic from 'write-file-atomic';
 import { createHostActivities } from '../activities/host.ts';
 import type { HostActivities } from '../activities/types.ts';
 import type { Host } from '../activities/workspace/context.ts';
 import type { Slots } from '../activities/workspace/slots.ts';
 import { sweep } from '../activities/workspace/sweep.ts';
+import { fullDisk } from '../adapters/local/disk/space.ts';
 import { createWorkspaces } from '../adapters/local/disk/workspaces.ts';
 import { mirrorsIn } from '../adapters/local/git/mirror.ts';
 import { signingKey } from '../adapters/local/receipts/keys.ts';
@@ -46,6 +48,7 @@ export async function startHost(
         processes: createProcesses(join(dir, 'releases', 'processes')),
       },
       gateway,
+      fullDisk: () => fullDisk(first.config),
       tellWaiting: (step, waitsFor) => gateway.inform(step, [{ kind: 'slot', log: step.log, waitsFor }]),
       scanner: createSecretScanner(),
     };
@@ -87,7 +90,7 @@ export async function startHost(
 async function hostProjects(
   { config, projects }: Wiring,
   openMirror: ReturnType<typeof mirrorsIn>,
-): Promise<Pick<Host, 'project' | 'signer'> & { close(): Promise<unknown> }> {
+): Promise<Pick<Host, 'project' | 'projects' | 'signer'> & { close(): Promise<unknown> }> {
   const signerFor = signersWith(await signingKey(config.receipts, config), config.receipts, config.env);
   const opened = await Promise.allSettled(
     projects.map(async (project) => [project.name, await hostProject(config, project, openMirror)] as const),
@@ -101,13 +104,17 @@ async function hostProjects(
   const signers = projects.map(
     ({ name, options }) => [name, signerFor(project(name).mirror, options.identity)] as const,
   );
-  return { project, signer: lookUp(new Map(signers)), close };
+  return { project, projects: [...hosted.keys()], signer: lookUp(new Map(signers)), close };
 }
 
 function keptId(dir: string): string {
   const file = join(dir, 'id');
-  if (!existsSync(file)) writeFileSync(file, `${hostname().split('.')[0]}-${randomBytes(2).toString('hex')}`);
-  return readFileSync(file, 'utf8').trim();
+  const kept = existsSync(file) ? readFileSync(file, 'utf8').trim() : '';
+  if (/^[^\p{C}\ufffd]+$/u.test(kept)) return kept;
+  // After damage, its cards move to the new name as they would from any lost host.
+  const id = `${hostname().split('.')[0]}-${randomBytes(2).toString('hex')}`;
+  writeFileAtomic.sync(file, id);
+  return id;
 }
 
 /** A draining host finishes and lands what it has begun, and sends each card's next piece of work elsewhere. */
@@ -208,7 +215,7 @@ class Presence {
       gates: use(this.host.slots.gate),
       worktrees: (await this.host.workspaces.list()).filter(({ hasCheckouts }) => hasCheckouts).length,
       interval,
-      warnings: this.warnings(),
+      warnings: [...this.warnings(), ...[this.host.fullDisk?.() ?? []].flat()],
     };
   }
 }

@@ -10,7 +10,9 @@ import type { Artifacts } from '../domain/ports/artifacts.ts';
 import type { Chat } from '../domain/ports/chat.ts';
 import type { CodeHost } from '../domain/ports/code-host.ts';
 import type { Tracker } from '../domain/ports/tracker.ts';
+import { onDamage } from '../domain/reports/records.ts';
 import { routineSource, WATCHDOG } from '../domain/upkeep/inputs.ts';
+import { logger } from './logger.ts';
 import { queueName } from './merge-queues.ts';
 import { withTimeout } from './timeouts.ts';
 
@@ -102,5 +104,7 @@ export async function artifactsFor(config: LoadedConfig): Promise<Artifacts> {
   const chosen =
     artifacts.kind === 'folder' ? { ...artifacts, dir: artifacts.dir ?? join(stateDir, 'artifacts') } : artifacts;
   const limit = Math.max(...Object.values(config.projects).map(({ timeouts }) => timeouts.call));
-  return withTimeout(await build<Artifacts>(ARTIFACT_STORES, chosen, config), limit, 'artifact store');
+  const store = withTimeout(await build<Artifacts>(ARTIFACT_STORES, chosen, config), limit, 'artifact store');
+  onDamage(store, (text) => logger.warn(text));
+  return store;
 }

@@ -16,7 +16,14 @@ import { type Host, type HostReport, isAlive, isRecent, type Need } from '../dom
 import { migrateItem } from '../domain/migrations/migrate.ts';
 import type { Pause, Policy } from '../domain/policy.ts';
 import type { Listed, RunningActivity, WorkflowGateway } from '../domain/ports/gateway.ts';
-import { type CardMemo, memoOf, type ProjectMemo, type ProjectView, projectViewOf } from '../domain/reports/views.ts';
+import {
+  asStuck,
+  type CardMemo,
+  memoOf,
+  type ProjectMemo,
+  type ProjectView,
+  projectViewOf,
+} from '../domain/reports/views.ts';
 import type { CardEvent } from '../domain/work-item/events.ts';
 import { labelled } from '../domain/work-item/labels.ts';
 import type { CardId } from '../domain/work-item/names.ts';
@@ -34,6 +41,7 @@ import {
   toProject,
 } from './messages.ts';
 import { readMemo } from './migrations/before-key.ts';
+import { StuckRuns } from './stuck.ts';
 
 /** How long a sender waits to hear what became of a reply. */
 const PATIENCE = 5000;
@@ -57,6 +65,7 @@ export class TemporalGateway implements WorkflowGateway {
   private readonly admitting = new PQueue({ concurrency: UPDATES_AT_ONCE });
   private readonly placing = new PQueue({ concurrency: UPDATES_AT_ONCE });
   private readonly openOnly: WorkflowClient;
+  private readonly stuck: StuckRuns;
 
   constructor(
     readonly client: Client,
@@ -66,6 +75,7 @@ export class TemporalGateway implements WorkflowGateway {
     const { namespace, loadedDataConverter: dataConverter } = client.options;
     const { connection } = client;
     this.openOnly = new WorkflowClient({ connection, namespace, dataConverter, queryRejectCondition: 'NOT_OPEN' });
+    this.stuck = new StuckRuns(client);
   }
 
   async start(card: CardStart): Promise<void> {
@@ -105,7 +115,7 @@ export class TemporalGateway implements WorkflowGateway {
 
   async look(card: CardId): Promise<Listed | null> {
     const description = await ifThere(this.cardHandle(card).describe());
-    return description && this.listed(description);
+    return description && this.listed(description, await this.stuck.causeOf(description));
   }
 
   running(project: string): Promise<Listed[]> {
@@ -123,7 +133,9 @@ export class TemporalGateway implements WorkflowGateway {
     for await (const run of this.client.workflow.list({ query, pageSize: 1000 })) {
       if (run.startTime >= (latest.get(run.workflowId)?.startTime ?? 0)) latest.set(run.workflowId, run);
     }
-    return (await Promise.all([...latest.values()].map((run) => this.listed(run)))).filter((card) => card !== null);
+    const causes = await this.stuck.among([...latest.values()]);
+    const listed = await Promise.all([...latest.values()].map((run) => this.listed(run, causes.get(run.runId))));
+    return listed.filter((card) => card !== null);
   }
 
   /** A run that has closed, or that belongs to another build, is not replayed. Its history says where it stands. */
@@ -256,8 +268,17 @@ export class TemporalGateway implements WorkflowGateway {
   async projectView(project: { name: string; policy: Policy }): Promise<ProjectView> {
     const memo = await this.project(project.name);
     // Only a control worker asks the repository for its default branch, and so knows the queue.
-    const { queue = [] } = await this.landing(memo.settings?.policy ?? project.policy);
-    return projectViewOf(project, memo, queue, Date.now());
+    const policy = memo.settings?.policy ?? project.policy;
+    const [{ queue = [] }, stuck] = await Promise.all([
+      this.landing(policy),
+      this.stuck.alarms({
+        project: ids.project(this.factory, project.name),
+        landing: ids.landing(this.factory, policy.landing),
+        release: ids.release(this.factory, project.name),
+        fleet: ids.fleet(this.factory),
+      }),
+    ]);
+    return projectViewOf(project, { ...memo, alarms: { ...memo.alarms, stuck } }, queue, Date.now());
   }
 
   /** A worker that is stopping answers no query and no update, so its own activities must not wait for one. */
@@ -268,9 +289,12 @@ export class TemporalGateway implements WorkflowGateway {
   }
 
   /** Null for a workflow that a stranger has started. */
-  private async listed(run: WorkflowExecutionInfo | WorkflowExecutionDescription): Promise<Listed | null> {
+  private async listed(
+    run: WorkflowExecutionInfo | WorkflowExecutionDescription,
+    stuck?: string | null,
+  ): Promise<Listed | null> {
     const memo = await readMemo(this.client, run);
-    return memo.view && memo.watch ? listedFrom({ memo, status: run.status }) : null;
+    return memo.view && memo.watch ? listedFrom({ memo, status: run.status }, stuck) : null;
   }
 
   private cardsWhere(condition: string, project?: string): string {
@@ -294,9 +318,10 @@ export class TemporalGateway implements WorkflowGateway {
   }
 }
 
-function listedFrom({ memo, status }: Pick<WorkflowExecutionInfo, 'memo' | 'status'>): Listed {
+function listedFrom({ memo, status }: Pick<WorkflowExecutionInfo, 'memo' | 'status'>, stuck?: string | null): Listed {
   const { view, watch } = memo as unknown as CardMemo;
   const running = status.name === 'RUNNING';
+  if (stuck) return { view: asStuck(view, stuck), watch, running };
   if (running || hasEnded(view.stage)) return { view, watch, running };
   const stopped = {
     stage: view.mergedCommit || view.stage === 'in_staging' ? 'done' : 'dropped',

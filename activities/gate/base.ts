@@ -1,4 +1,6 @@
 // Looking at the base branch itself.
+
+import { landingTrailer } from '../../domain/card/landings.ts';
 import type { Failure } from '../../domain/card/work.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import { isDue, redBaseOf } from '../../domain/gate/red-base.ts';
@@ -6,7 +8,6 @@ import { tail } from '../../domain/limits.ts';
 import type { RedBase } from '../../domain/policy.ts';
 import type { Grade } from '../../domain/schemas/outputs.ts';
 import type { ProveResult, ProveStep } from '../../domain/steps.ts';
-import { landingTrailer } from '../../domain/text/change.ts';
 import { code } from '../../domain/text/markdown.ts';
 import type { BaseHealth } from '../../domain/upkeep/signals.ts';
 import type { LastRound } from '../../domain/upkeep/state.ts';

@@ -1,11 +1,12 @@
 import { checksOf } from '../../domain/card/contract.ts';
+import { landingTrailer } from '../../domain/card/landings.ts';
 import type { Gate, Work } from '../../domain/card/work.ts';
 import { isDue, redBaseOf } from '../../domain/gate/red-base.ts';
 import type { RedBase } from '../../domain/policy.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
 import type { VerifyResult, VerifyStep } from '../../domain/steps.ts';
-import { landingTrailer } from '../../domain/text/change.ts';
 import { pathList } from '../../domain/text/markdown.ts';
+import { landedBefore } from '../merge/landed.ts';
 import { charterAt, inSlot, type StepContext } from '../workspace/context.ts';
 import { thawedPaths } from './frozen.ts';
 import { alone, gate, isRed, passingOnBase, type Remembered, runEach } from './gate.ts';
@@ -14,8 +15,8 @@ import { overviewOf, scopeBreach } from './inspect.ts';
 /** Takes in a person's pushes and the base, checks the scope, and runs the gate. */
 export async function verify(context: StepContext, step: VerifyStep): Promise<VerifyResult> {
   const { project } = context;
-  const caughtUp = await inSlot(context, 'git', step.priority, () => catchUp(project.mirror, step));
-  if ('commit' in caughtUp) return { kind: 'merged', commit: caughtUp.commit };
+  const caughtUp = await inSlot(context, 'git', step.priority, () => catchUp(context, step));
+  if ('kind' in caughtUp) return caughtUp;
   const { work, conflicts } = caughtUp;
   if (conflicts.length > 0) return { kind: 'conflict', work, paths: conflicts };
 
@@ -72,12 +73,15 @@ interface Merged {
   conflicts: string[];
 }
 
-/** Gives the commit where the card turns out to have landed already. */
-export async function catchUp(mirror: Mirror, step: VerifyStep): Promise<Merged | { commit: string }> {
+/** Gives the step's result where the card turns out to have landed already. */
+async function catchUp(context: StepContext, step: VerifyStep): Promise<Merged | VerifyResult> {
+  const { mirror } = context.project;
   const { branch, tip } = await mirror.fetchBase();
   await mirror.ensureCommit(step.work.head, step.work.ref);
   const landed = await mirror.findCommit(step.work.base, tip, landingTrailer(step.runId));
-  if (landed) return { commit: landed };
+  if (landed) return { kind: 'merged', commit: landed };
+  const earlier = await landedBefore(context, step, tip);
+  if (earlier) return { kind: 'landedBefore', earlier };
 
   let merged: Merged = { work: step.work, conflicts: [] };
   const pushed = step.branch && (await mirror.fetchRef(`refs/heads/${step.branch}`));

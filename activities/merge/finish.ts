@@ -4,6 +4,7 @@ import { type Card, changeName } from '../../domain/card/state.ts';
 import type { Gate, Work } from '../../domain/card/work.ts';
 import { CHARTER_FILE } from '../../domain/gate/charter.ts';
 import { redBaseOf } from '../../domain/gate/red-base.ts';
+import { nullIfDamaged, readJson } from '../../domain/ports/artifacts.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
 import { type Landed, receiptRef } from '../../domain/receipts/receipt.ts';
 import { type Evidence, statementOf } from '../../domain/receipts/statement.ts';
@@ -19,15 +20,15 @@ import { tearDown } from '../workspace/sweep.ts';
 /** Leaves nothing of a card behind but its commit and that commit's receipt. */
 export async function finish(context: StepContext, step: FinishStep): Promise<FinishResult> {
   const { mirror, codeHost } = context.project;
-  const { envelope, redBase } = step.merged
-    ? await account(context, step, step.merged)
-    : { envelope: null, redBase: null };
+  if (step.landedBefore) await mirror.fetchBase();
+  const merged = step.landedBefore ? null : step.merged;
+  const { envelope, redBase } = merged ? await account(context, step, merged) : { envelope: null, redBase: null };
   await tearDown(context);
   await context.workspace.remove();
   if (envelope) await context.host.signer(step.project).ensurePublished(envelope);
-  if (!step.merged && step.pullRequest !== null) await codeHost.pullRequests?.ensureClosed(step.pullRequest);
+  if (!merged && step.pullRequest !== null) await codeHost.pullRequests?.ensureClosed(step.pullRequest);
   // The poll stops at a merge, so a review that came just before it would never be heard.
-  const pull = step.merged && step.pullRequest !== null ? await codeHost.pullRequests?.read(step.pullRequest) : null;
+  const pull = merged && step.pullRequest !== null ? await codeHost.pullRequests?.read(step.pullRequest) : null;
   if (pull?.reviews.some(wantsChanges)) await context.host.gateway.inform(step, [{ kind: 'pull', pull }]);
   // Last, since a receipt is worked out from these.
   await mirror.deleteRefs([workRefs(step), ...(step.branch ? [`refs/heads/${step.branch}`] : [])]);
@@ -43,12 +44,15 @@ async function account(
 ): Promise<FinishResult & { envelope: string }> {
   const { artifacts, gateway, mask } = context.host;
   const ref = receiptRef(step, step.runId);
-  const [card, kept] = await Promise.all([withWholeHistory(artifacts, await gateway.state(step)), artifacts.read(ref)]);
+  const [card, kept] = await Promise.all([
+    withWholeHistory(artifacts, await gateway.state(step)),
+    readJson<object>(artifacts, ref).catch(nullIfDamaged),
+  ]);
   const contract = card.kind === 'card' && card.draft.contract;
   if (!contract) throw new Error('A merged card has a contract.');
   const seen = await inspectLanding(context, card, contract, commit);
   const envelope = kept
-    ? new TextDecoder().decode(kept).trim()
+    ? JSON.stringify(kept)
     : context.host.signer(step.project).sign(statementOf(card, contract, seen, mask));
   if (!kept) await artifacts.put(ref, `${envelope}\n`);
   context.log.line(`The receipt is signed. Check it with \`jidoka receipt ${commit} --verify\`.`);

@@ -1,4 +1,5 @@
 import { checksOf } from '../../domain/card/contract.ts';
+import { landingTrailer } from '../../domain/card/landings.ts';
 import { wantsChanges } from '../../domain/card/pull-request.ts';
 import type { Work } from '../../domain/card/work.ts';
 import { readChecks } from '../../domain/gate/hosted-checks.ts';
@@ -6,13 +7,13 @@ import type { MergeOutcome } from '../../domain/ports/code-host.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
 import type { Ahead, LandResult, Ticket } from '../../domain/steps.ts';
 import { say } from '../../domain/text/asks.ts';
-import { landingTrailer } from '../../domain/text/change.ts';
 import { code } from '../../domain/text/markdown.ts';
 import { textHash } from '../../domain/work-item/state.ts';
 import { gate } from '../gate/gate.ts';
 import { checkChanges, scopeBreach } from '../gate/inspect.ts';
 import { replyIn } from '../tracker/intake.ts';
 import type { StepContext } from '../workspace/context.ts';
+import { landedBefore } from './landed.ts';
 
 /** The queue's gates go before those of cards that are still being written. */
 const HEAD_RANK = -1000;
@@ -63,6 +64,7 @@ async function attempt(context: StepContext, ticket: Ticket): Promise<LandResult
   if (landed) return { kind: 'merged', commit: landed };
   // A card that is leaving only needed to know that it has not merged.
   if (!wanted) return { kind: 'withdrawn' };
+  if (await landedBefore(context, ticket, base)) return sentBack('Another run of this card seems to have landed.');
 
   if (!(await mirror.isAncestor(work.base, base)))
     return sentBack('The base was force-pushed, so the change moves onto it.');

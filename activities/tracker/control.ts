@@ -19,6 +19,8 @@ export interface ControlledProject {
   watchdog?: { maxCards: number; stuckAfter: number };
   learning: LearningOptions;
   baseBranch(): Promise<string>;
+  /** Whether the base has this commit, and has not reverted it. */
+  standsOnBase(commit: string): Promise<boolean>;
   /** The name that all agents with the same credential share. */
   accountFor(role: Role, agentName?: string | null): string;
 }

@@ -1,10 +1,14 @@
 import { log } from '@temporalio/activity';
+import type { CardOrPlan } from '../../domain/card-or-plan.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import { hashOf } from '../../domain/hash.ts';
 import { stillWants } from '../../domain/plan/members.ts';
 import type { Listed } from '../../domain/ports/gateway.ts';
 import type { Conversation, TrackerCard, TrackerReply } from '../../domain/ports/tracker.ts';
-import { reportOf, viewOf } from '../../domain/reports/views.ts';
+import { type CardRecord, recordOf } from '../../domain/reports/record.ts';
+import { reportOfRecord, viewOfRecord } from '../../domain/reports/record-views.ts';
+import { latestRecord, readRecordOrNull } from '../../domain/reports/records.ts';
+import { viewOf } from '../../domain/reports/views.ts';
 import { refusal } from '../../domain/text/asks.ts';
 import { COMMENT_HELP } from '../../domain/text/commands.ts';
 import { withWholeHistory } from '../../domain/work-item/archive.ts';
@@ -13,7 +17,7 @@ import { judgeLate } from '../../domain/work-item/follow-up.ts';
 import { labelled } from '../../domain/work-item/labels.ts';
 import type { CardId } from '../../domain/work-item/names.ts';
 import type { Intent, Reply } from '../../domain/work-item/reply.ts';
-import { sourceOf, textHash } from '../../domain/work-item/state.ts';
+import { mergeOf, sourceOf, textHash } from '../../domain/work-item/state.ts';
 import type { WatchOrder } from '../types.ts';
 import { type Control, runJobs } from './control.ts';
 
@@ -23,13 +27,14 @@ export function tellSettings({ gateway }: Control, { settings }: WatchOrder, run
   return runJobs(behind.map((card) => () => gateway.inform(card.view, [{ kind: 'settings', settings }])));
 }
 
-/** Makes the running cards match the tracker's open ones. */
+/** Makes the running cards match the tracker's open ones. False when it has ended some of those itself. */
 export async function takeIn(
   control: Control,
   order: WatchOrder,
   open: TrackerCard[],
   running: Listed[],
-): Promise<void> {
+): Promise<boolean> {
+  let settled = true;
   const known = new Map(running.map((listed) => [listed.view.key, listed]));
   const listed = new Set(open.map(({ key }) => key));
   const missing = running.filter(({ view }) => !listed.has(view.key) && view.stage !== 'in_staging');
@@ -37,17 +42,20 @@ export async function takeIn(
   await runJobs([
     () => tellSettings(control, order, running),
     ...missing.map((card) => () => confirmGone(control, card)),
-    ...byPriority.map((card) => () => takeOne(control, order, card, known.get(card.key))),
+    ...byPriority.map((card) => async () => {
+      if (await takeOne(control, order, card, known.get(card.key))) settled = false;
+    }),
   ]);
+  return settled;
 }
 
-/** Starts an open card, or tells it what has changed. */
+/** Starts an open card, or tells it what has changed. True when it wrote the card's ending instead. */
 async function takeOne(
   control: Control,
   { project, settings }: WatchOrder,
   card: TrackerCard,
   listed?: Listed,
-): Promise<void> {
+): Promise<boolean> {
   const { gateway } = control;
   const id = { project, key: card.key };
   const source = sourceOf(card);
@@ -59,19 +67,35 @@ async function takeOne(
       ...(!listed && known.watch.settings !== hashOf(settings, 16) ? [{ kind: 'settings', settings } as const] : []),
     ];
     if (events.length > 0) await gateway.inform(id, events);
-    return;
+    return false;
   }
-  if (known) {
-    const { tracker } = control.project(project);
-    // The list may be older than the card's ending.
-    if ((await tracker.read(card.key))?.state !== 'open') return;
+  const { tracker, standsOnBase } = control.project(project);
+  const last = await lastRun(control, id, known);
+  // The list may be older than the card's ending.
+  if ((known || last) && (await tracker.read(card.key))?.state !== 'open') return false;
+  if (last?.stage === 'done') {
+    // A file that was emptied or cut off has lost its ending, and nobody has reopened it.
+    if (card.problem) return false;
+    const commit = mergeOf(last)?.commit;
     // The same text was merged already, so its ending was overwritten, as by an editor that had the file open.
-    if (known.view.stage === 'done' && known.watch.text === textHash(card)) {
-      return tracker.ensureReport(reportOf(await withWholeHistory(control.artifacts, await gateway.state(id))));
+    if (textHash(last.source) === textHash(card) && (!commit || (await standsOnBase(commit)))) {
+      await tracker.ensureReport(reportOfRecord(last));
+      return true;
     }
   }
   const assignment = known && labelled(source, 'planned') ? await standingAssignment(control, id) : null;
-  await gateway.start({ ...id, source, settings, assignment });
+  // Read before the new run writes its own report. The card's host then asks the base whether it has landed.
+  const reported = await tracker.reportedStage?.(card.key);
+  await gateway.start({ ...id, source, settings, assignment, reported });
+  return false;
+}
+
+/** The record of a card that is not running. It outlives the workflow, which stands in for one that is lost. */
+async function lastRun({ artifacts, gateway }: Control, id: CardId, known: Listed | null): Promise<CardRecord | null> {
+  if (!known) return latestRecord(artifacts, id);
+  if (known.view.stage !== 'done') return null;
+  const stored = await readRecordOrNull(artifacts, { ...id, runId: known.view.life });
+  return stored ?? recordOf(await withWholeHistory(artifacts, await gateway.state(id)));
 }
 
 /** A plan's card that begins again spends the plan's money, for as long as the plan wants it. */
@@ -121,13 +145,14 @@ async function relay(control: Control, order: WatchOrder, comment: TrackerReply)
   const { key, intent, author } = comment;
   const card = await gateway.look({ project, key });
   if (!comment.allowed) return card?.running ? refusal.stranger(author) : null;
+  const record = card ? null : await latestRecord(control.artifacts, { project, key });
   if (!card) {
     const source = await control.project(project).tracker.read(key);
     // An issue that was never handed to this project may be another's.
     if (!source || source.state === 'withdrawn') return null;
-    if (source.state !== 'open') return refusal.forgotten(key);
+    if (source.state !== 'open' && !record) return refusal.forgotten(key);
     // The tracker's list can lag behind its comments.
-    await takeOne(control, order, source);
+    if (source.state === 'open') await takeOne(control, order, source);
   }
   if (!intent) return COMMENT_HELP;
 
@@ -137,8 +162,10 @@ async function relay(control: Control, order: WatchOrder, comment: TrackerReply)
   if (outcome?.status === 'queued') throw new Error(`${key} has not processed a comment yet.`);
   if (outcome) return outcome.status === 'refused' ? outcome.text : null;
 
-  const ended = await gateway.state({ project, key });
-  const late = judgeLate(viewOf(ended), ended.replies, reply);
+  const judged = (ended: CardOrPlan) => judgeLate(viewOf(ended), ended.replies, reply);
+  const late = record
+    ? judgeLate(viewOfRecord(record), record.replies, reply)
+    : judged(await gateway.state({ project, key }));
   if ('status' in late) return late.status === 'refused' ? late.text : null;
   return `Filed as the follow-up ${(await control.project(project).tracker.ensureCard(late.followUp)).key}.`;
 }

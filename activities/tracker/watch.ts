@@ -68,8 +68,8 @@ async function poll(control: Control, order: WatchOrder, signal: AbortSignal): P
       if (mark === seen) return;
       // Listed after the tracker was read, so that a card that has just been added is known to be running.
       listing = undefined;
-      await takeIn(control, order, cards, await running());
-      seen = mark;
+      // An ending may be overwritten again before the next pass, which then has the same list.
+      seen = (await takeIn(control, order, cards, await running())) ? mark : undefined;
     });
     await part('read the comments', async () => {
       if (!tracker.conversation) return;

@@ -6,6 +6,7 @@ import { rankOf, type TurnOutcome, type TurnResult, type TurnStep } from '../../
 import { say } from '../../domain/text/asks.ts';
 import { writes } from '../../domain/turn/roles.ts';
 import { brokenSetUp } from '../gate/base.ts';
+import { landedBefore } from '../merge/landed.ts';
 import { checkoutFor } from '../workspace/checkouts.ts';
 import { charterAt, groupOf, inSlot, type StepContext } from '../workspace/context.ts';
 import { prepareCheckout } from '../workspace/set-up.ts';
@@ -38,6 +39,8 @@ export async function turn(context: StepContext, step: TurnStep): Promise<TurnRe
   const journal = earlier?.id === step.id ? earlier : await runInSlot(context, step, earlier);
   if ('kind' in journal) return resultOf(journal, NO_USAGE);
   if (journal.result) return journal.result;
+  // The mirror may have been replaced since the agent ran.
+  if (journal === earlier) await startOf(context, step);
 
   const { start, usage, answer = { ending: CRASHED, usage } } = journal;
   context.heartbeat.details = answer.usage;
@@ -57,6 +60,9 @@ async function runInSlot(context: StepContext, step: TurnStep, earlier: Journal 
 
 async function runAgent(context: StepContext, step: TurnStep, earlier: Journal | null): Promise<Journal | Held> {
   const start = await startOf(context, step);
+  const landed = step.work ? null : await landedBefore(context, step, start.base);
+  if (landed)
+    return { kind: 'held', hold: { reason: null, text: say.landedBefore(landed), until: null }, earlier: landed };
   const redBase = await prepare(context, step, start, earlier);
   if (redBase) return { kind: 'held', hold: { reason: null, text: say.awaitingSetUp(redBase), until: null }, redBase };
   const prompt = await promptFor(context.project, step, start);

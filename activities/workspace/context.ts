@@ -63,11 +63,15 @@ export interface Machine {
   tellWaiting?(step: HostStep, slot: Slot | null): Promise<unknown>;
   /** The steps that have each workspace or wait for it. */
   workspaceLocks: Map<string, PQueue>;
+  /** Names a disk of its own that is full. */
+  fullDisk?(): string | null;
   /** How many cards may have checkouts at once. */
   worktrees: number;
 }
 
 export interface Host extends Machine {
+  /** The names of those in its configuration. */
+  projects: string[];
   signer(project: string): ReceiptSigner;
   /** What is live may run from a release's checkout, so no sweep and no restart touches these. */
   releases: { workspaces: Workspaces; processes: Processes };
@@ -129,9 +133,19 @@ export async function withContext<H extends Machine, T>(
   const log = maskedLog(await host.artifacts.append(step.log), host.mask);
   try {
     return await job({ host, project: host.project(project), step, workspace, heartbeat, log });
+  } catch (error) {
+    throw heartbeat.signal.aborted ? error : await explained(host, step, error);
   } finally {
     await log.close();
   }
+}
+
+/** A step that has failed may have met a full disk or a damaged mirror. That is then its fault, and it runs again. */
+async function explained(host: Machine, step: HostStep, error: unknown): Promise<unknown> {
+  const full = host.fullDisk?.();
+  if (full) return new Error(full);
+  const damage = await host.project(step.project).mirror.repair(error);
+  return damage ? new Error(damage) : error;
 }
 
 /** Temporal may start a step again while its first attempt is still alive, so the host keeps to one writer itself. */

@@ -8,7 +8,7 @@ import { hasEnded } from '../../domain/work-item/stage.ts';
 import { AskPanel, type Considered, ReplyDialog, replyTo } from '../parts/ask-panel.tsx';
 import { Badge, Boundary, Button, Line, Link, Outside, Pending } from '../parts/small.tsx';
 import { momentText, revealed, STAGE_NAMES } from '../parts/words.ts';
-import { notifyFault, route, routeTo, viewNamed } from '../state/page.ts';
+import { notifyFault, route, routeTo, viewNamed, withQuery } from '../state/page.ts';
 import { cardPath, idOf, live, useReading } from '../state/server.ts';
 import { DiffTab } from './diff.tsx';
 import { PlanTab } from './plan.tsx';
@@ -30,9 +30,14 @@ export function CardPage() {
   const cards = live.use((state) => state.cards);
   const whole = live.use((state) => state.whole);
   const project = here.in ?? here.project;
-  const view = [...cards.values()].find((card) => card.key === here.key && (!project || card.project === project));
+  const listed = [...cards.values()].find((card) => card.key === here.key && (!project || card.project === project));
+  // The list has only the cards that Temporal retains.
+  const past = useReading<CardView>(
+    whole && !listed && here.key ? withQuery(`/api/cards/${encodeURIComponent(here.key)}`, { project }) : null,
+  );
+  const view = listed ?? (past.fresh ? past.value : undefined);
   if (view) return <OneCard key={`${idOf(view)} ${view.life}`} view={view} />;
-  if (!whole) return <p className="empty">Loading…</p>;
+  if (!whole || (here.key && !past.error)) return <p className="empty">Loading…</p>;
   return (
     <section className="panel welcome">
       <h1>There is no card {here.key}</h1>
@@ -62,6 +67,7 @@ function OneCard({ view }: { view: CardView }) {
           <h1>{revealed(view.title)}</h1>
           <p className="meta">
             <Badge tone={view.stage === 'done' ? 'green' : 'plain'}>{STAGE_NAMES[view.stage]}</Badge>
+            {view.stuck && <Badge tone="red">Stuck</Badge>}
             <span className="key">{idOf(view)}</span>
             <span>{costText(view)}</span>
             <span>Started {momentText(view.startedAt)}</span>

@@ -26,8 +26,8 @@ export function NeedsPage() {
   const spent = projects.reduce((sum, { purse }) => addUsd(sum, purse.spentUsd), 0);
   // The server's word on which hosts live counts, since this browser's clock may be off.
   const alive = hosts.flatMap((host) => (host.alive ? { ...host, reportedAt: Date.now() } : []));
-  const flaky = useMemo(() => cards.filter((card) => card.flaky), [cards]);
-  const { warnings } = digestFrom({ cards: flaky, projects, hosts: alive }, Date.now()).now;
+  const troubled = useMemo(() => cards.filter((card) => card.flaky || card.stuck), [cards]);
+  const { warnings } = digestFrom({ cards: troubled, projects, hosts: alive }, Date.now()).now;
 
   return (
     <div className="page">

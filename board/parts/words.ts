@@ -31,6 +31,7 @@ export const PARK_NAMES: Record<ParkReason, string> = {
   base_red: 'Base is red',
   human_step: 'A step for you',
   setup_changed: 'Set-up has changed',
+  maybe_landed: 'May have landed',
   release_failed: 'Release failed',
   failed: 'Failed',
 };

@@ -76,6 +76,7 @@ const Tile = memo(function Tile({ card }: { card: CardView }) {
           </span>
           {card.place && <Badge tone="violet">#{card.place} in queue</Badge>}
           {card.paused && !hasEnded(card.stage) && <Badge>Paused</Badge>}
+          {card.stuck && <Badge tone="red">Stuck</Badge>}
           {card.flaky && <Badge tone="amber">Flaky</Badge>}
           <span>{costText(card)}</span>
         </span>

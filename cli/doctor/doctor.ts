@@ -1,10 +1,12 @@
 import { tmpdir } from 'node:os';
+import { diagnoseDisks, fullDisk } from '../../adapters/local/disk/space.ts';
 import { hasBranches } from '../../adapters/local/git/remote.ts';
 import { gitIn, withoutPassword } from '../../adapters/local/git/run.ts';
 import type { LoadedConfig } from '../../config/load.ts';
 import { messageOf, UsageError } from '../../domain/faults.ts';
 import { CHARTER_FILE } from '../../domain/gate/charter.ts';
 import type { Diagnosable, Diagnosis } from '../../domain/ports/adapter.ts';
+import { diagnoseArtifacts } from '../../domain/reports/damaged.ts';
 import { code, plural } from '../../domain/text/markdown.ts';
 import { type AgentRegistry, agentRegistryFor, probe, unprobed } from '../../workers/agent-registry.ts';
 import { containmentFor } from '../../workers/host-project.ts';
@@ -43,10 +45,19 @@ export async function diagnose(wiring: Wiring, options: DiagnosisOptions): Promi
   const only = options.project;
   const chosen = projects.filter(({ name }) => !only || name === only);
   if (chosen.length === 0) throw new UsageError(`There is no project ${only}.`);
+  // Every other check would fail for this one cause, and slowly.
+  if (fullDisk(config)) return diagnoseDisks(config);
   const found = await Promise.all([
+    diagnoseDisks(config),
     check('git', () => diagnoseGit(config)),
     check('Temporal', () => diagnoseTemporal(config)),
-    check('artifacts', async () => (await artifacts.diagnose?.()) ?? []),
+    check('artifacts', async () => {
+      const lines = (await artifacts.diagnose?.()) ?? [];
+      // A bucket takes a request for each.
+      const slow = options.quick && config.artifacts.kind !== 'folder';
+      if (slow || lines.some(({ level }) => level === 'error')) return lines;
+      return [...lines, ...(await diagnoseArtifacts(artifacts))];
+    }),
     ...chosen.map(async (project) => {
       const lines = await diagnoseProject(wiring, project, options);
       return lines.map((line) => ({ ...line, subject: `${project.name}, ${line.subject}` }));

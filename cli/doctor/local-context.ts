@@ -45,10 +45,14 @@ export async function withLocalContext<T>(
     const heartbeat = { signal: stopped.signal, queued: false };
     const step = projectStep(project.name, 'doctor');
     const context = { host, project: hosted, step, workspace, heartbeat, log: { ...log, line } };
+    const run = async (): Promise<T> => job({ context, base: (await hosted.mirror.fetchBase()).tip, logFile });
+    const afterRepair = async (error: unknown): Promise<T> =>
+      (await hosted.mirror.repair(error)) ? run() : Promise.reject(error);
     try {
       await host.processes.endAll();
-      const base = (await hosted.mirror.fetchBase()).tip;
-      return await job({ context, base, logFile }).finally(() => stopped.signal.throwIfAborted());
+      return await run()
+        .catch(afterRepair)
+        .finally(() => stopped.signal.throwIfAborted());
     } finally {
       await host.processes.endAll();
       await Promise.all([workspace.remove(), hosted.close()]);

@@ -4,8 +4,8 @@ import { say } from '../text/asks.ts';
 import { tell } from '../work-item/history.ts';
 import { parked, update } from '../work-item/state.ts';
 import type { RunningStep, StepRule } from '../work-item/step.ts';
-import { branchOf, cardStep } from './inputs.ts';
-import { merged } from './merge.ts';
+import { branchOf, cardStep, identityOf } from './inputs.ts';
+import { landedBefore, merged } from './merge.ts';
 import { type Card, headName, underWay } from './state.ts';
 import { withFlaky } from './work.ts';
 
@@ -23,6 +23,7 @@ function input(card: Card): VerifyStep {
   const { again, excused, passOnBase } = card.gate;
   return {
     ...cardStep(card, 'gate'),
+    identity: identityOf(card),
     contract,
     work,
     branch: card.pullRequest.pull?.head ? branchOf(card) : null,
@@ -36,6 +37,9 @@ function input(card: Card): VerifyStep {
 function fold(before: Card, result: VerifyResult, { began }: RunningStep<Card>, now: number): Card {
   if (before.control.restarts !== began.control.restarts) return before;
   if (result.kind === 'merged') return merged(before, result.commit, now);
+  if (result.kind === 'landedBefore') {
+    return before.input.revision === began.input.revision ? landedBefore(before, result.earlier, now) : before;
+  }
   const card = update(before, { change: { work: result.work } });
   if (result.kind === 'gated') return gated(card, result, began, now);
   if (result.kind === 'conflict') {

@@ -4,11 +4,17 @@ import type { HostStep, TurnStep } from '../steps.ts';
 import type { Role } from '../turn/roles.ts';
 import { slugOf } from '../work-item/names.ts';
 import { hostStep, turnStep } from '../work-item/turns.ts';
+import type { CardIdentity } from './identity.ts';
+import { fingerprintOf } from './landings.ts';
 import { type Card, currentChange } from './state.ts';
 
 export const branchOf = (card: Card): string => `jidoka/${slugOf(card)}-${hashOf(card.runId, 4)}`;
 
 export const isMergeApproved = (card: Card): boolean => card.merge.approval?.of === currentChange(card);
+
+export function identityOf({ source, merge: { reported, dismissed } }: Card): CardIdentity {
+  return { ...fingerprintOf(source), reported, dismissed };
+}
 
 export function cardStep(card: Card, log: string): HostStep {
   const approved = isMergeApproved(card) ? card.change.work?.head : card.gate.setUpApproval?.of;

@@ -1,12 +1,14 @@
 // A card in the merge queue, its merge, and what follows: clearing up and the release.
 import { hashOf } from '../hash.ts';
 import type { FinishResult, FinishStep, LandResult, Ticket } from '../steps.ts';
+import { say } from '../text/asks.ts';
 import { commitMessage } from '../text/change.ts';
 import { tell } from '../work-item/history.ts';
-import { mergeOf, textHash, UNSTOPPED, update } from '../work-item/state.ts';
+import { mergeOf, parked, textHash, UNSTOPPED, update } from '../work-item/state.ts';
 import type { StepRule } from '../work-item/step.ts';
 import { awaitingHost, cleanedUp, placed, SHARED_STEPS } from '../work-item/steps.ts';
-import { branchOf, cardStep, isMergeApproved } from './inputs.ts';
+import type { EarlierLanding } from './identity.ts';
+import { branchOf, cardStep, identityOf, isMergeApproved } from './inputs.ts';
 import { type Card, headName, underWay } from './state.ts';
 import { type Gate, short, withFlaky } from './work.ts';
 
@@ -60,15 +62,22 @@ export const finish = {
   input: (card): FinishStep => ({
     ...cardStep(card, 'finish'),
     merged: mergeOf(card)?.commit ?? null,
+    landedBefore: Boolean(mergeOf(card)?.earlier),
     branch: card.settings.policy.pullRequests ? branchOf(card) : null,
     pullRequest: card.pullRequest.pull?.number ?? null,
   }),
   fold(card, result, running) {
-    const due = result.releaseDue ? ({ state: 'due', again: false } as const) : null;
+    const due = result.releaseDue ? releaseAfter(mergeOf(card)?.earlier) : null;
     return update(cleanedUp(card, result, running), { merge: { release: due } });
   },
   redBase: ({ redBase }) => redBase,
 } satisfies StepRule<Card, FinishResult>;
+
+/** What became of a lost run's release is unknown. It may have been rolled back, so only a person starts it again. */
+function releaseAfter(earlier?: EarlierLanding): Card['merge']['release'] {
+  if (!earlier) return { state: 'due', again: false };
+  return earlier.ended ? null : { state: 'failed', text: say.releaseUnknown(earlier) };
+}
 
 export const release = {
   status: 'Requesting its release.',
@@ -87,6 +96,7 @@ export function ticketFor(card: Card): Ticket {
   return {
     ...cardStep(card, 'landing'),
     id: `${hashOf(card.runId, 8)}-${card.control.steps}`,
+    identity: identityOf(card),
     host: card.placement.host ?? '',
     work,
     contract,
@@ -118,6 +128,16 @@ export function merged(card: Card, commit: string, now: number, gate: Gate | nul
     merge: { ticketed: null, ...(landedAs && { approval: landedAs.approval }) },
   });
   return tell({ ...done, outcome: { kind: 'merged', commit, at: now, gate } }, now, `Merged as ${short(commit)}.`);
+}
+
+/** The base has a landing by another run. The card ends as that merge, unless a person has to say whose it is. */
+export function landedBefore(card: Card, earlier: EarlierLanding, now: number): Card {
+  if (mergeOf(card)) return card;
+  if (earlier.unsure) {
+    return card.outcome ? card : parked(update(card, { merge: { earlier } }), 'maybe_landed', say.maybeLanded(earlier));
+  }
+  const done = merged(tell(card, now, say.landedBefore(earlier)), earlier.commit, now);
+  return { ...done, outcome: { kind: 'merged', commit: earlier.commit, at: now, gate: null, earlier } };
 }
 
 /** Takes in what the merge queue says of a ticket. */

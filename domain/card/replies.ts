@@ -3,7 +3,7 @@ import type { Ask, ParkReason } from '../work-item/ask.ts';
 import { type ReplyRules, type Ruling, withNewInput } from '../work-item/replies.ts';
 import { UNSTOPPED, update } from '../work-item/state.ts';
 import { type Approval, contractName, type Guidance } from './contract.ts';
-import { withTicketRenewed } from './merge.ts';
+import { landedBefore, withTicketRenewed } from './merge.ts';
 import { ruled } from './review.ts';
 import { type Card, currentChange, newCard } from './state.ts';
 
@@ -27,6 +27,9 @@ function approve(card: Card, ask: Ask, given: Omit<Approval, 'of'>): Ruling<Card
   }
   if (work && ask.reason === 'setup_changed') {
     return { item: update(card, { gate: { setUpApproval: of(work.head), result: null } }), done: 'Set-up approved' };
+  }
+  if (card.merge.earlier && ask.reason === 'maybe_landed') {
+    return { item: landedBefore(card, { ...card.merge.earlier, unsure: null }, given.at), done: 'Marked as merged' };
   }
   if (contract && ask.reason === 'human_step') {
     return { item: update(card, { draft: { stepsDone: contract.humanSteps ?? [] } }), done: 'Marked as done' };
@@ -96,6 +99,8 @@ function retry(before: Card, reason: ParkReason): Card {
     case 'base_red':
     case 'setup_changed':
       return update(card, { gate: { result: null, again: true } });
+    case 'maybe_landed':
+      return update(card, { merge: { dismissed: card.merge.earlier?.commit ?? null, earlier: null } });
     case 'checks_red':
       return update(card, { pullRequest: { checks: null } });
     default:

@@ -5,6 +5,7 @@ import type { Hold } from '../work-item/ask.ts';
 import type { Vote } from '../work-item/history.ts';
 import { type CardStart, type Dropped, type Merged, newWorkItem, type WorkItem } from '../work-item/state.ts';
 import type { Approval, Contract } from './contract.ts';
+import type { CardIdentity, EarlierLanding } from './identity.ts';
 import type { Failure, Gate, Overview, Work } from './work.ts';
 
 export interface Card extends WorkItem {
@@ -98,7 +99,9 @@ export interface PullRequestPart {
   repairs: number;
 }
 
-export interface MergePart {
+export interface MergePart extends Pick<CardIdentity, 'reported' | 'dismissed'> {
+  /** A landing that may be this card's, while a person is asked about it. */
+  earlier: EarlierLanding | null;
   approval: Approval | null;
   /** How much of the guidance the work had taken in when it was last published or queued. */
   guidanceTaken: number | null;
@@ -143,6 +146,9 @@ export function newCard(start: CardStart, runId: string, now: number): Card {
     review: { ballot: [], verdict: null, fixes: 0 },
     pullRequest: { pull: null, checks: null, repairs: 0 },
     merge: {
+      reported: start.reported,
+      dismissed: null,
+      earlier: null,
       approval: null,
       guidanceTaken: null,
       ticket: null,

@@ -36,6 +36,20 @@ export function checkPrefix(prefix: string): string {
   );
 }
 
+/** An artifact was cut off or overwritten. */
+export class DamagedError extends PermanentError {
+  override name = 'DamagedError';
+
+  constructor(ref: string) {
+    super(`The artifact ${ref} is damaged. Restore it from a backup, or delete it.`);
+  }
+}
+
+export function nullIfDamaged(error: unknown): null {
+  if (error instanceof DamagedError) return null;
+  throw error;
+}
+
 /** A JSON artifact that the factory wrote itself. Null when there is none. */
 export async function readJson<T>(artifacts: Artifacts, ref: string): Promise<T | null> {
   const bytes = await artifacts.read(ref);
@@ -43,6 +57,6 @@ export async function readJson<T>(artifacts: Artifacts, ref: string): Promise<T 
   try {
     return JSON.parse(new TextDecoder().decode(bytes));
   } catch {
-    throw new PermanentError(`The artifact ${ref} is not JSON. Restore it from a backup, or delete it.`);
+    throw new DamagedError(ref);
   }
 }

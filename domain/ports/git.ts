@@ -1,3 +1,4 @@
+import type { Landing } from '../card/identity.ts';
 import type { FileChange } from '../card/work.ts';
 
 export interface Blob {
@@ -18,6 +19,8 @@ export interface Mirror {
   borrowed(): string[];
   /** Asks the remote, and has the tip and the tags here when it resolves. */
   fetchBase(): Promise<{ branch: string; tip: string }>;
+  /** After a fault that git may have caused: fetches the clone anew if it is damaged, and then says so. It never throws. */
+  repair(fault: unknown): Promise<string | null>;
   /** Pushes an empty first commit to a repository that has no branch. */
   found(): Promise<void>;
   /** The remote's commit for a ref, fetched. Null when there is no such ref. */
@@ -50,6 +53,8 @@ export interface Mirror {
   firstParents(tip: string, most: number): Promise<string[]>;
   /** The newest commit after `since` whose message has this line. */
   findCommit(since: string, tip: string, line: string): Promise<string | null>;
+  /** The cards that have landed up to `tip`, the newest first. With a key, also that card's which only a receipt tells of. */
+  landings(tip: string, key: string | null): Promise<Landing[]>;
 
   /** The base's `.gitattributes` hold. A conflict leaves its markers in the tree. */
   merge(ours: string, theirs: string): Promise<{ tree: string; conflicts: string[] }>;

@@ -1,6 +1,6 @@
 import type { Intent } from '../work-item/reply.ts';
 import type { Report } from '../work-item/report.ts';
-import type { Ending } from '../work-item/stage.ts';
+import type { Ending, Stage } from '../work-item/stage.ts';
 import type { Diagnosable, WebhookReceiver } from './adapter.ts';
 
 export const DEFAULT_PRIORITY = 3;
@@ -74,6 +74,8 @@ export interface Tracker extends Diagnosable, WebhookReceiver {
   ensureCard(card: NewCard): Promise<TrackerCard>;
   /** Shows the report on the card and moves it to the report's stage. Does nothing when the card is gone. */
   ensureReport(report: Report): Promise<void>;
+  /** The stage of the report that the card shows, or null. It tells a card whose workflow was lost from a reopened one. */
+  reportedStage?(key: string): Promise<Stage | null>;
   /** Only on a tracker with comments. */
   conversation?: Conversation;
 }

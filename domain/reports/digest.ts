@@ -88,6 +88,7 @@ export function digestFrom({ cards, projects, hosts }: Standing, now: number): D
         ...(serving.length === 0 ? ['No host is up. Start one with `jidoka up` or `jidoka worker --role host`.'] : []),
         ...projects.flatMap((project) => warningsOf(project, now)),
         ...serving.flatMap(({ id, warnings }) => warnings.map((warning) => `${id}: ${warning}`)),
+        ...open.flatMap(({ key, stuck }) => (stuck ? `${key} is stuck: ${stuck}` : [])),
         ...flaky.map(({ key }) => `The gate of ${key} is flaky: one tree was both red and green.`),
       ],
     },

@@ -32,6 +32,8 @@ export interface CardRecord extends Identity, Pick<Display, 'stage' | 'status' |
   mergeApproval: Approval | null;
   /** Set when it is a plan. */
   plan: PlanView | null;
+  /** The key of the plan that filed it. */
+  filedBy?: string;
 }
 
 /** The item needs its whole history. */
@@ -57,5 +59,6 @@ export function recordOf(item: CardOrPlan): CardRecord {
     checks: card?.pullRequest.checks ?? null,
     mergeApproval: card?.merge.approval ?? null,
     plan: plan && planViewOf(plan),
+    filedBy: item.assignment?.plan,
   };
 }

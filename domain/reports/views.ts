@@ -63,6 +63,16 @@ export function viewOf(item: CardOrPlan, running = false): CardView {
   };
 }
 
+/** The memo of a stuck workflow is from before it stuck. */
+export const asStuck = (view: CardView, cause: string): CardView => ({
+  ...view,
+  status: `Stuck, because its workflow keeps failing: ${cause}`,
+  ask: null,
+  askedAt: null,
+  working: false,
+  stuck: cause,
+});
+
 function watchOf(item: CardOrPlan): Watch {
   const { source, settings } = item;
   const known = {
@@ -139,7 +149,7 @@ export interface ProjectView {
   purse: Ledger;
   /** The keys in the merge queue, its head first. */
   queue: string[];
-  /** What the watchdog and the routines want a person to look into. */
+  /** What the watchdog and the routines want a person to look into, and which of its workflows are stuck. */
   alarms: string[];
 }
 

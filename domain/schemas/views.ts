@@ -35,6 +35,7 @@ export const CardView = z.object({
   life: z.string().describe('Distinguishes this run of the card from an earlier one with the same key.'),
   startedAt: z.number(),
   changedAt: z.number(),
+  stuck: z.string().optional().describe('Why its workflow keeps failing. It takes no step and no reply meanwhile.'),
   place: z.int().optional().describe('Its place in the merge queue, from 1.'),
 });
 export type CardView = z.infer<typeof CardView>;

@@ -1,5 +1,6 @@
 import { dollars } from '../budget/usage.ts';
 import type { Contract } from '../card/contract.ts';
+import type { EarlierLanding } from '../card/identity.ts';
 import type { Card } from '../card/state.ts';
 import { type Failure, type Gate, short } from '../card/work.ts';
 import { tail } from '../limits.ts';
@@ -19,6 +20,12 @@ const raiseCap = ({ key }: WorkItem): string => code(cardCommand('retry', key, '
 
 const spentText = (card: WorkItem): string =>
   `The ${card.kind} has spent ${dollars(totalOf(card))} of its ${dollars(capOf(card))}.`;
+
+const UNSURE = {
+  text: 'It has the same key and title, and the rest of its text is not recorded.',
+  tracker: 'It has the same key and text, but another project name and another address in its tracker.',
+  reverted: 'That commit has been reverted since.',
+};
 
 /** What a card says when it asks, parks or waits. */
 export const say = {
@@ -60,6 +67,19 @@ export const say = {
     const whose = control.paused ? key : assignment?.paused && assignment.plan;
     return `Paused. To continue, run ${code(whose ? cardCommand('resume', whose) : 'jidoka resume')}.`;
   },
+
+  landedBefore: ({ project, key, commit }: EarlierLanding): string =>
+    `The base has this card already: an earlier run, ${project}/${key}, landed it as ${short(commit)}.`,
+
+  maybeLanded: ({ project, key, commit, unsure }: EarlierLanding): string =>
+    paragraphs(
+      `This card may have landed already, as ${code(`${project}/${key}`)} in ${short(commit)}. ${unsure && UNSURE[unsure]}`,
+      'Approve to end it as that merge, or retry to build it.',
+    ),
+
+  releaseUnknown: ({ commit }: EarlierLanding): string =>
+    `An earlier run merged it as ${short(commit)}, and was lost before its release had succeeded. ` +
+    'Check what is live. Retry to release that commit, unless it is live already.',
 
   planWrong: (why?: string | null): string => `The contract cannot be met as written: ${why || 'no reason was given.'}`,
 

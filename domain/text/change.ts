@@ -1,24 +1,16 @@
 import { dollars } from '../budget/usage.ts';
 import type { Contract } from '../card/contract.ts';
+import { inCommit, subjectOf, trailersOf } from '../card/landings.ts';
 import type { Card } from '../card/state.ts';
 import { type FileChange, type Overview, type Redefinition, short } from '../card/work.ts';
 import { clip } from '../limits.ts';
-import { bullets, code, inertText, oneLine, paragraphs, pathList, plural, printable } from './markdown.ts';
+import { bullets, code, paragraphs, pathList, plural } from './markdown.ts';
 import { contractText, findingsText } from './report.ts';
 
-/** Marks the commit that landed a card, so that a merge whose answer was lost is found and not made again. */
-export const landingTrailer = (runId: string): string => `Jidoka-Run: ${runId}`;
-
 export function commitMessage(card: Card, contract: Contract): { subject: string; body: string } {
-  const plain = (text: string): string => inertText(printable(text));
-  const trailers = [
-    `Jidoka-Card: ${plain(oneLine(`${card.project}/${card.key}`))}`,
-    `Jidoka-Contract: ${contract.hash}`,
-    landingTrailer(card.runId),
-  ];
   return {
-    subject: plain(clip(oneLine(card.source.title), 200)) || 'Untitled card',
-    body: paragraphs(plain(clip(contract.outcome, 4000)), trailers.join('\n')),
+    subject: subjectOf(card.source.title),
+    body: paragraphs(inCommit(clip(contract.outcome, 4000)), trailersOf(card, contract.hash)),
   };
 }
 

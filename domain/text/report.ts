@@ -3,6 +3,7 @@ import type { Guidance } from '../card/contract.ts';
 import { type Draft, type Finding, locationOf } from '../turn/roles.ts';
 import type { Ask } from '../work-item/ask.ts';
 import type { Report } from '../work-item/report.ts';
+import { STAGES, type Stage } from '../work-item/stage.ts';
 import { bullets, code, paragraphs } from './markdown.ts';
 
 const ASK_TITLES = {
@@ -34,6 +35,12 @@ export function reportMarkdown(report: Report, commands: (ask: Ask) => string[])
     guidance.length > 0 && `### Answers and feedback\n\n${guidanceText(guidance)}`,
     findings.length > 0 && `### Findings\n\n${findingsText(findings)}`,
   );
+}
+
+/** The stage in the heading that `reportMarkdown` writes. A tracker may have escaped it. */
+export function stageIn(markdown = ''): Stage | null {
+  const written = /^#+ Jidoka: ([\w\\]+)/m.exec(markdown)?.[1]?.replaceAll('\\', '');
+  return STAGES.find((stage) => stage === written) ?? null;
 }
 
 export function contractText({ outcome, acceptance, scope, humanSteps }: Draft): string {

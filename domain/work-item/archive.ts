@@ -1,6 +1,7 @@
 // The older part of a history, in the artifact store. Each artifact is named by its content, and so never changes.
+import { messageOf } from '../faults.ts';
 import { hashOf } from '../hash.ts';
-import { type Artifacts, readJson } from '../ports/artifacts.ts';
+import { type Artifacts, nullIfDamaged, readJson } from '../ports/artifacts.ts';
 import { EMPTY_HISTORY, type History, joinHistory } from './history.ts';
 import { type CardId, historyRef } from './names.ts';
 import type { WorkItem } from './state.ts';
@@ -15,11 +16,14 @@ export async function archiveHistory(
   return ref;
 }
 
-/** An archive that has been deleted from the store ends the history there. */
+/** An archive that is deleted or damaged ends the history there. */
 export async function withWholeHistory<Item extends WorkItem>(artifacts: Artifacts, item: Item): Promise<Item> {
   const parts = [item.history];
   for (let { archive } = item.history; archive; ) {
-    const older = { ...EMPTY_HISTORY, ...(await readJson<History>(artifacts, archive)) };
+    const read: Partial<History> | null = await readJson<History>(artifacts, archive).catch(
+      (error: unknown) => nullIfDamaged(error) ?? { story: [{ at: item.startedAt, text: messageOf(error) }] },
+    );
+    const older = { ...EMPTY_HISTORY, ...read };
     parts.unshift(older);
     archive = older.archive;
   }

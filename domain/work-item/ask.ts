@@ -15,6 +15,7 @@ export const PARK_REASONS = [
   'base_red',
   'human_step',
   'setup_changed',
+  'maybe_landed',
   'release_failed',
   'failed',
 ] as const;
@@ -58,6 +59,7 @@ const PARK_CHOICES: Partial<Record<ParkReason, Choice[]>> = {
   gate_red: ['retry', 'feedback', 'redraft', 'cancel'],
   checks_red: ['retry', 'feedback', 'redraft', 'cancel'],
   conflict: ['retry', 'feedback', 'cancel'],
+  maybe_landed: ['approve', 'retry', 'cancel'],
   release_failed: ['retry', 'feedback'],
 };
 

@@ -1,6 +1,7 @@
 // What cards and plans have in common: a text in the tracker, replies from people, a budget and a history.
 import { addUsd } from '../budget/usage.ts';
 import type { Guidance } from '../card/contract.ts';
+import type { EarlierLanding } from '../card/identity.ts';
 import type { Gate } from '../card/work.ts';
 import { hashOf } from '../hash.ts';
 import { STATE_VERSION } from '../migrations/versions.ts';
@@ -20,9 +21,12 @@ export interface CardStart extends CardId {
   source: Source;
   settings: Settings;
   assignment?: Assignment | null;
+  /** The stage that an earlier run left on the card. Null: none. Absent: the tracker cannot tell. */
+  reported?: Stage | null;
 }
 
-export type Merged = { kind: 'merged'; commit: string; at: number; gate: Gate | null };
+/** `earlier`: another run of the card landed it, and this one found that out. */
+export type Merged = { kind: 'merged'; commit: string; at: number; gate: Gate | null; earlier?: EarlierLanding };
 /** A plan's requirements hold at `commit`. `unchecked`: a person accepted some that nothing could check. */
 export type Proved = { kind: 'proved'; commit: string; at: number; unchecked: boolean };
 export type Dropped = { kind: 'dropped'; why: string };

@@ -39,7 +39,6 @@ describe('a card file', () => {
   });
 
   it.each([
-    ['', 'hours', ''],
     ['---\n---\nText', 'hours', 'Text'],
     ['---\ntitle:\npriority:\nblockedBy:\n---\nText', 'hours', 'Text'],
     ['```sh\n# a comment\n```', 'hours', '```sh\n# a comment\n```'],
@@ -76,6 +75,7 @@ describe('a card file', () => {
     ['prose as front matter', '---\nJust words\n---\n', /`key: value` lines/],
     ['no end to its front matter', '---\ntitle: a\n\nText', /Add a `---` line/],
     ['half a block', 'Text\n\n## Jidoka: todo\n<!-- jidoka:end -->\n', /Delete what is left/],
+    ['nothing in it', ' \n', /is empty. Write the card/],
     ['too much text', 'é'.repeat(150_000), /293 KB.*256 KB. Shorten/],
     ['megabytes', 'x'.repeat(5_000_000), /4883 KB.*256 KB. Shorten/],
     ['Latin-1', Buffer.from(CLEAN, 'latin1'), /Save it as UTF-8/],

@@ -30,6 +30,8 @@ const DYNAMIC_CONFIG = {
   'history.maxInFlightUpdates': 1000,
   // Nothing of ours uses the HTTP API, which a web page could call. It cannot be turned off, but it can admit no host.
   'frontend.httpAllowedHosts': JSON.stringify([' ']),
+  // Lists show a workflow as stuck after this many failed tasks.
+  'system.numConsecutiveWorkflowTaskProblemsToTriggerSearchAttribute': 2,
   // With one partition, a task never waits to be forwarded to the one that has a poller.
   'matching.numTaskqueueReadPartitions': 1,
   'matching.numTaskqueueWritePartitions': 1,

@@ -57,7 +57,8 @@ export async function tellProject<Item extends WorkItem>(
   if (name === 'end' && settings.redBase?.foundBy?.key === key) sent.push(project.signal(toProject.baseRed, null));
 
   const result = 'value' in ended ? (ended.value as TurnResult) : null;
-  if (rule.role && rule.input && (result?.outcome.kind !== 'held' || redBase)) {
+  const unreserved = rule.role && result?.outcome.kind === 'held' && !redBase && !result.outcome.earlier;
+  if (rule.role && rule.input && !unreserved) {
     const { id: turn, funds } = rule.input(began) as TurnStep;
     const account = result ? accountIn(result, control.manualRetry) : undefined;
     sent.push(project.signal(toProject.settle, { key, turn, usd, funds, account }));

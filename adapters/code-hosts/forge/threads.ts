@@ -2,8 +2,9 @@ import * as z from 'zod';
 import { clip } from '../../../domain/limits.ts';
 import { commentCommands } from '../../../domain/text/commands.ts';
 import { inertMarkdown, oneLine } from '../../../domain/text/markdown.ts';
-import { askMarkdown, reportMarkdown } from '../../../domain/text/report.ts';
+import { askMarkdown, reportMarkdown, stageIn } from '../../../domain/text/report.ts';
 import type { Report } from '../../../domain/work-item/report.ts';
+import type { Stage } from '../../../domain/work-item/stage.ts';
 import {
   askMark,
   type Comment,
@@ -96,6 +97,9 @@ export class Threads {
 
 const STATUS: Mark = { kind: 'status', id: '' };
 const SETTLED = '> **Settled.** ';
+
+export const stageShown = (thread: IssueComment[]): Stage | null =>
+  stageIn(thread.find((comment) => hasMark(comment, STATUS))?.body);
 
 /**
  * Shows a report in an issue's comments. The status is edited in place. Each ask is a comment of its own, because an

@@ -14,7 +14,7 @@ import { diagnoseAccess } from './diagnosis.ts';
 import { type Forge, People, type Repository, readRepository, webhookReceiver } from './forge.ts';
 import { Issue, type IssueDialect, listIssues, readIssue } from './issues.ts';
 import { Labels } from './labels.ts';
-import { fitted, showReport, Threads } from './threads.ts';
+import { fitted, showReport, stageShown, Threads } from './threads.ts';
 
 /** A repository's issues as a tracker. A card's key is its issue's number. */
 export function createForgeTracker(
@@ -83,6 +83,10 @@ export function createForgeTracker(
     },
     ensureCard: async (card) => cards.read(await writes.add(() => ensureIssue(card))),
     ensureReport: (report) => writes.add(() => ensureReport(report)),
+    async reportedStage(key) {
+      const issue = await readIssue(forge, key);
+      return issue && stageShown(await threads.read(issue.number));
+    },
     conversation: {
       replies: replyReader(forge, threads, labels, people),
       ensureComment: (key, comment) => writes.add(() => ensureComment(key, comment)),

@@ -1,8 +1,9 @@
 // Writing files so that they appear whole or not at all, and removing folders that resist it.
-import { randomUUID } from 'node:crypto';
-import { lstatSync } from 'node:fs';
+import { createHash, randomUUID } from 'node:crypto';
+import { createReadStream, lstatSync } from 'node:fs';
 import { link, readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
 import { execa } from 'execa';
 
 /** Writes a draft beside `path` for `use` to move. Its name is hidden and has a space, so it is no card or artifact. */
@@ -40,4 +41,10 @@ export async function discardFolder(dir: string, bin: string): Promise<void> {
   await rename(dir, join(bin, `discarded-${randomUUID()}`));
   for (const name of await readdir(bin))
     if (name.startsWith('discarded-')) removeFolder(join(bin, name)).catch(() => {});
+}
+
+export async function sha256(file: string): Promise<string> {
+  const hash = createHash('sha256');
+  await pipeline(createReadStream(file), hash);
+  return hash.digest('hex');
 }

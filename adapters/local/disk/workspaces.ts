@@ -7,6 +7,7 @@ import { execa } from 'execa';
 import writeFileAtomic from 'write-file-atomic';
 import { hashOf } from '../../../domain/hash.ts';
 import type { Notes, Workspace, Workspaces } from '../../../domain/ports/host.ts';
+import { attempt } from '../../attempts.ts';
 import { removeFolder } from './files.ts';
 
 /** Below the range that systems hand out by themselves. */
@@ -66,7 +67,8 @@ export function createWorkspaces(folder: string): Workspaces {
 
       portBase(checkout) {
         const file = join(portsDir, `${name}.${checkout}`);
-        if (existsSync(file)) return Number(readFileSync(file, 'ascii'));
+        const kept = existsSync(file) ? Number(readFileSync(file, 'ascii')) : 0;
+        if (kept >= PORTS.first) return kept;
         const taken = new Set(portFiles().map((other) => Number(readFileSync(other, 'ascii'))));
         // Each host starts at a place of its own, so that two on one machine seldom meet.
         const offset = Number.parseInt(hashOf(root, 4), 16);
@@ -110,7 +112,9 @@ function notesIn(dir: string): Notes {
   return {
     async get(name) {
       const file = join(dir, `${name}.json`);
-      return existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : null;
+      const text = existsSync(file) ? readFileSync(file, 'utf8') : '';
+      // A note only saves work, so one that is damaged counts as never written.
+      return attempt(() => JSON.parse(text)) ?? null;
     },
     async set(name, value) {
       await mkdir(dir, { recursive: true });

@@ -5,6 +5,7 @@ import writeFileAtomic from 'write-file-atomic';
 import { hashOf } from '../../../domain/hash.ts';
 import type { Remote } from '../../../domain/ports/code-host.ts';
 import type { Checkout, Snapshot } from '../../../domain/ports/git.ts';
+import { attempt } from '../../attempts.ts';
 import { discardFolder, removeFolder } from '../disk/files.ts';
 import { attributesAt, onLfsPaths } from './attributes.ts';
 import { type Guest, hideFromGuest, type Identity, readGuest, writeGuest } from './guest-repository.ts';
@@ -209,6 +210,6 @@ export class GitCheckout implements Checkout {
   }
 
   private lastReset(): Guest | null {
-    return existsSync(this.record) ? JSON.parse(readFileSync(this.record, 'utf8')) : null;
+    return attempt(() => JSON.parse(readFileSync(this.record, 'utf8'))) ?? null;
   }
 }

@@ -1,6 +1,6 @@
 // Git LFS. The `git-lfs` program only ever runs in the bare store, where it finds no `.lfsconfig`, and is given the
 // base's. So a change cannot steer it.
-import { createReadStream, existsSync } from 'node:fs';
+import { createReadStream, existsSync, rmSync, statSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { isAbsolute, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -8,6 +8,7 @@ import { PermanentError } from '../../../domain/faults.ts';
 import type { Remote } from '../../../domain/ports/code-host.ts';
 import type { Blob, TextPart } from '../../../domain/ports/git.ts';
 import { pathList } from '../../../domain/text/markdown.ts';
+import { sha256 } from '../disk/files.ts';
 import { attributesAt, onLfsPaths } from './attributes.ts';
 import { historyOf } from './history.ts';
 import { type Call, failure, fields, withoutPassword } from './run.ts';
@@ -16,7 +17,7 @@ import { remoteOf } from './submodules.ts';
 
 const LARGEST_POINTER = 1024;
 const POINTER =
-  /^(\w+) blob \d+\nversion https:\/\/git-lfs\.github\.com\/spec\/v1\r?\noid sha256:([0-9a-f]{64})\r?\nsize \d+/gm;
+  /^(\w+) blob \d+\nversion https:\/\/git-lfs\.github\.com\/spec\/v1\r?\noid sha256:([0-9a-f]{64})\r?\nsize (\d+)/gm;
 const UPLOADS_AT_ONCE = 1000;
 
 /** The filter looks at a file of the given name in its own folder, so that folder is an empty one. */
@@ -107,11 +108,18 @@ export async function uploadLfs(store: Store, commit: string, base: () => Promis
   }
 }
 
-/** The object that each blob points to, for those that are pointers. */
+/** The object that each blob points to, for those that are pointers. A copy here that is cut off is deleted. */
 async function pointersAmong(store: Store, ids: string[]): Promise<Map<string, string>> {
   if (ids.length === 0) return new Map();
   const { stdout } = await store.run(['cat-file', '--batch'], { input: `${ids.join('\n')}\n` });
-  return new Map([...stdout.matchAll(POINTER)].map(([, id = '', oid = '']) => [id, oid]));
+  const pointers = [...stdout.matchAll(POINTER)];
+  for (const [, , oid = '', size] of pointers) {
+    const file = objectFile(store, oid);
+    const kept = statSync(file, { throwIfNoEntry: false });
+    // The pointer may be what is wrong, so the content decides.
+    if (kept && kept.size !== Number(size) && (await sha256(file)) !== oid) rmSync(file, { force: true });
+  }
+  return new Map(pointers.map(([, id = '', oid = '']) => [id, oid]));
 }
 
 async function transfer(store: Store, base: string, way: 'download' | 'upload'): Promise<Partial<Call>> {

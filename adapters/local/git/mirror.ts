@@ -1,14 +1,17 @@
 import { randomUUID } from 'node:crypto';
 import { appendFileSync, existsSync, readFileSync } from 'node:fs';
-import { readFile, rm, writeFile } from 'node:fs/promises';
+import { readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import writeFileAtomic from 'write-file-atomic';
 import { PermanentError } from '../../../domain/faults.ts';
 import { hashOf } from '../../../domain/hash.ts';
 import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import type { Remote } from '../../../domain/ports/code-host.ts';
 import type { Mirror } from '../../../domain/ports/git.ts';
+import { NOTES_REF } from '../../../domain/receipts/receipt.ts';
 import { attributesAt, onLfsPaths } from './attributes.ts';
 import { GitCheckout } from './checkout.ts';
+import { Repairs } from './damage.ts';
 import { throughLauncher } from './execute.ts';
 import type { Identity } from './guest-repository.ts';
 import { historyOf } from './history.ts';
@@ -29,6 +32,7 @@ export interface MirrorOptions {
 export function mirrorsIn(dir: string, env: Surroundings['env']): (options: MirrorOptions) => Mirror {
   const git = gitIn(env, throughLauncher);
   const stores = new Map<string, Store>();
+  const repairs = new Repairs();
 
   function storeFor(name: string, remote: () => Promise<Remote>): Store {
     const store = stores.get(name) ?? new Store(git, join(dir, `${hashOf(name, 16)}.git`), remote);
@@ -42,13 +46,19 @@ export function mirrorsIn(dir: string, env: Surroundings['env']): (options: Mirr
     const author = { GIT_AUTHOR_NAME: identity.name, GIT_AUTHOR_EMAIL: identity.email };
     const signature = { ...author, GIT_COMMITTER_NAME: identity.name, GIT_COMMITTER_EMAIL: identity.email };
 
+    async function keptBase(): Promise<string | undefined> {
+      const text = await readFile(join(store.gitDir, 'base-branch'), 'utf8').catch(() => '');
+      return /^\P{Cc}+$/u.test(text) ? text : undefined;
+    }
+
     /** In a person's checkout the default is whichever branch they are on, so the first one seen is kept. */
     async function baseOf(origin: Remote): Promise<Base> {
       if (base || !isCheckout(origin)) return findBase(git, origin, base);
       await store.ready();
       const file = join(store.gitDir, 'base-branch');
-      const found = await findBase(git, origin, await readFile(file, 'utf8').catch(() => undefined));
-      await writeFile(file, found.branch, { flag: 'wx' }).catch(() => {});
+      const kept = await keptBase();
+      const found = await findBase(git, origin, kept);
+      if (!kept) await writeFileAtomic(file, found.branch).catch(() => {});
       return found;
     }
 
@@ -85,6 +95,25 @@ export function mirrorsIn(dir: string, env: Surroundings['env']): (options: Mirr
         await store.ensureTags(tags);
         latest = found;
         return found;
+      },
+
+      async repair(fault) {
+        const own = async (): Promise<string[]> => {
+          const { branch } = await findBase(git, await remote(), base ?? (await keptBase()));
+          // Steps that are under way count on their cards' work being here.
+          return [`refs/heads/${branch}`, 'refs/jidoka/work/*'];
+        };
+        const submodules = [...stores.values()].filter((other) => other !== store && borrowed().includes(other.gitDir));
+        const told = await Promise.all([
+          repairs.after(fault, store, own),
+          ...submodules.map((other) => repairs.after(fault, other, async () => ['refs/heads/*'])),
+        ]);
+        return told.find(Boolean) ?? null;
+      },
+
+      async landings(tip, key) {
+        const notes = key === null ? null : await mirror.fetchRef(NOTES_REF);
+        return store.landings.on(tip, notes && key !== null ? { notes, key } : null);
       },
 
       async found() {

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, renameSync } from 'node:fs';
 import { mkdir, readdir, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { LRUCache } from 'lru-cache';
@@ -8,13 +8,23 @@ import type { Remote } from '../../../domain/ports/code-host.ts';
 import type { Blob } from '../../../domain/ports/git.ts';
 import { once } from '../../attempts.ts';
 import type { Output } from './execute.ts';
-import { type Call, FETCH, fields, type Git } from './run.ts';
+import { Landings } from './landings.ts';
+import { type Call, FETCH, failure, fields, type Git } from './run.ts';
 
 const TAGS = 'refs/fetched/tags';
+/** Git says these of its own files, also where its exit code could pass for an answer. */
+const DAMAGED = /object file .* is empty|is corrupt|inflate:|Could not read [0-9a-f]{40}|packfile .* (cannot|does not)/;
+/** What a store holds that is not git's own. */
+const KEPT = ['lfs', 'attributes', 'borrowed', 'base-branch'];
+
+function moveIfThere(from: string, to: string): void {
+  if (existsSync(from)) renameSync(from, to);
+}
 
 /** A bare repository that holds what was fetched from one remote. Nothing in it is ever pruned. */
 export class Store {
   readonly ready = once(() => this.create());
+  landings = new Landings((...call) => this.run(...call));
   /** Fetches take turns, since they lock the refs that they write. */
   private readonly fetching = new PQueue({ concurrency: 1 });
   private readonly answers = new LRUCache<string, Output>({
@@ -43,6 +53,7 @@ export class Store {
   async recall(args: string[], call: Partial<Call> = {}): Promise<Output> {
     const key = JSON.stringify([args, call]);
     const answer = this.answers.get(key) ?? (await this.run(args, call));
+    if (DAMAGED.test(answer.stderr)) throw failure(args, answer.stderr);
     this.answers.set(key, answer);
     return answer;
   }
@@ -115,6 +126,29 @@ export class Store {
     const remote = await this.remote();
     const depth = ['--update-shallow', ...(existsSync(this.shallowFile) ? ['--unshallow'] : [])];
     await this.run([...FETCH, '--prune', ...depth, '--', remote.url, refspec], { remote });
+  }
+
+  /** Forgets what it knows of its folder. */
+  forget(): void {
+    for (const cache of [this.answers, this.present, this.done]) cache.clear();
+    this.knownTags = undefined;
+    this.landings = new Landings((...call) => this.run(...call));
+  }
+
+  /** Replaces the repository with a new one that has these of the remote's refs. Until that is whole, nothing changes. */
+  rebuild(refs: string[]): Promise<void> {
+    return this.fetching.add(async () => {
+      const [fresh, old] = [new Store(this.git, `${this.gitDir}.rebuilt`, this.remote), `${this.gitDir}.damaged`];
+      await Promise.all([fresh.gitDir, old].map((dir) => rm(dir, { recursive: true, force: true })));
+      for (const [n, ref] of refs.entries())
+        await fresh.fetch(`+${ref}:refs/fetched/rebuilt-${n}${ref.endsWith('*') ? '/*' : ''}`);
+      await fresh.ensureTags();
+      for (const name of KEPT) moveIfThere(join(this.gitDir, name), join(fresh.gitDir, name));
+      moveIfThere(this.gitDir, old);
+      renameSync(fresh.gitDir, this.gitDir);
+      this.forget();
+      await rm(old, { recursive: true, force: true });
+    });
   }
 
   /** Notes a commit that was made here. */

@@ -1,9 +1,8 @@
-import { createHash } from 'node:crypto';
-import { createReadStream, lstatSync, rmSync } from 'node:fs';
-import { lstat, realpath, rm, utimes } from 'node:fs/promises';
+import { lstatSync, rmSync } from 'node:fs';
+import { lstat, realpath, rename, rm, utimes } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { pipeline } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { sha256 } from '../disk/files.ts';
 import { LFS_FILTER } from './lfs.ts';
 import { fields, terminated } from './run.ts';
 import type { Store } from './store.ts';
@@ -61,7 +60,14 @@ export class WorkTree {
   /** Entries that are the same keep their times, so that unchanged files need not be read. */
   async read(commit: string, ...flags: string[]): Promise<void> {
     rmSync(`${this.index}.lock`, { force: true });
-    await this.git(['read-tree', '--reset', ...flags, commit]);
+    const args = ['read-tree', '--reset', ...flags, commit];
+    await this.git(args).catch(async () => {
+      // The index may be damaged. It stays until a new one is whole, since without it the files count as no checkout.
+      const anew = new WorkTree(this.store, this.dir, `${this.index}.new`);
+      for (const file of [anew.index, `${anew.index}.lock`]) rmSync(file, { force: true });
+      await anew.git(args);
+      await rename(anew.index, this.index);
+    });
   }
 
   /** The files that differ from the index. */
@@ -117,10 +123,4 @@ async function alike(...files: [string, string]): Promise<boolean> {
   const [one, other] = await Promise.all(files.map((file) => lstat(file).catch(() => null)));
   if (!one?.isFile() || !other?.isFile() || one.size !== other.size || (one.mode ^ other.mode) & 0o100) return false;
   return (await sha256(files[0])) === (await sha256(files[1]));
-}
-
-async function sha256(file: string): Promise<string> {
-  const hash = createHash('sha256');
-  await pipeline(createReadStream(file), hash);
-  return hash.digest('hex');
 }

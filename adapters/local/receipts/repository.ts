@@ -1,6 +1,6 @@
+import { landingTrailer } from '../../../domain/card/landings.ts';
 import type { Work } from '../../../domain/card/work.ts';
 import type { Landed } from '../../../domain/receipts/receipt.ts';
-import { landingTrailer } from '../../../domain/text/change.ts';
 import { linesOf, type Run } from '../git/run.ts';
 
 export async function isAncestor(run: Run, ancestor: string, commit: string): Promise<boolean> {

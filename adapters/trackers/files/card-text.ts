@@ -5,9 +5,9 @@ import { stringify } from 'yaml';
 import { clip, LIMITS, overLimit } from '../../../domain/limits.ts';
 import { DEFAULT_PRIORITY, type NewCard } from '../../../domain/ports/tracker.ts';
 import { oneLine } from '../../../domain/text/markdown.ts';
-import type { Ending } from '../../../domain/work-item/stage.ts';
+import type { Stage } from '../../../domain/work-item/stage.ts';
 import { type FrontMatter, splitFrontMatter } from './front-matter.ts';
-import { defused, endingIn, withoutBlock } from './report-block.ts';
+import { defused, stageInBlock, withoutBlock } from './report-block.ts';
 
 const SLUG_LENGTH = 24;
 const PROBLEM_LENGTH = 1000;
@@ -15,36 +15,39 @@ const PROBLEM_LENGTH = 1000;
 /** What a card's file says. An empty title stands for the file's name. */
 export interface CardText extends FrontMatter {
   body: string;
-  ending: Ending | null;
+  /** That of the factory's block. */
+  stage: Stage | null;
   problem: string | null;
 }
 
-export function unreadable(problem: string, ending: Ending | null = null): CardText {
+export function unreadable(problem: string, stage: Stage | null = null): CardText {
   const nothing = { title: '', body: '', priority: DEFAULT_PRIORITY, blockedBy: [], labels: [] };
-  return { ...nothing, ending, problem: clip(problem, PROBLEM_LENGTH) };
+  return { ...nothing, stage, problem: clip(problem, PROBLEM_LENGTH) };
 }
 
 export function parseCard(bytes: Buffer): CardText {
-  const ending = endingIn(bytes);
-  if (!isUtf8(bytes)) return unreadable('the file is not UTF-8. Save it as UTF-8.', ending);
-  if (bytes.includes(0)) return unreadable('the file holds NUL bytes. Save it as UTF-8, without them.', ending);
+  const stage = stageInBlock(bytes);
+  if (!isUtf8(bytes)) return unreadable('the file is not UTF-8. Save it as UTF-8.', stage);
+  if (bytes.includes(0)) return unreadable('the file holds NUL bytes. Save it as UTF-8, without them.', stage);
 
   const { words, whole } = withoutBlock(new TextDecoder().decode(bytes).replace(/\r\n?/g, '\n'));
   if (!whole) {
     return unreadable(
       "a `<!-- jidoka:` marker has no matching begin or end. Delete what is left of Jidoka's block.",
-      ending,
+      stage,
     );
   }
+  // A crash or a full disk can empty a file, and its name alone is too little to build from.
+  if (!words.trim()) return unreadable('the file is empty. Write the card in it, or delete it.', stage);
   const split = splitFrontMatter(words);
-  if ('problem' in split) return unreadable(`${split.problem}.`, ending);
+  if ('problem' in split) return unreadable(`${split.problem}.`, stage);
 
   const { fields } = split;
   const rest = trimmed(split.rest);
   const tooLong = overLimit("the card's text", fields.title + rest, LIMITS.cardText);
-  if (tooLong) return unreadable(tooLong, ending);
+  if (tooLong) return unreadable(tooLong, stage);
   const title = oneLine(fields.title);
-  return { ...fields, ...(title ? { title, body: rest } : titledByHeading(rest)), ending, problem: null };
+  return { ...fields, ...(title ? { title, body: rest } : titledByHeading(rest)), stage, problem: null };
 }
 
 /** Keeps the first line's indent, which means code in Markdown. */

@@ -2,7 +2,7 @@ import { terminalCommands } from '../../../domain/text/commands.ts';
 import { printable } from '../../../domain/text/markdown.ts';
 import { reportMarkdown } from '../../../domain/text/report.ts';
 import type { Report } from '../../../domain/work-item/report.ts';
-import type { Ending } from '../../../domain/work-item/stage.ts';
+import { STAGES, type Stage } from '../../../domain/work-item/stage.ts';
 
 const START = /^<!-- jidoka:begin (\w+)/gm;
 const MARKER = /^<!-- jidoka:(?:begin|end)\b/gm;
@@ -19,10 +19,10 @@ export function withoutBlock(text: string): { words: string; whole: boolean } {
   return { words, whole: words.search(MARKER) < 0 };
 }
 
-export function endingIn(bytes: Buffer): Ending | null {
+export function stageInBlock(bytes: Buffer): Stage | null {
   const text = bytes.toString(encodingOf(bytes)).replace(/^(?:\xef\xbb\xbf|\ufeff)/, '');
-  const stage = [...text.matchAll(START)].at(-1)?.[1];
-  return stage === 'done' || stage === 'dropped' ? stage : null;
+  const written = [...text.matchAll(START)].at(-1)?.[1];
+  return STAGES.find((stage) => stage === written) ?? null;
 }
 
 /** The file with `report` as its block, and every other byte as it was. */

@@ -7,6 +7,7 @@ import { clip, LIMITS, overLimit } from '../../../domain/limits.ts';
 import type { Diagnosis, Surroundings } from '../../../domain/ports/adapter.ts';
 import type { Blocker, Tracker, TrackerCard } from '../../../domain/ports/tracker.ts';
 import { plural } from '../../../domain/text/markdown.ts';
+import { type Ending, hasEnded } from '../../../domain/work-item/stage.ts';
 import { failure, ok, warning } from '../../diagnosis.ts';
 import { createUnlessTaken } from '../../local/disk/files.ts';
 import type { FilesOptions } from '../options.ts';
@@ -17,6 +18,8 @@ import { rewrite, SAVE_MS } from './shared-file.ts';
 
 type Paths = Map<string, string>;
 
+const stateOf = ({ stage }: CardText): Ending | 'open' => (stage && hasEnded(stage) ? stage : 'open');
+
 export function createFilesTracker(options: FilesOptions, surroundings: Surroundings): Tracker {
   const folder = new CardFolder(resolve(surroundings.dir, options.dir));
 
@@ -24,7 +27,7 @@ export function createFilesTracker(options: FilesOptions, surroundings: Surround
     const key = paths.has(written) ? written : written.replace(/\.md$/i, '');
     const path = paths.get(key);
     const text = path && (await folder.text(path));
-    return { key, state: text ? (text.ending ?? 'open') : 'unknown' };
+    return { key, state: text ? stateOf(text) : 'unknown' };
   }
 
   async function cardOf(key: string, path: string, text: CardText, listed?: Paths): Promise<TrackerCard> {
@@ -39,7 +42,7 @@ export function createFilesTracker(options: FilesOptions, surroundings: Surround
       labels: text.labels,
       trusted: true,
       problem: text.problem && `${path}: ${text.problem}`,
-      state: text.ending ?? 'open',
+      state: stateOf(text),
     };
   }
 
@@ -61,7 +64,7 @@ export function createFilesTracker(options: FilesOptions, surroundings: Surround
     return patient ? setTimeout(SAVE_MS).then(() => find(key, false)) : null;
   }
 
-  const list = () => cardsWhere(({ ending }) => ending === null);
+  const list = () => cardsWhere((text) => stateOf(text) === 'open');
 
   return {
     list,
@@ -93,6 +96,8 @@ export function createFilesTracker(options: FilesOptions, surroundings: Surround
       if (!found || (await stat(found.path)).size > LARGEST_FILE) return;
       await rewrite(found.path, (bytes) => withReport(bytes, report));
     },
+
+    reportedStage: async (key) => (await find(key))?.text.stage ?? null,
 
     async diagnose(): Promise<Diagnosis[]> {
       const subject = 'cards';

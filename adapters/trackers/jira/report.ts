@@ -1,8 +1,8 @@
 import { commentCommands } from '../../../domain/text/commands.ts';
 import { inertText } from '../../../domain/text/markdown.ts';
-import { askMarkdown, reportMarkdown } from '../../../domain/text/report.ts';
+import { askMarkdown, reportMarkdown, stageIn } from '../../../domain/text/report.ts';
 import type { Report } from '../../../domain/work-item/report.ts';
-import { hasEnded } from '../../../domain/work-item/stage.ts';
+import { hasEnded, type Stage } from '../../../domain/work-item/stage.ts';
 import { unless } from '../../http/answer.ts';
 import { RateLimitError } from '../../http/back-off.ts';
 import { askMark, hasMark, lastAskId, type Mark } from '../comments.ts';
@@ -36,6 +36,11 @@ export async function ensureReport(site: Site, cards: Cards, report: Report): Pr
   const thread = await threadOf(site, issue.id);
   await ensureStatus(site, issue, thread, report);
   await ensureAsk(site, issue, thread, report);
+}
+
+export async function reportedStage(site: Site, key: string): Promise<Stage | null> {
+  const thread = await unless([404], threadOf(site, key));
+  return stageIn(thread?.find((comment) => hasMark(comment, STATUS))?.body);
 }
 
 export async function ensureNote(site: Site, key: string, { id, text }: { id: string; text: string }): Promise<void> {

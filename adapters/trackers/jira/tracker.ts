@@ -13,7 +13,7 @@ import { Cards } from './cards.ts';
 import { parsed } from './client.ts';
 import { diagnose } from './diagnose.ts';
 import { fetchAll, firstKey, issueWith, Labels, search } from './issues.ts';
-import { ensureNote, ensureReport } from './report.ts';
+import { ensureNote, ensureReport, reportedStage } from './report.ts';
 import { cardsQuery, Site } from './site.ts';
 import { replyReader } from './thread.ts';
 
@@ -32,6 +32,7 @@ export function createJiraTracker(options: JiraOptions, surroundings: Surroundin
       throw new Error(`Jira does not show the new issue ${key} to the factory's account. Check its security level.`);
     },
     ensureReport: (report) => ensureReport(site, cards, report),
+    reportedStage: (key) => reportedStage(site, key),
     conversation: {
       replies: replyReader(site),
       ensureComment: (key, comment) => ensureNote(site, key, comment),

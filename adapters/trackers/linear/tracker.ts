@@ -2,6 +2,7 @@ import { setTimeout } from 'node:timers/promises';
 import { LinearWebhookClient } from '@linear/sdk/webhooks';
 import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import type { Tracker } from '../../../domain/ports/tracker.ts';
+import { stageIn } from '../../../domain/text/report.ts';
 import { attempt } from '../../attempts.ts';
 import { optionalSecret } from '../../http/credential.ts';
 import type { LinearOptions } from '../options.ts';
@@ -9,8 +10,10 @@ import { Api } from './api.ts';
 import { Cards } from './cards.ts';
 import { connectLinear } from './connection.ts';
 import { diagnose } from './diagnose.ts';
+import { issueByKey } from './issues.ts';
 import { repliesSince } from './replies.ts';
 import { acknowledgeSessions, ensureNote, ensureReport } from './report.ts';
+import { threadOf } from './thread.ts';
 import { Linear } from './workspace.ts';
 
 /** Linear waits five seconds for the answer to a webhook. */
@@ -32,6 +35,10 @@ export function createLinearTracker(options: LinearOptions, surroundings: Surrou
     read: (key) => cards.read(key),
     ensureCard: (card) => cards.ensure(card),
     ensureReport: (report) => ensureReport(linear, report),
+    async reportedStage(key) {
+      const issue = await issueByKey(linear, key);
+      return issue && stageIn((await threadOf(linear, issue.id)).status?.body);
+    },
     conversation: {
       replies: (cursor) => repliesSince(linear, cursor),
       ensureComment: (key, comment) => ensureNote(linear, key, comment),

@@ -1,0 +1,28 @@
+import type { EarlierLanding, Landing } from '../../domain/card/identity.ts';
+import { earlierLanding, fingerprintOf, hasKey } from '../../domain/card/landings.ts';
+import { readRecordOrNull } from '../../domain/reports/records.ts';
+import type { HostStep } from '../../domain/steps.ts';
+import type { StepContext } from '../workspace/context.ts';
+
+/** Asks the base, whose tip is `tip`, whether another run of the step's card has landed it. */
+export async function landedBefore(
+  { host, project }: StepContext,
+  { identity, ...step }: HostStep,
+  tip: string,
+): Promise<EarlierLanding | null> {
+  if (!identity) return null;
+  // A rebase, the code host's own queue and a merge by hand write no trailers.
+  const listed = await project.mirror.landings(tip, project.codeHost.pullRequests ? step.key : null);
+
+  /** Where git does not have a landing's text, its record may. */
+  async function completed(landing: Landing): Promise<Landing> {
+    if (landing.text || !hasKey(landing, step.key)) return landing;
+    const record = await readRecordOrNull(host.artifacts, { ...landing, key: step.key });
+    return record ? { ...landing, ...fingerprintOf(record.source) } : landing;
+  }
+
+  const found = earlierLanding({ ...step, ...identity }, await Promise.all(listed.map(completed)), host.projects);
+  if (!found) return null;
+  const ended = identity.reported === 'done' || Boolean((await readRecordOrNull(host.artifacts, found))?.endedAt);
+  return { ...found, ended };
+}

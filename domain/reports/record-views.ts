@@ -1,0 +1,54 @@
+// What people are shown of a card that Temporal no longer retains.
+import { clip } from '../limits.ts';
+import type { CardView } from '../schemas/views.ts';
+import { planReport } from '../text/plan.ts';
+import type { Report } from '../work-item/report.ts';
+import { hasEnded } from '../work-item/stage.ts';
+import { mergeOf } from '../work-item/state.ts';
+import type { CardRecord } from './record.ts';
+
+export function viewOfRecord(record: CardRecord): CardView {
+  const { key, project, source, plan, costUsd, startedAt } = record;
+  const done = record.outcome !== null && record.outcome.kind !== 'dropped';
+  return {
+    key,
+    project,
+    title: clip(source.title, 300),
+    stage: done ? 'done' : 'dropped',
+    status: hasEnded(record.stage) ? record.status : `Its workflow is gone. Its last status was: ${record.status}`,
+    kind: plan ? 'plan' : 'card',
+    plan: record.filedBy ?? null,
+    costUsd,
+    totalUsd: plan?.costUsd ?? costUsd,
+    estimated: record.turns.some(({ estimated }) => estimated),
+    mergedCommit: mergeOf(record)?.commit ?? null,
+    ask: null,
+    askedAt: null,
+    working: false,
+    paused: false,
+    url: source.url,
+    pullRequest: record.pull?.url ?? null,
+    host: null,
+    flaky: record.flakyTrees.length > 0,
+    life: record.runId,
+    startedAt,
+    changedAt: record.story.at(-1)?.at ?? startedAt,
+  };
+}
+
+export function reportOfRecord(record: CardRecord): Report {
+  const { project, key, life, startedAt, url, stage, status, mergedCommit, totalUsd } = viewOfRecord(record);
+  const { plan, pull } = record;
+  return {
+    ...{ project, key, life, startedAt, url, stage, status, mergedCommit },
+    title: record.source.title,
+    ask: null,
+    settled: record.asked.flatMap(({ id, settled }) => (settled ? { askId: id, text: settled } : [])),
+    contract: plan ? null : record.contract,
+    plan: plan && planReport(plan),
+    guidance: plan ? [] : record.guidance,
+    findings: record.verdict?.findings ?? [],
+    pullRequest: pull && { number: pull.number, url: pull.url },
+    costUsd: totalUsd,
+  };
+}
