@@ -1,9 +1,11 @@
 import { once } from 'node:events';
+import { readdirSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join, resolve } from 'node:path';
 import { execa } from 'execa';
 import { git } from '../support/repository.ts';
+import { until } from '../support/story.ts';
 import { median, timed, withRig } from './rig.ts';
 import type { Measure } from './rows.ts';
 
@@ -41,14 +43,24 @@ export const packages: Measure = async (quick) => {
         for (const command of commands) await execa('sh', ['-c', command], { cwd, env, extendEnv: false });
       }
     }
+    /** So that neither side pays for what the other has left the disk to do. */
+    async function diskAtRest() {
+      await until(
+        'the last checkout being deleted',
+        () => readdirSync(join(rig.factory.dir, 'host/host/bin')).length === 0,
+      );
+      await execa('sync');
+    }
     await plainScript('cold');
     await rig.timeCard('First');
 
     const [cards, scripts, requests] = [[], [], []] as number[][];
     for (let n = 0; n < (quick ? 1 : 3); n++) {
+      await diskAtRest();
       counter.requests = 0;
       cards.push(await rig.timeCard(`Card ${n}`));
       requests.push(counter.requests);
+      await diskAtRest();
       scripts.push(await timed(() => plainScript(`warm-${n}`)));
     }
     if (requests.some(Boolean)) throw new Error(`Later cards made ${requests.join(', ')} requests to the registry.`);

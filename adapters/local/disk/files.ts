@@ -1,6 +1,6 @@
 // Writing files so that they appear whole or not at all, and removing folders that resist it.
 import { createHash, randomUUID } from 'node:crypto';
-import { createReadStream, lstatSync } from 'node:fs';
+import { createReadStream, existsSync, lstatSync } from 'node:fs';
 import { link, readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
@@ -35,12 +35,18 @@ export async function removeFolder(dir: string): Promise<void> {
   await remove().catch(() => execa('chmod', ['-R', 'u+rwX', dir], { reject: false }).then(remove));
 }
 
+/** For installed packages. Node takes seconds over their many files, and every other use of the disk queues behind it. */
+export async function removeLargeFolder(dir: string): Promise<void> {
+  if (existsSync(dir)) await execa('rm', ['-rf', dir], { reject: false });
+  await removeFolder(dir);
+}
+
 /** Moves it into `bin` and deletes it in the background, with any that an earlier process left there. */
 export async function discardFolder(dir: string, bin: string): Promise<void> {
   if (!lstatSync(dir, { throwIfNoEntry: false })) return;
   await rename(dir, join(bin, `discarded-${randomUUID()}`));
   for (const name of await readdir(bin))
-    if (name.startsWith('discarded-')) removeFolder(join(bin, name)).catch(() => {});
+    if (name.startsWith('discarded-')) removeLargeFolder(join(bin, name)).catch(() => {});
 }
 
 export async function sha256(file: string): Promise<string> {

@@ -8,7 +8,7 @@ import writeFileAtomic from 'write-file-atomic';
 import { hashOf } from '../../../domain/hash.ts';
 import type { Notes, Workspace, Workspaces } from '../../../domain/ports/host.ts';
 import { attempt } from '../../attempts.ts';
-import { removeFolder } from './files.ts';
+import { removeLargeFolder } from './files.ts';
 
 /** Below the range that systems hand out by themselves. */
 const PORTS = { first: 20_000, each: 20, ranges: 600 };
@@ -23,7 +23,7 @@ export function createWorkspaces(folder: string): Workspaces {
   const [memoryDir, binDir] = [join(root, 'memory'), join(root, 'bin')];
   for (const dir of [notesDir, treesDir, portsDir, memoryDir, binDir]) mkdirSync(dir, { recursive: true });
   forgetOld(memoryDir);
-  for (const name of readdirSync(binDir)) removeFolder(join(binDir, name)).catch(() => {});
+  for (const name of readdirSync(binDir)) removeLargeFolder(join(binDir, name)).catch(() => {});
   const portFiles = (): string[] => readdirSync(portsDir).map((name) => join(portsDir, name));
 
   function open(name: string): Workspace {
@@ -31,13 +31,14 @@ export function createWorkspaces(folder: string): Workspaces {
     // Short, because programs make sockets here and a socket's path is limited to about 100 bytes.
     const temporary = join(realpathSync(tmpdir()), `jidoka-${hashOf(trees, 12)}`);
     const clear = async (): Promise<void> => {
-      await removeFolder(temporary);
+      await removeLargeFolder(temporary);
       for (const file of portFiles()) if (file.startsWith(join(portsDir, `${name}.`))) rmSync(file);
       if (!existsSync(trees)) return;
       // Moved first, so that a kill cannot leave half a checkout that passes for a whole one.
       const binned = join(binDir, randomUUID());
       await rename(trees, binned);
-      await removeFolder(binned);
+      // Nothing waits for this. The next start deletes what a kill leaves.
+      removeLargeFolder(binned).catch(() => {});
     };
     return {
       name,

@@ -5,7 +5,7 @@ import PQueue from 'p-queue';
 import { hashOf } from '../../../domain/hash.ts';
 import type { Blob, Mirror } from '../../../domain/ports/git.ts';
 import type { Packages } from '../../../domain/ports/host.ts';
-import { removeFolder } from '../disk/files.ts';
+import { removeLargeFolder } from '../disk/files.ts';
 import { PackageCache } from './cache.ts';
 import { leavingNoSecrets, removeCredentials } from './credentials.ts';
 import type { MachineSettings } from './machine.ts';
@@ -62,7 +62,7 @@ export function createPackages({ mirror, sandbox, cacheDir, settings, secrets }:
     },
 
     async withCache({ tmp, base, trusted, signal }, setUp) {
-      await removeFolder(tmp);
+      await removeLargeFolder(tmp);
       await mkdir(tmp, { recursive: true, mode: 0o700 });
       if (!cache) return setUp();
       const { locks } = await bases.forceFetch(base);
