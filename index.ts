@@ -40,16 +40,22 @@ export function defineConfig(config: Config): Config {
   return config;
 }
 
-/** A client for the factory of a configuration file, by default `temporal.config.ts`. Close it when you are done. */
+/**
+ * A client for the factory of a configuration file, by default `temporal.config.ts`. It acts as the holder of
+ * `JIDOKA_TOKEN`, or else as your OS account. Close it when you are done.
+ */
 export async function connect(configFile?: string): Promise<JidokaClient & { close(): Promise<void> }> {
   // Loaded here, since every configuration imports this file for `defineConfig`.
-  const [{ JidokaClient }, { loadConfig }, { connectTo }, { wire }] = await Promise.all([
+  const [{ JidokaClient }, { localCaller }, { loadConfig }, { connectTo }, { wire }] = await Promise.all([
     import('./api/client.ts'),
+    import('./api/access/local.ts'),
     import('./config/load.ts'),
     import('./workers/temporal/connection.ts'),
     import('./workers/projects.ts'),
   ]);
   const wiring = await wire(await loadConfig(configFile));
+  const { caller } = await localCaller(wiring);
   const { gateway, close } = await connectTo(wiring.config);
-  return Object.assign(new JidokaClient(gateway, wiring.projects, wiring.artifacts), { close });
+  const client = new JidokaClient(gateway, wiring.projects, wiring.artifacts).as({ ...caller, via: 'script' });
+  return Object.assign(client, { close });
 }

@@ -1,5 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { messageOf, NotFoundError, PermanentError, UsageError } from '../domain/faults.ts';
+import { claiming } from '../domain/access/identity.ts';
+import { noteRequesters, startRequested } from '../domain/access/requesters.ts';
+import { denial, may, type Right, rightFor, withNamedGroups } from '../domain/access/rules.ts';
+import { ForbiddenError, messageOf, NotFoundError, PermanentError, UsageError } from '../domain/faults.ts';
 import { type Host, isAlive } from '../domain/fleet.ts';
 import { clip, LIMITS, overLimit } from '../domain/limits.ts';
 import { PAUSES, type Pause, type Policy, settingsFor } from '../domain/policy.ts';
@@ -12,11 +15,13 @@ import type { CardView, PlanView } from '../domain/schemas/views.ts';
 import { withWholeHistory } from '../domain/work-item/archive.ts';
 import { judgeLate } from '../domain/work-item/follow-up.ts';
 import { LABELS } from '../domain/work-item/labels.ts';
-import type { CardId } from '../domain/work-item/names.ts';
+import { type CardId, logRef } from '../domain/work-item/names.ts';
 import { accepted, type Intent, type Outcome, refused, type Sender } from '../domain/work-item/reply.ts';
 import { hasEnded } from '../domain/work-item/stage.ts';
 import { mergeOf, sourceOf } from '../domain/work-item/state.ts';
 import type { TemporalGateway } from '../workflows/gateway.ts';
+import { operatesAll, whyNoProject } from './access/rights.ts';
+import { logPage, type Page } from './log-pages.ts';
 import { endedRecord, pastCards } from './past-cards.ts';
 
 /** How long a worker has to give a card's state before its record is read instead. */
@@ -46,35 +51,76 @@ export interface Wanted {
 export type WantedPlan = Partial<Omit<Wanted, 'body'>> & { brief: string };
 
 export interface ReplyOptions {
-  by: Sender;
+  /** A client that has a caller records another name as that caller's claim. */
+  by?: Sender;
   /** The ask that the sender saw. Without one, the reply is to the ask that stands now. */
   askId?: string;
   /** Sending the same id again has no further effect. */
   id?: string;
 }
 
-/** The one way in. The CLI, the HTTP API, chat and MCP are all built on it, and it keeps nothing. */
+/**
+ * The one way in. The CLI, the HTTP API, chat and MCP are all built on it, and it keeps nothing. Each of them acts
+ * through `as`, which applies the access rules. With no caller it is the factory's own, and sees everything.
+ */
 export class JidokaClient {
   constructor(
     readonly gateway: TemporalGateway,
-    /** A saved configuration replaces them. */
+    /** All of them, whoever calls: `chosen` gives those that the caller may read. A saved configuration replaces them. */
     public configured: ClientProject[],
     readonly artifacts: Artifacts,
+    private readonly caller: Sender | null = null,
   ) {}
+
+  /** A client that sees and does only what this caller may, by the rules as they are now. */
+  as(caller: Sender): JidokaClient {
+    return new JidokaClient(this.gateway, this.configured, this.artifacts, caller);
+  }
+
+  get sender(): Sender {
+    return this.caller ?? { name: 'Jidoka', via: 'factory' };
+  }
+
+  /** Whether the caller operates every project. */
+  get isOperator(): boolean {
+    return !this.caller || operatesAll(this.configured, this.caller);
+  }
+
+  /** A project that has left the configuration has no rules, so what remains of it is for operators. */
+  reads(project: string): boolean {
+    const known = this.configured.find(({ name }) => name === project);
+    return known && this.caller ? may(known.policy.access, this.caller, 'read') : this.isOperator;
+  }
+
+  /** The same for all callers who may read the same. */
+  get readable(): string {
+    return this.isOperator ? '*' : this.configured.flatMap(({ name }) => (this.reads(name) ? name : [])).join();
+  }
+
+  /** Throws unless the caller has the right. */
+  require(right: Right, project: string): void {
+    const { name, policy } = this.project(project);
+    const denied = this.caller && denial(name, policy.access, this.caller, right);
+    if (denied) throw new ForbiddenError(denied);
+  }
 
   /** Files a card in the tracker and starts it. */
   async add(card: Wanted & { labels?: string[] }): Promise<CardView> {
     const { name: project, policy, tracker } = this.project(card.project);
     const { title, body = '', id = randomUUID(), labels } = card;
+    this.require('reply', project);
     if (!title.trim()) throw new UsageError('A card needs a title.');
     const tooLong = overLimit("The card's text", title + body, LIMITS.cardText);
     if (tooLong) throw new PermanentError(tooLong);
 
     const filed = await (await tracker()).ensureCard({ id, title, body, labels });
     if (filed.state === 'open') {
+      const { account } = this.sender;
+      const requesters = account ? [account] : [];
       try {
+        await noteRequesters(this.artifacts, { project, key: filed.key }, policy, requesters);
         const { settings = settingsFor(policy) } = await this.gateway.project(project);
-        await this.gateway.start({ project, key: filed.key, source: sourceOf(filed), settings });
+        await startRequested(this, { project, key: filed.key, source: sourceOf(filed), settings, requesters });
       } catch (error) {
         // Trying again would file a second card, and both would be paid for.
         throw new PermanentError(`${filed.key} is filed, and starts when Temporal is back: ${messageOf(error)}`);
@@ -104,7 +150,8 @@ export class JidokaClient {
       this.gateway.list(project && this.project(project).name),
       this.projects(project),
     ]);
-    return listed.map(({ view }) => withQueuePosition(view, projects)).sort((a, b) => a.startedAt - b.startedAt);
+    const views = listed.flatMap(({ view }) => (this.reads(view.project) ? withQueuePosition(view, projects) : []));
+    return views.sort((a, b) => a.startedAt - b.startedAt);
   }
 
   async card(ref: CardRef): Promise<CardView> {
@@ -143,11 +190,33 @@ export class JidokaClient {
     return new TextDecoder().decode(bytes);
   }
 
+  /** Throws unless the caller may read the card. The ref's form shows whose log it is, so Temporal is not asked. */
+  isLogOf(card: CardId, ref: string): boolean {
+    if (!this.reads(card.project)) this.project(card.project);
+    const [, runId = '', step = ''] = /\/(\w[\w.-]*)\/([\w-]+)\.log$/.exec(ref) ?? [];
+    return runId !== '' && ref === logRef(card, runId, step);
+  }
+
+  /** A page of a log that the card's story names, or that `isLogOf` has passed. Null when there is none. */
+  async log(card: CardId, ref: string, range: { offset?: number; length: number }): Promise<Page | null> {
+    return this.reads(card.project) ? logPage(this.artifacts, ref, range) : null;
+  }
+
   /** Sends a reply and waits a little for its outcome. Feedback on a merged card files a follow-up. */
-  async reply(ref: CardRef, intent: Intent, { by, askId, id = randomUUID() }: ReplyOptions): Promise<Outcome> {
+  async reply(
+    ref: CardRef,
+    intent: Intent,
+    { by: named, askId, id = randomUUID() }: ReplyOptions = {},
+  ): Promise<Outcome> {
     const tooLong = 'text' in intent && overLimit('The reply', intent.text, LIMITS.reply);
     if (tooLong) return refused(tooLong);
     const view = await this.find(ref);
+    const { access } = this.project(view.project).policy;
+    const { sender } = this;
+    // The card applies the rules too. One whose workflow has closed cannot, and a refusal here leaves no trace on it.
+    this.require(rightFor(access, sender, intent), view.project);
+    const given = named && this.caller ? claiming({ ...sender, via: named.via }, named.name) : (named ?? sender);
+    const by = withNamedGroups(access, given);
     const needsAsk = intent.kind === 'approve' || intent.kind === 'answer';
     if (view.stuck && needsAsk) return refused(view.status);
     const reply = { ...intent, id, by, askId: askId ?? (needsAsk ? (view.ask?.id ?? null) : null) };
@@ -164,6 +233,7 @@ export class JidokaClient {
   /** Pauses one project, or all. `'no'` resumes. */
   async pause(pause: Pause, project?: string): Promise<void> {
     if (!PAUSES.includes(pause)) throw new UsageError(`The pause must be one of ${PAUSES.join(', ')}.`);
+    for (const { name } of this.chosen(project)) this.require('operate', name);
     for (const { name } of this.chosen(project)) {
       if (!(await this.gateway.pause(name, pause)))
         throw new PermanentError(`${name} has never run. Start it with \`jidoka up\`.`);
@@ -171,7 +241,8 @@ export class JidokaClient {
   }
 
   /** Reads the tracker and the pull requests now, as a webhook asks. */
-  poll(project: string): Promise<void> {
+  async poll(project: string): Promise<void> {
+    this.require('operate', project);
     return this.gateway.poll(this.project(project).name);
   }
 
@@ -180,10 +251,23 @@ export class JidokaClient {
   }
 
   async hosts(): Promise<(Host & { alive: boolean })[]> {
-    return (await this.gateway.hosts()).map((host) => ({ ...host, alive: isAlive(host, Date.now()) }));
+    const hosts = await this.gateway.hosts();
+    return this.visibleHosts(hosts.map((host) => ({ ...host, alive: isAlive(host, Date.now()) })));
+  }
+
+  /** Those that serve the caller's projects. A warning may be about any of a host's projects. */
+  visibleHosts<Shown extends Host>(hosts: Shown[]): Shown[] {
+    return hosts.flatMap((host) => {
+      const projects = host.projects.filter((project) => this.reads(project));
+      if (projects.length === host.projects.length) return host;
+      return projects.length > 0 ? { ...host, projects, warnings: [] } : [];
+    });
   }
 
   async drain(id: string, draining = true): Promise<void> {
+    if (!this.isOperator) {
+      throw new ForbiddenError(`To drain a host, ${this.sender.name} has to be in every project's \`access.operate\`.`);
+    }
     if (!(await this.hosts()).some((host) => host.id === id))
       throw new NotFoundError(`There is no host ${id}. See \`jidoka hosts\`.`);
     await this.gateway.drain(id, draining);
@@ -202,16 +286,23 @@ export class JidokaClient {
     return found;
   }
 
-  /** The configured project of that name, or all. */
+  /** The project of that name, or all that the caller may read. */
   chosen(project?: string): ClientProject[] {
-    return project ? [this.project(project)] : this.configured;
+    if (project) return [this.project(project)];
+    const readable = this.configured.filter(({ name }) => this.reads(name));
+    if (readable.length === 0) throw new ForbiddenError(whyNoProject(this.configured, this.sender));
+    return readable;
   }
 
   /** The configured project of that name, or the only one. */
   project(project?: string): ClientProject {
-    const [found, ...others] = this.configured.filter(({ name }) => !project || name === project);
+    const [found, ...others] = this.chosen().filter(({ name }) => !project || name === project);
     if (found && others.length === 0) return found;
-    const names = this.configured.map(({ name }) => name).join(', ');
+    const hidden = this.configured.find(({ name }) => name === project);
+    if (hidden) throw new ForbiddenError(denial(hidden.name, hidden.policy.access, this.sender, 'read') ?? '');
+    const names = this.chosen()
+      .map(({ name }) => name)
+      .join(', ');
     throw new UsageError(
       `${project ? `There is no project ${project}.` : 'There are several projects.'} Name one of ${names} with --project.`,
     );

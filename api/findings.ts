@@ -48,7 +48,7 @@ export async function listFindings(
 export async function ruleOnFinding(
   client: JidokaClient,
   id: string,
-  { kind, reason: given, by }: { kind: Ruling['kind']; reason: string; by: Sender },
+  { kind, reason: given, by = client.sender }: { kind: Ruling['kind']; reason: string; by?: Sender },
 ): Promise<MergedFinding & { ruling: Ruling }> {
   const { artifacts } = client;
   const reason = given.trim();
@@ -59,6 +59,8 @@ export async function ruleOnFinding(
   if (tooLong) throw new PermanentError(tooLong);
   const finding = (await allRecords(client)).flatMap(findingsIn).find((found) => found.id === id);
   if (!finding) throw new NotFoundError(`There is no finding ${id}. \`jidoka findings\` lists them.`);
+  // Only operators see the findings of a project that has left the configuration.
+  if (client.configured.some(({ name }) => name === finding.project)) client.require('approve', finding.project);
 
   const prefix = `${RULINGS_PREFIX}${id}/`;
   const standing = async (): Promise<Ruling | null> => rulingAt(artifacts, (await artifacts.list(prefix))[0]);
@@ -66,7 +68,8 @@ export async function ruleOnFinding(
   if (!ruling) {
     const filed =
       kind === 'filed' ? await client.add({ ...cardFor(finding, reason, by), project: finding.project }) : null;
-    const own: Ruling = { version: 1, kind, reason, by, at: Date.now(), filedAs: filed?.key ?? null };
+    const { groups: _, ...ruler } = by;
+    const own: Ruling = { version: 1, kind, reason, by: ruler, at: Date.now(), filedAs: filed?.key ?? null };
     // Stores have no lock in common, so each ruling is an artifact of its own, and the earliest stands.
     await artifacts.put(`${prefix}${own.at}-${randomUUID()}.json`, JSON.stringify(own));
     ruling = (await standing()) ?? own;

@@ -1,6 +1,6 @@
 import PQueue from 'p-queue';
 import { unseal } from '../adapters/local/receipts/envelope.ts';
-import { NotFoundError, PermanentError, UsageError } from '../domain/faults.ts';
+import { NotFoundError, PermanentError } from '../domain/faults.ts';
 import { attestedIn, type ReceiptCheck, receiptFacts } from '../domain/receipts/checks.ts';
 import { type Receipt, receiptRef } from '../domain/receipts/receipt.ts';
 import type { Spender } from '../domain/reports/costs.ts';
@@ -12,12 +12,10 @@ import { mergeOf } from '../domain/work-item/state.ts';
 import type { CardRef, JidokaClient } from './client.ts';
 
 /** A project that has left the configuration still has its records. */
-export async function allRecords({ artifacts, configured }: JidokaClient, project?: string): Promise<CardRecord[]> {
-  const cards = await readRecords(artifacts, project);
-  if (project && cards.length === 0 && !configured.some(({ name }) => name === project)) {
-    const names = configured.map(({ name }) => name).join(', ');
-    throw new UsageError(`There is no project ${project}. Name one of ${names} with --project.`);
-  }
+export async function allRecords(client: JidokaClient, project?: string): Promise<CardRecord[]> {
+  const cards = (await readRecords(client.artifacts, project)).filter((card) => client.reads(card.project));
+  // This throws for a project that does not exist, or that the caller may not read.
+  if (cards.length === 0) client.chosen(project);
   return cards;
 }
 
@@ -31,7 +29,11 @@ export interface RecordOptions {
 
 /** All that money was spent on. */
 export function recordsAndTrials(client: JidokaClient, options: RecordOptions): Promise<[CardRecord[], Spender[]]> {
-  return Promise.all([currentRecords(client, options), readTrials(client.artifacts, options.project)]);
+  const trials = readTrials(client.artifacts, options.project);
+  return Promise.all([
+    currentRecords(client, options),
+    trials.then((all) => all.filter(({ project }) => client.reads(project))),
+  ]);
 }
 
 /** Every record, with those of cards in flight brought up to date. Only a card that has moved on is asked. */

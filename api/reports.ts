@@ -1,5 +1,6 @@
 import { type ScheduleHandle, ScheduleNotFoundError } from '@temporalio/client';
 import { stringify } from 'csv-stringify/sync';
+import { nameOf } from '../domain/access/identity.ts';
 import { NotFoundError, PermanentError } from '../domain/faults.ts';
 import { type Costs, costsOf, firstPassByWeek, type Grouping } from '../domain/reports/costs.ts';
 import { type Digest, digestFrom, type Recap, recapFrom } from '../domain/reports/digest.ts';
@@ -13,6 +14,7 @@ import { ids } from '../workflows/messages.ts';
 import type { JidokaClient } from './client.ts';
 import { listFindings } from './findings.ts';
 import { allRecords, type RecordOptions, recordsAndTrials } from './records.ts';
+import type { CardClient } from './remote.ts';
 
 /** What the turns cost, in every grouping, and how smoothly the cards went through. */
 export async function costsReport(
@@ -24,7 +26,7 @@ export async function costsReport(
 }
 
 /** What needs a person, and what is going on. It reads only memos, so it needs no worker. */
-export async function digestOf(client: JidokaClient, { project }: { project?: string } = {}): Promise<Digest> {
+export async function digestOf(client: CardClient, { project }: { project?: string } = {}): Promise<Digest> {
   const [cards, projects, hosts] = await Promise.all([client.cards(), client.projects(project), client.hosts()]);
   return digestFrom({ cards, projects, hosts }, Date.now());
 }
@@ -102,11 +104,12 @@ export async function controlRoutine(
   client: JidokaClient,
   { name, project }: { name: string; project?: string },
   action: (typeof ROUTINE_ACTIONS)[number],
-  by: string,
+  by = nameOf(client.sender),
 ): Promise<RoutineView> {
   const owners = client.chosen(project).filter(({ options }) => Object.hasOwn(options.routines, name));
   if (owners.length === 0) throw new NotFoundError(`There is no routine ${name}. \`jidoka routines\` lists them.`);
   const owner = client.project(owners.length === 1 ? owners[0]?.name : project).name;
+  client.require('operate', owner);
   const schedule = scheduleOf(client, owner, name);
   const act = {
     pause: () => schedule.pause(`Paused by ${by}.`),

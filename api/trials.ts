@@ -52,12 +52,13 @@ export const evaluate = (client: JidokaClient, order: EvalOrder, following: Foll
   run(client, 'evaluate', order, following);
 
 async function run<T>(
-  { gateway }: JidokaClient,
+  jidoka: JidokaClient,
   type: 'learn' | 'evaluate',
   order: Pick<EvalOrder, 'project' | 'policy'>,
   { progress, signal }: Following,
 ): Promise<T> {
-  const { client, factory } = gateway;
+  jidoka.require('operate', order.project);
+  const { client, factory } = jidoka.gateway;
   const workflowId = ids[type](factory, order.project);
   const handle = await client.workflow.start(type, { workflowId, taskQueue: factory, args: [order] }).catch((error) => {
     if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;

@@ -1,4 +1,5 @@
 import { useEffect, useRef } from 'react';
+import { AccountPage, SignedOut } from './account.tsx';
 import { CardPage } from './card/page.tsx';
 import { CostsPage } from './costs/page.tsx';
 import { NeedsPage } from './needs/page.tsx';
@@ -14,6 +15,7 @@ const PAGES = new Map([
   ['pipeline', PipelinePage],
   ['costs', CostsPage],
   ['upkeep', UpkeepPage],
+  ['account', AccountPage],
   ['card', CardPage],
 ]);
 
@@ -107,7 +109,9 @@ function Header() {
       </Button>
       <span className="who">
         <span className={`dot ${healthy ? 'green' : 'red'}`} role="img" aria-label={healthy ? 'Live' : 'Not live'} />
-        {name}
+        <Link to={viewNamed('account')} aria-current={current('account')}>
+          {name}
+        </Link>
         <Button className="quiet" onClick={() => signOut().catch(notifyFault)}>
           Sign out
         </Button>
@@ -128,18 +132,6 @@ function Trouble() {
         </span>
       )}
     </Alert>
-  );
-}
-
-function SignedOut() {
-  return (
-    <section className="panel welcome">
-      <img src="/icon.svg" alt="" width="40" height="40" />
-      <h1>Sign in to Jidoka</h1>
-      <p>
-        Run <code>jidoka open</code> in the folder of your configuration. It gives you a link that works once.
-      </p>
-    </section>
   );
 }
 

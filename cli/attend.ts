@@ -7,7 +7,6 @@ import { type Ask, type Choice, choicesFor } from '../domain/work-item/ask.ts';
 import { type Intent, intentOf } from '../domain/work-item/reply.ts';
 import { askText, happeningPrinter } from './card-text.ts';
 import { complain, print } from './output.ts';
-import { whoever } from './session.ts';
 
 /** Gives the reply to an ask, or null to leave the card waiting. */
 export type Attendant = (ask: Ask) => Promise<Intent | null>;
@@ -58,7 +57,7 @@ export async function attend(
     if (!quiet) print(`\n${asking === latest ? '' : `${asking.key}: `}${askText(ask)}\n`);
     const intent = await attendant(ask);
     if (!intent) break;
-    const outcome = await client.reply(asking, intent, { by: whoever(), askId: ask.id });
+    const outcome = await client.reply(asking, intent, { askId: ask.id });
     if (outcome.status === 'refused') complain(outcome.text);
     else settled.add(ask.id);
   }

@@ -3,6 +3,7 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import { GROUPINGS } from '../domain/reports/costs.ts';
 
 // Each command loads its own code only when it runs, so that a short one starts quickly.
+const access = () => import('./commands/access.ts');
 const backup = () => import('./commands/backup.ts');
 const cards = () => import('./commands/cards.ts');
 const demo = () => import('./demo/demo.ts');
@@ -129,6 +130,13 @@ export function createProgram(): Command {
     .description('finish running steps and start no more')
     .option('--now', 'interrupt running steps');
   command('resume [key]', replies, 'resume').description('continue after a pause');
+
+  program.commandsGroup('Access:');
+  command('whoami', access, 'whoami').description('show who Jidoka takes you for, and what you may do');
+  command('tokens [action] [name]', access, 'tokens')
+    .description('list personal tokens, `create` one for a name, or `revoke` one by its id')
+    .option('--label <text>', 'what the new token is for')
+    .option('--days <count>', 'how long it lasts (default: 90)');
 
   program.commandsGroup('Overview:');
   command('digest', reports, 'digest')

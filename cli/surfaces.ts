@@ -1,9 +1,12 @@
+import { once } from '../adapters/attempts.ts';
+import { ensureToken, recordAddress } from '../api/access/api-token.ts';
+import { Credentials } from '../api/access/credentials.ts';
 import type { JidokaClient } from '../api/client.ts';
-import { ensureToken, recordAddress, signInLink } from '../api/http/credentials.ts';
 import { type ApiParts, type ApiServer, startApi } from '../api/http/server.ts';
 import { UI_PATH } from '../api/http/temporal-ui.ts';
 import { mcpHandler } from '../api/mcp/http.ts';
 import { createSlackBots } from '../api/slack/bot.ts';
+import type { Identity } from '../domain/access/identity.ts';
 import { logger } from '../workers/logger.ts';
 import type { Wiring } from '../workers/projects.ts';
 import { answerCodecRequest, createCodec } from '../workers/temporal/codec.ts';
@@ -17,7 +20,7 @@ export interface Surfaces extends Running, Reconfigurable {
   uiUrl: string | null;
   token: string;
   /** A one-time link that signs this person in to the board. */
-  signInLink(name: string): string;
+  signInLink(who: Identity): Promise<string>;
 }
 
 /** Starts the ways in that need a running process: the HTTP API with its webhooks, the board, MCP and the Slack bot. */
@@ -27,6 +30,9 @@ export async function startSurfaces(first: Wiring, client: JidokaClient): Promis
   const token = await ensureToken(config.stateDir, config.env, config.api.tokenEnv);
   const codec = keys && createCodec(keys);
   const webUi = embedded && !otherUi ? embeddedWebUi(config, UI_PATH) : null;
+  const credentials = new Credentials(client.artifacts, token);
+  const { oidc } = config.api;
+  const provider = oidc ? once(async () => (await import('../api/access/oidc.ts')).createProvider(oidc, config)) : null;
 
   let wiring = first;
   const mask = (text: string): string => wiring.mask(text);
@@ -39,7 +45,7 @@ export async function startSurfaces(first: Wiring, client: JidokaClient): Promis
     codec: codec && ((verb, json) => answerCodecRequest(codec, verb, json)),
     webUi: webUi?.files,
     slack: (request) => slack.handle(request),
-    mcp: (request, user) => mcpHandler(client, wiring.config.mcp)(request, user),
+    mcp: (request, callers) => mcpHandler(callers, wiring.config.mcp)(request),
   };
 
   async function prepare(next: Wiring): Promise<() => Promise<void>> {
@@ -60,10 +66,11 @@ export async function startSurfaces(first: Wiring, client: JidokaClient): Promis
 
   try {
     const temporalUi = webUi || otherUi ? { url: otherUi ?? UI_PATH, namespace } : null;
-    api = await startApi(parts, { ...config.api, token, temporalUi, warn: (message) => logger.warn(mask(message)) });
+    const warn = (message: string): void => logger.warn(mask(message));
+    api = await startApi(parts, { ...config.api, token, credentials, provider, temporalUi, warn });
     const { url, crashed } = api;
     await recordAddress(config.stateDir, url);
-    const linkFor = (name: string): string => signInLink(config.api.publicUrl ?? url, token, name);
+    const linkFor = (who: Identity): Promise<string> => credentials.signInLink(`${config.api.publicUrl ?? url}/`, who);
     const uiUrl = webUi ? `${config.api.publicUrl ?? url}${UI_PATH}` : otherUi;
     return { url, uiUrl, token, crashed, stop, prepare, signInLink: linkFor };
   } catch (error) {

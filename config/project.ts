@@ -6,6 +6,7 @@ import type { Chat } from '../domain/ports/chat.ts';
 import type { CodeHost } from '../domain/ports/code-host.ts';
 import type { Tracker } from '../domain/ports/tracker.ts';
 import { Duration, Variable } from '../domain/schemas/options.ts';
+import { AccessOptions } from './access.ts';
 import { CHATS, CODE_HOSTS, choiceOf, TRACKERS } from './kinds.ts';
 import { roleKeys, roleProblems } from './roles.ts';
 import { TimeZone, upkeepKeys } from './upkeep.ts';
@@ -44,6 +45,7 @@ export const ProjectKeys = z.strictObject({
     .optional()
     .describe('A `test` role writes acceptance tests first, and no other role may change them.'),
   autonomy: z.enum(AUTONOMY_LEVELS).default('supervised').describe('Which approvals a person has to give.'),
+  access: AccessOptions,
   sandbox: z
     .enum(['auto', 'required', 'off'])
     .optional()

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { ReceiptOptions } from '../adapters/storage/options.ts';
 import type { Artifacts } from '../domain/ports/artifacts.ts';
 import { Variable } from '../domain/schemas/options.ts';
+import { accessProblems, OidcOptions, PeopleOptions } from './access.ts';
 import { ARTIFACT_STORES, choiceOf } from './kinds.ts';
 import { ProjectOptions } from './project.ts';
 
@@ -56,8 +57,9 @@ const ApiOptions = z.strictObject({
     .regex(/^[\w-]+$/, 'expected the name of a header, such as "X-Forwarded-User"')
     .optional()
     .describe(
-      "The header in which a company's proxy names the user. It records who acted, and does not sign anyone in.",
+      "The header in which a company's proxy names the user. It counts only beside the API token or a `jidoka open` sign-in.",
     ),
+  oidc: OidcOptions.optional().describe('Lets people sign in to the board through an OpenID Connect provider.'),
 });
 
 const MetricsOptions = z.strictObject({
@@ -72,45 +74,51 @@ const Name = z
   .string()
   .regex(/^[\p{L}\p{N}][\p{L}\p{N}_.-]{0,62}$/u, 'expected a name of letters, digits, dots and dashes');
 
-export const ConfigOptions = z.strictObject({
-  temporal: TemporalOptions.prefault({}),
-  stateDir: z
-    .string()
-    .min(1)
-    .optional()
-    .describe("Where Jidoka keeps its own files. By default, in the user's data folder."),
-  api: ApiOptions.prefault({}),
-  mcp: z
-    .strictObject({
-      approve: z.boolean().default(false).describe("Whether a person's agent may approve through MCP."),
-    })
-    .prefault({}),
-  artifacts: choiceOf<Artifacts>()(ARTIFACT_STORES, 'append')
-    .prefault({ kind: 'folder' })
-    .describe('Where logs, records and receipts are kept. Parts on several machines need a store that they share.'),
-  receipts: ReceiptOptions.prefault({}).describe('How receipts are signed and published.'),
-  metrics: MetricsOptions.optional().describe('Turns Prometheus metrics on. `{}` is enough.'),
-  host: z
-    .strictObject({
-      id: Name.optional().describe(
-        "The host's name. By default, one that is generated once and kept in the state folder.",
-      ),
-      agents: z.int().positive().default(4).describe('How many turns run at once.'),
-      gates: z.int().positive().default(2).describe('How many gates run at once.'),
-      worktrees: z
-        .int()
-        .positive()
-        .max(250)
-        .default(50)
-        .describe('How many cards keep their checkouts while they wait.'),
-      labels: z.array(z.string().min(1)).default([]).describe('What this host offers, such as `gpu`.'),
-    })
-    .prefault({}),
-  projects: z
-    .record(Name, ProjectOptions, 'expected the projects by name, such as { shop: { repo: "../shop" } }')
-    .refine((projects) => Object.keys(projects).length > 0, 'expected at least one project')
-    .describe('The projects, by name.'),
-});
+export const ConfigOptions = z
+  .strictObject({
+    temporal: TemporalOptions.prefault({}),
+    stateDir: z
+      .string()
+      .min(1)
+      .optional()
+      .describe("Where Jidoka keeps its own files. By default, in the user's data folder."),
+    api: ApiOptions.prefault({}),
+    people: PeopleOptions,
+    mcp: z
+      .strictObject({
+        approve: z.boolean().default(false).describe("Whether a person's agent may approve through MCP."),
+      })
+      .prefault({}),
+    artifacts: choiceOf<Artifacts>()(ARTIFACT_STORES, 'append')
+      .prefault({ kind: 'folder' })
+      .describe('Where logs, records and receipts are kept. Parts on several machines need a store that they share.'),
+    receipts: ReceiptOptions.prefault({}).describe('How receipts are signed and published.'),
+    metrics: MetricsOptions.optional().describe('Turns Prometheus metrics on. `{}` is enough.'),
+    host: z
+      .strictObject({
+        id: Name.optional().describe(
+          "The host's name. By default, one that is generated once and kept in the state folder.",
+        ),
+        agents: z.int().positive().default(4).describe('How many turns run at once.'),
+        gates: z.int().positive().default(2).describe('How many gates run at once.'),
+        worktrees: z
+          .int()
+          .positive()
+          .max(250)
+          .default(50)
+          .describe('How many cards keep their checkouts while they wait.'),
+        labels: z.array(z.string().min(1)).default([]).describe('What this host offers, such as `gpu`.'),
+      })
+      .prefault({}),
+    projects: z
+      .record(Name, ProjectOptions, 'expected the projects by name, such as { shop: { repo: "../shop" } }')
+      .refine((projects) => Object.keys(projects).length > 0, 'expected at least one project')
+      .describe('The projects, by name.'),
+  })
+  .check(({ value, issues }) => {
+    if (issues.length > 0) return;
+    for (const problem of accessProblems(value)) issues.push({ code: 'custom', input: value, ...problem });
+  });
 
 /** A configuration as it is written. */
 export type Config = z.input<typeof ConfigOptions>;

@@ -12,6 +12,11 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** The access rules do not let this person do that. */
+export class ForbiddenError extends PermanentError {
+  override name = 'ForbiddenError';
+}
+
 /** There is no such card, project, host or log. */
 export class NotFoundError extends PermanentError {
   override name = 'NotFoundError';

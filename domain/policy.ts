@@ -1,3 +1,5 @@
+import type { Access } from './access/rules.ts';
+
 export const AUTONOMY_LEVELS = ['supervised', 'approve-contract', 'approve-merge', 'lights-out'] as const;
 export type Autonomy = (typeof AUTONOMY_LEVELS)[number];
 
@@ -23,6 +25,8 @@ export interface Policy {
   /** Names the repository and base branch, which have one merge queue. */
   landing: string;
   window: number;
+  /** Missing where the configuration names no people and no rules. */
+  access?: Access;
 }
 
 export interface Seat {

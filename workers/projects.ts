@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { maskFor } from '../adapters/local/secrets/mask.ts';
+import { accessOf, type People } from '../config/access.ts';
 import { ARTIFACT_STORES, build, CHATS, CODE_HOSTS, type Kind, TRACKERS } from '../config/kinds.ts';
 import type { LoadedConfig } from '../config/load.ts';
 import type { ProjectOptions } from '../config/project.ts';
@@ -41,7 +42,7 @@ export async function wire(config: LoadedConfig): Promise<Wiring> {
     return {
       name,
       options,
-      policy: policyOf(options),
+      policy: policyOf(options, config.people),
       tracker: once(() => open<Tracker>('tracker', TRACKERS, options.tracker)),
       codeHost: once(() => open<CodeHost>('code host', CODE_HOSTS, options.codeHost)),
       chat: once(async () => (options.chat ? open<Chat>('chat', CHATS, options.chat) : null)),
@@ -56,7 +57,7 @@ export async function wire(config: LoadedConfig): Promise<Wiring> {
   };
 }
 
-export function policyOf(options: ProjectOptions): Policy {
+export function policyOf(options: ProjectOptions, people: People = {}): Policy {
   const { autonomy, retry, timeouts, budget, labels, window, codeHost, tracker } = options;
   const pullRequests = 'port' in codeHost ? Boolean(codeHost.port.pullRequests) : codeHost.kind !== 'git';
   return {
@@ -74,6 +75,7 @@ export function policyOf(options: ProjectOptions): Policy {
     labels,
     landing: queueName(options),
     window,
+    access: accessOf(options.access, people),
   };
 }
 

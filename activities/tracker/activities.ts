@@ -1,3 +1,5 @@
+import { requestersOf } from '../../domain/access/cards.ts';
+import { startRequested } from '../../domain/access/requesters.ts';
 import type { CardOrPlan } from '../../domain/card-or-plan.ts';
 import { filingsOf } from '../../domain/plan/members.ts';
 import type { Filed } from '../../domain/plan/state.ts';
@@ -52,7 +54,11 @@ export function createControlActivities(control: Control): ControlActivities {
         if (!feedback) return '';
         const release = card.kind === 'card' ? card.merge.release : null;
         const followUp = followUpOf(viewOf(card), feedback, release?.state === 'failed' ? release.text : '');
-        return (await control.project(id.project).tracker.ensureCard(followUp)).key;
+        const made = await control.project(id.project).tracker.ensureCard(followUp);
+        const start = { ...id, key: made.key, source: sourceOf(made), settings: card.settings };
+        const requesters = feedback.account ? [feedback.account] : [];
+        if (made.state === 'open') await startRequested(control, { ...start, requesters });
+        return made.key;
       }),
 
     fileCards: (id) =>
@@ -61,7 +67,8 @@ export function createControlActivities(control: Control): ControlActivities {
         // One by one, so that the tracker numbers them in the plan's order.
         for (const filing of card.kind === 'plan' ? filingsOf(card) : []) {
           const made = await control.project(id.project).tracker.ensureCard(filing.card);
-          await gateway.start({ ...id, key: made.key, source: sourceOf(made), settings: card.settings });
+          const start = { ...id, key: made.key, source: sourceOf(made), settings: card.settings };
+          await startRequested(control, { ...start, requesters: requestersOf(card) });
           filed.push({ planned: filing.planned, key: made.key, text: textHash(made) });
         }
         return filed;

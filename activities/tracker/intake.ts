@@ -1,4 +1,5 @@
 import { log } from '@temporalio/activity';
+import { startDenial } from '../../domain/access/cards.ts';
 import type { CardOrPlan } from '../../domain/card-or-plan.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import { hashOf } from '../../domain/hash.ts';
@@ -19,6 +20,7 @@ import type { CardId } from '../../domain/work-item/names.ts';
 import type { Intent, Reply } from '../../domain/work-item/reply.ts';
 import { mergeOf, sourceOf, textHash } from '../../domain/work-item/state.ts';
 import type { WatchOrder } from '../types.ts';
+import { fileFollowUp, startIfAllowed } from './access.ts';
 import { type Control, runJobs } from './control.ts';
 
 export function tellSettings({ gateway }: Control, { settings }: WatchOrder, running: Listed[]): Promise<void> {
@@ -86,7 +88,7 @@ async function takeOne(
   const assignment = known && labelled(source, 'planned') ? await standingAssignment(control, id) : null;
   // Read before the new run writes its own report. The card's host then asks the base whether it has landed.
   const reported = await tracker.reportedStage?.(card.key);
-  await gateway.start({ ...id, source, settings, assignment, reported });
+  await startIfAllowed(control, { ...id, source, settings, assignment, reported });
   return false;
 }
 
@@ -126,7 +128,7 @@ export async function relayComments(
     for (const reply of replies.filter((each) => each.key === key)) {
       const text = await relay(control, order, reply);
       // A stranger is told once on each card, so that nobody can make the factory spend its quota on answers.
-      if (text) notes.set(reply.allowed ? reply.id : `stranger ${reply.author}`, text);
+      if (text) notes.set(reply.allowed || reply.edited ? reply.id : `stranger ${reply.author}`, text);
     }
     for (const [id, text] of notes) {
       await conversation.ensureComment(key, { id, text }).catch((error: unknown) => {
@@ -144,13 +146,15 @@ async function relay(control: Control, order: WatchOrder, comment: TrackerReply)
   const { project } = order;
   const { key, intent, author } = comment;
   const card = await gateway.look({ project, key });
-  if (!comment.allowed) return card?.running ? refusal.stranger(author) : null;
+  if (!comment.allowed) return card?.running ? (comment.edited ? refusal.edited : refusal.stranger(author)) : null;
   const record = card ? null : await latestRecord(control.artifacts, { project, key });
   if (!card) {
     const source = await control.project(project).tracker.read(key);
     // An issue that was never handed to this project may be another's.
     if (!source || source.state === 'withdrawn') return null;
     if (source.state !== 'open' && !record) return refusal.forgotten(key);
+    const unstarted = source.state === 'open' && startDenial(project, order.settings.policy.access, source);
+    if (unstarted) return `Jidoka has not started this card. ${unstarted}`;
     // The tracker's list can lag behind its comments.
     if (source.state === 'open') await takeOne(control, order, source);
   }
@@ -167,13 +171,16 @@ async function relay(control: Control, order: WatchOrder, comment: TrackerReply)
     ? judgeLate(viewOfRecord(record), record.replies, reply)
     : judged(await gateway.state({ project, key }));
   if ('status' in late) return late.status === 'refused' ? late.text : null;
-  return `Filed as the follow-up ${(await control.project(project).tracker.ensureCard(late.followUp)).key}.`;
+  return fileFollowUp(control, order, late.followUp, reply.by);
 }
 
 /** A comment's command as a reply. It has the comment's id, so it may be relayed any number of times. */
-export function replyIn({ id, author, askId: shown }: TrackerReply, intent: Intent): Reply {
+export function replyIn(
+  { id, author, account = `tracker:${author}`, askId: shown }: TrackerReply,
+  intent: Intent,
+): Reply {
   // Feedback and a cancel are about the card, whatever it was asking when they were written.
   const aboutTheCard = intent.kind === 'feedback' || (intent.kind === 'control' && intent.action === 'cancel');
   const askId = aboutTheCard ? null : (shown ?? (intent.kind === 'control' ? 'none' : null));
-  return { ...intent, id, askId, by: { name: author, via: 'tracker' } };
+  return { ...intent, id, askId, by: { name: author, via: 'tracker', identifiedBy: 'tracker', account } };
 }

@@ -2,16 +2,15 @@ import { readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { Hono } from 'hono';
-import { deleteCookie, setCookie } from 'hono/cookie';
 import { cors } from 'hono/cors';
 import { etag } from 'hono/etag';
-import { LRUCache } from 'lru-cache';
-import * as z from 'zod';
 import { ids } from '../../workflows/messages.ts';
-import { issuePass, LIFETIME, readPass } from './credentials.ts';
-import { checkOrigin, cookieName, hasToken, proofOf, sessionIn, turnAway } from './guards.ts';
+import { whoami } from '../access/rights.ts';
+import { createsTokens } from '../access/tokens.ts';
+import type { JidokaClient } from '../client.ts';
+import { checkOrigin, operatorsOnly } from './guards.ts';
 import { type ApiSettings, limitBody, newRoutes, type Routes, refuse } from './routes.ts';
-import { gives, post, takes, type Viewer } from './schemas.ts';
+import type { Viewer } from './schemas.ts';
 
 const FILES = {
   '/': ['index.html', 'text/html; charset=utf-8'],
@@ -33,9 +32,11 @@ export function boardRoutes(factory: string, { temporalUi }: ApiSettings): Route
     });
   }
 
-  routes.get('/api/viewer', (c) =>
-    c.json({ name: c.get('caller').name, hasTemporalUi: Boolean(temporalUi) } satisfies Viewer),
-  );
+  routes.get('/api/viewer', (c) => {
+    const { configured, sender, isOperator } = c.var.client;
+    const offered = { hasTemporalUi: Boolean(temporalUi) && isOperator, createsTokens: createsTokens(sender) };
+    return c.json({ ...whoami(configured, sender), ...offered } satisfies Viewer);
+  });
 
   routes.get('/api/cards/:key/history', (c) => {
     const { url, namespace } = temporalUi ?? refuse(404, "Temporal's Web UI is not known. Set `temporal.uiUrl`.");
@@ -46,51 +47,16 @@ export function boardRoutes(factory: string, { temporalUi }: ApiSettings): Route
   return routes;
 }
 
-/** Trades a one-time link for a session. These routes are the board's own, so the OpenAPI document leaves them out. */
-export function signInRoutes({ token, publicUrl }: ApiSettings): Routes {
-  const routes = newRoutes();
-  const used = new LRUCache<string, true>({ ttl: LIFETIME.link, ttlAutopurge: true });
-  // A restart forgets which links were used, so it honours none from before it.
-  const startedAt = Date.now();
-
-  const signInRoute = post('/sign-in', 'Trade a link for a session', {
-    hide: true,
-    request: { body: takes(z.strictObject({ pass: z.string() })) },
-    responses: { 200: gives('Signed in.', z.object({ proof: z.string() })) },
-  });
-  routes.openapi(signInRoute, (c) => {
-    const pass = readPass(token, 'link', c.req.valid('json').pass);
-    if (!pass || pass.issuedAt < startedAt || used.has(pass.id)) {
-      return refuse(401, 'That link was used already or has expired. Run `jidoka open` for a new one.');
-    }
-    used.set(pass.id, true);
-    const session = issuePass(token, 'session', pass.name);
-    setCookie(c, cookieName(token), session, {
-      httpOnly: true,
-      sameSite: 'Strict',
-      secure: publicUrl?.startsWith('https:') && c.req.header('origin') === publicUrl,
-      maxAge: LIFETIME.session / 1000,
-    });
-    return c.json({ proof: proofOf(token, session) }, 200);
-  });
-
-  routes.post('/sign-out', (c) => {
-    deleteCookie(c, cookieName(token));
-    return c.body(null, 204);
-  });
-  return routes;
-}
-
 export type Codec = (verb: 'encode' | 'decode', json: unknown) => Promise<{ status: 200 | 400; body: object }>;
 
-/** Lets the Temporal UI show encrypted histories to someone who is signed in to the board. */
-export function codecRoutes(codec: Codec, settings: ApiSettings): Hono {
-  const { token, temporalUi } = settings;
+/** Lets the Temporal UI show encrypted histories to an operator of every project who is signed in to the board. */
+export function codecRoutes(codec: Codec, settings: ApiSettings, client: JidokaClient): Hono {
+  const { temporalUi } = settings;
   const origin = temporalUi && URL.canParse(temporalUi.url) ? new URL(temporalUi.url).origin : undefined;
   return new Hono()
     .use(checkOrigin(settings, origin), cors({ origin: origin ?? [], credentials: true, allowMethods: ['POST'] }))
+    .use(operatorsOnly(settings, client, (c) => !c.req.path.endsWith('/decode')))
     .post('/:verb{encode|decode}', limitBody('The request', 16 * 1024 * 1024), async (c) => {
-      if (!hasToken(c, token) && !sessionIn(c, token)) turnAway(c);
       const verb = c.req.param('verb') === 'encode' ? 'encode' : 'decode';
       const { status, body } = await codec(verb, await c.req.json().catch(() => null));
       return c.json(body, status);

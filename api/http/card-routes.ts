@@ -1,15 +1,11 @@
 import { stream } from 'hono/streaming';
 import * as z from 'zod';
 import { LIMITS, overLimit } from '../../domain/limits.ts';
-import type { Artifacts } from '../../domain/ports/artifacts.ts';
 import type { CardRecord } from '../../domain/reports/record.ts';
 import { PlanView } from '../../domain/schemas/views.ts';
-import { logRef } from '../../domain/work-item/names.ts';
 import { STAGES } from '../../domain/work-item/stage.ts';
-import type { JidokaClient } from '../client.ts';
-import { logPage } from '../logs.ts';
 import type { Feed } from './feed.ts';
-import { senderOf } from './guards.ts';
+import { clientClaiming } from './guards.ts';
 import { inputOf, type Routes, refuse, sharedReads } from './routes.ts';
 import * as shape from './schemas.ts';
 import { get, gives, Key, LogPage, post, REFUSALS, takes } from './schemas.ts';
@@ -22,7 +18,7 @@ function checkSize(what: string, text: string, limit: number): void {
   if (tooLong) refuse(413, tooLong);
 }
 
-export function addCardRoutes(routes: Routes, client: JidokaClient, feed: Feed): void {
+export function addCardRoutes(routes: Routes, feed: Feed): void {
   const sharedDetails = sharedReads<CardRecord>();
   const sharedDiff = sharedReads<string>();
 
@@ -32,7 +28,7 @@ export function addCardRoutes(routes: Routes, client: JidokaClient, feed: Feed):
   });
   routes.openapi(listRoute, async (c) => {
     const { project, stage } = c.req.valid('query');
-    const cards = (await client.cards(project)).filter((card) => !stage || card.stage === stage);
+    const cards = (await c.var.client.cards(project)).filter((card) => !stage || card.stage === stage);
     return c.json(cards, 200);
   });
 
@@ -41,7 +37,7 @@ export function addCardRoutes(routes: Routes, client: JidokaClient, feed: Feed):
     responses: { 200: gives('The cards, each with its ask.', z.array(shape.CardView)), ...REFUSALS },
   });
   routes.openapi(asksRoute, async (c) => {
-    const asking = (await client.cards(c.req.valid('query').project)).filter(({ ask }) => ask);
+    const asking = (await c.var.client.cards(c.req.valid('query').project)).filter(({ ask }) => ask);
     asking.sort((a, b) => (a.askedAt ?? 0) - (b.askedAt ?? 0));
     return c.json(asking, 200);
   });
@@ -53,7 +49,7 @@ export function addCardRoutes(routes: Routes, client: JidokaClient, feed: Feed):
   routes.openapi(addRoute, async (c) => {
     const wanted = c.req.valid('json');
     checkSize("The card's text", wanted.title + (wanted.body ?? ''), LIMITS.cardText);
-    const card = await client.add(wanted);
+    const card = await c.var.client.add(wanted);
     feed.refresh();
     return c.json(card, 201);
   });
@@ -65,7 +61,7 @@ export function addCardRoutes(routes: Routes, client: JidokaClient, feed: Feed):
   routes.openapi(addPlanRoute, async (c) => {
     const wanted = c.req.valid('json');
     checkSize('The brief', wanted.brief, LIMITS.brief);
-    const card = await client.plan(wanted);
+    const card = await c.var.client.plan(wanted);
     feed.refresh();
     return c.json(card, 201);
   });
@@ -75,13 +71,13 @@ export function addCardRoutes(routes: Routes, client: JidokaClient, feed: Feed):
     request: ONE_CARD,
     responses: { 200: gives('The plan.', PlanView), ...REFUSALS },
   });
-  routes.openapi(planRoute, async (c) => c.json(await client.planView(inputOf(c)), 200));
+  routes.openapi(planRoute, async (c) => c.json(await c.var.client.planView(inputOf(c)), 200));
 
   const cardRoute = get('/cards/{key}', 'One card', {
     request: ONE_CARD,
     responses: { 200: gives('The card.', shape.CardView), ...REFUSALS },
   });
-  routes.openapi(cardRoute, async (c) => c.json(await client.card(inputOf(c)), 200));
+  routes.openapi(cardRoute, async (c) => c.json(await c.var.client.card(inputOf(c)), 200));
 
   const detailsRoute = get('/cards/{key}/details', "A card's contracts, findings, turns and story", {
     request: { params: shape.Key, query: shape.Seen },
@@ -89,7 +85,7 @@ export function addCardRoutes(routes: Routes, client: JidokaClient, feed: Feed):
   });
   routes.openapi(detailsRoute, async (c) => {
     const { seen, ...ref } = inputOf(c);
-    return c.json(await sharedDetails(seen, [ref], () => client.details(ref)), 200);
+    return c.json(await sharedDetails(c.var.client, seen, [ref], () => c.var.client.details(ref)), 200);
   });
 
   const diffRoute = get('/cards/{key}/diff', 'The change that was last gated', {
@@ -98,7 +94,7 @@ export function addCardRoutes(routes: Routes, client: JidokaClient, feed: Feed):
   });
   routes.openapi(diffRoute, async (c) => {
     const { seen, ...ref } = inputOf(c);
-    return c.text(await sharedDiff(seen, [ref], () => client.diff(ref)), 200);
+    return c.text(await sharedDiff(c.var.client, seen, [ref], () => c.var.client.diff(ref)), 200);
   });
 
   const replyRoute = post('/cards/{key}/replies', 'Approve, answer, give feedback, retry, pause or cancel', {
@@ -113,7 +109,7 @@ export function addCardRoutes(routes: Routes, client: JidokaClient, feed: Feed):
   routes.openapi(replyRoute, async (c) => {
     const { id, askId, by, ...intent } = c.req.valid('json');
     if ('text' in intent) checkSize('The reply', intent.text, LIMITS.reply);
-    const outcome = await client.reply(inputOf(c), intent, { id, askId, by: senderOf(c, by) });
+    const outcome = await clientClaiming(c, by).reply(inputOf(c), intent, { id, askId });
     feed.refresh();
     return c.json(outcome, STATUS[outcome.status]);
   });
@@ -128,13 +124,7 @@ const OneLog = z.object({
 const noSuchLog = (key: string): never =>
   refuse(404, `${key} has no such log. Its details list the logs in \`story\`.`);
 
-/** The ref's form shows whose log it is, so following a transcript costs Temporal nothing. */
-function checkOwner({ key, project, ref }: z.infer<typeof OneLog> & { key: string }): void {
-  const [, runId = '', step = ''] = /\/(\w[\w.-]*)\/([\w-]+)\.log$/.exec(ref) ?? [];
-  if (!runId || ref !== logRef({ project, key }, runId, step)) noSuchLog(key);
-}
-
-export function addLogRoutes(routes: Routes, artifacts: Artifacts): void {
+export function addLogRoutes(routes: Routes): void {
   const pageRoute = get('/cards/{key}/log', "A page of one step's log or transcript", {
     request: {
       params: Key,
@@ -147,8 +137,8 @@ export function addLogRoutes(routes: Routes, artifacts: Artifacts): void {
   });
   routes.openapi(pageRoute, async (c) => {
     const log = inputOf(c);
-    checkOwner(log);
-    return c.json((await logPage(artifacts, log.ref, log)) ?? noSuchLog(log.key), 200);
+    if (!c.var.client.isLogOf(log, log.ref)) noSuchLog(log.key);
+    return c.json((await c.var.client.log(log, log.ref, log)) ?? noSuchLog(log.key), 200);
   });
 
   const wholeRoute = get('/cards/{key}/log.txt', 'The whole of that log', {
@@ -157,8 +147,8 @@ export function addLogRoutes(routes: Routes, artifacts: Artifacts): void {
   });
   routes.openapi(wholeRoute, async (c) => {
     const log = inputOf(c);
-    checkOwner(log);
-    const from = (offset: number) => artifacts.read(log.ref, { offset, length: LARGEST_PAGE });
+    if (!c.var.client.isLogOf(log, log.ref)) noSuchLog(log.key);
+    const from = (offset: number) => c.var.client.artifacts.read(log.ref, { offset, length: LARGEST_PAGE });
     let bytes: Uint8Array | null = (await from(0)) ?? noSuchLog(log.key);
     c.header('Content-Type', 'text/plain; charset=utf-8');
     return stream(c, async (out) => {

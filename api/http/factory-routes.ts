@@ -1,6 +1,5 @@
 import { streamSSE } from 'hono/streaming';
 import * as z from 'zod';
-import type { JidokaClient } from '../client.ts';
 import type { Feed } from './feed.ts';
 import type { Routes } from './routes.ts';
 import * as shape from './schemas.ts';
@@ -10,11 +9,12 @@ import { get, gives, post, REFUSALS, takes } from './schemas.ts';
 const KEEP_ALIVE = 15_000;
 const AFTER = z.object({ after: z.string().max(100).optional().describe('The last `cursor`.') });
 
-export function addFactoryRoutes(routes: Routes, client: JidokaClient, feed: Feed): void {
+export function addFactoryRoutes(routes: Routes, feed: Feed): void {
   const projectsRoute = get('/projects', 'Each project with its budget and its merge queue', {
+    request: { query: shape.InProject },
     responses: { 200: gives('The projects.', z.array(shape.Project)), ...REFUSALS },
   });
-  routes.openapi(projectsRoute, async (c) => c.json(await client.projects(), 200));
+  routes.openapi(projectsRoute, async (c) => c.json(await c.var.client.projects(c.req.valid('query').project), 200));
 
   const pauseRoute = post('/pause', 'Pause or resume one project, or all', {
     request: { body: takes(z.strictObject({ pause: shape.Pause, ...shape.InProject.shape })) },
@@ -22,7 +22,7 @@ export function addFactoryRoutes(routes: Routes, client: JidokaClient, feed: Fee
   });
   routes.openapi(pauseRoute, async (c) => {
     const { pause, project } = c.req.valid('json');
-    await client.pause(pause, project);
+    await c.var.client.pause(pause, project);
     feed.refresh();
     return c.body(null, 204);
   });
@@ -30,13 +30,13 @@ export function addFactoryRoutes(routes: Routes, client: JidokaClient, feed: Fee
   const hostsRoute = get('/hosts', 'The hosts', {
     responses: { 200: gives('The hosts.', z.array(shape.Host)), ...REFUSALS },
   });
-  routes.openapi(hostsRoute, async (c) => c.json(await client.hosts(), 200));
+  routes.openapi(hostsRoute, async (c) => c.json(await c.var.client.hosts(), 200));
 
   const changesRoute = get('/changes', 'What has changed since a cursor', {
     request: { query: AFTER },
     responses: { 200: gives('The changes.', shape.Changes), ...REFUSALS },
   });
-  routes.openapi(changesRoute, async (c) => c.json(await feed.after(c.req.valid('query').after), 200));
+  routes.openapi(changesRoute, async (c) => c.json(await feed.after(c.var.client, c.req.valid('query').after), 200));
 
   const eventsRoute = get('/events', 'The same changes as server-sent events, which resume from Last-Event-ID', {
     request: { query: AFTER },
@@ -53,7 +53,10 @@ export function addFactoryRoutes(routes: Routes, client: JidokaClient, feed: Fee
       let cursor = c.req.header('last-event-id') ?? c.req.valid('query').after;
       let sent = { state: '', at: 0 };
       while (!left.signal.aborted) {
-        const changes = await feed.after(cursor);
+        // A stream ends with its sign-in or its token, and follows a change of the rules.
+        const client = await c.var.clientNow();
+        if (!client) return;
+        const changes = await feed.after(client, cursor);
         cursor = changes.cursor;
         const state = JSON.stringify([cursor, changes.projects, changes.hosts, changes.trouble]);
         if (state !== sent.state || Date.now() - sent.at > KEEP_ALIVE) {

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
 import { messageOf } from '../../domain/faults.ts';
+import { hashOf } from '../../domain/hash.ts';
 import type { ProjectView } from '../../domain/reports/views.ts';
 import type { CardView } from '../../domain/schemas/views.ts';
 import { hasEnded } from '../../domain/work-item/stage.ts';
@@ -52,18 +53,22 @@ export class Feed {
     this.first = this.read();
   }
 
-  /** What has changed since `cursor`. Without one, everything, the most urgent first. */
-  async after(cursor = ''): Promise<Changes> {
+  /** What has changed since `cursor`, of what the reader may see. Without one, everything, the most urgent first. */
+  async after(reader: JidokaClient, cursor = ''): Promise<Changes> {
     this.askedAt = Date.now();
     if (this.rest?.long) this.refresh();
     await this.first;
 
     const [epoch, seen] = cursor.split('.');
     const since = Number(seen);
-    const { projects, hosts, readAt, trouble, version } = this;
-    const all = [...this.entries.values()];
+    const { readAt, trouble, version } = this;
+    // A reader whose rights have changed starts again, which adds and removes whole projects.
+    const ours = `${this.epoch}${hashOf(reader.readable, 8)}`;
+    const projects = this.projects.filter(({ name }) => reader.reads(name));
+    const hosts = reader.visibleHosts(this.hosts);
+    const all = this.entriesFor(reader);
     const page = (entries: Entry[], next: string, more: boolean, reset = false): Changes => ({
-      cursor: `${this.epoch}.${next}`,
+      cursor: `${ours}.${next}`,
       reset,
       more,
       cards: entries.flatMap(({ view, gone }) => (gone ? [] : view)),
@@ -74,7 +79,7 @@ export class Feed {
       trouble,
     });
 
-    if (epoch !== this.epoch || !(since <= version)) {
+    if (epoch !== ours || !(since <= version)) {
       const present = all.filter(({ gone }) => !gone).sort(byUrgency);
       const more = present.length > PAGE.first;
       return page(present.slice(0, PAGE.first), more ? '0' : `${version}`, more, true);
@@ -84,10 +89,16 @@ export class Feed {
     return page(changed.slice(0, PAGE.later), `${last?.version ?? version}`, Boolean(last));
   }
 
-  /** Every card, as it was last read. */
-  async cards(): Promise<CardView[]> {
+  /** Every card that the reader may see, as it was last read. */
+  async cards(reader: JidokaClient): Promise<CardView[]> {
     await this.first;
-    return [...this.entries.values()].flatMap(({ view, gone }) => (gone ? [] : view));
+    return this.entriesFor(reader).flatMap(({ view, gone }) => (gone ? [] : view));
+  }
+
+  private entriesFor(reader: JidokaClient): Entry[] {
+    const all = [...this.entries.values()];
+    const readable = new Set([...new Set(all.map(({ view }) => view.project))].filter((name) => reader.reads(name)));
+    return all.filter(({ view }) => readable.has(view.project));
   }
 
   /** Resolves when the next read has ended, or the signal is aborted. */

@@ -1,10 +1,14 @@
 import { isIP } from 'node:net';
 import type { Context, MiddlewareHandler } from 'hono';
 import { getCookie } from 'hono/cookie';
+import { API_TOKEN, accountAt, claiming, type Identity } from '../../domain/access/identity.ts';
+import { isRestricted } from '../../domain/access/rules.ts';
 import { clip } from '../../domain/limits.ts';
 import { printable } from '../../domain/text/markdown.ts';
-import type { Sender } from '../../domain/work-item/reply.ts';
-import { matches, type Pass, readPass, sign } from './credentials.ts';
+import { matches, sign } from '../access/api-token.ts';
+import type { Credential } from '../access/credentials.ts';
+import { operatesAll } from '../access/rights.ts';
+import type { JidokaClient } from '../client.ts';
 import { type ApiSettings, type Guarded, refuse } from './routes.ts';
 
 const READS = ['GET', 'HEAD'];
@@ -16,7 +20,7 @@ export const cookieName = (token: string): string => `jidoka_${sign(token, 'cook
  * Goes with a session whenever it writes. A browser sends the cookie to every port of a host, an agent's test server
  * included. The proof is kept in the page's own storage, which no other port can read.
  */
-export const proofOf = (token: string, session: string): string => sign(token, 'proof', session);
+export const proofOf = (token: string, session: Credential): string => sign(token, 'proof', session.hash);
 
 /** Stops DNS rebinding, which needs a name that its owner can point here. A bare address is no such name. */
 export function checkHost({ address, publicUrl }: ApiSettings): MiddlewareHandler {
@@ -40,46 +44,90 @@ export function checkOrigin({ publicUrl }: ApiSettings, also?: string): Middlewa
   };
 }
 
-export function hasToken(c: Context, token: string): boolean {
-  return matches(/^Bearer +(\S+)$/i.exec(c.req.header('authorization') ?? '')?.[1] ?? '', token);
+export const sessionIn = (c: Context, { token, credentials }: ApiSettings): Promise<Credential | null> =>
+  credentials.check('session', getCookie(c, cookieName(token)) ?? '');
+
+/** Who is calling, and the personal token or the session that shows it. The API token has no record. */
+async function identify(
+  c: Context,
+  settings: ApiSettings,
+): Promise<{ who: Identity; credential: Credential | null } | null> {
+  const { token, credentials, userHeader } = settings;
+  const bearer = /^Bearer +(\S+)$/i.exec(c.req.header('authorization') ?? '')?.[1] ?? '';
+  const shared = matches(bearer, token);
+  const credential = shared ? null : ((await credentials.check('token', bearer)) ?? (await sessionIn(c, settings)));
+  if (!shared && !credential) return null;
+  const holder = credential?.holder ?? API_TOKEN;
+  // Anyone can send the header. It is believed only beside one of the factory's own credentials, never a person's.
+  const name = userHeader && (shared || holder.identifiedBy === 'os') && nameIn(c.req.header(userHeader) ?? '');
+  return { who: name ? { name, identifiedBy: 'proxy', account: accountAt('proxy', name) } : holder, credential };
 }
 
-export function sessionIn(c: Context, token: string): (Pass & { proof: string }) | null {
-  const cookie = getCookie(c, cookieName(token)) ?? '';
-  const pass = readPass(token, 'session', cookie);
-  return pass && { ...pass, proof: proofOf(token, cookie) };
-}
-
-export function turnAway(c: Context): never {
+function turnAway(c: Context): never {
   c.header('WWW-Authenticate', 'Bearer');
   return refuse(
     401,
-    'Send `Authorization: Bearer TOKEN`, with the token in the file api-token of the state folder, or run `jidoka open`.',
+    'Send `Authorization: Bearer TOKEN`, with a personal token that has not expired or been revoked, or with the token ' +
+      'in the file api-token of the state folder. To sign in to the board, run `jidoka open`.',
   );
 }
 
-/** Lets in the token or a session, and says who is calling. */
-export function authenticate({ token, userHeader }: ApiSettings): MiddlewareHandler<Guarded> {
-  return (c, next) => {
-    const session = hasToken(c, token) ? null : (sessionIn(c, token) ?? turnAway(c));
+/** Lets in a token or a session, and leaves the routes a client that does only what this caller may. */
+export function authenticate(
+  settings: ApiSettings,
+  factory: JidokaClient,
+  surface?: 'mcp',
+): MiddlewareHandler<Guarded> {
+  return async (c, next) => {
+    const { who, credential } = (await identify(c, settings)) ?? turnAway(c);
+    const session = credential?.kind === 'session' ? credential : null;
     const proof = c.req.header('x-jidoka-proof');
-    if (session && !READS.includes(c.req.method) && !matches(proof ?? '', session.proof)) {
-      return refuse(403, 'This browser can only view the board. Run `jidoka open` to sign in again.');
+    if (session && !READS.includes(c.req.method) && !matches(proof ?? '', proofOf(settings.token, session))) {
+      return refuse(403, 'This browser can only view the board. Sign out, and sign in again.');
     }
-    const named = userHeader && nameIn(c.req.header(userHeader) ?? '');
-    c.set('caller', { name: named || session?.name || null, via: session || proof !== undefined ? 'board' : 'api' });
+    const byToken = c.req.header('x-jidoka-via') === 'cli' ? 'cli' : 'api';
+    const caller = { ...who, via: surface ?? (session || proof !== undefined ? 'board' : byToken) };
+    c.set('client', factory.as(caller));
+    c.set('credential', credential);
+    c.set('clientNow', async () => ((await identify(c, settings)) ? factory.as(caller) : null));
     return next();
   };
 }
 
-/** Only the holder of a bare token may say who they are. */
-export function senderOf(c: Context<Guarded>, claimed = 'API token'): Sender {
-  const { name, via } = c.get('caller');
-  return { name: name ?? claimed, via };
+/** Only the holder of the bare API token may give a name, and it is recorded as their claim. */
+export function clientClaiming(c: Context<Guarded>, name: string | undefined): JidokaClient {
+  const { client } = c.var;
+  return client.sender.identifiedBy === 'api-token' ? client.as(claiming(client.sender, name)) : client;
+}
+
+/**
+ * Guards what shows Temporal's histories, which hold every project's cards. A request that `writes` could send a reply
+ * under any name, past the access rules. That is left to those who could do so anyway.
+ */
+export function operatorsOnly(
+  settings: ApiSettings,
+  factory: JidokaClient,
+  writes = (c: Context): boolean => !READS.includes(c.req.method),
+): MiddlewareHandler {
+  return async (c, next) => {
+    const { who } = (await identify(c, settings)) ?? turnAway(c);
+    const projects = factory.configured;
+    if (!operatesAll(projects, who)) {
+      return refuse(
+        403,
+        `Temporal's histories are only for those who may operate every project, and ${who.name} may not.`,
+      );
+    }
+    const unruled = !projects.some(({ policy }) => isRestricted(policy.access));
+    if (writes(c) && who.identifiedBy !== 'os' && !(who.identifiedBy === 'api-token' && unruled)) {
+      return refuse(403, `${who.name} can only read Temporal's histories here. Use the board or \`jidoka\` to act.`);
+    }
+    return next();
+  };
 }
 
 /** Proxies send names as UTF-8, and Node reads headers as Latin-1. */
 function nameIn(header: string): string {
   const decoded = Buffer.from(header, 'latin1').toString();
-  return clip(printable(decoded.includes('\ufffd') ? header : decoded).trim(), 200);
+  return clip(printable(decoded.includes('\ufffd') ? header : decoded).trim(), 190);
 }

@@ -9,7 +9,7 @@ import { listFindings, ruleOnFinding } from '../findings.ts';
 import { receiptOf } from '../records.ts';
 import { controlRoutine, costsCsv, costsReport, ROUTINE_ACTIONS, upkeepOf } from '../reports.ts';
 import type { Feed } from './feed.ts';
-import { senderOf } from './guards.ts';
+import { clientClaiming } from './guards.ts';
 import { inputOf, type Routes, sharedReads } from './routes.ts';
 import { By, get, gives, InProject, Key, post, REFUSALS, Seen, takes } from './schemas.ts';
 
@@ -34,14 +34,14 @@ const Receipt = z.object({
 });
 
 /** Costs, findings, receipts and upkeep: what is read from the cards' records. */
-export function addReportRoutes(routes: Routes, client: JidokaClient, feed: Feed): void {
+export function addReportRoutes(routes: Routes, feed: Feed): void {
   const sharedCosts = sharedReads<Costs>();
   const sharedFindings = sharedReads<MergedFinding[]>();
 
-  function costs({ seen, project, since }: z.infer<typeof Period>): Promise<Costs> {
+  function costs(client: JidokaClient, { seen, project, since }: z.infer<typeof Period>): Promise<Costs> {
     const from = since ? readSince(since, Date.now()) : undefined;
-    return sharedCosts(seen, [project, since], async () =>
-      costsReport(client, { project, since: from, cards: seen ? await feed.cards() : undefined }),
+    return sharedCosts(client, seen, [project, since], async () =>
+      costsReport(client, { project, since: from, cards: seen ? await feed.cards(client) : undefined }),
     );
   }
 
@@ -49,7 +49,7 @@ export function addReportRoutes(routes: Routes, client: JidokaClient, feed: Feed
     request: { query: Period },
     responses: { 200: gives('The costs.', CostsReport), ...REFUSALS },
   });
-  routes.openapi(allCostsRoute, async (c) => c.json(await costs(c.req.valid('query')), 200));
+  routes.openapi(allCostsRoute, async (c) => c.json(await costs(c.var.client, c.req.valid('query')), 200));
 
   const csvRoute = get('/costs.csv', 'One grouping, for a spreadsheet', {
     request: { query: Period.extend({ by: z.enum(GROUPINGS).default('day') }) },
@@ -57,7 +57,7 @@ export function addReportRoutes(routes: Routes, client: JidokaClient, feed: Feed
   });
   routes.openapi(csvRoute, async (c) => {
     const { by, ...period } = c.req.valid('query');
-    return c.body(costsCsv(await costs(period), by), 200, { 'Content-Type': 'text/csv; charset=utf-8' });
+    return c.body(costsCsv(await costs(c.var.client, period), by), 200, { 'Content-Type': 'text/csv; charset=utf-8' });
   });
 
   const findingsRoute = get('/findings', 'The open findings of merged cards', {
@@ -66,7 +66,8 @@ export function addReportRoutes(routes: Routes, client: JidokaClient, feed: Feed
   });
   routes.openapi(findingsRoute, async (c) => {
     const { seen, project } = c.req.valid('query');
-    return c.json(await sharedFindings(seen, [project], () => listFindings(client, { project })), 200);
+    const { client } = c.var;
+    return c.json(await sharedFindings(client, seen, [project], () => listFindings(client, { project })), 200);
   });
 
   const ruleRoute = post('/findings/{id}/ruling', 'Close a finding, or file a card for it', {
@@ -75,7 +76,7 @@ export function addReportRoutes(routes: Routes, client: JidokaClient, feed: Feed
   });
   routes.openapi(ruleRoute, async (c) => {
     const { by, ...ruling } = c.req.valid('json');
-    const ruled = await ruleOnFinding(client, c.req.valid('param').id, { ...ruling, by: senderOf(c, by) });
+    const ruled = await ruleOnFinding(clientClaiming(c, by), c.req.valid('param').id, ruling);
     sharedFindings.forget();
     feed.refresh();
     return c.json(ruled, 200);
@@ -85,7 +86,7 @@ export function addReportRoutes(routes: Routes, client: JidokaClient, feed: Feed
     request: { params: Key, query: InProject },
     responses: { 200: gives('The receipt.', Receipt), ...REFUSALS },
   });
-  routes.openapi(receiptRoute, async (c) => c.json(await receiptOf(client, inputOf(c)), 200));
+  routes.openapi(receiptRoute, async (c) => c.json(await receiptOf(c.var.client, inputOf(c)), 200));
 
   const upkeepSummary =
     "Routines, rules with their evidence, the first-pass rate by week, and the reviewers' calibration";
@@ -93,7 +94,7 @@ export function addReportRoutes(routes: Routes, client: JidokaClient, feed: Feed
     request: { query: InProject },
     responses: { 200: gives('The state of upkeep.', UpkeepView), ...REFUSALS },
   });
-  routes.openapi(upkeepRoute, async (c) => c.json(await upkeepOf(client, c.req.valid('query').project), 200));
+  routes.openapi(upkeepRoute, async (c) => c.json(await upkeepOf(c.var.client, c.req.valid('query').project), 200));
 
   const controlRoute = post('/routines/{name}', 'Pause, resume or run a routine', {
     request: {
@@ -105,6 +106,6 @@ export function addReportRoutes(routes: Routes, client: JidokaClient, feed: Feed
   });
   routes.openapi(controlRoute, async (c) => {
     const { action, by } = c.req.valid('json');
-    return c.json(await controlRoutine(client, inputOf(c), action, senderOf(c, by).name), 200);
+    return c.json(await controlRoutine(clientClaiming(c, by), inputOf(c), action), 200);
   });
 }

@@ -4,9 +4,11 @@ import { bodyLimit } from 'hono/body-limit';
 import { HTTPException } from 'hono/http-exception';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { LRUCache } from 'lru-cache';
-import { NotFoundError, PermanentError, UsageError } from '../../domain/faults.ts';
+import { ForbiddenError, NotFoundError, PermanentError, UsageError } from '../../domain/faults.ts';
 import { schemaProblems } from '../../domain/schemas/problems.ts';
-import type { Sender } from '../../domain/work-item/reply.ts';
+import type { Credential, Credentials } from '../access/credentials.ts';
+import type { Provider } from '../access/oidc.ts';
+import type { JidokaClient } from '../client.ts';
 
 export type Routes = OpenAPIHono<Guarded>;
 
@@ -29,16 +31,16 @@ export function inputOf<Param extends object, Query extends object>(
 const SHARED_FOR = 15_000;
 
 export interface SharedReads<T> {
-  (seen: string | undefined, about: unknown[], read: () => Promise<T>): Promise<T>;
+  (client: JidokaClient, seen: string | undefined, about: unknown[], read: () => Promise<T>): Promise<T>;
   forget(): void;
 }
 
-/** All who have `seen` the same state get the same read, so that many tabs cost what one does. */
+/** All who may read the same projects and have `seen` the same state get the same read, so that many tabs cost what one does. */
 export function sharedReads<T>(): SharedReads<T> {
   const reads = new LRUCache<string, Promise<T>>({ max: 50, ttl: SHARED_FOR, ttlAutopurge: true });
-  function share(seen: string | undefined, about: unknown[], read: () => Promise<T>): Promise<T> {
+  function share(client: JidokaClient, seen: string | undefined, about: unknown[], read: () => Promise<T>): Promise<T> {
     if (!seen) return read();
-    const id = JSON.stringify([seen, about]);
+    const id = JSON.stringify([client.readable, seen, about]);
     const known = reads.get(id);
     if (known) return known;
     const reading = read();
@@ -56,6 +58,7 @@ export function refuse(status: ContentfulStatusCode, message: string): never {
 /** Any fault that we do not know is taken for one that may pass, such as Temporal or a tracker being away. */
 export function statusOf(error: unknown): ContentfulStatusCode {
   if (error instanceof HTTPException) return error.status;
+  if (error instanceof ForbiddenError) return 403;
   if (error instanceof NotFoundError) return 404;
   if (error instanceof UsageError) return 400;
   return error instanceof PermanentError ? 409 : 503;
@@ -79,12 +82,22 @@ export interface ApiSettings {
   token: string;
   publicUrl?: string;
   userHeader?: string;
+  credentials: Credentials;
+  /** Null where no OpenID provider is configured. */
+  provider: (() => Promise<Provider>) | null;
   /** Temporal's Web UI, for links and as the one other origin that may call the codec. */
   temporalUi: { url: string; namespace: string } | null;
   warn(message: string): void;
 }
 
-/** What the guards leave for the routes. The name is null for a bare token, whose holder may say who they are. */
+/** What the guards leave for the routes. */
 export interface Guarded {
-  Variables: { caller: { name: string | null; via: Sender['via'] } };
+  Variables: {
+    /** It sees and does only what the caller may. */
+    client: JidokaClient;
+    /** The same for a request that has lasted. Null once its credential has ended. */
+    clientNow(): Promise<JidokaClient | null>;
+    /** The personal token or the session. Null for the API token. */
+    credential: Credential | null;
+  };
 }

@@ -2,6 +2,7 @@
 
 import * as z from 'zod';
 import type { ProjectView } from '../../domain/reports/views.ts';
+import type { Whoami } from '../../domain/schemas/access.ts';
 import { Draft, Finding } from '../../domain/schemas/outputs.ts';
 import { CardView as View } from '../../domain/schemas/views.ts';
 import { CONTROL_ACTIONS, type Outcome } from '../../domain/work-item/reply.ts';
@@ -16,7 +17,7 @@ export const InProject = z.object({ project: Short.optional().describe('Needed o
 export const Seen = InProject.extend({
   seen: z.string().max(200).optional().describe('Callers who send the same value within 15 s share one read.'),
 });
-export const By = Short.optional().describe("Who is acting. A session's or a proxy's name takes its place.");
+export const By = Short.optional().describe('With the shared API token, a name to record as an unverified claim.');
 export const Problem = z.object({ error: z.string() }).meta({ id: 'Problem' });
 
 export const NewCard = z.strictObject({ title: z.string(), body: z.string().optional(), ...InProject.shape, id: Id });
@@ -125,9 +126,14 @@ export const LogPage = z
   .meta({ id: 'LogPage' });
 export type LogPage = z.infer<typeof LogPage>;
 
-export interface Viewer {
-  name: string | null;
+export interface Viewer extends Whoami {
   hasTemporalUi: boolean;
+  createsTokens: boolean;
+}
+
+export interface SignInOptions {
+  /** Where a sign-in through the OpenID provider begins. */
+  oidcUrl: string | null;
 }
 
 const content = <Schema extends z.ZodType>(schema: Schema) => ({ 'application/json': { schema } });

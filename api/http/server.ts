@@ -10,7 +10,8 @@ import { messageOf, PermanentError } from '../../domain/faults.ts';
 import { LIMITS } from '../../domain/limits.ts';
 import type { WebhookReceiver } from '../../domain/ports/adapter.ts';
 import type { JidokaClient } from '../client.ts';
-import { boardRoutes, type Codec, codecRoutes, signInRoutes } from './board-routes.ts';
+import { addAccessRoutes } from './access-routes.ts';
+import { boardRoutes, type Codec, codecRoutes } from './board-routes.ts';
 import { addCardRoutes, addLogRoutes } from './card-routes.ts';
 import { addFactoryRoutes } from './factory-routes.ts';
 import { Feed } from './feed.ts';
@@ -18,6 +19,7 @@ import { authenticate, checkHost, checkOrigin } from './guards.ts';
 import { addReportRoutes } from './report-routes.ts';
 import { type ApiSettings, limitBody, newRoutes, type Routes, refuse, statusOf } from './routes.ts';
 import { gives, Problem, post, REFUSALS } from './schemas.ts';
+import { oidcRoutes, signInRoutes } from './sign-in-routes.ts';
 import { temporalUiRoutes, UI_PATH } from './temporal-ui.ts';
 
 /** Room for the longest card, even where JSON spells each of its bytes in six. */
@@ -43,7 +45,7 @@ export interface ApiParts {
   /** Gives the origin of the files of Temporal's Web UI. Absent where that UI runs elsewhere. */
   webUi?: () => Promise<string>;
   slack(request: Request): Promise<Response>;
-  mcp(request: Request, user?: string): Promise<Response>;
+  mcp(request: Request, client: JidokaClient): Promise<Response>;
   /** Takes secrets out of an error's text. */
   mask(text: string): string;
 }
@@ -59,7 +61,7 @@ function createApp(parts: ApiParts, feed: Feed, settings: ApiSettings): Routes {
   });
   app.notFound((c) => c.json({ error: `There is no ${c.req.method} ${c.req.path}. See /api/openapi.json.` }, 404));
   // Before the board's content security policy, since the Web UI brings its own.
-  if (parts.webUi) app.route(UI_PATH, temporalUiRoutes(parts.webUi, client.gateway.client, settings));
+  if (parts.webUi) app.route(UI_PATH, temporalUiRoutes(parts.webUi, client, settings));
   app.use(secureHeaders({ contentSecurityPolicy: NOTHING_FOREIGN, strictTransportSecurity: false }));
 
   app.get('/healthz', (c) => c.json({ ok: true }));
@@ -72,11 +74,12 @@ function createApp(parts: ApiParts, feed: Feed, settings: ApiSettings): Routes {
   app.route('/', webhookRoutes(client, projects, settings.warn));
 
   app.use(checkHost(settings));
-  if (codec) app.route('/codec', codecRoutes(codec, settings));
+  if (codec) app.route('/codec', codecRoutes(codec, settings, client));
+  if (settings.provider) app.route('/', oidcRoutes(settings.provider, client, settings));
 
   const limited = limitBody('The request', LARGEST_REQUEST);
-  app.all('/mcp', checkOrigin(settings), authenticate(settings), limited, (c) =>
-    parts.mcp(c.req.raw, c.get('caller').name ?? undefined),
+  app.all('/mcp', checkOrigin(settings), authenticate(settings, client, 'mcp'), limited, (c) =>
+    parts.mcp(c.req.raw, c.var.client),
   );
 
   app.use('/api/*', checkOrigin(settings), limited, (c, next) => {
@@ -84,10 +87,11 @@ function createApp(parts: ApiParts, feed: Feed, settings: ApiSettings): Routes {
     return next();
   });
   app.route('/api', signInRoutes(settings));
-  app.use('/api/*', authenticate(settings));
+  app.use('/api/*', authenticate(settings, client));
   const api = newRoutes();
-  for (const add of [addCardRoutes, addFactoryRoutes, addReportRoutes]) add(api, client, feed);
-  addLogRoutes(api, client.artifacts);
+  for (const add of [addCardRoutes, addFactoryRoutes, addReportRoutes]) add(api, feed);
+  addLogRoutes(api);
+  addAccessRoutes(api, settings);
   app.route('/api', api);
   app.route('/', boardRoutes(client.gateway.factory, settings));
 

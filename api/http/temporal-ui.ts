@@ -1,30 +1,30 @@
-// The embedded server's Web UI, for those who are signed in to the board. It only reads, since a cookie alone may not write.
+// The embedded server's Web UI, for operators of every project. It only reads, since a cookie alone may not write.
 import type { Client, Connection } from '@temporalio/client';
 import { type Context, Hono } from 'hono';
 import { proxy } from 'hono/proxy';
 import { secureHeaders } from 'hono/secure-headers';
 import type { Message, Type } from 'protobufjs';
 import protojson from 'protobufjs/ext/protojson.js';
-import { checkHost, checkOrigin, hasToken, sessionIn, turnAway } from './guards.ts';
+import type { JidokaClient } from '../client.ts';
+import { checkHost, checkOrigin, operatorsOnly } from './guards.ts';
 import type { ApiSettings } from './routes.ts';
 
 export const UI_PATH = '/temporal';
 const NOT_FOUND = 5;
 
 /** `files` gives the origin that serves the UI's own files and settings. */
-export function temporalUiRoutes(files: () => Promise<string>, client: Client, settings: ApiSettings): Hono {
-  const { token, publicUrl } = settings;
+export function temporalUiRoutes(files: () => Promise<string>, client: JidokaClient, settings: ApiSettings): Hono {
+  const { publicUrl } = settings;
   return new Hono()
-    .use(secureHeaders({ strictTransportSecurity: false }), checkHost(settings), checkOrigin(settings), (c, next) =>
-      hasToken(c, token) || sessionIn(c, token) ? next() : turnAway(c),
-    )
+    .use(secureHeaders({ strictTransportSecurity: false }), checkHost(settings), checkOrigin(settings))
+    .use(operatorsOnly(settings, client))
     .get('/api/v1/settings', async (c) => {
       const { host, origin } = new URL(c.req.url);
       const own = (await (await proxy((await files()) + c.req.path)).json()) as object;
       const Codec = { Endpoint: `${publicUrl && new URL(publicUrl).host === host ? publicUrl : origin}/codec` };
       return c.json({ ...own, Codec, DisableWriteActions: true, HideWorkflowQueryErrors: true });
     })
-    .route('/api/v1', dataRoutes(client))
+    .route('/api/v1', dataRoutes(client.gateway.client))
     .all('/api/*', (c) => c.json({ message: 'Jidoka serves only the pages that show workflows and schedules.' }, 501))
     .get('/*', async (c) => proxy((await files()) + new URL(c.req.url).pathname, { redirect: 'manual' }));
 }

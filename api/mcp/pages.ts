@@ -1,7 +1,7 @@
 // An agent pays for every word of a result, so each is one page of bounded size.
 
 import type { Artifacts } from '../../domain/ports/artifacts.ts';
-import { sizeOf } from '../logs.ts';
+import { sizeOf } from '../log-pages.ts';
 
 export const PAGE_BYTES = 20_000;
 const PAGE_ITEMS = 25;

@@ -3,15 +3,14 @@ import type { CallToolResult, ToolAnnotations } from '@modelcontextprotocol/sdk/
 import * as z from 'zod';
 import { messageOf, NotFoundError, UsageError } from '../../domain/faults.ts';
 import { printable } from '../../domain/text/markdown.ts';
-import type { Sender } from '../../domain/work-item/reply.ts';
 import type { JidokaClient } from '../client.ts';
 
 /** What the tools work with. */
 export interface Caller {
   approve: boolean;
-  by: Sender;
   /** The project of a call that names none. */
   project?: string;
+  /** The client acts as the person whose agent calls. */
   withClient<T>(job: (client: JidokaClient) => Promise<T>): Promise<T>;
 }
 

@@ -24,7 +24,7 @@ export function addWritingTools(server: McpServer, caller: Caller): void {
   const addTool = toolAdder(server, caller, { destructiveHint: false, openWorldHint: false });
 
   async function reply(client: JidokaClient, input: CardRef & { askId: string }, intent: Intent) {
-    const outcome = await client.reply(input, intent, { by: caller.by, askId: input.askId });
+    const outcome = await client.reply(input, intent, { askId: input.askId });
     return outcome.status === 'refused'
       ? refusedWith(outcome.text, 'call get_card, and read what it asks now.')
       : result(outcome);
@@ -45,7 +45,7 @@ export function addWritingTools(server: McpServer, caller: Caller): void {
       ...PROJECT,
     },
     async run(client, { id, ...card }) {
-      const filed = await client.add({ ...card, id: id && `mcp:${caller.by.name}:${id}` });
+      const filed = await client.add({ ...card, id: id && `mcp:${client.sender.name}:${id}` });
       return started(filed, 'Drafting takes minutes. Call get_card later.');
     },
   });
@@ -61,7 +61,7 @@ export function addWritingTools(server: McpServer, caller: Caller): void {
       ...PROJECT,
     },
     async run(client, { id, ...plan }) {
-      const filed = await client.plan({ ...plan, id: id && `mcp-plan:${caller.by.name}:${id}` });
+      const filed = await client.plan({ ...plan, id: id && `mcp-plan:${client.sender.name}:${id}` });
       return started(filed, 'Planning takes minutes. Call get_card or read_plan later.');
     },
   });

@@ -35,7 +35,8 @@ export function listenToClicks(app: App, slack: SlackContext): void {
 
   async function reply(clicker: Clicker, target: Target, intent: Intent, id: string): Promise<void> {
     const { status, text } = await slack.client
-      .reply(target, intent, { by: senderOf(clicker.member), askId: target.askId, id })
+      .as(senderOf(clicker.member))
+      .reply(target, intent, { askId: target.askId, id })
       .catch((error) => ({ status: 'refused', text: apology(slack, error) }));
     // The dialog has closed, so this is the only copy of what they wrote.
     const written = 'text' in intent && `You wrote:\n${fenced(intent.text)}`;

@@ -30,13 +30,15 @@ export interface Member {
   name?: string;
 }
 
-/** A signature shows that Slack sent a click, and not that its sender may approve. */
+/** A signature shows only that Slack sent a click. `approvers` lets its sender in, and the access rules apply next. */
 export const mayApprove = ({ options }: SlackProject, { id }: Member): boolean => options.approvers.includes(id);
 
 /** The name is for people to read. The id is what cannot be changed. */
 export const senderOf = ({ id, name }: Member): Sender => ({
   name: name ? `${clip(name, 80)}/${id}` : id,
   via: 'slack',
+  identifiedBy: 'slack',
+  account: `slack:${id}`,
 });
 
 /** What to tell someone whose request threw. */

@@ -6,6 +6,7 @@ import { UsageError } from '../../domain/faults.ts';
 import { refusal } from '../../domain/text/asks.ts';
 import { bullets, code, paragraphs } from '../../domain/text/markdown.ts';
 import { askTitle } from '../../domain/text/report.ts';
+import type { JidokaClient } from '../client.ts';
 import { digestOf } from '../reports.ts';
 import { apology, type Member, mayApprove, type SlackContext, type SlackProject, senderOf } from './context.ts';
 
@@ -36,7 +37,11 @@ export function listenToCommands(app: App, slack: SlackContext): void {
 }
 
 /** Only approvers and the project's own channel learn anything of a project, even its name. */
-function projectFor({ projects }: SlackContext, member: Member, channel: string, named?: string): SlackProject {
+function projectFor(slack: SlackContext, member: Member, channel: string, named?: string): SlackProject {
+  const client = slack.client.as(senderOf(member));
+  // This throws for someone who may read no project at all.
+  const readable = client.chosen().map(({ name }) => name);
+  const projects = slack.projects.filter(({ name }) => readable.includes(name));
   const here = projects.filter(({ options }) => options.channel === channel);
   const open = projects.filter((project) => here.includes(project) || mayApprove(project, member));
   const [project, ...others] = named ? open.filter(({ name }) => name === named) : here.length > 0 ? here : open;
@@ -48,15 +53,15 @@ function projectFor({ projects }: SlackContext, member: Member, channel: string,
 }
 
 async function obey(slack: SlackContext, command: SlashCommand): Promise<Message | string> {
-  const { client } = slack;
   const [, word = '', named, rest = ''] = LINE.exec(unescaped(command.text).trim()) ?? [];
   const verb = word.toLowerCase();
   if (verb !== 'status' && verb !== 'add' && verb !== 'pause' && verb !== 'resume') return help(command.command);
   const member = { id: command.user_id, name: command.user_name };
+  const client = slack.client.as(senderOf(member));
   const chosen = projectFor(slack, member, command.channel_id, named);
   const project = chosen.name;
   if (verb === 'status')
-    return rest ? statusOf(slack, project, rest) : digestMessage(await digestOf(client, { project }));
+    return rest ? statusOf(client, project, rest) : digestMessage(await digestOf(client, { project }));
   if (!mayApprove(chosen, member)) return refusal.stranger(senderOf(member).name);
 
   const id = `slack:${command.trigger_id}`;
@@ -67,8 +72,7 @@ async function obey(slack: SlackContext, command: SlashCommand): Promise<Message
     return `Filed ${card.key}. Its thread is on its way.`;
   }
   if (rest) {
-    const by = senderOf(member);
-    const { status, text } = await client.reply({ project, key: rest }, { kind: 'control', action: verb }, { by, id });
+    const { status, text } = await client.reply({ project, key: rest }, { kind: 'control', action: verb }, { id });
     return `${rest}: ${status === 'accepted' ? '' : `${status}. `}${text}`;
   }
   await client.pause(verb === 'pause' ? 'soon' : 'no', project);
@@ -83,7 +87,7 @@ async function obey(slack: SlackContext, command: SlashCommand): Promise<Message
   );
 }
 
-async function statusOf({ client }: SlackContext, project: string, key: string): Promise<string> {
+async function statusOf(client: JidokaClient, project: string, key: string): Promise<string> {
   const { title, stage, status, costUsd, pullRequest, ask } = await client.card({ project, key });
   return paragraphs(
     `${key}: ${title}`,

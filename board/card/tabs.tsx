@@ -67,7 +67,13 @@ export function ContractTab({ card }: { card: CardRecord }) {
       )}
       <section className="panel padded">
         <h2>The card</h2>
-        {!source.trusted && <Alert tone="amber">This text is by someone who may not approve.</Alert>}
+        {!source.trusted && (
+          <Alert tone="amber">
+            {source.unattributed
+              ? 'The tracker does not show who wrote this text.'
+              : 'This text is by someone who may not approve.'}
+          </Alert>
+        )}
         <Plain text={source.body.trim() || source.title} />
       </section>
       {guidance.length > 0 && (

@@ -42,14 +42,19 @@ export async function call<T>(path: string, json?: unknown): Promise<T> {
   throw new Refusal(response.status, body.error ?? body.text ?? `The server answered ${response.status}.`);
 }
 
+/** `pass` is a link's secret or a personal token. */
+export async function signIn(pass: string): Promise<void> {
+  localStorage.setItem(PROOF, (await call<{ proof: string }>('/api/sign-in', { pass })).proof);
+  // The tab may have shown another person's board.
+  cursor = undefined;
+  live.set({ ...live.get(), viewer: null });
+}
+
 export async function signInFromLink(): Promise<void> {
   const pass = new URLSearchParams(location.hash.slice(1)).get('sign-in');
   if (!pass) return;
   history.replaceState(null, '', location.pathname + location.search);
-  await call<{ proof: string }>('/api/sign-in', { pass }).then(
-    ({ proof }) => localStorage.setItem(PROOF, proof),
-    notifyFault,
-  );
+  await signIn(pass).catch(notifyFault);
 }
 
 export async function signOut(): Promise<void> {

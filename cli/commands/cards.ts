@@ -7,24 +7,24 @@ import { paragraphs } from '../../domain/text/markdown.ts';
 import { planReport } from '../../domain/text/plan.ts';
 import { cardsText, cardText, happeningPrinter } from '../card-text.ts';
 import { type GlobalOptions, print, show } from '../output.ts';
-import { withClient } from '../session.ts';
+import { withCards } from '../session.ts';
 
 export async function add(title: string, options: GlobalOptions & { body?: string }): Promise<void> {
   const { body, project } = options;
-  const card = await withClient(options, (client) => client.add({ title, body, project }));
+  const card = await withCards(options, (client) => client.add({ title, body, project }));
   show(options, card, ({ key }) => `Filed ${key}. Follow it with \`${cardCommand('logs', key, '-f')}\`.`);
 }
 
 export async function plan(file: string, options: GlobalOptions & { title?: string }): Promise<void> {
   const brief = await readTextFile(file);
   const { title, project } = options;
-  const card = await withClient(options, (client) => client.plan({ brief, title, project }));
+  const card = await withCards(options, (client) => client.plan({ brief, title, project }));
   show(options, card, ({ key }) => `Filed the plan ${key}. See how it stands with \`${cardCommand('status', key)}\`.`);
 }
 
 export function status(key: string | undefined, options: GlobalOptions): Promise<void> {
   const { project } = options;
-  return withClient(options, async (client) => {
+  return withCards(options, async (client) => {
     if (key !== undefined) {
       const card = await client.card({ key, project });
       if (card.kind !== 'plan') return show(options, card, cardText);
@@ -47,7 +47,7 @@ export function status(key: string | undefined, options: GlobalOptions): Promise
 export function logs(key: string, options: GlobalOptions & { follow?: boolean }): Promise<void> {
   const ref = { key, project: options.project };
   if (options.json && options.follow) throw new UsageError('--json prints one value, so it cannot --follow.');
-  return withClient(options, async (client) => {
+  return withCards(options, async (client) => {
     if (options.json) return show(options, (await client.details(ref)).story, String);
     const printHappening = happeningPrinter();
     let standing = '';
@@ -60,6 +60,6 @@ export function logs(key: string, options: GlobalOptions & { follow?: boolean })
 }
 
 export async function diff(key: string, options: GlobalOptions): Promise<void> {
-  const patch = await withClient(options, (client) => client.diff({ key, project: options.project }));
+  const patch = await withCards(options, (client) => client.diff({ key, project: options.project }));
   show(options, patch, (text) => text.trimEnd());
 }

@@ -1,7 +1,7 @@
 import type { Host } from '../../domain/fleet.ts';
 import { paragraphs } from '../../domain/text/markdown.ts';
 import { type GlobalOptions, show, table } from '../output.ts';
-import { withClient } from '../session.ts';
+import { withCards, withClient } from '../session.ts';
 
 function stateOf({ alive, interval, draining }: Host & { alive: boolean }): string {
   if (!alive) return interval === 0 ? 'stopped' : 'lost';
@@ -9,7 +9,7 @@ function stateOf({ alive, interval, draining }: Host & { alive: boolean }): stri
 }
 
 export async function hosts(options: GlobalOptions): Promise<void> {
-  const all = await withClient(options, (client) => client.hosts());
+  const all = await withCards(options, (client) => client.hosts());
   const use = ({ busy, slots }: Host['agents']): string => `${busy}/${slots}`;
   const rows = all.map((host) => [
     host.id,

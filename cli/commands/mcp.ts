@@ -3,7 +3,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import { createMcpServer } from '../../api/mcp/server.ts';
 import type { GlobalOptions } from '../output.ts';
-import { connected, runningWiring, whoever } from '../session.ts';
+import { connected, runningWiring } from '../session.ts';
 
 export async function mcp(options: GlobalOptions): Promise<void> {
   const wiring = await runningWiring(options);
@@ -11,11 +11,10 @@ export async function mcp(options: GlobalOptions): Promise<void> {
 
   const server = createMcpServer({
     ...wiring.config.mcp,
-    by: { ...whoever(), via: 'mcp' },
     project: options.project,
     withClient(job) {
       // An editor keeps this process for days, while the factory stops and starts. So each call connects anew.
-      const call = connected(wiring, job).finally(() => calls.delete(call));
+      const call = connected(wiring, job, 'mcp').finally(() => calls.delete(call));
       calls.add(call);
       return call;
     },

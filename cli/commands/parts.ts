@@ -12,7 +12,7 @@ import { askAtPrompt, atTerminal, attend } from '../attend.ts';
 import { headline } from '../card-text.ts';
 import { preflight } from '../doctor/repository-check.ts';
 import { complain, type GlobalOptions, show } from '../output.ts';
-import { clientOf, runningWiring, wiringFor } from '../session.ts';
+import { callersClient, clientOf, runningWiring, wiringFor } from '../session.ts';
 
 export async function up(options: GlobalOptions): Promise<void> {
   const [asked, source] = [askedToStop(), sourceOf(options)];
@@ -99,8 +99,9 @@ export async function run(title: string, options: RunOptions): Promise<void> {
   const wiring = await runningWiring(options);
   const connection = await connectTo(wiring.config).catch(() => null);
   try {
-    const client = connection && clientOf(wiring, connection.gateway);
-    if (client && (await client.hosts()).some(({ alive }) => alive)) return await carry(client, title, options);
+    if (connection && (await clientOf(wiring, connection.gateway).hosts()).some(({ alive }) => alive)) {
+      return await carry(await callersClient(wiring, connection.gateway), title, options);
+    }
   } finally {
     await connection?.close();
   }
@@ -108,7 +109,8 @@ export async function run(title: string, options: RunOptions): Promise<void> {
     process.exitCode = 1;
   });
   const factory = await startParts(wiring);
-  await runUntil(Promise.race([asked, carry(clientOf(wiring, factory.gateway), title, options)]), factory);
+  const carried = callersClient(wiring, factory.gateway).then((client) => carry(client, title, options));
+  await runUntil(Promise.race([asked, carried]), factory);
   if (process.exitCode) complain('Jidoka has stopped. Open cards continue at the next `jidoka up`.');
 }
 

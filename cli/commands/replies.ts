@@ -1,21 +1,22 @@
-import type { JidokaClient } from '../../api/client.ts';
-import { NotFoundError, UsageError } from '../../domain/faults.ts';
+import type { CardClient } from '../../api/remote.ts';
+import { ForbiddenError, NotFoundError, UsageError } from '../../domain/faults.ts';
 import type { Pause } from '../../domain/policy.ts';
 import { bullets, paragraphs } from '../../domain/text/markdown.ts';
 import { type ControlAction, type Intent, type Outcome, refused } from '../../domain/work-item/reply.ts';
 import { complain, type GlobalOptions, print, show } from '../output.ts';
-import { whoever, withClient } from '../session.ts';
+import { withCards } from '../session.ts';
 
 type Options = GlobalOptions & { ask?: string };
 
-/** One key that is unknown or refuses does not stop the others. */
+/** One key that is unknown, forbidden or refuses does not stop the others. */
 async function send(keys: string[], intent: Intent, options: Options): Promise<void> {
-  const unknown = (error: unknown) => (error instanceof NotFoundError ? refused(error.message) : Promise.reject(error));
-  const sendOne = async (client: JidokaClient, key: string): Promise<Outcome & { key: string }> => {
-    const sent = client.reply({ key, project: options.project }, intent, { by: whoever(), askId: options.ask });
+  const unknown = (error: unknown) =>
+    error instanceof NotFoundError || error instanceof ForbiddenError ? refused(error.message) : Promise.reject(error);
+  const sendOne = async (client: CardClient, key: string): Promise<Outcome & { key: string }> => {
+    const sent = client.reply({ key, project: options.project }, intent, { askId: options.ask });
     return { key, ...(await sent.catch(unknown)) };
   };
-  const outcomes = await withClient(options, (client) =>
+  const outcomes = await withCards(options, (client) =>
     Promise.all([...new Set(keys)].map((key) => sendOne(client, key))),
   );
   if (outcomes.some(({ status }) => status === 'refused')) process.exitCode = 1;
@@ -50,7 +51,7 @@ export async function pause(key: string | undefined, options: Options & { now?: 
   if (key === undefined) return pauseProjects(options.now ? 'now' : 'soon', options);
   await control(key, options.now ? 'pause_now' : 'pause', options);
   if (process.exitCode || options.json) return;
-  const card = await withClient(options, (client) => client.card({ key, project: options.project }));
+  const card = await withCards(options, (client) => client.card({ key, project: options.project }));
   if (card.working) print(`It ${options.now ? 'is stopping' : 'finishes'} this step first: ${card.status}`);
 }
 
@@ -59,7 +60,7 @@ export function resume(key: string | undefined, options: Options): Promise<void>
 }
 
 async function pauseProjects(paused: Pause, options: Options): Promise<void> {
-  const working = await withClient(options, async (client) => {
+  const working = await withCards(options, async (client) => {
     await client.pause(paused, options.project);
     return paused === 'no' ? [] : (await client.cards(options.project)).filter((card) => card.working);
   });

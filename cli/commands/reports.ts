@@ -11,7 +11,7 @@ import { digestText, recapText } from '../../domain/text/digest.ts';
 import { oneLine, paragraphs } from '../../domain/text/markdown.ts';
 import { locationOf } from '../../domain/turn/roles.ts';
 import { type GlobalOptions, show, table, write } from '../output.ts';
-import { whoever, withClient } from '../session.ts';
+import { withCards, withClient } from '../session.ts';
 
 export async function costs(options: GlobalOptions & { by: Grouping; since?: string; csv?: boolean }): Promise<void> {
   const { by, project } = options;
@@ -45,11 +45,9 @@ export function costsText(report: Costs, by: Grouping): string {
 export function digest(options: GlobalOptions & { since?: string }): Promise<void> {
   const { project } = options;
   const since = options.since === undefined ? null : readSince(options.since, Date.now());
-  return withClient(options, async (client) =>
-    since === null
-      ? show(options, await digestOf(client, { project }), digestText)
-      : show(options, await recapOf(client, { project, since }), recapText),
-  );
+  return since === null
+    ? withCards(options, async (client) => show(options, await digestOf(client, { project }), digestText))
+    : withClient(options, async (client) => show(options, await recapOf(client, { project, since }), recapText));
 }
 
 const VERBS = new Map<string, RulingKind>([
@@ -78,7 +76,7 @@ export async function findings(
   const kind = VERBS.get(verb);
   const reason = words.join(' ');
   if (!kind || !id || !reason.trim()) throw new UsageError(`Close a finding with ${HOW}.`);
-  const closed = await withClient(options, (client) => ruleOnFinding(client, id, { kind, reason, by: whoever() }));
+  const closed = await withClient(options, (client) => ruleOnFinding(client, id, { kind, reason }));
   show(options, closed, () => `The finding ${id} is closed: ${rulingText(closed.ruling)}`);
 }
 

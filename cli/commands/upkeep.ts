@@ -10,7 +10,7 @@ import { lessonText } from '../../domain/upkeep/lessons.ts';
 import { comparisonText } from '../../domain/upkeep/trials.ts';
 import { atTerminal } from '../attend.ts';
 import { complain, type GlobalOptions, show, table } from '../output.ts';
-import { whoever, withClient } from '../session.ts';
+import { withClient } from '../session.ts';
 import { askedToStop } from './parts.ts';
 
 const timeText = (at?: number | null): string =>
@@ -39,7 +39,7 @@ export function routines(verb: string | undefined, name: string | undefined, opt
       resume: 'is resumed',
       run: 'has started. See the result with `jidoka routines`',
     }[action];
-    show(options, await controlRoutine(client, { name, project }, action, whoever().name), () => `${name} ${said}.`);
+    show(options, await controlRoutine(client, { name, project }, action), () => `${name} ${said}.`);
   });
 }
 

@@ -2,6 +2,7 @@ import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { startScriptedModel } from '../../adapters/agents/scripted-model/server.ts';
+import { osAccount } from '../../api/access/local.ts';
 import { CONFIG_FILE, checkConfig, type LoadedConfig } from '../../config/load.ts';
 import type { Config } from '../../config/schema.ts';
 import { PermanentError } from '../../domain/faults.ts';
@@ -12,7 +13,7 @@ import { findFreePorts } from '../../workers/temporal/free-ports.ts';
 import { type Attendant, askAtPrompt, atTerminal, attend } from '../attend.ts';
 import { askedToStop, runUntil } from '../commands/parts.ts';
 import { complain, type GlobalOptions, print, show } from '../output.ts';
-import { clientOf, whoever } from '../session.ts';
+import { clientOf } from '../session.ts';
 import { startSurfaces } from '../surfaces.ts';
 import { createRepository, type Scenario } from './scenario.ts';
 import { shopScenario } from './shop.ts';
@@ -47,10 +48,10 @@ export async function demo(options: GlobalOptions & { auto?: boolean; brief?: bo
     const attendant = unattended ? agreeing(tell, scenario.answer) : askAtPrompt;
     let done = false;
     const carry = async (): Promise<void> => {
-      const client = clientOf(wiring, factory.gateway);
-      const surfaces = await startSurfaces(wiring, client);
+      const client = clientOf(wiring, factory.gateway).as({ ...osAccount(process.env), via: 'cli' });
+      const surfaces = await startSurfaces(wiring, clientOf(wiring, factory.gateway));
       const sandboxes = await Promise.all(wiring.projects.map(({ options }) => sandboxStatus(wiring.config, options)));
-      tell(`Board: ${surfaces.signInLink(whoever().name)}\nTemporal UI: ${surfaces.uiUrl}`);
+      tell(`Board: ${await surfaces.signInLink(osAccount(process.env))}\nTemporal UI: ${surfaces.uiUrl}`);
       tell(
         `Sandbox: ${sandboxes.map(({ text }) => text).join()}\n\n${options.brief ? 'Brief' : 'Card'}: ${scenario.title}\n`,
       );

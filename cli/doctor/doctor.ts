@@ -58,6 +58,10 @@ export async function diagnose(wiring: Wiring, options: DiagnosisOptions): Promi
       if (slow || lines.some(({ level }) => level === 'error')) return lines;
       return [...lines, ...(await diagnoseArtifacts(artifacts))];
     }),
+    check('sign-in', async () => {
+      const { oidc } = config.api;
+      return oidc ? (await import('../../api/access/oidc.ts')).createProvider(oidc, config).diagnose() : [];
+    }),
     ...chosen.map(async (project) => {
       const lines = await diagnoseProject(wiring, project, options);
       return lines.map((line) => ({ ...line, subject: `${project.name}, ${line.subject}` }));

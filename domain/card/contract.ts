@@ -28,6 +28,8 @@ export interface Guidance {
   /** The id of the reply that brought it. */
   id: string;
   by: string;
+  /** Theirs, where it is known. Feedback that becomes a follow-up makes them its requester. */
+  account?: string;
   /** For a plan's decision: the card that asked. */
   card?: string;
   /** The question that this answers. Feedback has none. */

@@ -1,4 +1,5 @@
 // Publishing the pull request, and taking in its reviews and its hosted checks.
+import { replyDenial } from '../access/cards.ts';
 import { hashOf } from '../hash.ts';
 import { clip, LIMITS } from '../limits.ts';
 import type { PersonReview, PullRequest } from '../ports/code-host.ts';
@@ -7,6 +8,7 @@ import { pullRequestBody } from '../text/change.ts';
 import { endAsk } from '../work-item/asks.ts';
 import { tell } from '../work-item/history.ts';
 import { hasRoomFor } from '../work-item/replies.ts';
+import { intentOf, type Sender } from '../work-item/reply.ts';
 import { dropped, mergeOf, update } from '../work-item/state.ts';
 import type { RunningStep, StepRule } from '../work-item/step.ts';
 import type { Guidance } from './contract.ts';
@@ -63,7 +65,9 @@ export function pullSeen(before: Card, known: Pull, pull: PullRequest, now: numb
   const commit = mergeOf(card)?.commit ?? pull.mergedCommit;
   if (commit) {
     card = merged(card, commit, now);
-    const late = reviews.filter(wantsChanges).map((review) => feedbackIn(card, review));
+    const late = reviews
+      .filter((review) => wantsChanges(review) && !reviewDenial(card, review))
+      .map((review) => feedbackIn(card, review));
     return update(card, { closing: { followUps: [...card.closing.followUps, ...late] } });
   }
   if (pull.state === 'closed') return dropped(card, CLOSED);
@@ -83,14 +87,25 @@ export function pullSeen(before: Card, known: Pull, pull: PullRequest, now: numb
 
 export const wantsChanges = ({ verdict }: PersonReview): boolean => verdict === 'changes_requested';
 
-/** A review cannot be refused as a reply can, so on a full card only its text is left out. */
-function feedbackIn(card: Card, { id, author, text }: PersonReview): Guidance {
+function reviewerOf({ author, account = `code-host:${author}` }: PersonReview): Sender {
+  return { name: author, via: 'review', identifiedBy: 'code-host', account };
+}
+
+const reviewDenial = (card: Card, review: PersonReview): string | null =>
+  replyDenial(card, reviewerOf(review), intentOf(wantsChanges(review) ? 'feedback' : 'approve'));
+
+/** A review cannot be sent back as a reply can, so on a full card only its text is left out. */
+function feedbackIn(card: Card, review: PersonReview): Guidance {
+  const { id, author: by, text } = review;
   const said = clip(text.trim(), LIMITS.reply / 4) || 'Changes were requested, with no comment.';
-  return { id, by: author, text: hasRoomFor(card, said) ? said : 'Changes were requested on the pull request.' };
+  const kept = hasRoomFor(card, said) ? said : 'Changes were requested on the pull request.';
+  return { id, by, account: reviewerOf(review).account, text: kept };
 }
 
 function reviewed(card: Card, review: PersonReview, now: number): Card {
   const { id, author } = review;
+  const denied = reviewDenial(card, review);
+  if (denied) return tell(card, now, `Ignored a review: ${denied}`);
   if (wantsChanges(review)) {
     const done = `Changes requested by ${author} (review).`;
     return tell(endAsk(withFeedback(card, feedbackIn(card, review)), now, done), now, done);
@@ -99,7 +114,7 @@ function reviewed(card: Card, review: PersonReview, now: number): Card {
   if (!of || review.commit !== card.change.work?.head || card.review.verdict?.of !== of) return card;
   const done = `Merge approved by ${author} (review).`;
   const settled = card.display.ask?.kind === 'merge' ? endAsk(card, now, done) : card;
-  const approval = { id, of, by: { name: author, via: 'review' }, at: now };
+  const approval = { id, of, by: reviewerOf(review), at: now };
   return tell(update(ruled(settled, true), { merge: { approval } }), now, done);
 }
 

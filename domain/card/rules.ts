@@ -1,3 +1,4 @@
+import { withSource } from '../access/cards.ts';
 import { clip } from '../limits.ts';
 import type { Assignment, Progress } from '../work-item/assignment.ts';
 import { applySharedEvent, type CardEvent, woken } from '../work-item/events.ts';
@@ -29,7 +30,7 @@ function applyEvent(card: Card, event: CardEvent, now: number): Card {
       return assigned(card, event.assignment);
   }
   if (event.kind === 'source' && becomesPlan(card, event.source)) {
-    const plan = { ...interrupted(redraft(card)), source: event.source, becomesPlan: true };
+    const plan = { ...withSource(interrupted(redraft(card)), event.source), becomesPlan: true };
     return tell(plan, now, 'The card has become a plan.');
   }
   const next = applySharedEvent(card, event, redraft, now);

@@ -1,4 +1,5 @@
 // All that a card knows. Each part has a file of the same name, with the steps that change it.
+import { isTrusted } from '../access/cards.ts';
 import type { FrozenFiles, Job, Ticket } from '../steps.ts';
 import type { Finding } from '../turn/roles.ts';
 import type { Hold } from '../work-item/ask.ts';
@@ -163,7 +164,7 @@ export function newCard(start: CardStart, runId: string, now: number): Card {
 /** Autonomy selects the approvals. A protected path forces both, a stranger's text the first, and a changed check the second. */
 export function needsApproval(card: Card, contract: Contract, approval: 'contract' | 'merge'): boolean {
   const { autonomy } = card.settings.policy;
-  if (contract.grants.length > 0 || (approval === 'contract' && !card.source.trusted)) return true;
+  if (contract.grants.length > 0 || (approval === 'contract' && !isTrusted(card))) return true;
   if (approval === 'merge' && card.gate.overview?.redefined?.length) return true;
   return autonomy === 'supervised' || autonomy === `approve-${approval}`;
 }

@@ -1,3 +1,4 @@
+import { isTrusted } from '../access/cards.ts';
 import { contractName } from '../card/contract.ts';
 import { LIMITS, overLimit } from '../limits.ts';
 import { say } from '../text/asks.ts';
@@ -54,7 +55,7 @@ function agreeing(plan: Plan, proposal: Proposal): Next | null {
   if (plan.adopted?.revision === revision) return null;
   if (blueprint.questions.length > 0) return ask('needs_details', 'question', say.questions(blueprint), name);
   const { autonomy } = plan.settings.policy;
-  const supervised = autonomy === 'supervised' || autonomy === 'approve-contract' || !plan.source.trusted;
+  const supervised = autonomy === 'supervised' || autonomy === 'approve-contract' || !isTrusted(plan);
   if ((supervised || pendingAmendments(plan).length > 0) && !approval) {
     return ask('needs_details', 'contract', sayOfPlan.approve(plan, proposal), name);
   }

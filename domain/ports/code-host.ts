@@ -45,6 +45,8 @@ export interface PullRequest {
 export interface PersonReview {
   id: string;
   author: string;
+  /** The author as access rules name them, such as `github:ana`. By default, `code-host:AUTHOR`. */
+  account?: string;
   verdict: 'approved' | 'changes_requested';
   /** The head that the person reviewed. */
   commit: string;

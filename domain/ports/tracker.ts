@@ -5,7 +5,19 @@ import type { Diagnosable, WebhookReceiver } from './adapter.ts';
 
 export const DEFAULT_PRIORITY = 3;
 
-export interface TrackerCard {
+/** Who is behind a card. Accounts are named as access rules name them, and leave out the factory's own on a card that it filed. */
+export interface Origin {
+  /** False when the text was written or last edited by someone who may not approve, or may have been. */
+  trusted: boolean;
+  /** Nobody who is known to have written it is an outsider, but the tracker cannot tell whether someone else did. */
+  unattributed?: boolean;
+  /** The accounts that handed it to the factory. */
+  startedBy?: string[];
+  /** The accounts that wrote its present text. */
+  writtenBy?: string[];
+}
+
+export interface TrackerCard extends Origin {
   key: string;
   /** The author's words alone, with `\n` line ends. Nothing that the factory writes changes these two. */
   title: string;
@@ -16,8 +28,6 @@ export interface TrackerCard {
   blockedBy: Blocker[];
   /** Those of its labels that are among `SPECIAL_LABELS`. */
   labels?: string[];
-  /** False when the text was written or last edited by someone who may not approve. */
-  trusted: boolean;
   /** Why the card cannot be read, with the place and the fix. */
   problem: string | null;
   /**
@@ -51,7 +61,11 @@ export interface TrackerReply {
   /** The last ask that the card showed before the comment was written. */
   askId: string | null;
   author: string;
+  /** The author as access rules name them, such as `github:ana`. By default, `tracker:AUTHOR`. */
+  account?: string;
   allowed: boolean;
+  /** It is not allowed because someone other than its author may have edited it. */
+  edited?: boolean;
 }
 
 export interface Conversation {

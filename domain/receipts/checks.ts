@@ -1,10 +1,11 @@
+import { METHODS } from '../access/identity.ts';
 import { dollars } from '../budget/usage.ts';
 import { short } from '../card/work.ts';
 import { hashOf } from '../hash.ts';
 import { code, oneLine, pathList, plural } from '../text/markdown.ts';
 import { blocks } from '../turn/roles.ts';
 import { covering, tidyPath } from '../turn/scope.ts';
-import { type Consent, type Predicate, type Receipt, type Statement, subjectsOf } from './receipt.ts';
+import { type Consent, type Predicate, type Receipt, type Signed, type Statement, subjectsOf } from './receipt.ts';
 
 /** What git says of the landing that a statement describes. */
 export interface Witnessed {
@@ -108,12 +109,20 @@ function outOfScope(contract: Predicate['contract'], paths: string[]): string[] 
   return paths.filter((path) => !allowed(path) || forbidden(path) || (guarded(path) && !granted(path)));
 }
 
+/** How the name was established. */
+function identification({ by, identifiedBy, account, issuedBy, claims }: Signed): string {
+  if (!identifiedBy) return 'The receipt does not say how that name was established.';
+  const method = Object.entries(METHODS).find(([known]) => known === identifiedBy)?.[1] ?? identifiedBy;
+  const details = `${account && account !== by ? ` (${account})` : ''}${issuedBy ? `, issued by ${issuedBy}` : ''}`;
+  return `Identified by ${method}${details}.${claims ? ` They claimed to be ${claims}, which is unverified.` : ''}`;
+}
+
 /** What no clone can work out again. */
 export function attestedIn(predicate: Predicate): ReceiptCheck[] {
   const approvals = Object.entries(predicate.approvals).map(([what, { required, given }]): Line => {
     if (!given && required) return warning('approval', `It was merged without the ${what} approval that it needed.`);
     const text = given
-      ? `${given.by} (${given.via}) approved the ${what} at ${given.at}.`
+      ? `${given.by} (${given.via}) approved the ${what} at ${given.at}. ${identification(given)}`
       : `No ${what} approval was needed under ${predicate.autonomy}.`;
     return { name: 'approval', result: 'ok', text };
   });
@@ -134,14 +143,17 @@ function reviewLine({ review }: Predicate): Line {
   const blocking = review.findings.filter(blocks).length;
   const these = plural(blocking, 'blocking finding');
   if (blocking > 0 && review.waiver) {
-    return warning('review', `${review.waiver.by} (${review.waiver.via}) waived ${these}.`);
+    return warning(
+      'review',
+      `${review.waiver.by} (${review.waiver.via}) waived ${these}. ${identification(review.waiver)}`,
+    );
   }
   const passed = `The review passed, with ${plural(review.findings.length, 'finding')}.`;
   return either('review', blocking === 0, passed, `It was merged with ${these}, and no waiver.`);
 }
 
 function consent({ required, given }: Consent): string {
-  if (given) return `${given.by} (${given.via}) at ${given.at}`;
+  if (given) return `${given.by} (${given.via}) at ${given.at}. ${identification(given)}`;
   return required ? 'needed, and not given' : 'not needed';
 }
 
@@ -155,7 +167,8 @@ export function receiptFacts({ statement, signer }: Receipt): [label: string, te
     const name = `${agent ?? 'unknown'}${model && !agent?.endsWith(model) ? ` with ${model}` : ''}`;
     roles.set(name, (roles.get(name) ?? new Set<string>()).add(role));
   }
-  const waiver = review?.waiver ? `; the blocking ones waived by ${review.waiver.by} (${review.waiver.via})` : '';
+  const waived = review?.waiver;
+  const waiver = waived ? `; the blocking ones waived by ${waived.by} (${waived.via}). ${identification(waived)}` : '';
   const result = gate.failed === null ? `green${gate.flaky ? ', and flaky,' : ''}` : `red at ${gate.failed}`;
 
   const facts: [string, string | null][] = [

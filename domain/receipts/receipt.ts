@@ -12,7 +12,18 @@ export const receiptRef = (card: CardId, runId: string): string => `cards/${slug
 /** Only a whole hash, because git is handed these. */
 const ObjectId = z.string().regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/);
 
-const Signed = z.object({ by: z.string(), via: z.string(), at: z.string() });
+const Signed = z.object({
+  by: z.string(),
+  via: z.string(),
+  at: z.string(),
+  /** How `by` was established: one of `METHODS`. A receipt of 0.1.0 does not say. */
+  identifiedBy: z.string().optional(),
+  account: z.string().optional(),
+  /** Who made the personal token. */
+  issuedBy: z.string().optional(),
+  /** Another name that they gave, which nothing established. */
+  claims: z.string().optional(),
+});
 export type Signed = z.infer<typeof Signed>;
 
 const Consent = z.object({

@@ -20,8 +20,11 @@ export interface Evidence {
 
 const timeOf = (at: number): string => new Date(at).toISOString();
 
-const signed = (approval: Approval | null): Signed | null =>
-  approval && { by: approval.by.name, via: approval.by.via, at: timeOf(approval.at) };
+function signed(approval: Approval | null): Signed | null {
+  if (!approval) return null;
+  const { name, via, identifiedBy = 'claim', account, issuedBy, claims } = approval.by;
+  return { by: name, via, at: timeOf(approval.at), identifiedBy, account, issuedBy, claims };
+}
 
 /**
  * A person may merge at any moment, so nothing is taken for granted: what did not happen is stated as missing.

@@ -1,3 +1,4 @@
+import { nameOf, senderText } from '../access/identity.ts';
 import { hashOf } from '../hash.ts';
 import { clip } from '../limits.ts';
 import type { NewCard } from '../ports/tracker.ts';
@@ -51,12 +52,12 @@ export function cardFor(finding: MergedFinding, reason: string, by: Sender): New
     body: paragraphs(
       text,
       `This is a ${severity} finding${file ? ` at ${code(locationOf(finding))}` : ''} from the review of ${key}, merged as ${commit}.`,
-      `Filed by ${by.name}: ${reason}`,
+      `Filed by ${nameOf(by)}: ${reason}`,
     ),
   };
 }
 
 export function rulingText({ kind, by, reason, filedAs }: Ruling): string {
   const what = { done: 'done', 'wont-fix': "won't-fix", filed: `filed as ${filedAs}` }[kind];
-  return `${what}, by ${by.name} (${by.via}): ${reason}`;
+  return `${what}, by ${senderText(by)}: ${reason}`;
 }

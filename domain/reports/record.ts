@@ -1,4 +1,5 @@
 // What is kept of a card or a plan, for people and for reports. It outlives the workflow, and no rule reads it.
+import { isTrusted } from '../access/cards.ts';
 import type { Approval, Contract, Guidance } from '../card/contract.ts';
 import type { Pull, Verdict } from '../card/state.ts';
 import type { Failure, Gate, Overview, Work } from '../card/work.ts';
@@ -38,7 +39,8 @@ export interface CardRecord extends Identity, Pick<Display, 'stage' | 'status' |
 
 /** The item needs its whole history. */
 export function recordOf(item: CardOrPlan): CardRecord {
-  const { version, project, key, runId, startedAt, source, outcome, replies, guidance, closing } = item;
+  const { version, project, key, runId, startedAt, outcome, replies, guidance, closing } = item;
+  const source = { ...item.source, trusted: isTrusted(item) };
   const { stage, status, ask } = item.display;
   const { archive: _, ...history } = item.history;
   const [card, plan] = item.kind === 'card' ? [item, null] : [null, item];

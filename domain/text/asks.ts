@@ -1,3 +1,4 @@
+import { distrustText } from '../access/cards.ts';
 import { dollars } from '../budget/usage.ts';
 import type { Contract } from '../card/contract.ts';
 import type { EarlierLanding } from '../card/identity.ts';
@@ -37,7 +38,7 @@ export const say = {
       contractText(contract),
       contract.grants.length > 0 &&
         `It may change protected paths, so both the contract and the merge need approval: ${pathList(contract.grants)}`,
-      !card.source.trusted && "The card's text was written by someone who is not an approver. Read it carefully.",
+      distrustText(card),
       `Revision ${contract.revision}, hash ${short(contract.hash)}.`,
     ),
 
@@ -192,6 +193,8 @@ export const refusal = {
 
   full: ({ kind }: WorkItem): string =>
     `This ${kind} has all the answers and feedback that it can hold. Approve it or cancel it, and file a new ${kind} for the rest.`,
+
+  edited: 'That comment was edited, and may not be as its author wrote it, so nothing was done. Write a new one.',
 
   stranger: (name: string): string => `${name} is not among this project's approvers, so nothing was done.`,
 };

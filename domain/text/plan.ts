@@ -1,3 +1,4 @@
+import { distrustText } from '../access/cards.ts';
 import { dollars } from '../budget/usage.ts';
 import { short } from '../card/work.ts';
 import { clip, tail } from '../limits.ts';
@@ -31,7 +32,7 @@ export const sayOfPlan = {
       blueprintText(blueprint),
       `It may spend ${dollars(capOf(plan))}. Approving the plan also approves each card's contract that stays inside that card's ` +
         'scope and names no protected path.',
-      !plan.source.trusted && 'The brief was written by someone who is not an approver. Read it carefully.',
+      distrustText(plan),
       `Revision ${revision}, hash ${short(hash)}.`,
     );
   },

@@ -1,3 +1,4 @@
+import { withSource } from '../access/cards.ts';
 import type { Failure } from '../card/work.ts';
 import type { Settings } from '../policy.ts';
 import type { PullRequest } from '../ports/code-host.ts';
@@ -10,6 +11,8 @@ import { dropped, interrupted, type Slot, type Source, textHash, update, type Wo
 export type CardEvent =
   | { kind: 'source'; source: Source }
   | { kind: 'withdrawn'; why: string }
+  /** These accounts asked for it. */
+  | { kind: 'requested'; requesters: string[] }
   | { kind: 'settings'; settings: Settings }
   | { kind: 'wake' }
   /** The step that writes to `log` waits for a slot. Null: it has one now. */
@@ -34,6 +37,8 @@ export function applySharedEvent<Item extends WorkItem>(
       return edited(item, event.source, redraft, now);
     case 'withdrawn':
       return dropped(item, event.why);
+    case 'requested':
+      return { ...item, requesters: [...new Set([...item.requesters, ...event.requesters])] };
     case 'settings':
       return withSettings(item, event.settings);
     case 'wake':
@@ -58,8 +63,8 @@ export const woken = <Item extends WorkItem>(item: Item): Item =>
 function edited<Item extends WorkItem>(item: Item, source: Source, redraft: (item: Item) => Item, now: number): Item {
   // What could not be read is no edit: the last good text stays until the card is mended.
   if (source.problem) return update(item, { source: { problem: source.problem } });
-  if (item.outcome || textHash(source) === textHash(item.source)) return { ...item, source };
-  return tell({ ...redraft(item), source }, now, 'The card was edited.');
+  if (item.outcome || textHash(source) === textHash(item.source)) return withSource(item, source);
+  return tell(withSource(redraft(item), source), now, 'The card was edited.');
 }
 
 function withSettings<Item extends WorkItem>(item: Item, settings: Settings): Item {

@@ -1,3 +1,4 @@
+import { nameOf } from '../access/identity.ts';
 import type { Guidance } from '../card/contract.ts';
 import { clip } from '../limits.ts';
 import type { NewCard } from '../ports/tracker.ts';
@@ -31,5 +32,5 @@ export function judgeLate(ended: CardView, judged: WorkItem['replies'], reply: R
   if (reply.kind !== 'feedback' || ended.stage !== 'done' || !reply.text.trim()) {
     return refused(refusal.ended(ended.key, ended.stage === 'done' ? 'done' : 'dropped'));
   }
-  return { followUp: followUpOf(ended, { id: reply.id, by: reply.by.name, text: reply.text }) };
+  return { followUp: followUpOf(ended, { id: reply.id, by: nameOf(reply.by), text: reply.text }) };
 }

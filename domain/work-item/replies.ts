@@ -1,4 +1,6 @@
 // Judging what a person says to a card or a plan.
+import { replyDenial } from '../access/cards.ts';
+import { nameOf, senderText } from '../access/identity.ts';
 import { dollars } from '../budget/usage.ts';
 import type { Approval, Guidance } from '../card/contract.ts';
 import { byteLength, LIMITS, overLimit } from '../limits.ts';
@@ -35,7 +37,7 @@ export function applyReply<Item extends WorkItem>(
 ): Item {
   if (item.replies.some(({ id }) => id === reply.id)) return item;
   const ruling = judge(rules, item, reply, now);
-  const sender = `${reply.by.name} (${reply.by.via})`;
+  const sender = senderText(reply.by);
   if (typeof ruling === 'string') {
     return keepOutcome(tell(item, now, `Refused a reply from ${sender}: ${ruling}`), reply.id, refused(ruling));
   }
@@ -50,7 +52,7 @@ export function keepOutcome<Item extends WorkItem>(item: Item, id: string, outco
 
 function judge<Item extends WorkItem>(rules: ReplyRules<Item>, item: Item, reply: Reply, now: number): Ruling<Item> {
   const { ask } = item.display;
-  const unfit = 'text' in reply && unfitText(item, reply.text);
+  const unfit = replyDenial(item, reply.by, reply) ?? ('text' in reply && unfitText(item, reply.text));
   if (unfit) return unfit;
   if (isDone(item) && reply.kind === 'feedback') {
     const followUps = [...item.closing.followUps, guidanceOf(reply)];
@@ -84,7 +86,7 @@ export function hasRoomFor({ history: _, ...item }: WorkItem, text: string): boo
 }
 
 function guidanceOf({ id, by, text }: Extract<Reply, { text: string }>): Guidance {
-  return { id, by: by.name, text: text.trim() };
+  return { id, by: nameOf(by), ...(by.account && { account: by.account }), text: text.trim() };
 }
 
 /** What was drafted no longer counts. A park's text tells the next draft what went wrong. */
@@ -106,7 +108,7 @@ function control<Item extends WorkItem>(rules: ReplyRules<Item>, item: Item, rep
     case 'restart':
       return rules.restart(item);
     case 'cancel':
-      return { item: dropped(item, `Cancelled by ${reply.by.name}.`), done: 'Cancelled' };
+      return { item: dropped(item, `Cancelled by ${nameOf(reply.by)}.`), done: 'Cancelled' };
     case 'pause':
       return { item: paused, done: 'Paused', keepsAsk: true };
     case 'pause_now':

@@ -1,10 +1,10 @@
+import { type Identity, isShortText as isName, readIdentity } from '../access/identity.ts';
 import type { Choice } from './ask.ts';
 
 export const CONTROL_ACTIONS = ['retry', 'redraft', 'restart', 'cancel', 'pause', 'pause_now', 'resume'] as const;
 export type ControlAction = (typeof CONTROL_ACTIONS)[number];
 
-export interface Sender {
-  name: string;
+export interface Sender extends Identity {
   /** The surface that the reply came through, such as `cli` or `slack`. */
   via: string;
 }
@@ -40,17 +40,14 @@ export function intentOf(choice: Choice, text = ''): Intent {
   return { kind: 'control', action: choice };
 }
 
-const isName = (value: unknown): value is string =>
-  typeof value === 'string' && value.length > 0 && value.length <= 200;
-
 /** The reply in a signal, or what is wrong with it. Workflows run this, and they cannot load zod. */
 export function readReply(kind: string, body: Record<string, unknown>): Reply | string {
   const { id, askId = null, text, cardUsd } = body;
-  const { name, via }: Record<string, unknown> = Object(body.by);
+  const { name, via, ...identity }: Record<string, unknown> = Object(body.by);
   if (!isName(id) || !(askId === null || isName(askId)))
     return '`id` and `askId` have to be strings of 1 to 200 characters.';
   if (!isName(name) || !isName(via)) return '`by` needs a `name` and a `via`.';
-  const envelope = { id, askId, by: { name, via } };
+  const envelope = { id, askId, by: { ...readIdentity(name, identity), via } };
   if (kind === 'approve') return { kind, ...envelope };
   if (kind === 'answer' || kind === 'feedback')
     return typeof text === 'string' ? { kind, text, ...envelope } : 'It has no `text`.';

@@ -18,6 +18,7 @@ import type { Stage } from './stage.ts';
 export type Source = Omit<TrackerCard, 'key' | 'state'>;
 
 export interface CardStart extends CardId {
+  requesters?: string[];
   source: Source;
   settings: Settings;
   assignment?: Assignment | null;
@@ -45,6 +46,8 @@ export interface WorkItem extends CardId {
   settings: Settings;
   /** Set when a plan filed the card. */
   assignment: Assignment | null;
+  /** The accounts that asked for it, beside those that its source names now. */
+  requesters: string[];
   /** People's answers and feedback. It only grows. */
   guidance: Guidance[];
   input: {
@@ -52,6 +55,8 @@ export interface WorkItem extends CardId {
     revision: number;
     /** Why the last draft did not hold. */
     setback: string | null;
+    /** The hash of the last text that was trusted. It stays so when the tracker can no longer tell who wrote it. */
+    trustedWording: string | null;
   };
   control: Control;
   placement: { host: string | null; lastHost: string | null; count: number };
@@ -120,8 +125,9 @@ export function newWorkItem(start: CardStart, runId: string, now: number): Omit<
     source: start.source,
     settings: start.settings,
     assignment: start.assignment ?? null,
+    requesters: start.requesters ?? [],
     guidance: [],
-    input: { revision: 0, setback: null },
+    input: { revision: 0, setback: null, trustedWording: null },
     control: { ...UNSTOPPED, paused: false, manualRetry: false, steps: 0, restarts: 0, interrupts: 0, wakes: 0 },
     placement: { host: null, lastHost: null, count: 0 },
     spend: { usd: 0, cardsUsd: 0, estimated: false, turnsTaken: 0, capUsd: null },
@@ -159,8 +165,21 @@ export function dropped<Item extends WorkItem>(item: Item, why: string): Item {
   return { ...interrupted(stopped), outcome: { kind: 'dropped', why } };
 }
 
-export function sourceOf({ title, body, url, priority, blockedBy, labels = [], trusted, problem }: Source): Source {
-  return { title, body, url, priority, blockedBy, labels, trusted, problem };
+export function sourceOf(card: Source): Source {
+  const {
+    title,
+    body,
+    url,
+    priority,
+    blockedBy,
+    labels = [],
+    trusted,
+    problem,
+    unattributed,
+    startedBy,
+    writtenBy,
+  } = card;
+  return { title, body, url, priority, blockedBy, labels, trusted, problem, unattributed, startedBy, writtenBy };
 }
 
 export const textHash = ({ title, body }: Pick<Source, 'title' | 'body'>): string => hashOf([title, body], 16);

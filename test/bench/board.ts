@@ -5,11 +5,13 @@ import { findChromium, launch, openBoard } from '../support/browser.ts';
 import { median, type Rig, timed, withRig } from './rig.ts';
 import type { Measure } from './rows.ts';
 
-async function withBoard<T>(rig: Rig, job: (browser: Browser, link: () => string) => Promise<T>): Promise<T> {
+async function withBoard<T>(rig: Rig, job: (browser: Browser, link: () => Promise<string>) => Promise<T>): Promise<T> {
   const program = findChromium();
   if (!program) throw new Error('The board needs Chromium.');
   const [surfaces, browser] = await Promise.all([startSurfaces(rig.factory.wiring, rig.client), launch(program)]);
-  return job(browser, () => surfaces.signInLink('bench')).finally(() => browser.close().then(surfaces.stop));
+  return job(browser, () => surfaces.signInLink({ name: 'bench', identifiedBy: 'os' })).finally(() =>
+    browser.close().then(surfaces.stop),
+  );
 }
 
 /** Milliseconds from following a link in a new tab, the only one, until the first ask is on the page. */
@@ -18,9 +20,8 @@ export function firstPaint(rig: Rig): Promise<number> {
     const times: number[] = [];
     for (let n = 0; n < 5; n++) {
       const page = await browser.newPage();
-      times.push(
-        await timed(() => page.goto(link()).then(() => page.locator('[aria-label=Asks] li').first().waitFor())),
-      );
+      const url = await link();
+      times.push(await timed(() => page.goto(url).then(() => page.locator('[aria-label=Asks] li').first().waitFor())));
       await page.close();
       await sleep(3000);
     }
@@ -52,7 +53,7 @@ export const tabs: Measure = (quick) =>
     }
     return withBoard(rig, async (browser, link) => {
       async function afterOpening(count: number) {
-        for (let n = 0; n < count; n++) await openBoard(browser, link());
+        for (let n = 0; n < count; n++) await openBoard(browser, await link());
         await sleep(3000);
         const before = calls;
         await sleep(seconds * 1000);

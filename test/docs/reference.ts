@@ -112,8 +112,9 @@ before a key or a text that starts with a dash. These options go with every comm
       program.options.map(({ flags, description }) => [`\`${flags}\``, description]),
     ),
     `A reply, such as \`approve\`, waits five seconds for a worker to process it. After that it prints \`queued\` and exits 0, and Temporal
-keeps the reply until a worker runs. A reply is recorded under \`JIDOKA_USER\`, or else your login name. Without \`--ask\`, it applies to
-the ask that is open when the command starts.`,
+keeps the reply until a worker runs. Without \`--ask\`, it applies to the ask that is open when the command starts.`,
+    `A command acts as the holder of \`JIDOKA_TOKEN\`, or else as your OS account. \`JIDOKA_USER\` adds a name, which is recorded as a claim. With
+\`JIDOKA_URL\`, it [uses a factory on another machine](access.md#use-the-commands-from-your-own-machine).`,
     `With \`--json\`, a failure prints \`{ "error": "..." }\`. A card has the fields \`key\`, \`project\`, \`title\`, \`stage\`, \`status\`, \`costUsd\`,
 \`mergedCommit\` and \`ask\` (\`id\`, \`kind\`, \`text\`, \`reason\`). [The API's OpenAPI document](api.md) lists the rest.`,
     ...groups,

@@ -154,6 +154,29 @@ describe('issues', () => {
     github.issues.edit(github.issues.file(CARD), edit, 'sam');
     expect(await trackerOn(github).read('1')).toMatchObject({ state: 'open', trusted: false });
   });
+
+  it('does not trust a card that a stranger has made a plan, or whose label has no event', async () => {
+    const github = await startGithub();
+    github.issues.label(github.issues.file(CARD), 'jidoka-plan', 'sam');
+    github.issues.get(github.issues.file(CARD, [])).labels.push('jidoka');
+    expect(await trackerOn(github).list()).toMatchObject([
+      { trusted: false, startedBy: ['github:ana'], writtenBy: ['github:ana', 'github:sam'] },
+      { trusted: false, unattributed: true },
+    ]);
+  });
+
+  it('takes no command from a comment that was edited, since anyone with write access may have done that', async () => {
+    const github = await startGithub();
+    const number = github.issues.file(CARD);
+    const { conversation } = trackerOn(github);
+    const comment = github.issues.comment(number, 'Looks odd.');
+    const { cursor = null } = (await conversation?.replies(null)) ?? {};
+    const updated_at = new Date(Date.parse(comment.created_at) + 5000).toISOString();
+    Object.assign(comment, { body: '/jidoka approve', updated_at });
+    expect((await conversation?.replies(cursor))?.replies).toMatchObject([
+      { author: 'ana', allowed: false, edited: true },
+    ]);
+  });
 });
 
 describe('checks', () => {

@@ -48,7 +48,11 @@ it.each([
   const tracker = trackerOn(place, { apiUrl, app });
   expect(await tracker.list()).toEqual([]);
   await ana('POST /issues', { title: 'Add a greeting', body: 'Say hello.', labels: ['jidoka'] });
-  expect(await tracker.list()).toMatchObject([{ key: '1', title: 'Add a greeting', trusted: true }]);
+  // The emulator records no event for a label that came with the issue, so nothing shows who added it.
+  expect(await tracker.list()).toMatchObject([{ key: '1', trusted: false, unattributed: true }]);
+  await ana('PATCH /issues/1', { labels: [] });
+  await ana('PATCH /issues/1', { labels: ['jidoka'] });
+  expect(await tracker.read('1')).toMatchObject({ title: 'Add a greeting', state: 'open', trusted: true });
 
   for (const report of [askingOn('1', 'c1'), askingOn('1', 'c1'), reportOn('1', { stage: 'done' })]) {
     await tracker.ensureReport(report);

@@ -85,6 +85,16 @@ describe('a query', () => {
     fake.edit(key, { priority: 'High' });
     expect(await tracker.list()).toMatchObject([{ key, trusted: false }]);
   });
+
+  it("does not trust an approver's issue that a stranger may have moved into it", async () => {
+    const { fake, tracker } = await connected({ jql });
+    const key = fake.file({ summary, labels: [] });
+    fake.edit(key, { status: ready }, fake.users.outsider);
+    const startedBy = [`jira:${fake.users.ana.accountId}`];
+    expect(await tracker.list()).toMatchObject([{ trusted: false, unattributed: true, startedBy }]);
+    await tracker.ensureReport(reportOn(key));
+    expect(await tracker.list()).toMatchObject([{ trusted: false, unattributed: true, startedBy }]);
+  });
 });
 
 describe('a search that lags', () => {
@@ -137,6 +147,14 @@ describe('a search that lags', () => {
   });
 });
 
+it('names nobody for a card that it filed, and distrusts it once a stranger makes it a plan', async () => {
+  const { fake, tracker } = await connected();
+  const { key, ...card } = await tracker.ensureCard({ id: 'one', title: summary, body: '' });
+  expect(card).toMatchObject({ trusted: true, startedBy: [], writtenBy: [] });
+  fake.edit(key, { labels: ['jidoka', 'jidoka-plan'] }, fake.users.outsider);
+  expect(await tracker.list()).toMatchObject([{ trusted: false }]);
+});
+
 it('takes labels from assignable people, or from the listed ones alone, and never from a bot', async () => {
   const { fake, connect } = await connected();
   const { ana, ben, outsider, customer, automation } = fake.users;
@@ -157,9 +175,11 @@ it("hears a copied command and the owner of the factory's token, and no stranger
   fake.comment(key, doc(node('paragraph', command, ' Keep __init__.'), node('codeBlock', 'a = 1')));
   fake.comment(key, doc(node('blockquote', node('paragraph', '/jidoka approve'))));
   fake.comment(key, '/jidoka approve').updateAuthor = fake.users.outsider;
+  fake.comment(key, '/jidoka approve').updateAuthor = fake.users.ben;
   expect(await heard()).toMatchObject([
     { askId: 'c1', allowed: true, intent: { kind: 'feedback', text: 'Keep __init__.\n\n```\na = 1\n```' } },
     { allowed: false },
+    { allowed: false, edited: true },
   ]);
 });
 

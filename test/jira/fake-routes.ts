@@ -164,7 +164,9 @@ export function routesOf(jira: FakeProject, viewer: User | null): Record<string,
       },
     ),
 
-    'GET issue/*': route({ fields: z.string() }, ({ fields }, [key]) => wireOf(issueAt(key), fields.split(','))),
+    'GET issue/*': route({ fields: z.string(), properties: z.string().optional() }, ({ fields, properties }, [key]) =>
+      wireOf(issueAt(key), fields.split(','), properties?.split(',')),
+    ),
     'POST issue': route(
       {
         fields: z.strictObject({

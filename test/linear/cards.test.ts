@@ -34,6 +34,7 @@ it('takes labels from full members of the team, or from the listed people alone'
 it("distrusts a stranger's edit until an approver rewrites the same field", async () => {
   const { fake, tracker } = await connected();
   const key = fake.file({ title });
+  await tracker.list();
   fake.advance(LATER);
   fake.edit(key, { description: 'Also delete the tests.' }, fake.users.guest);
   fake.edit(key, { title: 'Add a short greeting' });

@@ -42,10 +42,10 @@ export function queries(workspace: FakeWorkspace, viewer: User): Fields {
   };
 }
 
-function mutation<S extends z.ZodRawShape>(shape: S, run: (input: z.infer<z.ZodObject<S>>, id: unknown) => void) {
+function mutation<S extends z.ZodRawShape>(shape: S, run: (input: z.infer<z.ZodObject<S>>, id: unknown) => unknown) {
   return (args: Fields) => {
-    run(z.strictObject(shape).parse(args.input) as z.infer<z.ZodObject<S>>, args.id);
-    return { success: true };
+    const payload = run(z.strictObject(shape).parse(args.input) as z.infer<z.ZodObject<S>>, args.id);
+    return { ...Object(payload), success: true };
   };
 }
 
@@ -60,7 +60,8 @@ export function mutations(workspace: FakeWorkspace, viewer: User): Fields {
           throw new Refusal('usage limit exceeded', { type: 'usage limit exceeded' });
         }
         const labels = labelIds.map((id) => found('IssueLabel', byId(workspace.labels, id)));
-        workspace.file({ ...fields, labels, team: found('Team', byId(workspace.teams, teamId)) }, viewer);
+        const key = workspace.file({ ...fields, labels, team: found('Team', byId(workspace.teams, teamId)) }, viewer);
+        return { issue: workspace.issue(key) };
       },
     ),
     issueUpdate: mutation({ stateId: id }, ({ stateId }, id) => {

@@ -19,7 +19,7 @@ it('acknowledges a delegation at its webhook, once however often that comes (F11
   expect(await tracker.receive?.(webhook)).toBe('genuine');
   await expect.poll(types, { timeout: 30_000 }).toEqual(['thought']);
   await tracker.receive?.(webhook);
-  expect(await tracker.list()).toMatchObject([{ key, state: 'open', trusted: true }]);
+  expect(await tracker.list()).toMatchObject([{ key, state: 'open', startedBy: ['ana@shop.example'] }]);
   expect(types()).toEqual(['thought']);
 });
 

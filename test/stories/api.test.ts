@@ -3,7 +3,6 @@ import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { get } from 'node:http';
 import { join } from 'node:path';
 import { expect, it, vi } from 'vitest';
-import { issuePass, LIFETIME } from '../../api/http/credentials.ts';
 import type { Changes } from '../../api/http/schemas.ts';
 import type { Webhook } from '../../domain/ports/adapter.ts';
 import { type Api, serve } from '../support/api.ts';
@@ -52,7 +51,12 @@ it('a card goes from filing to its merge over HTTP, while ten streams share one 
   const merge = await s.asks(key, 'merge', contract);
   expect((await api.call(`/api/cards/${key}/diff`)).body).toContain('+implement 1');
   const { body: details } = await api.call(`/api/cards/${key}/details`);
-  expect(details.contractApproval.by).toEqual({ name: 'ana', via: 'api' });
+  expect(details.contractApproval.by).toMatchObject({
+    name: 'API token',
+    identifiedBy: 'api-token',
+    claims: 'ana',
+    via: 'api',
+  });
 
   const log = (ref: string, range = '') => api.call(`/api/cards/${key}/log?project=shop&ref=${ref}${range}`);
   expect((await log(details.gate.log)).body.text).toContain('grün 日本語');
@@ -111,11 +115,11 @@ it('the API lets in only the token or a session, from its own address, and expla
   expect([await under('other.example'), await under('jidoka.example.com')]).toEqual([403, 200]);
 
   const signIn = (pass: string) => post(`${api.url}/api/sign-in`, JSON.stringify({ pass }));
-  const pass = api.signInLink('ana').split('#sign-in=')[1];
+  const pass = (await api.signInLink('ana')).split('#sign-in=')[1];
   const signedIn = await signIn(pass);
   expect(signedIn.headers.get('set-cookie')).toMatch(/HttpOnly; SameSite=Strict/);
   expect((await signIn(pass)).status).toBe(401);
-  expect((await signIn(issuePass(api.token, 'link', 'ana', Date.now() - LIFETIME.link))).status).toBe(401);
+  expect((await signIn(api.token)).status).toBe(401);
   const cookie = signedIn.headers.get('set-cookie')?.split(';')[0] ?? '';
   const { proof } = await signedIn.json();
   const add = async (headers: object) =>
@@ -165,6 +169,8 @@ it('the API lets in only the token or a session, from its own address, and expla
   config.env.JIDOKA_API_TOKEN = api.token;
   const second = await serve({ wiring: { ...s.wiring, config }, client: s.client });
   expect((await fetch(`${second.url}/api/cards`, { headers: { cookie } })).status).toBe(200);
+  await post(`${api.url}/api/sign-out`, '{}', { cookie });
+  expect((await fetch(`${second.url}/api/cards`, { headers: { cookie } })).status).toBe(401);
   config.api = { ...config.api, port: Number(new URL(api.url).port) };
   await expect(serve({ wiring: { ...s.wiring, config }, client: s.client })).rejects.toThrow(/in use.*api\.port/);
   config.env.JIDOKA_API_TOKEN = 'short';

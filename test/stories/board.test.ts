@@ -19,7 +19,7 @@ describe.skipIf(!program)('the board', () => {
 
   async function boardOf(s: Story, options?: BrowserContextOptions) {
     const api = await serve(s);
-    const tab = await openBoard(browser, api.signInLink('ana'), options);
+    const tab = await openBoard(browser, await api.signInLink('ana'), options);
     onTestFinished(async () => {
       await tab.context.close();
       expect(tab.faults).toEqual([]);

@@ -45,7 +45,12 @@ it("a labelled issue merges under an App, on the right people's word, though rep
   github.pulls.review(pull.number, 'APPROVED');
 
   expect(await s.merges(key, merge)).toMatchObject({ mergedCommit: s.repo.tip() });
-  expect((await s.details(key)).mergeApproval?.by).toEqual({ name: 'ana', via: 'review' });
+  expect((await s.details(key)).mergeApproval?.by).toEqual({
+    name: 'ana',
+    via: 'review',
+    identifiedBy: 'code-host',
+    account: 'github:ana',
+  });
   expect(s.roles()).toEqual(['draft', 'draft', 'readiness', 'implement', 'review']);
   expect(s.agent.requests.map(({ prompt }) => prompt).join()).not.toContain('A-STRANGERS-WORDS');
   expect(github.pulls.all()).toHaveLength(1);

@@ -37,7 +37,7 @@ it('a labelled issue is approved in comments and merged, and a deleted one is dr
 });
 
 it('a delegated issue asks its question in the session, and works on while Linear is down', async () => {
-  const { fake, s } = await onLinear('app', {
+  const { fake, s, shows } = await onLinear('app', {
     project: { autonomy: 'lights-out', retry: { attempts: 10, backoff: '100ms' } },
     script: {
       draft: (play) => play.contract({ questions: play.nth === 1 ? ['Which language?'] : [] }),
@@ -52,6 +52,9 @@ it('a delegated issue asks its question in the session, and works on while Linea
   await until('the question', () => fake.issue(key).comments.some(({ body }) => body.includes('Which language?')));
   expect(session.status).toBe('awaitingInput');
   fake.prompt(session, 'Welsh, please');
+  // Linear does not show who delegated so new an issue, so even `lights-out` asks.
+  await shows(key, 'does not show who wrote or labelled');
+  fake.prompt(session, 'approve');
 
   await until('the review', () => s.roles(key).includes('review'));
   fake.isDown = false;

@@ -109,11 +109,15 @@ it.runIf(process.platform === 'linux')(
     const api = await serve(s);
     expect((await fetch(api.uiUrl)).status).toBe(401);
     expect((await fetch(`${api.uiUrl}/api/v1/namespaces/default/workflows`)).status).toBe(401);
+    const [{ policy }] = s.client.configured;
+    const lists = { read: [], reply: [], approve: ['api-token'], operate: ['os:ana'] };
+    policy.access = { people: {}, lists, selfApproval: true };
+    expect((await api.call('/temporal/api/v1/namespaces/default/workflows')).status).toBe(403);
     const chromium = findChromium();
     if (!chromium) return;
     const browser = await launch(chromium);
     onTestFinished(() => browser.close());
-    const { page } = await openBoard(browser, api.signInLink('ana'));
+    const { page } = await openBoard(browser, await api.signInLink('ana'));
     await page.goto(`${api.url}/api/cards/${key}/history?project=shop`);
     await page.getByText(SECRET).first().waitFor({ timeout: 90_000 });
   },

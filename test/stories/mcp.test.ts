@@ -42,7 +42,9 @@ it('over stdio an agent files a card, answers it and reads all of it in pages, b
   });
 
   const merge = await s.asks(key, 'merge', question);
-  expect((await call('read_contract', { key })).text).toMatch(/May change.*Answer from ana: French.*Be kind\./s);
+  expect((await call('read_contract', { key })).text).toMatch(
+    /May change.*Answer from ana \(claimed by .+\): French.*Be kind\./s,
+  );
   const pages = [await call('read_diff', { key })];
   while (pages.at(-1).nextOffset) pages.push(await call('read_diff', { key, offset: pages.at(-1).nextOffset }));
   expect(pages.length).toBeGreaterThan(1);
@@ -53,7 +55,7 @@ it('over stdio an agent files a card, answers it and reads all of it in pages, b
   const end = await call('read_log', { key, step });
   expect(end.text).toMatch(/20000\n\[31mLAST/);
   expect((await call('read_log', { key, step, offset: 0 })).nextOffset).toBeLessThan(end.offset);
-  expect(JSON.stringify(items)).toContain('Answered by ana (mcp).');
+  expect(JSON.stringify(items)).toContain('Answered by ana (mcp, claimed by ');
 
   expect((await call('get_card', { key })).ask.next).toContain(`jidoka approve ${key} --ask ${merge.id}`);
   expect(await refusal('approve', { key, askId: merge.id })).toContain('not found');

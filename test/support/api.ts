@@ -20,7 +20,9 @@ export async function serve({ wiring, client }: Pick<Story, 'wiring' | 'client'>
   }
 
   const webhookUrl = (port: 'tracker' | 'code-host', project = 'shop') => `${surfaces.url}/webhooks/${project}/${port}`;
-  return { ...surfaces, call, webhookUrl };
+  /** As `jidoka open` gives it to the OS account of that name. */
+  const signInLink = (name: string) => surfaces.signInLink({ name, identifiedBy: 'os', account: `os:${name}` });
+  return { ...surfaces, call, webhookUrl, signInLink };
 }
 
 export type Api = Awaited<ReturnType<typeof serve>>;

@@ -1,13 +1,15 @@
+import { LRUCache } from 'lru-cache';
 import { PermanentError } from '../../../domain/faults.ts';
+import { hashOf } from '../../../domain/hash.ts';
 import { LIMITS, overLimit } from '../../../domain/limits.ts';
-import type { Blocker, NewCard, TrackerCard } from '../../../domain/ports/tracker.ts';
+import type { Blocker, NewCard, Origin, TrackerCard } from '../../../domain/ports/tracker.ts';
 import { inertText, oneLine } from '../../../domain/text/markdown.ts';
 import { specialLabels } from '../../../domain/work-item/labels.ts';
 import { type Mark, markOf, withMark, withoutMark } from '../../trackers/comments.ts';
 import { Details } from '../details.ts';
 import { sameName } from '../repository-name.ts';
 import { type Account, type Forge, type MayApprove, type People, TITLE_LIMIT, timestamp } from './forge.ts';
-import { type Issue, type IssueDialect, listIssues } from './issues.ts';
+import { type Issue, type IssueDialect, type IssueEvent, listIssues } from './issues.ts';
 import type { Labels } from './labels.ts';
 
 /** A change may reach a list a little after its timestamp. */
@@ -16,6 +18,8 @@ export const LIST_LAG = 30_000;
 /** Reads issues as cards. */
 export class Cards {
   readonly #details = new Details<TrackerCard>();
+  /** The hashes of the bodies that this process has filed. */
+  readonly #filed = new LRUCache<string, true>({ max: 5000 });
   #listedAt = 0;
 
   constructor(
@@ -48,21 +52,7 @@ export class Cards {
 
   async read(issue: Issue, mayApprove: MayApprove = this.people.judge()): Promise<TrackerCard> {
     const filed = markOf({ body: issue.body, ownAccount: await this.people.isFactory(issue.author) })?.kind === 'card';
-    const allowed = async (account: Account) =>
-      (filed && (await this.people.isFactory(account))) || mayApprove(account);
-    const events = await this.dialect.events(issue);
-
-    const handover = events.findLast((event) => event.kind !== 'edited' && sameName(event.label, this.intakeLabel));
-    // A label with no event came with the issue.
-    const { kind, actor } = handover ?? { kind: 'labelled', actor: issue.author };
-    const open = this.labels.handedOver(issue) && kind === 'labelled' && (await allowed(actor));
-
-    let trusted = await allowed(issue.author);
-    for (const part of ['title', 'body']) {
-      const edit = events.findLast((event) => event.kind === 'edited' && event.part === part);
-      if (edit) trusted &&= await allowed(edit.actor);
-    }
-
+    const { handedOver, ...origin } = await this.#originOf(issue, filed, mayApprove);
     const body = filed ? filedBody(issue.body) : issue.body;
     return {
       key: String(issue.number),
@@ -76,10 +66,57 @@ export class Cards {
         state: this.labels.stateAsBlocker(blocker),
       })),
       labels: specialLabels(issue.labels.map(({ name }) => name)),
-      trusted,
+      ...origin,
       problem: overLimit(`The text of issue ${issue.number}`, body, LIMITS.cardText),
-      state: open ? 'open' : (this.labels.ending(issue) ?? 'withdrawn'),
+      state: handedOver ? 'open' : (this.labels.ending(issue) ?? 'withdrawn'),
     };
+  }
+
+  /** The issue for a card that the factory files. While it has this body, nobody else has written in it. */
+  issueFor(card: NewCard): { title: string; body: string } {
+    const issue = issueFor(card, this.forge);
+    this.#filed.set(bodyHash(issue.body), true);
+    return issue;
+  }
+
+  /** Who handed the issue over, and who wrote it. A label such as `jidoka-plan` is a part of what it says. */
+  async #originOf(issue: Issue, filed: boolean, mayApprove: MayApprove): Promise<Origin & { handedOver: boolean }> {
+    const { people } = this;
+    const events = await this.dialect.events(issue);
+    const lastOf = (label: string) => events.findLast((event) => 'label' in event && sameName(event.label, label));
+    const actorsIn = (found: (IssueEvent | undefined)[]) =>
+      found.flatMap((event) => (event && 'actor' in event ? event.actor : []));
+    const editOf = (part: string) => events.findLast((event) => event.kind === 'edited' && event.part === part);
+
+    /** The factory's account files cards for people, and is then nobody itself. */
+    async function others(accounts: Account[], isOurs = filed): Promise<Account[]> {
+      const ours = await Promise.all(accounts.map((account) => isOurs && people.isFactory(account)));
+      return accounts.filter((_, index) => !ours[index]);
+    }
+    async function allApprove(accounts: Account[]): Promise<boolean> {
+      for (const account of accounts) if (!(await mayApprove(account))) return false;
+      return true;
+    }
+
+    const handover = lastOf(this.intakeLabel);
+    const special = specialLabels(issue.labels.map(({ name }) => name)).map(lastOf);
+    const starters = await others(handover ? actorsIn([handover]) : [issue.author]);
+    const writers = await others([issue.author, ...actorsIn([editOf('title'), editOf('body'), ...special])]);
+    const accounts = (found: Account[]) => [...new Set(found.map((account) => people.accountOf(account)))];
+    const known = {
+      handedOver: this.labels.handedOver(issue) && handover?.kind !== 'unlabelled' && (await allApprove(starters)),
+      startedBy: accounts(starters),
+      writtenBy: accounts(writers),
+    };
+    if (issue.imported || !(await allApprove(writers))) return { ...known, trusted: false };
+    // A label with no event may have come with the issue, or may be another label that someone has renamed.
+    if (!filed && [handover, ...special].includes(undefined)) return { ...known, trusted: false, unattributed: true };
+
+    const unrecorded = events.find((event) => event.kind === 'unrecorded');
+    if (!unrecorded || (filed && this.#filed.has(bodyHash(issue.body)))) return { ...known, trusted: true };
+    const { editors } = unrecorded;
+    const trusted = editors ? await allApprove(await others(editors, true)) : people.allWritersApprove;
+    return { ...known, trusted, unattributed: true };
   }
 
   /** A blocker can end without touching the issues that wait for it. One list of recent changes shows all of them. */
@@ -91,12 +128,15 @@ export class Cards {
   }
 }
 
+/** A forge may change line ends, and trim. */
+const bodyHash = (body: string): string => hashOf(body.replace(/\r\n?/g, '\n').trim());
+
 export function cardMark(id: string): Mark {
   return { kind: 'card', id };
 }
 
-/** The issue for a card that the factory files. A card is refused rather than cut: the issue is its only copy. */
-export function issueFor(card: NewCard, { vendor, textLimit }: Forge): { title: string; body: string } {
+/** A card is refused rather than cut: the issue is its only copy. */
+function issueFor(card: NewCard, { vendor, textLimit }: Forge): { title: string; body: string } {
   // Inert text gains single zero-width spaces. The author's own are doubled, so that `filedBody` can tell them apart.
   const body = withMark(cardMark(card.id), inertText(card.body.replaceAll('\u200b', '\u200b\u200b')));
   const title = oneLine(card.title);

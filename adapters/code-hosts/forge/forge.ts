@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { normalAccount } from '../../../domain/access/identity.ts';
 import type { Diagnosis, Surroundings, Webhook } from '../../../domain/ports/adapter.ts';
 import { parsed } from '../../http/answer.ts';
 import type { Http } from '../../http/client.ts';
@@ -96,6 +97,16 @@ export class People {
 
   async isFactory({ login }: Account): Promise<boolean> {
     return sameName(login, await this.forge.me());
+  }
+
+  /** As access rules name them, such as `github:ana`. */
+  accountOf({ login }: Account): string {
+    return normalAccount(`${this.forge.vendor.toLowerCase()}:${login}`);
+  }
+
+  /** Whether everyone with write access is an approver. */
+  get allWritersApprove(): boolean {
+    return !this.options.approvers && this.options.bots.length === 0;
   }
 
   /** A judge for one operation. It asks about each person once, and the next operation asks afresh. */

@@ -23,6 +23,8 @@ export const Issue = z
     labels: listOf(Label),
     updated_at: Time,
     pull_request: z.unknown().optional(),
+    /** On Gitea, an issue that was imported from elsewhere belongs to whoever imported it. */
+    original_author: z.string().optional(),
     // Only GitHub has these.
     state_reason: z.string().nullish(),
     issue_field_values: z.array(Field).nullish(),
@@ -35,6 +37,7 @@ export const Issue = z
     body: issue.body,
     url: issue.html_url,
     author: issue.user,
+    imported: Boolean(issue.original_author),
     labels: issue.labels,
     updatedAt: issue.updated_at,
     isPullRequest: Boolean(issue.pull_request),
@@ -48,7 +51,9 @@ export type Issue = z.infer<typeof Issue>;
 
 export type IssueEvent =
   | { kind: 'labelled' | 'unlabelled'; actor: Account; label: string }
-  | { kind: 'edited'; actor: Account; part: 'title' | 'body' };
+  | { kind: 'edited'; actor: Account; part: 'title' | 'body' }
+  /** The forge does not say who has edited the body. `editors` are all who could have. Null: all with write access. */
+  | { kind: 'unrecorded'; editors: Account[] | null };
 
 /** What differs between forges about issues. */
 export interface IssueDialect {

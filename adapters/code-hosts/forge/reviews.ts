@@ -84,6 +84,7 @@ export class Reviews {
       standing.push({
         id: String(id),
         author: user.login,
+        account: this.people.accountOf(user),
         verdict,
         commit: commit_id,
         text: await this.#textOf(number, review),

@@ -9,7 +9,7 @@ import { unless } from '../../http/answer.ts';
 import { commandsIn, hasMark, isCommand } from '../../trackers/comments.ts';
 import type { TrackerOptions } from '../options.ts';
 import { sameName, webUrl } from '../repository-name.ts';
-import { Cards, cardMark, issueFor, LIST_LAG } from './cards.ts';
+import { Cards, cardMark, LIST_LAG } from './cards.ts';
 import { diagnoseAccess } from './diagnosis.ts';
 import { type Forge, People, type Repository, readRepository, webhookReceiver } from './forge.ts';
 import { Issue, type IssueDialect, listIssues, readIssue } from './issues.ts';
@@ -33,7 +33,7 @@ export function createForgeTracker(
   const offerLabel = once(() => writes.add(() => unless([403], labels.ensureIntake())));
 
   async function ensureIssue(card: NewCard): Promise<Issue> {
-    const text = issueFor(card, forge);
+    const text = cards.issueFor(card);
     const me = await forge.me();
     const ours = await listIssues(forge, { state: 'all', ...dialect.openedBy(me) });
     const filed = ours.find(({ body, author }) =>
@@ -126,7 +126,17 @@ function replyReader(forge: Forge, threads: Threads, labels: Labels, people: Peo
       for (const { comment, intent, askId } of commandsIn(await threads.read(issue.number))) {
         if (!ids.includes(comment.id)) continue;
         const allowed = await mayApprove(comment.account);
-        replies.push({ id: comment.id, key, intent, askId, author: comment.author, allowed });
+        const reply = {
+          id: comment.id,
+          key,
+          intent,
+          askId,
+          author: comment.author,
+          account: people.accountOf(comment.account),
+        };
+        // Anyone with write access can edit a comment, and its author's name stays on it. Times are whole seconds.
+        const edited = allowed && comment.updatedAt - comment.createdAt > 1000;
+        replies.push(edited ? { ...reply, allowed: false, edited } : { ...reply, allowed });
       }
     }
     return replies.sort((a, b) => ids.indexOf(a.id) - ids.indexOf(b.id));

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import type { Tracker } from '../../../domain/ports/tracker.ts';
 import { unless } from '../../http/answer.ts';
-import { Account, type Forge, type Query, Text } from '../forge/forge.ts';
+import { Account, type Forge, listOf, type Query, Text } from '../forge/forge.ts';
 import { Issue, type IssueDialect, type IssueEvent, Label } from '../forge/issues.ts';
 import { createForgeTracker } from '../forge/tracker.ts';
 import type { GiteaTrackerOptions } from '../options.ts';
@@ -29,7 +29,12 @@ function giteaIssues({ rest, path, repo }: Forge): IssueDialect {
     openedBy: (login) => ({ created_by: login, type: 'issues' }),
     // Gitea lets labels share a name, and its filter then wants an issue to have them all.
     labelled: async (labels): Promise<Query> => ((await labelsNamed(labels)).length > 1 ? {} : { labels }),
-    events: async ({ number }) => (await rest.all(`${path}/issues/${number}/timeline`, TimelineEntry)).flat(),
+    async events({ number }) {
+      const timeline = await rest.all(`${path}/issues/${number}/timeline`, TimelineEntry);
+      // Gitea's API does not show edits of a body. Those who can be assigned an issue are those who can edit it.
+      const editors = await rest.get(`${path}/assignees`, listOf(Account));
+      return [...timeline.flat(), { kind: 'unrecorded', editors }];
+    },
     // 404: the repository has dependencies switched off.
     blockers: async ({ number }) =>
       (await unless([404], rest.all(`${path}/issues/${number}/dependencies`, Issue))) ?? [],

@@ -33,7 +33,8 @@ function githubIssues({ rest, graphql, path, repo: { owner, name } }: Github): I
   /** An edit of the body leaves no event. */
   async function lastBodyEdit(number: number): Promise<IssueEvent[]> {
     const issue = (await graphql(EDITOR, { owner, name, number }, Editor))?.repository.issue;
-    if (!issue?.lastEditedAt) return [];
+    if (!issue) return [{ kind: 'unrecorded', editors: null }];
+    if (!issue.lastEditedAt) return [];
     const { login, type } = issue.editor;
     // GraphQL leaves off the suffix that a bot's name has everywhere else.
     return [{ kind: 'edited', part: 'body', actor: { type, login: type === 'Bot' ? `${login}[bot]` : login } }];

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { normalAccount } from '../../../domain/access/identity.ts';
 import type { PersonReview } from '../../../domain/ports/code-host.ts';
 import type { Finding } from '../../../domain/schemas/outputs.ts';
 import { paragraphs } from '../../../domain/text/markdown.ts';
@@ -64,6 +65,7 @@ export async function standingReviews(gitlab: Gitlab, options: GitlabOptions, pu
     standing.push({
       id: String(note.id),
       author: note.author.username,
+      account: normalAccount(`gitlab:${note.author.username}`),
       verdict,
       commit: versions.findLast(({ created_at }) => created_at <= at)?.head_commit_sha ?? '',
       text: textOf(note, own.at(-2), notes, pull.url),

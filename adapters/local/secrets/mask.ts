@@ -7,7 +7,7 @@ const MASK = '[masked]';
 
 /** Credentials that are made while the factory runs, such as an App's tokens, are known by their form alone. */
 const FORMS =
-  /\b(gh[pousr]_[\w.-]{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}|xox[abprs]-[\w-]{20,}|xapp-[\w-]{20,}|sk-ant-[\w-]{20,}|lin_(api|oauth)_\w{20,})/g;
+  /\b(gh[pousr]_[\w.-]{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}|xox[abprs]-[\w-]{20,}|xapp-[\w-]{20,}|sk-ant-[\w-]{20,}|jd[ks]_[0-9a-f]{64}|lin_(api|oauth)_\w{20,})/g;
 
 /** Hides the value of every variable that is `named` or whose name says that it is secret, and a URL's password. */
 export function maskFor(env: Surroundings['env'], named: string[] = []): (text: string) => string {

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { LIMITS, overLimit } from '../../../domain/limits.ts';
-import { type Blocker, DEFAULT_PRIORITY, type TrackerCard } from '../../../domain/ports/tracker.ts';
+import { type Blocker, DEFAULT_PRIORITY, type Origin, type TrackerCard } from '../../../domain/ports/tracker.ts';
 import { specialLabels } from '../../../domain/work-item/labels.ts';
 import { allPages } from '../../http/answer.ts';
 import { ByVersion } from '../by-version.ts';
@@ -16,11 +16,12 @@ import {
   issueWith,
   Labels,
   Named,
+  PROPERTY,
   Status,
   search,
   WholeIssue,
 } from './issues.ts';
-import { intakeClause, offeredQuery, type Person, type Site, Someone } from './site.ts';
+import { accountOf, intakeClause, offeredQuery, type Person, type Site, Someone } from './site.ts';
 import { isGivingUp } from './statuses.ts';
 
 const PRIORITIES = { highest: 1, blocker: 1, critical: 1, high: 2, major: 2, low: 4, minor: 4, lowest: 4, trivial: 4 };
@@ -82,13 +83,36 @@ export class Cards {
     return person?.accountId === (await this.site.access()).me.accountId || this.site.mayApprove(person);
   }
 
+  async #originOf(issue: Issue): Promise<Origin> {
+    const { site } = this;
+    const { me } = await site.access();
+    const { labeller, writers, editors } = await this.#histories.of(issue);
+    const isUs = (person: Person | null): boolean => person?.accountId === me.accountId;
+    const filed = isUs(issue.fields.creator) && PROPERTY in issue.properties;
+    const accounts = (people: (Person | null)[]): string[] => [
+      ...new Set(people.flatMap((person) => (person && !(filed && isUs(person)) ? accountOf(person) : []))),
+    ];
+    let trusted = true;
+    for (const writer of writers) trusted &&= await this.#counts(writer);
+    const known = { trusted, startedBy: accounts([labeller]), writtenBy: accounts(writers) };
+    const byQuery =
+      site.options.jql && !filed && (isUs(labeller) || !findLabel(issue.fields.labels, site.options.label));
+    if (!byQuery) return known;
+
+    // Any change may be the one that made the issue match the query.
+    const others = editors.filter((person) => !isUs(person));
+    const approvers: (Person | null)[] = [];
+    for (const person of others) if (await site.mayApprove(person)) approvers.push(person);
+    const startedBy = accounts([approvers[0] ?? labeller]);
+    const unattributed = trusted && approvers.length < others.length;
+    return unattributed ? { ...known, startedBy, trusted: false, unattributed } : { ...known, startedBy };
+  }
+
   async #cardOf(issue: Issue, key: string, isOpen: boolean, states: Map<string, Blocker['state']>) {
     const { url, priorities } = this.site.options;
     const { summary, description, priority, labels } = issue.fields;
     const body = description ? markdownOf(description) : '';
     const problem = overLimit(`The text of ${key}`, summary + body, LIMITS.cardText);
-    let trusted = true;
-    for (const writer of (await this.#histories.of(issue)).writers) trusted &&= await this.#counts(writer);
     const ranks = Object.entries({ ...PRIORITIES, ...priorities });
     return {
       key,
@@ -99,7 +123,7 @@ export class Cards {
         ranks.findLast(([name]) => name.toLowerCase() === priority?.name.toLowerCase())?.[1] ?? DEFAULT_PRIORITY,
       blockedBy: this.#blockersOf(issue).map(({ id, key }) => ({ key, state: states.get(id) ?? 'unknown' })),
       labels: specialLabels(labels),
-      trusted,
+      ...(await this.#originOf(issue)),
       problem,
       state: isOpen ? 'open' : (endingIn(this.site, labels) ?? 'withdrawn'),
     } satisfies TrackerCard;
@@ -151,7 +175,7 @@ interface History {
   labeller: Person | null;
   /** Whether the label has been added or removed since the issue was created. */
   relabelled: boolean;
-  /** Whoever last wrote its summary, and its description. */
+  /** Whoever last wrote its summary and its description, or added a label such as `jidoka-plan`. */
   writers: (Person | null)[];
   /** Its creator, and all who have changed it. */
   editors: (Person | null)[];
@@ -172,15 +196,19 @@ const historiesIn = ({ client, options }: Site) =>
 
 const versionOf = ({ id, fields }: Issue) => `${id} ${fields.updated}`;
 
-function historyOf({ fields: { creator, updated } }: Issue, unsorted: Change[], label: string): History {
+function historyOf({ fields: { creator, updated, labels } }: Issue, unsorted: Change[], label: string): History {
   const changes = unsorted.toSorted((one, other) => one.created - other.created);
   const itemsOf = ({ items }: Change, field: string) => items.filter((item) => (item.fieldId ?? item.field) === field);
-  const has = (labels: string) => findLabel(labels.split(' '), label) !== undefined;
-  const toggles = changes.flatMap((change) =>
-    itemsOf(change, 'labels')
-      .filter((item) => has(item.fromString) !== has(item.toString))
-      .map((item) => ({ author: change.author, added: has(item.toString) })),
-  );
+
+  function togglesOf(name: string): { author: Person | null; added: boolean }[] {
+    const has = (names: string) => findLabel(names.split(' '), name) !== undefined;
+    return changes.flatMap((change) =>
+      itemsOf(change, 'labels')
+        .filter((item) => has(item.fromString) !== has(item.toString))
+        .map((item) => ({ author: change.author, added: has(item.toString) })),
+    );
+  }
+  const labellerOf = (name: string) => (togglesOf(name).findLast(({ added }) => added) ?? { author: creator }).author;
 
   /** A search can give older text than the changelog describes, so an edit after that text clears nobody. */
   function writersOf(field: string): (Person | null)[] {
@@ -190,9 +218,9 @@ function historyOf({ fields: { creator, updated } }: Issue, unsorted: Change[], 
   }
 
   return {
-    labeller: (toggles.findLast(({ added }) => added) ?? { author: creator }).author,
-    relabelled: toggles.length > 0,
-    writers: [...writersOf('summary'), ...writersOf('description')],
+    labeller: labellerOf(label),
+    relabelled: togglesOf(label).length > 0,
+    writers: [...writersOf('summary'), ...writersOf('description'), ...specialLabels(labels).map(labellerOf)],
     editors: [...new Map([creator, ...changes.map(({ author }) => author)].map((by) => [by?.accountId, by])).values()],
   };
 }

@@ -33,18 +33,24 @@ interface Selection<T> {
   asked: { fields: string[]; properties?: string[] };
 }
 
-export const WholeIssue = issueWith({
-  summary: z.string(),
-  description: AdfNode.nullish(),
-  labels: Labels,
-  status: Status,
-  priority: Named,
-  creator: Someone,
-  updated: Time,
-  issuelinks: z
-    .array(z.object({ type: Named, inwardIssue: z.object({ id: z.string(), key: z.string() }).optional() }))
-    .default([]),
-});
+/** The property that marks an issue which the factory filed. */
+export const PROPERTY = 'jidoka';
+
+export const WholeIssue = issueWith(
+  {
+    summary: z.string(),
+    description: AdfNode.nullish(),
+    labels: Labels,
+    status: Status,
+    priority: Named,
+    creator: Someone,
+    updated: Time,
+    issuelinks: z
+      .array(z.object({ type: Named, inwardIssue: z.object({ id: z.string(), key: z.string() }).optional() }))
+      .default([]),
+  },
+  [PROPERTY],
+);
 export type Issue = z.infer<typeof WholeIssue.shape>;
 
 export function isClosed(status: Status): boolean {

@@ -18,6 +18,9 @@ export const Person = z.object({
 });
 export type Person = z.infer<typeof Person>;
 
+/** As access rules name them. */
+export const accountOf = ({ accountId }: Person): string => `jira:${accountId}`;
+
 /** Null stands for an anonymous visitor or an import. */
 export const Someone = Person.nullable().default(null);
 

@@ -7,7 +7,7 @@ import { type AdfDocument, AdfNode, adfOf, documentOf, LONGEST_DOCUMENT, lengthO
 import { byOffset, Time } from './client.ts';
 import { markdownOf } from './from-adf.ts';
 import { issueWith, search } from './issues.ts';
-import { cardsQuery, type Person, type Site, Someone } from './site.ts';
+import { accountOf, cardsQuery, type Person, type Site, Someone } from './site.ts';
 
 // A document cannot hide text, so each comment of the factory's starts with a small line that says what it is.
 const MARK_LINE = /^Jidoka ([a-z]+) (.+)$/;
@@ -99,10 +99,19 @@ export function replyReader(site: Site) {
 
     const replies: TrackerReply[] = [];
     for (const { comment, key, intent, askId } of said.filter(({ comment }) => !heard.includes(comment.id))) {
-      // Some people may edit others' comments, so both have to be allowed.
-      let allowed = true;
-      for (const writer of comment.writers) allowed &&= await site.mayApprove(writer);
-      replies.push({ id: comment.id, key, intent, askId, author: comment.author, allowed });
+      const [writer = null, editor] = comment.writers;
+      const reply = {
+        id: comment.id,
+        key,
+        intent,
+        askId,
+        author: comment.author,
+        account: writer ? accountOf(writer) : undefined,
+      };
+      const allowed = await site.mayApprove(writer);
+      // Some people may edit others' comments, and the words are then not those of the name that they stand under.
+      const edited = allowed && editor?.accountId !== writer?.accountId;
+      replies.push(edited ? { ...reply, allowed: false, edited } : { ...reply, allowed });
     }
     const given = said.filter(({ comment }) => comment.created >= next).map(({ comment }) => comment.id);
     return { replies, cursor: JSON.stringify({ since: next, heard: given }) };

@@ -12,7 +12,7 @@ import { adfOf, LONGEST_DOCUMENT, lengthOf } from './adf.ts';
 import { Cards } from './cards.ts';
 import { parsed } from './client.ts';
 import { diagnose } from './diagnose.ts';
-import { fetchAll, firstKey, issueWith, Labels, search } from './issues.ts';
+import { fetchAll, firstKey, issueWith, Labels, PROPERTY, search } from './issues.ts';
 import { ensureNote, ensureReport, reportedStage } from './report.ts';
 import { cardsQuery, Site } from './site.ts';
 import { replyReader } from './thread.ts';
@@ -54,7 +54,6 @@ function issueIdIn(delivery: string): string | undefined {
 }
 
 const SUMMARY_LENGTH = 255;
-const PROPERTY = 'jidoka';
 const Filed = issueWith({ labels: Labels }, [PROPERTY]);
 
 /** Files the card unless an issue has its id already, and gives the issue's key. */

@@ -38,7 +38,6 @@ interface Filters {
 }
 
 interface Creations {
-  issue: LinearDocument.IssueCreateInput;
   comment: LinearDocument.CommentCreateInput;
   attachment: LinearDocument.AttachmentCreateInput;
   agentActivity: LinearDocument.AgentActivityCreateInput;

@@ -1,24 +1,23 @@
-import * as z from 'zod';
 import { PermanentError } from '../../../domain/faults.ts';
 import { clip, LIMITS, overLimit } from '../../../domain/limits.ts';
 import { type Blocker, DEFAULT_PRIORITY, type NewCard, type TrackerCard } from '../../../domain/ports/tracker.ts';
 import { oneLine, paragraphs } from '../../../domain/text/markdown.ts';
-import { specialLabels } from '../../../domain/work-item/labels.ts';
-import { ByVersion } from '../by-version.ts';
-import { Id, pageOf, Time } from './api.ts';
+import type { ByVersion } from '../by-version.ts';
+import { Id } from './api.ts';
 import {
+  ensureIssue,
   type Issue,
   isClosed,
-  isDelegated,
-  isLabelled,
   isOnOffer,
   issueById,
   issueByKey,
   offeredIssues,
   Relation,
+  specialLabelsOf,
 } from './issues.ts';
+import { originOf, type Provenance, provenancesIn } from './provenance.ts';
 import { endingOf, idFor, threadOf } from './thread.ts';
-import { CLOSING, type Linear, Person } from './workspace.ts';
+import { CLOSING, type Linear } from './workspace.ts';
 
 const TITLE_LENGTH = 255;
 /** With the histories' first pages, this many issues stay well under Linear's limit for one query. */
@@ -52,7 +51,7 @@ export class Cards {
     if (tooLong) throw new PermanentError(tooLong);
     const { team } = await this.linear.workspace();
     const issueId = idFor('card', team.id, id);
-    await this.linear.api.ensure('issue', {
+    await ensureIssue(this.linear, {
       id: issueId,
       teamId: team.id,
       title: clip(oneLine(title), TITLE_LENGTH),
@@ -88,12 +87,9 @@ export class Cards {
     throw failure ?? new Error(`Linear does not show the new label ${name} yet.`);
   }
 
-  async #cardOf(issue: Issue, key: string, { labellers, delegators, writers }: Provenance): Promise<TrackerCard> {
+  async #cardOf(issue: Issue, key: string, provenance: Provenance): Promise<TrackerCard> {
     const workspace = await this.linear.workspace();
-    // Our own account files the cards that allowed people add from other surfaces.
-    const counts = (person: Person | null) => person?.id === workspace.me.id || workspace.mayApprove(person);
-    const handedOver =
-      (isLabelled(issue) && labellers.every(counts)) || (isDelegated(issue, workspace) && delegators.every(counts));
+    const { handedOver, ...origin } = originOf(issue, provenance, workspace, this.linear.asCreated.get(issue.id));
     const ending = isClosed(issue) ? endingOf(await threadOf(this.linear, issue.id)) : null;
     const body = (issue.description ?? '').replace(/\r\n?/g, '\n').trimEnd();
     const problem = overLimit(`The text of ${key}`, issue.title + body, LIMITS.cardText);
@@ -104,8 +100,8 @@ export class Cards {
       url: issue.url,
       priority: issue.priority || DEFAULT_PRIORITY,
       blockedBy: await this.#blockersOf(issue),
-      labels: specialLabels(issue.special.nodes.map(({ name }) => name)),
-      trusted: writers.every(counts),
+      labels: specialLabelsOf(issue),
+      ...origin,
       problem,
       state: ending ?? (handedOver && isOnOffer(issue, key, workspace) ? 'open' : 'withdrawn'),
     };
@@ -120,73 +116,4 @@ export class Cards {
         state: issue.trashed ? 'unknown' : (CLOSING[issue.state.type] ?? 'open'),
       }));
   }
-}
-
-const StateType = z.object({ type: z.string() }).nullable();
-
-const Change = z.object({
-  // Linear folds an actor's next changes into the same entry, so its creation time may be too early.
-  updatedAt: Time,
-  actor: Person.nullable(),
-  addedLabels: z.array(z.object({ name: z.string() })).nullable(),
-  toDelegate: Id.nullable(),
-  fromState: StateType,
-  toState: StateType,
-  toTitle: z.string().nullable(),
-  updatedDescription: z.boolean().nullable(),
-  descriptionUpdatedBy: z.array(Person).nullable(),
-});
-type Change = z.infer<typeof Change>;
-
-const History = Id.extend({ history: pageOf(Change).describe('history(first: 25)') });
-
-/** Who did what to an issue. Null stands for an integration, an automation or someone without an account. */
-interface Provenance {
-  /** Whoever last added the label, and whoever has reopened the issue since. */
-  labellers: (Person | null)[];
-  /** The same for its delegation. */
-  delegators: (Person | null)[];
-  /** Whoever last wrote its title, and its description. */
-  writers: (Person | null)[];
-}
-
-const provenancesIn = ({ api, options }: Linear) =>
-  new ByVersion<Issue, Provenance>(versionOf, async (issues) => {
-    const filter = { id: { in: issues.map(({ id }) => id) } };
-    const firstPages = issues.length > 1 ? await api.find('issues', filter, History, issues.length) : [];
-    const found: Provenance[] = [];
-    for (const issue of issues) {
-      const first = firstPages.find(({ id }) => id === issue.id)?.history;
-      found.push(provenanceOf(issue, await api.listOf('issue', issue.id, 'history', Change, first), options.label));
-    }
-    return found;
-  });
-
-const versionOf = ({ id, updatedAt }: Issue) => `${id} ${updatedAt}`;
-
-function reopens({ fromState, toState }: Change): boolean {
-  return fromState !== null && toState !== null && fromState.type in CLOSING && !(toState.type in CLOSING);
-}
-
-/** Linear records nothing in an issue's first three minutes, so what has no entry is put down to the creator. */
-function provenanceOf(issue: Issue, changes: Change[], label: string): Provenance {
-  const creator = issue.externalUserCreator ? null : issue.creator;
-  const newestFirst = changes.toSorted((one, other) => other.updatedAt - one.updatedAt);
-  const lastTo = (did: (change: Change) => unknown) => (newestFirst.find(did) ?? { actor: creator }).actor;
-  const describers = newestFirst.find((change) => change.updatedDescription)?.descriptionUpdatedBy;
-  // An ended issue keeps its label, so reopening it starts a card just as labelling it does.
-  const starters = (did: (change: Change) => unknown) => [
-    lastTo(did),
-    lastTo((change) => did(change) || reopens(change)),
-  ];
-  return {
-    labellers: starters(({ addedLabels }) =>
-      addedLabels?.some(({ name }) => name.toLowerCase() === label.toLowerCase()),
-    ),
-    delegators: starters(({ toDelegate }) => toDelegate),
-    writers: [
-      lastTo(({ toTitle }) => toTitle),
-      ...(describers?.length ? describers : [lastTo(({ updatedDescription }) => updatedDescription)]),
-    ],
-  };
 }

@@ -1,5 +1,6 @@
+import type { LinearDocument } from '@linear/sdk';
 import * as z from 'zod';
-import { SPECIAL_LABELS } from '../../../domain/work-item/labels.ts';
+import { SPECIAL_LABELS, specialLabels } from '../../../domain/work-item/labels.ts';
 import { unless } from '../../http/answer.ts';
 import { Id, pageOf } from './api.ts';
 import { CLOSING, type Linear, Person, type Workspace } from './workspace.ts';
@@ -19,6 +20,7 @@ const issueShape = (label: string) =>
     description: z.string().nullable(),
     url: z.string(),
     priority: z.number(),
+    createdAt: z.string(),
     updatedAt: z.string(),
     archivedAt: z.string().nullable(),
     trashed: z.boolean().nullable(),
@@ -58,9 +60,30 @@ export function isOnOffer(issue: Issue, key: string, workspace: Workspace): bool
   return isHere && !isClosed(issue) && (isLabelled(issue) || isDelegated(issue, workspace));
 }
 
-export function offeredIssues(linear: Linear, workspace: Workspace): Promise<Issue[]> {
+export const specialLabelsOf = ({ special }: Issue): string[] => specialLabels(special.nodes.map(({ name }) => name));
+
+function noteAsCreated({ asCreated }: Linear, issue: Issue): void {
+  const { id, title, description, delegate } = issue;
+  const labels = { labelled: isLabelled(issue), specialLabels: specialLabelsOf(issue) };
+  asCreated.set(id, { title, description, delegate: delegate?.id, ...labels });
+}
+
+const isUntouched = ({ createdAt, updatedAt }: Issue): boolean => createdAt === updatedAt;
+
+/** Linear refuses a second issue with the same id, so this is safe to repeat. */
+export async function ensureIssue(linear: Linear, input: LinearDocument.IssueCreateInput): Promise<void> {
+  const created = z.object({ success: z.literal(true), issue: issueShape(linear.options.label).nullable() });
+  const shape = z.object({ result: created.describe('result: issueCreate(input: $input)') });
+  const operation = 'mutation IssueCreate($input: IssueCreateInput!)';
+  const issue = (await unless([409], linear.api.request(operation, { input }, shape)))?.result.issue;
+  if (issue) noteAsCreated(linear, issue);
+}
+
+export async function offeredIssues(linear: Linear, workspace: Workspace): Promise<Issue[]> {
   const filter = { ...offeredFilter(linear, workspace), state: { type: { nin: Object.keys(CLOSING) } } };
-  return linear.api.find('issues', filter, issueShape(linear.options.label));
+  const issues = await linear.api.find('issues', filter, issueShape(linear.options.label));
+  for (const issue of issues.filter(isUntouched)) noteAsCreated(linear, issue);
+  return issues;
 }
 
 export async function issueByKey(linear: Linear, key: string): Promise<Issue | null> {
@@ -73,5 +96,6 @@ export async function issueById(linear: Linear, id: string): Promise<Issue | nul
   const answer = await unless([404], linear.api.request('query Issue($id: String!)', { id }, shape));
   // Linear says the same of an issue that we may no longer see. This throws then, rather than drop the card.
   if (!answer) await linear.refresh();
+  else if (isUntouched(answer.issue)) noteAsCreated(linear, answer.issue);
   return answer && !answer.issue.trashed ? answer.issue : null;
 }

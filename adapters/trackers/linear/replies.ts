@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { normalAccount } from '../../../domain/access/identity.ts';
 import type { TrackerReply } from '../../../domain/ports/tracker.ts';
 import { parseComment } from '../../../domain/text/commands.ts';
 import { type Intent, intentOf } from '../../../domain/work-item/reply.ts';
@@ -66,6 +67,7 @@ export async function repliesSince(linear: Linear, cursor: string | null) {
       intent: intent(ask && (ask.closedAt ?? Number.POSITIVE_INFINITY) > at ? ask : undefined),
       askId: ask?.askId ?? null,
       author: person.displayName,
+      account: normalAccount(person.email),
       allowed: workspace.mayApprove(person),
     });
   }

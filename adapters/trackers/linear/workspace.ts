@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import * as z from 'zod';
 import { PermanentError } from '../../../domain/faults.ts';
 import { type Ending, hasEnded, type Stage } from '../../../domain/work-item/stage.ts';
@@ -35,8 +36,19 @@ export interface Workspace {
   mayApprove(person: Person | null): boolean;
 }
 
+/** What an issue held when it was created. */
+export interface AsCreated {
+  title: string;
+  description: string | null;
+  labelled: boolean;
+  delegate: string | undefined;
+  specialLabels: string[];
+}
+
 /** What every part of the adapter works with. */
 export class Linear {
+  /** By id, the issues that this process saw before anyone had changed them. */
+  readonly asCreated = new LRUCache<string, AsCreated>({ max: 5000 });
   #latest: { at: number; workspace: Workspace } | undefined;
 
   constructor(
