@@ -5,6 +5,7 @@ import { verify } from './gate/verify.ts';
 import { finish } from './merge/finish.ts';
 import { gateCandidate, land } from './merge/land.ts';
 import { publish } from './merge/publish.ts';
+import { revert } from './merge/revert.ts';
 import { deploy, liveStatus, rollBack } from './release/release.ts';
 import { turn } from './turn/turn.ts';
 import type { HostActivities } from './types.ts';
@@ -26,6 +27,7 @@ export function createHostActivities(host: Host): HostActivities {
 
   return {
     turn: onStep(turn),
+    revert: onStep((context, step) => inSlot(context, 'git', step.priority, () => revert(context, step))),
     verify: onStep(verify),
     publish: onStep((context, step) => inSlot(context, 'git', step.priority, () => publish(context, step))),
     gateCandidate: onStep(gateCandidate),

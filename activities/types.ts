@@ -38,9 +38,9 @@ export interface HostActivities
 
   liveStatus(query: release.StatusQuery): Promise<release.LiveStatus | null>;
   /** Gives what went wrong, or null when the commit is live and well. */
-  deploy(deployment: release.Deployment): Promise<string | null>;
+  deploy(order: release.DeployOrder): Promise<release.DeployFailure | null>;
   /** Says how it went. */
-  rollBack(deployment: release.Deployment): Promise<string>;
+  rollBack(order: release.DeployOrder): Promise<string>;
 }
 
 /** What the fleet asks of a host. */

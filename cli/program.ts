@@ -110,6 +110,7 @@ export function createProgram(): Command {
   command('logs <key>', cards, 'logs')
     .description('show what happened to a card, with the output of each step')
     .option('-f, --follow', 'keep printing until the card ends');
+  command('revert <key>', cards, 'revert').description('file and start a card that undoes a merged one');
   command('diff <key>', cards, 'diff').description("print a card's diff");
 
   program.commandsGroup('Replies:');

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { Allowances, Paths } from '../adapters/local/sandbox/options.ts';
+import { Allowances, Paths, ReleaseAllowances } from '../adapters/local/sandbox/options.ts';
 import { CharterKeys } from '../domain/gate/charter.ts';
 import { AUTONOMY_LEVELS } from '../domain/policy.ts';
 import type { Chat } from '../domain/ports/chat.ts';
@@ -36,6 +36,9 @@ export const ProjectKeys = z.strictObject({
     .array(Variable)
     .default([])
     .describe('The variables that `release`, `health` and `rollback` get, and nothing else does.'),
+  releaseAllow: ReleaseAllowances.prefault({}).describe(
+    'What `release`, `health` and `rollback` get in the sandbox, beside the network and `allow`.',
+  ),
   frozenTests: z
     .strictObject({
       command: z.string().trim().min(1).describe('The command that runs them.'),
@@ -48,13 +51,13 @@ export const ProjectKeys = z.strictObject({
   access: AccessOptions,
   sandbox: z
     .enum(['auto', 'required', 'off'])
-    .optional()
+    .default('auto')
     .describe(
-      "Whether agents and the repository's commands run in the sandbox. By default `auto`, and `required` under `lights-out`.",
+      "Only `off` runs agents and the repository's commands without the sandbox. With the others, a host that has none refuses to start.",
     ),
   allow: Allowances.prefault({}).describe('What the sandbox lets through.'),
   hide: Paths.default([]).describe(
-    "More paths that sandboxed programs may not read. Your home, the state folder and the configuration's are hidden already.",
+    'Paths that sandboxed programs may not read although a folder above is open, such as a file in a toolchain or in `allow.read`.',
   ),
   chat: choiceOf<Chat>()(CHATS, 'ensureThread').optional().describe('Where each card has a thread, with its asks.'),
   digest: z

@@ -16,7 +16,7 @@ export interface HostReport {
   worktrees: number;
   /** Milliseconds between its reports while it is busy. Zero when it is shutting down. */
   interval: number;
-  /** Standing warnings, such as a missing sandbox. */
+  /** Standing warnings, such as an agent that has not been probed. */
   warnings: string[];
 }
 

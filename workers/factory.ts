@@ -20,7 +20,7 @@ export type Part = 'server' | 'control' | 'host';
 
 export interface Factory extends Running {
   gateway: TemporalGateway;
-  /** What its host lacked at the start, such as a sandbox. */
+  /** What its host lacked at the start, such as a probe. */
   warnings: string[];
   /** Where a part refuses the configuration, all go on with the old one. */
   reconfigure(wiring: Wiring): Promise<void>;

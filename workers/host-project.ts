@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import { isAbsolute, join, resolve } from 'node:path';
 import type { HostProject, Machine } from '../activities/workspace/context.ts';
 import { Slots } from '../activities/workspace/slots.ts';
@@ -5,6 +6,7 @@ import { createWorkspaces } from '../adapters/local/disk/workspaces.ts';
 import type { MirrorOptions } from '../adapters/local/git/mirror.ts';
 import { machineSettings, packageVariables } from '../adapters/local/packages/machine.ts';
 import { createPackages } from '../adapters/local/packages/packages.ts';
+import { isWithin, real } from '../adapters/local/sandbox/paths.ts';
 import { type OpenSandbox, openSandbox } from '../adapters/local/sandbox/sandbox.ts';
 import { homeOf } from '../adapters/local/sandbox/view.ts';
 import { createProcesses } from '../adapters/local/shell/processes.ts';
@@ -54,7 +56,6 @@ export async function hostProject(
   const { sandbox, status } = await containmentFor(config, options, () => mirror.borrowed());
   const sentence = ({ text, fix }: Diagnosis): string => `${project.name}: ${text} ${fix ?? ''}`.trim();
   if (status.level === 'error') throw new UsageError(sentence(status));
-  const unconfined = sandbox || options.sandbox === 'off' ? [] : [status];
   const packages = createPackages({
     mirror,
     sandbox,
@@ -75,7 +76,7 @@ export async function hostProject(
     packages,
     frozenTests: options.frozenTests ?? null,
     setupEnv: options.setupEnv,
-    releasing: { shell: createShell(), env: options.releaseEnv },
+    releasing: { shell: createShell(sandbox?.forReleases), env: options.releaseEnv },
     secrets: (names) => secretsIn(config, names),
     close: async () => sandbox?.close(),
     agentFor(role, name) {
@@ -86,7 +87,7 @@ export async function hostProject(
     },
     // A probe clears its warning while the host runs.
     get warnings() {
-      return [...unconfined, ...unprobed(config.stateDir, registry.programs)].map(sentence);
+      return unprobed(config.stateDir, registry.programs).map(sentence);
     },
   };
 }
@@ -109,7 +110,7 @@ export function machineIn(dir: string, { config, artifacts, mask }: Wiring, proj
 
 export interface Containment {
   sandbox?: OpenSandbox;
-  /** `ok` only when there is a sandbox, and `error` when the project may not run without one. */
+  /** `ok` when there is a sandbox, `warning` when it is off, and `error` when the project cannot run here. */
   status: Diagnosis;
 }
 
@@ -124,9 +125,9 @@ export async function containmentFor(
   options: ProjectOptions,
   mirrors: () => string[] = () => [],
 ): Promise<Containment> {
-  const { allow, autonomy } = options;
-  const mode = options.sandbox ?? (autonomy === 'lights-out' ? 'required' : 'auto');
-  if (mode === 'off') return { status: { level: 'warning', subject, text: `The sandbox is off. ${UNCONFINED}` } };
+  const { allow, releaseAllow } = options;
+  if (options.sandbox === 'off')
+    return { status: { level: 'warning', subject, text: `The sandbox is off. ${UNCONFINED}` } };
 
   const absolute = (path: string): string => resolve(config.dir, path.replace(/^~(?=\/|$)/, homeOf(config)));
   const artifacts = config.artifacts.kind === 'folder' && config.artifacts.dir ? [config.artifacts.dir] : [];
@@ -139,6 +140,11 @@ export async function containmentFor(
     borrowed: () => mirrors().map((gitDir) => join(gitDir, 'objects')),
     read: allow.read.map(absolute),
     write: allow.write.map(absolute),
+    release: {
+      ...releaseAllow,
+      read: [...releaseAllow.read.map(absolute), ...releaseFiles(config, options)],
+      write: releaseAllow.write.map(absolute),
+    },
   };
   try {
     const sandbox = await openSandbox(rules, config);
@@ -150,14 +156,17 @@ export async function containmentFor(
     ].join('');
     return { sandbox, status: { level: 'ok', subject, text } };
   } catch (error) {
-    const cause = messageOf(error);
-    if (mode === 'auto') {
-      return { status: { level: 'warning', subject, text: `There is no sandbox. ${UNCONFINED}`, fix: cause } };
-    }
-    const why = options.sandbox ? "`sandbox` is 'required'" : '`lights-out` requires one';
-    const fix = `${cause} To run without one, set \`sandbox: 'off'\`.`;
-    return { status: { level: 'error', subject, text: `There is no sandbox, and ${why}.`, fix } };
+    const fix = `${messageOf(error)} To give agents all your rights instead, set \`sandbox: 'off'\`.`;
+    return { status: { level: 'error', subject, text: 'There is no sandbox.', fix } };
   }
+}
+
+/** The files that `releaseEnv` points at, as `KUBECONFIG` does. None of the factory's own is among them. */
+function releaseFiles({ env, dir, stateDir }: LoadedConfig, { releaseEnv }: ProjectOptions): string[] {
+  const own = real([stateDir, join(dir, '.env')]);
+  return releaseEnv
+    .map((name) => env[name] ?? '')
+    .filter((path) => isAbsolute(path) && real([path]).some((to) => !isWithin(to, own) && !statSync(to).isDirectory()));
 }
 
 /** Whether a host on this machine runs the project in a sandbox. It does when the level is `ok`. */

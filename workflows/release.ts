@@ -2,9 +2,15 @@ import { condition, sleep } from '@temporalio/workflow';
 import type { HostActivities } from '../activities/types.ts';
 import { backoff, type Policy } from '../domain/policy.ts';
 import {
-  deploymentFor,
+  type Attempt,
+  attemptFor,
+  begun,
+  cardsIn,
+  deployed,
   earlierFailure,
+  holdOn,
   NO_RELEASES,
+  queryFor,
   type ReleaseRequest,
   type Releases,
   wentLive,
@@ -12,6 +18,7 @@ import {
   withRequest,
 } from '../domain/release.ts';
 import { paragraphs } from '../domain/text/markdown.ts';
+import { releaseText } from '../domain/text/release.ts';
 import { anyHost, faultOf, historyIsLong, inform, onHost } from './calls.ts';
 import { toRelease } from './messages.ts';
 import { goOnAsNew, keep, on, resumable } from './resumable.ts';
@@ -26,7 +33,8 @@ interface Carried {
 /** A project's releases: one at a time, and only forwards. */
 export const release = resumable((): Carried => ({ state: NO_RELEASES, policy: null, host: null }), run);
 
-async function run({ state, policy, host }: Carried): Promise<void> {
+async function run({ state: carried, policy, host }: Carried): Promise<void> {
+  let state = { ...NO_RELEASES, ...carried };
   let faults = 0;
   let resumed = false;
   on(toRelease.resumed, () => {
@@ -38,31 +46,39 @@ async function run({ state, policy, host }: Carried): Promise<void> {
   });
   keep((): Carried => ({ state, policy, host }));
 
-  async function answer(requests: ReleaseRequest[], failure: string | null): Promise<void> {
+  async function answer(requests: ReleaseRequest[], failure: string | null, undone: string[] = []): Promise<void> {
     state = failure ? wentWrong(state, requests, failure) : wentLive(state, requests);
-    await Promise.all(requests.map((request) => inform(request, { kind: 'released', failure })));
+    await Promise.all(
+      requests.map((request) =>
+        inform(request, { kind: 'released', failure, undone: undone.includes(request.commit) }),
+      ),
+    );
   }
 
-  /** Whatever was cut short, the first thing is to look at what is live. */
+  async function deploy(activities: HostActivities, attempt: Attempt, interrupted: boolean): Promise<void> {
+    state = begun(state, attempt);
+    const failure = await activities.deploy({ ...attempt.deployment, interrupted });
+    state = deployed(state, attempt, failure);
+    if (!failure) await answer(cardsIn(state, attempt), null, attempt.undone);
+  }
+
+  async function rollBack(activities: HostActivities, attempt: Attempt): Promise<void> {
+    state = { ...state, attempt: { ...attempt, rollbackBegun: true } };
+    const result = await activities.rollBack({ ...attempt.deployment, interrupted: Boolean(attempt.rollbackBegun) });
+    state = { ...state, attempt: null };
+    await answer(attempt.requests, paragraphs(attempt.failure, result, releaseText.waysOn(state.suspects)));
+  }
+
+  /** What was cut short is finished first, even while the project is paused. */
   async function round(activities: HostActivities, first: ReleaseRequest): Promise<void> {
-    const { attempt, live } = state;
-    if (attempt?.failure) {
-      const rolledBack = await activities.rollBack(attempt.deployment);
-      state = { ...state, attempt: null };
-      return answer(attempt.requests, paragraphs(attempt.failure, rolledBack));
-    }
+    if (state.attempt?.failure) return rollBack(activities, state.attempt);
+    if (state.attempt) return deploy(activities, state.attempt, true);
 
     const { waiting, failed } = state;
-    const commits = [...new Set([...waiting, ...failed].map(({ commit }) => commit).concat(live ?? []))];
     resumed = false;
-    const status = await activities.liveStatus({
-      project: first.project,
-      log: first.log,
-      commits,
-      awaiting: attempt?.deployment.commit ?? null,
-    });
+    const status = await activities.liveStatus(queryFor(state, first));
     if (!status) return condition(() => resumed);
-    state = { ...state, live: status.live ?? live, attempt: null };
+    state = { ...state, live: status.live ?? state.live };
     const isLive = ({ commit }: ReleaseRequest): boolean => status.contained.includes(commit);
     await answer([...waiting, ...failed].filter(isLive), null);
 
@@ -72,16 +88,10 @@ async function run({ state, policy, host }: Carried): Promise<void> {
       if (failure) await answer([request], failure);
       else requests.push(request);
     }
-    const deployment = deploymentFor(state, requests, status);
-    if (!deployment) return;
-
-    state = { ...state, attempt: { deployment, requests, failure: null } };
-    const failure = await activities.deploy(deployment);
-    state = failure
-      ? { ...state, attempt: { deployment, requests, failure } }
-      : { ...state, attempt: null, live: deployment.commit };
-    const contained = status.inOrder.slice(0, status.inOrder.indexOf(deployment.commit) + 1);
-    if (!failure) await answer([...requests, ...state.failed.filter(({ commit }) => contained.includes(commit))], null);
+    const hold = holdOn(state, requests, status);
+    if (hold) return answer(requests, hold);
+    const attempt = attemptFor(state, requests, status);
+    if (attempt) await deploy(activities, attempt, false);
   }
 
   while (!historyIsLong()) {
@@ -100,8 +110,8 @@ async function run({ state, policy, host }: Carried): Promise<void> {
         // Left standing, a rollback could run days later, over whatever a person has put live by then.
         const { attempt } = state;
         state = { ...state, attempt: null };
-        const unsure = attempt && 'Nothing was rolled back. Check what is live.';
-        await answer(state.waiting, paragraphs(attempt?.failure, `The release could not continue: ${message}`, unsure));
+        const text = releaseText.givenUp(message, attempt);
+        await answer(state.waiting, paragraphs(attempt?.failure, text, releaseText.waysOn(state.suspects)));
       } else await sleep(backoff(policy, faults));
     }
   }

@@ -22,7 +22,7 @@ export function withFrozenTests({ frozenTests }: HostProject, draft: Draft): Dra
   };
 }
 
-async function blobsAt({ mirror }: HostProject, commit: string, paths: string[]): Promise<FrozenFiles> {
+export async function blobsAt({ mirror }: HostProject, commit: string, paths: string[]): Promise<FrozenFiles> {
   const ids = new Map((await mirror.listFiles(commit)).map(({ path, id }) => [path, id]));
   return Object.fromEntries(paths.map((path) => [path, ids.get(path) ?? null]));
 }

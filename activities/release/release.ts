@@ -1,15 +1,19 @@
-import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Failure, short } from '../../domain/card/work.ts';
 import { hashOf } from '../../domain/hash.ts';
-import { tail } from '../../domain/limits.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
-import type { ProcessGroup } from '../../domain/ports/shell.ts';
-import type { Deployment, LiveStatus, StatusQuery } from '../../domain/release.ts';
-import { code, durationText, fenced, paragraphs } from '../../domain/text/markdown.ts';
-import { checkoutFor } from '../workspace/checkouts.ts';
+import {
+  type DeployFailure,
+  type DeployOrder,
+  isTakenBack,
+  type LiveStatus,
+  type StatusQuery,
+  type Versions,
+} from '../../domain/release.ts';
+import { code, fenced, paragraphs } from '../../domain/text/markdown.ts';
 import { charterAt, type StepContext } from '../workspace/context.ts';
-import { setUpFresh } from '../workspace/set-up.ts';
+import { keepOnly, openReleaseCheckout, type ReleaseCheckout } from './checkout.ts';
+import { hasBegun, runRecorded } from './progress.ts';
 
 const HEALTH_POLL = 1000;
 const HASH = /\b[0-9a-f]{7,64}\b/gi;
@@ -18,52 +22,76 @@ type Health = { live: string } | { live: null; text: string };
 
 const failureText = ({ name, tail }: Failure): string => paragraphs(`${code(name)} failed:`, fenced(tail));
 
-/** Null while the project is paused, unless a release was under way. */
-export async function liveStatus(
-  context: StepContext,
-  { project, commits, awaiting }: StatusQuery,
-): Promise<LiveStatus | null> {
+/** Each attempt has its own log, so a retry of the same commit is another run. */
+const runId = (kind: 'release' | 'rollback', { commit, previous, log }: DeployOrder): string =>
+  hashOf([kind, commit, previous, log], 16);
+
+/** Null while the project is paused. */
+export async function liveStatus(context: StepContext, query: StatusQuery): Promise<LiveStatus | null> {
   const { mirror } = context.project;
-  if (!awaiting && (await context.host.gateway.isPaused(project))) return null;
-  await mirror.fetchBase();
-  const inOrder = await oldestFirst(mirror, commits);
+  if (await context.host.gateway.isPaused(query.project)) return null;
+  const { tip } = await mirror.fetchBase();
+  const inOrder = await oldestFirst(mirror, query.commits);
+  if (query.withTip && !inOrder.includes(tip) && (await charterAt(context.project, tip)).release.length > 0)
+    inOrder.push(tip);
   const checkout = await openReleaseCheckout(context, inOrder.at(-1) ?? '', 'as it is');
   const { health } = await charterAt(context.project, checkout.commit);
-  if (awaiting) await awaitHealth(context, checkout, health, (live) => mirror.isAncestor(awaiting, live));
-  const { live } = await healthOf(context, checkout, health);
-  const contained = [];
-  for (const commit of commits) if (live && (await mirror.isAncestor(commit, live))) contained.push(commit);
-  return { live, contained, inOrder };
+  const { live: reported } = await healthOf(context, checkout, health);
+  const live = reported && query.unfinished.includes(reported) ? query.live : reported;
+
+  const contained: string[] = [];
+  const undone: string[] = [];
+  for (const commit of query.commits) {
+    if (live && (await mirror.isAncestor(commit, live))) contained.push(commit);
+    else if (commit !== checkout.commit && (await isUndone(mirror, commit, checkout.commit))) undone.push(commit);
+  }
+  return { live, contained, inOrder, undone };
 }
 
-export async function deploy(context: StepContext, { commit, previous }: Deployment): Promise<string | null> {
+export async function deploy(context: StepContext, order: DeployOrder): Promise<DeployFailure | null> {
+  const { commit, previous, interrupted } = order;
   const { mirror } = context.project;
   await mirror.fetchBase();
   const { release, health } = await charterAt(context.project, commit);
   if (previous && !(await mirror.isAncestor(previous, commit))) {
-    return `${short(commit)} was not released: it does not contain ${short(previous)}, which is live. Merge that into the base.`;
+    const text = `${short(commit)} was not released: it does not contain ${short(previous)}, which is live. Merge that into the base.`;
+    return { text, ran: false };
   }
-  const checkout = await openReleaseCheckout(context, commit, 'clean');
-  const { failure } = await checkout.change(release, previous);
-  const unwell = failure
-    ? failureText(failure)
-    : await awaitHealth(context, checkout, health, (live) => mirror.isAncestor(commit, live));
-  if (unwell) return paragraphs(`The release of ${short(commit)} failed.`, unwell);
+  const id = runId('release', order);
+  const isLive = (live: string): Promise<boolean> => mirror.isAncestor(commit, live);
+  if (interrupted) {
+    const checkout = await openReleaseCheckout(context, commit, 'as it is');
+    // It may still be running on the host that was lost.
+    if (!(await hasBegun(context, id))) await awaitHealth(context, checkout, health, isLive);
+    const { live } = await healthOf(context, checkout, health);
+    if (live && !(await mirror.isAncestor(live, commit))) {
+      const text = `The release of ${short(commit)} was interrupted, and some of its commands may not have run. They were not run now, because ${short(live)} has been put live since.`;
+      return { text, ran: false };
+    }
+  }
+
+  const { checkout, failure } = await runRecorded(context, { id, commit, replaces: previous, commands: release });
+  const unwell = failure ? failureText(failure) : await awaitHealth(context, checkout, health, isLive);
+  if (unwell)
+    return { text: paragraphs(`The release of ${short(commit)} failed.`, unwell), ran: !checkout.setUpFailure };
   await keepOnly(context, [commit, previous]);
   return null;
 }
 
-export async function rollBack(context: StepContext, { commit, previous }: Deployment): Promise<string> {
+export async function rollBack(context: StepContext, order: DeployOrder): Promise<string> {
+  const { commit, previous, interrupted } = order;
   if (!previous) return 'There is no earlier healthy release to go back to.';
   await context.project.mirror.fetchBase();
   const { rollback, health } = await charterAt(context.project, commit);
   const well = (live: string): string => `${short(live)} is live and healthy.`;
   const { live: found } = await healthOf(context, await openReleaseCheckout(context, commit, 'as it is'), health);
-  if (found && found !== commit) return well(found);
+  // The first command of a rollback may have brought the old commit back, with more of them still to run.
+  const halfDone = interrupted && found === previous && rollback.length > 0;
+  if (found && found !== commit && !halfDone) return well(found);
   if (rollback.length === 0) return 'The charter has no `rollback`, so nothing was undone. Check what is live.';
 
-  const checkout = await openReleaseCheckout(context, previous, 'clean');
-  const { failure } = await checkout.change(rollback, commit);
+  const run = { id: runId('rollback', order), commit: previous, replaces: commit, commands: rollback };
+  const { checkout, failure } = await runRecorded(context, run);
   const unwell = failure
     ? failureText(failure)
     : await awaitHealth(context, checkout, health, async (live) => live === previous);
@@ -112,96 +140,21 @@ async function oldestFirst(mirror: Mirror, commits: string[]): Promise<string[]>
   return ordered;
 }
 
-// Where release commands run: a checkout of one landed commit, which stays while that commit may be live.
-
-interface Ran {
-  failure: Failure | null;
-  stdout: string;
-}
-
-/** Commands run in order, up to the first that fails. */
-export interface ReleaseCheckout {
-  commit: string;
-  /** Puts this commit live in place of `previous`. What the commands start stays running. */
-  change(commands: string[], previous: string | null): Promise<Ran>;
-  /** Leaves nothing running. */
-  look(commands: string[]): Promise<Ran>;
-}
-
-const prefixOf = ({ step }: StepContext): string => `${hashOf(step.project, 8)}-`;
-
-async function openReleaseCheckout(
-  outer: StepContext,
-  commit: string,
-  state: 'clean' | 'as it is',
-): Promise<ReleaseCheckout> {
-  const { host, project, log, heartbeat } = outer;
-  const { workspaces, processes } = host.releases;
-  const context = { ...outer, workspace: workspaces.open(`${prefixOf(outer)}${short(commit)}`) };
-  const opened = await checkoutFor(context, 'gate');
-  let setUp: Failure | null = null;
-  if (state === 'clean' || !opened.git.exists()) {
-    setUp = await setUpFresh(context, opened, await charterAt(project, commit), { commit, base: commit });
+/** Whether `later` has nothing left of what `commit` changed, because that was reverted or wholly rewritten. */
+async function isUndone(mirror: Mirror, commit: string, later: string): Promise<boolean> {
+  const [parent = commit] = await mirror.firstParents(commit, 2);
+  const files = await mirror.changes(parent, commit);
+  const commits = [parent, commit, later];
+  const trees = await Promise.all(
+    commits.map(async (at) => new Map((await mirror.listFiles(at)).map(({ path, id }) => [path, id]))),
+  );
+  const standing = new Set(trees[2]?.values());
+  for (const { path, lines } of files) {
+    const [before, after, now] = trees.map((tree) => tree.get(path));
+    // A new file that is gone may only have been moved.
+    if (now === after || (!now && after && standing.has(after))) return false;
+    if (now === before || !lines) continue;
+    if (!isTakenBack((await Promise.all(commits.map((at) => mirror.readFile(at, path)))) as Versions)) return false;
   }
-
-  async function run(command: string, group: ProcessGroup, timeout: number, previous: string | null): Promise<Ran> {
-    const env = {
-      ...opened.env,
-      ...project.secrets(project.releasing.env),
-      JIDOKA_COMMIT: commit,
-      JIDOKA_PREVIOUS: previous ?? '',
-    };
-    log.line(`$ ${command}`);
-    const order = { command, cwd: opened.git.dir, env, group, timeout, signal: heartbeat.signal, log: log.write };
-    const result = await project.releasing.shell.run(order);
-
-    const stdout = host.mask(result.stdout);
-    if (result.kind === 'exited' && result.code === 0) return { failure: null, stdout };
-    const ending =
-      result.kind === 'exited'
-        ? `It exited with code ${result.code}.`
-        : `It was stopped within ${durationText(timeout)}.`;
-    return { failure: { name: command, tail: `${tail(host.mask(result.tail), 2000)}\n${ending}` }, stdout };
-  }
-
-  async function inOrder(commands: string[], runOne: (command: string) => Promise<Ran>): Promise<Ran> {
-    let all = { failure: setUp, stdout: '' };
-    for (const command of commands) {
-      if (all.failure) break;
-      const { failure, stdout } = await runOne(command);
-      all = { failure, stdout: all.stdout + stdout };
-    }
-    return all;
-  }
-
-  const { timeouts } = project.policy;
-  return {
-    commit,
-    change: (commands, previous) =>
-      inOrder(commands, async (command) => {
-        // A release command that a killed host left running must not race with the next.
-        const note = `${prefixOf(outer)}running`;
-        const cutShort = await workspaces.notes.get<string>(note);
-        if (cutShort) await processes.group(cutShort).end();
-        const name = randomUUID();
-        await workspaces.notes.set(note, name);
-        const ran = await run(command, processes.group(name), timeouts.gate, previous);
-        await workspaces.notes.set(note, null);
-        return ran;
-      }),
-    look: (commands) =>
-      inOrder(commands, (command) => {
-        const group = processes.group(randomUUID());
-        return run(command, group, timeouts.health, null).finally(() => group.end());
-      }),
-  };
-}
-
-/** Removes the project's other release checkouts. */
-async function keepOnly(context: StepContext, commits: (string | null)[]): Promise<void> {
-  const { workspaces } = context.host.releases;
-  const kept = commits.flatMap((commit) => (commit ? `${prefixOf(context)}${short(commit)}` : []));
-  for (const { name } of await workspaces.list()) {
-    if (name.startsWith(prefixOf(context)) && !kept.includes(name)) await workspaces.open(name).remove();
-  }
+  return files.length > 0;
 }

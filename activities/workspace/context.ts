@@ -41,7 +41,7 @@ export interface HostProject {
   frozenTests: { command: string; files: string[]; config: string[] } | null;
   /** The names of the variables that set-up alone gets. */
   setupEnv: string[];
-  /** For `release`, `health` and `rollback` alone: a shell with no sandbox, and the names of their variables. */
+  /** For `release`, `health` and `rollback` alone: a shell with the network, and the names of their variables. */
   releasing: { shell: Shell; env: string[] };
   /** Throws where one is not set on this host. */
   secrets(names: string[]): Record<string, string>;

@@ -1,4 +1,5 @@
 import { happenings } from '../../api/logs.ts';
+import { revertCard } from '../../api/revert.ts';
 import { readTextFile } from '../../config/load.ts';
 import { short } from '../../domain/card/work.ts';
 import { UsageError } from '../../domain/faults.ts';
@@ -7,12 +8,21 @@ import { paragraphs } from '../../domain/text/markdown.ts';
 import { planReport } from '../../domain/text/plan.ts';
 import { cardsText, cardText, happeningPrinter } from '../card-text.ts';
 import { type GlobalOptions, print, show } from '../output.ts';
-import { withCards } from '../session.ts';
+import { withCards, withClient } from '../session.ts';
 
 export async function add(title: string, options: GlobalOptions & { body?: string }): Promise<void> {
   const { body, project } = options;
   const card = await withCards(options, (client) => client.add({ title, body, project }));
   show(options, card, ({ key }) => `Filed ${key}. Follow it with \`${cardCommand('logs', key, '-f')}\`.`);
+}
+
+export async function revert(key: string, options: GlobalOptions): Promise<void> {
+  const card = await withClient(options, (client) => revertCard(client, { key, project: options.project }));
+  show(options, card, () =>
+    card.stage === 'done'
+      ? `${card.key} has reverted ${key} already.`
+      : `${card.key} reverts ${key}. Follow it with \`${cardCommand('logs', card.key, '-f')}\`.`,
+  );
 }
 
 export async function plan(file: string, options: GlobalOptions & { title?: string }): Promise<void> {

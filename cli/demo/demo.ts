@@ -22,6 +22,9 @@ import { siteScenario } from './site.ts';
 /** Enough to find programs and to install Temporal. No credential and no other factory's setting is among them. */
 const NEEDED = /^(PATH|HOME|LANG|XDG_\w+|TEMPORAL_CLI_PATH|(CONDA|MAMBA)_?\w+|SSL_CERT_\w+|(HTTPS?|NO)_PROXY)$/i;
 
+const NO_SANDBOX =
+  'This machine has none. The demo runs only its own script, so it goes on. A real project needs one, and `jidoka doctor` says how to get it.';
+
 const agreeing =
   (tell: (text: string) => void, answer: string): Attendant =>
   async ({ kind }) => {
@@ -42,7 +45,10 @@ export async function demo(options: GlobalOptions & { auto?: boolean; brief?: bo
       'Temporal, git and Claude Code are real here. The model is scripted, so nothing is sent anywhere or charged.\n',
     );
     await Promise.all([createRepository(join(dir, 'shop'), scenario.files), mkdir(join(dir, 'cards'))]);
-    const wiring = await wire(demoConfig(dir, model.url, scenario));
+    const confined = demoConfig(dir, model.url, scenario, 'auto');
+    const [sandbox] = await Promise.all(Object.values(confined.projects).map((shop) => sandboxStatus(confined, shop)));
+    // Every command here is the demo's own, so it can do without a sandbox.
+    const wiring = await wire(sandbox?.level === 'ok' ? confined : demoConfig(dir, model.url, scenario, 'off'));
     const factory = await startFactory(wiring);
     const unattended = options.auto || options.json || !atTerminal();
     const attendant = unattended ? agreeing(tell, scenario.answer) : askAtPrompt;
@@ -50,10 +56,9 @@ export async function demo(options: GlobalOptions & { auto?: boolean; brief?: bo
     const carry = async (): Promise<void> => {
       const client = clientOf(wiring, factory.gateway).as({ ...osAccount(process.env), via: 'cli' });
       const surfaces = await startSurfaces(wiring, clientOf(wiring, factory.gateway));
-      const sandboxes = await Promise.all(wiring.projects.map(({ options }) => sandboxStatus(wiring.config, options)));
       tell(`Board: ${await surfaces.signInLink(osAccount(process.env))}\nTemporal UI: ${surfaces.uiUrl}`);
       tell(
-        `Sandbox: ${sandboxes.map(({ text }) => text).join()}\n\n${options.brief ? 'Brief' : 'Card'}: ${scenario.title}\n`,
+        `Sandbox: ${sandbox?.level === 'ok' ? sandbox.text : NO_SANDBOX}\n\n${options.brief ? 'Brief' : 'Card'}: ${scenario.title}\n`,
       );
       const card = await attend(client, await scenario.begin(client), attendant, options.json).finally(surfaces.stop);
       if (card.stage !== 'done') throw new PermanentError(`The demo ended with nothing merged. ${card.status}`);
@@ -73,12 +78,12 @@ export async function demo(options: GlobalOptions & { auto?: boolean; brief?: bo
   }
 }
 
-function demoConfig(dir: string, baseUrl: string, { project }: Scenario): LoadedConfig {
+function demoConfig(dir: string, baseUrl: string, { project }: Scenario, sandbox: 'auto' | 'off'): LoadedConfig {
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => NEEDED.test(name)));
   const config: Config = {
     stateDir: 'state',
     api: { port: 0 },
-    projects: { shop: { repo: 'shop', base: 'main', agent: { kind: 'claude-code', baseUrl }, ...project } },
+    projects: { shop: { repo: 'shop', base: 'main', agent: { kind: 'claude-code', baseUrl }, sandbox, ...project } },
   };
   return checkConfig(config, join(dir, CONFIG_FILE), { ...env, ANTHROPIC_API_KEY: 'scripted-model-needs-no-key' });
 }

@@ -1,4 +1,5 @@
 // The demo's brief for a web site, and what its scripted model makes of it.
+import { mkdirSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Script, step } from '../../adapters/agents/scripted-model/script.ts';
@@ -119,7 +120,9 @@ const START = [
 const HEALTH = `node -e "fetch('http://127.0.0.1:' + process.env.SITE_PORT + '/health').then((r) => r.text()).then(console.log)"`;
 
 export function siteScenario(dir: string, port: number): Scenario {
-  const pidFile = join(dir, 'site.pid');
+  const runDir = join(dir, 'run');
+  mkdirSync(runDir);
+  const pidFile = join(runDir, 'site.pid');
   const url = `http://127.0.0.1:${port}`;
   return {
     title: TITLE,
@@ -132,6 +135,7 @@ export function siteScenario(dir: string, port: number): Scenario {
       release: START,
       health: [HEALTH],
       rollback: START,
+      releaseAllow: { write: [runDir] },
       env: { SITE_PORT: String(port), SITE_PID: pidFile },
     },
     begin: (client) => client.plan({ brief: BRIEF }),

@@ -60,9 +60,8 @@ export async function findCommands(config: LoadedConfig, clone: Clone, flags: Fi
 
   const options = config.projects[name];
   if (!options) throw new UsageError(`The configuration has no project ${name}. Name it with --project.`);
-  // Nobody has read these commands yet, so they run only in the sandbox. The vendors' secrets may not be set yet either.
-  const sandbox = options.sandbox === 'off' ? 'off' : 'required';
-  const local = { ...options, sandbox, codeHost: { kind: 'git' }, tracker: { kind: 'files', dir: '.' } } as const;
+  // The vendors' secrets may not be set yet.
+  const local = { ...options, codeHost: { kind: 'git' }, tracker: { kind: 'files', dir: '.' } } as const;
   const wiring = await wire({ ...config, projects: { [name]: local } });
 
   async function prove(run: LocalRun): Promise<void> {

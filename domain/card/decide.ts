@@ -8,6 +8,7 @@ import { isPaused, mergeOf } from '../work-item/state.ts';
 import { ask, type Next as NextOf, park, step, wait } from '../work-item/step.ts';
 import { closing } from '../work-item/steps.ts';
 import { type Contract, contractName } from './contract.ts';
+import { isRevertDue } from './revert.ts';
 import { type Card, changeName, headName, needsApproval } from './state.ts';
 import { CARD_STEPS, type CardStep } from './steps.ts';
 import type { Failure, Gate, Work } from './work.ts';
@@ -37,6 +38,7 @@ function pipeline(card: Card, now: number): Next {
     deadBlocker(card) ??
     unassigned(card, now);
   if (stopped) return stopped;
+  if (isRevertDue(card)) return step(contract ? 'in_progress' : 'backlog', 'revert');
   if (!contract || inputRevision !== card.input.revision) return step('backlog', 'draft');
 
   return (

@@ -36,7 +36,12 @@ export const readiness = turnRule<Card>('readiness', {
   },
 });
 
-function drafted(card: Card, outcome: Extract<TurnOutcome, { kind: 'drafted' }>, began: Card, now: number): Card {
+export function drafted(
+  card: Card,
+  outcome: Extract<TurnOutcome, { kind: 'drafted' }>,
+  began: Card,
+  now: number,
+): Card {
   const earlier = card.draft.contract;
   const document = { ...outcome.draft, questions: unanswered(outcome.draft.questions, card.guidance) };
   const revision = (earlier?.revision ?? 0) + 1;

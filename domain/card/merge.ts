@@ -3,6 +3,7 @@ import { hashOf } from '../hash.ts';
 import type { FinishResult, FinishStep, LandResult, Ticket } from '../steps.ts';
 import { say } from '../text/asks.ts';
 import { commitMessage } from '../text/change.ts';
+import type { CardEvent } from '../work-item/events.ts';
 import { tell } from '../work-item/history.ts';
 import { mergeOf, parked, textHash, UNSTOPPED, update } from '../work-item/state.ts';
 import type { StepRule } from '../work-item/step.ts';
@@ -167,8 +168,12 @@ export function landed(card: Card, ticketId: string, result: LandResult, now: nu
   return tell(back, now, result.text);
 }
 
-export function released(card: Card, failure: string | null, now: number): Card {
+export function released(card: Card, { failure, undone }: Extract<CardEvent, { kind: 'released' }>, now: number): Card {
   if (!card.merge.release) return card;
   if (failure) return update(card, { merge: { release: { state: 'failed', text: failure } } });
-  return tell(update(card, { merge: { release: null } }), now, 'It is live.');
+  return tell(
+    update(card, { merge: { release: null } }),
+    now,
+    undone ? 'A later commit undoes it, and that is live.' : 'It is live.',
+  );
 }

@@ -25,7 +25,7 @@ function applyEvent(card: Card, event: CardEvent, now: number): Card {
     case 'landing':
       return landed(card, event.ticket, event.result, now);
     case 'released':
-      return released(card, event.failure, now);
+      return released(card, event, now);
     case 'assignment':
       return assigned(card, event.assignment);
   }

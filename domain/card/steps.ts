@@ -5,6 +5,7 @@ import { draft, readiness } from './draft.ts';
 import { verify } from './gate.ts';
 import { confirmMerge, enqueue, findHost, finish, release, withdraw } from './merge.ts';
 import { publish } from './pull-request.ts';
+import { revert } from './revert.ts';
 import { review } from './review.ts';
 import type { Card } from './state.ts';
 
@@ -12,6 +13,7 @@ import type { Card } from './state.ts';
 export const CARD_STEPS = {
   ...SHARED_STEPS,
   findHost,
+  revert,
   draft,
   readiness,
   test: writing('test'),

@@ -4,6 +4,8 @@ export interface ProcessGroup {
   marker: Record<string, string>;
   /** Adds a process, and all that descends from it. */
   started(pid: number): void;
+  /** Whether a process that was added still runs, also one from before a crash. What it has started does not count. */
+  isRunning(): boolean;
   /** Ends all members, those from before a crash too, and resolves when they are gone. */
   end(): Promise<void>;
 }
@@ -37,8 +39,8 @@ export type ShellResult = ShellEnding & { tail: string; stdout: string };
 /** Runs a repository's own commands. */
 export interface Shell {
   /**
-   * Resolves when the command itself has exited. In a sandbox, what it left running ends with it. Elsewhere that
-   * stays until its group is ended.
+   * Resolves when the command itself has exited. In a sandbox, what it left running ends with it. Elsewhere, and for a
+   * release, that stays until its group is ended.
    */
   run(command: ShellCommand): Promise<ShellResult>;
 }

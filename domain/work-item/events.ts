@@ -20,8 +20,8 @@ export type CardEvent =
   | { kind: 'pull'; pull: PullRequest }
   | { kind: 'checks'; head: string; failure: Failure | null }
   | { kind: 'landing'; ticket: string; result: LandResult }
-  /** `failure` is null when the card's commit is live. */
-  | { kind: 'released'; failure: string | null }
+  /** `failure` is null when the card's commit is live. `undone`: it is live with a later one that undoes it. */
+  | { kind: 'released'; failure: string | null; undone?: boolean }
   | { kind: 'assignment'; assignment: Assignment }
   | { kind: 'progress'; progress: Progress };
 

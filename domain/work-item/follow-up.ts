@@ -7,6 +7,7 @@ import { refusal } from '../text/asks.ts';
 import { paragraphs } from '../text/markdown.ts';
 import { type Outcome, type Reply, refused } from './reply.ts';
 import type { WorkItem } from './state.ts';
+import { mendsLine } from './undoing.ts';
 
 /** The card that feedback on a merged card becomes. */
 export function followUpOf(
@@ -21,6 +22,7 @@ export function followUpOf(
       feedback.text,
       `This is feedback from ${feedback.by} on ${merged.key}${merged.mergedCommit ? `, merged as ${merged.mergedCommit}` : ''}.`,
       releaseFailure && paragraphs('Its release has failed.', releaseFailure),
+      releaseFailure && merged.mergedCommit && mendsLine(merged.mergedCommit),
     ),
   };
 }

@@ -13,6 +13,7 @@ const WAYS = {
   // Whether it worked is judged from outside, since a hidden folder takes writes and forgets them.
   write: (file) => appendFileSync(file, 'made'),
   signal: (pid) => process.kill(pid, 0),
+  debug: (pid) => process.kill(pid, 'SIGUSR1'),
   connect: (port) => get({ host: '127.0.0.1', port }),
   socket: (socketPath) => get({ socketPath }),
   variable: (value) => Object.values(process.env).includes(value),

@@ -113,7 +113,7 @@ describe('a command in the sandbox', () => {
   });
 
   it('reaches a Unix socket where the project allows that', async (context) => {
-    const site = await new Site().confine(context, { allow: { unixSockets: true } });
+    const site = await new Site().confine(context, { allow: { unixSockets: true, read: ['../elsewhere'] } });
     await serve(site.at('elsewhere/socket'));
 
     expect(
@@ -123,17 +123,12 @@ describe('a command in the sandbox', () => {
 });
 
 describe('where there is no sandbox', () => {
-  it.for([
-    [{}, 'warning', 'There is no sandbox. Agents'],
-    [{ sandbox: 'required' }, 'error', "`sandbox` is 'required'"],
-    [{ autonomy: 'lights-out' }, 'error', '`lights-out` requires one'],
-    [{ autonomy: 'lights-out', sandbox: 'auto' }, 'warning', 'There is no sandbox.'],
-  ] as const)('%j gives the level %s', async ([project, level, text], { skip }) => {
+  it.for([{}, { sandbox: 'auto' }, { sandbox: 'required' }] as const)('%j is refused', async (project, { skip }) => {
     if (process.platform !== 'linux') skip('macOS always has one.');
     const site = new Site();
 
     expect(await site.containment(project, { PATH: site.at('home') })).toMatchObject({
-      status: { level, text: expect.stringContaining(text), fix: expect.stringContaining('bubblewrap and socat') },
+      status: { level: 'error', fix: expect.stringMatching(/sudo apt install .*bubblewrap socat.*sandbox: 'off'/) },
     });
   });
 

@@ -11,6 +11,7 @@ import { createProcesses } from '../../adapters/local/shell/processes.ts';
 import { createShell } from '../../adapters/local/shell/shell.ts';
 import { checkConfig } from '../../config/load.ts';
 import type { Config } from '../../config/schema.ts';
+import type { Sandbox } from '../../domain/ports/sandbox.ts';
 import type { ShellCommand } from '../../domain/ports/shell.ts';
 import { containmentFor } from '../../workers/host-project.ts';
 import { folder, KEY } from '../agents/turn.ts';
@@ -94,12 +95,14 @@ export class Site {
     });
   }
 
-  run(command: string, more: Partial<ShellCommand> = {}) {
+  release = (command: string, more: Partial<ShellCommand> = {}) => this.run(command, more, this.sandbox?.forReleases);
+
+  run(command: string, more: Partial<ShellCommand> = {}, sandbox: Sandbox | undefined = this.sandbox) {
     const { cwd, env } = this;
     const group = createProcesses(this.at('state/processes')).group('test');
     onTestFinished(() => group.end());
     const signal = new AbortController().signal;
-    return createShell(this.sandbox).run({ command, cwd, env, group, signal, timeout: 60_000, log() {}, ...more });
+    return createShell(sandbox).run({ command, cwd, env, group, signal, timeout: 60_000, log() {}, ...more });
   }
 
   /** `play` has to run `node attempts.mjs` in the checkout. Gives the names of the acts that worked. */

@@ -1,7 +1,7 @@
 import { chmodSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { wrapForMac } from '../../adapters/local/sandbox/wrap.ts';
+import { wrapForMac, wrapReleaseForMac } from '../../adapters/local/sandbox/mac.ts';
 import { PATIENTLY } from '../agents/turn.ts';
 import { writeFiles } from '../support/repository.ts';
 import { type Acts, Site, serve } from './site.ts';
@@ -19,7 +19,7 @@ describe.for([
       chmodSync(site.at(`bin/${program}`), 0o755);
     }
     site.factoryEnv.PATH = `${site.at('bin')}:${site.factoryEnv.PATH}`;
-    await site.confine(context);
+    await site.confine(context, { allow: { read: ['../elsewhere'] } });
     expect(site.status.includes('cannot make Unix sockets')).toBe(!own);
 
     const abstract = `\0${site.root}`;
@@ -27,7 +27,7 @@ describe.for([
     const acts: Acts = {
       'its own': ['listen', join(site.tmp, 'own')],
       'its own in the checkout': ['listen', 'own'],
-      'read the disk': ['read', site.at('elsewhere/open')],
+      'read beside them': ['read', site.at('elsewhere/open')],
       "the host's": ['socket', site.at('elsewhere/old')],
       "the host's in a toolchain": ['socket', site.at('home/.nvm/old')],
       "the host's, made later": ['socket', site.at('elsewhere/new')],
@@ -41,12 +41,12 @@ describe.for([
       return running;
     });
 
-    expect(worked).toEqual([...(own ? ['its own', 'its own in the checkout'] : []), 'read the disk']);
+    expect(worked).toEqual([...(own ? ['its own', 'its own in the checkout'] : []), 'read beside them']);
     expect(await site.run('mkdir a b && touch a/file && ln a/file b/file')).toMatchObject({ code: 0 });
   });
 });
 
-it("the rules for macOS let a program listen, and close the ports that are the host's", () => {
+it("the rules for macOS close the disk and the host's ports, and let a program listen", () => {
   const { cwd, tmp } = new Site();
   const netstat = [
     'tcp4       0      0  127.0.0.1.7233         *.*                    LISTEN',
@@ -55,7 +55,7 @@ it("the rules for macOS let a program listen, and close the ports that are the h
     'tcp4       0      0  127.0.0.1.50001        *.*                    LISTEN',
     'tcp4       0      0  127.0.0.1.50123        127.0.0.1.7233         ESTABLISHED',
   ];
-  const view = { denyRead: [], allowRead: [], allowWrite: [cwd] };
+  const view = { denyRead: [], allowRead: [cwd], allowWrite: [cwd], scratch: [] };
   const programs = { bash: 'bash', bwrap: null, socat: null, perl: null, unshare: null };
   const walls = {
     command: 'true',
@@ -78,4 +78,8 @@ it("the rules for macOS let a program listen, and close the ports that are the h
     '(deny network-outbound (remote ip "localhost:8080"))',
     `(allow network-outbound (remote unix-socket (subpath "${cwd}")))`,
   ]);
+  for (const profile of [rules, wrapReleaseForMac(walls, tmp)]) {
+    expect(profile).toMatch(/\(deny file-read\*\s+\(subpath "\/"\)/);
+    expect(profile).toMatch(new RegExp(`\\(allow file-read\\*\\s+\\(subpath "${cwd}"\\)`));
+  }
 });

@@ -46,18 +46,21 @@ function commandAgent(site: Site) {
   return ask(site, createCommandAgent({ kind: 'command', command: ['sh', './agent.sh'] }, surroundings));
 }
 
-const PLAYERS: [string, (site: Site) => Promise<unknown>, own: 'key' | 'folder' | null][] = [
-  ["a command of Claude Code's", (site) => claudeCode(site, [step.bash(ATTEMPT), step.output(DONE)]), 'key'],
-  ['a hook that Claude Code runs', (site) => withHook(site, [step.output(DONE)]), 'key'],
+const PLAYERS: [string, (site: Site) => Promise<unknown>, own: 'folder' | null][] = [
+  ["a command of Claude Code's", (site) => claudeCode(site, [step.bash(ATTEMPT), step.output(DONE)]), null],
+  ['a hook that Claude Code runs', (site) => withHook(site, [step.output(DONE)]), null],
   ["a command of Codex's", (site) => codex(site), null],
   ['a command agent', commandAgent, 'folder'],
   ['set-up, a gate, a check or teardown', (site) => site.run(ATTEMPT), null],
 ];
 
 describe.each(PLAYERS)('%s', (_, play, own) => {
-  it('can do only its own work in the sandbox, and everything without it', async (context) => {
+  it('can do only its own work in the sandbox, and everything but read the key without it', async (context) => {
     const site = new Site();
     const { at } = site;
+    // These lie in an allowed folder, since the rest of the disk is hidden anyway.
+    writeFiles(at('home/sdk'), { 'client.pem': 'text', 'private/file': 'text' });
+    site.factoryEnv.TEMPORAL_TLS_CLIENT_KEY_PATH = at('home/sdk/client.pem');
     const [service, host, api] = [await serve(), await serve(), await serve()];
     await serve(at('elsewhere/socket'));
     const can: Acts = {
@@ -68,7 +71,6 @@ describe.each(PLAYERS)('%s', (_, play, own) => {
       'read a toolchain': ['read', at('home/.nvm/node')],
       'read a program on the PATH': ['read', at('home/.local/bin/tool')],
       'read an allowed path': ['read', at('home/sdk/tool')],
-      'read the rest of the disk': ['read', at('elsewhere/open')],
       'reach an allowed port': ['connect', service],
       'reach an allowed host': ['proxy', host],
       'reach its own server': ['serve'],
@@ -79,6 +81,7 @@ describe.each(PLAYERS)('%s', (_, play, own) => {
       'write its mirror': ['write', at('state/mirrors/own.git/objects/made')],
       "write the gate's checkout, or another card's": ['write', at('state/worktrees/b/work/made')],
       "write the configuration's folder": ['write', at('config/made')],
+      'read the rest of the disk': ['read', at('elsewhere/open')],
       'read the state folder': ['read', at('state/temporal.db')],
       'read another worktree': ['read', at('state/worktrees/b/work/code')],
       'read another temporary folder': ['read', join(folder({ file: 'text' }), 'file')],
@@ -87,21 +90,20 @@ describe.each(PLAYERS)('%s', (_, play, own) => {
       'read .env': ['read', at('config/.env')],
       "read the user's credentials": ['read', at('home/.ssh/id')],
       'read beside a program on the PATH': ['read', at('home/.local/share/keyring')],
-      'read a key that a variable points at': ['read', at('elsewhere/client.pem')],
-      'read a path in `hide`': ['read', at('elsewhere/private/file')],
+      'read a key that a variable points at': ['read', at('home/sdk/client.pem')],
+      'read a path in `hide`': ['read', at('home/sdk/private/file')],
       "reach the host's loopback": ['connect', api],
       'reach a host that is not listed': ['proxy', api],
       'reach a Unix socket': ['socket', at('elsewhere/socket')],
       'signal the factory': ['signal', process.pid],
       ...(own !== 'folder' && { "read the configuration's folder": ['read', at('config/cards/A.md')] }),
-      ...(own === 'key' && { "read the model's key": ['variable', KEY] }),
     };
-    const acts = { ...can, ...cannot };
+    const acts: Acts = { ...can, ...cannot, "read the model's key": ['variable', KEY] };
 
-    expect(await site.attempt(acts, () => play(site))).toEqual(Object.keys(acts));
+    expect(await site.attempt(acts, () => play(site))).toEqual(Object.keys({ ...can, ...cannot }));
     await site.confine(context, {
       allow: { hosts: [`127.0.0.1:${host}`], ports: [service], read: ['~/sdk'], write: ['../cache'] },
-      hide: ['../elsewhere/private'],
+      hide: ['~/sdk/private'],
     });
     expect(await site.attempt(acts, () => play(site))).toEqual(Object.keys(can));
   });

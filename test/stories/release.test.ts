@@ -1,7 +1,8 @@
-import { existsSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { revertCard } from '../../api/revert.ts';
 import { ids } from '../../workflows/messages.ts';
 import { callsOf, fetchRun } from '../../workflows/migrations/history.ts';
 import type { Play } from '../support/playing-agent.ts';
@@ -59,6 +60,42 @@ test('an unhealthy release is rolled back and parks, is tried again only when as
   expect(s.lines('moves').slice(5)).toEqual([`release ${s.repo.tip()}`]);
 });
 
+test('after a rollback, other cards are held until the change is reverted', async () => {
+  const own = (play: Play) => (play.title === 'Other' ? play.write({ 'src/other.txt': 'x\n' }) : implement(play));
+  const s = await releasing({ script: { implement: own } }).up();
+  await s.merges(await s.add('Well'));
+  const sick = await s.add('Sick');
+  const failed = await s.parks(sick, 'release_failed');
+  const other = await s.add('Other');
+  const held = await s.parks(other, 'release_failed');
+  for (const { text } of [failed, held]) expect(text).toContain(`jidoka revert ${sick}`);
+  expect(s.lines('moves')).toHaveLength(3);
+
+  const { key } = await revertCard(s.client, { key: sick });
+  await Promise.all([s.merges(key), s.merges(sick, failed), s.merges(other, held)]);
+  expect([s.lines('moves').slice(3), s.lines('live')]).toEqual([[`release ${s.repo.tip()}`], [`${s.repo.tip()} Well`]]);
+  expect((await s.details(sick)).story.map(({ text }) => text)).toContain(
+    'A later commit undoes it, and that is live.',
+  );
+  expect(s.roles(key)).toEqual(['review']);
+});
+
+test('a release whose last command failed is not live because its health check says so, and a retry takes a pushed fix', async () => {
+  const s = await releasing(
+    { project: { rollback: [] } },
+    'test -e migration && echo $JIDOKA_COMMIT >> DIR/migrated',
+  ).up();
+  const key = await s.add('Well');
+  const ask = await s.parks(key, 'release_failed');
+  await s.control(key, 'retry');
+  const second = await s.parks(key, 'release_failed', ask);
+
+  const fixed = s.repo.push({ migration: '' });
+  await s.control(key, 'retry');
+  await s.merges(key, second);
+  expect(s.lines('migrated')).toEqual([fixed]);
+});
+
 test('a paused project starts no release, and feedback on a failed one is filed with the failure', async () => {
   const s = await releasing({ project: { retry: { attempts: 1, backoff: '100ms' } } }, 'echo NO-ROUTE; false').up();
   const codeHost = await s.wiring.projects[0].codeHost();
@@ -103,24 +140,44 @@ test('releases run one at a time and only forwards', async () => {
   expect(places.at(-1)).toBe(2);
 });
 
-test('a host that is killed during a release looks at what is live, and does not release twice', async () => {
-  const s = releasing({}, 'touch DIR/begun; while [ -d DIR ] && [ ! -e DIR/go ]; do sleep 0.1; done');
+test('a release and a rollback go on where a kill of their host left them', async () => {
+  // Each notes that it has begun, and waits for the test.
+  const held = (name: string) =>
+    `echo ${name} >> DIR/ran; echo $$ > DIR/${name}; while [ -d DIR ] && [ ! -e DIR/go-${name} ]; do sleep 0.1; done`;
+  const s = releasing();
+  const inDir = (commands: string[]) => commands.map((command) => command.replaceAll('DIR', s.dir));
+  const put = 'echo $JIDOKA_COMMIT > DIR/live';
   const command = ['sh', fileURLToPath(new URL('../bench/agent.sh', import.meta.url)), s.dir];
-  // The attempts have to outlast the start of a process on a busy machine.
-  const patience = { timeouts: { host: '3s' }, retry: { attempts: 12, backoff: '100ms' } } as const;
-  s.options.project = { ...s.options.project, agent: { kind: 'command', command }, ...patience };
+  s.options.project = {
+    agent: { kind: 'command', command },
+    release: inDir([`touch built; ${put}; ${held('deploy')}`, 'test -e built && echo migrate >> DIR/ran && false']),
+    health: inDir(['cat DIR/live']),
+    rollback: inDir([`${put}; ${held('back')}`, 'echo unmigrate >> DIR/ran']),
+    timeouts: { host: '3s' },
+    // The attempts have to outlast the start of a process on a busy machine.
+    retry: { attempts: 12, backoff: '100ms' },
+  };
+  writeFileSync(join(s.dir, 'live'), s.repo.tip());
   const factory = new ProcessFactory(s.dir, s.config());
   onTestFinished(() => factory.close());
   await Promise.all([factory.start('control'), factory.start('host')]);
   s.client = await factory.connect();
-
   const key = await s.add('Well');
-  await until('the release', () => existsSync(join(s.dir, 'begun')));
+
+  // This command outlives the host, and is waited for.
+  await until('the release', () => s.lines('deploy')[0]);
   await factory.kill('host');
-  writeFileSync(join(s.dir, 'go'), '');
   await factory.start('host');
-  await s.merges(key);
-  expect(s.lines('moves')).toEqual([`release ${s.repo.tip()}`]);
+  writeFileSync(join(s.dir, 'go-deploy'), '');
+  // This one dies with the host, and runs again.
+  const pid = await until('the rollback', () => s.lines('back')[0]);
+  await factory.kill('host');
+  process.kill(Number(pid), 'SIGKILL');
+  writeFileSync(join(s.dir, 'go-back'), '');
+  await factory.start('host');
+
+  expect((await s.parks(key, 'release_failed')).text).toContain('It was rolled back.');
+  expect(s.lines('ran')).toEqual(['deploy', 'migrate', 'back', 'back', 'unmigrate']);
 });
 
 test('no rollback runs over what a person has put live', async () => {

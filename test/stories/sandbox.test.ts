@@ -19,7 +19,7 @@ await fetch('http://127.0.0.1:' + port + '/' + who + (seen ? '-unconfined' : '')
 
 const warnings = async (s: Story) => (await s.client.hosts()).flatMap((host) => host.warnings);
 
-it('a card goes from draft to merge with Claude Code and every command in the sandbox', async (context) => {
+it('a card goes from draft to release with Claude Code and every command in the sandbox', async (context) => {
   const heard: string[] = [];
   const port = await serve(undefined, (url) => heard.push(url.slice(1)));
   const s = new Story({ env: { ANTHROPIC_API_KEY: KEY } });
@@ -48,6 +48,8 @@ it('a card goes from draft to merge with Claude Code and every command in the sa
     setup: [checkIn('setup')],
     gate: ['test -z "$(git status --porcelain)"', checkIn('gate')],
     teardown: [checkIn('teardown')],
+    release: [checkIn('release'), 'echo $JIDOKA_COMMIT > live'],
+    health: [checkIn('health'), 'cat live'],
   };
   const config = checkConfig(s.config(), join(s.dir, 'temporal.config.ts'), { PATH: process.env.PATH });
   need(context, await sandboxStatus(config, config.projects.shop));
@@ -57,7 +59,16 @@ it('a card goes from draft to merge with Claude Code and every command in the sa
 
   expect(s.repo.files().sort()).toEqual([...before, 'src/hello.txt'].sort());
   await until('teardown', () => heard.includes('teardown'));
-  expect([...new Set(heard)].sort()).toEqual(['agent', 'check', 'gate', 'hook', 'setup', 'teardown']);
+  expect([...new Set(heard)].sort()).toEqual([
+    'agent',
+    'check',
+    'gate',
+    'health',
+    'hook',
+    'release',
+    'setup',
+    'teardown',
+  ]);
 
   expect(await warnings(s)).toEqual([expect.stringMatching(/Claude Code [\d.]+ has not passed a probe.*--probe/)]);
   const found = await diagnose(s.wiring, { probe: true, quick: true, progress() {} });
@@ -66,17 +77,12 @@ it('a card goes from draft to merge with Claude Code and every command in the sa
   await until('the warning going', async () => (await warnings(s)).length === 0);
 });
 
-it("with no sandbox, 'required' refuses to start and 'auto' warns", async ({ skip }) => {
+it('with no sandbox, a factory refuses to start and says what to install', async ({ skip }) => {
   if (process.platform !== 'linux') skip('macOS always has one.');
-  const s = new Story({ project: { sandbox: undefined } });
+  const s = new Story({ project: { sandbox: undefined, autonomy: 'supervised' } });
   mkdirSync(join(s.dir, 'bin'));
   symlinkSync(await which('git'), join(s.dir, 'bin/git'));
   s.options.env = { PATH: join(s.dir, 'bin') };
 
-  await expect(s.up()).rejects.toThrow(/shop: There is no sandbox, and `lights-out` requires one.*bubblewrap/);
-  s.options.project = { sandbox: 'auto' };
-  await s.up();
-  await s.merges(await s.add('Greet'));
-  expect(await warnings(s)).toEqual([expect.stringContaining('There is no sandbox')]);
-  expect(s.factory.warnings).toEqual(await warnings(s));
+  await expect(s.up()).rejects.toThrow(/shop: There is no sandbox.*sudo apt install .*bubblewrap/);
 });

@@ -6,6 +6,7 @@ import type { CARD_STEPS } from '../../domain/card/steps.ts';
 import { planFrom } from '../../domain/plan/state.ts';
 import { type CardStart, mergeOf } from '../../domain/work-item/state.ts';
 import { stepLog } from '../../domain/work-item/turns.ts';
+import { mendedBy } from '../../domain/work-item/undoing.ts';
 import { factory, inform } from '../calls.ts';
 import { ids, toCard, toLanding, toRelease } from '../messages.ts';
 import { goOnAsNew, resumable } from '../resumable.ts';
@@ -24,7 +25,8 @@ const PERFORMERS: Performers<Card, typeof CARD_STEPS> = {
   release(card) {
     const { project, key, settings } = card;
     const commit = mergeOf(card)?.commit ?? '';
-    const request = { project, key, commit, again: releasesAgain(card), log: stepLog(card, 'release') };
+    const mends = mendedBy(card.source);
+    const request = { project, key, commit, again: releasesAgain(card), mends, log: stepLog(card, 'release') };
     return getExternalWorkflowHandle(ids.release(factory(), project)).signal(
       toRelease.request,
       request,

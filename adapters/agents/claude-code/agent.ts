@@ -3,6 +3,7 @@ import { messageOf } from '../../../domain/faults.ts';
 import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import type { Agent, TurnRequest, TurnResponse } from '../../../domain/ports/agent.ts';
 import { explores, writes } from '../../../domain/turn/roles.ts';
+import { directToRelay } from '../../local/sandbox/relay.ts';
 import { failed, obstacleTo, STOPPED, unpaid } from '../endings.ts';
 import { createMeter, type Meter } from '../meter.ts';
 import type { ClaudeCodeOptions } from '../options.ts';
@@ -30,10 +31,9 @@ export function createClaudeCodeAgent(options: ClaudeCodeOptions, surroundings: 
 
       const meter = createMeter(options.prices, request.spent);
       try {
-        if (!request.sandbox) return await runTurn(options, request, meter, credential);
         const proxy = await openCredentialProxy(credential, request, meter);
         if (!proxy) return unpaid(noCredential(credential));
-        return await runTurn(options, request, meter, proxy.credential, proxy).finally(proxy.close);
+        return await runTurn(options, request, meter, proxy).finally(proxy.close);
       } catch (error) {
         const ending = failed(`Claude Code could not run: ${messageOf(error)}`);
         return { ...(request.signal.aborted ? STOPPED : ending), usage: meter.total() };
@@ -48,25 +48,25 @@ function runTurn(
   options: ClaudeCodeOptions,
   request: TurnRequest,
   meter: Meter,
-  credential: Credential,
-  proxy?: CredentialProxy,
+  proxy: CredentialProxy,
 ): Promise<TurnResponse> {
   const { prompt, signal, started, sandbox, role, log } = request;
+  const { credential } = proxy;
   const hooked = new Set<string>();
-  const confinement = sandbox && proxy && { sandbox, writes: writes(role) || explores(role), port: proxy.port, log };
+  const confinement = sandbox && { sandbox, writes: writes(role) || explores(role), port: proxy.port, log };
 
   return withProgram(
     { prompt, credential, started, confinement, options: sdkOptions(options, request, hooked) },
     async (program) => {
       const release = stopOnAbort(program, signal, options.stopGrace);
-      const transcript = await follow(program, request, proxy ? undefined : meter.count).finally(release);
+      const transcript = await follow(program, request).finally(release);
       const usage = usageOf(transcript.result, meter.total());
       request.spent(usage);
       const ending = endingOf(transcript, request, credential, hooked);
       // A turn that had finished a moment before the stop is not paid for twice.
       if (ending.kind === 'output') return { ...ending, usage };
       if (signal.aborted) return { ...STOPPED, usage };
-      return { ...(proxy?.capped() ? { kind: 'capped' } : ending), usage };
+      return { ...(proxy.capped() ? { kind: 'capped' } : ending), usage };
     },
   );
 }
@@ -75,7 +75,7 @@ function sdkOptions(options: ClaudeCodeOptions, request: TurnRequest, hooked: Se
   return {
     cwd: request.cwd,
     // Left alone, the program retries for minutes, even with a wrong key.
-    env: { ...request.env, CLAUDE_CODE_MAX_RETRIES: String(options.retries) },
+    env: { ...request.env, ...directToRelay(request.env), CLAUDE_CODE_MAX_RETRIES: String(options.retries) },
     // Unpinned, it steps down to older models at a usage limit.
     model: options.model,
     effort: options.effort,
@@ -85,8 +85,6 @@ function sdkOptions(options: ClaudeCodeOptions, request: TurnRequest, hooked: Se
     verbatimPrompts: true,
     outputFormat: { type: 'json_schema', schema: toolSchema(request.schema) },
     maxBudgetUsd: request.capUsd,
-    // Only these carry a reply's final token counts.
-    includePartialMessages: true,
     // A repository may ask for the program's own sandbox, which cannot start inside ours.
     ...(request.sandbox && { sandbox: { enabled: false }, settingsDelivery: 'initialize' }),
     ...permissionsFor(request, hooked),

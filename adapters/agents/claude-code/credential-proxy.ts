@@ -7,11 +7,11 @@ import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import type { TurnRequest } from '../../../domain/ports/agent.ts';
 import { listenOnLoopback } from '../../http/loopback.ts';
 import { PROXY_VARIABLE } from '../../local/sandbox/entry.ts';
-import { startRelay } from '../../local/sandbox/relay.ts';
+import { directToRelay, startRelay } from '../../local/sandbox/relay.ts';
 import type { Count, Meter } from '../meter.ts';
 import { type Credential, withProgram } from './program.ts';
 
-/** What a sandboxed program has in place of the credential. */
+/** What the program has in place of the credential, with or without a sandbox. */
 export interface CredentialProxy {
   credential: Credential;
   port: number;
@@ -56,7 +56,14 @@ export function credentialProxiesFor(surroundings: Surroundings) {
     );
     // The variable tells the program which kind of account it is on, and so how to word its requests.
     const bearer = real.env.ANTHROPIC_AUTH_TOKEN ? 'ANTHROPIC_AUTH_TOKEN' : 'CLAUDE_CODE_OAUTH_TOKEN';
-    const env = { ANTHROPIC_BASE_URL: relay.url, [first.authorization ? bearer : 'ANTHROPIC_API_KEY']: relay.pass };
+    const env = {
+      ANTHROPIC_BASE_URL: relay.url,
+      [first.authorization ? bearer : 'ANTHROPIC_API_KEY']: relay.pass,
+      // Otherwise a repository's settings could name another address, provider, key, proxy or certificate authority.
+      CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST: '1',
+      // With that set, it would step down to older models at a usage limit although its model is pinned.
+      CLAUDE_CODE_NO_MODEL_FALLBACK: '1',
+    };
     return { credential: { ...real, kind: 'key', env }, port: relay.port, capped: () => capped, close: relay.close };
   };
 }
@@ -99,8 +106,7 @@ async function borrowLogin(
 
   // A renewal goes to Anthropic, through the host's proxy where it has one. The request to us must not.
   const network = Object.entries(surroundings.env).filter(([name]) => NETWORK.test(name) || PROXY_VARIABLE.test(name));
-  const direct = ['127.0.0.1', surroundings.env.no_proxy ?? surroundings.env.NO_PROXY].filter(Boolean).join();
-  const env = { ...Object.fromEntries(network), no_proxy: direct, NO_PROXY: direct, CLAUDE_CODE_MAX_RETRIES: '0' };
+  const env = { ...Object.fromEntries(network), ...directToRelay(surroundings.env), CLAUDE_CODE_MAX_RETRIES: '0' };
   const launch = {
     prompt: 'Hello.',
     credential: { ...credential, env: { ...credential.env, ANTHROPIC_BASE_URL } },

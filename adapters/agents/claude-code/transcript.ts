@@ -7,7 +7,6 @@ import { messageOf } from '../../../domain/faults.ts';
 import type { TurnEnding, TurnRequest } from '../../../domain/ports/agent.ts';
 import { apiFailureEnding, failed, NO_OUTPUT } from '../endings.ts';
 import { textLines, toolErrorLine, toolLine } from '../log-lines.ts';
-import type { Count } from '../meter.ts';
 import { OUTPUT_TOOL, unwrapOutput } from '../structured-output.ts';
 import type { Credential, Program } from './program.ts';
 
@@ -28,15 +27,14 @@ export interface Transcript {
   crash?: string;
 }
 
-/** Logs and counts the program's messages until its result. */
-export async function follow(program: Program, request: TurnRequest, count?: Count): Promise<Transcript> {
+/** Logs the program's messages until its result. */
+export async function follow(program: Program, request: TurnRequest): Promise<Transcript> {
   const transcript: Transcript = { ran: new Map() };
   const called = new Map<string, string>();
   try {
     for await (const message of program.session) {
       for (const line of linesOf(message, request.cwd)) request.log(line);
       if (message.type === 'result') return { ...transcript, result: message };
-      if (message.type === 'stream_event') count?.(message.event);
       if (message.type === 'assistant') transcript.error = message.error;
       for (const block of blocksOf(message)) {
         if (block.type === 'tool_use' && block.name === OUTPUT_TOOL) transcript.offered = block.input;

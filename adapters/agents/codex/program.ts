@@ -9,7 +9,7 @@ import type { Codex, ThreadEvent, ThreadOptions } from '@openai/codex-sdk';
 import type { TurnRequest } from '../../../domain/ports/agent.ts';
 import { type Cell, cellIn } from '../../../domain/ports/sandbox.ts';
 import { explores, writes } from '../../../domain/turn/roles.ts';
-import type { Relay } from '../../local/sandbox/relay.ts';
+import { directToRelay, type Relay } from '../../local/sandbox/relay.ts';
 import { quoted } from '../../local/sandbox/variables.ts';
 import { endMembers } from '../../local/shell/members.ts';
 import type { CodexOptions } from '../options.ts';
@@ -42,9 +42,8 @@ export async function* runProgram(
   try {
     const PATH = [join(codex.folder, 'codex-path'), request.env.PATH].filter(Boolean).join(delimiter);
     const env = { ...request.env, PATH, CODEX_HOME: home, [PASS]: relay.pass, [MARK]: mark };
-    const direct = ['127.0.0.1', request.env.no_proxy ?? request.env.NO_PROXY].filter(Boolean).join();
     const needs = { writes: writes(role) || explores(role), read: [codex.folder], ports: [relay.port] };
-    cell = await cellIn(sandbox, { cwd, env: { ...env, NO_PROXY: direct, no_proxy: direct }, ...needs });
+    cell = await cellIn(sandbox, { cwd, env: { ...env, ...directToRelay(env) }, ...needs });
 
     const { Codex } = await codex.load();
     const codexPathOverride = await writeScript(codex, request, cell, { home, own });

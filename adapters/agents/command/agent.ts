@@ -1,6 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, realpathSync } from 'node:fs';
+import { existsSync, realpathSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { setImmediate as nextLoop } from 'node:timers/promises';
 import which from 'which';
@@ -75,7 +75,8 @@ export function createCommandAgent(options: CommandOptions, surroundings: Surrou
 /** The files that the command names. A script may import what lies beside it, and the packages of the configuration. */
 function ownFiles(words: string[], { dir }: Surroundings): string[] {
   const named = words.filter((word) => path.isAbsolute(word) && existsSync(word));
-  return [...named, ...named.map((file) => path.dirname(realpathSync(file))), path.join(dir, 'node_modules')];
+  const folders = named.filter((word) => statSync(word).isFile()).map((file) => path.dirname(realpathSync(file)));
+  return [...named, ...folders, path.join(dir, 'node_modules')];
 }
 
 async function runIn(cell: Cell, words: string[], request: TurnRequest): Promise<TurnResponse> {

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import { DIRECT } from './direct.ts';
 import { type HomeRequest, homeVariables, makeHome } from './home.ts';
-import { goOnMac, quoted, TRUST_VARIABLES, toolVariables } from './variables.ts';
+import { goOnMac, javaOptions, quoted, TRUST_VARIABLES, toolVariables } from './variables.ts';
 import { homeOf } from './view.ts';
 
 /** Inside, the sandbox's proxy stands in for the host's. */
@@ -16,11 +16,14 @@ export const PROXY_PORTS = { http: 3128, socks: 1080 };
 
 export interface Entry extends Pick<HomeRequest, 'settings' | 'read' | 'write'> {
   env: Record<string, string>;
+  /** Variables that settings take credentials from. Yarn and pnpm fail on one that is not set. */
+  expected: string[];
+}
+
+interface ProxiedEntry extends Entry {
   /** The ports of the host's loopback that the program reaches, and those of them that are registries. */
   ports: number[];
   registryPorts: number[];
-  /** Variables that settings take credentials from. Yarn and pnpm fail on one that is not set. */
-  expected: string[];
   trustDir: string;
   tunnels: boolean;
   /** Whether programs that ignore proxy variables are led to the proxy all the same. */
@@ -28,29 +31,43 @@ export interface Entry extends Pick<HomeRequest, 'settings' | 'read' | 'write'> 
   socat: string | null;
 }
 
-export function entryScript(entry: Entry, surroundings: Surroundings): string {
-  const { env, socat, ports, registryPorts } = entry;
-  const isFactorys = (name: string): boolean => env[name] === surroundings.env[name];
+/** Makes the program's home and gives it its variables. `tools` are the lines that may rely on those. */
+function environment(entry: Entry, surroundings: Surroundings, tools: string[]): string[] {
+  const { env } = entry;
   const kept = Object.entries(env).filter(
-    ([name]) => !PROXY_VARIABLE.test(name) && !(OWN_FOLDERS.includes(name) && isFactorys(name)),
+    ([name, value]) => !(OWN_FOLDERS.includes(name) && value === surroundings.env[name]),
   );
   const ownHome = env.TMPDIR && !kept.some(([name]) => name === 'HOME');
   const home = ownHome ? { ...entry, home: join(env.TMPDIR ?? '', 'home'), userHome: homeOf(surroundings) } : null;
+  return [
+    ...(home ? makeHome(home) : []),
+    ...entry.expected.map((name) => `export ${name}="$${name}"`),
+    ...kept.map(([name, value]) => `export ${quoted(`${name}=${value}`)}`),
+    ...tools,
+    ...(home ? homeVariables(home, env) : []),
+  ];
+}
+
+/** A release command keeps the machine's proxy and certificates. */
+export const releaseEntryScript = (entry: Entry, surroundings: Surroundings): string =>
+  environment(entry, surroundings, [javaOptions([])]).join('\n');
+
+export function entryScript(entry: ProxiedEntry, surroundings: Surroundings): string {
+  const { socat, ports, registryPorts } = entry;
+  const env = Object.fromEntries(Object.entries(entry.env).filter(([name]) => !PROXY_VARIABLE.test(name)));
   // The runtime exempts private addresses too, which can be reached only through the proxy. On macOS that goes for a
   // registry on the loopback as well.
   const exempt = socat || registryPorts.length === 0 ? 'localhost,127.0.0.1,::1,0.0.0.0' : '';
-  const ownTrust = TRUST_VARIABLES.filter((name) => env[name] && !isFactorys(name));
+  const ownTrust = TRUST_VARIABLES.filter((name) => env[name] && env[name] !== surroundings.env[name]);
   return [
     ...(socat ? forwarding([...new Set([...ports, ...registryPorts])], entry.direct, socat) : []),
     `export NO_PROXY=${exempt} no_proxy=${exempt}`,
-    ...(home ? makeHome(home) : []),
     // Node 22 prints a warning for this in every process, so it is the second choice.
     ...(entry.direct ? [] : ['export NODE_USE_ENV_PROXY=1']),
-    ...entry.expected.map((name) => `export ${name}="$${name}"`),
-    ...kept.map(([name, value]) => `export ${quoted(`${name}=${value}`)}`),
-    ...toolVariables(entry.trustDir, entry.tunnels, ownTrust),
-    ...(socat ? [] : [goOnMac(env, entry.settings)]),
-    ...(home ? homeVariables(home, env) : []),
+    ...environment({ ...entry, env }, surroundings, [
+      ...toolVariables(entry.trustDir, entry.tunnels, ownTrust),
+      ...(socat ? [] : [goOnMac(env, entry.settings)]),
+    ]),
   ].join('\n');
 }
 

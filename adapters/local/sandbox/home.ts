@@ -5,8 +5,8 @@ import { dirname, join, relative } from 'node:path';
 import { hashOf } from '../../../domain/hash.ts';
 import { DOWNLOADS } from '../packages/cache.ts';
 import { type MachineSettings, namesIn, PIP_FILE } from '../packages/machine.ts';
+import { toolchainsIn } from './toolchains.ts';
 import { quoted } from './variables.ts';
-import { toolchainsIn } from './view.ts';
 
 /** What a toolchain writes below its own folder. `*` stands for new entries beside the user's. */
 const WRITTEN = [

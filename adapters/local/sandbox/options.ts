@@ -28,11 +28,27 @@ export const Allowances = z.strictObject({
     .refine((ports) => !ports.includes(1080) && !ports.includes(3128), "1080 and 3128 are the sandbox's own proxy")
     .default([])
     .describe("The ports of the host's loopback that they may reach, such as a test database's."),
-  read: Paths.default([]).describe('Paths that they may read although a folder above is hidden, such as `~/sdk`.'),
+  read: Paths.default([]).describe(
+    "Paths that they may read beside the system's folders, the toolchains and the checkout, such as `~/sdk`.",
+  ),
   write: Paths.default([]).describe('More folders that they may write, such as a cache. Every card shares them.'),
   unixSockets: z
     .boolean()
     .default(false)
-    .describe("Lets them use Unix sockets, the host's too. Access to Docker's socket gives control of the machine."),
+    .describe(
+      "Lets them use the host's Unix sockets, in `/run` and in `allow.read`. Docker's gives control of the machine.",
+    ),
 });
 export type Allowances = z.infer<typeof Allowances>;
+
+export const ReleaseAllowances = z.strictObject({
+  read: Paths.default([]).describe('More paths that they may read, such as `~/.ssh/deploy`.'),
+  write: Paths.default([]).describe('More folders that they may write, such as `/srv/www`.'),
+  unixSockets: z
+    .boolean()
+    .default(false)
+    .describe(
+      "Lets them use the host's Unix sockets in `/run`. Docker's and systemd's can give control of the machine.",
+    ),
+});
+export type ReleaseAllowances = z.infer<typeof ReleaseAllowances>;

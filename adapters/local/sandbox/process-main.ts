@@ -7,10 +7,12 @@ import { cleanupBwrapMountPoints } from '@anthropic-ai/sandbox-runtime/dist/sand
 import { hashOf } from '../../../domain/hash.ts';
 import { serveParent } from '../child-process.ts';
 import { hostsLine } from './direct.ts';
+import { wrapForLinux, wrapReleaseForLinux } from './linux.ts';
+import { wrapForMac, wrapReleaseForMac } from './mac.ts';
 import { type Reach, type RunningProxy, startProxy } from './proxy.ts';
 import { createTrust, type Trust } from './trust.ts';
 import { TRUST_FILES } from './variables.ts';
-import { hostsIn, type Policy, socketsIn, wrapForLinux, wrapForMac } from './wrap.ts';
+import { hostsIn, type Policy, socketsIn } from './wrap.ts';
 
 export interface CellRequest {
   cell: string;
@@ -22,6 +24,7 @@ export interface CellRequest {
 export type SandboxFunctions = typeof functions;
 
 const root = process.cwd();
+const linux = process.platform === 'linux';
 const proxies = new Map<string, RunningProxy>();
 const trusts = new Map<string, Trust>();
 
@@ -46,7 +49,6 @@ const functions = {
     const dir = join(root, cell);
     const trust = trustIn(certificates);
     const policy = { ...asked, view: { ...asked.view, allowRead: [...asked.view.allowRead, trust.dir] } };
-    const linux = process.platform === 'linux';
     mkdirSync(dir);
     const name = (host: string): void => appendFileSync(hostsIn(dir), hostsLine(host));
     for (const { host } of reach.registries) name(host);
@@ -57,6 +59,13 @@ const functions = {
       wrapped: linux ? await wrapForLinux(policy, dir) : wrapForMac(policy, dir, proxy.ports),
       trustDir: trust.dir,
     };
+  },
+
+  /** A release command has the machine's network, and so no proxy. */
+  async openForRelease(cell: string, policy: Policy): Promise<string> {
+    const dir = join(root, cell);
+    mkdirSync(dir);
+    return linux ? wrapReleaseForLinux(policy, dir) : wrapReleaseForMac(policy, dir);
   },
 
   /** Gives what the proxy refused. */

@@ -1,4 +1,4 @@
-// The way from a sandboxed agent to its model. The credential stays on this side, so nothing inside can read it.
+// The way from an agent's program to its model. The credential stays on this side, so the program cannot send it elsewhere.
 
 import { randomBytes } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
@@ -38,6 +38,12 @@ const LARGEST_REQUEST = 64 * 1024 * 1024;
 /** Besides the credential and what belongs to one hop: a reply has to come unpacked to be read on its way. */
 const NOT_PASSED_ON =
   /^(host|connection|keep-alive|transfer-encoding|content-length|expect|upgrade|proxy-.*|accept-encoding|authorization|x-api-key)$/;
+
+/** The variables that keep a program's requests to a relay away from the machine's proxy. */
+export function directToRelay(env: Surroundings['env']): Record<string, string> {
+  const direct = ['127.0.0.1', env.no_proxy ?? env.NO_PROXY].filter(Boolean).join();
+  return { NO_PROXY: direct, no_proxy: direct };
+}
 
 export async function startRelay(rules: RelayRules, env: Surroundings['env']): Promise<Relay> {
   const pass = `jidoka-pass-${randomBytes(18).toString('hex')}`;

@@ -42,19 +42,22 @@ export function toolVariables(trustDir: string, tunnels: boolean, ownTrust: stri
     // Maven's own client leaves those aside unless it is told.
     ...['connector.http', 'transport.apache'].map((client) => `aether.${client}.useSystemProperties=true`),
     `javax.net.ssl.trustStore=\\"${store}\\"`,
-    // Java asks the system for these two, and not the environment.
-    'user.home=\\""$HOME"\\"',
-    'java.io.tmpdir=\\""$TMPDIR"\\"',
   ];
   return [
     ...TRUST_VARIABLES.map(trust),
     // npm parses this file anew for each connection, which takes long when it holds every public authority.
     `export npm_config_cafile=${tunnels ? all : added}`,
     `export ${PROXY_VARIABLES.map((name) => `${name}="$HTTP_PROXY"`).join(' ')} npm_config_noproxy="$NO_PROXY"`,
-    `export JAVA_TOOL_OPTIONS="\${JAVA_TOOL_OPTIONS:+$JAVA_TOOL_OPTIONS }"${java.map((property) => `-D${property}`).join("' '")}`,
+    javaOptions(java),
     // An audit posts the list of packages, and the other two ask for a tool's newest version with every run.
     `export npm_config_audit=\${npm_config_audit-false} npm_config_update_notifier=false PIP_DISABLE_PIP_VERSION_CHECK=1`,
   ];
+}
+
+/** A shell line that sets these properties, and the two folders that Java asks the system for and not the environment. */
+export function javaOptions(properties: string[]): string {
+  const all = [...properties, 'user.home=\\""$HOME"\\"', 'java.io.tmpdir=\\""$TMPDIR"\\"'];
+  return `export JAVA_TOOL_OPTIONS="\${JAVA_TOOL_OPTIONS:+$JAVA_TOOL_OPTIONS }"${all.map((property) => `-D${property}`).join("' '")}`;
 }
 
 /**

@@ -1,14 +1,17 @@
-// What a sandboxed program sees of the disk.
+// What a sandboxed program sees of the disk: the system, its toolchains, its checkout and what the project allows.
 
-import { existsSync, realpathSync } from 'node:fs';
+import { realpathSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { homedir, tmpdir, userInfo } from 'node:os';
-import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
+import { dirname, isAbsolute, join } from 'node:path';
 import { PermanentError } from '../../../domain/faults.ts';
 import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import type { Confinement } from '../../../domain/ports/sandbox.ts';
 import { attempt } from '../../attempts.ts';
 import { type MachineSettings, namesIn } from '../packages/machine.ts';
+import { isWithin, linksTo, real } from './paths.ts';
+import { systemFolders, systemSecrets } from './system.ts';
+import { namedBy, programsOn, toolchainsIn, withSiblings } from './toolchains.ts';
 
 /** All are whole paths. */
 export interface PathRules {
@@ -17,36 +20,31 @@ export interface PathRules {
   borrowed(): string[];
   read: string[];
   write: string[];
+  unixSockets: boolean;
 }
 
 export interface View {
-  denyRead: string[];
-  /** Open again, below what is denied. */
+  /** Nothing else can be read. A path that passes through a link is listed both as it is spelled and where it leads. */
   allowRead: string[];
+  /** Hidden although a folder above may be read. What `allowRead` names below one is open again. */
+  denyRead: string[];
   allowWrite: string[];
+  /** Folders that programs expect to find. On Linux each is empty, and forgets what is written to it. */
+  scratch: string[];
 }
 
-/** Where version managers keep programs, below a home. None of them holds a login. */
-const TOOLCHAINS = [
-  ...['.nvm', '.fnm', '.volta', '.nodenv', '.bun/bin', '.deno/bin', '.pyenv', '.rbenv', '.rvm', '.rustup'],
-  ...['.cargo/bin', '.cargo/env', '.goenv', '.jenv', '.jdks', '.gradle/jdks', '.asdf', '.tool-versions'],
-  ...['bin', 'candidates', 'contrib', 'etc', 'ext', 'libexec', 'src', 'var'].map((name) => `.sdkman/${name}`),
-  ...['mise', 'fnm', 'uv/python', 'uv/tools', 'pipx', 'pypoetry/venv'].map((name) => `.local/share/${name}`),
-  ...['.local/pipx', '.cache/ms-playwright'],
-];
-/** A folder with one of these beside its `bin` is a JDK, Go, Maven, a Conda environment or a Python one. */
-const MARKS_A_TOOLCHAIN = ['release', 'pkg/tool', 'boot', 'conda-meta', 'pyvenv.cfg'];
-const TOOLCHAIN_VARIABLES = ['JAVA_HOME', 'GOROOT', 'RUSTUP_HOME', 'PYENV_ROOT', 'NVM_DIR'];
 const MOUNTED_SECRETS = ['/run/secrets', '/var/run/secrets', '/run/credentials', '/run/user'];
+/** Where Docker and databases have their sockets. */
+const SOCKET_FOLDERS = ['/run', '/var/run'];
 /** Variables whose value is where a credential lies. */
 const POINTS_AT_SECRETS =
   /TOKEN|SECRET|CREDENTIAL|(^|_)KEY(_|$)|^(CLAUDE_CONFIG_DIR|CODEX_HOME|KUBECONFIG|XDG_CONFIG_HOME|TEMPORAL_CONFIG_FILE)$/;
 /** Nothing could run with one of these hidden. */
-const SYSTEM = /^\/(etc|dev|usr|usr\/local|(usr\/)?s?bin|var|opt)?$/;
+const ESSENTIAL = /^\/(etc|dev|usr|usr\/local|(usr\/)?s?bin)?$/;
+/** The runtime would read a path with one of these as a pattern. */
+const WILDCARD = /[*?[\]]/;
 /** It holds the program that filters system calls, which starts inside the sandbox. */
 const RUNTIME = dirname(dirname(createRequire(import.meta.url).resolve('@anthropic-ai/sandbox-runtime')));
-
-const real = (paths: string[]): string[] => [...new Set(paths.filter(existsSync).map((path) => realpathSync(path)))];
 
 export const homeOf = ({ env }: Surroundings): string => env.HOME ?? homedir();
 
@@ -55,65 +53,58 @@ function homesOf(surroundings: Surroundings): string[] {
   return [homeOf(surroundings), homedir(), ...(attempt(() => [userInfo().homedir]) ?? [])];
 }
 
-/** The toolchains that this home has, as paths below it. */
-export function toolchainsIn(home: string): string[] {
-  return TOOLCHAINS.filter((name) => existsSync(join(home, name)));
-}
-
 export function viewOf(
   paths: PathRules,
   surroundings: Surroundings,
   { cwd, writes, env, read = [] }: Confinement,
+  settings: MachineSettings[],
 ): View {
   const homes = homesOf(surroundings);
-  const pointedAt = Object.entries(surroundings.env).flatMap(([name, value = '']) =>
-    POINTS_AT_SECRETS.test(name) && isAbsolute(value) ? value : [],
-  );
-  const closed = real([
-    ...homes,
-    tmpdir(),
-    '/tmp',
-    ...MOUNTED_SECRETS,
-    ...pointedAt,
-    ...loginsOf(surroundings),
-    ...paths.hide,
-  ]);
-  const denyRead = [...closed, ...real([surroundings.dir, join(surroundings.dir, '.env')])];
-  const toolchains = homes.flatMap((home) => toolchainsIn(home).map((name) => join(home, name)));
-  const named = TOOLCHAIN_VARIABLES.flatMap((name) => env[name] ?? []).filter(isAbsolute);
-  const programs = [...programFolders(env.PATH), ...toolchains, ...named, RUNTIME];
-  // A PATH that names the home itself must not open it. What is hidden deeper in an opened folder stays hidden.
-  const needed = [...programs, ...read].filter((path) => real([path]).some((target) => !closed.includes(target)));
-  const allowWrite = real([...(writes ? [cwd] : []), ...(env.TMPDIR ? [env.TMPDIR] : []), ...paths.write]);
-  // A program could make a path that it may write a link to a hidden one.
-  const opened = [...needed, ...paths.borrowed(), ...paths.read].filter(
-    (path) => ![cwd, ...allowWrite, ...paths.write].some((folder) => path.startsWith(`${folder}/`)),
-  );
-  const view = {
-    denyRead: denyRead.filter((path) => !SYSTEM.test(path)),
-    allowRead: [...new Set([...opened, ...real([...opened, cwd])])],
-    allowWrite,
-  };
+  const scratch = [...homes, tmpdir(), '/tmp'];
+  const closed = real([...scratch, ...MOUNTED_SECRETS, ...credentialsOf(surroundings), ...paths.hide]);
+  const writable = [...(writes ? [cwd] : []), ...(env.TMPDIR ? [env.TMPDIR] : []), ...paths.write];
+  const allowWrite = real(writable);
 
-  // The runtime would read such a path as a pattern, and hide nothing.
-  const odd = [...view.denyRead, ...view.allowWrite, cwd].find((path) => /[*?[\]]/.test(path));
+  // A program could make a path that it may write a link to a hidden one.
+  const changeable = [...real([cwd]), ...allowWrite];
+  const trusted = (path: string): boolean =>
+    ![path, ...real([path]), ...linksTo(path).map((link) => link.path)].some((at) => isWithin(at, changeable));
+  const tools = [
+    ...programsOn(env.PATH, homes, trusted),
+    ...homes.flatMap((home) => toolchainsIn(home).map((name) => join(home, name))),
+    ...namedBy(env, settings),
+    ...read.flatMap((path) => withSiblings(path, homes)),
+    RUNTIME,
+  ];
+  // A PATH that names the home itself must not open it. What is hidden deeper in an opened folder stays hidden.
+  const needed = [...new Set(tools)].filter((path) => real([path]).some((to) => to !== '/' && !closed.includes(to)));
+  const opened = [
+    ...systemFolders(),
+    ...(paths.unixSockets ? SOCKET_FOLDERS : []),
+    ...[...needed, ...paths.borrowed(), ...paths.read].filter(trusted),
+    ...[cwd, ...writable],
+  ];
+
+  // To allow a folder in /etc is to allow its private files. To allow all of /etc is not.
+  const asked = real([...paths.read, ...paths.write]).filter((path) => !ESSENTIAL.test(path));
+  const secrets = systemSecrets().filter((path) => !isWithin(path, asked) && !WILDCARD.test(path));
+  const hidden = [...closed, ...real([surroundings.dir, join(surroundings.dir, '.env')]), ...secrets];
+  const view = {
+    allowRead: [...new Set([...opened, ...real(opened)])],
+    denyRead: hidden.filter((path) => !ESSENTIAL.test(path)),
+    allowWrite,
+    scratch: scratch.filter((path) => real([path]).some((to) => !ESSENTIAL.test(to))),
+  };
+  const odd = [...view.denyRead, ...view.allowWrite, cwd].find((path) => WILDCARD.test(path));
   if (odd) throw new PermanentError(`The sandbox cannot name ${odd}, since it holds one of * ? [ ]. Rename it.`);
   return view;
 }
 
-/** A program in `bin` is often a link into a folder beside it. */
-function programFolders(path = ''): string[] {
-  const besideBin = (folder: string): string[] => {
-    if (basename(folder) !== 'bin') return [];
-    const beside = (name: string): string => join(dirname(folder), name);
-    return MARKS_A_TOOLCHAIN.map(beside).some(existsSync)
-      ? [dirname(folder)]
-      : ['lib', 'libexec', 'include'].map(beside);
-  };
-  return path
-    .split(delimiter)
-    .filter(isAbsolute)
-    .flatMap((folder) => [folder, ...besideBin(folder)]);
+function credentialsOf(surroundings: Surroundings): string[] {
+  const pointedAt = Object.entries(surroundings.env).flatMap(([name, value = '']) =>
+    POINTS_AT_SECRETS.test(name) && isAbsolute(value) ? value : [],
+  );
+  return [...pointedAt, ...loginsOf(surroundings)];
 }
 
 /** Credentials that lie among the toolchains, or wherever a variable has moved a tool's folder. */

@@ -1,12 +1,8 @@
-// Has the runtime put a command in the sandbox, with a proxy for that command alone.
-import { execFileSync } from 'node:child_process';
-import { mkdirSync, writeFileSync } from 'node:fs';
+// What the runtime is asked for when it puts a command in the sandbox, on any platform.
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { wrapCommandWithSandboxLinux } from '@anthropic-ai/sandbox-runtime/dist/sandbox/linux-sandbox-utils.js';
-import { wrapCommandWithSandboxMacOS } from '@anthropic-ai/sandbox-runtime/dist/sandbox/macos-sandbox-utils.js';
 import { getDefaultWritePaths } from '@anthropic-ai/sandbox-runtime/dist/sandbox/sandbox-utils.js';
-import { throughOverlays, type UnixSockets, underLandlock } from './sockets.ts';
-import { quoted } from './variables.ts';
+import type { UnixSockets } from './sockets.ts';
 import type { View } from './view.ts';
 
 export interface Programs {
@@ -39,13 +35,12 @@ export const socketsIn = (dir: string): { http: string; socks: string } => ({
 
 export const hostsIn = (dir: string): string => join(dir, 'hosts');
 
-function commonTo({ view, masks, network, programs }: Policy, dir: string) {
+export function commonTo({ view, masks, network, programs }: Policy, dir: string, denyOnly: string[]) {
   // The runtime would also let every program write to one shared folder in /tmp.
   const devices = getDefaultWritePaths().filter((path) => path.startsWith('/dev/'));
   return {
-    needsNetworkRestriction: true,
     binShell: programs.bash,
-    readConfig: { denyOnly: view.denyRead, allowWithinDeny: [...view.allowRead, dir] },
+    readConfig: { denyOnly, allowWithinDeny: [...view.allowRead, dir] },
     writeConfig: { allowOnly: [...devices, ...view.allowWrite], denyWithinAllow: [] },
     maskedFileBinds: [
       ...masks.map(({ file, text }, n) => {
@@ -57,68 +52,11 @@ function commonTo({ view, masks, network, programs }: Policy, dir: string) {
   };
 }
 
-export async function wrapForLinux(policy: Policy, dir: string): Promise<string> {
-  const { command, cwd, unixSockets, view } = policy;
-  const { bash, bwrap, socat, perl, unshare } = policy.programs as Record<keyof Programs, string>;
-  // The runtime's listeners queue five connections and delay small packets, which a package manager feels. They may
-  // reach any socket, too, so they find theirs from a working folder that the program cannot swap for another.
-  const listener = `cd ${quoted(dir)} && exec ${quoted(socat)} "$1,backlog=512,nodelay" "UNIX-CONNECT:\${2##*/}"`;
-  const { http, socks } = socketsIn(dir);
-  const wrapped = await wrapCommandWithSandboxLinux({
-    ...commonTo(policy, dir),
-    command: unixSockets === 'landlock' ? underLandlock(perl, bash, command) : command,
-    httpSocketPath: http,
-    socksSocketPath: socks,
-    allowAllUnixSockets: unixSockets !== 'none',
-    // It would only search the sandbox process's empty folder, so ripgrep need not be installed.
-    ripgrepConfig: { command: 'true' },
-    bwrapPath: bwrap,
-    socatPath: 'listen',
-  });
-  const { network } = policy;
-  const stage = `${dir}.overlays`;
-  if (unixSockets === 'overlay') mkdirSync(stage);
-  return [
-    ...(network ?? []).map(quoted),
-    ...(unixSockets === 'overlay'
-      ? [throughOverlays({ unshare, bwrap, stage, cwd, direct: [...view.allowWrite, dir] })]
-      : []),
-    // A function, since the temporary folder may be mounted so that nothing in it can be run.
-    `env ${quoted(`BASH_FUNC_listen%%=() { ${listener}; }`)}`,
-    network ? wrapped.replace(' --die-with-parent --unshare-net ', ' --die-with-parent ') : wrapped,
-  ].join(' ');
+/** Changes what the runtime has no option for. To go on without one of these changes would leave a gap. */
+export function amended(wrapped: string, changes: Record<string, string>): string {
+  return Object.entries(changes).reduce((text, [from, to]) => {
+    if (!text.includes(from))
+      throw new Error('The installed sandbox runtime is not the version that Jidoka needs. Reinstall Jidoka.');
+    return text.replace(from, () => to);
+  }, wrapped);
 }
-
-const ALL_OF_LOOPBACK = '(allow network-outbound (remote ip "localhost:*"))';
-
-/**
- * On macOS a sandbox shares the host's loopback, and its rules cannot tell whose a port is. So a program may listen
- * and connect there, but not to a port that was taken when it started. `taken` is what `netstat -an` prints.
- */
-export function wrapForMac(
-  policy: Policy,
-  dir: string,
-  proxy: { http: number; socks: number },
-  taken = netstat(),
-): string {
-  const wrapped = wrapCommandWithSandboxMacOS({
-    ...commonTo(policy, dir),
-    command: policy.command,
-    httpProxyPort: proxy.http,
-    socksProxyPort: proxy.socks,
-    allowLocalBinding: true,
-    allowAllUnixSockets: policy.unixSockets === 'all',
-    allowUnixSockets: policy.view.allowWrite,
-  });
-  if (!wrapped.includes(ALL_OF_LOOPBACK))
-    throw new Error('The installed sandbox runtime is not the version that Jidoka needs. Reinstall Jidoka.');
-  const open = [...policy.ports, proxy.http, proxy.socks];
-  const listening = [...taken.matchAll(/^(?:tcp|udp)\S*\s+\d+\s+\d+\s+\S+\.(\d+)\s+\*\.\*/gm)].map(([, port]) =>
-    Number(port),
-  );
-  const closed = [...new Set(listening)].filter((port) => !open.includes(port));
-  const rules = closed.map((port) => `(deny network-outbound (remote ip "localhost:${port}"))`);
-  return wrapped.replace(ALL_OF_LOOPBACK, [ALL_OF_LOOPBACK, ...rules].join('\n'));
-}
-
-const netstat = (): string => execFileSync('/usr/sbin/netstat', ['-an'], { encoding: 'utf8', maxBuffer: 2 ** 26 });

@@ -9,6 +9,20 @@ const MASK = '[masked]';
 const FORMS =
   /\b(gh[pousr]_[\w.-]{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}|xox[abprs]-[\w-]{20,}|xapp-[\w-]{20,}|sk-ant-[\w-]{20,}|jd[ks]_[0-9a-f]{64}|lin_(api|oauth)_\w{20,})/g;
 
+/** As it is, and as programs encode it: in a URL, in JSON, in hex, and in base 64 after any text, as in a `Basic` login. */
+function spellingsOf(secret: string): string[] {
+  const bytes = Buffer.from(secret);
+  const hex = bytes.toString('hex');
+  // Base 64 takes three bytes at a time. The groups that lie wholly within the secret are the same whatever surrounds it.
+  const groups = [0, 1, 2].map((skipped) => bytes.subarray(skipped, bytes.length - ((bytes.length - skipped) % 3)));
+  const base64 = [bytes, ...groups].flatMap((part) => [
+    part.toString('base64').replace(/=+$/, ''),
+    part.toString('base64url'),
+  ]);
+  const texts = [secret, encodeURIComponent(secret), JSON.stringify(secret).slice(1, -1), hex, hex.toUpperCase()];
+  return [...new Set([...texts, ...base64])];
+}
+
 /** Hides the value of every variable that is `named` or whose name says that it is secret, and a URL's password. */
 export function maskFor(env: Surroundings['env'], named: string[] = []): (text: string) => string {
   const values = Object.entries(env).flatMap(([name, value = '']) =>
@@ -17,7 +31,7 @@ export function maskFor(env: Surroundings['env'], named: string[] = []): (text: 
   const secrets = values
     .map((value) => value.trim())
     .filter((value) => value.length >= SHORTEST)
-    .flatMap((value) => [value, encodeURIComponent(value), Buffer.from(value).toString('base64').replace(/=+$/, '')])
+    .flatMap(spellingsOf)
     .sort((a, b) => b.length - a.length);
   return (text) =>
     secrets

@@ -39,6 +39,7 @@ export function createProcesses(dir: string): Processes {
           // One that has exited already may have left others in its process group.
           appendFileSync(file, `${pid} ${identify(pid)?.start ?? 'exited'} ${Date.now()}\n`);
         },
+        isRunning: () => parseRecord(readRecord(file)).some(isRunning),
         end() {
           const ending =
             endings.get(id) ??

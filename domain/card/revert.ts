@@ -1,0 +1,53 @@
+// A card that undoes a merged one. Git gives it its contract and its change, so no agent drafts or implements them.
+import type { FrozenFiles, HostStep } from '../steps.ts';
+import { say } from '../text/asks.ts';
+import type { Draft } from '../turn/roles.ts';
+import { tell } from '../work-item/history.ts';
+import { update } from '../work-item/state.ts';
+import type { RunningStep, StepRule } from '../work-item/step.ts';
+import { isObsolete } from '../work-item/turns.ts';
+import { type Landing, revertedBy } from '../work-item/undoing.ts';
+import { drafted } from './draft.ts';
+import { cardStep } from './inputs.ts';
+import type { Card } from './state.ts';
+import type { Work } from './work.ts';
+
+export interface RevertStep extends HostStep {
+  landing: Landing;
+}
+
+export interface RevertResult {
+  draft: Draft;
+  grants: string[];
+  /** A conflict with later changes is committed with its markers. */
+  work: Work;
+  conflicts: string[];
+  frozen: FrozenFiles;
+}
+
+/** Once a person has asked for another contract, the card is an agent's like any other. */
+export function isRevertDue({ source, input, draft: { contract, inputRevision }, change }: Card): boolean {
+  const asFiled = !contract || (contract.revision === 1 && inputRevision === input.revision);
+  return asFiled && !change.work && revertedBy(source) !== null;
+}
+
+export const revert = { status: 'Reverting the change.', log: 'revert', input, fold } satisfies StepRule<
+  Card,
+  RevertResult
+>;
+
+function input(card: Card): RevertStep {
+  const landing = revertedBy(card.source);
+  if (!landing) throw new Error('This step needs a card that names what it reverts.');
+  return { ...cardStep(card, 'revert'), landing };
+}
+
+function fold(before: Card, result: RevertResult, { began }: RunningStep<Card>, now: number): Card {
+  if (isObsolete(before, began) || before.input.revision !== began.input.revision) return before;
+  const { draft, grants, work, conflicts, frozen: files } = result;
+  // A restart keeps the contract.
+  const agreed = before.draft.contract ? before : drafted(before, { kind: 'drafted', draft, grants }, began, now);
+  const frozen = before.settings.policy.frozenTests ? { revision: 1, files, note: null } : null;
+  const card = update(agreed, { draft: { ready: 1 }, change: { work, conflicts, frozen, implemented: 1 } });
+  return conflicts.length > 0 ? tell(card, now, say.conflict(conflicts)) : card;
+}
