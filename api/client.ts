@@ -23,6 +23,7 @@ import type { TemporalGateway } from '../workflows/gateway.ts';
 import { operatesAll, whyNoProject } from './access/rights.ts';
 import { logPage, type Page } from './log-pages.ts';
 import { endedRecord, pastCards } from './past-cards.ts';
+import { fileRevert } from './revert.ts';
 
 /** How long a worker has to give a card's state before its record is read instead. */
 const QUERY_PATIENCE = 5000;
@@ -135,6 +136,11 @@ export class JidokaClient {
     const tooLong = overLimit('The brief', brief, LIMITS.brief);
     if (tooLong) throw new PermanentError(tooLong);
     return this.add({ ...rest, title, body: brief, labels: [LABELS.plan] });
+  }
+
+  /** Files and starts a card that undoes a merged one. */
+  async revert(ref: CardRef): Promise<CardView> {
+    return fileRevert(this, await this.card(ref));
   }
 
   /** A plan's requirements with their evidence, its cards, its decisions and its cost. */

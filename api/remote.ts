@@ -19,7 +19,19 @@ const FAULTS: Record<number, new (message: string) => Error> = {
 /** What works in the same way beside the factory and through its API. */
 export type CardClient = Pick<
   JidokaClient,
-  'add' | 'plan' | 'planView' | 'card' | 'cards' | 'details' | 'diff' | 'log' | 'reply' | 'pause' | 'projects' | 'hosts'
+  | 'add'
+  | 'revert'
+  | 'plan'
+  | 'planView'
+  | 'card'
+  | 'cards'
+  | 'details'
+  | 'diff'
+  | 'log'
+  | 'reply'
+  | 'pause'
+  | 'projects'
+  | 'hosts'
 >;
 
 /** What a person does about their own access. */
@@ -81,6 +93,7 @@ export function remoteFactory(address: string, env: Surroundings['env']): CardCl
 
   const client: CardClient & Account = {
     add: (card) => call('/cards', {}, card),
+    revert: (card) => ofCard(card, '/revert', {}, {}),
     plan: (plan) => call('/plans', {}, plan),
     planView: ({ key, project }) => call(`/plans/${encodeURIComponent(key)}`, { project }),
     card: (card) => ofCard(card),

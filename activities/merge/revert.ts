@@ -7,14 +7,19 @@ import { covering, grantsOf } from '../../domain/turn/scope.ts';
 import { blobsAt, frozenGlobs } from '../gate/frozen.ts';
 import { pathsOf } from '../gate/inspect.ts';
 import { charterAt, type StepContext } from '../workspace/context.ts';
+import { landedBefore } from './landed.ts';
 
 /** A contract that listed more would be too long to read, and to carry. */
 const MOST_PATHS = 300;
 
 /** Undoes a landing on the tip of the base, as `git revert` would, and writes the contract for that change. */
-export async function revert({ project }: StepContext, { landing, ref }: RevertStep): Promise<RevertResult> {
+export async function revert(context: StepContext, step: RevertStep): Promise<RevertResult> {
+  const { project } = context;
+  const { landing, ref } = step;
   const { mirror } = project;
   const { branch, tip } = await mirror.fetchBase();
+  const earlier = await landedBefore(context, step, tip);
+  if (earlier) return { earlier };
   const commit = await ancestorNamed(mirror, landing.commit, tip, branch);
   const [parent = commit] = await mirror.firstParents(commit, 2);
   const before = landing.base ? await ancestorNamed(mirror, landing.base, commit, branch) : parent;
@@ -47,7 +52,8 @@ async function ancestorNamed(mirror: Mirror, name: string, of: string, branch: s
 }
 
 const draftFor = (commit: string, paths: string[]): Draft => ({
-  outcome: `The change that was merged as ${commit} is undone.`,
+  // It becomes the commit's message. These are git's own words, by which a landing is known to be reverted.
+  outcome: `This reverts commit ${commit}.`,
   acceptance: [{ text: `Nothing that ${short(commit)} changed is left.` }, { text: 'Later changes are kept.' }],
   scope: { in: paths, out: [] },
   questions: [],

@@ -54,6 +54,16 @@ export function addCardRoutes(routes: Routes, feed: Feed): void {
     return c.json(card, 201);
   });
 
+  const revertRoute = post('/cards/{key}/revert', 'File and start a card that undoes a merged one', {
+    request: ONE_CARD,
+    responses: { 201: gives('The card that undoes it.', shape.CardView), ...REFUSALS },
+  });
+  routes.openapi(revertRoute, async (c) => {
+    const card = await c.var.client.revert(inputOf(c));
+    feed.refresh();
+    return c.json(card, 201);
+  });
+
   const addPlanRoute = post('/plans', 'File a brief as a plan. It takes replies as any card does', {
     request: { body: takes(shape.NewPlan) },
     responses: { 201: gives("The plan's own card.", shape.CardView), ...REFUSALS },

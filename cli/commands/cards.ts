@@ -1,5 +1,4 @@
 import { happenings } from '../../api/logs.ts';
-import { revertCard } from '../../api/revert.ts';
 import { readTextFile } from '../../config/load.ts';
 import { short } from '../../domain/card/work.ts';
 import { UsageError } from '../../domain/faults.ts';
@@ -8,7 +7,7 @@ import { paragraphs } from '../../domain/text/markdown.ts';
 import { planReport } from '../../domain/text/plan.ts';
 import { cardsText, cardText, happeningPrinter } from '../card-text.ts';
 import { type GlobalOptions, print, show } from '../output.ts';
-import { withCards, withClient } from '../session.ts';
+import { withCards } from '../session.ts';
 
 export async function add(title: string, options: GlobalOptions & { body?: string }): Promise<void> {
   const { body, project } = options;
@@ -17,7 +16,7 @@ export async function add(title: string, options: GlobalOptions & { body?: strin
 }
 
 export async function revert(key: string, options: GlobalOptions): Promise<void> {
-  const card = await withClient(options, (client) => revertCard(client, { key, project: options.project }));
+  const card = await withCards(options, (client) => client.revert({ key, project: options.project }));
   show(options, card, () =>
     card.stage === 'done'
       ? `${card.key} has reverted ${key} already.`

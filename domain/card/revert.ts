@@ -6,17 +6,22 @@ import { tell } from '../work-item/history.ts';
 import { update } from '../work-item/state.ts';
 import type { RunningStep, StepRule } from '../work-item/step.ts';
 import { isObsolete } from '../work-item/turns.ts';
-import { type Landing, revertedBy } from '../work-item/undoing.ts';
+import { type Reverted, revertedBy } from '../work-item/undoing.ts';
 import { drafted } from './draft.ts';
-import { cardStep } from './inputs.ts';
+import type { EarlierLanding } from './identity.ts';
+import { cardStep, identityOf } from './inputs.ts';
+import { landedBefore } from './merge.ts';
 import type { Card } from './state.ts';
 import type { Work } from './work.ts';
 
 export interface RevertStep extends HostStep {
-  landing: Landing;
+  landing: Reverted;
 }
 
-export interface RevertResult {
+/** `earlier`: another run of this card has landed it. */
+export type RevertResult = Reversal | { earlier: EarlierLanding };
+
+interface Reversal {
   draft: Draft;
   grants: string[];
   /** A conflict with later changes is committed with its markers. */
@@ -39,11 +44,12 @@ export const revert = { status: 'Reverting the change.', log: 'revert', input, f
 function input(card: Card): RevertStep {
   const landing = revertedBy(card.source);
   if (!landing) throw new Error('This step needs a card that names what it reverts.');
-  return { ...cardStep(card, 'revert'), landing };
+  return { ...cardStep(card, 'revert'), identity: identityOf(card), landing };
 }
 
 function fold(before: Card, result: RevertResult, { began }: RunningStep<Card>, now: number): Card {
   if (isObsolete(before, began) || before.input.revision !== began.input.revision) return before;
+  if ('earlier' in result) return landedBefore(before, result.earlier, now);
   const { draft, grants, work, conflicts, frozen: files } = result;
   // A restart keeps the contract.
   const agreed = before.draft.contract ? before : drafted(before, { kind: 'drafted', draft, grants }, began, now);

@@ -6,7 +6,7 @@ import type { NewCard } from '../ports/tracker.ts';
 import { paragraphs } from '../text/markdown.ts';
 
 /** What a merge brought to the base. `base` is null where that is the commit's first parent. */
-export interface Landing {
+export interface Reverted {
   base: string | null;
   commit: string;
 }
@@ -15,7 +15,7 @@ const LAST_LINE = /(?:^|\n)Jidoka-(Reverts|Mends): +(?:([\da-f]{7,64})\.\.)?([\d
 
 export const mendsLine = (commit: string): string => `Jidoka-Mends: ${commit}`;
 
-export function revertedBy({ body }: { body: string }): Landing | null {
+export function revertedBy({ body }: { body: string }): Reverted | null {
   const [, verb, base = null, commit] = LAST_LINE.exec(body) ?? [];
   return verb === 'Reverts' && commit ? { base, commit } : null;
 }
@@ -24,7 +24,7 @@ export function revertedBy({ body }: { body: string }): Landing | null {
 export const mendedBy = ({ body }: { body: string }): string | null => LAST_LINE.exec(body)?.[3] ?? null;
 
 /** The card that undoes a merged one. */
-export function revertOf({ key, title }: { key: string; title: string }, { base, commit }: Landing): NewCard {
+export function revertOf({ key, title }: { key: string; title: string }, { base, commit }: Reverted): NewCard {
   return {
     id: `revert-${commit}`,
     title: `Revert: ${clip(title, 200)}`,

@@ -2,7 +2,6 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { revertCard } from '../../api/revert.ts';
 import { ids } from '../../workflows/messages.ts';
 import { callsOf, fetchRun } from '../../workflows/migrations/history.ts';
 import type { Play } from '../support/playing-agent.ts';
@@ -71,7 +70,7 @@ test('after a rollback, other cards are held until the change is reverted', asyn
   for (const { text } of [failed, held]) expect(text).toContain(`jidoka revert ${sick}`);
   expect(s.lines('moves')).toHaveLength(3);
 
-  const { key } = await revertCard(s.client, { key: sick });
+  const { key } = await s.client.revert({ key: sick });
   await Promise.all([s.merges(key), s.merges(sick, failed), s.merges(other, held)]);
   expect([s.lines('moves').slice(3), s.lines('live')]).toEqual([[`release ${s.repo.tip()}`], [`${s.repo.tip()} Well`]]);
   expect((await s.details(sick)).story.map(({ text }) => text)).toContain(

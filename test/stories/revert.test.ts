@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { revertCard } from '../../api/revert.ts';
+import { serve } from '../support/api.ts';
+import { git } from '../support/repository.ts';
 import { story } from '../support/story.ts';
 
 test('a revert is approved like any card, keeps later work, and needs an agent only for a conflict and the review', async () => {
@@ -12,23 +13,25 @@ test('a revert is approved like any card, keeps later work, and needs an agent o
   });
   const key = await s.add('Change');
   const first = await s.asks(key, 'contract');
-  await expect(revertCard(s.client, { key })).rejects.toThrow('has not merged');
+  await expect(s.client.revert({ key })).rejects.toThrow('has not merged');
   await s.approve(key);
-  await s.merges(key, first);
+  const { mergedCommit } = await s.merges(key, first);
   s.repo.push({ 'src/shared.txt': 'two, and more\n', 'src/later.txt': 'later\n' });
 
-  const dropped = await revertCard(s.client, { key });
+  const dropped = await s.client.revert({ key });
   const unwanted = await s.asks(dropped.key, 'contract');
   await s.control(dropped.key, 'cancel');
   await s.settled(dropped.key, unwanted);
-  const { key: revert, title } = await revertCard(s.client, { key });
+  const { key: revert, title } = await s.client.revert({ key });
   const ask = await s.asks(revert, 'contract');
   expect([title, ask.text]).toEqual(['Revert: Change', expect.stringContaining('src/new.txt')]);
-  expect((await revertCard(s.client, { key })).key).toBe(revert);
+  const api = await serve(s);
+  expect(await api.call(`/api/cards/${key}/revert`, {})).toMatchObject({ status: 201, body: { key: revert } });
   await s.approve(revert);
   await s.merges(revert, ask);
 
   expect(s.repo.files()).toEqual(['README.md', 'src/later.txt', 'src/shared.txt']);
   expect(s.repo.landed('src/shared.txt')).toBe('one, and more');
+  expect(git(s.repo.origin, 'log', '-1', '--format=%b')).toMatch(new RegExp(`^This reverts commit ${mergedCommit}`));
   expect(s.roles(revert)).toEqual(['resolve', 'review']);
 });
