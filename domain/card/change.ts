@@ -7,12 +7,13 @@ import { fenced, paragraphs } from '../text/markdown.ts';
 import { blocks, type Claim, type WritingRole } from '../turn/roles.ts';
 import { tell, troubled } from '../work-item/history.ts';
 import { parked, update } from '../work-item/state.ts';
-import { type TurnRule, turnRule } from '../work-item/turns.ts';
+import type { TurnRule } from '../work-item/turns.ts';
 import { cardTurn } from './inputs.ts';
 import type { Card } from './state.ts';
+import { unlessLanded } from './turn.ts';
 
 export function writing(role: WritingRole): TurnRule<Card> {
-  return turnRule<Card>(role, {
+  return unlessLanded(role, {
     begin: (card, now) => (card.change.job?.role === role ? card : withJob(card, role, now)),
     input(card) {
       const { verdict } = card.review;

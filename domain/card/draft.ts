@@ -4,29 +4,17 @@ import type { TurnOutcome } from '../steps.ts';
 import { say } from '../text/asks.ts';
 import { append, tell } from '../work-item/history.ts';
 import { parked, textHash, update } from '../work-item/state.ts';
-import { type TurnRule, turnRule } from '../work-item/turns.ts';
 import { type Contract, contractName, unanswered } from './contract.ts';
-import { cardTurn, identityOf } from './inputs.ts';
-import { landedBefore } from './merge.ts';
+import { cardTurn } from './inputs.ts';
 import type { Card } from './state.ts';
+import { unlessLanded } from './turn.ts';
 
-const drafting = turnRule<Card>('draft', {
-  input: (card) => ({ ...cardTurn(card, 'draft'), identity: identityOf(card) }),
+export const draft = unlessLanded('draft', {
+  input: (card) => cardTurn(card, 'draft'),
   answered: (card, outcome, began, now) => (outcome.kind === 'drafted' ? drafted(card, outcome, began, now) : card),
 });
 
-/** Every card begins with this turn, so its host first asks the base whether the card has landed. */
-export const draft: TurnRule<Card> = {
-  ...drafting,
-  fold(card, turn, running, now) {
-    const earlier = turn.outcome.kind === 'held' && turn.outcome.earlier;
-    if (!earlier) return drafting.fold(card, turn, running, now);
-    // What the base said of a text that has been edited since does not count.
-    return card.input.revision === running.began.input.revision ? landedBefore(card, earlier, now) : card;
-  },
-};
-
-export const readiness = turnRule<Card>('readiness', {
+export const readiness = unlessLanded('readiness', {
   input: (card) => cardTurn(card, 'readiness'),
   answered(card, outcome, began) {
     if (outcome.kind !== 'judged') return card;

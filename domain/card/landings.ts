@@ -46,7 +46,7 @@ export const hasKey = (landing: Landing, key: string): boolean =>
   landing.key === key || landing.key === inCommit(oneLine(key));
 
 /**
- * The landing of this card by an earlier run, or null when the card is to be built. `landings` has the newest first.
+ * A landing of this card that it does not know of, or null when the card is to be built. `landings` has the newest first.
  * `projects` are those that are configured, each with cards of its own.
  */
 export function earlierLanding(
@@ -54,8 +54,7 @@ export function earlierLanding(
   landings: Landing[],
   projects: string[],
 ): Omit<EarlierLanding, 'ended'> | null {
-  const others = landings.filter(({ runId }) => runId !== card.runId);
-  const namesakes = others.filter((landing) => hasKey(landing, card.key));
+  const namesakes = landings.filter((landing) => hasKey(landing, card.key));
   const isOwn = ({ project, address }: Landing): boolean =>
     project === card.project || (address !== null && address === card.address);
   const readsAlike = ({ text, title }: Landing): boolean => (text ? text === card.text : title === card.title);
@@ -66,8 +65,11 @@ export function earlierLanding(
     return { commit, project, key: hasKey(landing, card.key) ? card.key : key, runId, unsure };
   };
 
+  // A run that is restored from a backup has forgotten its own merge.
+  const own = landings.find(({ runId }) => runId === card.runId);
+  if (own) return found(own, null);
   // The tracker shows it as merged and not yet ended. So nobody has reopened it, whatever was edited or renamed.
-  if (card.reported === 'in_staging') return found(likeliest ?? namesakes[0] ?? others.find(readsAlike), null);
+  if (card.reported === 'in_staging') return found(likeliest ?? namesakes[0] ?? landings.find(readsAlike), null);
   if (!likeliest || !readsAlike(likeliest)) return null;
   if (likeliest.reverted) {
     const reopened = card.reported === null || (card.reported !== undefined && hasEnded(card.reported));

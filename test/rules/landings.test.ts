@@ -35,7 +35,7 @@ it.each<Case>([
   ['another tracker has its key', { ...MOVED, text: 'other' }, [{}], 'built'],
   ['another project has its key and its text', MOVED, [{ project: 'api' }], 'built'],
   ['0.1.0 landed another title under its key', {}, [{ ...OLD, title: 'Other' }], 'built'],
-  ['the landing is its own', {}, [{ runId: 'second' }], 'built'],
+  ['it was restored from before its own merge', { text: 'older' }, [{ runId: 'second' }], 'landed'],
   ['a person has dismissed the landing', { dismissed: 'c1' }, [OLD], 'built'],
   ['only the title of the landing is known', {}, [OLD], 'text'],
   ['an unknown project had its key and its text', MOVED, [{}], 'tracker'],
@@ -87,6 +87,13 @@ describe('a card that the base has', () => {
   it('ends as that merge, with no turn', () => {
     const { card } = found().until('done');
     expect([card.outcome, card.history.turns]).toMatchObject([{ kind: 'merged', commit: 'c1' }, []]);
+  });
+
+  it.each(['readiness', 'implement'])('also does before the %s turn, which a restored card may be at', (role) => {
+    const sim = new Simulation().until(role);
+    expect(sim.rules.steps[role].input(sim.card).identity).toMatchObject({ title: 'Greet' });
+    sim.turn({ kind: 'held', hold: { reason: null, text: '', until: null }, earlier }, null, 0);
+    expect(sim.doing).toBe('finish');
   });
 
   it('is released only when a person says so, and never where it had ended', () => {

@@ -1,8 +1,8 @@
 // What a rename, a lost workflow or a damaged file must not cause.
 import { execFileSync } from 'node:child_process';
-import { readFileSync, renameSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { expect, it, vi } from 'vitest';
+import { readdirSync, readFileSync, renameSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { expect, it, onTestFinished, vi } from 'vitest';
 import { allRecords, receiptOf } from '../../api/records.ts';
 import { checkConfig } from '../../config/load.ts';
 import { diagnoseArtifacts } from '../../domain/reports/damaged.ts';
@@ -11,6 +11,8 @@ import { recordRef } from '../../domain/work-item/names.ts';
 import { wire } from '../../workers/projects.ts';
 import { ids } from '../../workflows/messages.ts';
 import { githubStory } from '../github/story.ts';
+import { serve } from '../support/api.ts';
+import { findChromium, launch, openBoard } from '../support/browser.ts';
 import type { Script } from '../support/playing-agent.ts';
 import { git } from '../support/repository.ts';
 import { Story, story, until } from '../support/story.ts';
@@ -35,6 +37,14 @@ async function forget(s: Story) {
   await until('its workflow closing', async () => (await s.client.gateway.countRunning('shop')) === 0);
   rename(s, 'shop', `${s.taskQueue}-later`);
   await s.up();
+}
+
+const chromium = findChromium();
+
+async function board(s: Story, view = '') {
+  const browser = await launch(chromium);
+  onTestFinished(() => browser.close());
+  return openBoard(browser, (await serve(s)).signInLink('ana').replace('#', `${view}#`));
 }
 
 it('a card that is parked after its merge is not built again when every name has changed and the state is lost', async () => {
@@ -75,6 +85,8 @@ it('a card past retention answers from its record, and is built again only once 
   expect(await s.client.diff({ key: 'one' })).toContain('+added');
   expect(await s.reply('one', { kind: 'approve' })).toMatchObject({ status: 'refused' });
 
+  if (chromium) await (await board(s, '?view=card&key=one&tab=diff')).page.getByText('added').first().waitFor();
+
   write(s, '');
   const passes = vi.spyOn(await s.wiring.projects[0].tracker(), 'list');
   await until('two passes', () => passes.mock.calls.length > 1);
@@ -97,6 +109,25 @@ it('a card past retention answers from its record, and is built again only once 
   expect((await receiptOf(s.client, { key: 'one' })).statement.predicate.card.run).toBe(again.life);
   await s.client.pause('soon');
   expect((await s.reply('one', { kind: 'feedback', text: 'More.' })).text).toContain('follow-up');
+});
+
+it('a card that 0.1.0 landed is not built again under a new name, in a new folder and with its ending lost', async () => {
+  const s = new Story();
+  rmSync(s.repo.origin, { recursive: true });
+  const parts = ['origin.git', 'cards/merged-*', 'state/artifacts'];
+  const fixture = resolve('test/fixtures/factory-0.1.0.tgz');
+  execFileSync('tar', ['-xzf', fixture, '--no-same-owner', '--wildcards', ...parts], { cwd: s.dir });
+  const [name] = readdirSync(join(s.dir, 'cards'));
+  write(s, readFileSync(join(s.dir, 'cards', name), 'utf8').replace(/<!--.*-->/s, ''), `cards/${name}`);
+  rename(s, 'store');
+  await s.up();
+  const key = await s.firstKey();
+  // The record has the address that the card had where the fixture was made.
+  const ask = await s.parks(key, 'maybe_landed');
+  expect(ask.text).toContain('same key and text');
+  await s.approve(key);
+  expect([(await s.merges(key, ask)).mergedCommit, s.roles()]).toEqual([s.repo.tip(), []]);
+  expect(await s.client.diff({ key })).toContain('+implement');
 });
 
 it('an issue that GitHub landed by a rebase is known by its receipt, and a person says whether it is the same', async () => {
@@ -205,5 +236,14 @@ it('a workflow whose task keeps failing shows as stuck, with the cause', async (
     text: expect.stringContaining('Stuck'),
   });
   await expect.poll(() => s.client.cards()).toMatchObject([stuck]);
-  await s.client.gateway.client.workflow.getHandle(ids.card(s.taskQueue, { project: 'shop', key })).terminate();
+
+  const { workflow } = s.client.gateway.client;
+  await workflow.getHandle(ids.project(s.taskQueue, 'shop')).signal('settle', null);
+  await expect.poll(async () => (await s.client.projects())[0].alarms.join()).toContain('`project` workflow is stuck');
+  if (chromium) {
+    const { page } = await board(s);
+    await page.getByText(`${key} is stuck: Cannot read properties`).waitFor();
+  }
+  for (const id of [ids.card(s.taskQueue, { project: 'shop', key }), ids.project(s.taskQueue, 'shop')])
+    await workflow.getHandle(id).terminate();
 });

@@ -11,6 +11,7 @@ import type { LoadedConfig } from '../../config/load.ts';
 import { enclose } from '../../workflows/envelope.ts';
 import { TemporalGateway } from '../../workflows/gateway.ts';
 import { dataConverterFor } from './codec.ts';
+import { writesOnlyWithRoom } from './full-disk.ts';
 import { locateTemporal, reach, type TemporalLocation } from './location.ts';
 
 const CONNECT_TIMEOUT = 3000;
@@ -36,7 +37,7 @@ export async function connectTo(settings: LoadedConfig): Promise<FactoryConnecti
     connection,
     namespace: location.namespace,
     dataConverter,
-    interceptors: { workflow: [ENVELOPES] },
+    interceptors: { workflow: [ENVELOPES, ...(location.embedded ? [writesOnlyWithRoom(settings)] : [])] },
   });
   return {
     gateway: new TemporalGateway(client, settings.temporal.taskQueue),

@@ -1,0 +1,18 @@
+import { type RoleRule, type TurnRule, turnRule } from '../work-item/turns.ts';
+import { identityOf } from './inputs.ts';
+import { landedBefore } from './merge.ts';
+import type { Card } from './state.ts';
+
+/** A turn that a card may take before it has any work. Its host first asks the base whether the card has landed. */
+export function unlessLanded(role: Parameters<typeof turnRule>[0], given: RoleRule<Card>): TurnRule<Card> {
+  const rule = turnRule(role, { ...given, input: (card) => ({ ...given.input(card), identity: identityOf(card) }) });
+  return {
+    ...rule,
+    fold(card, turn, running, now) {
+      const earlier = turn.outcome.kind === 'held' && turn.outcome.earlier;
+      if (!earlier) return rule.fold(card, turn, running, now);
+      // What the base said of a text that has been edited since does not count.
+      return card.input.revision === running.began.input.revision ? landedBefore(card, earlier, now) : card;
+    },
+  };
+}
