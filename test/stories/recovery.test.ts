@@ -44,7 +44,7 @@ const chromium = findChromium();
 async function board(s: Story, view = '') {
   const browser = await launch(chromium);
   onTestFinished(() => browser.close());
-  return openBoard(browser, (await serve(s)).signInLink('ana').replace('#', `${view}#`));
+  return openBoard(browser, (await (await serve(s)).signInLink('ana')).replace('#', `${view}#`));
 }
 
 it('a card that is parked after its merge is not built again when every name has changed and the state is lost', async () => {
