@@ -2,13 +2,12 @@ import PQueue from 'p-queue';
 import { unseal } from '../adapters/local/receipts/envelope.ts';
 import { NotFoundError, PermanentError } from '../domain/faults.ts';
 import { attestedIn, type ReceiptCheck, receiptFacts } from '../domain/receipts/checks.ts';
-import { type Receipt, receiptRef } from '../domain/receipts/receipt.ts';
+import type { Receipt } from '../domain/receipts/receipt.ts';
 import type { Spender } from '../domain/reports/costs.ts';
 import type { CardRecord } from '../domain/reports/record.ts';
-import { readRecords, readTrials } from '../domain/reports/records.ts';
+import { readRecords, readTrials, receiptRefOf } from '../domain/reports/records.ts';
 import type { CardView } from '../domain/schemas/views.ts';
 import { hasEnded } from '../domain/work-item/stage.ts';
-import { mergeOf } from '../domain/work-item/state.ts';
 import type { CardRef, JidokaClient } from './client.ts';
 
 /** A project that has left the configuration still has its records. */
@@ -74,9 +73,7 @@ export interface CardReceipt extends Receipt {
 export async function receiptOf(client: JidokaClient, ref: CardRef): Promise<CardReceipt> {
   const card = await client.card(ref);
   const record = card.mergedCommit ? await client.record(card) : null;
-  // The receipt lies with the run that landed it, under the name that its project had then.
-  const run = (record && mergeOf(record)?.earlier) ?? record ?? { ...card, runId: card.life };
-  const bytes = card.mergedCommit && (await client.artifacts.read(receiptRef(run, run.runId)));
+  const bytes = card.mergedCommit && (await client.artifacts.read(receiptRefOf(card, record)));
   if (!bytes) throw new NotFoundError(`${card.key} has no receipt. One is written after its merge. ${card.status}`);
   const envelope = new TextDecoder().decode(bytes).trim();
   const receipt = unseal(envelope);

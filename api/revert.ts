@@ -2,13 +2,15 @@ import { unseal } from '../adapters/local/receipts/envelope.ts';
 import { PermanentError, UsageError } from '../domain/faults.ts';
 import type { Artifacts } from '../domain/ports/artifacts.ts';
 import type { NewCard } from '../domain/ports/tracker.ts';
-import { receiptRef } from '../domain/receipts/receipt.ts';
+import type { CardRecord } from '../domain/reports/record.ts';
+import { receiptRefOf } from '../domain/reports/records.ts';
 import type { CardView } from '../domain/schemas/views.ts';
 import { cardCommand } from '../domain/text/commands.ts';
 import { revertOf } from '../domain/work-item/undoing.ts';
 
 interface Filer {
   artifacts: Artifacts;
+  record(card: CardView): Promise<CardRecord | null>;
   add(card: NewCard & { project: string }): Promise<CardView>;
 }
 
@@ -29,8 +31,8 @@ export async function fileRevert(client: Filer, merged: CardView): Promise<CardV
 }
 
 /** A code host may have landed the card as several commits. Its receipt says where they begin. */
-async function baseBefore({ artifacts }: Filer, card: CardView): Promise<string | null> {
-  const envelope = await artifacts.read(receiptRef(card, card.life));
+async function baseBefore(client: Filer, card: CardView): Promise<string | null> {
+  const envelope = await client.artifacts.read(receiptRefOf(card, await client.record(card)));
   const landing = envelope && unseal(new TextDecoder().decode(envelope).trim())?.statement.predicate.landing;
   return landing && landing.method !== 'squash' ? landing.base : null;
 }

@@ -25,9 +25,11 @@ const TemporalOptions = z.strictObject({
   uiUrl: z
     .url({ protocol: /^https?$/ })
     .optional()
-    .describe("The server's Web UI, for links. Known for the embedded server and for Temporal Cloud."),
+    .describe(
+      "The server's Web UI, for links. Known for Temporal Cloud. The board serves that of the embedded server.",
+    ),
   encryptionKeyEnv: Variable.optional().describe(
-    'Turns payload encryption on. Names the variable that holds a key from `openssl rand -base64 32`. ' +
+    'Encrypts payloads on any server. The embedded one has a key without it. Names the variable that holds a key from `openssl rand -base64 32`. ' +
       'To rotate, list keys with commas: the first encrypts, and all decrypt.',
   ),
 });

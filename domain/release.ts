@@ -11,6 +11,8 @@ export interface ReleaseRequest extends CardId {
   again: boolean;
   /** The commit that the card was filed to revert or to mend, or its start. */
   mends?: string | null;
+  /** What to tell a card whose earlier run was lost, with all that was known of its release. */
+  lost?: string;
   log: string;
 }
 
@@ -93,10 +95,18 @@ export const NO_RELEASES: Releases = {
 const without = <T extends Suspect>(cards: T[], gone: Suspect[]): T[] =>
   cards.filter((card) => !gone.some(({ key }) => key === card.key));
 
-export const withRequest = (state: Releases, request: ReleaseRequest): Releases => ({
-  ...state,
-  waiting: [...without(state.waiting, [request]), request],
-});
+export function withRequest(state: Releases, request: ReleaseRequest): Releases {
+  const { key, commit, lost } = request;
+  // That release may have stopped halfway or been rolled back, so it counts as failed.
+  const known = lost
+    ? {
+        ...wentWrong(state, [request], lost),
+        unfinished: [...new Set([...state.unfinished, commit])],
+        suspects: [...without(state.suspects, [request]), { key, commit }],
+      }
+    : state;
+  return { ...known, waiting: [...without(state.waiting, [request]), request] };
+}
 
 export function wentLive(state: Releases, requests: ReleaseRequest[]): Releases {
   const { waiting, failed, suspects } = state;

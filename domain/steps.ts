@@ -218,6 +218,8 @@ export interface FinishResult {
   redBase: RedBase | null;
   /** The charter has `release` commands. */
   releaseDue?: boolean;
+  /** A dropped card's own merge, which it forgot when a backup was restored. */
+  forgotten?: EarlierLanding;
 }
 
 export interface ProveStep extends HostStep {

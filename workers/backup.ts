@@ -1,11 +1,12 @@
 // The embedded factory's whole state in one file: Temporal's database, the keys, the hosts' journals and the artifacts.
 import { constants, existsSync } from 'node:fs';
 import { copyFile, cp, mkdir, mkdtemp, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
-import { dirname, join, resolve, sep } from 'node:path';
+import { dirname, join } from 'node:path';
 import * as tar from 'tar';
 import * as z from 'zod';
 import { artifactFolder } from '../adapters/storage/folder.ts';
 import type { LoadedConfig } from '../config/load.ts';
+import { noteOwner } from '../config/state-folder.ts';
 import { messageOf, PermanentError, UsageError } from '../domain/faults.ts';
 import { refuseNewer } from '../domain/migrations/migrate.ts';
 import { STATE_VERSION } from '../domain/migrations/versions.ts';
@@ -21,10 +22,13 @@ export type Manifest = z.infer<typeof Manifest>;
 const REPLACED = 'replaced';
 /** Paths in the state folder that are made again when needed, or belong to running processes. The database is copied apart. */
 const LEFT_OUT = [
-  new RegExp(`^(api-url|doctor|${REPLACED})$`),
+  new RegExp(`^(api-url|doctor|owner\\.json|${REPLACED})$`),
   /^host\/(releases\/)?(mirrors|worktrees|packages|bin|ports|processes|\.lock.*)$/,
   /^temporal\/(backups|ui|processes|\.lock.*|server\.(json|log)|temporal\.db.*)$/,
 ];
+
+/** People's tokens and sign-ins, among the artifacts. A restore would bring back those that were revoked since. */
+const CREDENTIALS = 'access';
 
 /** The factory may be running. */
 export async function backUp(config: LoadedConfig, file: string): Promise<Manifest> {
@@ -42,9 +46,11 @@ export async function backUp(config: LoadedConfig, file: string): Promise<Manife
     await mkdir(serverDir(join(copy, 'state')), { recursive: true });
     // First, so that every artifact that a workflow names is in the backup.
     await copyDatabaseTo(serverDir(stateDir), serverDir(join(copy, 'state')));
-    await copyLive(stateDir, join(copy, 'state'), (path) => !LEFT_OUT.some((pattern) => pattern.test(path)));
-    const artifacts = outsideArtifacts(config);
-    if (artifacts && existsSync(artifacts)) await copyLive(artifacts, join(copy, 'artifacts'), () => true);
+    const artifacts = artifactsOf(config);
+    const isState = (path: string): boolean =>
+      join(stateDir, path) !== artifacts && !LEFT_OUT.some((pattern) => pattern.test(path));
+    await copyLive(stateDir, join(copy, 'state'), isState);
+    if (artifacts) await copyLive(artifacts, join(copy, 'artifacts'), (path) => path !== CREDENTIALS);
     await writeFile(join(copy, MANIFEST), JSON.stringify(manifest));
 
     const partial = `${file}.partial`;
@@ -64,18 +70,15 @@ export async function restore(config: LoadedConfig, file: string): Promise<Manif
   await refuseWhileRunning(stateDir);
   return inScratch(stateDir, async (copy) => {
     const manifest = await unpack(file, copy);
-    const artifacts = outsideArtifacts(config);
-    const packed = [join(copy, 'artifacts'), join(copy, 'state', 'artifacts')].find(existsSync);
-    if (packed && artifacts) await cp(packed, artifacts, { recursive: true });
-
     const replaced = join(stateDir, REPLACED, new Date().toISOString().replaceAll(':', ''));
     const former = (await readdir(stateDir)).filter((name) => name !== REPLACED);
     if (former.length > 0) await mkdir(replaced, { recursive: true });
     for (const name of former) await rename(join(stateDir, name), join(replaced, name));
     for (const name of await readdir(join(copy, 'state')))
       await rename(join(copy, 'state', name), join(stateDir, name));
-    if (!artifacts && existsSync(join(copy, 'artifacts')))
-      await cp(join(copy, 'artifacts'), join(stateDir, 'artifacts'), { recursive: true });
+    const [packed, artifacts] = [join(copy, 'artifacts'), artifactsOf(config) ?? join(stateDir, 'artifacts')];
+    if (existsSync(packed)) await cp(packed, artifacts, { recursive: true });
+    noteOwner(config);
     return { ...manifest, replaced: former.length > 0 ? replaced : null };
   });
 }
@@ -101,11 +104,10 @@ async function unpack(file: string, dir: string): Promise<Manifest> {
   return manifest;
 }
 
-/** Null unless they are in a folder outside the state folder. */
-function outsideArtifacts(config: LoadedConfig): string | null {
+/** Null unless they are in a folder. */
+function artifactsOf(config: LoadedConfig): string | null {
   const { artifacts, stateDir } = config;
-  const dir = artifacts.kind === 'folder' && artifacts.dir ? artifactFolder(artifacts.dir, config) : null;
-  return dir && !`${dir}${sep}`.startsWith(resolve(stateDir) + sep) ? dir : null;
+  return artifacts.kind === 'folder' ? artifactFolder(artifacts.dir ?? join(stateDir, 'artifacts'), config) : null;
 }
 
 /** In the state folder, where no agent can read the keys and a rename needs no copy. */

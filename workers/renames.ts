@@ -119,6 +119,6 @@ function refusal(project: string, taskQueue: string, first: Stray, taken: Stray[
       taken.map(({ view }) => view.key),
       10,
     )}.\n` +
-    `Set ${changes.join(' and ')}, and they go on. Rename it when they have ended. \`jidoka cancel KEY\` drops one.`
+    `Set ${changes.join(' and ')}, and they go on. Rename it when they have ended. \`jidoka cancel KEY\` drops one, and \`jidoka retry KEY\` releases one that has merged.`
   );
 }

@@ -1,4 +1,4 @@
-import { condition, sleep } from '@temporalio/workflow';
+import { ApplicationFailure, condition, sleep } from '@temporalio/workflow';
 import type { HostActivities } from '../activities/types.ts';
 import { backoff, type Policy } from '../domain/policy.ts';
 import {
@@ -58,6 +58,7 @@ async function run({ state: carried, policy, host }: Carried): Promise<void> {
   async function deploy(activities: HostActivities, attempt: Attempt, interrupted: boolean): Promise<void> {
     state = begun(state, attempt);
     const failure = await activities.deploy({ ...attempt.deployment, interrupted });
+    if (failure === undefined) throw ApplicationFailure.retryable('No host gave the result of the release.');
     state = deployed(state, attempt, failure);
     if (!failure) await answer(cardsIn(state, attempt), null, attempt.undone);
   }

@@ -147,7 +147,13 @@ export function interceptors(): WorkflowInterceptors {
   }
   const outbound: WorkflowInterceptors['outbound'] = [
     {
-      scheduleActivity: (input, next) => answer(input.activityType, input.args, () => next(input)),
+      scheduleActivity(input, next) {
+        // A result is encrypted for its activity's id, so no id may come again in a later run.
+        const activityId = `${workflowInfo().runStartTime.getTime()}-${input.seq}`;
+        return answer(input.activityType, input.args, () =>
+          next({ ...input, options: { ...input.options, activityId } }),
+        );
+      },
       signalWorkflow: ({ signalName, args, ...input }, next) =>
         answer(signalName, args, () => next({ ...input, signalName, args: enclose(signalName, args) })),
       startChildWorkflowExecution(input, next) {

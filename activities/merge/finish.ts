@@ -1,4 +1,5 @@
 import { type Contract, checksOf } from '../../domain/card/contract.ts';
+import type { EarlierLanding } from '../../domain/card/identity.ts';
 import { wantsChanges } from '../../domain/card/pull-request.ts';
 import { type Card, changeName } from '../../domain/card/state.ts';
 import type { Gate, Work } from '../../domain/card/work.ts';
@@ -16,10 +17,13 @@ import { gateAlone } from '../gate/base.ts';
 import { gate } from '../gate/gate.ts';
 import { charterAt, type StepContext } from '../workspace/context.ts';
 import { tearDown } from '../workspace/sweep.ts';
+import { landedBefore } from './landed.ts';
 
 /** Leaves nothing of a card behind but its commit and that commit's receipt. */
 export async function finish(context: StepContext, step: FinishStep): Promise<FinishResult> {
   const { mirror, codeHost } = context.project;
+  const forgotten = !step.merged && (await ownLanding(context, step));
+  if (forgotten) return { redBase: null, forgotten };
   if (step.landedBefore) await mirror.fetchBase();
   const merged = step.landedBefore ? null : step.merged;
   const { envelope, redBase } = merged ? await account(context, step, merged) : { envelope: null, redBase: null };
@@ -34,6 +38,14 @@ export async function finish(context: StepContext, step: FinishStep): Promise<Fi
   await mirror.deleteRefs([workRefs(step), ...(step.branch ? [`refs/heads/${step.branch}`] : [])]);
   const releaseDue = step.merged !== null && (await charterAt(context.project, step.merged)).release.length > 0;
   return { redBase, releaseDue };
+}
+
+/** A card may have been cancelled because its repository cannot be read, so that must not keep it open. */
+async function ownLanding(context: StepContext, step: FinishStep): Promise<EarlierLanding | null> {
+  const base = step.identity && (await context.project.mirror.fetchBase().catch(() => null));
+  const landing = base && (await landedBefore(context, step, base.tip));
+  // Its tracker has closed it, so its release is behind it.
+  return landing?.runId === step.runId ? { ...landing, ended: true } : null;
 }
 
 /** Signs the receipt once. Another attempt finds it among the artifacts, and only looks at the base again. */

@@ -62,23 +62,19 @@ export const finish = {
   log: 'finish',
   input: (card): FinishStep => ({
     ...cardStep(card, 'finish'),
+    identity: identityOf(card),
     merged: mergeOf(card)?.commit ?? null,
     landedBefore: Boolean(mergeOf(card)?.earlier),
     branch: card.settings.policy.pullRequests ? branchOf(card) : null,
     pullRequest: card.pullRequest.pull?.number ?? null,
   }),
-  fold(card, result, running) {
-    const due = result.releaseDue ? releaseAfter(mergeOf(card)?.earlier) : null;
+  fold(card, result, running, now) {
+    if (result.forgotten) return landedBefore(card, result.forgotten, now);
+    const due = result.releaseDue && !mergeOf(card)?.earlier?.ended ? ({ state: 'due', again: false } as const) : null;
     return update(cleanedUp(card, result, running), { merge: { release: due } });
   },
   redBase: ({ redBase }) => redBase,
 } satisfies StepRule<Card, FinishResult>;
-
-/** What became of a lost run's release is unknown. It may have been rolled back, so only a person starts it again. */
-function releaseAfter(earlier?: EarlierLanding): Card['merge']['release'] {
-  if (!earlier) return { state: 'due', again: false };
-  return earlier.ended ? null : { state: 'failed', text: say.releaseUnknown(earlier) };
-}
 
 export const release = {
   status: 'Requesting its release.',

@@ -2,6 +2,7 @@ import PQueue from 'p-queue';
 import { messageOf } from '../faults.ts';
 import { migrateRecord, NewerStateError } from '../migrations/migrate.ts';
 import { type Artifacts, DamagedError, nullIfDamaged, readJson } from '../ports/artifacts.ts';
+import { receiptRef } from '../receipts/receipt.ts';
 import type { Turn } from '../work-item/history.ts';
 import { type CardId, recordRef, slugOf } from '../work-item/names.ts';
 import { mergeOf } from '../work-item/state.ts';
@@ -120,4 +121,10 @@ async function readAll<T>(
   }
   const records = await new PQueue({ concurrency: READS_AT_ONCE }).addAll(refs.map((ref) => () => recordAt(ref)));
   return records.filter((record) => record !== null);
+}
+
+/** The receipt lies with the run that landed the card, under the name that its project had then. */
+export function receiptRefOf(card: CardId & { life: string }, record: CardRecord | null): string {
+  const run = (record && mergeOf(record)?.earlier) ?? record ?? { ...card, runId: card.life };
+  return receiptRef(run, run.runId);
 }

@@ -80,7 +80,7 @@ export const say = {
 
   releaseUnknown: ({ commit }: EarlierLanding): string =>
     `An earlier run merged it as ${short(commit)}, and was lost before its release had succeeded. ` +
-    'Check what is live. Retry to release that commit, unless it is live already.',
+    'Check what is live. Retry to run its release commands again. Later releases are held until then.',
 
   planWrong: (why?: string | null): string => `The contract cannot be met as written: ${why || 'no reason was given.'}`,
 

@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import type { CardIdentity, EarlierLanding, Landing } from '../../domain/card/identity.ts';
 import { earlierLanding, fingerprintOf, landingIn, trailersOf } from '../../domain/card/landings.ts';
+import { earlierFailure, holdOn, NO_RELEASES, withRequest } from '../../domain/release.ts';
 import { Simulation, SOURCE } from './simulation.ts';
 
 const source = { ...SOURCE, url: 'file:///cards/greet.md' };
@@ -96,11 +97,13 @@ describe('a card that the base has', () => {
     expect(sim.doing).toBe('finish');
   });
 
-  it('is released only when a person says so, and never where it had ended', () => {
-    const sim = found().finish({ redBase: null, releaseDue: true });
-    expect(sim.doing).toBe('release_failed');
-    sim.reply({ kind: 'control', action: 'retry' });
-    expect(sim.doing).toBe('release');
+  it('is released only when a person says so, holds later releases, and never where it had ended', () => {
+    const request = { project: 'shop', key: 'greet', commit: 'c1', again: false, lost: 'It was lost.', log: '' };
+    const state = withRequest(NO_RELEASES, request);
+    const status = { live: null, contained: [], inOrder: ['c1', 'c2'] };
+    expect([earlierFailure(state, request), state.unfinished]).toEqual(['It was lost.', ['c1']]);
+    expect(holdOn(state, [{ ...request, key: 'next', commit: 'c2' }], status)).toContain('greet');
+    expect(holdOn(state, [{ ...request, again: true }], status)).toBeNull();
     expect(found({ ended: true }).finish({ redBase: null, releaseDue: true }).doing).toBe('end');
   });
 

@@ -10,13 +10,17 @@ it('a backup of a running factory brings back its open cards, keys and artifacts
   s.options.config.artifacts = { kind: 'folder', dir: 'elsewhere' };
   await s.up();
   const at = (name: string) => join(s.dir, name);
-  const [merged, waiting] = [await s.add('Merged'), await s.add('Waiting')];
+  const [merged, waiting, later] = [await s.add('Merged'), await s.add('Waiting'), await s.add('Later')];
+  const last = await s.asks(later, 'merge');
   const [first, ask] = [await s.asks(merged, 'merge'), await s.asks(waiting, 'merge')];
   await s.approve(merged);
   const { signer } = await receiptOf(s.client, await s.merges(merged, first));
   const { config } = s.wiring;
 
+  await s.client.artifacts.put('access/tokens/revoked-later.json', '{}');
   await backUp(config, at('backup.tgz'));
+  await s.approve(later);
+  const { mergedCommit } = await s.merges(later, last);
   expect(statSync(at('backup.tgz')).mode & 0o777).toBe(0o600);
   await expect(backUp(config, at('backup.tgz'))).rejects.toThrow('exists already');
   await expect(restore(config, at('backup.tgz'))).rejects.toThrow('Stop it first');
@@ -35,8 +39,10 @@ it('a backup of a running factory brings back its open cards, keys and artifacts
   expect(statSync(at('state/temporal/key.json')).mode & 0o777).toBe(0o600);
   const turns = s.roles().length;
   await s.up();
+  expect(await s.merges(later, last), 'a card that merged after the backup').toMatchObject({ mergedCommit });
+  expect(await s.client.artifacts.list('access/')).toEqual([]);
   expect((await allRecords(s.client)).map(({ key }) => key)).toContain(merged);
   expect(await s.reply(waiting, { kind: 'approve' }, ask.id)).toMatchObject({ status: 'accepted' });
   expect((await receiptOf(s.client, await s.merges(waiting, ask))).signer).toBe(signer);
-  expect([s.roles().length, s.repo.commits()]).toEqual([turns, 3]);
+  expect([s.roles().length, s.repo.commits()]).toEqual([turns, 4]);
 });

@@ -19,7 +19,7 @@ const { Payload: PayloadMessage } = proto.temporal.api.common.v1;
 const CIPHER = 'aes-256-gcm';
 const ENCODING = 'binary/encrypted';
 const KEY_ID = 'encryption-key-id';
-/** The workflow that a payload belongs to. The cipher authenticates it. */
+/** The workflow, or the one activity of it, that a payload belongs to. The cipher authenticates it. */
 const OWNER = 'encrypted-for';
 const NONCE = 12;
 const TAG = 16;
@@ -27,11 +27,16 @@ const TAG = 16;
 const SCHEDULED_AT = /-\d{4}-\d\d-\d\dT[\d:.]+Z$/;
 
 const header = (payload: Payload, name: string): string => Buffer.from(payload.metadata?.[name] ?? []).toString();
-const workflowIn = (context?: SerializationContext): string =>
-  (context?.type === 'nexus' ? '' : context?.workflowId) ?? '';
+
+/** Empty where the SDK does not say, as in a list of workflows. */
+function ownerIn(context?: SerializationContext): string {
+  if (!context || context.type === 'nexus') return '';
+  const isActivity = context.type === 'activity' && !context.isLocal;
+  return isActivity ? `${context.workflowId}\n${context.activityId}` : (context.workflowId ?? '');
+}
 
 /**
- * Where the key is required, a payload that it did not encrypt for this workflow reads as `undefined`. To throw would let
+ * Where the key is required, a payload that it did not encrypt for this owner reads as `undefined`. To throw would let
  * a stranger's signal fail every later task of the workflow. Elsewhere, plain payloads are read as they are.
  */
 export function createCodec({ all, variable, required }: Keys): Codec {
@@ -39,7 +44,7 @@ export function createCodec({ all, variable, required }: Keys): Codec {
   const common = { encoding: Buffer.from(ENCODING), [KEY_ID]: Buffer.from(idOf(all[0])) };
 
   async function encode(payloads: Payload[], context?: SerializationContext): Promise<Payload[]> {
-    const owner = Buffer.from(workflowIn(context));
+    const owner = Buffer.from(ownerIn(context));
     return payloads.map((payload) => ({
       metadata: { ...common, [OWNER]: owner },
       data: encrypt(all[0], owner, PayloadMessage.encode(payload).finish()),
@@ -61,10 +66,10 @@ export function createCodec({ all, variable, required }: Keys): Codec {
     }
   }
 
-  function decodeOwn(payload: Payload, workflowId: string): Payload | null {
+  function decodeOwn(payload: Payload, owner: string): Payload | null {
     const id = header(payload, KEY_ID);
     if (header(payload, 'encoding') !== ENCODING) return null;
-    if (workflowId && ![workflowId, workflowId.replace(SCHEDULED_AT, '')].includes(header(payload, OWNER))) return null;
+    if (owner && ![owner, owner.replace(SCHEDULED_AT, '')].includes(header(payload, OWNER))) return null;
     if (!keys.has(id) && required?.otherIds.includes(id)) return decode(payload);
     return attempt(() => decode(payload)) ?? null;
   }
@@ -74,9 +79,7 @@ export function createCodec({ all, variable, required }: Keys): Codec {
   return {
     encode,
     decode: async (payloads, context) =>
-      payloads.map(
-        (payload) => decodeOwn(payload, workflowIn(context)) ?? defaultPayloadConverter.toPayload(undefined),
-      ),
+      payloads.map((payload) => decodeOwn(payload, ownerIn(context)) ?? defaultPayloadConverter.toPayload(undefined)),
     required: { since: required.since, before: lenient },
   };
 }

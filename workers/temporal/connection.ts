@@ -14,7 +14,8 @@ import { dataConverterFor } from './codec.ts';
 import { writesOnlyWithRoom } from './full-disk.ts';
 import { locateTemporal, reach, type TemporalLocation } from './location.ts';
 
-const CONNECT_TIMEOUT = 3000;
+/** A server on a machine that is busy with gates can take seconds to answer. */
+const CONNECT_TIMEOUT = 10_000;
 
 const ENVELOPES: WorkflowClientInterceptor = {
   signal: (input, next) => next({ ...input, args: enclose(input.signalName, input.args) }),

@@ -65,7 +65,7 @@ export async function takeOver(
   const saved = await recover(runs, runId, workflowId);
   if (byteLength(JSON.stringify(await withShortHistory(saved, async () => ''))) > LARGEST_STATE)
     throw new PermanentError(
-      'Its state is over the 2 MB limit of a Temporal payload. Terminate it, and it starts afresh.',
+      'Its state is over the 2 MB limit of a Temporal payload. End it with `temporal workflow terminate`, and it starts afresh.',
     );
   if (awaited.length > 0 && !isInterrupted(saved)) return 'busy';
 

@@ -4,6 +4,7 @@ import { CARD_RULES, progressOf, standsBy } from '../../domain/card/rules.ts';
 import { type Card, newCard } from '../../domain/card/state.ts';
 import type { CARD_STEPS } from '../../domain/card/steps.ts';
 import { planFrom } from '../../domain/plan/state.ts';
+import { say } from '../../domain/text/asks.ts';
 import { type CardStart, mergeOf } from '../../domain/work-item/state.ts';
 import { stepLog } from '../../domain/work-item/turns.ts';
 import { mendedBy } from '../../domain/work-item/undoing.ts';
@@ -24,9 +25,10 @@ const PERFORMERS: Performers<Card, typeof CARD_STEPS> = {
   },
   release(card) {
     const { project, key, settings } = card;
-    const commit = mergeOf(card)?.commit ?? '';
-    const mends = mendedBy(card.source);
-    const request = { project, key, commit, again: releasesAgain(card), mends, log: stepLog(card, 'release') };
+    const { commit = '', earlier } = mergeOf(card) ?? {};
+    const [again, mends] = [releasesAgain(card), mendedBy(card.source)];
+    const lost = earlier && !again ? say.releaseUnknown(earlier) : undefined;
+    const request = { project, key, commit, again, mends, lost, log: stepLog(card, 'release') };
     return getExternalWorkflowHandle(ids.release(factory(), project)).signal(
       toRelease.request,
       request,

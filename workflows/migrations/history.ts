@@ -1,6 +1,6 @@
 // A run's history as plain data. Nothing in this folder is part of the workflows' bundle.
 import type { Client } from '@temporalio/client';
-import { ActivityFailure, type LoadedDataConverter, RetryState } from '@temporalio/common';
+import { ActivityFailure, type LoadedDataConverter, RetryState, type SerializationContext } from '@temporalio/common';
 import {
   decodeArrayFromPayloads,
   decodeMapFromPayloads,
@@ -80,8 +80,9 @@ export async function decodeRun(
   const startedAt = optionalTsToMs(events?.[0]?.eventTime) ?? 0;
   let converter = converterAt(newest, startedAt);
   const own = { type: 'workflow', namespace: '', workflowId } as const;
-  const values = (given: Payloads, owner = workflowId): Promise<unknown[]> =>
-    decodeArrayFromPayloads(converter, given?.payloads, { ...own, workflowId: owner });
+  const activities = new Map<string, SerializationContext>();
+  const values = (given: Payloads, owner: SerializationContext = own): Promise<unknown[]> =>
+    decodeArrayFromPayloads(converter, given?.payloads, owner);
   const start = events?.[0]?.workflowExecutionStartedEventAttributes;
   if (!events || !start) throw new Error('The history has no start.');
   const run: Run = {
@@ -115,7 +116,11 @@ export async function decodeRun(
   for (const event of events) {
     const [id, at] = [event.eventId, optionalTsToMs(event.eventTime) ?? 0];
     converter = converterAt(newest, at);
-    const message = async (name: string | null | undefined, given: Payloads, owner?: string): Promise<Signal[]> => {
+    const message = async (
+      name: string | null | undefined,
+      given: Payloads,
+      owner?: SerializationContext,
+    ): Promise<Signal[]> => {
       const args = argumentsOf(name ?? '', await values(given, owner), keyRequiredAt(newest, at));
       return args ? [{ name: name ?? '', args }] : [];
     };
@@ -136,10 +141,20 @@ export async function decodeRun(
     Object.assign(run.memo, memo);
 
     const scheduled = event.activityTaskScheduledEventAttributes;
-    if (scheduled)
-      open(id, { kind: 'activity', name: scheduled.activityType?.name ?? '', args: await values(scheduled.input) });
+    if (scheduled) {
+      const owner = { ...own, type: 'activity', activityId: scheduled.activityId ?? '', isLocal: false } as const;
+      activities.set(String(id), owner);
+      open(id, {
+        kind: 'activity',
+        name: scheduled.activityType?.name ?? '',
+        args: await values(scheduled.input, owner),
+      });
+    }
     const completed = event.activityTaskCompletedEventAttributes;
-    if (completed) end(completed.scheduledEventId, { value: (await values(completed.result))[0] });
+    if (completed) {
+      const [value] = await values(completed.result, activities.get(String(completed.scheduledEventId)));
+      end(completed.scheduledEventId, { value });
+    }
     const failure = event.activityTaskFailedEventAttributes ?? event.activityTaskTimedOutEventAttributes;
     if (failure) end(failure.scheduledEventId, await failed(failure.failure));
     const cancelled = event.activityTaskCanceledEventAttributes;
@@ -147,7 +162,7 @@ export async function decodeRun(
 
     const sent = event.signalExternalWorkflowExecutionInitiatedEventAttributes;
     const to = sent?.workflowExecution?.workflowId ?? '';
-    for (const each of sent ? await message(sent.signalName, sent.input, to) : [])
+    for (const each of sent ? await message(sent.signalName, sent.input, { ...own, workflowId: to }) : [])
       open(id, { kind: 'signal', ...each, to });
     const arrived = event.externalWorkflowExecutionSignaledEventAttributes;
     if (arrived) end(arrived.initiatedEventId, { value: null });
