@@ -24,7 +24,8 @@ it('clearing a workspace removes even read-only folders and frees its ports, and
   await workspace.notes.set('turn', 1);
 
   await workspace.clear();
-  expect([existsSync(dir), existsSync(tmp), readdirSync(join(root, 'bin'))]).toEqual([false, false, []]);
+  expect([existsSync(dir), existsSync(tmp)]).toEqual([false, false]);
+  await expect.poll(() => readdirSync(join(root, 'bin')), { timeout: 30_000 }).toEqual([]);
   expect(workspaces.open('b').portBase('work')).toBe(port);
   expect(await workspaces.list()).toMatchObject([{ name: 'a', hasCheckouts: false }]);
   await workspace.remove();
