@@ -7,7 +7,7 @@ import { viewOfRecord } from '../domain/reports/record-views.ts';
 import { latestRecord, readRecordOrNull, recordsWithKey } from '../domain/reports/records.ts';
 import type { CardView } from '../domain/schemas/views.ts';
 import type { CardId } from '../domain/work-item/names.ts';
-import { textHash } from '../domain/work-item/state.ts';
+import { isKnownAs, textHash } from '../domain/work-item/state.ts';
 
 interface Project {
   name: string;
@@ -36,8 +36,7 @@ export async function pastCards(
     if (former.length === 0) return [];
     const found = chosen.map(async ({ name, tracker }) => {
       const card = await (await tracker()).read(key);
-      const isIt = ({ source }: CardRecord): boolean =>
-        card !== null && ((card.url !== null && card.url === source.url) || textHash(card) === textHash(source));
+      const isIt = ({ source }: CardRecord): boolean => card !== null && isKnownAs(card, source.url, textHash(source));
       return foundAs(name, former.findLast(isIt));
     });
     return (await Promise.all(found)).flat();

@@ -9,8 +9,8 @@ import { hashOf } from '../domain/hash.ts';
 import type { Listed } from '../domain/ports/gateway.ts';
 import type { TrackerCard } from '../domain/ports/tracker.ts';
 import { code, pathList, plural } from '../domain/text/markdown.ts';
-import { textHash } from '../domain/work-item/state.ts';
-import { quoted, TemporalGateway } from '../workflows/gateway.ts';
+import { isKnownAs } from '../domain/work-item/state.ts';
+import { quoted, RUNNING, TemporalGateway } from '../workflows/gateway.ts';
 import { SEARCH_ATTRIBUTES } from '../workflows/messages.ts';
 import type { Project, Wiring } from './projects.ts';
 import { locateTemporal } from './temporal/location.ts';
@@ -18,8 +18,6 @@ import { locateTemporal } from './temporal/location.ts';
 /** The names that the factory last ran under. Each project has the hash of where its cards are. */
 const Names = z.object({ taskQueue: z.string(), projects: z.record(z.string(), z.string()) });
 type Names = z.infer<typeof Names>;
-
-const RUNNING = "ExecutionStatus = 'Running'";
 
 const fileOf = ({ config }: Wiring): string => join(config.stateDir, 'names.json');
 
@@ -50,7 +48,7 @@ export async function refuseRenames(wiring: Wiring, gateway: TemporalGateway): P
       open.get(name) ?? (async () => new Map((await (await tracker()).list()).map((card) => [card.key, card])))();
     open.set(name, listing);
     const card = (await listing.catch((error) => Promise.reject(unread(name, error)))).get(view.key);
-    return card !== undefined && ((card.url !== null && card.url === view.url) || textHash(card) === watch.text);
+    return card !== undefined && isKnownAs(card, view.url, watch.text);
   }
 
   for (const project of wiring.projects) {

@@ -52,7 +52,7 @@ const UPDATES_AT_ONCE = 3;
 const [ACTIVITY_STARTED, ACTIVITY_TASKS] = [2, 2];
 /** A worker that runs asks for tasks again each minute. */
 const LONGEST_POLL = 80_000;
-const RUNNING = "ExecutionStatus = 'Running'";
+export const RUNNING = "ExecutionStatus = 'Running'";
 const QUEUED: Outcome = {
   status: 'queued',
   text: "No worker has processed the reply yet. It is kept until one does, and the card's log will say if it was refused.",

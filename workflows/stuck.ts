@@ -1,14 +1,14 @@
 // A workflow whose task keeps failing cannot say so itself, and its memo stays as it was. This reads it from outside.
 // It is no part of the workflows' bundle.
-import type { Client, WorkflowExecutionDescription, WorkflowExecutionInfo } from '@temporalio/client';
+import type { Client } from '@temporalio/client';
 import { decodeOptionalFailureToOptionalError } from '@temporalio/common/internal/internal-non-workflow';
 import { optionalTsToMs } from '@temporalio/common/time';
 import type { temporal } from '@temporalio/proto';
 import { LRUCache } from 'lru-cache';
 import { firstLine } from '../domain/text/markdown.ts';
 import { FOREIGN_RUN } from './checkpoints.ts';
+import { type Described as Run, rawInfoOf } from './migrations/before-key.ts';
 
-type Run = WorkflowExecutionInfo | WorkflowExecutionDescription;
 type Event = temporal.api.history.v1.IHistoryEvent;
 
 /** The server sets it after some failed tasks in a row, and it comes with every list. */
@@ -22,8 +22,8 @@ const TIMES_OUT = 'Its task times out. The worker may be overloaded or out of me
 
 const attemptOf = ({ raw }: Run): number => ('pendingWorkflowTask' in raw && raw.pendingWorkflowTask?.attempt) || 0;
 
-function isReported({ raw }: Run): boolean {
-  const info = 'workflowExecutionInfo' in raw ? raw.workflowExecutionInfo : (raw as WorkflowExecutionInfo['raw']);
+function isReported(run: Run): boolean {
+  const info = rawInfoOf(run);
   return new TextDecoder().decode(info?.searchAttributes?.indexedFields?.[REPORTED]?.data ?? undefined).includes('=');
 }
 

@@ -8,7 +8,7 @@ import { type Artifacts, checkPrefix, checkRef, isRef } from '../../domain/ports
 import { withDraft } from '../local/disk/files.ts';
 import type { FolderOptions } from './options.ts';
 
-export const artifactFolder = (dir: string, surroundings: Surroundings): string =>
+export const artifactFolder = (dir: string, surroundings: Pick<Surroundings, 'dir'>): string =>
   resolve(surroundings.dir, dir.replace(/^~(?=\/|$)/, homedir()));
 
 export function folderArtifactsIn({ dir = 'artifacts' }: FolderOptions, surroundings: Surroundings): Artifacts {

@@ -1,4 +1,5 @@
 import { clip } from '../../domain/limits.ts';
+import type { TrackerReply } from '../../domain/ports/tracker.ts';
 import { cardCommand, parseComment } from '../../domain/text/commands.ts';
 import { code, inertMarkdown } from '../../domain/text/markdown.ts';
 import type { Intent } from '../../domain/work-item/reply.ts';
@@ -77,4 +78,14 @@ export function commandsIn<C extends Comment>(thread: C[]): Command<C>[] {
     const parsed = comment.bot ? null : parseComment(comment.body);
     return parsed ? [{ comment, intent: parsed.intent, askId: lastAskId(thread.slice(0, index)) }] : [];
   });
+}
+
+/** An approver's command does not count where someone else may have `edited` it. */
+export function replyOf(
+  key: string,
+  { comment: { id, author }, intent, askId }: Command<Comment>,
+  { account, allowed, edited }: { account?: string; allowed: boolean; edited: boolean },
+): TrackerReply {
+  const reply = { id, key, intent, askId, author, account };
+  return allowed && edited ? { ...reply, allowed: false, edited } : { ...reply, allowed };
 }

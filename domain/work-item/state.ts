@@ -184,6 +184,10 @@ export function sourceOf(card: Source): Source {
 
 export const textHash = ({ title, body }: Pick<Source, 'title' | 'body'>): string => hashOf([title, body], 16);
 
+/** Whether a tracker's card is the one that was known, under another project's name, by this address or this text's hash. */
+export const isKnownAs = (card: Source, url: string | null, text: string): boolean =>
+  (card.url !== null && card.url === url) || textHash(card) === text;
+
 export const isPaused = ({ control, settings, assignment }: WorkItem): boolean =>
   control.paused || settings.paused !== 'no' || Boolean(assignment?.paused);
 

@@ -1,6 +1,5 @@
 // Temporal's Web UI takes no credential, and its files come only with a server. So the factory's server runs without it,
 // and a second, empty one supplies the files while somebody looks.
-import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { createProcesses } from '../../adapters/local/shell/processes.ts';
 import type { LoadedConfig } from '../../config/load.ts';
@@ -27,7 +26,6 @@ export function embeddedWebUi({ stateDir, env }: LoadedConfig, path: string): Em
   let origin: Promise<string> | undefined;
 
   async function launch(): Promise<string> {
-    await mkdir(dirOf(stateDir), { recursive: true });
     await endWebUi(stateDir);
     const program = await findTemporalProgram({ env, progress: () => {} });
     const { port, uiPort } = await findFreePorts({ port: 0, uiPort: 0 });

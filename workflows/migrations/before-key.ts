@@ -25,11 +25,14 @@ export function converterAt(converter: LoadedDataConverter, time: number): Loade
   return required && time < required.since ? { ...converter, payloadCodecs: [required.before] } : converter;
 }
 
-export async function readMemo(
-  { options: { loadedDataConverter: converter } }: Client,
-  { memo, raw, startTime }: WorkflowExecutionInfo | WorkflowExecutionDescription,
-): Promise<Record<string, unknown>> {
-  if (!isBeforeKey(converter, startTime.getTime())) return memo ?? {};
-  const info = 'workflowExecutionInfo' in raw ? raw.workflowExecutionInfo : (raw as WorkflowExecutionInfo['raw']);
-  return (await decodeMapFromPayloads(converterAt(converter, startTime.getTime()), info?.memo?.fields)) ?? {};
+/** A workflow as a list or a description gives it. */
+export type Described = WorkflowExecutionInfo | WorkflowExecutionDescription;
+
+export const rawInfoOf = ({ raw }: Described): WorkflowExecutionInfo['raw'] | null | undefined =>
+  'workflowExecutionInfo' in raw ? raw.workflowExecutionInfo : (raw as WorkflowExecutionInfo['raw']);
+
+export async function readMemo({ options }: Client, run: Described): Promise<Record<string, unknown>> {
+  const [converter, startedAt] = [options.loadedDataConverter, run.startTime.getTime()];
+  if (!isBeforeKey(converter, startedAt)) return run.memo ?? {};
+  return (await decodeMapFromPayloads(converterAt(converter, startedAt), rawInfoOf(run)?.memo?.fields)) ?? {};
 }

@@ -6,7 +6,7 @@ import { hasEnded } from '../../../domain/work-item/stage.ts';
 import { once } from '../../attempts.ts';
 import { failure, ok, warning } from '../../diagnosis.ts';
 import { unless } from '../../http/answer.ts';
-import { commandsIn, hasMark, isCommand } from '../../trackers/comments.ts';
+import { commandsIn, hasMark, isCommand, replyOf } from '../../trackers/comments.ts';
 import type { TrackerOptions } from '../options.ts';
 import { sameName, webUrl } from '../repository-name.ts';
 import { Cards, cardMark, LIST_LAG } from './cards.ts';
@@ -123,20 +123,13 @@ function replyReader(forge: Forge, threads: Threads, labels: Labels, people: Peo
     for (const key of keys) {
       const issue = await readIssue(forge, key);
       if (!issue || !labels.concernsFactory(issue)) continue;
-      for (const { comment, intent, askId } of commandsIn(await threads.read(issue.number))) {
+      for (const command of commandsIn(await threads.read(issue.number))) {
+        const { comment } = command;
         if (!ids.includes(comment.id)) continue;
         const allowed = await mayApprove(comment.account);
-        const reply = {
-          id: comment.id,
-          key,
-          intent,
-          askId,
-          author: comment.author,
-          account: people.accountOf(comment.account),
-        };
         // Anyone with write access can edit a comment, and its author's name stays on it. Times are whole seconds.
-        const edited = allowed && comment.updatedAt - comment.createdAt > 1000;
-        replies.push(edited ? { ...reply, allowed: false, edited } : { ...reply, allowed });
+        const edited = comment.updatedAt - comment.createdAt > 1000;
+        replies.push(replyOf(key, command, { account: people.accountOf(comment.account), allowed, edited }));
       }
     }
     return replies.sort((a, b) => ids.indexOf(a.id) - ids.indexOf(b.id));

@@ -1,10 +1,11 @@
 // How much room is left where the factory writes.
 import { existsSync, statfsSync, statSync } from 'node:fs';
-import { homedir, tmpdir } from 'node:os';
-import { dirname, resolve } from 'node:path';
+import { tmpdir } from 'node:os';
+import { dirname } from 'node:path';
 import type { Diagnosis } from '../../../domain/ports/adapter.ts';
 import { attempt } from '../../attempts.ts';
 import { failure, ok, warning } from '../../diagnosis.ts';
+import { artifactFolder } from '../../storage/folder.ts';
 
 const MB = 1024 * 1024;
 /** A write that fails gives back what it had taken, so a full disk seldom shows zero. */
@@ -36,8 +37,8 @@ function diskOf(folder: string): Disk | undefined {
 }
 
 function foldersOf({ dir, stateDir, artifacts }: Folders): string[] {
-  const own = artifacts.kind === 'folder' && artifacts.dir?.replace(/^~(?=\/|$)/, homedir());
-  return [stateDir, ...(own ? [resolve(dir, own)] : []), tmpdir()];
+  const own = artifacts.kind === 'folder' && artifacts.dir;
+  return [stateDir, ...(own ? [artifactFolder(own, { dir })] : []), tmpdir()];
 }
 
 function disksOf(folders: string[]): Disk[] {

@@ -3,6 +3,7 @@ import { existsSync, lstatSync, realpathSync } from 'node:fs';
 import { readFile, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
+import { base64Groups } from '../secrets/mask.ts';
 import { formatOf } from './formats.ts';
 import { knownKeysOf, PIP_FILE, USER_FILES } from './machine.ts';
 import { readSettings, withoutLogins } from './settings.ts';
@@ -87,9 +88,6 @@ async function filesHolding(spellings: string[], dir: string, passedOver: string
 
 /** As it is, in a URL, and in base 64 after a user's name of any length. */
 function spellingsOf(secret: string): string[] {
-  const encoded = [0, 1, 2].map((skipped) => {
-    const bytes = Buffer.from(secret).subarray(skipped);
-    return bytes.subarray(0, bytes.length - (bytes.length % 3)).toString('base64');
-  });
+  const encoded = base64Groups(secret).map((bytes) => bytes.toString('base64'));
   return [secret, encodeURIComponent(secret), ...encoded];
 }

@@ -9,13 +9,17 @@ const MASK = '[masked]';
 const FORMS =
   /\b(gh[pousr]_[\w.-]{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}|xox[abprs]-[\w-]{20,}|xapp-[\w-]{20,}|sk-ant-[\w-]{20,}|jd[ks]_[0-9a-f]{64}|lin_(api|oauth)_\w{20,})/g;
 
+/** Base 64 takes three bytes at a time. The groups that lie wholly within a secret are the same whatever surrounds it. */
+export function base64Groups(secret: string): Buffer[] {
+  const bytes = Buffer.from(secret);
+  return [0, 1, 2].map((skipped) => bytes.subarray(skipped, bytes.length - ((bytes.length - skipped) % 3)));
+}
+
 /** As it is, and as programs encode it: in a URL, in JSON, in hex, and in base 64 after any text, as in a `Basic` login. */
 function spellingsOf(secret: string): string[] {
   const bytes = Buffer.from(secret);
   const hex = bytes.toString('hex');
-  // Base 64 takes three bytes at a time. The groups that lie wholly within the secret are the same whatever surrounds it.
-  const groups = [0, 1, 2].map((skipped) => bytes.subarray(skipped, bytes.length - ((bytes.length - skipped) % 3)));
-  const base64 = [bytes, ...groups].flatMap((part) => [
+  const base64 = [bytes, ...base64Groups(secret)].flatMap((part) => [
     part.toString('base64').replace(/=+$/, ''),
     part.toString('base64url'),
   ]);

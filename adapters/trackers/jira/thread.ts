@@ -2,7 +2,7 @@ import * as z from 'zod';
 import type { TrackerReply } from '../../../domain/ports/tracker.ts';
 import { unless } from '../../http/answer.ts';
 import { ByVersion } from '../by-version.ts';
-import { type Command, type Comment, commandsIn, fitMarkdown, type Mark, withMark } from '../comments.ts';
+import { type Command, type Comment, commandsIn, fitMarkdown, type Mark, replyOf, withMark } from '../comments.ts';
 import { type AdfDocument, AdfNode, adfOf, documentOf, LONGEST_DOCUMENT, lengthOf, plainText } from './adf.ts';
 import { byOffset, Time } from './client.ts';
 import { markdownOf } from './from-adf.ts';
@@ -98,20 +98,13 @@ export function replyReader(site: Site) {
     said.sort((one, other) => one.comment.created - other.comment.created);
 
     const replies: TrackerReply[] = [];
-    for (const { comment, key, intent, askId } of said.filter(({ comment }) => !heard.includes(comment.id))) {
-      const [writer = null, editor] = comment.writers;
-      const reply = {
-        id: comment.id,
-        key,
-        intent,
-        askId,
-        author: comment.author,
-        account: writer ? accountOf(writer) : undefined,
-      };
+    for (const command of said.filter(({ comment }) => !heard.includes(comment.id))) {
+      const [writer = null, editor] = command.comment.writers;
+      const account = writer ? accountOf(writer) : undefined;
       const allowed = await site.mayApprove(writer);
       // Some people may edit others' comments, and the words are then not those of the name that they stand under.
-      const edited = allowed && editor?.accountId !== writer?.accountId;
-      replies.push(edited ? { ...reply, allowed: false, edited } : { ...reply, allowed });
+      const edited = editor?.accountId !== writer?.accountId;
+      replies.push(replyOf(command.key, command, { account, allowed, edited }));
     }
     const given = said.filter(({ comment }) => comment.created >= next).map(({ comment }) => comment.id);
     return { replies, cursor: JSON.stringify({ since: next, heard: given }) };
