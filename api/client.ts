@@ -113,7 +113,7 @@ export class JidokaClient extends Reader {
   async attach(file: Upload, project?: string): Promise<Stored> {
     const { name } = this.project(project);
     this.require('reply', name);
-    return storeAttachment(this.artifacts, name, file);
+    return storeAttachment(this.artifacts, name, file, Date.now());
   }
 
   /** Files a brief as a plan. With no title, it takes that of the brief's front matter, else its first line. */

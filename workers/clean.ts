@@ -1,27 +1,30 @@
 // Finds what this machine keeps although no open card needs it. All of it can be freed while a host runs.
 
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
-import { rename } from 'node:fs/promises';
+import { rename, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import type { Owner } from '../activities/workspace/context.ts';
 import { attempt } from '../adapters/attempts.ts';
+import { removeUnwanted, unwantedContainers } from '../adapters/local/containers/abandoned.ts';
 import { listImages, removeImage } from '../adapters/local/containers/images.ts';
 import { removeLargeFolder } from '../adapters/local/disk/files.ts';
 import { folderBytes, freeBytes } from '../adapters/local/disk/usage.ts';
 import { ownerFiles } from '../adapters/local/disk/workspaces.ts';
 import { mirrorFolder, withSubmodules } from '../adapters/local/git/mirror.ts';
-import { looseBytes, prune } from '../adapters/local/git/pruning.ts';
+import { idleLfsFiles, looseBytes, prune } from '../adapters/local/git/pruning.ts';
 import { gitIn } from '../adapters/local/git/run.ts';
 import { messageOf } from '../domain/faults.ts';
 import { hashOf } from '../domain/hash.ts';
 import type { Image } from '../domain/ports/sandbox.ts';
 import { DAY } from '../domain/time.ts';
-import { type Leftover, LOG_DAYS, oldLogs } from '../domain/upkeep/leftovers.ts';
+import { type Leftover, LOG_DAYS, oldAttachments, oldLogs, totalBytes } from '../domain/upkeep/leftovers.ts';
 import type { Wiring } from './projects.ts';
 import { lockFolder } from './temporal/lock.ts';
 
 /** A mirror keeps this much of the past, also where no card is open. */
 const MIRROR_DAYS = 7;
+/** A file is stored before the card or the reply that names it. */
+const FILING_TIME = 3_600_000;
 
 /** A card that has a workspace here, and since when. */
 type OpenCard = Pick<Owner, 'project'> & { since: number; images: (string | undefined)[] };
@@ -40,10 +43,15 @@ export async function findLeftovers(wiring: Wiring, logDays = LOG_DAYS): Promise
   const found = await Promise.all([
     formerMirrors(wiring, join(host, 'mirrors'), open),
     looseObjects(wiring, join(host, 'mirrors'), open),
+    lfsFiles(wiring, join(host, 'mirrors'), open),
     doctorsMirrors(wiring),
     caches(join(host, 'packages'), open),
+    templates(join(host, 'services'), open),
+    // An image cannot go before its containers have.
+    containers(wiring),
     images(wiring, open),
     oldLogs(wiring.artifacts, Date.now() - logDays * DAY),
+    oldAttachments(wiring.artifacts, wiring.projects, Date.now() - Math.max(logDays * DAY, FILING_TIME)),
   ]);
   return found.flat();
 }
@@ -81,11 +89,17 @@ async function formerMirrors({ projects }: Wiring, dir: string, open: OpenCard[]
   return Promise.all(former.map((name) => folder('mirror', `${name}, which no project uses`, join(dir, name))));
 }
 
-async function looseObjects({ projects, config }: Wiring, dir: string, open: OpenCard[]): Promise<Leftover[]> {
-  const git = gitIn(config.env);
-  const before = Math.min(Date.now() - MIRROR_DAYS * DAY, ...open.map(({ since }) => since - DAY));
-  const mirrors = new Map(projects.map(({ name, options }) => [mirrorFolder(dir, options.repo), name]));
-  const found = [...mirrors].map(async ([gitDir, name]): Promise<Leftover[]> => {
+/** All that has come into a mirror since then may be an open card's. */
+const keptSince = (open: OpenCard[]): number =>
+  Math.min(Date.now() - MIRROR_DAYS * DAY, ...open.map(({ since }) => since - DAY));
+
+const mirrorsOf = ({ projects }: Wiring, dir: string): [gitDir: string, project: string][] => [
+  ...new Map(projects.map(({ name, options }) => [mirrorFolder(dir, options.repo), name])),
+];
+
+async function looseObjects(wiring: Wiring, dir: string, open: OpenCard[]): Promise<Leftover[]> {
+  const [git, before] = [gitIn(wiring.config.env), keptSince(open)];
+  const found = mirrorsOf(wiring, dir).map(async ([gitDir, name]): Promise<Leftover[]> => {
     const bytes = existsSync(gitDir) ? await looseBytes(git, gitDir).catch(() => null) : null;
     async function free(): Promise<number> {
       const size = await folderBytes(join(gitDir, 'objects'));
@@ -94,6 +108,19 @@ async function looseObjects({ projects, config }: Wiring, dir: string, open: Ope
       return Math.max(0, size - (await folderBytes(join(gitDir, 'objects'))));
     }
     return bytes === null ? [] : [{ kind: 'mirror', name: `${name}: loose objects`, bytes, usedAt: before, free }];
+  });
+  return (await Promise.all(found)).flat();
+}
+
+async function lfsFiles(wiring: Wiring, dir: string, open: OpenCard[]): Promise<Leftover[]> {
+  const [git, before] = [gitIn(wiring.config.env), keptSince(open)];
+  const found = mirrorsOf(wiring, dir).map(async ([gitDir, name]): Promise<Leftover[]> => {
+    const files = await idleLfsFiles(git, gitDir, before).catch(() => []);
+    async function free(): Promise<undefined> {
+      for (const { path } of files) await rm(path, { force: true });
+    }
+    const bytes = totalBytes(files);
+    return files.length === 0 ? [] : [{ kind: 'mirror', name: `${name}: LFS files`, bytes, usedAt: before, free }];
   });
   return (await Promise.all(found)).flat();
 }
@@ -121,6 +148,23 @@ function doctorsMirrors({ projects, config }: Wiring): Promise<Leftover[]> {
 function caches(dir: string, open: OpenCard[]): Promise<Leftover[]> {
   const idle = namesIn(dir).filter((name) => !open.some(({ project }) => encodeURIComponent(project) === name));
   return Promise.all(idle.map((name) => folder('cache', `${decodeURIComponent(name)}: packages`, join(dir, name))));
+}
+
+/** The empty databases that services are copied from. All projects share them. */
+function templates(dir: string, open: OpenCard[]): Promise<Leftover[]> {
+  const idle = open.length > 0 ? [] : namesIn(dir);
+  return Promise.all(idle.map((name) => folder('cache', `${name}: a service's template`, join(dir, name))));
+}
+
+function containers({ config, projects }: Wiring): Leftover[] {
+  const names = projects.map(({ name }) => name);
+  return unwantedContainers(config.stateDir, names).map(({ name }) => ({
+    kind: 'container',
+    name,
+    bytes: 0,
+    usedAt: 0,
+    free: () => removeUnwanted(config, names, name).then(() => undefined),
+  }));
 }
 
 /** An open card needs its checkouts' images, and the newest, which is the base's. A step may have just asked for another. */

@@ -116,7 +116,7 @@ export async function hostProject(
       privatePorts: sandbox !== undefined && process.platform === 'linux',
       path: config.env.PATH,
       cacheDir: join(config.stateDir, 'host', 'services'),
-      stateDir: config.stateDir,
+      project: project.name,
       engine: once(() => findEngine(config.stateDir, config.env)),
     }),
     packages,

@@ -10,6 +10,7 @@ import { Mailboxes } from '../activities/turn/steering.ts';
 import type { HostActivities } from '../activities/types.ts';
 import type { Host } from '../activities/workspace/context.ts';
 import type { Slots } from '../activities/workspace/slots.ts';
+import { endAbandoned } from '../adapters/local/containers/abandoned.ts';
 import { fullDisk, nearlyFullDisk } from '../adapters/local/disk/space.ts';
 import { createWorkspaces } from '../adapters/local/disk/workspaces.ts';
 import { mirrorsIn } from '../adapters/local/git/mirror.ts';
@@ -57,6 +58,7 @@ export async function startHost(
     };
     // What a killed worker left running may still be writing and spending.
     await host.processes.endAll();
+    await endAbandoned(first.config).catch((error) => logger.warn(`Containers may be left: ${messageOf(error)}`));
     const presence = new Presence(first, gateway, host, first.config.host.id ?? keptId(dir));
     const steps = new Replaceable({ activities: createHostActivities(host), close });
     const worker = await startWorker(first, {

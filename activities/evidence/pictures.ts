@@ -109,7 +109,7 @@ async function leftIn(dir: string, name: string): Promise<Buffer | null> {
 }
 
 const store = async ({ host, step }: LocalContext, name: string, bytes: Uint8Array): Promise<string> =>
-  (await storeAttachment(host.artifacts, step.project, { name, bytes })).id;
+  (await storeAttachment(host.artifacts, step.project, { name, bytes }, Date.now())).id;
 
 async function compare(
   context: LocalContext,

@@ -6,12 +6,11 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { imageIn } from '../../domain/attachments/images.ts';
 import { ATTACHMENT_LIMITS, ATTACHMENTS } from '../../domain/attachments/limits.ts';
-import { type Link, linksIn, storedIdIn } from '../../domain/attachments/links.ts';
+import { idOf, type Link, linksIn, storedIdIn } from '../../domain/attachments/links.ts';
 import { fileNameOf, readAttachment, storeAttachment } from '../../domain/attachments/store.ts';
 import type { Guidance } from '../../domain/card/contract.ts';
 import { differs, type Pictures, pictureText } from '../../domain/evidence/pictures.ts';
 import { messageOf, PermanentError } from '../../domain/faults.ts';
-import { hashOf } from '../../domain/hash.ts';
 import { clip } from '../../domain/limits.ts';
 import type { Attachment, TurnRequest } from '../../domain/ports/agent.ts';
 import type { Upload } from '../../domain/ports/tracker.ts';
@@ -111,12 +110,12 @@ export class Attachments {
   /** A download is stored, so that every turn gets the same file although its link may expire. */
   async #fetch(link: Link): Promise<Upload | null> {
     const { host, step } = this.context;
-    const id = storedIdIn(link) ?? (/^https?:/i.test(link.to) ? hashOf(link.to, 32) : null);
+    const id = idOf(link);
     const stored = id && (await readAttachment(host.artifacts, step.project, id));
     if (stored) return stored;
     if (storedIdIn(link)) throw new PermanentError('This project has no such file. Attach it again.');
     const file = await this.#download(link);
-    if (file && id) await storeAttachment(host.artifacts, step.project, file, id);
+    if (file && id) await storeAttachment(host.artifacts, step.project, file, Date.now(), id);
     if (!file && link.embedded) throw new PermanentError("Jidoka downloads only from the tracker's own hosts.");
     return file;
   }

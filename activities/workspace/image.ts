@@ -28,7 +28,8 @@ export async function imageOf(context: LocalContext, { image: source }: Pick<Cha
   const earlier = known.get(hashOf(source));
   if (earlier) return earlier;
 
-  const order = { signal: heartbeat.signal, timeout: project.policy.timeouts.gate, log: log.write };
+  const group = host.processes.group(`${workspace.name}/image`);
+  const order = { signal: heartbeat.signal, timeout: project.policy.timeouts.gate, group, log: log.write };
   const result = await project.images.prepare(source, order);
   log.line(result.kind === 'ready' ? `# The image is ${result.image.name} (${result.image.digest}).` : result.text);
   if (result.kind === 'failed') return { failure: { name: IMAGE_FAILURE, tail: host.mask(result.text) } };

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
 import { messageOf } from '../../domain/faults.ts';
-import { MOST_SERVICES, type Service, type Services } from '../../domain/gate/services.ts';
+import { MOST_SERVICES, mentions, type Service, type Services } from '../../domain/gate/services.ts';
 import type { Workspace } from '../../domain/ports/host.ts';
 import type { Image } from '../../domain/ports/sandbox.ts';
 import type { Reach, RunningService } from '../../domain/ports/services.ts';
@@ -71,7 +71,7 @@ export class CheckoutServices {
     return { ports: all.flatMap(({ ports }) => ports), services: all.flatMap(({ services }) => services) };
   }
 
-  /** Starts those that do not run yet, on the data that they have. A command waits for those above it, and reaches them. */
+  /** Starts those that do not run yet, on the data that they have. One that is to reach those above it waits for them. */
   async start(context: LocalContext, services: Services, when?: 'beforeSetUp'): Promise<void> {
     const all = Object.entries(services);
     this.died.throwIfAborted();
@@ -84,7 +84,8 @@ export class CheckoutServices {
     };
     for (const [nth, [name, service]] of all.entries()) {
       if (this.running.has(name) || (when && service.afterSetup)) continue;
-      if (service.command) await allReady();
+      if (service.command || (service.image && all.slice(0, nth).some(([other]) => mentions(service, other))))
+        await allReady();
       started.push(this.startOne(context, { name, service, nth }).then((one) => [name, one]));
     }
     await allReady();

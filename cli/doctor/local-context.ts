@@ -2,6 +2,7 @@
 import { createWriteStream } from 'node:fs';
 import { join } from 'node:path';
 import { type LocalContext, maskedLog, projectStep } from '../../activities/workspace/context.ts';
+import { endAbandoned } from '../../adapters/local/containers/abandoned.ts';
 import { nearlyFullDisk } from '../../adapters/local/disk/space.ts';
 import { mirrorsIn } from '../../adapters/local/git/mirror.ts';
 import { PermanentError } from '../../domain/faults.ts';
@@ -55,6 +56,7 @@ export async function withLocalContext<T>(
       (await hosted.mirror.repair(error)) ? run() : Promise.reject(error);
     try {
       await host.processes.endAll();
+      await endAbandoned(config).catch(() => {});
       return await run()
         .catch(afterRepair)
         .finally(() => stopped.signal.throwIfAborted());

@@ -1,4 +1,5 @@
 // What a card's text or a reply points to. A Markdown parser takes minutes over some texts, and misses forms that people type.
+import { hashOf } from '../hash.ts';
 
 export interface Link {
   /** A URL, a path, or `attachment:ID`. */
@@ -21,6 +22,10 @@ const FORMS = [
 const LINK = new RegExp(FORMS.map(({ source }) => source).join('|'), 'gim');
 
 export const storedIdIn = ({ to }: Link): string | undefined => /^attachment:([0-9a-f]{32})$/.exec(to)?.[1];
+
+/** The id under which its file is stored, or would be once it is downloaded. */
+export const idOf = (link: Link): string | undefined =>
+  storedIdIn(link) ?? (/^https?:/i.test(link.to) ? hashOf(link.to, 32) : undefined);
 
 /** Each once. What stands in code is no link, but a stored attachment is, since a follow-up quotes its card. */
 export function linksIn(text: string): Link[] {

@@ -156,6 +156,10 @@ export function variablesOf(name: string, service: Service, port: number, passwo
   };
 }
 
+/** Whether an image's `env` or `args` name the other service, as `zookeeper:2181` or `postgres://db/shop` do. */
+export const mentions = ({ env = {}, args = [] }: Service, other: string): boolean =>
+  [...Object.values(env), ...args].some((text) => text.split(/[^\w-]+/).includes(other));
+
 /** Such as `postgres 16` or `mysql:8`. */
 export const sourceOf = ({ kind, version, image, command }: Service): string =>
   kind ? [kind, version].filter(Boolean).join(' ') : (image ?? command ?? '');

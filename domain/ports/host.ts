@@ -2,6 +2,7 @@ import type { Failure, Work } from '../card/work.ts';
 import type { ImageSource } from '../gate/image.ts';
 import type { Landed, Statement } from '../receipts/receipt.ts';
 import type { Image } from './sandbox.ts';
+import type { ProcessGroup } from './shell.ts';
 
 /** A card's own place on a host's disk. */
 export interface Workspace {
@@ -90,6 +91,8 @@ export interface ImageOrder {
   signal: AbortSignal;
   /** In milliseconds, for a pull or a build. */
   timeout: number;
+  /** A build runs in it. */
+  group: ProcessGroup;
   log(text: string): void;
 }
 

@@ -13,6 +13,8 @@ export interface Watch {
   signal: AbortSignal;
   /** The most bytes of memory that were held at once, and the work done so far. */
   used(): { memory: number; cpuSeconds: number };
+  /** Also measures a process that an engine has started, with all that descends from it. */
+  include(pid: number): void;
   /** It looks a last time, so the signal may abort now. */
   stop(): void;
 }

@@ -1,12 +1,15 @@
 // What takes up space although no open card needs it.
 import PQueue from 'p-queue';
+import { idsIn, listAttachments, storedAt } from '../attachments/store.ts';
 import type { CardRecord } from '../overview/record.ts';
 import { readRecords } from '../overview/records.ts';
 import type { Artifacts } from '../ports/artifacts.ts';
+import type { Tracker } from '../ports/tracker.ts';
+import { plural } from '../text/markdown.ts';
 import { conversationRefs, recordRef } from '../work-item/names.ts';
 
 export interface Leftover {
-  kind: 'mirror' | 'cache' | 'image' | 'logs';
+  kind: 'mirror' | 'cache' | 'container' | 'image' | 'logs' | 'attachments';
   name: string;
   bytes: number;
   usedAt: number;
@@ -59,3 +62,37 @@ export async function oldLogs(artifacts: Artifacts, before: number): Promise<Lef
 
 const isDisposable = (ref: string, card: CardRecord): boolean =>
   ref.startsWith(conversationRefs(card, card.runId)) || (/\.(log|diff)$/.test(ref) && ref !== card.overview?.diff);
+
+/** Each project's files that were stored before then, and that no card names which is open or has ended since. */
+export async function oldAttachments(
+  artifacts: Artifacts,
+  projects: { name: string; tracker(): Promise<Tracker> }[],
+  before: number,
+): Promise<Leftover[]> {
+  if (!artifacts.sizeOf || !artifacts.remove) return [];
+  const isOld = async (ref: string): Promise<boolean> => (await storedAt(artifacts, ref)) < before;
+
+  async function idleIn({ name, tracker }: (typeof projects)[number]): Promise<Leftover[]> {
+    const stored = await listAttachments(artifacts, name);
+    if (stored.length === 0) return [];
+    // A card in the tracker may have no record yet.
+    const listed = await tracker()
+      .then((open) => open.list())
+      .catch(() => null);
+    if (!listed) return [];
+    const records = (await readRecords(artifacts, name)).filter(({ endedAt }) => !endedAt || endedAt >= before);
+    const named = new Set([...listed, ...records].flatMap(idsIn));
+    const idle: { ref: string; bytes: number }[] = [];
+    for (const { ref } of stored.filter(({ id }) => !named.has(id)))
+      if (await isOld(ref)) idle.push({ ref, bytes: (await artifacts.sizeOf?.(ref)) ?? 0 });
+    async function free(): Promise<undefined> {
+      // Someone may have attached it again meanwhile.
+      for (const { ref } of idle) if (await isOld(ref)) await artifacts.remove?.(ref);
+    }
+    const what = `${name}: ${plural(idle.length, 'file')}`;
+    return idle.length === 0
+      ? []
+      : [{ kind: 'attachments', name: what, bytes: totalBytes(idle), usedAt: before, free }];
+  }
+  return (await Promise.all(projects.map(idleIn))).flat();
+}

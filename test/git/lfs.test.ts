@@ -3,6 +3,8 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import which from 'which';
+import { idleLfsFiles } from '../../adapters/local/git/pruning.ts';
+import { gitIn } from '../../adapters/local/git/run.ts';
 import type { Remote } from '../../domain/ports/code-host.ts';
 import { cellIn, launch } from '../../domain/ports/sandbox.ts';
 import { findGitea } from '../gitea/program.ts';
@@ -46,6 +48,28 @@ describe.skipIf(lacks('git-lfs'))('Git LFS', () => {
     expect(['a.dat', 'vendor/lib/lib.dat', 'pointer.txt'].map(read)).toEqual([BIG, `library ${BIG}`, lookalike]);
     utimesSync(at('a.dat'), 1, 1);
     expect([inside('status', '--short'), await checkout.modified(), await changes()]).toEqual(['', [], []]);
+  });
+
+  it('cleaning takes only files that the base has not named lately, and one that is needed comes back', async () => {
+    const {
+      repo,
+      mirror,
+      checkout,
+      tip: first,
+      at,
+    } = await checkedOut({}, (repo) => pushWithLfs(repo, { 'a.dat': BIG }));
+    pushWithLfs(repo, { 'a.dat': `new ${BIG}` });
+    const { tip } = await mirror.fetchBase();
+    await checkout.reset(tip, tip);
+    const idle = (before: number) => idleLfsFiles(gitIn(process.env), mirror.gitDir, before);
+    const [old, ...others] = await idle(Date.now() + 60_000);
+    expect([old.bytes, others]).toEqual([BIG.length, []]);
+    utimesSync(old.path, 1, 1);
+    expect(await idle(Date.now() - 600_000)).toEqual([]);
+
+    rmSync(old.path);
+    await checkout.reset(first, first);
+    expect(readFileSync(at('a.dat'), 'utf8')).toBe(BIG);
   });
 
   it('raw bytes that the agent committed land as pointers, and those that the base has stay', async () => {

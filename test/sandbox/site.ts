@@ -106,7 +106,12 @@ export class Site {
       surroundings,
     };
     const { images, sandbox } = createContainers(options);
-    const order = { signal: context.signal, timeout: 60_000, log() {} };
+    const order = {
+      signal: context.signal,
+      timeout: 60_000,
+      group: createProcesses(this.at('state/processes')).group('image'),
+      log() {},
+    };
     const result = await images.prepare({ kind: 'named', name, env: {}, namedIn: null }, order);
     if (result.kind !== 'ready') throw new Error(result.text);
     this.image = result.image;

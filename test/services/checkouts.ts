@@ -5,11 +5,12 @@ import { inGateCheckout } from '../../activities/gate/gate.ts';
 import { type CardCheckout, run } from '../../activities/workspace/checkouts.ts';
 import { charterAt, type LocalContext } from '../../activities/workspace/context.ts';
 import { attempt } from '../../adapters/attempts.ts';
+import { removeUnwanted } from '../../adapters/local/containers/abandoned.ts';
 import { withLocalContext } from '../../cli/doctor/local-context.ts';
 import { checkConfig } from '../../config/load.ts';
 import type { Config } from '../../config/schema.ts';
 import { sandboxStatus } from '../../workers/host-project.ts';
-import { wire } from '../../workers/projects.ts';
+import { type Wiring, wire } from '../../workers/projects.ts';
 import { need } from '../sandbox/site.ts';
 import { type Files, Repository, scratch } from '../support/repository.ts';
 
@@ -19,6 +20,7 @@ export interface LocalHost {
   dir: string;
   base: string;
   repo: Repository;
+  wiring: Wiring;
   /** The context of a step in this workspace. */
   step(workspace?: string): LocalContext;
   log(): string;
@@ -42,9 +44,10 @@ export async function onHost(
     const log = { ...context.log, line: (text) => void lines.push(text), write: (text) => void lines.push(text) };
     const step = (name = 'a') => ({ ...context, log, workspace: context.host.workspaces.open(name) });
     try {
-      await job({ dir, base, repo, step, log: () => lines.join('\n') });
+      await job({ dir, base, repo, wiring, step, log: () => lines.join('\n') });
     } finally {
       for (const { name } of await context.host.workspaces.list()) await context.host.workspaces.open(name).remove();
+      await removeUnwanted(config, []);
     }
   });
 }

@@ -1,14 +1,15 @@
 import { chmodSync, mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { alone, gate } from '../../activities/gate/gate.ts';
 import { checkoutFor } from '../../activities/workspace/checkouts.ts';
 import { charterAt } from '../../activities/workspace/context.ts';
+import { Reservation } from '../../activities/workspace/room.ts';
 import { ServiceFault } from '../../activities/workspace/service-faults.ts';
 import { setUpFresh, tearDownCheckout } from '../../activities/workspace/set-up.ts';
 import { connectTo } from '../../adapters/local/sandbox/services.ts';
 import { serve } from '../sandbox/site.ts';
-import { importImage, needEngine } from '../support/images.ts';
+import { containersOf, importImage, needEngine } from '../support/images.ts';
 import { scratch, writeFiles } from '../support/repository.ts';
 import { inGate, type LocalHost, onHost, processesIn, shIn } from './checkouts.ts';
 import { NO_ENGINE, needProgram } from './programs.ts';
@@ -82,7 +83,7 @@ describe.for(['required', 'off'] as const)('with the sandbox %s', (sandbox) => {
         async (a) => sandbox === 'off' || expect(await a('redis-cli get n')).toBe('2'),
       ]);
       await afterAWait(host, async (sh) => expect(await sh(redis('get n'))).toBe('1'));
-      expect(await engine.call(['ps', '--all', '--quiet', `--filter=ancestor=${image}`])).toBe('');
+      expect(await containersOf(join(host.dir, 'state'))).toEqual([]);
     });
   });
 
@@ -213,3 +214,31 @@ it.runIf(linux)('a service from an image that writes without end is stopped at t
     await expect(gate(step('a'), alone(base))).rejects.toThrow('The limit is 10 MB, and `limits.disk`');
   });
 });
+
+it.runIf(linux)(
+  'a service from an image reaches those that it names, and its memory counts for its step',
+  async (test) => {
+    const [engine, { path }] = await Promise.all([needEngine(test), needProgram(test, 'redis')]);
+    const image = await importImage(engine, { programs: [path, 'redis-cli'], changes: ['ENTRYPOINT ["sh", "-c"]'] });
+    // It gives up at once if the others are not there.
+    const asks = `redis-cli -h main -p 7000 incr n && redis-cli -h redis incr n && ! redis-cli -p 7001 ping`;
+    const services = {
+      redis: null,
+      main: { image, args: [`exec ${path} --port 7000`], imagePort: 7000 },
+      apart: { image, args: [`exec ${path} --port 7001`], imagePort: 7001 },
+      copy: { image, args: [`${asks} && exec ${path} --port 7002 --bind copy`], imagePort: 7002 },
+    };
+    await onHost(test, { project: { services } }, async ({ step, base }) => {
+      const [context, reservation] = [step(), new Reservation({ memory: 0, cpus: 0 })];
+      context.host.room.reservations.set(context.workspace.name, reservation);
+      const watches = vi.spyOn(reservation, 'counting');
+      await inGate(context, base, async (sh) => {
+        expect(await sh('redis-cli get n; redis-cli -p 7000 get n')).toBe('1\n1');
+        const most = () => Math.max(...watches.mock.calls.map(([watch]) => watch.used().memory));
+        await sh('head -c 200000000 /dev/zero | redis-cli -p 7002 -x set big');
+        await expect.poll(most, { timeout: 30_000 }).toBeGreaterThan(150e6);
+      });
+      expect(reservation.needed?.memory).toBeGreaterThan(150e6);
+    });
+  },
+);

@@ -5,7 +5,10 @@ import * as space from '../../adapters/local/disk/space.ts';
 import { mirrorsIn } from '../../adapters/local/git/mirror.ts';
 import { prune } from '../../adapters/local/git/pruning.ts';
 import { gitIn } from '../../adapters/local/git/run.ts';
-import { beyond } from '../../domain/upkeep/leftovers.ts';
+import { listAttachments, storeAttachment } from '../../domain/attachments/store.ts';
+import { hashOf } from '../../domain/hash.ts';
+import { readRecords } from '../../domain/overview/records.ts';
+import { beyond, oldAttachments } from '../../domain/upkeep/leftovers.ts';
 import { findLeftovers, freeAll } from '../../workers/clean.ts';
 import { git, Repository, scratch, writeFiles } from '../support/repository.ts';
 import { story, until } from '../support/story.ts';
@@ -43,6 +46,34 @@ it('cleaning beside a running host frees what has ended, and an open card still 
   expect(await s.client.diff({ key: ended })).toContain('+Ended 59');
   await s.approve(open);
   await s.merges(open);
+});
+
+it('an old attachment goes unless a card names it that is open, has lately ended or waits in the tracker', async () => {
+  const s = await story({ project: { autonomy: 'approve-merge' } });
+  const { artifacts, projects } = s.wiring;
+  const store = (name: string, at = 1, id?: string) =>
+    storeAttachment(artifacts, 'shop', { name, bytes: Buffer.from(name) }, at, id);
+  const link = 'https://tracker.test/shot.png';
+  const [ofEnded, inReply, inTracker] = [await store('ended'), await store('reply'), await store('tracker')];
+  const [download, fresh] = [await store('download', 1, hashOf(link, 32)), await store('fresh', Date.now() + 1e9)];
+  await store('nobody');
+  const [ended, open] = [await s.add('Ended', ofEnded.line), await s.add('Open', `![](${link})`)];
+  const [ask] = [await s.asks(open, 'merge'), await s.asks(ended, 'merge')];
+  await s.feedback(open, inReply.line);
+  await s.approve(ended);
+  await Promise.all([s.merges(ended), s.asks(open, 'merge', ask)]);
+  await until('the last record', async () => (await readRecords(artifacts)).some(({ endedAt }) => endedAt));
+  await s.factory.stop();
+  await (await projects[0].tracker()).ensureCard({ id: 'later', title: 'Later', body: inTracker.line });
+
+  async function keptAfter(before: number, of = projects) {
+    await freeAll(await oldAttachments(artifacts, of, before));
+    return (await listAttachments(artifacts, 'shop')).map(({ id }) => id);
+  }
+  const ids = (...stored: { id: string }[]) => stored.map(({ id }) => id).sort();
+  expect(await keptAfter(2, [{ ...projects[0], tracker: () => Promise.reject(new Error('Down')) }])).toHaveLength(6);
+  expect(await keptAfter(2)).toEqual(ids(ofEnded, inReply, inTracker, download, fresh));
+  expect(await keptAfter(Date.now())).toEqual(ids(inReply, inTracker, download, fresh));
 });
 
 it('a nearly full disk holds new work back, frees what it can, and the card goes on once there is space', async () => {

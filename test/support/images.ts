@@ -23,7 +23,7 @@ export const ENGINE_ENV: Record<string, string> = {
   ),
 };
 
-export const testEngine = once(() => findEngine(tmpdir(), process.env));
+export const testEngine = once(() => findEngine(join(tmpdir(), 'jidoka-test-engine'), process.env));
 
 /** Skips the test where there is no engine, except in CI. */
 export function needEngine({ skip, task }: TestContext): Promise<Engine> {

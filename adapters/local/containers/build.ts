@@ -5,9 +5,12 @@ import { join, relative } from 'node:path';
 import { copiedBy, type ImageSource, parentsOf } from '../../../domain/gate/image.ts';
 import { hashOf } from '../../../domain/hash.ts';
 import type { Mirror } from '../../../domain/ports/git.ts';
+import type { ImageOrder } from '../../../domain/ports/host.ts';
+import type { Limits } from '../../../domain/ports/shell.ts';
 import { covering } from '../../../domain/turn/scope.ts';
 import { isWithin, real } from '../sandbox/paths.ts';
-import type { Engine, EngineCall } from './engine.ts';
+import { buildWithinLimits } from './build-limits.ts';
+import type { Engine } from './engine.ts';
 import { pullImage } from './images.ts';
 
 type Build = Extract<ImageSource, { kind: 'built' }>['build'];
@@ -15,13 +18,13 @@ type Build = Extract<ImageSource, { kind: 'built' }>['build'];
 export interface BuildOrder {
   engine: Engine;
   mirror: Mirror;
-  stateDir: string;
+  limits: Limits;
   base: string;
   build: Build;
 }
 
 /** The image's name, which changes with all that goes into it, and what builds it. */
-export async function planBuild(order: BuildOrder): Promise<{ name: string; make(call: EngineCall): Promise<void> }> {
+export async function planBuild(order: BuildOrder): Promise<{ name: string; make(call: ImageOrder): Promise<void> }> {
   const { engine, mirror, base, build } = order;
   const text = await mirror.readFile(base, build.dockerfile);
   if (text === null) throw new Error(`The base has no ${build.dockerfile}.`);
@@ -34,9 +37,9 @@ export async function planBuild(order: BuildOrder): Promise<{ name: string; make
   return { name, make: (call) => buildAs(name, order, text, call) };
 }
 
-async function buildAs(name: string, order: BuildOrder, text: string, call: EngineCall): Promise<void> {
-  const { engine, mirror, stateDir, base, build } = order;
-  for (const parent of parentsOf(text, build.args)) await pullImage(engine, stateDir, parent, call);
+async function buildAs(name: string, order: BuildOrder, text: string, call: ImageOrder): Promise<void> {
+  const { engine, mirror, limits, base, build } = order;
+  for (const parent of parentsOf(text, build.args)) await pullImage(engine, parent, call);
   // What a kill leaves here is replaced by the next attempt, and goes with the mirror.
   const checkout = mirror.checkout(join(mirror.gitDir, `image-${hashOf(name, 8)}`));
   try {
@@ -56,7 +59,7 @@ async function buildAs(name: string, order: BuildOrder, text: string, call: Engi
       ...(build.target ? [`--target=${build.target}`] : []),
       ...Object.entries(build.args ?? {}).map(([key, value]) => `--build-arg=${key}=${value}`),
     ];
-    await engine.call([...engine.begin('build'), ...options, String(context)], call);
+    await buildWithinLimits(engine, [...options, String(context)], limits, call);
   } finally {
     await checkout.remove();
   }

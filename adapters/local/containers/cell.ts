@@ -1,5 +1,4 @@
 // One program in a container of its own, behind the sandbox's proxy.
-import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { appendFileSync, closeSync, mkdirSync, openSync, readSync, writeFileSync } from 'node:fs';
 import net, { type Socket } from 'node:net';
@@ -17,10 +16,12 @@ import { hostsIn } from '../sandbox/wrap.ts';
 import { THREADS } from '../shell/cgroups.ts';
 import { endMembers } from '../shell/members.ts';
 import { memoryForSteps } from '../shell/memory.ts';
-import { identify, isRunning, listProcesses, type ProcessId } from '../shell/process-table.ts';
+import { isRunning, listProcesses, type ProcessId } from '../shell/process-table.ts';
+import { removeContainers } from './ending.ts';
 import type { Engine } from './engine.ts';
 import { CELL, CONTROL_SOCKET, entryIn, FIRST_PROCESS, variablesIn } from './inside.ts';
 import { type Mount, mountOption, mountsFor, programsAmong } from './mounts.ts';
+import { newName, noteContainer } from './notes.ts';
 import { type Tools, tool } from './tools.ts';
 
 export interface Means {
@@ -35,13 +36,12 @@ const HOSTNAME = 'jidoka';
 const KILLED = 128 + 9;
 
 /** The start of a `run` with no network, no privilege and nothing to write to. It runs as this user. */
-export function walledRun(engine: Engine, { asRoot }: Pick<Image, 'asRoot'>, cell: string): string[] {
-  const { pid, start } = identify(process.pid) as ProcessId;
+export function walledRun(engine: Engine, { asRoot }: Pick<Image, 'asRoot'>, name: string): string[] {
   const self = `--user=${process.getuid?.()}:${process.getgid?.()}`;
   const podman = engine.kind === 'podman';
   return [
-    ...engine.begin('run', { cell }),
-    ...[`--name=jidoka_${pid}_${start}_${cell}`, '--rm', '--pull=never', '--log-driver=none', '--no-healthcheck'],
+    ...engine.begin('run'),
+    ...[`--name=${name}`, '--rm', '--pull=never', '--log-driver=none', '--no-healthcheck'],
     ...['--network=none', '--read-only', '--cap-drop=all', '--security-opt=no-new-privileges'],
     // SELinux would let it read no checkout, unless each were labelled anew.
     '--security-opt=label=disable',
@@ -49,19 +49,6 @@ export function walledRun(engine: Engine, { asRoot }: Pick<Image, 'asRoot'>, cel
     // Podman would pass on the machine's proxy and subscriptions, with their credentials.
     ...(podman ? ['--http-proxy=false', '--default-mounts-file=/dev/null', '--image-volume=ignore'] : []),
   ];
-}
-
-/** A factory that is killed while the engine creates a container leaves one that never starts. */
-export async function removeAbandoned(engine: Engine): Promise<void> {
-  const names = await engine.call([
-    'ps',
-    '-a',
-    `--filter=label=jidoka.factory=${engine.factory}`,
-    '--format={{.Names}}',
-  ]);
-  for (const [, pid, start = '', cell = ''] of names.matchAll(/^jidoka_(\d+)_([\w-]+)_(\w+)$/gm)) {
-    if (!isRunning({ pid: Number(pid), start })) await engine.removeContainers({ cell });
-  }
 }
 
 /** The group's watch keeps every limit too. With these, Linux stops what grows faster than that looks. */
@@ -77,7 +64,7 @@ function limitOptions({ enforces }: Engine, { memory = memoryForSteps(), process
 export async function encloseInContainer(means: Means, confinement: Confinement, container: Container): Promise<Cell> {
   const { engine, tools, sandbox, limits, surroundings } = means;
   const { image, forAgent } = container;
-  const cell = randomBytes(6).toString('hex');
+  const cell = newName();
   const env = variablesIn(container, confinement.env, sandbox.rules.env, surroundings);
   const shown = mountsFor(sandbox.rules, surroundings, confinement);
   const { dir, entry, close } = await sandbox.openWayOut({ ...confinement, env });
@@ -106,6 +93,7 @@ export async function encloseInContainer(means: Means, confinement: Confinement,
       ...[`--entrypoint=${tool('bash')}`, image.digest, '--norc', '-p', '-c', FIRST_PROCESS, 'container'],
     ];
     const control = await listenFor(dir, `JIDOKA_CELL=${cell}`, container, entryIn(container, entry, surroundings));
+    noteContainer(engine.stateDir, cell);
     return {
       launcher,
       env: engine.env,
@@ -113,8 +101,8 @@ export async function encloseInContainer(means: Means, confinement: Confinement,
       exitCode: (ofEngine) => (control.entered() ? ofEngine || control.code() : null),
       async close() {
         await control.close();
-        // One that has run is removed by the engine.
-        if (!control.entered()) await engine.removeContainers({ cell }).catch(() => {});
+        // The engine removes it too, unless its client is killed at the wrong moment.
+        await removeContainers(engine, [cell]).catch(() => {});
         return close();
       },
     };

@@ -1,5 +1,4 @@
 // A project's containers: the image that its base names, and a sandbox that runs a program in it.
-import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import PQueue from 'p-queue';
@@ -14,8 +13,8 @@ import { code } from '../../../domain/text/markdown.ts';
 import { once } from '../../attempts.ts';
 import type { OpenSandbox } from '../sandbox/sandbox.ts';
 import { planBuild } from './build.ts';
-import { encloseInContainer, type Means, removeAbandoned, walledRun } from './cell.ts';
-import { findEngine } from './engine.ts';
+import { encloseInContainer, type Means, walledRun } from './cell.ts';
+import { findEngine, runOnce } from './engine.ts';
 import { ensureImage, type Inspected, pullImage } from './images.ts';
 import { mountOption } from './mounts.ts';
 import { gatherTools, tool } from './tools.ts';
@@ -44,7 +43,6 @@ export function createContainers(options: ContainersOptions): { images: Images; 
       missing = { error, until: Date.now() + MISSING_FOR };
       throw error;
     });
-    await removeAbandoned(engine).catch(() => {});
     return { engine, sandbox, limits, surroundings };
   });
   const means = once(async (): Promise<Means> => {
@@ -58,13 +56,10 @@ export function createContainers(options: ContainersOptions): { images: Images; 
   async function obtain(source: Extract<ImageSource, { env: object }>, call: ImageOrder): Promise<Image> {
     const { engine } = await means();
     const { commit: base = '' } = source;
-    const plan = source.kind === 'built' && (await planBuild({ engine, mirror, stateDir, base, build: source.build }));
+    const plan = source.kind === 'built' && (await planBuild({ engine, mirror, limits, base, build: source.build }));
     const name = source.kind === 'named' ? source.name : source.build.dockerfile;
     const found = await making.add(
-      () =>
-        plan
-          ? ensureImage(engine, stateDir, plan.name, () => plan.make(call))
-          : pullImage(engine, stateDir, name, call),
+      () => (plan ? ensureImage(engine, plan.name, () => plan.make(call)) : pullImage(engine, name, call)),
       { signal: call.signal },
     );
     const facts = tried.get(found.Id) ?? (await tryOut(await means(), found));
@@ -117,17 +112,13 @@ async function tryOut(
 ): Promise<Pick<Image, 'asRoot' | 'loadsHostPrograms'>> {
   const asRoot = /^((root|0)(:.*)?)?$/.test(found.Config?.User ?? '');
   const script = `for name in ${NEEDED.join(' ')}; do type -P $name >/dev/null || { echo "It has no $name." >&2; exit 1; }; done; [[ -e $1 ]] && echo loads; :`;
-  const said = await engine
-    .call(
-      [
-        ...walledRun(engine, { asRoot }, randomBytes(6).toString('hex')),
-        ...tools.mounts.map((mount) => mountOption(engine, mount)),
-        ...['--entrypoint=/bin/sh', found.Id, tool('bash'), '--norc', '-p', '-c', script, 'trial', tools.loader ?? '/'],
-      ],
-      { timeout: 600_000 },
-    )
-    .catch((error) => {
-      throw new Error(`It did not start. An image needs /bin/sh and ${NEEDED.join(', ')}.\n${messageOf(error)}`);
-    });
+  const trial = (name: string): string[] => [
+    ...walledRun(engine, { asRoot }, name),
+    ...tools.mounts.map((mount) => mountOption(engine, mount)),
+    ...['--entrypoint=/bin/sh', found.Id, tool('bash'), '--norc', '-p', '-c', script, 'trial', tools.loader ?? '/'],
+  ];
+  const said = await runOnce(engine, trial, { timeout: 600_000 }).catch((error) => {
+    throw new Error(`It did not start. An image needs /bin/sh and ${NEEDED.join(', ')}.\n${messageOf(error)}`);
+  });
   return { asRoot, loadsHostPrograms: said.includes('loads') };
 }

@@ -6,7 +6,8 @@ import { hashOf } from '../../../domain/hash.ts';
 import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import { attempt } from '../../attempts.ts';
 import { namesIn } from '../packages/machine.ts';
-import { type Engine, type EngineCall, findEngine } from './engine.ts';
+import type { EngineCall } from './client.ts';
+import { type Engine, findEngine } from './engine.ts';
 
 const Inspected = z.object({
   Id: z.string().transform((id) => id.replace(/^(sha256:)?/, 'sha256:')),
@@ -28,12 +29,8 @@ export async function inspectImage(engine: Engine, name: string): Promise<Inspec
 }
 
 /** Gives the image, after `make` has made it if the engine lacked it. */
-export async function ensureImage(
-  engine: Engine,
-  stateDir: string,
-  name: string,
-  make: () => Promise<unknown>,
-): Promise<Inspected> {
+export async function ensureImage(engine: Engine, name: string, make: () => Promise<unknown>): Promise<Inspected> {
+  const { stateDir } = engine;
   const note = noteOf(stateDir, name);
   const known = await inspectImage(engine, name);
   if (known) {
@@ -58,8 +55,8 @@ export function wholeName(name: string): string {
   return `docker.io/${name.includes('/') ? '' : 'library/'}${name}`;
 }
 
-export function pullImage(engine: Engine, stateDir: string, name: string, call: EngineCall): Promise<Inspected> {
-  return ensureImage(engine, stateDir, name, () => engine.call(['pull', wholeName(name)], call));
+export function pullImage(engine: Engine, name: string, call: EngineCall): Promise<Inspected> {
+  return ensureImage(engine, name, () => engine.call(['pull', wholeName(name)], call));
 }
 
 export interface KeptImage {

@@ -15,8 +15,8 @@ import { type Call, failure, fields, withoutPassword } from './run.ts';
 import type { Store } from './store.ts';
 import { remoteOf } from './submodules.ts';
 
-const LARGEST_POINTER = 1024;
-const POINTER =
+export const LARGEST_POINTER = 1024;
+export const POINTER =
   /^(\w+) blob \d+\nversion https:\/\/git-lfs\.github\.com\/spec\/v1\r?\noid sha256:([0-9a-f]{64})\r?\nsize (\d+)/gm;
 const UPLOADS_AT_ONCE = 1000;
 
@@ -45,11 +45,17 @@ async function lfsObjectOf(store: Store, { id, size }: Blob): Promise<string | n
 }
 
 /** Brings the LFS objects of `commit` into the store. False when it does not use LFS. */
-export const downloadLfs = (store: Store, commit: string, base: string): Promise<boolean> =>
-  store.once(`lfs ${commit} ${base}`, () => download(store, commit, base));
+export async function downloadLfs(store: Store, commit: string, base: string): Promise<boolean> {
+  const files = await store.once(`lfs files ${commit}`, () => lfsFilesAt(store, commit));
+  if (!files) return false;
+  // It looks each time, since `jidoka clean` may have removed one.
+  const missing = (): string[] => files.flatMap(({ oid, path }) => (existsSync(objectFile(store, oid)) ? [] : path));
+  if (missing().length > 0) await store.together(`lfs ${commit} ${base}`, () => download(store, commit, base, missing));
+  return true;
+}
 
-async function download(store: Store, commit: string, base: string): Promise<boolean> {
-  if (!(await attributesAt(store, commit))?.usesLfs) return false;
+async function lfsFilesAt(store: Store, commit: string): Promise<{ path: string; oid: string }[] | null> {
+  if (!(await attributesAt(store, commit))?.usesLfs) return null;
   await store.once('git-lfs', () => store.run(['lfs', 'version']));
   await mkdir(join(lfsFolder(store.gitDir), 'objects'), { recursive: true });
   const small = (await store.listFiles(commit)).filter(({ size }) => size > 0 && size <= LARGEST_POINTER);
@@ -58,15 +64,14 @@ async function download(store: Store, commit: string, base: string): Promise<boo
     store,
     files.map(({ id }) => id),
   );
-  const missing = (): string[] =>
-    files.flatMap(({ id, path }) => (oids.has(id) && !existsSync(objectFile(store, oids.get(id) ?? '')) ? path : []));
+  return files.map(({ id, path }) => ({ path, oid: oids.get(id) ?? '' })).filter(({ oid }) => oid);
+}
 
-  if (missing().length === 0) return true;
-
+async function download(store: Store, commit: string, base: string, missing: () => string[]): Promise<void> {
   const call = await transfer(store, base, 'download');
   const { code, stderr } = await store.run(['lfs', 'fetch', 'origin', commit], { ...call, accept: [1, 2] });
   // It also fails over a file that only looks like a pointer, on a path that is not in LFS.
-  if (code === 0 || missing().length === 0) return true;
+  if (code === 0 || missing().length === 0) return;
   const cause = `Could not download ${pathList(missing())} from Git LFS: ${withoutPassword(stderr.trim())}`;
   if (!/does not exist|missing|not found|\[404\]/i.test(stderr)) throw new Error(cause);
   throw new PermanentError(`${cause}\nRun \`git lfs push --all origin\` in a clone that has the content.`);

@@ -81,6 +81,11 @@ export class Store {
     return result as Promise<Result>;
   }
 
+  /** Does a job once for all who ask while it runs. */
+  together(key: string, job: () => Promise<void>): Promise<void> {
+    return this.once(key, () => job().finally(() => this.done.delete(key)));
+  }
+
   async listFiles(commit: string): Promise<Blob[]> {
     return fields((await this.recall(['ls-tree', '-r', '-z', '--long', commit])).stdout).map((entry) => {
       const [, id = '', size, path = ''] = /^\d+ \w+ (\w+) +(\S+)\t(.*)$/s.exec(entry) ?? [];

@@ -2,37 +2,45 @@
 
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, realpathSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { chmod, mkdir, rm, writeFile } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
-import which from 'which';
+import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { messageOf } from '../../../domain/faults.ts';
 import { kindOf, loginOf, type Service } from '../../../domain/gate/services.ts';
 import { hashOf } from '../../../domain/hash.ts';
 import type { ServiceOrder } from '../../../domain/ports/services.ts';
 import { code } from '../../../domain/text/markdown.ts';
-import type { Engine, EngineCall } from '../containers/engine.ts';
+import { GRACE_SECONDS } from '../containers/abandoned.ts';
+import type { EngineCall } from '../containers/client.ts';
+import { removeContainers, stopContainers } from '../containers/ending.ts';
+import type { Engine } from '../containers/engine.ts';
 import { pullImage } from '../containers/images.ts';
-import { isLoader, librariesOf } from '../containers/tools.ts';
+import { noteContainer } from '../containers/notes.ts';
 import { THREADS } from '../shell/cgroups.ts';
 import { memoryForSteps } from '../shell/memory.ts';
+import { argumentsOf, listProcesses } from '../shell/process-table.ts';
 import { type Address, answers, listens, type Started } from './readiness.ts';
+import { type Relays, relaysFor } from './relays.ts';
 
 /** Says that a checkout's services have containers, so that no other checkout has to ask the engine. */
 export const containerMark = (dir: string, name: string): string => join(dir, `${name}.container`);
 export const containerName = (dir: string, name: string): string => `jidoka-${hashOf(dir, 12)}-${name}`;
-export const labelsOf = (dir: string): Record<string, string> => ({ services: hashOf(dir, 12) });
 
 export interface Image {
   id: string;
   /** The lowest that it exposes. */
   port?: number;
+  entrypoint: string[];
+  command: string[];
 }
 
-const Inspected = z.array(
-  z.object({ Config: z.object({ ExposedPorts: z.record(z.string(), z.unknown()).nullish() }) }),
-);
+const Words = z.array(z.string()).nullish();
+const Inspected = z.tuple([
+  z.object({
+    Config: z.object({ ExposedPorts: z.record(z.string(), z.unknown()).nullish(), Entrypoint: Words, Cmd: Words }),
+  }),
+]);
 const Stored = z.array(
   z.object({
     GraphDriver: z.object({ Data: z.object({ UpperDir: z.string().optional() }).nullish() }).nullish(),
@@ -40,7 +48,6 @@ const Stored = z.array(
   }),
 );
 const PULL_TIMEOUT = 20 * 60_000;
-const GRACE_SECONDS = 10;
 
 /** The host's folders that take what the container writes, as far as this user can see them. */
 async function foldersOf(engine: Engine, id: string): Promise<string[]> {
@@ -49,25 +56,21 @@ async function foldersOf(engine: Engine, id: string): Promise<string[]> {
   return [stored?.GraphDriver?.Data?.UpperDir ?? [], volumes].flat().filter(existsSync);
 }
 
-export async function findImage(engine: Engine, stateDir: string, name: string, call: EngineCall): Promise<Image> {
-  const id = (await pullImage(engine, stateDir, name, { ...call, timeout: PULL_TIMEOUT })).Id.replace('sha256:', '');
-  const [{ Config }] = Inspected.parse(JSON.parse(await engine.call(['image', 'inspect', id]))) as [
-    z.infer<typeof Inspected>[number],
-  ];
+export async function findImage(engine: Engine, name: string, call: EngineCall): Promise<Image> {
+  const id = (await pullImage(engine, name, { ...call, timeout: PULL_TIMEOUT })).Id.replace('sha256:', '');
+  const [{ Config }] = Inspected.parse(JSON.parse(await engine.call(['image', 'inspect', id])));
   const ports = Object.keys(Config.ExposedPorts ?? {}).flatMap((port) => /^\d+(?=\/tcp$|$)/.exec(port) ?? []);
-  return { id, port: ports.length > 0 ? Math.min(...ports.map(Number)) : undefined };
+  const port = ports.length > 0 ? Math.min(...ports.map(Number)) : undefined;
+  return { id, port, entrypoint: Config.Entrypoint ?? [], command: Config.Cmd ?? [] };
 }
 
-/** The host's socat with its libraries, so that it runs in any image, also in one with no shell. */
-async function borrowedSocat(path = ''): Promise<{ mounts: string[]; words: string[] }> {
-  const socat = await which('socat', { path });
-  const libraries = await librariesOf(socat);
-  const inside = (file: string): string => `/.jidoka/lib/${basename(file)}`;
-  const loader = libraries.find(isLoader);
-  return {
-    mounts: [socat, ...libraries].map((file) => `--volume=${realpathSync(file)}:${inside(file)}:ro`),
-    words: [...(loader ? [inside(loader), '--library-path', '/.jidoka/lib'] : []), inside(socat)],
-  };
+/** Its first process, if it runs on this kernel. The parent of that, in either engine, has the container's id as an argument. */
+async function firstProcessOf(engine: Engine, name: string): Promise<number | undefined> {
+  const [pid, id = ''] = (await engine.call(['container', 'inspect', '--format={{.State.Pid}} {{.Id}}', name])).split(
+    ' ',
+  );
+  return listProcesses().find((running) => running.pid === Number(pid) && argumentsOf(running.parent).includes(id))
+    ?.pid;
 }
 
 function limitsOf({ enforces }: Engine, { limits }: ServiceOrder): string[] {
@@ -95,39 +98,46 @@ export interface Container {
   /** The port that it listens on inside. */
   port: number;
   password: string;
+  project: string;
+}
+
+/** Leaves the service's container stopped, with the data that it has. */
+async function prepare(order: ServiceOrder, container: Container, address: Address, relays?: Relays): Promise<string> {
+  const { dir, name, service } = order;
+  const { engine, image, port, password, project } = container;
+  const [id, mark] = [containerName(dir, name), containerMark(dir, name)];
+  await mkdir(join(dir, name), { recursive: true });
+  // The engine may have been away when the last checkout in this place was removed.
+  const isKept = existsSync(mark) && Boolean(await engine.call(['container', 'inspect', id]).catch(() => null));
+  await (isKept ? stopContainers(engine, [id], GRACE_SECONDS) : removeContainers(engine, [id]));
+  await writeFile(mark, '');
+  noteContainer(engine.stateDir, id, { project, mark });
+  if (address.socket) {
+    // The folder above is private. The container's root may be any user of the host.
+    await Promise.all([chmod(dirname(address.socket), 0o777), rm(address.socket, { recursive: true, force: true })]);
+  }
+  if (isKept) return id;
+
+  const login = kindOf(service) === 'postgres' && !loginOf(service).password && { POSTGRES_PASSWORD: password };
+  const [first, ...rest] = relays?.prelude ?? [];
+  await engine.call([
+    ...[...engine.begin('create'), `--name=${id}`, '--security-opt=no-new-privileges', ...limitsOf(engine, order)],
+    ...(relays?.options ?? [`--publish=127.0.0.1:${address.port}:${port}`]),
+    // It would hand on the host's proxy, and the password in that.
+    ...(engine.kind === 'podman' ? ['--http-proxy=false'] : []),
+    ...Object.entries({ ...service.env, ...login }).map(([variable, value]) => `--env=${variable}=${value}`),
+    ...(first
+      ? [`--entrypoint=${first}`, image.id, ...rest, ...image.entrypoint, ...(service.args ?? image.command)]
+      : [image.id, ...(service.args ?? [])]),
+  ]);
+  return id;
 }
 
 export async function startContainer(order: ServiceOrder, container: Container, address: Address): Promise<Started> {
-  const { dir, name, service, signal } = order;
-  const { engine, image, port, password } = container;
-  const id = containerName(dir, name);
-  const shared = address.socket && dirname(address.socket);
-  const socat = shared ? await borrowedSocat(engine.env.PATH) : null;
-  await mkdir(join(dir, name), { recursive: true });
-  // The engine may have been away when the last checkout in this place was removed.
-  if (!existsSync(containerMark(dir, name))) await engine.removeContainers({ ...labelsOf(dir), service: name });
-  await writeFile(containerMark(dir, name), '');
-  if (address.socket && shared) {
-    // The folder above is private. The container's root may be any user of the host.
-    await Promise.all([chmod(shared, 0o777), rm(address.socket, { recursive: true, force: true })]);
-  }
-
-  const state = await engine.call(['container', 'inspect', '--format={{.State.Running}}', id]).catch(() => null);
-  if (state === 'true') await engine.call(['stop', `--time=${GRACE_SECONDS}`, id]);
-  if (state === null) {
-    const login = kindOf(service) === 'postgres' && !loginOf(service).password && { POSTGRES_PASSWORD: password };
-    const network = socat
-      ? ['--network=none', '--security-opt=label=disable', `--volume=${shared}:/.jidoka/port`, ...socat.mounts]
-      : [`--publish=127.0.0.1:${address.port}:${port}`];
-    await engine.call([
-      ...engine.begin('create', { ...labelsOf(dir), service: name }),
-      ...[`--name=${id}`, '--security-opt=no-new-privileges', ...network, ...limitsOf(engine, order)],
-      // It would hand on the host's proxy, and the password in that.
-      ...(engine.kind === 'podman' ? ['--http-proxy=false'] : []),
-      ...Object.entries({ ...service.env, ...login }).map(([variable, value]) => `--env=${variable}=${value}`),
-      ...[image.id, ...(service.args ?? [])],
-    ]);
-  }
+  const { service, signal } = order;
+  const { engine, port } = container;
+  const relays = address.socket ? await relaysFor(order, port, address.socket, engine.env.PATH) : undefined;
+  const id = await prepare(order, container, address, relays);
 
   const watch = order.watch(await foldersOf(engine, id));
   const child = spawn('/bin/sh', ['-c', ATTACHED, engine.program, id], { cwd: '/', env: engine.env, detached: true });
@@ -149,27 +159,33 @@ export async function startContainer(order: ServiceOrder, container: Container, 
       () => true,
       () => false,
     );
+  const toOthers = [...(relays?.toOthers ?? [])];
   let offered = false;
-  async function offer({ words }: NonNullable<typeof socat>): Promise<boolean> {
-    const [relay, to] = [['--user=0', id, ...words], `TCP4:127.0.0.1:${port},nodelay`];
-    const listener = `UNIX-LISTEN:/.jidoka/port/${basename(address.socket ?? '')},fork,backlog=512,mode=666`;
-    offered ||=
-      (await passes(...relay, '-u', '/dev/null', `${to},retry=20,interval=0.05`)) &&
-      (await passes('--detach', ...relay, listener, to));
+  async function relay({ knock, offer }: Relays): Promise<boolean> {
+    while (toOthers[0] && (await passes('--detach', '--user=0', id, ...toOthers[0]))) toOthers.shift();
+    offered ||= (await passes('--user=0', id, ...knock)) && (await passes('--detach', '--user=0', id, ...offer));
     return offered && listens(address);
+  }
+  async function begins(): Promise<boolean> {
+    if (!(await (relays ? relay(relays) : answers(address)))) return false;
+    const first = await firstProcessOf(engine, id).catch(() => undefined);
+    if (first) watch.include(first);
+    return true;
   }
   const ready = readyCommand(service, port);
   let listening = false;
   return {
     ended,
     async isReady() {
-      listening ||= await (socat ? offer(socat) : answers(address));
+      listening ||= await begins();
       return listening && (!ready || passes(`--env=PORT=${port}`, id, 'sh', '-c', ready));
     },
     awaited: () => (listening ? `${code(ready ?? '')} still fails` : `it takes no connection on port ${port}`),
     async stop() {
       child.stdin.destroy();
       await ended;
+      // Its client may have been killed, as when memory ran out.
+      if (child.exitCode !== 0) await stopContainers(engine, [id], GRACE_SECONDS).catch(() => {});
     },
   };
 }

@@ -16,9 +16,11 @@ import {
   variablesOf,
 } from '../../../domain/gate/services.ts';
 import type { RunningService, ServiceOrder, ServiceRunner } from '../../../domain/ports/services.ts';
-import type { Engine, EngineCall } from '../containers/engine.ts';
+import type { EngineCall } from '../containers/client.ts';
+import { removeContainers } from '../containers/ending.ts';
+import type { Engine } from '../containers/engine.ts';
 import { removeLargeFolder } from '../disk/files.ts';
-import { containerMark, containerName, findImage, type Image, labelsOf, startContainer } from './image.ts';
+import { containerMark, containerName, findImage, type Image, startContainer } from './image.ts';
 import { startProcess } from './process.ts';
 import { installed, type Program } from './programs.ts';
 import { type Address, answers, listens, type Started, untilReady } from './readiness.ts';
@@ -29,7 +31,7 @@ export interface RunnerOptions {
   /** The PATH to find them on. */
   path: string | undefined;
   cacheDir: string;
-  stateDir: string;
+  project: string;
   /** Rejects with why there is none. */
   engine(): Promise<Engine>;
 }
@@ -43,7 +45,7 @@ export function createServiceRunner(options: RunnerOptions): ServiceRunner {
 
   async function imageSource(name: string, call: EngineCall): Promise<Source> {
     const engine = await options.engine();
-    return { engine, image: await findImage(engine, options.stateDir, name, call) };
+    return { engine, image: await findImage(engine, name, call) };
   }
 
   async function sourceFor({ kind, version, image, command = '' }: Service, call: EngineCall): Promise<Source> {
@@ -91,7 +93,7 @@ export function createServiceRunner(options: RunnerOptions): ServiceRunner {
       const kind = kindOf(service);
       const port = service.imagePort ?? (kind && USUAL_PORTS[kind]) ?? source.image.port ?? service.port;
       if (!port) throw new Error('Its image exposes no port. Name the one that it listens on with `imagePort`.');
-      return startContainer(order, { ...source, port, password }, address);
+      return startContainer(order, { ...source, port, password, project: options.project }, address);
     }
     const trusts = privatePorts || service.env?.POSTGRES_HOST_AUTH_METHOD === 'trust';
     const cluster = { ...source, cacheDir, password: trusts ? null : password };
@@ -150,9 +152,11 @@ export function createServiceRunner(options: RunnerOptions): ServiceRunner {
     hasData: async (dir, names) => (await Promise.all(names.map((name) => hasData(dir, name)))).every(Boolean),
     async removeData(dir) {
       if (!existsSync(dir)) return;
-      const hasContainers = (await readdir(dir)).some((file) => file.endsWith('.container'));
-      const engine = hasContainers ? await options.engine().catch(() => null) : null;
-      await engine?.removeContainers(labelsOf(dir));
+      const services = (await readdir(dir)).flatMap((file) => /^.*(?=\.container$)/.exec(file) ?? []);
+      const names = services.map((name) => containerName(dir, name));
+      // Without its engine, the host's sweep removes them later.
+      const engine = names.length > 0 ? await options.engine().catch(() => null) : null;
+      if (engine) await removeContainers(engine, names);
       await removeLargeFolder(dir);
     },
   };

@@ -10,7 +10,7 @@ import { type Cgroup, containerCgroup, createCgroup, ownParents } from './cgroup
 import { pinning } from './cpus.ts';
 import { withDescendants } from './members.ts';
 import { MemoryGauge, memoryForSteps } from './memory.ts';
-import { listProcesses, type ProcessId, type RunningProcess } from './process-table.ts';
+import { identify, listProcesses, type ProcessId, type RunningProcess } from './process-table.ts';
 
 const TICK = 250;
 const NICENESS = 5;
@@ -73,6 +73,10 @@ export function watchLimits(limits: Limits, folders: string[]): LimitWatch {
   return {
     signal: breach.signal,
     used: () => ({ memory: gauge.peak, cpuSeconds }),
+    include(pid) {
+      const id = identify(pid);
+      if (id) started.push(id);
+    },
     stop() {
       look();
       stopped.abort();

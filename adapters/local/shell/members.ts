@@ -4,7 +4,7 @@ import { isRunning, listProcesses, type ProcessId, type RunningProcess } from '.
 const PATIENCE = 30_000;
 
 /** Kills the `recorded` processes, those with `marker` in their environment, and all that they started. */
-export async function endMembers(recorded: ProcessId[], marker: string): Promise<void> {
+export async function endMembers(recorded: ProcessId[], marker?: string): Promise<void> {
   const members = stopMembers(recorded, marker);
   const refused = members.filter(({ pid }) => !signal(pid, 'SIGKILL'));
   if (refused.length > 0) throw survivors(refused, 'runs as another user');
@@ -17,7 +17,7 @@ export async function endMembers(recorded: ProcessId[], marker: string): Promise
 }
 
 /** All are stopped before any is killed: a parent's death would cut the trail to a child that it has just started. */
-function stopMembers(recorded: ProcessId[], marker: string): ProcessId[] {
+function stopMembers(recorded: ProcessId[], marker?: string): ProcessId[] {
   const members = new Map<number, ProcessId>();
   for (;;) {
     const all = withDescendants([...recorded, ...members.values()], listProcesses(), marker);

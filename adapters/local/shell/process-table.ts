@@ -35,6 +35,10 @@ export function isRunning({ pid, start }: ProcessId): boolean {
   return identify(pid)?.start === start;
 }
 
+/** A process's program and arguments. None without /proc. */
+export const argumentsOf = (pid: number): string[] =>
+  unlessHidden(() => readFileSync(`/proc/${pid}/cmdline`, 'utf8').split('\0')) ?? [];
+
 const KERNEL_THREAD = 0x200000;
 /** Places in /proc/PID/stat, counted from the field after the program's name. */
 const FIELD = { state: 0, parent: 1, group: 2, session: 3, flags: 6, times: 11, threads: 17, start: 19, pages: 21 };
