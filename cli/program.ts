@@ -128,7 +128,11 @@ export function createProgram(): Command {
   command('clean', clean, 'clean')
     .description('free the disk space that no open card needs. Records and receipts stay')
     .option('--dry-run', 'only show what it would free')
-    .option('--days <count>', 'keep the logs and attachments of cards that ended within this many days (default: 30)', dayCount);
+    .option(
+      '--days <count>',
+      'keep the logs and attachments of cards that ended within this many days (default: 30)',
+      dayCount,
+    );
   command('mcp', mcp, 'mcp').description("run an MCP server for your editor's agent, on standard input and output");
 
   program.commandsGroup('Cards:');
