@@ -2,6 +2,7 @@ import type { HostStep } from '../domain/steps.ts';
 import { variablesOf } from '../domain/upkeep/routine-inputs.ts';
 import { describe, probe } from './evidence/beside.ts';
 import { examineBase, lookForWork, prove, recheckBase } from './gate/base.ts';
+import { catchUp } from './gate/catch-up.ts';
 import { gate, isRed } from './gate/gate.ts';
 import { verify } from './gate/verify.ts';
 import { finish } from './merge/finish.ts';
@@ -38,6 +39,7 @@ export function createHostActivities(host: Host): HostActivities {
     checkEdit: onStep(async (context, { draft }) =>
       checkDraft(context, draft, (await context.project.mirror.fetchBase()).tip),
     ),
+    catchUp: onStep(catchUp),
     verify: onStep(verify),
     probe: (step) => probe(host, step),
     describe: onStep(describe),

@@ -4,7 +4,6 @@ import { DAY } from './time.ts';
 export const AUTONOMY_LEVELS = ['supervised', 'approve-contract', 'approve-merge', 'lights-out'] as const;
 export type Autonomy = (typeof AUTONOMY_LEVELS)[number];
 
-/** The part of a project's configuration that workflows follow. It holds no secret. Times are in milliseconds. */
 /** As `identity.signingKey`, it has the code host sign the factory's commits. */
 export const SIGNED_BY_APP = 'app';
 
@@ -16,6 +15,7 @@ export interface PullRequestPolicy {
   draft: boolean;
 }
 
+/** The part of a project's configuration that workflows follow. It holds no secret. Times are in milliseconds. */
 export interface Policy {
   autonomy: Autonomy;
   retry: { attempts: number; backoff: number };
@@ -25,6 +25,8 @@ export interface Policy {
   /** The reviewers, in the order in which they vote. Shadows come last. */
   panel: Seat[];
   frozenTests: boolean;
+  /** Set where the configuration names an agent for the `consult` role. */
+  consults?: true;
   /** A policy that 0.1.0 stored has none. */
   evidence?: { tests: 'report' | 'block' | 'off'; timeLimit: number; explain: 'plans' | 'always' | 'never' };
   /** The watchdog and the routines that are on, as the sources of their alarms. */
@@ -80,6 +82,8 @@ export const REPAIRS = 3;
 export const FIX_ROUNDS = 2;
 export const DISPUTES = 2;
 export const PATH_REQUESTS = 3;
+export const CONSULTS = 3;
+export const WAITS = 3;
 export const LONGEST_BACKOFF = 10 * 60_000;
 
 export const CALL_TIMEOUT = 10 * 60_000;

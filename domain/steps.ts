@@ -41,10 +41,20 @@ export interface KeptRef {
   authors: string[];
 }
 
-export interface VerifyStep extends HostStep {
-  contract: Contract;
+export interface CatchUpStep extends HostStep {
   work: Work;
   refs: CardRefs;
+}
+
+/** `current`: the work has all that is on the base, and all that people have pushed. */
+export type CatchUpResult =
+  | { kind: 'current'; work: Work; seen: CardRefs['seen'] }
+  | { kind: 'conflict'; work: Work; paths: string[]; seen?: CardRefs['seen'] }
+  | { kind: 'landedBefore'; earlier: EarlierLanding }
+  | { kind: 'merged'; commit: string };
+
+export interface VerifyStep extends CatchUpStep {
+  contract: Contract;
   /** Run the gate even if this tree is remembered as red. */
   again: boolean;
   /** Its last red gate was the base's fault. */
@@ -55,10 +65,7 @@ export interface VerifyStep extends HostStep {
   frozen: FrozenFiles | null;
 }
 
-export type VerifyResult =
-  | (Verified & { seen?: CardRefs['seen'] })
-  | { kind: 'landedBefore'; earlier: EarlierLanding }
-  | { kind: 'merged'; commit: string };
+export type VerifyResult = (Verified & { seen?: CardRefs['seen'] }) | Exclude<CatchUpResult, { kind: 'current' }>;
 
 export type Verified =
   /** `redBase`: the gate fails without the change too. */
@@ -73,7 +80,6 @@ export type Verified =
       failOnBase?: Outputs;
       redBase?: RedBase | null;
     }
-  | { kind: 'conflict'; work: Work; paths: string[] }
   | { kind: 'outOfScope'; work: Work; text: string }
   /** A merge or a person's push has changed frozen files. */
   | { kind: 'thawed'; work: Work; text: string }

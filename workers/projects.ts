@@ -74,6 +74,7 @@ export function policyOf(options: ProjectOptions, people: People = {}): Policy {
     budget,
     panel: seatsOf(options).map(({ name, shadow }) => ({ name, shadow })),
     frozenTests: Boolean(options.frozenTests),
+    ...(options.roles.consult && { consults: true }),
     evidence: { ...evidence, explain: evidence.explain ?? (knowsRole(options, 'explain') ? 'plans' : 'never') },
     upkeep: [...(options.watchdog ? [WATCHDOG] : []), ...Object.keys(options.routines).map(routineSource)],
     poll: options.poll ?? (tracker.kind === 'files' && !pullRequests ? 1000 : 30_000),

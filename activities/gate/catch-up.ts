@@ -1,12 +1,15 @@
 // Brings a card's work up to date with what people have pushed: to its own refs, and to the base.
 
+import { landingTrailer } from '../../domain/card/landings.ts';
 import { isBranch } from '../../domain/card/refs.ts';
 import type { Author, Work } from '../../domain/card/work.ts';
 import type { Commit, Mirror } from '../../domain/ports/git.ts';
-import type { CardRefs } from '../../domain/steps.ts';
+import type { CardRefs, CatchUpResult, CatchUpStep } from '../../domain/steps.ts';
+import { landedBefore } from '../merge/landed.ts';
+import { inSlot } from '../workspace/admission.ts';
 import { type CommitWork, workCommits } from '../workspace/commits.ts';
 import type { StepContext } from '../workspace/context.ts';
-import { heldBy, movedRefs, pushedByOthers, tidyName } from '../workspace/refs.ts';
+import { heldBy, movedRefs, pushedByOthers, pushWork, tidyName } from '../workspace/refs.ts';
 
 /** The work travels in every step and ticket, so its lists have bounds. */
 const MOST = { replaced: 30, authors: 20, commits: 50 };
@@ -15,6 +18,26 @@ const MOST = { replaced: 30, authors: 20, commits: 50 };
 export interface Merged {
   work: Work;
   conflicts: string[];
+}
+
+export function catchUp(context: StepContext, step: CatchUpStep): Promise<CatchUpResult> {
+  return inSlot(context, 'git', step.priority, async () => {
+    const { mirror } = context.project;
+    const base = await mirror.fetchBase();
+    await mirror.ensureCommit(step.work.head, step.work.ref);
+    const landed = await mirror.findCommit(step.work.base, base.tip, landingTrailer(step.runId));
+    if (landed) return { kind: 'merged', commit: landed };
+    const earlier = await landedBefore(context, step, base.tip);
+    if (earlier) return { kind: 'landedBefore', earlier };
+
+    const { seen: taken, ...pushed } = await takePushes(context, step, base.tip);
+    const tips = Object.entries(step.refs.seen).flatMap(([ref, tip]) => (isBranch(ref) ? (taken[ref] ?? tip) : []));
+    const merged = pushed.conflicts.length > 0 ? pushed : await withBase(context, pushed.work, base, tips);
+    const work = merged.work.head === step.work.head ? merged.work : await pushWork(context, step.work, merged.work);
+    const seen = { ...taken, [work.ref]: work.head };
+    const paths = merged.conflicts;
+    return paths.length > 0 ? { kind: 'conflict', work, paths, seen } : { kind: 'current', work, seen };
+  });
 }
 
 type Merging = Mirror & { commitWork: CommitWork };
@@ -134,7 +157,7 @@ function credited({ authors = [] }: Work, added: Commit[], dropped: Commit[]): A
 }
 
 /** Merges the base's tip in. `tips` are the commits that the card's refs are at. */
-export async function withBase(
+async function withBase(
   context: StepContext,
   work: Work,
   { branch, tip }: { branch: string; tip: string },

@@ -1,18 +1,13 @@
 import { checksOf } from '../../domain/card/contract.ts';
-import { landingTrailer } from '../../domain/card/landings.ts';
-import { isBranch } from '../../domain/card/refs.ts';
 import type { Gate, Work } from '../../domain/card/work.ts';
 import { outputName } from '../../domain/evidence/outputs.ts';
 import { IMAGE_FAILURE, isDue, redBaseOf } from '../../domain/gate/red-base.ts';
 import type { RedBase } from '../../domain/policy.ts';
-import type { CardRefs, Verified, VerifyResult, VerifyStep } from '../../domain/steps.ts';
+import type { Verified, VerifyResult, VerifyStep } from '../../domain/steps.ts';
 import { pathList } from '../../domain/text/markdown.ts';
 import { takePictures } from '../evidence/pictures.ts';
-import { landedBefore } from '../merge/landed.ts';
-import { inSlot } from '../workspace/admission.ts';
 import { charterAt, type StepContext } from '../workspace/context.ts';
-import { pushWork } from '../workspace/refs.ts';
-import { type Merged, takePushes, withBase } from './catch-up.ts';
+import { catchUp } from './catch-up.ts';
 import { checkedMessage } from './commit-checks.ts';
 import { thawedPaths } from './frozen.ts';
 import { alone, gate, isRed, type Remembered, runEach, tryOnBase } from './gate.ts';
@@ -20,11 +15,9 @@ import { overviewOf, scopeBreach, storePatch } from './inspect.ts';
 
 /** Takes in a person's pushes and the base, checks the scope, and runs the gate. */
 export async function verify(context: StepContext, step: VerifyStep): Promise<VerifyResult> {
-  const caughtUp = await inSlot(context, 'git', step.priority, () => catchUp(context, step));
-  if ('kind' in caughtUp) return caughtUp;
-  const { work, conflicts, seen } = caughtUp;
-  if (conflicts.length > 0) return { kind: 'conflict', work, paths: conflicts, seen };
-  return { ...(await check(context, step, work)), seen };
+  const caughtUp = await catchUp(context, step);
+  if (caughtUp.kind !== 'current') return caughtUp;
+  return { ...(await check(context, step, caughtUp.work)), seen: caughtUp.seen };
 }
 
 async function check(context: StepContext, step: VerifyStep, work: Work): Promise<Verified> {
@@ -101,23 +94,4 @@ async function sameOnBase(context: StepContext, base: string, gated: Gate, since
   if (!onBase.failure || !upToIt.includes(onBase.failure.name)) return null;
   const { failures } = await runEach(context, { ...alone(base), checks: upToIt, rank: step.priority });
   return redBaseOf(base, { failure: failures.at(-1) ?? null });
-}
-
-type CaughtUp = Merged & { seen: CardRefs['seen'] };
-
-/** Gives the step's result where the card turns out to have landed already. */
-async function catchUp(context: StepContext, step: VerifyStep): Promise<CaughtUp | VerifyResult> {
-  const { mirror } = context.project;
-  const base = await mirror.fetchBase();
-  await mirror.ensureCommit(step.work.head, step.work.ref);
-  const landed = await mirror.findCommit(step.work.base, base.tip, landingTrailer(step.runId));
-  if (landed) return { kind: 'merged', commit: landed };
-  const earlier = await landedBefore(context, step, base.tip);
-  if (earlier) return { kind: 'landedBefore', earlier };
-
-  const { seen, ...pushed } = await takePushes(context, step, base.tip);
-  const tips = Object.entries(step.refs.seen).flatMap(([ref, tip]) => (isBranch(ref) ? (seen[ref] ?? tip) : []));
-  const merged = pushed.conflicts.length > 0 ? pushed : await withBase(context, pushed.work, base, tips);
-  const work = merged.work.head === step.work.head ? merged.work : await pushWork(context, step.work, merged.work);
-  return { work, conflicts: merged.conflicts, seen: { ...seen, [work.ref]: work.head } };
 }

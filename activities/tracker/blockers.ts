@@ -1,7 +1,11 @@
-// Blockers in other projects, written as `PROJECT/KEY`. A tracker knows only its own cards.
+// What a tracker cannot know of a card's blockers: those in other projects, written as `PROJECT/KEY`, and those that changed no code.
 import { LRUCache } from 'lru-cache';
+import { latestRecord } from '../../domain/overview/records.ts';
+import { POLL_SHIFT } from '../../domain/policy.ts';
 import type { Blocker, Tracker, TrackerCard } from '../../domain/ports/tracker.ts';
 import { withCycles } from '../../domain/work-item/blockers.ts';
+import { labelled } from '../../domain/work-item/labels.ts';
+import { type CardId, cardNamed, slugOf } from '../../domain/work-item/names.ts';
 import type { Control, ControlledProject } from './control.ts';
 
 /** So many cards of other projects are read in one pass, in search of a circle. */
@@ -19,6 +23,19 @@ async function readLately(
   const reading = known.get(key) ?? { card: await tracker.read(key).catch(() => undefined) };
   if (!known.has(key)) known.set(key, reading);
   return reading.card;
+}
+
+const asExpected = new WeakMap<object, LRUCache<string, true>>();
+
+/** Whoever made a card a blocker expected a change of it, unless it was filed as a question. */
+async function isUnaskedReport({ artifacts }: Control, id: CardId): Promise<boolean> {
+  const known = asExpected.get(artifacts) ?? new LRUCache({ max: 10_000, ttl: POLL_SHIFT });
+  asExpected.set(artifacts, known);
+  if (known.has(slugOf(id))) return false;
+  const record = await latestRecord(artifacts, id);
+  if (record?.outcome?.kind === 'reported' && !labelled(record.source, 'report')) return true;
+  known.set(slugOf(id), true);
+  return false;
 }
 
 /** The project's cards with the states of those blockers, and with a problem on each that waits for itself. */
@@ -50,7 +67,12 @@ export async function withBlockers(control: Control, own: string, cards: Tracker
 
   async function withResolved(card: TrackerCard, of: string): Promise<TrackerCard> {
     const blockedBy: Blocker[] = [];
-    for (const blocker of card.blockedBy) blockedBy.push(await resolved(blocker, of));
+    for (const given of card.blockedBy) {
+      const blocker = await resolved(given, of);
+      const id = cardNamed(blocker.key, own, control.projects);
+      const reported = blocker.state === 'done' && (await isUnaskedReport(control, id));
+      blockedBy.push(reported ? { ...blocker, state: 'reported' } : blocker);
+    }
     return { ...card, blockedBy };
   }
 

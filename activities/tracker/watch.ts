@@ -15,6 +15,7 @@ import { withBlockers } from './blockers.ts';
 import { type Control, runJobs } from './control.ts';
 import { commandsOn, relayComments, takeIn, tellSettings } from './intake.ts';
 import { type OpenCards, openCardsIn } from './open-cards.ts';
+import { watchWaits } from './waits.ts';
 
 /** Temporal Cloud bills the heartbeats that would bring a cancel, but not a look at the workflow. */
 const LOOK_EVERY = 1000;
@@ -99,6 +100,8 @@ async function poll(control: Control, order: WatchOrder, signal: AbortSignal): P
       refsDue = Date.now() + REFS_EVERY;
       await watchRefs(control, order, await running());
     });
+    // It lists nothing itself. The part above does so twice a minute.
+    await part('look at what the cards wait for', async () => listing && watchWaits(control, project, await listing));
 
     if (whole) open.passedAt = Date.now();
     hint = null;

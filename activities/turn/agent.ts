@@ -38,7 +38,7 @@ export interface Watchers {
   restart?: AbortSignal;
 }
 
-type Order = Pick<TurnStep, 'role' | 'agentName' | 'key' | 'title' | 'body' | 'capUsd' | 'whenCapped'> &
+type Order = Pick<TurnStep, 'role' | 'agentName' | 'key' | 'title' | 'body' | 'capUsd' | 'whenCapped' | 'offered'> &
   Pick<TurnRequest, 'prompt' | 'standing' | 'conversation' | 'steering'> &
   Partial<Pick<TurnRequest, 'attachments' | 'recall'>>;
 
@@ -67,7 +67,7 @@ export async function askAgent(context: LocalContext, step: Order, watchers: Wat
       conversation: step.conversation,
       steering: step.steering,
       recall: step.recall,
-      schema: outputSchema(step.role, project.frozenTests !== null),
+      schema: outputSchema(step.role, step.offered),
       cwd: git.dir,
       env: { ...env, ...services.variables, ...group.marker },
       reach: services.reach,

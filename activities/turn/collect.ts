@@ -4,6 +4,7 @@ import type { FileChange } from '../../domain/card/work.ts';
 import { clip } from '../../domain/limits.ts';
 import type { Mirror, Snapshot } from '../../domain/ports/git.ts';
 import {
+  Advice,
   Blueprint,
   Claim,
   type Draft,
@@ -51,6 +52,8 @@ export async function collectReading(
       return as(Review, (review) => ({ kind: 'reviewed', ...review }));
     case 'explain':
       return as(Explanation, ({ explanation }) => ({ kind: 'explained', text: explanation }));
+    case 'consult':
+      return as(Advice, (advice) => ({ kind: 'advised', ...advice }));
     case 'plan':
       return as(Blueprint, (blueprint) => ({ kind: 'planned', blueprint }));
     case 'judge':

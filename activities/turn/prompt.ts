@@ -38,6 +38,7 @@ export const promptFor = async (project: HostProject, step: TurnStep, start: Sta
 export async function viewFor(project: HostProject, step: TurnStep, start: Start): Promise<object> {
   const { contract, guidance = [], job, findings = [], conflicts = [], setback, decisions = [], testNote } = step;
   const { knownLimits = [] } = step;
+  const consults = job?.consults ?? [];
   const charter = await charterAt(project, start.base);
   const view = {
     card: fenced(`# ${step.title}\n\n${step.body}`),
@@ -60,6 +61,13 @@ export async function viewFor(project: HostProject, step: TurnStep, start: Start
     correction: job?.correction && fenced(job.correction),
     findings: findings.length > 0 && fenced(findingsText(findings)),
     knownLimits: knownLimits.length > 0 && fenced(findingsText(knownLimits)),
+    question: consults.at(-1)?.advice === null && fenced(consults.at(-1)?.question ?? ''),
+    advice: consults.flatMap(({ question, advice }) =>
+      advice === null ? [] : { asked: fenced(question), given: advice && fenced(advice) },
+    ),
+    mayConsult: step.offered?.includes('needs_advice'),
+    mayWait: step.offered?.includes('needs_card'),
+    waited: step.waited && fenced(step.waited),
     addedPaths: step.addedPaths && pathList(step.addedPaths),
     byPeople: Boolean(step.work?.authors?.length),
     resolving: step.role === 'resolve',

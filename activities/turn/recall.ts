@@ -141,7 +141,7 @@ export async function recalledAfter(
     if (claim && 'deadEnds' in claim)
       for (const deadEnd of claim.deadEnds ?? []) await keepDeadEnd(context, step, base, deadEnd);
     const questions =
-      outcome.kind === 'drafted' ? outcome.draft.questions : claim?.status === 'needs_input' ? [claim.question] : [];
+      outcome.kind === 'drafted' ? outcome.draft.questions : claim && 'question' in claim ? [claim.question] : [];
     const facts = questions.length > 0 ? await standingFacts(context.host.artifacts, step.project, Date.now()) : [];
     const repeats = outcome.kind === 'drafted' ? (await recallOf(context).known()).repeatsOf(step) : [];
     return { repeats, answers: earlierAnswers(facts, step.runId, questions) };

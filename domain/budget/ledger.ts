@@ -96,14 +96,15 @@ export function admit(before: Ledger, asked: Application, settings: Settings, no
     today(before, now),
     ({ turn, card }) => turn === asked.turn || Boolean(card && card === asked.card),
   );
-  const hold = (reason: Hold['reason'], text: string, until: number | null): [Ledger, Admission] => [
-    ledger,
-    { kind: 'hold', hold: { reason, text, until } },
-  ];
-  if (settings.paused !== 'no') return hold(null, 'The project is paused.', null);
+  if (settings.paused !== 'no')
+    return [ledger, { kind: 'hold', hold: { reason: null, text: 'The project is paused.', until: null } }];
 
   const stop = ledger.stops.find(({ account, until }) => account === asked.account && now < until);
   if (stop && !asked.probe) {
+    const hold = (reason: Hold['reason'], text: string, until: number): [Ledger, Admission] => [
+      ledger,
+      { kind: 'hold', hold: { reason, text, until, account: true } },
+    ];
     if (stop.reason === 'usage_limit') return hold('usage_limit', stop.text, stop.until);
     if (stop.alarm === asked.card) return hold('failed', stop.text, stop.until);
     // The alarm's card tries first, so that it stays the alarm for as long as it lives.

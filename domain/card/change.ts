@@ -1,6 +1,7 @@
 // The turns that write: test, implement, repair, fix and resolve.
 import { clip, tail } from '../limits.ts';
 import { DISPUTES, REPAIRS } from '../policy.ts';
+import type { OfferedClaim } from '../schemas/outputs.ts';
 import type { FrozenFiles } from '../steps.ts';
 import { say } from '../text/asks.ts';
 import { fenced, paragraphs } from '../text/markdown.ts';
@@ -9,7 +10,9 @@ import type { Job, Objection, TurnOutcome } from '../turn/step.ts';
 import { tell, troubled } from '../work-item/history.ts';
 import { parked, update } from '../work-item/state.ts';
 import type { TurnRule } from '../work-item/turns.ts';
+import { askedForAdvice, mayConsult } from './consult.ts';
 import { cardTurn } from './inputs.ts';
+import { askedForCard, mayWait } from './needed-card.ts';
 import { widened } from './path-request.ts';
 import { type Card, pathRequestOf } from './state.ts';
 import { unlessLanded } from './turn.ts';
@@ -23,12 +26,22 @@ export function writing(role: WritingRole): TurnRule<Card> {
     input(card) {
       const { verdict } = card.review;
       const findings = role === 'fix' && verdict && !verdict.waiver ? verdict.findings.filter(blocks) : [];
-      const { knownLimits } = card.change;
-      return { ...cardTurn(card, role), findings, knownLimits, addedPaths: pathRequestOf(card)?.paths };
+      const { knownLimits, needs } = card.change;
+      const asked = { addedPaths: pathRequestOf(card)?.paths, waited: role === 'resolve' ? null : needs?.ending };
+      return { ...cardTurn(card, role), findings, knownLimits, ...asked, offered: offeredTo(card, role) };
     },
     keep: (card, { work }) => (work ? update(card, { change: { work } }) : card),
     answered,
   });
+}
+
+function offeredTo(card: Card, role: WritingRole): OfferedClaim[] {
+  return [
+    // Only frozen tests can be disputed, and not by their author.
+    ...(card.settings.policy.frozenTests && role !== 'test' ? (['dispute'] as const) : []),
+    ...(mayConsult(card) ? (['needs_advice'] as const) : []),
+    ...(mayWait(card, role) ? (['needs_card'] as const) : []),
+  ];
 }
 
 /** Starting a job is what counts as a round, however many turns it then takes. */
@@ -62,6 +75,8 @@ function answered(card: Card, outcome: TurnOutcome, began: Card, now: number): C
 
   const { claim } = outcome;
   if (claim.status === 'needs_input') return update(card, { change: { question: claim.question } });
+  if (claim.status === 'needs_advice') return askedForAdvice(card, job, claim.question, now);
+  if (claim.status === 'needs_card') return askedForCard(card, job.role, claim, now);
   if (claim.status === 'dispute') return disputed(card, job, claim, now);
   if (claim.status === 'needs_path') {
     if (outcome.widening) return widened(card, outcome.widening, claim.reason, now);
@@ -75,7 +90,12 @@ function answered(card: Card, outcome: TurnOutcome, began: Card, now: number): C
   const noted = claim.status === 'done' ? withNotes(card, claim, now) : card;
   // A message is checked with the gate, which runs again after a change or a repair.
   const proposed = (claim.status === 'done' || job.role === 'repair') && claim.commit;
-  const done = tell(update(noted, { change: { job: null, message: proposed || card.change.message } }), now, said);
+  const needs = job.role === 'resolve' ? card.change.needs : null;
+  const done = tell(
+    update(noted, { change: { job: null, needs, message: proposed || card.change.message } }),
+    now,
+    said,
+  );
   return jobDone(done, job, began, { said, changed: claim.status === 'done', files: outcome.frozen ?? {} });
 }
 

@@ -9,6 +9,7 @@ import { labelled } from '../work-item/labels.ts';
 import { isPaused, mergeOf } from '../work-item/state.ts';
 import { ask, type Next as NextOf, park, step, wait } from '../work-item/step.ts';
 import { closing } from '../work-item/steps.ts';
+import { isConsultDue } from './consult.ts';
 import { type Contract, contractName } from './contract.ts';
 import { isExplanationDue, isSecondLookDue } from './evidence.ts';
 import { takeBranchOf } from './refs.ts';
@@ -95,8 +96,12 @@ function starting({ draft }: Card, contract: Contract): Next | null {
   return null;
 }
 
-function writing({ change, display, settings }: Card, contract: Contract): Next | null {
+function writing(card: Card, contract: Contract): Next | null {
+  const { change, display, settings } = card;
   const stage = display.stage === 'in_review' ? 'in_review' : 'in_progress';
+  if (change.needs?.ending === null) return wait('todo', say.waitsFor(change.needs));
+  if (change.needs?.behind) return step(stage, 'catchUp');
+  if (isConsultDue(card)) return step(stage, 'consult');
   if (change.conflicts.length > 0) return step('in_progress', 'resolve');
   if (change.job) return step(stage, change.job.role);
   if (settings.policy.frozenTests && change.frozen?.revision !== contract.revision) return step(stage, 'test');

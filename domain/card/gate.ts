@@ -1,6 +1,6 @@
 // Catching up with the base, and running the gate on the result.
 
-import type { VerifyResult, VerifyStep } from '../steps.ts';
+import type { CatchUpResult, CatchUpStep, VerifyResult, VerifyStep } from '../steps.ts';
 import { say } from '../text/asks.ts';
 import { GATE_STATUS } from '../text/status.ts';
 import { sayOfPeople } from '../text/take-over.ts';
@@ -23,15 +23,16 @@ export const verify = {
   redBase: (result) => (result.kind === 'gated' ? result.redBase : null),
 } satisfies StepRule<Card, VerifyResult>;
 
+export function catchUpInput(card: Card, log: string): CatchUpStep {
+  return { ...cardStep(card, log), identity: identityOf(card), work: underWay(card).work, refs: refsOf(card) };
+}
+
 function input(card: Card): VerifyStep {
-  const { contract, work } = underWay(card);
+  const { contract } = underWay(card);
   const { again, excused, passOnBase } = card.gate;
   return {
-    ...cardStep(card, 'gate'),
-    identity: identityOf(card),
+    ...catchUpInput(card, 'gate'),
     contract,
-    work,
-    refs: refsOf(card),
     again,
     excused,
     wording: { title: card.source.title, proposed: card.change.message, trailers: trailersOf(card, contract.hash) },
@@ -40,18 +41,24 @@ function input(card: Card): VerifyStep {
   };
 }
 
-function fold(before: Card, result: VerifyResult, { began }: RunningStep<Card>, now: number): Card {
+export function afterCatchingUp(before: Card, result: CatchUpResult, began: Card, now: number): Card {
   if (before.control.restarts !== began.control.restarts) return before;
   if (result.kind === 'merged') return merged(before, result.commit, now);
   if (result.kind === 'landedBefore') {
     return before.input.revision === began.input.revision ? landedBefore(before, result.earlier, now) : before;
   }
   const card = withPushes(before, result.work, result.seen, now);
+  if (result.kind === 'current') return card;
+  const told = result.work.base === began.change.work?.base ? sayOfPeople.conflict : say.conflict;
+  return tell(update(card, { change: { conflicts: result.paths } }), now, told(result.paths));
+}
+
+function fold(before: Card, result: VerifyResult, { began }: RunningStep<Card>, now: number): Card {
+  if (result.kind === 'merged' || result.kind === 'landedBefore' || result.kind === 'conflict')
+    return afterCatchingUp(before, result, began, now);
+  if (before.control.restarts !== began.control.restarts) return before;
+  const card = withPushes(before, result.work, result.seen, now);
   if (result.kind === 'gated') return gated(card, result, began, now);
-  if (result.kind === 'conflict') {
-    const told = result.work.base === began.change.work?.base ? sayOfPeople.conflict : say.conflict;
-    return tell(update(card, { change: { conflicts: result.paths } }), now, told(result.paths));
-  }
   // The rest is about a contract that is being redrafted.
   if (card.input.revision !== began.input.revision) return card;
   if (result.kind === 'outOfScope') return parked(card, 'out_of_scope', result.text);

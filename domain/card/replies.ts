@@ -10,6 +10,7 @@ import { UNSTOPPED, update } from '../work-item/state.ts';
 import { type Approval, contractName, type Guidance } from './contract.ts';
 import { editContract } from './contract-edit.ts';
 import { landedBefore, withTicketRenewed } from './merge.ts';
+import { awaitedCard } from './needed-card.ts';
 import { commitsIn } from './refs.ts';
 import { isReport } from './report.ts';
 import { ruled } from './review.ts';
@@ -85,14 +86,18 @@ export function withFeedback(before: Card, given: Guidance): Card {
   const agreed = card.draft.contract && card.draft.inputRevision === card.input.revision && stage !== 'needs_details';
   const provedWrong = ask?.reason === 'plan_wrong' || ask?.reason === 'out_of_scope' || ask?.reason === 'human_step';
   if (!agreed || provedWrong || isReport(card)) return redraft(card);
-  const change = { question: null, feedback: card.change.feedback + 1 };
+  const change = { feedback: card.change.feedback + 1 };
   const deliveries = [...card.deliveries, { id: given.id, at: null }];
-  return update(withRoundsReset({ ...card, deliveries }), { change, merge: { approval: null } });
+  return update(withRoundsReset(unwaiting({ ...card, deliveries })), { change, merge: { approval: null } });
 }
 
 export function redraft(card: Card): Card {
-  return update(withNewInput(withRoundsReset(card)), { change: { question: null, job: null } });
+  return update(withNewInput(withRoundsReset(unwaiting(card))), { change: { job: null } });
 }
+
+/** A person's word takes the place of the answer or the card that a writer waited for. */
+const unwaiting = (card: Card): Card =>
+  update(card, { change: { question: null, ...(awaitedCard(card) && { needs: null }) } });
 
 /** The contract and its approval stay. The work and all that was found out about it go. */
 function restart(card: Card): Ruling<Card> {

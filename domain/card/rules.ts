@@ -9,6 +9,7 @@ import { interrupted, mergeOf, type Shortage, type Source, update } from '../wor
 import { decide } from './decide.ts';
 import { probed } from './evidence.ts';
 import { landed, released } from './merge.ts';
+import { waitEnded } from './needed-card.ts';
 import { checksSeen, pullSeen } from './pull-request.ts';
 import { refsSeen } from './refs.ts';
 import { CARD_REPLIES, redraft } from './replies.ts';
@@ -35,6 +36,8 @@ function applyEvent(card: Card, event: CardEvent, now: number): Card {
       return landed(card.display.log ? card : waitingInQueue(card, null), event.ticket, event.result, now);
     case 'released':
       return released(card, event, now);
+    case 'waitEnded':
+      return waitEnded(card, event.key, event.ending, now);
     case 'assignment':
       return assigned(card, event.assignment);
   }

@@ -70,6 +70,11 @@ export interface ChangePart {
   job: Job | null;
   /** A writing turn's question for a person. */
   question: string | null;
+  /** The last card that a writing turn has asked to wait for, until the writing is done. */
+  needs: NeededCard | null;
+  /** How often its turns have asked for another card, and for advice. */
+  waits: number;
+  consults: number;
   conflicts: string[];
   /** The acceptance tests of one revision of the contract. That is null while they are back with the test role. */
   frozen: { revision: number | null; files: FrozenFiles; note: string | null } | null;
@@ -84,6 +89,16 @@ export interface ChangePart {
   otherBugs: Finding[];
   /** The commit message that a writing turn has last proposed. */
   message: string | null;
+}
+
+export interface NeededCard {
+  key: string;
+  reason: string;
+  since: number;
+  /** What the writer is told. Null while the card waits. */
+  ending: string | null;
+  /** It has merged, and the work does not have it yet. */
+  behind: boolean;
 }
 
 export interface GatePart {
@@ -215,6 +230,9 @@ export function newCard(start: CardStart, runId: string, now: number): Card {
       seen: {},
       job: null,
       question: null,
+      needs: null,
+      waits: 0,
+      consults: 0,
       conflicts: [],
       frozen: null,
       disputes: 0,
@@ -267,7 +285,7 @@ export function withRoundsReset(card: Card): Card {
   const { job } = card.change;
   return update(card, {
     control: UNSTOPPED,
-    change: { job: job && { ...job, corrected: false }, disputes: 0 },
+    change: { job: job && { ...job, corrected: false }, disputes: 0, waits: 0 },
     gate: { repairs: 0 },
     review: { fixes: 0 },
     pullRequest: { repairs: 0, ejections: 0 },

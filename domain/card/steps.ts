@@ -1,11 +1,13 @@
 import type { StepRules } from '../work-item/step.ts';
 import { SHARED_STEPS } from '../work-item/steps.ts';
 import { writing } from './change.ts';
+import { consult } from './consult.ts';
 import { checkEdit } from './contract-edit.ts';
 import { draft, readiness } from './draft.ts';
 import { explain, secondLook } from './evidence.ts';
 import { verify } from './gate.ts';
 import { confirmMerge, enqueue, findHost, finish, release, withdraw } from './merge.ts';
+import { catchUp } from './needed-card.ts';
 import { publish } from './pull-request.ts';
 import { report } from './report.ts';
 import { revert } from './revert.ts';
@@ -24,6 +26,8 @@ export const CARD_STEPS = {
   readiness,
   test: writing('test'),
   implement: writing('implement'),
+  consult,
+  catchUp,
   verify,
   repair: writing('repair'),
   resolve: writing('resolve'),

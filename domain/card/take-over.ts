@@ -80,6 +80,6 @@ function takenBack(before: Card, result: TakeBackResult, { began }: RunningStep<
   const requesters = [...new Set([...card.requesters, ...(account ? [account] : [])])];
   return update(withRoundsReset(withPushes({ ...card, requesters }, result.work, result.seen, now)), {
     draft: { ready: revision },
-    change: { job: null, question: null, implemented: revision, conflicts: result.conflicts },
+    change: { job: null, question: null, needs: null, implemented: revision, conflicts: result.conflicts },
   });
 }

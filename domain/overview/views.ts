@@ -3,6 +3,7 @@
 import { requestersOf } from '../access/cards.ts';
 import { personOf } from '../access/rules.ts';
 import { budgetOn, EMPTY_LEDGER, type Ledger, today } from '../budget/ledger.ts';
+import { awaitedCard } from '../card/needed-card.ts';
 import { awaitsPushes, refsOf, takeBranchOf } from '../card/refs.ts';
 import { isReport, reportOf } from '../card/report.ts';
 import { type Card, isTaken } from '../card/state.ts';
@@ -33,6 +34,9 @@ export interface Watch {
   refs?: CardRefs;
   /** The head whose hosted checks the card waits for. */
   checks: { head: string; since: number } | null;
+  /** The keys of its open blockers, and of the card that a writing turn has asked to wait for. */
+  blockers?: string[];
+  needs?: { key: string; since: number };
 }
 
 export interface CardMemo {
@@ -100,7 +104,11 @@ export const asStuck = (view: CardView, cause: string): CardView => ({
 
 function watchOf(item: CardOrPlan): Watch {
   const { source, settings } = item;
+  const blockers = source.blockedBy.flatMap(({ key, state }) => (state === 'open' ? key : []));
+  const needs = item.kind === 'card' && awaitedCard(item);
   const known = {
+    ...(blockers.length > 0 && { blockers }),
+    ...(needs && { needs: { key: needs.key, since: needs.since } }),
     source: hashOf(source.problem ?? source, 16),
     text: textHash(source),
     settings: hashOf(settings, 16),

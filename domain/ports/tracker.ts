@@ -41,8 +41,11 @@ export interface TrackerCard extends Origin {
 
 export interface Blocker {
   key: string;
-  /** `unknown`: there is no such card. A blocker need not be one of the factory's own cards. */
-  state: 'open' | Ending | 'unknown';
+  /**
+   * `unknown`: there is no such card. A blocker need not be one of the factory's own cards.
+   * No tracker gives `reported`: the factory sets it on one that was filed as a change and ended in a report.
+   */
+  state: 'open' | Ending | 'unknown' | 'reported';
 }
 
 export interface Upload {

@@ -122,7 +122,8 @@ const deadEnds = z
   .nullish()
   .describe('Ways that you tried and that cannot work, for later cards. Usually none.');
 
-const UndisputedClaim = z.discriminatedUnion('status', [
+/** What every writing turn may answer. */
+const CommonClaim = z.discriminatedUnion('status', [
   z.object({
     status: z.literal('done'),
     summary: z.string().describe('What changed and why.'),
@@ -149,14 +150,26 @@ const UndisputedClaim = z.discriminatedUnion('status', [
   z.object({ status: z.enum(['plan_wrong', 'no_change']), reason: prose, commit, deadEnds }),
 ]);
 
-export const Claim = z.discriminatedUnion('status', [
-  ...UndisputedClaim.options,
-  z.object({
+/** What a turn is offered only where it applies. */
+const OFFERED_CLAIMS = {
+  dispute: z.object({
     status: z.literal('dispute'),
     reason: prose.describe('Why one of the frozen tests is wrong.'),
     reproduction: prose.describe('The command and the output that show it.'),
   }),
-]);
+  needs_advice: z.object({
+    status: z.literal('needs_advice'),
+    question: prose.describe('What you want to know, with what you have tried and seen.'),
+  }),
+  needs_card: z.object({
+    status: z.literal('needs_card'),
+    key: prose.max(300).describe("The other card's key, or `PROJECT/KEY` for one of another project."),
+    reason: prose.describe('What you need from it, in a sentence.'),
+  }),
+};
+export type OfferedClaim = keyof typeof OFFERED_CLAIMS;
+
+export const Claim = z.discriminatedUnion('status', [...CommonClaim.options, ...Object.values(OFFERED_CLAIMS)]);
 export type Claim = z.infer<typeof Claim>;
 
 export const Review = z.object({
@@ -171,6 +184,12 @@ export const Review = z.object({
 export type Review = z.infer<typeof Review>;
 
 export const Explanation = z.object({ explanation: prose.describe('What the change does, from its code alone.') });
+
+export const Advice = z.object({
+  advice: prose.describe('What to do and why, with the files and the commands that show it.'),
+  needsPerson: z.boolean().nullish().describe('True only when the question is one that a person has to decide.'),
+});
+export type Advice = z.infer<typeof Advice>;
 
 export const ReportText = z.object({ report: prose.describe('The whole report, in Markdown.') });
 
@@ -192,6 +211,7 @@ export const OUTPUTS = {
   readiness: Readiness,
   review: Review,
   explain: Explanation,
+  consult: Advice,
   report: ReportText,
   plan: Blueprint,
   judge: Grades,
@@ -204,8 +224,9 @@ export const OUTPUTS = {
   resolve: Claim,
 };
 
-/** Draft 7, because Claude Code exits on zod's default dialect. Only frozen tests can be disputed, and not by their author. */
-export function outputSchema(role: keyof typeof OUTPUTS, frozenTests = false): Record<string, unknown> {
-  const undisputed = OUTPUTS[role] === Claim && (!frozenTests || role === 'test');
-  return z.toJSONSchema(undisputed ? UndisputedClaim : OUTPUTS[role], { target: 'draft-7', io: 'input' });
+/** Draft 7, because Claude Code exits on zod's default dialect. */
+export function outputSchema(role: keyof typeof OUTPUTS, offered: OfferedClaim[] = []): Record<string, unknown> {
+  const claims = [...CommonClaim.options, ...offered.map((status) => OFFERED_CLAIMS[status])] as const;
+  const output = OUTPUTS[role] === Claim ? z.discriminatedUnion('status', claims) : OUTPUTS[role];
+  return z.toJSONSchema(output, { target: 'draft-7', io: 'input' });
 }

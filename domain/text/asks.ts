@@ -2,7 +2,7 @@ import { distrustText } from '../access/cards.ts';
 import { dollars } from '../budget/usage.ts';
 import type { Contract, PathRequest } from '../card/contract.ts';
 import type { EarlierLanding } from '../card/identity.ts';
-import type { Card } from '../card/state.ts';
+import type { Card, NeededCard } from '../card/state.ts';
 import { type Failure, type Gate, short } from '../card/work.ts';
 import { evidenceOf } from '../evidence/evidence.ts';
 import { failureExcerpt } from '../gate/failure-lines.ts';
@@ -12,7 +12,7 @@ import { answersTo, SAME } from '../recall/recalled.ts';
 import { blocks, type Finding } from '../turn/roles.ts';
 import type { Ask, DailyBudget } from '../work-item/ask.ts';
 import { LABELS } from '../work-item/labels.ts';
-import type { Ending } from '../work-item/stage.ts';
+import type { Ending, WaitEnding } from '../work-item/stage.ts';
 import { capOf, textHash, totalOf, type WorkItem } from '../work-item/state.ts';
 import { costLine, redefinedText } from './change.ts';
 import { cardCommand, terminalCommands } from './commands.ts';
@@ -46,6 +46,12 @@ const UNSURE = {
 };
 
 /** What a card says when it asks, parks or waits. */
+const NEVER_MERGES: Partial<Record<Blocker['state'], string>> = {
+  unknown: 'but no card has that key',
+  dropped: 'which was dropped',
+  reported: 'which ended in a report and changed no code',
+};
+
 export const say = {
   questions: ({ questions }: Pick<Contract, 'questions'>): string =>
     questions.length > 1 ? bullets(questions) : questions.join(),
@@ -95,8 +101,23 @@ export const say = {
   unclaimed:
     'A plan filed this card, and no running plan includes it. Retry to run it as an independent card, or cancel it.',
   deadBlocker: ({ key, state }: Blocker): string =>
-    `It is blocked by ${code(key)}, ${state === 'unknown' ? 'but no card has that key' : 'which was dropped'}. ` +
-    "Correct the card's blockers, and it continues by itself.",
+    `It is blocked by ${code(key)}, ${NEVER_MERGES[state]}. Correct the card's blockers, and it continues by itself.`,
+
+  waitsFor: ({ key, reason }: NeededCard): string => `Waiting for ${code(key)} to merge. The agent says: ${reason}`,
+  cannotWait: ({ key, reason }: NeededCard): string =>
+    `The agent needs ${code(key)} first, and may not wait for another card now. It says: ${reason}`,
+  waitEnded(key: string, ending: WaitEnding): string {
+    if (ending.kind === 'circle')
+      return `The wait for ${code(key)} is refused, because it would never end: ${ending.keys.map(code).join(' → ')}.`;
+    return {
+      merged: `${code(key)} has merged.`,
+      finished: `${code(key)} has ended in a report, and changed no code.`,
+      dropped: `${code(key)} was dropped, and will not merge.`,
+      unknown: `The wait for ${code(key)} is refused, because no card has that key.`,
+    }[ending.kind];
+  },
+  unadvised: (question: string, advice: string): string =>
+    paragraphs(question, `The agent that was consulted says that a person has to decide:\n\n${fenced(advice)}`),
 
   cycle: (keys: string[]): string =>
     `These cards block each other: ${keys.map(code).join(' → ')}. Remove one blocker, and they continue by themselves.`,

@@ -11,6 +11,7 @@ export const TURN_STATUS = {
   repair: 'Repairing.',
   fix: 'Fixing.',
   resolve: 'Resolving conflicts with the base.',
+  consult: 'Consulting another agent.',
   review: 'Reviewing.',
   explain: 'Reading the diff back.',
   report: 'Investigating.',

@@ -7,6 +7,7 @@ export const READING_ROLES = [
   'readiness',
   'review',
   'explain',
+  'consult',
   'report',
   'plan',
   'judge',
@@ -23,10 +24,10 @@ export function writes(role: Role): role is WritingRole {
   return WRITING_ROLES.some((writer) => writer === role);
 }
 
+const EXPLORING_ROLES: Role[] = ['draft', 'readiness', 'consult', 'review', 'report', 'setup'];
+
 /** These run commands to find things out. All that they change is thrown away. */
-export function explores(role: Role): boolean {
-  return role === 'draft' || role === 'readiness' || role === 'review' || role === 'report' || role === 'setup';
-}
+export const explores = (role: Role): boolean => EXPLORING_ROLES.includes(role);
 
 export function blocks(finding: Finding): boolean {
   return finding.severity === 'blocker' || finding.severity === 'major';

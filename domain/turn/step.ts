@@ -12,7 +12,7 @@ import type { RedBase } from '../policy.ts';
 import type { Recalled } from '../recall/recalled.ts';
 import type { Written } from '../report/report.ts';
 import type { Fact } from '../schemas/fact.ts';
-import type { Blueprint, Grade, Lesson, PlannedCard, Requirement } from '../schemas/outputs.ts';
+import type { Advice, Blueprint, Grade, Lesson, OfferedClaim, PlannedCard, Requirement } from '../schemas/outputs.ts';
 import type { FrozenFiles, HostStep } from '../steps.ts';
 import type { Hold } from '../work-item/ask.ts';
 import type { Claim, Draft, Finding, Readiness, Review, Role, WritingRole } from './roles.ts';
@@ -28,6 +28,14 @@ export interface Job {
   /** What was wrong with the last turn. */
   correction: string | null;
   corrected: boolean;
+  /** What its turns have asked the `consult` role. */
+  consults?: Consult[];
+}
+
+export interface Consult {
+  question: string;
+  /** Null until the consult has ended. Empty when it gave nothing. */
+  advice: string | null;
 }
 
 /** What one reviewer said of an earlier version of the change. */
@@ -71,6 +79,10 @@ export interface TurnStep extends HostStep {
   knownLimits?: Finding[];
   /** The paths that this revision of the contract adds, at a turn's request. */
   addedPaths?: string[];
+  /** What a writer may answer, beside what every writer may. */
+  offered?: OfferedClaim[];
+  /** What became of the card that an earlier turn wanted to wait for. */
+  waited?: string | null;
   /** For the reviewer: the commands that passed, and those among them that pass without the change too. */
   checked?: { commands: string[]; passOnBase: string[] };
   /** For the reviewer: the test probe, where something got past the tests, and what a fresh agent read in the diff. */
@@ -154,6 +166,7 @@ export type TurnOutcome =
   | { kind: 'judged'; readiness: Readiness }
   | ({ kind: 'reviewed' } & Review)
   | { kind: 'explained'; text: string }
+  | ({ kind: 'advised' } & Advice)
   | { kind: 'planned'; blueprint: Blueprint }
   | { kind: 'graded'; grades: Grade[] }
   | { kind: 'learned'; lesson: Lesson }

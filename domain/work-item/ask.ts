@@ -50,6 +50,8 @@ export interface Hold {
   /** The plan's budget is what holds it, and the plan asks for more. */
   starved?: boolean;
   daily?: DailyBudget;
+  /** The account of the turn's agent is stopped. */
+  account?: boolean;
   /** It waits for budget that running turns have reserved. */
   queued?: boolean;
 }

@@ -7,6 +7,7 @@ import type { PullRequest } from '../ports/code-host.ts';
 import type { Assignment, Progress } from './assignment.ts';
 import { delivered } from './deliveries.ts';
 import { tell } from './history.ts';
+import type { WaitEnding } from './stage.ts';
 import { dropped, interrupted, type Shortage, type Source, textHash, update, type WorkItem } from './state.ts';
 
 /** What the project, the fleet, a host, the merge queue, the release, a plan and its cards tell a card or a plan. */
@@ -34,6 +35,8 @@ export type CardEvent =
   | { kind: 'landing'; ticket: string; result: LandResult }
   /** `failure` is null when the card's commit is live. `undone`: it is live with a later one that undoes it. */
   | { kind: 'released'; failure: string | null; undone?: boolean }
+  /** What has become of the card that a writing turn asked to wait for. */
+  | { kind: 'waitEnded'; key: string; ending: WaitEnding }
   | { kind: 'assignment'; assignment: Assignment }
   | { kind: 'progress'; progress: Progress };
 
@@ -68,6 +71,7 @@ export function applySharedEvent<Item extends WorkItem>(
     case 'described':
     case 'landing':
     case 'released':
+    case 'waitEnded':
     case 'assignment':
     case 'progress':
       return item;

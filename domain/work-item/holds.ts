@@ -48,7 +48,7 @@ export function standingPark({ source, control, display: { stage } }: WorkItem):
 
 /** A blocker that will never merge. */
 export function deadBlocker({ source, display }: WorkItem): Next<never> | null {
-  const dead = source.blockedBy.find(({ state }) => state === 'unknown' || state === 'dropped');
+  const dead = source.blockedBy.find(({ state }) => state !== 'open' && state !== 'done');
   return dead ? park(display.stage, 'failed', say.deadBlocker(dead)) : null;
 }
 

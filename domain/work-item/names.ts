@@ -30,3 +30,13 @@ export const progressRef = (log: string): string => log.replace(/\.log$/, '.diff
 export const liveCheckTitle = (id: string): string => `Jidoka live check ${id}`;
 /** The card of a `jidoka doctor --live`, which starts it itself. No poll may, whoever or whatever hands it over. */
 export const isLiveCheck = ({ title }: { title: string }): boolean => /^Jidoka live check [0-9a-f]{8}$/.test(title);
+
+/** What the cards of `project` call a card: its key, or `PROJECT/KEY` when it is another project's. */
+export const nameIn = (project: string, card: CardId): string =>
+  card.project === project ? card.key : `${card.project}/${card.key}`;
+
+/** The card that one of `project` means by this name. A key may have a slash of its own. */
+export function cardNamed(name: string, project: string, projects: string[]): CardId {
+  const [, prefix = '', key = ''] = /^([^/]+)\/(.+)$/.exec(name) ?? [];
+  return projects.includes(prefix) ? { project: prefix, key } : { project, key: name };
+}

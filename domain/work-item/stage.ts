@@ -15,3 +15,6 @@ export type Ending = Extract<Stage, 'done' | 'dropped'>;
 export function hasEnded(stage: Stage): stage is Ending {
   return stage === 'done' || stage === 'dropped';
 }
+
+/** Why a card no longer waits for another. `keys` lead from the card back to itself. */
+export type WaitEnding = { kind: 'merged' | 'finished' | 'dropped' | 'unknown' } | { kind: 'circle'; keys: string[] };

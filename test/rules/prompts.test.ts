@@ -40,7 +40,7 @@ it('no prompt or schema speaks of feedback or a dispute where there is none', ()
   for (const role of ROLES)
     expect(render(role, {}) + JSON.stringify(outputSchema(role))).not.toMatch(/feedback|dispute/i);
   expect(render('fix', { feedback: true })).toContain('feedback');
-  expect(JSON.stringify(outputSchema('implement', true))).toContain('dispute');
+  expect(JSON.stringify(outputSchema('implement', ['dispute']))).toContain('dispute');
   expect(render('resolve', { resolving: true })).not.toContain('add tests');
 });
 

@@ -1,7 +1,8 @@
 import { getExternalWorkflowHandle, setHandler, workflowInfo } from '@temporalio/workflow';
 import { releasesAgain, ticketFor } from '../../domain/card/merge.ts';
+import { awaitedCard } from '../../domain/card/needed-card.ts';
 import { CARD_RULES, progressOf, standsBy } from '../../domain/card/rules.ts';
-import { type Card, newCard } from '../../domain/card/state.ts';
+import { type Card, type NeededCard, newCard } from '../../domain/card/state.ts';
 import type { CARD_STEPS } from '../../domain/card/steps.ts';
 import { planFrom } from '../../domain/plan/state.ts';
 import { say } from '../../domain/text/asks.ts';
@@ -9,7 +10,7 @@ import { type CardStart, mergeOf } from '../../domain/work-item/state.ts';
 import { stepLog } from '../../domain/work-item/turns.ts';
 import { mendedBy } from '../../domain/work-item/undoing.ts';
 import { factory, inform } from '../calls.ts';
-import { ids, toCard, toLanding, toRelease } from '../messages.ts';
+import { ids, toCard, toLanding, toProject, toRelease } from '../messages.ts';
 import { goOnAsNew, resumable } from '../resumable.ts';
 import type { Performers } from '../work-item/perform.ts';
 import { ItemRun } from '../work-item/run.ts';
@@ -46,9 +47,19 @@ export const card = resumable(
     const run: ItemRun<Card> = new ItemRun(CARD_RULES, state, PERFORMERS, () => {
       beside.notice(run.item);
       tellPlan();
+      announceWait();
     });
     setHandler(toCard.standsBy, (ticket) => !run.hasUnread && standsBy(run.item, ticket, Date.now()));
     let reported = '';
+    let announced: NeededCard | null = null;
+
+    /** The next poll would find it too, only later. */
+    function announceWait(): void {
+      const needs = awaitedCard(run.item);
+      const project = getExternalWorkflowHandle(ids.project(factory(), run.item.project));
+      if (needs && !announced) project.signal(toProject.poll).catch(() => {});
+      announced = needs;
+    }
 
     /** One signal at a time, so that the plan hears the last word last. */
     function tellPlan(): void {
