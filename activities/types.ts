@@ -1,5 +1,6 @@
 import type { Admission, Application } from '../domain/budget/ledger.ts';
 import type { Guidance } from '../domain/card/contract.ts';
+import type { SwapOffer } from '../domain/card/state.ts';
 import type { CARD_STEPS } from '../domain/card/steps.ts';
 import type { Work } from '../domain/card/work.ts';
 import type { ProbeResult } from '../domain/evidence/probe.ts';
@@ -87,6 +88,8 @@ export interface ControlActivities {
   chat(card: CardId, memory: string | null, ended: boolean): Promise<string | null>;
   /** Files the card's first unfiled follow-up, and gives its key. */
   followUp(card: CardId): Promise<string>;
+  /** Null unless that shadow beats that reviewer now. */
+  weighSwap(project: string, contest: string): Promise<SwapOffer | null>;
   /** Files and starts the plan's cards that nothing blocks. */
   fileCards(plan: CardId): Promise<Filed[]>;
 }

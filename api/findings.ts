@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import PQueue from 'p-queue';
 import { NotFoundError, PermanentError, UsageError } from '../domain/faults.ts';
 import { LIMITS, overLimit } from '../domain/limits.ts';
 import {
@@ -10,12 +9,10 @@ import {
   type Ruling,
   rulingText,
 } from '../domain/overview/findings.ts';
-import { type Artifacts, readJson } from '../domain/ports/artifacts.ts';
+import { readFindings, rulingAt, rulingRefs } from '../domain/overview/rulings.ts';
 import type { Sender } from '../domain/work-item/reply.ts';
 import type { JidokaClient } from './client.ts';
 import { allRecords } from './records.ts';
-
-const RULINGS_PREFIX = 'rulings/';
 
 export interface FindingsQuery {
   project?: string;
@@ -30,18 +27,8 @@ export async function listFindings(
   client: JidokaClient,
   { project, key, all = false }: FindingsQuery = {},
 ): Promise<MergedFinding[]> {
-  const [records, ruled] = await Promise.all([allRecords(client, project), rulingRefs(client.artifacts)]);
-  const findings = records
-    .filter((card) => key === undefined || card.key === key)
-    .flatMap(findingsIn)
-    .filter(({ id }) => all || !ruled.has(id))
-    .sort((a, b) => a.mergedAt - b.mergedAt);
-  return new PQueue({ concurrency: 16 }).addAll(
-    findings.map((finding) => async () => ({
-      ...finding,
-      ruling: await rulingAt(client.artifacts, ruled.get(finding.id)),
-    })),
-  );
+  const records = (await allRecords(client, project)).filter((card) => key === undefined || card.key === key);
+  return readFindings(client.artifacts, records, all);
 }
 
 /** Closes a finding. `filed` makes a card of it. Saying the same again has no further effect. */
@@ -62,7 +49,7 @@ export async function ruleOnFinding(
   // Only operators see the findings of a project that has left the configuration.
   if (client.configured.some(({ name }) => name === finding.project)) client.require('approve', finding.project);
 
-  const prefix = `${RULINGS_PREFIX}${id}/`;
+  const prefix = rulingRefs(id);
   const standing = async (): Promise<Ruling | null> => rulingAt(artifacts, (await artifacts.list(prefix))[0]);
   let ruling = await standing();
   if (!ruling) {
@@ -79,12 +66,3 @@ export async function ruleOnFinding(
   }
   return { ...finding, ruling };
 }
-
-/** The earliest ruling of each finding that has one. */
-async function rulingRefs(artifacts: Artifacts): Promise<Map<string, string>> {
-  const refs = await artifacts.list(RULINGS_PREFIX);
-  return new Map(refs.reverse().map((ref) => [ref.split('/')[1] ?? '', ref]));
-}
-
-const rulingAt = async (artifacts: Artifacts, ref?: string): Promise<Ruling | null> =>
-  ref ? readJson<Ruling>(artifacts, ref) : null;

@@ -6,12 +6,14 @@ import { oneLine, printable } from '../domain/text/markdown.ts';
 import { calibrate } from '../domain/upkeep/calibration.ts';
 import { upkeepStateOf } from '../domain/upkeep/state.ts';
 import { standingOf } from '../domain/upkeep/studies.ts';
+import { panelOf } from '../domain/upkeep/swaps.ts';
 import { comparisonText } from '../domain/upkeep/trials.ts';
 import type { JidokaClient } from './client.ts';
 import { listFindings } from './findings.ts';
 import { allRecords, type RecordOptions, recordsAndTrials } from './records.ts';
 import type { CardClient } from './remote.ts';
 import { listRoutines } from './routines.ts';
+import { settingsOf } from './swaps.ts';
 
 /** What the turns cost, in every grouping, and how smoothly the cards went through. */
 export async function readCosts(
@@ -50,7 +52,8 @@ export function costsCsv({ groups }: Costs, by: Grouping): string {
 
 /** Routines, rules with their evidence, the first-pass rate over time, and how far reviewers agree with people. */
 export async function upkeepOf(client: JidokaClient, only?: string): Promise<UpkeepView> {
-  const [routines, records, findings] = await Promise.all([
+  const [settings, routines, records, findings] = await Promise.all([
+    settingsOf(client, only),
     listRoutines(client, only),
     allRecords(client, only),
     listFindings(client, { project: only, all: true }),
@@ -69,6 +72,7 @@ export async function upkeepOf(client: JidokaClient, only?: string): Promise<Upk
     routines,
     lessons: (await Promise.all(lessons)).flat(),
     weeks: firstPassByWeek(records),
-    ...calibrate(records, findings),
+    ...calibrate(records, findings, new Map(settings.map(([project, own]) => [project, panelOf(own)]))),
+    swaps: settings.flatMap(([project, { swaps = [] }]) => swaps.map((swap) => ({ project, ...swap }))),
   };
 }

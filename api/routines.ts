@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { type ScheduleHandle, ScheduleNotFoundError, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { nameOf } from '../domain/access/identity.ts';
 import { NotFoundError, PermanentError, UsageError } from '../domain/faults.ts';
-import type { RoutineView } from '../domain/schemas/upkeep-view.ts';
+import type { Rehearsed, RoutineView } from '../domain/schemas/upkeep-view.ts';
 import { durationText } from '../domain/text/markdown.ts';
 import { DAY } from '../domain/time.ts';
 import { readEvents } from '../domain/upkeep/events.ts';
@@ -34,6 +34,7 @@ async function viewOf(client: JidokaClient, project: string, name: string): Prom
     project,
     name,
     schedule: on ? `on ${on.event}${on.enabled ? '' : ' (not enabled)'}` : when,
+    reacts: Boolean(on),
     inputs,
     paused,
     last,
@@ -111,16 +112,6 @@ export async function controlRoutine(
       : error;
   });
   return viewOf(client, owner, name);
-}
-
-export interface Rehearsed {
-  at: number;
-  /** The card that it reacts to. Empty for a webhook. */
-  key: string;
-  title: string;
-  body: string;
-  /** The bound that would have kept it from being filed. */
-  stopped: string | null;
 }
 
 /** What a routine would have filed for past events. It runs no `when`, and changes nothing. */

@@ -239,9 +239,9 @@ export function createProgram(): Command {
     .description('compare two candidates on past cards. `current` is the project as it is')
     .option('--cards <count>', 'how many cards to run again', '6')
     .option('--yes', 'run it without asking');
-  command('calibration', upkeep, 'calibration').description(
-    "show how well each reviewer agrees with people's decisions",
-  );
+  command('calibration', upkeep, 'calibration')
+    .description("show how well each reviewer agrees with people's decisions")
+    .option('--undo <key>', 'undo the swap of a shadow and a reviewer that this card made');
 
   program.commandsGroup('Audit:');
   command('receipt <commit>', receipt, 'receipt')

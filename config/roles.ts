@@ -90,8 +90,18 @@ function vendorOf(chosen: AgentChoice): string | undefined {
   return chosen.kind === 'codex' ? 'openai' : 'anthropic';
 }
 
+const writersOf = (frozenTests: boolean): Role[] =>
+  ROLES.filter((role) => writes(role) && (role !== 'test' || frozenTests));
+
+/** Whether `independentReview` would let this agent review. */
+export function mayReview(assignment: RoleAssignment, chosen: AgentChoice, frozenTests: boolean): boolean {
+  const vendor = vendorOf(chosen);
+  const shares = (role: Role): boolean => vendorOf(choiceFor(assignment, role)) === vendor;
+  return !assignment.independentReview || (vendor !== undefined && !writersOf(frozenTests).some(shares));
+}
+
 export function roleProblems(assignment: RoleAssignment, frozenTests: boolean): { path: string[]; message: string }[] {
-  const writers = ROLES.filter((role) => writes(role) && (role !== 'test' || frozenTests));
+  const writers = writersOf(frozenTests);
   const reader = writers.find((role) => choiceFor(assignment, role).kind === 'anthropic');
   if (reader) {
     const message = `the anthropic agent only reads, so it cannot ${reader}. Give it a role that reads, such as draft or review, in \`roles\``;

@@ -51,6 +51,18 @@ export interface Seat {
   name: string;
   /** Its vote is recorded, and decides nothing. */
   shadow: boolean;
+  /** `independentReview` rules it out as a reviewer. */
+  barred?: true;
+}
+
+/** A shadow and a reviewer have changed places, as a person approved on the card `key`. */
+export interface Swap {
+  key: string;
+  shadow: string;
+  reviewer: string;
+  by: string;
+  at: number;
+  undone?: { by: string; at: number };
 }
 
 export const PAUSES = ['no', 'soon', 'now'] as const;
@@ -72,6 +84,8 @@ export interface Settings {
   policy: Policy;
   paused: Pause;
   redBase: RedBase | null;
+  /** The oldest first. */
+  swaps?: Swap[];
   /** Grows whenever a reason to hold cards may have gone. It follows the clock, so that it outgrows a lost workflow's. */
   epoch: number;
 }

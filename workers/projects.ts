@@ -4,7 +4,7 @@ import { accessOf, type People } from '../config/access.ts';
 import { ARTIFACT_STORES, build, CHATS, CODE_HOSTS, type Kind, TRACKERS } from '../config/kinds.ts';
 import type { LoadedConfig } from '../config/load.ts';
 import type { ProjectOptions } from '../config/project.ts';
-import { knowsRole, seatsOf } from '../config/roles.ts';
+import { knowsRole, mayReview, seatsOf } from '../config/roles.ts';
 import { PermanentError } from '../domain/faults.ts';
 import { onDamage } from '../domain/overview/records.ts';
 import type { Policy } from '../domain/policy.ts';
@@ -72,7 +72,11 @@ export function policyOf(options: ProjectOptions, people: People = {}): Policy {
     retry,
     timeouts,
     budget,
-    panel: seatsOf(options).map(({ name, shadow }) => ({ name, shadow })),
+    panel: seatsOf(options).map(({ name, shadow, chosen }) => ({
+      name,
+      shadow,
+      ...(!mayReview(options, chosen, Boolean(options.frozenTests)) && { barred: true }),
+    })),
     frozenTests: Boolean(options.frozenTests),
     ...(options.roles.consult && { consults: true }),
     evidence: { ...evidence, explain: evidence.explain ?? (knowsRole(options, 'explain') ? 'plans' : 'never') },

@@ -12,7 +12,7 @@ import { type CardOrPlan, newItem } from '../domain/card-or-plan.ts';
 import type { Hint } from '../domain/hints.ts';
 import { migrateItem } from '../domain/migrations/migrate.ts';
 import { memoOf, type ProjectMemo, type ProjectView, projectViewOf } from '../domain/overview/views.ts';
-import type { Pause, Policy } from '../domain/policy.ts';
+import type { Pause, Policy, Swap } from '../domain/policy.ts';
 import type { RunningActivity, WorkflowGateway } from '../domain/ports/gateway.ts';
 import type { DailyBudget } from '../domain/work-item/ask.ts';
 import type { CardEvent } from '../domain/work-item/events.ts';
@@ -159,6 +159,10 @@ export class TemporalGateway extends CardListing implements WorkflowGateway {
   /** False when the project has never been started. */
   async pause(project: string, pause: Pause): Promise<boolean> {
     return (await ifThere(this.projectHandle(project).signal(toProject.pause, pause))) !== null;
+  }
+
+  async swap(project: string, swap: Swap): Promise<void> {
+    await this.projectHandle(project).signal(toProject.swap, swap);
   }
 
   async raiseBudget(project: string, budget: DailyBudget, usd: number): Promise<boolean> {

@@ -9,7 +9,7 @@ import { hashOf } from '../domain/hash.ts';
 import type { Hint } from '../domain/hints.ts';
 import type { Entry, QueueRow, Withdrawal } from '../domain/merge-queue.ts';
 import type { Ticket } from '../domain/merge-steps.ts';
-import type { Pause, Policy, RedBase } from '../domain/policy.ts';
+import type { Pause, Policy, RedBase, Swap } from '../domain/policy.ts';
 import type { ReleaseRequest } from '../domain/release.ts';
 import type { DailyBudget } from '../domain/work-item/ask.ts';
 import type { CardEvent } from '../domain/work-item/events.ts';
@@ -56,6 +56,8 @@ export const toProject = {
   pause: defineSignal<[Pause]>('pause'),
   /** Until midnight UTC. */
   raiseBudget: defineSignal<[DailyBudget, usd: number]>('raiseBudget'),
+  /** Also its undoing. */
+  swap: defineSignal<[Swap]>('swap'),
   baseRed: defineSignal<[RedBase | null]>('baseRed'),
   alarms: defineSignal<[source: string, alarms: string[]]>('alarms'),
   /** The turn of this id still needs what was reserved for it. */

@@ -15,6 +15,7 @@ import { sourceOf, textHash } from '../../domain/work-item/state.ts';
 import { withHeartbeat } from '../heartbeat.ts';
 import type { ControlActivities } from '../types.ts';
 import type { Control } from './control.ts';
+import { weighSwap } from './swaps.ts';
 import { watch } from './watch.ts';
 
 export function createControlActivities(control: Control): ControlActivities {
@@ -41,6 +42,7 @@ export function createControlActivities(control: Control): ControlActivities {
         const account = control.project(project).accountFor(role, agentName);
         return gateway.admit(project, { ...application, account }, signal);
       }),
+    weighSwap: (project, contest) => withHeartbeat(mask, () => weighSwap(control, project, contest)),
     archive: (card, older) => withHeartbeat(mask, () => archiveHistory(artifacts, card, older)),
 
     report: (id, ended) =>

@@ -20,7 +20,7 @@ export interface ControlledProject {
   watchdog?: { maxCards: number; stuckAfter: number };
   learning: LearningOptions;
   baseBranch(): Promise<string>;
-  /** The commit of each of the repository's refs below one of these folders. */
+  /** The commit of each of the repository's refs of these names, or below these folders. */
   listRefs(folders: string[]): Promise<Map<string, string>>;
   /** Whether the base has this commit, and has not reverted it. */
   standsOnBase(commit: string): Promise<boolean>;

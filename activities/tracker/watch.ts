@@ -15,6 +15,7 @@ import { withBlockers } from './blockers.ts';
 import { type Control, runJobs } from './control.ts';
 import { commandsOn, relayComments, takeIn, tellSettings } from './intake.ts';
 import { type OpenCards, openCardsIn } from './open-cards.ts';
+import { offerSwap } from './swaps.ts';
 import { watchWaits } from './waits.ts';
 
 /** Temporal Cloud bills the heartbeats that would bring a cancel, but not a look at the workflow. */
@@ -102,6 +103,7 @@ async function poll(control: Control, order: WatchOrder, signal: AbortSignal): P
     });
     // It lists nothing itself. The part above does so twice a minute.
     await part('look at what the cards wait for', async () => listing && watchWaits(control, project, await listing));
+    await part('compare the reviewers', async () => (seen ? offerSwap(control, order, open.all) : undefined));
 
     if (whole) open.passedAt = Date.now();
     hint = null;

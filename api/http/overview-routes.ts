@@ -3,13 +3,14 @@ import { type Costs, GROUPINGS } from '../../domain/overview/costs.ts';
 import { type MergedFinding, RULINGS } from '../../domain/overview/findings.ts';
 import { readSince } from '../../domain/overview/since.ts';
 import { Finding as Found } from '../../domain/schemas/outputs.ts';
-import { RoutineView, UpkeepView } from '../../domain/schemas/upkeep-view.ts';
+import { Rehearsed, RoutineView, SwapView, UpkeepView } from '../../domain/schemas/upkeep-view.ts';
 import { DAY } from '../../domain/time.ts';
 import type { JidokaClient } from '../client.ts';
 import { listFindings, ruleOnFinding } from '../findings.ts';
 import { costsCsv, readCosts, upkeepOf } from '../overview.ts';
 import { receiptOf } from '../records.ts';
-import { controlRoutine, listRoutines, ROUTINE_ACTIONS } from '../routines.ts';
+import { controlRoutine, listRoutines, ROUTINE_ACTIONS, tryRoutine } from '../routines.ts';
+import { undoSwap } from '../swaps.ts';
 import type { Feed } from './feed.ts';
 import { clientClaiming } from './guards.ts';
 import { inputOf, type Routes, sharedReads } from './routes.ts';
@@ -104,6 +105,25 @@ export function addOverviewRoutes(routes: Routes, feed: Feed): void {
     responses: { 200: gives('The state of upkeep.', UpkeepView), ...REFUSALS },
   });
   routes.openapi(upkeepRoute, async (c) => c.json(await upkeepOf(c.var.client, c.req.valid('query').project), 200));
+
+  const undoRoute = post('/swaps/{key}/undo', 'Give a reviewer back the seat that a shadow has taken', {
+    request: { params: Key, query: InProject, body: takes(z.strictObject({ by: By })) },
+    responses: { 200: gives('The swap.', SwapView), ...REFUSALS },
+  });
+  routes.openapi(undoRoute, async (c) =>
+    c.json(await undoSwap(clientClaiming(c, c.req.valid('json').by), inputOf(c)), 200),
+  );
+
+  const tryRoute = get('/routines/{name}/try', 'What a routine would have filed for past events', {
+    request: {
+      params: z.object({ name: z.string() }),
+      query: InProject.extend({ days: z.coerce.number().positive().default(14) }),
+    },
+    responses: { 200: gives('One entry for each event. Nothing is filed.', z.array(Rehearsed)), ...REFUSALS },
+  });
+  routes.openapi(tryRoute, async (c) =>
+    c.json(await tryRoutine(c.var.client, inputOf(c), c.req.valid('query').days), 200),
+  );
 
   const routinesRoute = get('/routines', 'The routines, with their schedules and their cards', {
     request: { query: InProject },

@@ -2,7 +2,7 @@ import { type ReactNode, useRef, useState } from 'react';
 import { messageOf } from '../../domain/faults.ts';
 import type { CardView } from '../../domain/schemas/views.ts';
 import { plural } from '../../domain/text/markdown.ts';
-import { type Ask, type Choice, choicesFor } from '../../domain/work-item/ask.ts';
+import { APPROVAL_LABELS, type Ask, type Choice, choicesFor } from '../../domain/work-item/ask.ts';
 import { type Intent, intentOf } from '../../domain/work-item/reply.ts';
 import { EditContractButton } from '../card/edit-contract.tsx';
 import { MergeAsk } from '../card/evidence.tsx';
@@ -21,12 +21,8 @@ const LABELS = { feedback: 'Give feedback', retry: 'Retry', redraft: 'Redraft th
 function labelOf(choice: Exclude<Choice, 'answer'>, { kind, reason, of }: Ask): string {
   if (choice === 'cancel') return `Cancel ${of ?? 'card'}`;
   if (choice !== 'approve') return LABELS[choice];
-  if (kind !== 'park') return `Approve ${of ?? kind}`;
-  if (of) return 'Accept them unchecked';
-  if (reason === 'maybe_landed') return 'It has landed';
-  if (reason === 'report_approval') return 'Have it answered';
-  if (reason === 'setup_changed') return 'Let it run with the secrets';
-  return reason === 'human_step' ? 'It is done' : 'Waive the findings';
+  if (!reason) return `Approve ${of ?? kind}`;
+  return of ? 'Accept them unchecked' : (APPROVAL_LABELS[reason] ?? 'Approve');
 }
 
 export const isOfTheContract = ({ kind, reason }: Ask): boolean =>

@@ -30,6 +30,7 @@ export const PARK_NAMES: Record<ParkReason, string> = {
   merge_blocked: 'Merge blocked',
   base_red: 'Base is red',
   human_step: 'A step for you',
+  reviewer_swap: 'Swap two reviewers',
   report_approval: 'Approve a report',
   setup_changed: 'Set-up has changed',
   maybe_landed: 'May have landed',

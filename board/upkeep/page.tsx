@@ -1,12 +1,14 @@
 import { useState } from 'react';
 import type { UpkeepView } from '../../domain/schemas/upkeep-view.ts';
 import { plural } from '../../domain/text/markdown.ts';
+import { swapLine } from '../../domain/text/swap.ts';
 import { LESSON_STATES } from '../../domain/upkeep/lessons.ts';
 import { Plain } from '../parts/prose.tsx';
-import { Badge, Link, Meter, Pending, Rows } from '../parts/small.tsx';
+import { Badge, Button, Link, Meter, Pending, Rows } from '../parts/small.tsx';
 import { revealed } from '../parts/words.ts';
-import { route, routeTo, withQuery } from '../state/page.ts';
-import { useBeat, useReading } from '../state/server.ts';
+import { notifyFault, route, routeTo, withQuery } from '../state/page.ts';
+import { useMay } from '../state/rights.ts';
+import { call, useBeat, useReading } from '../state/server.ts';
 import { Routine } from './routine.tsx';
 
 const WEEKS_SHOWN = 12;
@@ -57,12 +59,37 @@ export function UpkeepPage() {
               </li>
             ))}
           </Rows>
+          {upkeep.swaps.length > 0 && (
+            <Rows title="Swapped reviewers" empty="">
+              {upkeep.swaps.map((swap) => (
+                <Swap
+                  key={`${swap.project} ${swap.key} ${swap.at}`}
+                  swap={swap}
+                  onChange={() => setChanges(changes + 1)}
+                />
+              ))}
+            </Rows>
+          )}
           {upkeep.advice.map((text) => (
             <p key={text}>{text}</p>
           ))}
         </>
       )}
     </div>
+  );
+}
+
+function Swap({ swap, onChange }: { swap: UpkeepView['swaps'][number]; onChange(): void }) {
+  const { project, key, undone } = swap;
+  const mayOperate = useMay('operate', project);
+  const undo = () => call(withQuery(`/api/swaps/${encodeURIComponent(key)}/undo`, { project }), {});
+  return (
+    <li>
+      <span className="grow">
+        {project}: {swapLine(swap)} <Link to={routeTo({ project, key })}>Its card</Link>
+      </span>
+      {mayOperate && !undone && <Button onClick={() => undo().then(onChange, notifyFault)}>Undo</Button>}
+    </li>
   );
 }
 

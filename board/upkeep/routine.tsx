@@ -1,9 +1,9 @@
 import { useId, useState } from 'react';
 import type { CardRecord } from '../../domain/overview/record.ts';
-import type { RoutineInput, RoutineView } from '../../domain/schemas/upkeep-view.ts';
+import type { Rehearsed, RoutineInput, RoutineView } from '../../domain/schemas/upkeep-view.ts';
 import { labelled } from '../../domain/work-item/labels.ts';
 import { Dialog, Field } from '../parts/forms.tsx';
-import { Badge, Button, Line, Link, usePaged } from '../parts/small.tsx';
+import { Badge, Button, Line, Link, Pending, usePaged } from '../parts/small.tsx';
 import { momentText } from '../parts/words.ts';
 import { notify, notifyFault, routeTo, viewNamed, withQuery } from '../state/page.ts';
 import { useMay } from '../state/rights.ts';
@@ -12,7 +12,7 @@ import { call, useReading } from '../state/server.ts';
 const DONE = { run: 'has been started. Its result will show in its row.', pause: 'is paused.', resume: 'is resumed.' };
 
 export function Routine({ onChange, ...routine }: RoutineView & { onChange(): void }) {
-  const { project, name, schedule, inputs, paused, last, cards, nextAt } = routine;
+  const { project, name, schedule, inputs, paused, last, cards, nextAt, reacts } = routine;
   const [keys, more] = usePaged(cards, 3);
   const mayOperate = useMay('operate', project);
   const [asking, setAsking] = useState(false);
@@ -35,6 +35,7 @@ export function Routine({ onChange, ...routine }: RoutineView & { onChange(): vo
           className="faint"
           text={last ? `Last run, ${momentText(last.at)}: ${last.text}` : 'It has not run yet.'}
         />
+        {reacts && <DryRun project={project} name={name} />}
         {keys.length > 0 && (
           <p className="meta">
             Its cards:
@@ -59,6 +60,29 @@ export function Routine({ onChange, ...routine }: RoutineView & { onChange(): vo
       )}
       {asking && <RunDialog {...routine} onRun={(given) => act('run', given)} onClose={() => setAsking(false)} />}
     </li>
+  );
+}
+
+function DryRun({ project, name }: Pick<RoutineView, 'project' | 'name'>) {
+  const [open, setOpen] = useState(false);
+  const reading = useReading<Rehearsed[]>(
+    open ? withQuery(`/api/routines/${encodeURIComponent(name)}/try`, { project }) : null,
+  );
+  const [shown, more] = usePaged(reading.value ?? [], 20);
+  return (
+    <details onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
+      <summary>What it would have filed in the last 14 days</summary>
+      {open && !reading.value && <Pending reading={reading} />}
+      {reading.value?.length === 0 && <p className="faint">No event in that time matches.</p>}
+      {shown.map(({ at, key, title, stopped }) => (
+        <Line
+          key={`${at} ${key}`}
+          as="p"
+          text={`${momentText(at)}, for ${key || 'a webhook'}: ${stopped ? `nothing. ${stopped}` : title}`}
+        />
+      ))}
+      {more}
+    </details>
   );
 }
 

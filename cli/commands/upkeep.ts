@@ -1,11 +1,13 @@
 import { confirm } from '@clack/prompts';
 import { upkeepOf } from '../../api/overview.ts';
-import { controlRoutine, listRoutines, type Rehearsed, ROUTINE_ACTIONS, tryRoutine } from '../../api/routines.ts';
+import { controlRoutine, listRoutines, ROUTINE_ACTIONS, tryRoutine } from '../../api/routines.ts';
+import { undoSwap } from '../../api/swaps.ts';
 import * as trials from '../../api/trials.ts';
 import { dollars } from '../../domain/budget/usage.ts';
 import { UsageError } from '../../domain/faults.ts';
-import type { RoutineView, UpkeepView } from '../../domain/schemas/upkeep-view.ts';
+import type { Rehearsed, RoutineView, UpkeepView } from '../../domain/schemas/upkeep-view.ts';
 import { paragraphs, plural } from '../../domain/text/markdown.ts';
+import { swapLine } from '../../domain/text/swap.ts';
 import type { Learned } from '../../domain/upkeep/inputs.ts';
 import { lessonText } from '../../domain/upkeep/lessons.ts';
 import { comparisonText } from '../../domain/upkeep/trials.ts';
@@ -129,20 +131,23 @@ export function evaluate(
   });
 }
 
-export async function calibration(options: GlobalOptions): Promise<void> {
-  const { reviewers, advice } = await withClient(options, (client) => upkeepOf(client, options.project));
+export async function calibration(options: GlobalOptions & { undo?: string }): Promise<void> {
+  const { undo: key, project } = options;
+  if (key) return show(options, await withClient(options, (client) => undoSwap(client, { key, project })), swapLine);
+  const { reviewers, advice, swaps } = await withClient(options, (client) => upkeepOf(client, options.project));
   const rows = reviewers.map(({ project, reviewer, shadow, cases, kappa }) => [
     project,
     `${reviewer}${shadow ? ' (shadow)' : ''}`,
     String(cases),
     kappa?.toFixed(2) ?? 'not defined',
   ]);
-  show(options, { reviewers, advice }, () =>
+  show(options, { reviewers, advice, swaps }, () =>
     rows.length === 0
       ? 'No change has been reviewed yet.'
       : paragraphs(
           table([['PROJECT', 'REVIEWER', 'CASES', 'KAPPA'], ...rows]),
           advice.join('\n') || 'The results do not suggest changing a reviewer.',
+          swaps.map((swap) => `${swap.project}: ${swapLine(swap)}`).join('\n'),
         ),
   );
 }

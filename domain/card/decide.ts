@@ -1,6 +1,7 @@
 import { FIX_ROUNDS, REPAIRS } from '../policy.ts';
 import { say } from '../text/asks.ts';
 import { revealed } from '../text/markdown.ts';
+import { sayOfSwap } from '../text/swap.ts';
 import { sayOfPeople } from '../text/take-over.ts';
 import { blocks } from '../turn/roles.ts';
 import { WATCHDOG } from '../upkeep/inputs.ts';
@@ -17,6 +18,7 @@ import { isReport, needsReportApproval } from './report.ts';
 import { isRevertDue } from './revert.ts';
 import { awaitsProbe, type Card, changeName, headName, needsApproval, pathRequestOf } from './state.ts';
 import { CARD_STEPS, type CardStep } from './steps.ts';
+import { offersSwap } from './swap.ts';
 import { hasFailed } from './take-over.ts';
 import type { Failure, Gate, Work } from './work.ts';
 
@@ -47,6 +49,7 @@ function pipeline(card: Card, now: number): Next {
     unassigned(card, now);
   if (stopped) return stopped;
   if (card.draft.edit) return step(stage, 'checkEdit');
+  if (offersSwap(card)) return swapping(card);
   if (isReport(card)) return reporting(card);
   if (isRevertDue(card)) return step(contract ? 'in_progress' : 'backlog', 'revert');
   if (!contract || inputRevision !== card.input.revision) return step('backlog', 'draft');
@@ -72,6 +75,11 @@ function unassigned({ source, assignment, control, startedAt }: Card, now: numbe
   if (!labelled(source, 'planned') || assignment || control.steps > 0 || control.manualRetry) return null;
   const until = startedAt + ASSIGNMENT_WAIT;
   return now < until ? wait('backlog', 'Waiting for its plan.', until) : park('backlog', 'failed', say.unclaimed);
+}
+
+function swapping({ key, swap: { offer, approval } }: Card): Next {
+  if (!offer) return step('backlog', 'weighSwap');
+  return approval ? step('in_progress', 'swap') : park('needs_details', 'reviewer_swap', sayOfSwap.offer(key, offer));
 }
 
 function reporting(card: Card): Next {

@@ -4,6 +4,7 @@ import { clip } from '../limits.ts';
 import type { ProbeStep } from '../steps.ts';
 import { probeSummary } from '../text/probe.ts';
 import type { TurnStep } from '../turn/step.ts';
+import { panelOf } from '../upkeep/swaps.ts';
 import { tell } from '../work-item/history.ts';
 import { logRef } from '../work-item/names.ts';
 import { isPaused, isSpent, update } from '../work-item/state.ts';
@@ -81,7 +82,12 @@ export const secondLook: TurnRule<Card> = {
     card.display.ask?.id !== began.display.ask?.id ||
     card.input.revision !== began.input.revision ||
     card.gate.result?.of !== began.gate.result?.of,
-  input: (card) => ({ ...cardTurn(card, 'review'), ...forReviewer(card), secondLook: true }),
+  input: (card) => ({
+    ...cardTurn(card, 'review'),
+    ...forReviewer(card),
+    agentName: panelOf(card.settings)[0]?.name,
+    secondLook: true,
+  }),
   begin(card, now) {
     const tried = update(card, { evidence: { secondLook: { of: currentChange(card) ?? '', findings: null } } });
     return tell(tried, now, 'The reviewer looks at what got past the tests.', stepLog(card, 'review'));

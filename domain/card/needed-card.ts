@@ -21,7 +21,7 @@ export const awaitedCard = ({ change: { needs }, outcome }: Card): NeededCard | 
   !outcome && needs?.ending === null ? needs : null;
 
 export function askedForCard(card: Card, role: Role, wanted: { key: string; reason: string }, now: number): Card {
-  const [key, reason] = [oneLine(wanted.key), clip(oneLine(wanted.reason), 500)];
+  const [key, reason] = [oneLine(wanted.key).replace(/^#(?=\d+$)/, ''), clip(oneLine(wanted.reason), 500)];
   const needs = { key, reason, since: now, ending: null, behind: false };
   if (!mayWait(card, role)) return parked(card, 'plan_wrong', say.cannotWait(needs));
   return tell(update(card, { change: { needs, waits: card.change.waits + 1 } }), now, say.waitsFor(needs));

@@ -4,6 +4,7 @@ import { answersTo, SAME } from '../recall/recalled.ts';
 import { say } from '../text/asks.ts';
 import { paragraphs } from '../text/markdown.ts';
 import { sayOfPeople } from '../text/take-over.ts';
+import { contestId } from '../upkeep/swaps.ts';
 import type { Ask, ParkReason } from '../work-item/ask.ts';
 import { type ReplyRules, type Ruling, withNewInput } from '../work-item/replies.ts';
 import { UNSTOPPED, update } from '../work-item/state.ts';
@@ -50,6 +51,9 @@ function approve(card: Card, ask: Ask, given: Omit<Approval, 'of'>): Ruling<Card
   }
   if (ask.reason === 'report_approval') {
     return { item: update(card, { report: { approvedAt: card.input.revision } }), done: 'Report approved' };
+  }
+  if (card.swap.offer && ask.reason === 'reviewer_swap') {
+    return { item: update(card, { swap: { approval: of(contestId(card.swap.offer)) } }), done: 'Swap approved' };
   }
   if (card.merge.earlier && ask.reason === 'maybe_landed') {
     return { item: landedBefore(card, { ...card.merge.earlier, unsure: null }, given.at), done: 'Marked as merged' };

@@ -5,6 +5,7 @@ import type { Seat } from '../policy.ts';
 import { say } from '../text/asks.ts';
 import { blocks, distinct, type Finding, type Review } from '../turn/roles.ts';
 import type { EarlierReview, TurnStep } from '../turn/step.ts';
+import { panelOf } from '../upkeep/swaps.ts';
 import { append, tell, troubled, type Vote } from '../work-item/history.ts';
 import { isSpent, update } from '../work-item/state.ts';
 import { isObsolete, outcomeOf, type TurnRule, turnRule } from '../work-item/turns.ts';
@@ -71,7 +72,7 @@ const mismatchesIn = ({ mismatches }: Review, began: Card): Finding[] =>
 /** Keeps a vote for its reviewer's next review, blocking findings first. One that has no room has to be found again. */
 function remembered(card: Card, { change: { work } }: Card, { name, findings }: Vote): Card {
   if (!work || !findings) return card;
-  const { panel } = card.settings.policy;
+  const panel = panelOf(card.settings);
   let room = LIMITS.earlierFindings / panel.length;
   const kept = [...findings.filter(blocks), ...findings.filter((finding) => !blocks(finding))].filter((finding) => {
     room -= byteLength(JSON.stringify(finding));
@@ -84,14 +85,16 @@ function remembered(card: Card, { change: { work } }: Card, { name, findings }: 
 }
 
 function emptySeats(card: Card, ballot: Vote[]): Seat[] {
-  const hasVoted = ({ name }: Seat): boolean => ballot.some((vote) => vote.name === name);
-  return card.settings.policy.panel.filter((seat) => !hasVoted(seat) && !(seat.shadow && isSpent(card)));
+  // What it said as a shadow, before a swap, is not kept in the ballot.
+  const hasVoted = ({ name, shadow }: Seat): boolean =>
+    ballot.some((vote) => vote.name === name && (shadow || !vote.shadow));
+  return panelOf(card.settings).filter((seat) => !hasVoted(seat) && !(seat.shadow && isSpent(card)));
 }
 
 const ballotOf = (card: Card): Vote[] => card.review.ballot.filter(({ of }) => of === currentChange(card));
 
 /** Who reviews next. Where the panel has shrunk to those who have voted, its first votes again and closes the ballot. */
-const nextSeat = (card: Card): Seat | undefined => emptySeats(card, ballotOf(card))[0] ?? card.settings.policy.panel[0];
+const nextSeat = (card: Card): Seat | undefined => emptySeats(card, ballotOf(card))[0] ?? panelOf(card.settings)[0];
 
 /** Only a shadow's review may be missing. */
 function voted(card: Card, began: Card, given: Review | null, now: number): Card {
@@ -100,7 +103,14 @@ function voted(card: Card, began: Card, given: Review | null, now: number): Card
   const { id } = input(began);
   const of = currentChange(began) ?? '';
   const found = given && [...findingsOf(given, earlierReview(began)), ...mismatchesIn(given, began)];
-  const vote = { ...seat, id, of, findings: found, notExercised: given?.notExercised ?? [] };
+  const vote = {
+    name: seat.name,
+    shadow: seat.shadow,
+    id,
+    of,
+    findings: found,
+    notExercised: given?.notExercised ?? [],
+  };
   const ballot = withinLimit([...ballotOf(began).filter(({ name }) => name !== seat.name), vote]);
   const noted = remembered(append(seat.shadow ? card : shownToReviewer(card, began), 'votes', vote), began, vote);
   if (emptySeats(card, ballot).length > 0) return update(noted, { review: { ballot } });

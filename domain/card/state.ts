@@ -11,6 +11,7 @@ import type { Written } from '../report/report.ts';
 import type { CardRefs, FrozenFiles } from '../steps.ts';
 import type { Draft, Finding } from '../turn/roles.ts';
 import type { EarlierReview, Job, Resolution } from '../turn/step.ts';
+import type { Contest } from '../upkeep/contests.ts';
 import type { Hold } from '../work-item/ask.ts';
 import type { Vote } from '../work-item/history.ts';
 import {
@@ -44,6 +45,7 @@ export interface Card extends WorkItem {
   take: TakePart;
   recalled: Recalled;
   report: ReportPart;
+  swap: { offer: SwapOffer | null; approval: Approval | null };
 }
 
 export interface DraftPart {
@@ -219,6 +221,9 @@ export interface ReportPart {
   correctedAt: number | null;
 }
 
+/** `commit` is the base's tip, which the card's report is filed under. */
+export type SwapOffer = Contest & { commit: string };
+
 export function newCard(start: CardStart, runId: string, now: number): Card {
   return {
     kind: 'card',
@@ -274,6 +279,7 @@ export function newCard(start: CardStart, runId: string, now: number): Card {
     take: { phase: null, by: '', account: null, count: 0, inClone: false, note: '', setAside: [] },
     recalled: { repeats: [], answers: [] },
     report: { written: null, questionAt: null, approvedAt: null, correctedAt: null },
+    swap: { offer: null, approval: null },
   };
 }
 

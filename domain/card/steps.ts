@@ -13,6 +13,7 @@ import { report } from './report.ts';
 import { revert } from './revert.ts';
 import { review } from './review.ts';
 import type { Card } from './state.ts';
+import { swap, weighSwap } from './swap.ts';
 import { handOver, takeBack } from './take-over.ts';
 
 /** Every step that a card can take. `decide` picks the next one by its name. */
@@ -21,6 +22,8 @@ export const CARD_STEPS = {
   findHost,
   revert,
   report,
+  weighSwap,
+  swap,
   draft,
   checkEdit,
   readiness,

@@ -19,6 +19,7 @@ export const RoutineView = z
     project: z.string(),
     name: z.string(),
     schedule: z.string().describe('Its cron line with the time zone, its interval, its event, or `by hand`.'),
+    reacts: z.boolean().describe('It has an `on`, so it can be tried on past events.'),
     inputs: z.record(z.string(), RoutineInput),
     paused: z.string().nullable().describe('Why it is paused.'),
     last: z.object({ at: z.number(), text: z.string() }).nullable().describe('Its last run.'),
@@ -28,6 +29,24 @@ export const RoutineView = z
   })
   .meta({ id: 'Routine' });
 export type RoutineView = z.infer<typeof RoutineView>;
+
+export const SwapView = z.object({
+  key: z.string().describe('The card that offered it.'),
+  shadow: z.string().describe('Who has the seat since.'),
+  reviewer: z.string(),
+  by: z.string(),
+  at: z.number(),
+  undone: z.object({ by: z.string(), at: z.number() }).optional(),
+});
+
+export const Rehearsed = z.object({
+  at: z.number(),
+  key: z.string().describe('The card that it reacts to. Empty for a webhook.'),
+  title: z.string(),
+  body: z.string(),
+  stopped: z.string().nullable().describe('The bound that would have kept it from being filed.'),
+});
+export type Rehearsed = z.infer<typeof Rehearsed>;
 
 export const UpkeepView = z
   .object({
@@ -55,6 +74,7 @@ export const UpkeepView = z
       }),
     ),
     advice: z.array(z.string()),
+    swaps: z.array(SwapView.extend({ project: z.string() })),
   })
   .meta({ id: 'Upkeep' });
 export type UpkeepView = z.infer<typeof UpkeepView>;

@@ -2,12 +2,13 @@
 
 import type { MergedFinding } from '../overview/findings.ts';
 import type { CardRecord } from '../overview/record.ts';
+import type { Seat } from '../policy.ts';
 import type { UpkeepView } from '../schemas/upkeep-view.ts';
 import { plural } from '../text/markdown.ts';
 import { blocks, type Finding } from '../turn/roles.ts';
 import { mergeOf } from '../work-item/state.ts';
+import { type Agreement, type Contest, contestsAmong } from './contests.ts';
 
-const TRUSTED = { kappa: 0.6, cases: 30 };
 /** Two findings in one file are of one fault when their lines are no further apart. */
 const NEARBY = 5;
 
@@ -15,7 +16,6 @@ const NEARBY = 5;
 export type Rating = [reviewer: boolean, person: boolean];
 
 type Calibration = Pick<UpkeepView, 'reviewers' | 'advice'>;
-type Agreement = Calibration['reviewers'][number];
 
 /** Cohen's kappa. */
 export function kappaOf(ratings: Rating[]): number | null {
@@ -28,8 +28,15 @@ export function kappaOf(ratings: Rating[]): number | null {
 const sameFault = (a: Finding, b: Finding): boolean =>
   a.file === b.file && Math.abs((a.line ?? 0) - (b.line ?? 0)) <= NEARBY;
 
-/** A case is a change that a person let through or sent back, or a merged finding that a person ruled on. */
-export function calibrate(records: CardRecord[], findings: MergedFinding[]): Calibration {
+/**
+ * A case is a change that a person let through or sent back, or a merged finding that a person ruled on. `panels` has each
+ * project's seats as they are now.
+ */
+export function calibrate(
+  records: CardRecord[],
+  findings: MergedFinding[],
+  panels = new Map<string, Seat[]>(),
+): Calibration {
   const seats = new Map<string, Omit<Agreement, 'cases' | 'kappa'> & { ratings: Rating[] }>();
   for (const { project, key, votes, rulings, verdict, outcome } of records) {
     const merged = mergeOf({ outcome });
@@ -50,21 +57,12 @@ export function calibrate(records: CardRecord[], findings: MergedFinding[]): Cal
   }
   const reviewers = [...seats.values()].map(({ ratings, ...seat }) => ({
     ...seat,
+    shadow: panels.get(seat.project)?.find(({ name }) => name === seat.reviewer)?.shadow ?? seat.shadow,
     cases: ratings.length,
     kappa: kappaOf(ratings),
   }));
-  return { reviewers, advice: reviewers.flatMap((shadow) => adviceOn(shadow, reviewers)) };
+  return { reviewers, advice: contestsAmong(reviewers).map(adviceOn) };
 }
 
-function adviceOn({ project, reviewer, shadow, cases, kappa }: Agreement, all: Agreement[]): string[] {
-  if (!shadow || kappa === null || kappa < TRUSTED.kappa || cases < TRUSTED.cases) return [];
-  return all
-    .filter(
-      (other) =>
-        other.project === project && !other.shadow && other.cases >= TRUSTED.cases && (other.kappa ?? 1) < kappa,
-    )
-    .map(
-      (other) =>
-        `${project}: consider "${reviewer}" in place of "${other.reviewer}". Its kappa is ${kappa.toFixed(2)} on ${plural(cases, 'case')}.`,
-    );
-}
+const adviceOn = ({ shadow: { project, reviewer, kappa, cases }, reviewer: other }: Contest): string =>
+  `${project}: consider "${reviewer}" in place of "${other.reviewer}". Its kappa is ${kappa?.toFixed(2)} on ${plural(cases, 'case')}.`;

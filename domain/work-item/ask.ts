@@ -16,6 +16,7 @@ export const PARK_REASONS = [
   'human_step',
   'setup_changed',
   'report_approval',
+  'reviewer_swap',
   'maybe_landed',
   'release_failed',
   'failed',
@@ -64,6 +65,7 @@ const PARK_CHOICES: Partial<Record<ParkReason, Choice[]>> = {
   review_failed: ['feedback', 'retry', 'approve', 'cancel'],
   human_step: ['approve', 'feedback', 'cancel'],
   report_approval: ['approve', 'feedback', 'cancel'],
+  reviewer_swap: ['approve', 'cancel'],
   setup_changed: ['approve', 'feedback', 'cancel'],
   disagreement: ['retry', 'feedback', 'redraft', 'cancel'],
   gate_red: ['retry', 'feedback', 'redraft', 'cancel'],
@@ -79,3 +81,13 @@ export function choicesFor(ask: Ask): Choice[] {
   if (ask.kind !== 'park') return ['approve', 'feedback', 'cancel'];
   return PARK_CHOICES[ask.reason ?? 'failed'] ?? ['retry', 'cancel'];
 }
+
+/** What the button that approves a park says. */
+export const APPROVAL_LABELS: Partial<Record<ParkReason, string>> = {
+  review_failed: 'Waive the findings',
+  human_step: 'It is done',
+  report_approval: 'Have it answered',
+  reviewer_swap: 'Swap them',
+  setup_changed: 'Let it run with the secrets',
+  maybe_landed: 'It has landed',
+};

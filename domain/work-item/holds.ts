@@ -34,6 +34,12 @@ export function applyHolds<Item extends WorkItem, Name extends string>(
   return rule.input && !item.placement.host ? step(stage, 'findHost') : next;
 }
 
+export const foundRedBase = ({ key, settings }: WorkItem): boolean => settings.redBase?.foundBy?.key === key;
+
+/** The project then forgets the red base too, and one of the cards that waited asks if it is still red. */
+export const hasDroppedRedBase = (before: WorkItem, after: WorkItem): boolean =>
+  foundRedBase(before) && !after.settings.redBase;
+
 /** One cause needs one ask. */
 export function awaitingSetUp({ key, display: { stage } }: WorkItem, redBase: RedBase): Next<never> {
   return redBase.foundBy?.key === key

@@ -9,6 +9,7 @@ import type { TurnResult, TurnStep } from '../turn/step.ts';
 import { aboutOf, endAsk, raiseAsk } from './asks.ts';
 import type { CardEvent } from './events.ts';
 import { tell } from './history.ts';
+import { foundRedBase } from './holds.ts';
 import { applyReply, keepOutcome, type ReplyRules } from './replies.ts';
 import { readReply, refused } from './reply.ts';
 import { parked, update, type WorkItem } from './state.ts';
@@ -68,6 +69,8 @@ export function fold<Item extends WorkItem>(
 ): Item {
   const rule = ruleOf(rules, running.name);
   let item = update(current, { display: { log: null, waitsFor: null } });
+  // One that has ended asks nothing more, so the cards that wait behind its ask must not.
+  if (item.outcome && foundRedBase(item)) item = update(item, { settings: { redBase: null } });
   const turn = ('fault' in ended ? ended.fault : ended.value) as TurnResult | { usage: Usage };
   if (rule.role && turn.usage) item = bookTurn(item, rule.input?.(running.began) as TurnStep, running, turn, now);
 

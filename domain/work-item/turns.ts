@@ -14,7 +14,7 @@ import type { TurnOutcome, TurnResult, TurnStep } from '../turn/step.ts';
 import type { Hold } from './ask.ts';
 import { delivered } from './deliveries.ts';
 import { type Turn, tell } from './history.ts';
-import { held } from './holds.ts';
+import { foundRedBase, held } from './holds.ts';
 import { labelled } from './labels.ts';
 import { logRef, workRefs } from './names.ts';
 import { capOf, isPaused, parked, totalOf, update, type WorkItem } from './state.ts';
@@ -107,23 +107,10 @@ export const isUntried = ({ kind }: TurnOutcome): boolean =>
   kind === 'held' || kind === 'interrupted' || kind === 'steered' || kind === 'overloaded';
 
 /** A retried turn that has run on the base shows that set-up works there again. Else the next one would park on old news. */
-export function showsSetUpMended(
-  { key, settings, control }: WorkItem,
-  step: () => TurnStep,
-  { kind }: TurnOutcome,
-): boolean {
-  const { redBase } = settings;
-  if (
-    redBase?.foundBy?.key !== key ||
-    !control.manualRetry ||
-    kind === 'held' ||
-    kind === 'failed' ||
-    kind === 'interrupted'
-  )
-    return false;
-  const { work, mendsBase, role } = step();
+function showsSetUpMended(item: WorkItem, { work, mendsBase, role }: TurnStep, { kind }: TurnOutcome): boolean {
+  if (!foundRedBase(item) || !item.control.manualRetry || kind === 'failed' || kind === 'interrupted') return false;
   // A card that is to mend set-up gets its turn although that fails, and a judge needs none.
-  return !work && role !== 'judge' && (!mendsBase || Boolean(redBase.inImage));
+  return !work && role !== 'judge' && (!mendsBase || Boolean(item.settings.redBase?.inImage));
 }
 
 /** The item as the turn knew it. A turn may take feedback while it runs, and a journal may answer from before some came. */
@@ -153,7 +140,7 @@ function afterTurn<Item extends WorkItem>(
       overloads: outcome.kind === 'overloaded' ? before.control.overloads + 1 : 0,
       manualRetry: manualRetry && isUntried(outcome),
     },
-    settings: showsSetUpMended(began, () => rule.input(began), outcome) ? { redBase: null } : {},
+    settings: showsSetUpMended(began, rule.input(began), outcome) ? { redBase: null } : {},
   });
   // What this turn worked to is being redrafted. A draft still counts, as the start of the next.
   if (item.input.revision !== began.input.revision && outcome.kind !== 'drafted') return item;

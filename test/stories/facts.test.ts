@@ -3,11 +3,12 @@ import { receiptOf } from '../../api/records.ts';
 import { terminalOf } from '../overview/terminal.ts';
 import { boards, inspect, PHONE } from '../support/board.ts';
 import { findChromium } from '../support/browser.ts';
-import { story, until } from '../support/story.ts';
+import { withControlProcess } from '../support/control-process.ts';
+import { Story, story, until } from '../support/story.ts';
 
 const program = await findChromium();
 
-it('facts, dead ends and answers reach the next card across a restart, and a change ends a fact', async () => {
+it('facts, dead ends and answers reach the next card across a kill, and a change ends a fact', async () => {
   let found = '';
   const deadEnds = [
     {
@@ -17,7 +18,7 @@ it('facts, dead ends and answers reach the next card across a restart, and a cha
     },
     { text: 'Anything may be changed.', paths: ['src/**'], check: 'true' },
   ];
-  const s = await story({
+  const s = new Story({
     files: { 'src/fee.js': 'Date.now();\n', 'src/tax.js': 'one\n' },
     project: { autonomy: 'approve-contract' },
     script: {
@@ -36,17 +37,19 @@ it('facts, dead ends and answers reach the next card across a restart, and a cha
       },
     },
   });
+  const { killed } = await withControlProcess(s);
   const { jidoka } = terminalOf(s);
   const json = async (...args: string[]) => JSON.parse((await jidoka(...args, '--json')).stdout);
   const taxes = await json('remember', 'Taxes are rounded down.', '--paths', 'src/tax.js');
   const first = await s.add('Show prices in the cart');
   const question = await s.asks(first, 'question');
   await s.accepted(first, { kind: 'answer', text: 'Euro.' });
+  await killed();
   const contract = await s.asks(first, 'contract', question);
   await s.approve(first);
   await s.merges(first, contract);
 
-  await s.up();
+  await s.up(['host']);
   const second = await s.add('Show the prices in carts');
   const again = await s.asks(second, 'question');
   expect(again.text).toContain(`On ${first}, ana answered a question like this: Euro.`);

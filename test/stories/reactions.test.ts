@@ -4,29 +4,32 @@ import { digestOf } from '../../api/overview.ts';
 import { upkeepStateOf } from '../../domain/upkeep/state.ts';
 import { terminalOf } from '../overview/terminal.ts';
 import { serve } from '../support/api.ts';
-import { type Story, story, until } from '../support/story.ts';
+import { withControlProcess } from '../support/control-process.ts';
+import { Story, story, until } from '../support/story.ts';
 
 const titles = async (s: Story) => (await s.client.cards()).map(({ title }) => title);
 const alarm = (s: Story, text: string) =>
   until(`the alarm "${text}"`, async () => (await digestOf(s.client)).now.warnings.find((line) => line.includes(text)));
 
-it('a rule that files a card on every merge is tried on the past, fires once across a restart, and stops at its bound', async () => {
+it('a rule that files a card on every merge is tried on the past, fires once across a kill, and stops at its bound', async () => {
   const echo = { every: '1s', title: 'After {{event.title}}', body: '{{event.text}}' };
-  const s = await story({ project: { routines: { echo: { ...echo, on: { event: 'merged', enabled: false } } } } });
+  const s = new Story({ project: { routines: { echo: { ...echo, on: { event: 'merged', enabled: false } } } } });
+  const { killed } = await withControlProcess(s);
   const old = await s.add('Old');
   await s.merges(old);
   await until('its record', async () => (await s.client.record(await s.card(old)))?.outcome);
   expect((await terminalOf(s).jidoka('routines', 'try', 'echo')).stdout).toMatch(/After Old.*filed 1 card/s);
+  expect((await (await serve(s)).call('/api/routines/echo/try')).body).toMatchObject([
+    { key: old, title: 'After Old' },
+  ]);
 
   s.options.project = { routines: { echo: { ...echo, on: { event: 'merged', maxDepth: 2 } } } };
-  await s.up();
+  await killed();
   await s.add('New');
   const reactions = upkeepStateOf(s.client.artifacts, 'shop').reactions('echo');
   await until('the first reaction', async () => (await reactions.read()).length > 0);
-  await s.factory.stop();
-  // As after a kill between filing the card and noting that.
-  await reactions.write([]);
-  await s.up();
+  // As if the kill had come between filing the card and noting that.
+  await killed(() => reactions.write([]));
 
   expect(await alarm(s, 'echo filed nothing')).toContain('2 reactions in a row led to it');
   await expect.poll(() => titles(s)).toEqual(['Old', 'New', 'After New', 'After After New']);

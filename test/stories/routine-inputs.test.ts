@@ -6,6 +6,7 @@ import { FakeSlack } from '../slack/fake.ts';
 import { ANA, EVE } from '../slack/fake-workspace.ts';
 import { boards, inspect } from '../support/board.ts';
 import { findChromium } from '../support/browser.ts';
+import { withControlProcess } from '../support/control-process.ts';
 import { Story, until } from '../support/story.ts';
 
 const chromium = findChromium();
@@ -13,7 +14,7 @@ const chromium = findChromium();
 describe.skipIf(!chromium)('a routine with inputs', () => {
   const boardOf = boards(chromium);
 
-  it('is run from the terminal across a restart, and from Slack, MCP and the board, and its inputs stay text', async () => {
+  it('is run from the terminal across a kill, and from Slack, MCP and the board, and its inputs stay text', async () => {
     const slack = await FakeSlack.start();
     const s = new Story({ env: slack.env });
     const upgrade = {
@@ -31,7 +32,7 @@ describe.skipIf(!chromium)('a routine with inputs', () => {
       access: { selfApproval: false },
       routines: { upgrade },
     };
-    await s.up();
+    const { killed } = await withControlProcess(s);
     const byHand = () =>
       s.client.gateway.client.workflow.getHandle(`${s.taskQueue}/routine/shop/upgrade/by-hand`).result();
     async function filed(title: string) {
@@ -46,10 +47,9 @@ describe.skipIf(!chromium)('a routine with inputs', () => {
       exitCode: 2,
       stderr: expect.stringMatching(/`name`: Give text.*`runs`: Give a number/),
     });
-    await s.factory.stop();
     const odd = '$(echo a) "b"; `c`=d';
     expect((await jidoka('routines', 'run', 'upgrade', '--input', `name=${odd}`)).exitCode).toBe(0);
-    await s.up();
+    await killed();
     await filed(`Upgrade ${odd} minor 3`);
 
     const { api, page, click } = await boardOf(s);

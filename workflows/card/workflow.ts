@@ -4,12 +4,14 @@ import { awaitedCard } from '../../domain/card/needed-card.ts';
 import { CARD_RULES, progressOf, standsBy } from '../../domain/card/rules.ts';
 import { type Card, type NeededCard, newCard } from '../../domain/card/state.ts';
 import type { CARD_STEPS } from '../../domain/card/steps.ts';
+import { swapOf } from '../../domain/card/swap.ts';
 import { planFrom } from '../../domain/plan/state.ts';
 import { say } from '../../domain/text/asks.ts';
+import { contestNamed } from '../../domain/upkeep/swaps.ts';
 import { type CardStart, mergeOf } from '../../domain/work-item/state.ts';
 import { stepLog } from '../../domain/work-item/turns.ts';
 import { mendedBy } from '../../domain/work-item/undoing.ts';
-import { factory, inform } from '../calls.ts';
+import { factory, inform, onControl } from '../calls.ts';
 import { ids, toCard, toLanding, toProject, toRelease } from '../messages.ts';
 import { goOnAsNew, resumable } from '../resumable.ts';
 import type { Performers } from '../work-item/perform.ts';
@@ -17,9 +19,13 @@ import { ItemRun } from '../work-item/run.ts';
 import { stateFor } from '../work-item/state.ts';
 import { Beside } from './beside.ts';
 
+const projectOf = ({ project }: Card) => getExternalWorkflowHandle(ids.project(factory(), project));
 const landingOf = ({ settings }: Card) => getExternalWorkflowHandle(ids.landing(factory(), settings.policy.landing));
 
 const PERFORMERS: Performers<Card, typeof CARD_STEPS> = {
+  weighSwap: ({ project, source, settings, display }) =>
+    onControl(settings.policy, display.status).weighSwap(project, contestNamed(source) ?? ''),
+  swap: (card) => projectOf(card).signal(toProject.swap, swapOf(card)),
   enqueue: (card) => landingOf(card).signal(toLanding.enqueue, ticketFor(card), card.settings.policy),
   withdraw(card) {
     const { project, key, merge } = card;
@@ -56,8 +62,10 @@ export const card = resumable(
     /** The next poll would find it too, only later. */
     function announceWait(): void {
       const needs = awaitedCard(run.item);
-      const project = getExternalWorkflowHandle(ids.project(factory(), run.item.project));
-      if (needs && !announced) project.signal(toProject.poll).catch(() => {});
+      if (needs && !announced)
+        projectOf(run.item)
+          .signal(toProject.poll)
+          .catch(() => {});
       announced = needs;
     }
 

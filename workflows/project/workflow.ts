@@ -4,6 +4,7 @@ import { afterReport } from '../../domain/gate/red-base.ts';
 import { hashOf } from '../../domain/hash.ts';
 import type { ProjectMemo } from '../../domain/overview/views.ts';
 import { type Policy, type RedBase, type Settings, settingsFor } from '../../domain/policy.ts';
+import { withSwap } from '../../domain/upkeep/swaps.ts';
 import { faultOf, findHost, onHost } from '../calls.ts';
 import { toProject } from '../messages.ts';
 import { goOnAsNew, keep, on, resumable } from '../resumable.ts';
@@ -55,6 +56,7 @@ async function run(state: Project): Promise<void> {
     reservations.serve();
     change({});
   });
+  on(toProject.swap, (swap) => change({ swaps: withSwap(state.settings.swaps, swap) }));
   on(toProject.baseRed, noteBase);
   on(toProject.alarms, (source, alarms) => {
     if (hashOf(alarms) === hashOf(state.alarms[source] ?? [])) return;

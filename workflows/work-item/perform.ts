@@ -6,9 +6,10 @@ import type { Guidance } from '../../domain/card/contract.ts';
 import type { CallOutcome } from '../../domain/migrations/versions.ts';
 import type { HostStep } from '../../domain/steps.ts';
 import type { TurnResult, TurnStep } from '../../domain/turn/step.ts';
+import { hasDroppedRedBase } from '../../domain/work-item/holds.ts';
 import type { WorkItem } from '../../domain/work-item/state.ts';
 import type { ResultOf, RunningStep, StepRule, StepRules } from '../../domain/work-item/step.ts';
-import { isUntried, showsSetUpMended } from '../../domain/work-item/turns.ts';
+import { isUntried } from '../../domain/work-item/turns.ts';
 import { factory, faultOf, findHost, onControl, onHost } from '../calls.ts';
 import { ids, toProject } from '../messages.ts';
 import { budgetedTurn } from '../turn.ts';
@@ -54,26 +55,24 @@ export function steer({ placement, settings, display }: WorkItem, feedback: Guid
 /** Settles a turn's reservation, whatever became of the turn, and reports a base that turned out red. */
 export async function tellProject<Item extends WorkItem>(
   rule: StepRule<Item, unknown>,
-  { name, began }: RunningStep<Item>,
+  { began }: RunningStep<Item>,
   ended: CallOutcome,
-  usd: number,
+  [before, after]: [Item, Item],
 ): Promise<void> {
-  const { key, settings, placement, control } = began;
+  const { key, placement, control } = began;
   const project = getExternalWorkflowHandle(ids.project(factory(), began.project));
   const sent: Promise<void>[] = [];
   const redBase = 'value' in ended && rule.redBase?.(ended.value);
   const foundBy = { key, host: placement.host };
   if (redBase) sent.push(project.signal(toProject.baseRed, { ...redBase, ...(redBase.inSetUp && { foundBy }) }));
-  // The cards that waited behind its ask try again, and one of them asks in its place.
-  if (name === 'end' && settings.redBase?.foundBy?.key === key) sent.push(project.signal(toProject.baseRed, null));
+  else if (hasDroppedRedBase(before, after)) sent.push(project.signal(toProject.baseRed, null));
 
   const result = 'value' in ended ? (ended.value as TurnResult) : null;
-  if (rule.role && result && showsSetUpMended(began, () => rule.input?.(began) as TurnStep, result.outcome))
-    sent.push(project.signal(toProject.baseRed, null));
   const unreserved = rule.role && result?.outcome.kind === 'held' && !redBase && !result.outcome.earlier;
   if (rule.role && rule.input && !unreserved) {
     const { id: turn, funds } = rule.input(began) as TurnStep;
     const account = result ? accountIn(result, control.manualRetry) : undefined;
+    const usd = after.spend.usd - before.spend.usd;
     sent.push(project.signal(toProject.settle, { key, turn, usd, funds, account }));
   }
   // They leave in the task that saves the step's result, so a takeover loses none. Without its project a card can still end.

@@ -131,9 +131,9 @@ export class ItemRun<Item extends CardOrPlan> {
     this.running = running;
     const ended = await this.performWhileReading(running);
     this.running = null;
-    const spentBefore = this.item.spend.usd;
+    const before = this.item;
     this.item = fold(this.rules, this.item, running, ended, Date.now());
-    await tellProject(ruleOf(this.rules, running.name), running, ended, this.item.spend.usd - spentBefore);
+    await tellProject(ruleOf(this.rules, running.name), running, ended, [before, this.item]);
   }
 
   /**

@@ -8,7 +8,7 @@ import { cardCommand } from '../../../domain/text/commands.ts';
 import { digestParts, NOTHING_NEEDED } from '../../../domain/text/digest.ts';
 import { bullets, code } from '../../../domain/text/markdown.ts';
 import { askTitle } from '../../../domain/text/status-update.ts';
-import { type Ask, type Choice, choicesFor } from '../../../domain/work-item/ask.ts';
+import { APPROVAL_LABELS, type Ask, type Choice, choicesFor } from '../../../domain/work-item/ask.ts';
 import type { CardId } from '../../../domain/work-item/names.ts';
 import type { StatusUpdate } from '../../../domain/work-item/status-update.ts';
 import type { SlackOptions } from './options.ts';
@@ -68,14 +68,8 @@ export function headMessage(update: StatusUpdate): Message {
   );
 }
 
-const APPROVALS: Record<string, string> = {
-  review_failed: 'Waive the findings',
-  report_approval: 'Have it answered',
-  setup_changed: 'Let it run with the secrets',
-};
-
 function labelOf(press: Press, { kind, reason }: Ask): string {
-  const approve = reason ? (APPROVALS[reason] ?? 'It is done') : `Approve the ${kind}`;
+  const approve = (reason && APPROVAL_LABELS[reason]) ?? `Approve the ${kind}`;
   const labels: Record<Press, string> = {
     approve,
     answer: 'Answer',

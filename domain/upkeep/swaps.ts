@@ -1,0 +1,51 @@
+// A shadow that agrees with people more than a reviewer does is offered that reviewer's seat.
+import { hashOf } from '../hash.ts';
+import type { Seat, Settings, Swap } from '../policy.ts';
+import type { NewCard } from '../ports/tracker.ts';
+import { paragraphs } from '../text/markdown.ts';
+import { LABELS } from '../work-item/labels.ts';
+import { type Contest, TRUSTED } from './contests.ts';
+
+const UNDONE_KEPT = 20;
+const LAST_LINE = /(?:^|\n)Jidoka-Swap: +([\da-f]{16})\s*$/;
+
+/** The configured panel after the swaps that stand. One has no effect once the configuration seats its two in another way. */
+export function panelOf({ policy, swaps = [] }: Pick<Settings, 'policy' | 'swaps'>): Seat[] {
+  return swaps.reduce((panel, swap) => {
+    const rising = panel.find(({ name, shadow, barred }) => name === swap.shadow && shadow && !barred);
+    const falling = panel.find(({ name, shadow }) => name === swap.reviewer && !shadow);
+    if (swap.undone || !rising || !falling) return panel;
+    return panel.map((seat) =>
+      seat === rising ? { ...falling, shadow: true } : seat === falling ? { ...rising, shadow: false } : seat,
+    );
+  }, policy.panel);
+}
+
+/** Takes in a swap or its undoing, once. */
+export function withSwap(swaps: Swap[] = [], given: Swap): Swap[] {
+  const isSame = ({ key, at }: Swap): boolean => key === given.key && at === given.at;
+  const all = swaps.some(isSame)
+    ? swaps.map((swap) => (isSame(swap) && !swap.undone ? given : swap))
+    : [...swaps, given];
+  const forgotten = all.filter(({ undone }) => undone).slice(0, -UNDONE_KEPT);
+  return all.filter((swap) => !forgotten.includes(swap));
+}
+
+export const contestId = ({ shadow, reviewer }: Contest): string => hashOf([shadow.reviewer, reviewer.reviewer], 16);
+
+/** The card's text only names the contest. Its evidence is worked out again, so nobody can write it. */
+export const contestNamed = ({ body }: { body: string }): string | null => LAST_LINE.exec(body)?.[1] ?? null;
+
+/** An offer that was refused or undone is made again only once the shadow has twice the cases. */
+export function offerCard(contest: Contest): NewCard {
+  const { shadow, reviewer } = contest;
+  return {
+    id: `swap-${contestId(contest)}-${Math.floor(Math.log2(shadow.cases / TRUSTED.cases))}`,
+    title: `Let ${shadow.reviewer} review in place of ${reviewer.reviewer}`,
+    body: paragraphs(
+      'A shadow reviewer has agreed with people more often than a reviewer. This card asks whether they change places. It changes no code.',
+      `Jidoka-Swap: ${contestId(contest)}`,
+    ),
+    labels: [LABELS.upkeep],
+  };
+}
