@@ -10,7 +10,7 @@ import type { Ahead, LandResult, PublishStep, Ticket } from '../domain/merge-ste
 import type { TrialRecord } from '../domain/overview/records.ts';
 import type { Filed } from '../domain/plan/state.ts';
 import type { PLAN_STEPS } from '../domain/plan/steps.ts';
-import type { RedBase, Settings } from '../domain/policy.ts';
+import type { Policy, RedBase, Settings } from '../domain/policy.ts';
 import type { Occasion } from '../domain/ports/chat.ts';
 import type * as release from '../domain/release.ts';
 import type { HostStep, ProbeStep } from '../domain/steps.ts';
@@ -92,6 +92,9 @@ export interface ControlActivities {
   weighSwap(project: string, contest: string): Promise<SwapOffer | null>;
   /** Files and starts the plan's cards that nothing blocks. */
   fileCards(plan: CardId): Promise<Filed[]>;
+  /** Files and starts the steward's report card, and gives its key. Null when the plan has changed, and none is due now. */
+  fileSteward(plan: CardId): Promise<string | null>;
+  policyOf(project: string): Promise<Policy>;
 }
 
 export type Firing = {

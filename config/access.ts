@@ -1,6 +1,7 @@
 // Who the factory's people are, how they sign in, and what each project lets them do.
 import * as z from 'zod';
 import { API_TOKEN, isEmail, isPersonName, normalAccount } from '../domain/access/identity.ts';
+import { readerOnlyOf } from '../domain/access/other-projects.ts';
 import { type Access, RIGHTS } from '../domain/access/rules.ts';
 import { variable } from '../domain/schemas/options.ts';
 
@@ -82,7 +83,7 @@ export function accessOf(options: AccessOptions, people: People): Access | undef
 interface Configured {
   people: People;
   api: { oidc?: unknown };
-  projects: Record<string, { access: AccessOptions }>;
+  projects: Record<string, { access: AccessOptions; planIn: string[] }>;
 }
 
 /** Mistakes that would lock someone out without a word, or give one account to two people. */
@@ -111,4 +112,27 @@ export function accessProblems({ people, api, projects }: Configured): { path: s
     problems.push({ path: ['api', 'oidc'], message: "nobody could sign in. Set `people`, or a project's `access`" });
   }
   return problems;
+}
+
+/** A plan shows each of its projects to the readers of the others. */
+export function planInProblems({ people, projects }: Configured): { path: string[]; message: string }[] {
+  function problem(own: string, other: string): string | null {
+    if (other === own) return `${own} is the project itself. List only others`;
+    if (!Object.hasOwn(projects, other)) return `there is no project ${other}`;
+    const access = (name: string): Access | undefined => projects[name] && accessOf(projects[name].access, people);
+    for (const [reads, hidden] of [
+      [own, other],
+      [other, own],
+    ] as const) {
+      const reader = readerOnlyOf(access(reads), access(hidden));
+      if (reader)
+        return `${reader} may read ${reads} and not ${hidden}, which a plan across both would show. Give the two the same readers in \`access\``;
+    }
+    return null;
+  }
+  return Object.entries(projects).flatMap(([name, { planIn }]) =>
+    planIn
+      .flatMap((other) => problem(name, other) ?? [])
+      .map((message) => ({ path: ['projects', name, 'planIn'], message })),
+  );
 }

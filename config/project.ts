@@ -66,6 +66,16 @@ export const ProjectKeys = z.strictObject({
     .prefault({}),
   autonomy: z.enum(AUTONOMY_LEVELS).default('supervised').describe('Which approvals a person has to give.'),
   access: AccessOptions,
+  planIn: z
+    .array(z.string())
+    .default([])
+    .describe("The other projects that this one's plans may read and place cards in. They need the same readers."),
+  steward: z
+    .boolean()
+    .default(true)
+    .describe(
+      "Whether a fresh agent reports on each plan's drift. An agent of your own does so only if `roles.steward` names it.",
+    ),
   sandbox: z
     .enum(['auto', 'required', 'off'])
     .default('auto')

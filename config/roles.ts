@@ -55,13 +55,25 @@ export function choiceFor(assignment: RoleAssignment, role: Role): AgentChoice {
   if (role === 'review') return reviewer;
   // A drafter that can call a card a question knows the role, which an older agent of a user's own may not.
   if (role === 'report') return assignment.roles.report ?? choiceFor(assignment, 'draft');
+  if (role === 'steward') return assignment.roles.steward ?? stewardAmong(assignment) ?? reviewer;
   return assignment.roles[role] ?? (role === 'judge' || role === 'explain' ? reviewer : assignment.agent);
 }
 
-/** An agent of a user's own may be older than the role, so it gets it only by name. */
-export function knowsRole(assignment: RoleAssignment, role: 'explain'): boolean {
-  const { kind } = choiceFor(assignment, role);
-  return assignment.roles[role] !== undefined || (kind !== 'command' && kind !== 'own');
+/** An agent of a user's own may be older than a role, so it gets that only by name. */
+const knowsEveryRole = ({ kind }: AgentChoice): boolean => kind !== 'command' && kind !== 'own';
+
+export const knowsRole = (assignment: RoleAssignment, role: 'explain' | 'steward'): boolean =>
+  assignment.roles[role] !== undefined || knowsEveryRole(choiceFor(assignment, role));
+
+/** Of the project's agents, the first whose vendor is not the implementer's, and if possible not the planner's either. */
+function stewardAmong(assignment: RoleAssignment): AgentChoice | undefined {
+  const others = ROLES.filter((role) => role !== 'steward').map((role) => choiceFor(assignment, role));
+  const able = [...reviewersOf(assignment), ...others].filter(knowsEveryRole);
+  const apartFrom = (...roles: Role[]): AgentChoice | undefined =>
+    able.find(
+      (chosen) => vendorOf(chosen) && roles.every((role) => vendorOf(choiceFor(assignment, role)) !== vendorOf(chosen)),
+    );
+  return apartFrom('implement', 'plan') ?? apartFrom('implement') ?? able[0];
 }
 
 export const nameOf = (chosen: AgentChoice): string =>

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { ReceiptOptions } from '../adapters/storage/options.ts';
 import type { Artifacts } from '../domain/ports/artifacts.ts';
 import { Size, Variable } from '../domain/schemas/options.ts';
-import { accessProblems, OidcOptions, PeopleOptions } from './access.ts';
+import { accessProblems, OidcOptions, PeopleOptions, planInProblems } from './access.ts';
 import { ARTIFACT_STORES, choiceOf } from './kinds.ts';
 import { ProjectOptions } from './project.ts';
 
@@ -124,7 +124,8 @@ export const ConfigOptions = z
   })
   .check(({ value, issues }) => {
     if (issues.length > 0) return;
-    for (const problem of accessProblems(value)) issues.push({ code: 'custom', input: value, ...problem });
+    for (const problem of [...accessProblems(value), ...planInProblems(value)])
+      issues.push({ code: 'custom', input: value, ...problem });
   });
 
 /** A configuration as it is written. */

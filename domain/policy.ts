@@ -45,6 +45,10 @@ export interface Policy {
   window: number;
   /** Missing where the configuration names no people and no rules. */
   access?: Access;
+  /** The other projects in which its plans may place cards. Missing where there is none. */
+  planIn?: string[];
+  /** Set where its plans have a steward. */
+  steward?: true;
 }
 
 export interface Seat {

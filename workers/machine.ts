@@ -28,7 +28,7 @@ export function slotCounts(
 /** The checkouts, processes and slots that are kept in `dir`. Only one process may use that at a time. */
 export function machineIn(dir: string, { config, artifacts, mask }: Wiring, project: Machine['project']): Machine {
   const { agents, gates } = slotCounts(config.host);
-  const slots = { agent: new Slots(agents), gate: new Slots(gates), git: new Slots(GIT_SLOTS) };
+  const slots = { agent: new Slots(agents), gate: new Slots(gates), git: new Slots(GIT_SLOTS), steward: new Slots(1) };
   const workspaces = createWorkspaces(dir);
   const capacity = {
     memory: memoryForSteps(),

@@ -90,6 +90,8 @@ export function policyOf(options: ProjectOptions, people: People = {}): Policy {
     landing: queueName(options),
     window,
     access: accessOf(options.access, people),
+    ...(options.planIn.length > 0 && { planIn: [...new Set(options.planIn)] }),
+    ...(options.steward && knowsRole(options, 'steward') && { steward: true as const }),
   };
 }
 

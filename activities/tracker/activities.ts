@@ -1,20 +1,18 @@
-import { requestersOf } from '../../domain/access/cards.ts';
 import { startRequested } from '../../domain/access/requesters.ts';
 import { reportOf } from '../../domain/card/report.ts';
 import type { CardOrPlan } from '../../domain/card-or-plan.ts';
 import { recordOf } from '../../domain/overview/record.ts';
 import { asEnded, statusUpdateOf, viewOf } from '../../domain/overview/views.ts';
-import { filingsOf } from '../../domain/plan/members.ts';
-import type { Filed } from '../../domain/plan/state.ts';
 import { factsFromAnswers, storeFact } from '../../domain/recall/facts.ts';
 import { storeReport } from '../../domain/report/library.ts';
 import { archiveHistory, withWholeHistory } from '../../domain/work-item/archive.ts';
 import { followUpOf } from '../../domain/work-item/follow-up.ts';
 import { type CardId, recordRef } from '../../domain/work-item/names.ts';
-import { sourceOf, textHash } from '../../domain/work-item/state.ts';
+import { sourceOf } from '../../domain/work-item/state.ts';
 import { withHeartbeat } from '../heartbeat.ts';
 import type { ControlActivities } from '../types.ts';
 import type { Control } from './control.ts';
+import { fileCards, fileSteward } from './plan.ts';
 import { weighSwap } from './swaps.ts';
 import { watch } from './watch.ts';
 
@@ -76,17 +74,9 @@ export function createControlActivities(control: Control): ControlActivities {
         return made.key;
       }),
 
-    fileCards: (id) =>
-      withCard(id, false, async (card) => {
-        const filed: Filed[] = [];
-        // One by one, so that the tracker numbers them in the plan's order.
-        for (const filing of card.kind === 'plan' ? filingsOf(card) : []) {
-          const made = await control.project(id.project).tracker.ensureCard(filing.card);
-          const start = { ...id, key: made.key, source: sourceOf(made), settings: card.settings };
-          await startRequested(control, { ...start, requesters: requestersOf(card) });
-          filed.push({ planned: filing.planned, key: made.key, text: textHash(made) });
-        }
-        return filed;
-      }),
+    fileCards: (id) => withCard(id, false, async (card) => (card.kind === 'plan' ? fileCards(control, card) : [])),
+    fileSteward: (id) =>
+      withCard(id, false, async (card) => (card.kind === 'plan' ? fileSteward(control, card) : null)),
+    policyOf: async (project) => control.project(project).policy,
   };
 }

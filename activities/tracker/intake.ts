@@ -15,7 +15,7 @@ import type { CardView } from '../../domain/schemas/views.ts';
 import { refusal } from '../../domain/text/asks.ts';
 import { COMMENT_HELP } from '../../domain/text/commands.ts';
 import { withWholeHistory } from '../../domain/work-item/archive.ts';
-import type { Assignment } from '../../domain/work-item/assignment.ts';
+import { type Assignment, planOf } from '../../domain/work-item/assignment.ts';
 import { judgeLate } from '../../domain/work-item/follow-up.ts';
 import { labelled } from '../../domain/work-item/labels.ts';
 import { type CardId, isLiveCheck } from '../../domain/work-item/names.ts';
@@ -108,9 +108,9 @@ async function lastRun({ artifacts, gateway }: Control, id: CardId, known: Liste
 /** A plan's card that begins again spends the plan's money, for as long as the plan wants it. */
 async function standingAssignment({ gateway }: Control, id: CardId): Promise<Assignment | null> {
   const { assignment } = await gateway.state(id);
-  const plan = assignment && { ...id, key: assignment.plan };
+  const plan = assignment && planOf(id, assignment);
   const state = plan && (await gateway.look(plan))?.running ? await gateway.state(plan) : null;
-  return state?.kind === 'plan' && stillWants(state, id.key) ? assignment : null;
+  return state?.kind === 'plan' && stillWants(state, id) ? assignment : null;
 }
 
 /** A list can lag behind a write, so a card is dropped only on the word of a direct read. */

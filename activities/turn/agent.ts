@@ -13,9 +13,10 @@ import type { TurnOutcome, TurnStep } from '../../domain/turn/step.ts';
 import { watchIn } from '../workspace/admission.ts';
 import { checkoutFor } from '../workspace/checkouts.ts';
 import { groupOf, type LocalContext } from '../workspace/context.ts';
+import type { OtherProject } from './other-projects.ts';
 
-/** The commits that a turn began from, and the report that it was given to revise. */
-export type Start = Pick<Work, 'base' | 'head'> & { revised?: Report };
+/** The commits that a turn began from, the report that it was given to revise, and the other projects that it could read. */
+export type Start = Pick<Work, 'base' | 'head'> & { revised?: Report; others?: OtherProject[] };
 
 /** What an agent said, before anything of it is believed. */
 export interface Answer {

@@ -61,6 +61,7 @@ export async function collectReading(
     case 'learn':
       return as(Lesson, (lesson) => ({ kind: 'learned', lesson }));
     case 'report':
+    case 'steward':
       return as(ReportText, async ({ report }) => ({
         kind: 'reported',
         written: await checkReport(context, step, start, { report, commands }),

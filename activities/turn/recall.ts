@@ -17,7 +17,7 @@ import type { TurnOutcome, TurnStep } from '../../domain/turn/step.ts';
 import { alone, runEach } from '../gate/gate.ts';
 import type { StepContext } from '../workspace/context.ts';
 
-const JUDGES: Role[] = ['review', 'explain', 'judge'];
+const JUDGES: Role[] = ['review', 'explain', 'judge', 'steward'];
 /** Reading every record takes a while in a large project, so the rest between two readings is this many times as long. */
 const REST = 10;
 

@@ -1,10 +1,11 @@
 // The host's part in a report: what its turn goes on from, and the check of what it wrote.
 import { PermanentError } from '../../domain/faults.ts';
 import { clip } from '../../domain/limits.ts';
+import { type Dossier, readDossier, STEWARD_QUESTIONS } from '../../domain/plan/dossier.ts';
 import { checkCitations } from '../../domain/report/citations.ts';
 import { latestOf, readLibrary } from '../../domain/report/library.ts';
 import { type Report, refutedIn, type Written } from '../../domain/report/report.ts';
-import { fenced } from '../../domain/text/markdown.ts';
+import { bullets, fenced } from '../../domain/text/markdown.ts';
 import { doubtsText } from '../../domain/text/report.ts';
 import type { TurnStep } from '../../domain/turn/step.ts';
 import type { StepContext } from '../workspace/context.ts';
@@ -26,11 +27,33 @@ export async function revisedReport({ host }: StepContext, step: TurnStep): Prom
   );
 }
 
-export async function reportPrompt(context: StepContext, step: TurnStep, start: Start): Promise<string> {
+/** Anyone can write a card's last line, so the dossier counts only in its own project, and names only projects that are open to that. */
+export async function dossierFor({ host, project }: StepContext, step: TurnStep): Promise<Dossier | null> {
+  if (!step.dossier) return null;
+  const dossier = await readDossier(host.artifacts, step.dossier);
+  if (dossier?.project !== step.project) {
+    throw new PermanentError(`${step.project} has no dossier ${step.dossier} for a steward to read. Cancel this card.`);
+  }
+  return { ...dossier, otherProjects: dossier.otherProjects.filter((name) => project.policy.planIn?.includes(name)) };
+}
+
+export async function reportPrompt(
+  context: StepContext,
+  step: TurnStep,
+  start: Start,
+  dossier: Dossier | null,
+): Promise<string> {
   const { revised } = start;
   const last = step.lastReport ?? revised;
-  return render('report', {
+  return render(step.role, {
     ...(await viewFor(context.project, step, start)),
+    ...(dossier && {
+      questions: bullets(STEWARD_QUESTIONS),
+      card: fenced(dossier.brief),
+      decisions: dossier.decisions && fenced(dossier.decisions),
+      plan: fenced(dossier.plan),
+      standing: fenced(dossier.standing),
+    }),
     question: revised && fenced(`# ${revised.title}\n\n${revised.question}`),
     lastReport: last && fenced(last.report),
     writtenAt: last && last.commit !== start.base && last.commit,
@@ -61,17 +84,27 @@ export const askReporter: typeof askAgent = async (context, order, watchers) => 
 export async function checkReport(
   { project: { mirror }, host }: StepContext,
   step: TurnStep,
-  { base: commit, revised }: Start,
+  { base: commit, revised, others = [] }: Start,
   { report, commands }: { report: string; commands: string[] | null },
 ): Promise<Written> {
   // What this card has run stays run. So does what an earlier revision ran, while the code is the same.
   const ranBefore = [step.lastReport, revised?.commit === commit ? revised : null]
     .flatMap((earlier) => earlier?.citations ?? [])
     .flatMap(({ kind, verdict, text }) => (kind === 'command' && verdict === 'confirmed' ? text : []));
+  const trees = [
+    { prefix: '', mirror, commit },
+    ...others.flatMap(({ name, folder, commit }) =>
+      commit ? { prefix: `${folder}/`, mirror: host.project(name).mirror, commit } : [],
+    ),
+  ];
+  const listings = trees.map(async ({ prefix, mirror, commit }) =>
+    (await mirror.listFiles(commit)).map(({ path }) => prefix + path),
+  );
   const checked = await checkCitations(report, {
-    paths: (await mirror.listFiles(commit)).map(({ path }) => path),
+    paths: (await Promise.all(listings)).flat(),
     async read(path) {
-      const text = await mirror.readFile(commit, path);
+      const tree = trees.findLast(({ prefix }) => path.startsWith(prefix));
+      const text = tree ? await tree.mirror.readFile(tree.commit, path.slice(tree.prefix.length)) : null;
       return text && host.mask(text);
     },
     commands: commands || ranBefore.length > 0 ? [...(commands ?? []), ...ranBefore] : null,

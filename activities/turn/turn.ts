@@ -2,9 +2,10 @@ import { NO_USAGE, type Usage } from '../../domain/budget/usage.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import type { Charter } from '../../domain/gate/charter.ts';
 import { redBaseOf } from '../../domain/gate/red-base.ts';
+import type { Dossier } from '../../domain/plan/dossier.ts';
 import type { RedBase } from '../../domain/policy.ts';
 import { say } from '../../domain/text/asks.ts';
-import { writes } from '../../domain/turn/roles.ts';
+import { reports, writes } from '../../domain/turn/roles.ts';
 import { rankOf, type TurnOutcome, type TurnResult, type TurnStep } from '../../domain/turn/step.ts';
 import { brokenSetUp } from '../gate/base.ts';
 import { landedBefore } from '../merge/landed.ts';
@@ -17,10 +18,11 @@ import { type Answer, askAgent, type Start, type Watchers } from './agent.ts';
 import { Attachments } from './attachments.ts';
 import { collectReading, collectWriting } from './collect.ts';
 import { takeBack } from './conversation-store.ts';
+import { copyProjects, removeCopies } from './other-projects.ts';
 import { openTranscript } from './progress.ts';
 import { promptFor } from './prompt.ts';
 import { factsFor, recalledAfter, searchFor } from './recall.ts';
-import { askReporter, reportPrompt, revisedReport } from './report.ts';
+import { askReporter, dossierFor, reportPrompt, revisedReport } from './report.ts';
 import { askWriter } from './writer.ts';
 
 const CRASHED: Answer['ending'] = { kind: 'failed', message: 'The host stopped during the turn.' };
@@ -91,7 +93,10 @@ export async function unreported(
 type Held = Extract<TurnOutcome, { kind: 'held' }>;
 
 async function runInSlot(context: StepContext, step: TurnStep, earlier: Journal | null): Promise<Journal | Held> {
-  return inSlotGivingRoom(context, 'agent', rankOf(step), () =>
+  const { host } = context;
+  // No card waits for a slot that a steward has.
+  const slots = step.role === 'steward' ? { ...host.slots, agent: host.slots.steward } : host.slots;
+  return inSlotGivingRoom({ ...context, host: { ...host, slots } }, 'agent', rankOf(step), () =>
     runAgent(context, step, earlier).finally(async () => {
       await (await checkoutFor(context, 'work')).services.stop();
     }),
@@ -107,7 +112,8 @@ async function keepServicesRunning(context: StepContext, base: string): Promise<
 }
 
 async function runAgent(context: StepContext, given: TurnStep, earlier: Journal | null): Promise<Journal | Held> {
-  const start = { ...(await startOf(context, given)), revised: await revisedReport(context, given) };
+  const dossier = await dossierFor(context, given);
+  const start: Start = { ...(await startOf(context, given)), revised: await revisedReport(context, given) };
   const [facts, recall] = await Promise.all([factsFor(context, given, start.base), searchFor(context, given)]);
   const step = { ...given, facts, recall };
   const landed = step.work ? null : await landedBefore(context, step, start.base);
@@ -116,6 +122,8 @@ async function runAgent(context: StepContext, given: TurnStep, earlier: Journal 
   const redBase = await prepare(context, step, start, earlier);
   if (redBase) return { kind: 'held', hold: { reason: null, text: say.awaitingSetUp(redBase), until: null }, redBase };
   if (needsSetUp(step.role)) await keepServicesRunning(context, start.base);
+  const others = dossier ? Object.fromEntries(dossier.otherProjects.map((name) => [name, null])) : step.otherProjects;
+  if (others) start.others = await copyProjects(context, others);
   let journal: Journal = {
     id: step.id,
     start,
@@ -130,7 +138,7 @@ async function runAgent(context: StepContext, given: TurnStep, earlier: Journal 
     noted = noted.then(write, write);
     return noted;
   };
-  const prompt = await readersPrompt(context, step, start);
+  const prompt = await readersPrompt(context, step, start, dossier);
   const attachments = await Attachments.of(context, step);
   const pictures = step.pictures ? await attachments.addPictures(step.pictures) : '';
   await note({});
@@ -143,20 +151,26 @@ async function runAgent(context: StepContext, given: TurnStep, earlier: Journal 
       note({ usage }).catch(() => {});
     },
   };
-  const askReader = step.role === 'report' ? askReporter : askAgent;
+  const askReader = reports(step.role) ? askReporter : askAgent;
   const asking =
     prompt === null
       ? askWriter(context, step, { ...start, attachments }, watchers)
       : askReader(context, { ...step, ...attachments.withPrompt(prompt + pictures) }, watchers);
   const answer = await asking.finally(transcript.close);
   await note({ answer, leftOut: attachments.problems });
+  if (others) await removeCopies(context);
   return journal;
 }
 
 /** Null for a writer, whose prompt depends on its conversation. */
-async function readersPrompt(context: StepContext, step: TurnStep, start: Start): Promise<string | null> {
+async function readersPrompt(
+  context: StepContext,
+  step: TurnStep,
+  start: Start,
+  dossier: Dossier | null,
+): Promise<string | null> {
   if (writes(step.role)) return null;
-  return step.role === 'report' ? reportPrompt(context, step, start) : promptFor(context.project, step, start);
+  return reports(step.role) ? reportPrompt(context, step, start, dossier) : promptFor(context.project, step, start);
 }
 
 const editingAt = ({ ref }: TurnStep, { head }: Start): string => `${ref}:${head}`;

@@ -70,7 +70,7 @@ export interface Machine {
   processes: Processes;
   artifacts: Artifacts;
   mask(text: string): string;
-  slots: Record<Slot | 'git', Slots>;
+  slots: Record<Slot | 'git' | 'steward', Slots>;
   room: Room;
   /** Tells the step's card what it waits for, or with null that it has begun. */
   tellWaiting?(step: HostStep, waitsFor: Shortage | null): Promise<unknown>;

@@ -121,7 +121,9 @@ function OneCard({ view }: { view: CardView }) {
             <span className="key">{idOf(view)}</span>
             <span>{costText(view)}</span>
             <span>Started {momentText(view.startedAt)}</span>
-            {view.plan && <Link to={routeTo({ ...view, key: view.plan })}>Its plan</Link>}
+            {view.plan && (
+              <Link to={routeTo({ project: view.planProject ?? view.project, key: view.plan })}>Its plan</Link>
+            )}
             {card && <RoutineLink card={card} />}
             {view.host && <span>on {view.host}</span>}
             <Outside href={view.url}>Tracker</Outside>

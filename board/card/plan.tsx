@@ -1,10 +1,9 @@
 import { dollars } from '../../domain/budget/usage.ts';
-import { short } from '../../domain/card/work.ts';
 import type { CardRecord } from '../../domain/overview/record.ts';
 import type { PlanView } from '../../domain/schemas/views.ts';
-import { amendmentText } from '../../domain/text/plan.ts';
+import { amendmentText, leftBehindText, provedAtText } from '../../domain/text/plan.ts';
 import { Plain, Prose } from '../parts/prose.tsx';
-import { Badge, Line, Link, Meter, Rows } from '../parts/small.tsx';
+import { Alert, Badge, Line, Link, Meter, Rows } from '../parts/small.tsx';
 import { revealed, STAGE_NAMES } from '../parts/words.ts';
 import { routeTo } from '../state/page.ts';
 
@@ -25,13 +24,20 @@ export function PlanTab({ card }: { card: CardRecord }) {
         {brief}
       </div>
     );
-  const { requirements, decisions, amendments, provedAt, acceptedBy } = plan;
+  const { requirements, decisions, amendments, provedAt, acceptedBy, project, steward } = plan;
+  const leftBehind = plan.dropped && leftBehindText(plan);
   return (
     <div className="stack">
       <p>{revealed(plan.outcome)}</p>
+      {leftBehind && <Alert tone="amber">{leftBehind}</Alert>}
       <PlanGraph plan={plan} ended={card.outcome !== null} />
+      {steward && (
+        <p>
+          <Link to={routeTo({ project, key: steward })}>The steward's latest report</Link>
+        </p>
+      )}
       <section aria-labelledby="requirements">
-        <h2 id="requirements">Requirements{provedAt && `, at ${short(provedAt)}`}</h2>
+        <h2 id="requirements">Requirements{provedAt && `, at ${provedAtText(provedAt, plan.provedElsewhere)}`}</h2>
         <ul className="panel rows">
           {requirements.map((requirement) => (
             <Requirement key={requirement.id} {...requirement} ended={card.outcome !== null} />
@@ -75,6 +81,7 @@ function Requirement({
   check,
   verdict,
   evidence,
+  project,
   ended,
 }: PlanView['requirements'][number] & { ended: boolean }) {
   const [tone, word] = verdict ? VERDICTS[verdict] : (['plain', ended ? 'Never checked' : 'To be checked'] as const);
@@ -89,6 +96,7 @@ function Requirement({
           <p className="faint">{check ? <code>{revealed(check)}</code> : `Judged: ${revealed(how)}`}</p>
         )}
       </div>
+      {project && <span className="faint">in {project}</span>}
       <Badge tone={tone}>{word}</Badge>
     </li>
   );
@@ -119,7 +127,8 @@ function unfiledText(blockedBy: string[], ended: boolean): string {
   return blockedBy.length > 0 ? `After ${blockedBy.join(', ')}` : 'Not filed yet';
 }
 
-function PlanGraph({ plan: { project, cards }, ended }: { plan: PlanView; ended: boolean }) {
+function PlanGraph({ plan: { project: own, cards }, ended }: { plan: PlanView; ended: boolean }) {
+  const isSpread = cards.some(({ project }) => project);
   const positions = layOut(cards);
   const width = Math.max(0, ...[...positions.values()].map(({ x }) => x + NODE.width));
   const height = Math.max(0, ...[...positions.values()].map(({ y }) => y + NODE.height));
@@ -138,11 +147,11 @@ function PlanGraph({ plan: { project, cards }, ended }: { plan: PlanView; ended:
         <path d={cards.flatMap(({ id, blockedBy }) => blockedBy.map((blocker) => edge(blocker, id))).join('')} />
       </svg>
       <ul>
-        {cards.map(({ id, title, key, stage, asks, blockedBy, costUsd }) => (
+        {cards.map(({ id, title, project, key, stage, asks, blockedBy, costUsd }) => (
           <li key={id} className="panel" style={{ ...NODE, left: positions.get(id)?.x, top: positions.get(id)?.y }}>
             <p title={title}>
               <span className="key">{id}</span>{' '}
-              {key ? <Link to={routeTo({ project, key })}>{revealed(title)}</Link> : revealed(title)}
+              {key ? <Link to={routeTo({ project: project ?? own, key })}>{revealed(title)}</Link> : revealed(title)}
             </p>
             <p className="faint">
               {stage && (
@@ -151,6 +160,7 @@ function PlanGraph({ plan: { project, cards }, ended }: { plan: PlanView; ended:
                 </Badge>
               )}{' '}
               {stage ? dollars(costUsd) : unfiledText(blockedBy, ended)}
+              {isSpread && ` · ${project ?? own}`}
             </p>
           </li>
         ))}

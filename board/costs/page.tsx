@@ -1,6 +1,13 @@
 import type { ReactNode } from 'react';
 import { addUsd, dollars } from '../../domain/budget/usage.ts';
-import { type CostRow, type Costs, type Grouping, TRIALS, withPlanTotals } from '../../domain/overview/costs.ts';
+import {
+  type CostRow,
+  type Costs,
+  type Grouping,
+  isInPlan,
+  TRIALS,
+  withPlanTotals,
+} from '../../domain/overview/costs.ts';
 import { plural } from '../../domain/text/markdown.ts';
 import { Badge, Link, Meter, Pending, Rows } from '../parts/small.tsx';
 import { momentText, PARK_NAMES, revealed, spanText } from '../parts/words.ts';
@@ -83,7 +90,7 @@ export function CostsPage() {
 }
 
 function CardName({ project = '', name, title = name, plan, rows }: CostRow & { rows: CostRow[] }) {
-  const hasCards = rows.some((row) => row.project === project && row.plan === name);
+  const hasCards = rows.some((row) => isInPlan(row, { project, name }));
   const note = `${hasCards ? 'Plan with its cards · ' : plan ? 'In a plan · ' : ''}${project}/${name}`;
   return (
     <>

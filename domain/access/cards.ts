@@ -1,8 +1,13 @@
 // What the access rules mean to one card or plan: who asked for it, whose replies it takes, and whether its text is trusted.
 import { hashOf } from '../hash.ts';
+import { clip } from '../limits.ts';
+import { bullets, oneLine, paragraphs } from '../text/markdown.ts';
+import { planOf } from '../work-item/assignment.ts';
+import { cardName } from '../work-item/names.ts';
 import type { Intent } from '../work-item/reply.ts';
 import type { Source, WorkItem } from '../work-item/state.ts';
 import type { Identity } from './identity.ts';
+import { isUnvouched, outsideDecisions } from './other-projects.ts';
 import { type Access, denial, isOwnRequest, isRestricted, may, rightFor } from './rules.ts';
 
 /** The accounts that filed it, handed it over or wrote any of its versions. */
@@ -29,7 +34,12 @@ export function startDenial(project: string, access: Access | undefined, { start
 const wordingOf = ({ title, body, labels = [] }: Source): string => hashOf([title, body, labels], 32);
 
 /** Why the text counts as an outsider's, which makes its contract need an approval. Null when it is trusted. */
-export function distrustOf({ source, input, settings }: WorkItem): 'outsider' | 'unattributed' | null {
+export function distrustOf(item: WorkItem): 'outsider' | 'unattributed' | 'elsewhere' | null {
+  const unvouched = isUnvouched(item) || outsideDecisions(item).length > 0;
+  return distrustOfSource(item) ?? (unvouched ? 'elsewhere' : null);
+}
+
+function distrustOfSource({ source, input, settings }: WorkItem): 'outsider' | 'unattributed' | null {
   const { access } = settings.policy;
   if (source.writtenBy?.some((account) => !may(access, { account }, 'reply'))) return 'outsider';
   if (!source.unattributed) return source.trusted ? null : 'outsider';
@@ -42,14 +52,25 @@ export function distrustOf({ source, input, settings }: WorkItem): 'outsider' | 
 export const isTrusted = (item: WorkItem): boolean => distrustOf(item) === null;
 
 export function distrustText(item: WorkItem): string | null {
-  const text = item.kind === 'plan' ? 'The brief' : "The card's text";
-  const why = distrustOf(item);
-  if (why === 'outsider') return `${text} was written by someone who is not an approver. Read it carefully.`;
-  return why && `The tracker does not show who wrote or labelled this ${item.kind}. Read it carefully.`;
+  const { project, kind, assignment } = item;
+  const text = kind === 'plan' ? 'The brief' : "The card's text";
+  const why = distrustOfSource(item);
+  const decisions = outsideDecisions(item).map(({ by, text }) => `${by}: ${clip(oneLine(text), 2000)}`);
+  return (
+    paragraphs(
+      why === 'outsider' && `${text} was written by someone who is not an approver. Read it carefully.`,
+      why === 'unattributed' && `The tracker does not show who wrote or labelled this ${kind}. Read it carefully.`,
+      assignment &&
+        isUnvouched(item) &&
+        `The plan ${cardName(planOf(item, assignment))} filed this card, and nobody who is known to have the right in ${project} asked for it or approved it. Read it carefully.`,
+      decisions.length > 0 &&
+        `Its agents are given these decisions, by people who are not known to have the right to reply in ${project}:\n${bullets(decisions)}`,
+    ) || null
+  );
 }
 
 /** Takes in the tracker's newest version. A tracker forgets who wrote earlier ones, and may lose track of this one's writer. */
 export function withSource<Item extends WorkItem>(item: Item, source: Source): Item {
-  const trustedWording = isTrusted(item) ? wordingOf(item.source) : item.input.trustedWording;
+  const trustedWording = distrustOfSource(item) ? item.input.trustedWording : wordingOf(item.source);
   return { ...item, source, requesters: requestersOf(item), input: { ...item.input, trustedWording } };
 }

@@ -5,7 +5,8 @@ import type { WorkflowGateway } from '../ports/gateway.ts';
 import { type CardId, slugOf } from '../work-item/names.ts';
 import type { CardStart } from '../work-item/state.ts';
 
-const matters = ({ access }: Policy): boolean => access?.selfApproval === false;
+/** They may not approve it, or another project goes by their rights. */
+const matters = ({ access, planIn }: Policy): boolean => access?.selfApproval === false || planIn !== undefined;
 
 /** Adds to a card's requesters, and gives them all. They outlast its workflow, and a start that fails. */
 export async function noteRequesters(

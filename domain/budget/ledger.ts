@@ -5,6 +5,7 @@ import { WAITING_FOR } from '../text/status.ts';
 import { DAY } from '../time.ts';
 import type { AccountStop } from '../turn/step.ts';
 import type { DailyBudget, Hold } from '../work-item/ask.ts';
+import type { CardId } from '../work-item/names.ts';
 import type { Fund } from './fund.ts';
 import { addUsd } from './usage.ts';
 
@@ -31,6 +32,8 @@ export interface Ledger {
 interface Reservation {
   turn: string;
   card?: string | null;
+  /** The turn runs in another project, so it takes nothing from the day. */
+  fundsOnly?: true;
   usd: number;
   funds: string[];
   expiresAt: number;
@@ -49,6 +52,8 @@ export interface Application {
   probe: boolean;
   /** Lower goes first when several have to wait. */
   rank: number;
+  /** Set where the turn runs in another project, and asks this one only for the fund of a plan. `card` is then `PROJECT/KEY`. */
+  from?: CardId;
 }
 
 export type Admission =
@@ -61,6 +66,8 @@ export interface Settlement {
   /** What the turn spent beyond what was settled for it before. */
   usd: number;
   funds: Fund[];
+  /** The turn ran in another project, whose day has paid for it. */
+  fundsOnly?: true;
   /** Set when the model's account answered, one way or the other. */
   account?: { name: string; stop: AccountStop | null };
 }
@@ -96,11 +103,11 @@ export function admit(before: Ledger, asked: Application, settings: Settings, no
     today(before, now),
     ({ turn, card }) => turn === asked.turn || Boolean(card && card === asked.card),
   );
-  if (settings.paused !== 'no')
+  if (settings.paused !== 'no' && !asked.from)
     return [ledger, { kind: 'hold', hold: { reason: null, text: 'The project is paused.', until: null } }];
 
   const stop = ledger.stops.find(({ account, until }) => account === asked.account && now < until);
-  if (stop && !asked.probe) {
+  if (stop && !asked.probe && !asked.from) {
     const hold = (reason: Hold['reason'], text: string, until: number): [Ledger, Admission] => [
       ledger,
       { kind: 'hold', hold: { reason, text, until, account: true } },
@@ -111,7 +118,7 @@ export function admit(before: Ledger, asked: Application, settings: Settings, no
     return hold(null, `Waiting for the model's credential. See ${stop.alarm}.`, stop.until + RECHECK / 2);
   }
 
-  const short = [null, ...asked.funds]
+  const short = [...(asked.from ? [] : [null]), ...asked.funds]
     .map((fund) => leftOf(ledger, fund, policy))
     .filter(({ usd }) => usd < asked.capUsd);
   // Running turns may not use all that they have reserved.
@@ -124,6 +131,7 @@ export function admit(before: Ledger, asked: Application, settings: Settings, no
   const reservation = {
     turn,
     card,
+    ...(asked.from && { fundsOnly: true as const }),
     usd,
     funds: asked.funds.map(({ name }) => name),
     expiresAt: now + reservationTime(policy),
@@ -144,7 +152,9 @@ export const spentFrom = ({ funds }: Ledger, fund: Fund): number =>
 
 /** What a fund, or else the day, has left beyond its reservations, and what holds a card when that is nothing. */
 function leftOf(ledger: Ledger, fund: Fund | null, policy: Policy): { usd: number; reserved: boolean; hold(): Hold } {
-  const reservations = ledger.reservations.filter(({ funds }) => !fund || funds.includes(fund.name));
+  const reservations = ledger.reservations.filter(({ funds, fundsOnly }) =>
+    fund ? funds.includes(fund.name) : !fundsOnly,
+  );
   const daily = fund ? 'upkeepUsd' : 'dayUsd';
   const raised = (fund && !fund.daily ? null : ledger.raised?.[daily]) ?? 0;
   const capUsd = Math.max(fund?.capUsd ?? policy.budget.dayUsd, raised);
@@ -157,7 +167,8 @@ function leftOf(ledger: Ledger, fund: Fund | null, policy: Policy): { usd: numbe
   return { usd, reserved: reservations.length > 0, hold };
 }
 
-export function settle(before: Ledger, { key, turn, usd, funds, account }: Settlement, now: number): Ledger {
+export function settle(before: Ledger, settlement: Settlement, now: number): Ledger {
+  const { key, turn, usd, funds, fundsOnly, account } = settlement;
   const ledger = release(today(before, now), (reservation) => reservation.turn === turn);
   const untouched = ledger.funds.filter(({ name }) => !funds.some((fund) => fund.name === name));
   const charged = funds.map((fund) => ({
@@ -166,7 +177,11 @@ export function settle(before: Ledger, { key, turn, usd, funds, account }: Settl
     day: ledger.day,
     spentUsd: addUsd(spentFrom(ledger, fund), usd),
   }));
-  const spent = { ...ledger, spentUsd: addUsd(ledger.spentUsd, usd), funds: [...untouched, ...charged] };
+  const spent = {
+    ...ledger,
+    spentUsd: addUsd(ledger.spentUsd, fundsOnly ? 0 : usd),
+    funds: [...untouched, ...charged],
+  };
   if (!account) return spent;
 
   const standing = ledger.stops.find((stop) => stop.account === account.name && now < stop.until);

@@ -8,7 +8,7 @@ const LONGEST_LIST = 5000;
 /** How long budget is kept for a card that was woken for it. It may have been paused since it asked. */
 const KEPT_FOR = 30_000;
 
-type Waiting = Pick<Application, 'rank' | 'capUsd' | 'funds'> & { card: string };
+type Waiting = Pick<Application, 'rank' | 'capUsd' | 'funds' | 'from'> & { card: string };
 
 export interface Budget {
   ledger: Ledger;
@@ -18,13 +18,14 @@ export interface Budget {
 
 /** Answers an application, and lists a card that has to wait. */
 export function apply(budget: Budget, asked: Application, settings: Settings, now: number): [Budget, Admission] {
-  const { card, rank, capUsd, funds } = asked;
+  const { card, rank, capUsd, funds, from } = asked;
   const [ledger, admission] = admit(budget.ledger, asked, settings, now);
   const known = budget.waiting.findIndex((other) => other.card === card);
   const waiting = budget.waiting.filter((_, at) => at !== known);
   if (admission.kind === 'go' || !admission.hold.queued || card === null) return [{ ledger, waiting }, admission];
   const isFull = waiting.length >= LONGEST_LIST;
-  if (!isFull) waiting.splice(known < 0 ? waiting.length : known, 0, { card, rank, capUsd, funds });
+  if (!isFull)
+    waiting.splice(known < 0 ? waiting.length : known, 0, { card, rank, capUsd, funds, ...(from && { from }) });
   const hold = { ...QUEUED, until: isFull ? now + LONGEST_BACKOFF : null };
   return [
     { ledger, waiting: waiting.sort((a, b) => a.rank - b.rank) },
@@ -39,7 +40,7 @@ export function serve(budget: Budget, settings: Settings, now: number, most = In
   // Nearly all ask for the same, so one answer does for those behind.
   const refused = new Set<string>();
   const waiting = budget.waiting.filter((asked) => {
-    const request = `${asked.capUsd} ${asked.funds.map(({ name }) => name)}`;
+    const request = `${asked.capUsd} ${asked.from?.project} ${asked.funds.map(({ name }) => name)}`;
     if (refused.has(request) || served.length >= most) return true;
     const [reserved, admission] = admit(
       ledger,

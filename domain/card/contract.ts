@@ -70,6 +70,8 @@ export interface Guidance {
   account?: string;
   /** For a plan's decision: the card that asked. */
   card?: string;
+  /** That card's project, where it is not the plan's. */
+  project?: string;
   /** The question that this answers. Feedback has none. */
   question?: string;
   text: string;

@@ -14,7 +14,7 @@ import { isConsultDue } from './consult.ts';
 import { type Contract, contractName } from './contract.ts';
 import { isExplanationDue, isSecondLookDue } from './evidence.ts';
 import { takeBranchOf } from './refs.ts';
-import { isReport, needsReportApproval } from './report.ts';
+import { isReport, needsReportApproval, reporterOf } from './report.ts';
 import { isRevertDue } from './revert.ts';
 import { awaitsProbe, type Card, changeName, headName, needsApproval, pathRequestOf } from './state.ts';
 import { CARD_STEPS, type CardStep } from './steps.ts';
@@ -84,7 +84,7 @@ function swapping({ key, swap: { offer, approval } }: Card): Next {
 
 function reporting(card: Card): Next {
   if (needsReportApproval(card)) return park('needs_details', 'report_approval', say.reportApproval(card));
-  return openBlockers(card) ?? step('in_progress', 'report');
+  return openBlockers(card) ?? step('in_progress', reporterOf(card));
 }
 
 function agreeing(card: Card, contract: Contract): Next | null {

@@ -1,8 +1,10 @@
 // Drafting the contract, and checking that it can be met.
+import { outsideDecisions, planApprovalFor } from '../access/other-projects.ts';
 import { hashOf } from '../hash.ts';
 import { say } from '../text/asks.ts';
 import type { TurnOutcome } from '../turn/step.ts';
 import { append, tell } from '../work-item/history.ts';
+import { cardName } from '../work-item/names.ts';
 import { parked, textHash, update } from '../work-item/state.ts';
 import { type Contract, contractName, unanswered } from './contract.ts';
 import { cardTurn } from './inputs.ts';
@@ -49,9 +51,11 @@ export function drafted(
 }
 
 /** A plan's approval covers the card as it was planned. It never covers a protected path. */
-export function coveredByPlan(card: Card, contract: Contract, { assignment, source }: Card): Card {
-  if (contract.grants.length > 0 || !assignment?.approval || textHash(source) !== assignment.text) return card;
-  const { approval, plan } = assignment;
+export function coveredByPlan(card: Card, contract: Contract, began: Card): Card {
+  const { assignment, source } = began;
+  const approval = outsideDecisions(card).length === 0 && planApprovalFor(began);
+  if (contract.grants.length > 0 || !approval || textHash(source) !== assignment?.text) return card;
+  const plan = cardName({ project: assignment.from?.project, key: assignment.plan });
   const by = { ...approval.by, via: `${approval.by.via}, with the plan ${plan}` };
   return update(card, { draft: { approval: { ...approval, by, of: contractName(contract) } } });
 }

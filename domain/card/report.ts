@@ -2,10 +2,11 @@
 import { isTrusted } from '../access/cards.ts';
 import { type Report, refutedIn, reportId, reportNamed, type Written } from '../report/report.ts';
 import { citationsLine, doubtsText } from '../text/report.ts';
+import type { TurnStep } from '../turn/step.ts';
 import { tell } from '../work-item/history.ts';
 import { labelled } from '../work-item/labels.ts';
 import { isSpent, update } from '../work-item/state.ts';
-import { turnRule, turnStep } from '../work-item/turns.ts';
+import { type TurnRule, turnRule, turnStep } from '../work-item/turns.ts';
 import type { Card } from './state.ts';
 
 /** Work that has begun is not thrown away for a label, and a plan waits for each of its cards to merge. */
@@ -39,21 +40,35 @@ export function needsReportApproval(card: Card): boolean {
 
 const isCorrecting = ({ report, input }: Card): boolean => report.correctedAt === input.revision;
 
-export const report = turnRule<Card>('report', {
-  input: (card) => ({
-    ...turnStep(card, 'report'),
-    recalls: true,
-    guidance: card.guidance,
-    revises: reportNamed(card.source, 'Revises'),
-    lastReport: card.report.written,
-    correcting: isCorrecting(card),
-  }),
-  // Feedback that came during the turn revises what the turn wrote, so the investigation is not paid for again.
-  keep: (card, { outcome }) =>
-    outcome.kind === 'reported' ? update(card, { report: { written: outcome.written } }) : card,
-  answered: (card, outcome, _, now) =>
-    outcome.kind === 'reported' && isReport(card) ? written(card, outcome.written, now) : card,
-});
+const investigating = (role: 'report' | 'steward', more: (card: Card) => Partial<TurnStep>): TurnRule<Card> =>
+  turnRule<Card>(role, {
+    input: (card) => ({
+      ...turnStep(card, role),
+      recalls: true,
+      guidance: card.guidance,
+      lastReport: card.report.written,
+      correcting: isCorrecting(card),
+      ...more(card),
+    }),
+    // Feedback that came during the turn revises what the turn wrote, so the investigation is not paid for again.
+    keep: (card, { outcome }) =>
+      outcome.kind === 'reported' ? update(card, { report: { written: outcome.written } }) : card,
+    answered: (card, outcome, _, now) =>
+      outcome.kind === 'reported' && isReport(card) ? written(card, outcome.written, now) : card,
+  });
+
+export const report = investigating('report', ({ source }) => ({ revises: reportNamed(source, 'Revises') }));
+
+/** Behind every card, where the day's budget is short. */
+const STEWARD_PRIORITY = 5;
+
+export const steward = investigating('steward', ({ source }) => ({
+  dossier: reportNamed(source, 'Dossier'),
+  priority: STEWARD_PRIORITY,
+}));
+
+export const reporterOf = ({ source, settings }: Card): 'report' | 'steward' =>
+  settings.policy.steward && reportNamed(source, 'Dossier') ? 'steward' : 'report';
 
 /** The agent gets one turn to correct what is refuted. What is left after that is shown with the report. */
 function written(card: Card, report: Written, now: number): Card {

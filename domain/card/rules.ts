@@ -1,4 +1,5 @@
 import { withSource } from '../access/cards.ts';
+import { outsideDecisions } from '../access/other-projects.ts';
 import { clip } from '../limits.ts';
 import type { Assignment, Progress } from '../work-item/assignment.ts';
 import { applySharedEvent, type CardEvent, woken } from '../work-item/events.ts';
@@ -73,7 +74,10 @@ function becomesPlan(card: Card, source: Source): boolean {
 
 function assigned(card: Card, assignment: Assignment): Card {
   const stops = assignment.paused && assignment.interrupts !== card.assignment?.interrupts;
-  return { ...woken(stops ? interrupted(card) : card), assignment };
+  const next = { ...woken(stops ? interrupted(card) : card), assignment };
+  // Whoever approved the contract has not seen what an outsider now tells its agents.
+  const isUnseen = outsideDecisions(next).length > outsideDecisions(card).length;
+  return isUnseen && !card.outcome ? update(next, { draft: { approval: null } }) : next;
 }
 
 /** Whether the card still wants this ticket merged. The merge queue asks at the last moment. */
@@ -87,6 +91,7 @@ export function standsBy(card: Card, ticketId: string, now: number): boolean {
 export function progressOf(card: Card): Progress {
   const { stage, ask } = card.display;
   return {
+    ...(card.assignment?.from && { project: card.project }),
     key: card.key,
     runId: card.runId,
     stage,

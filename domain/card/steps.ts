@@ -9,7 +9,7 @@ import { verify } from './gate.ts';
 import { confirmMerge, enqueue, findHost, finish, release, withdraw } from './merge.ts';
 import { catchUp } from './needed-card.ts';
 import { publish } from './pull-request.ts';
-import { report } from './report.ts';
+import { report, steward } from './report.ts';
 import { revert } from './revert.ts';
 import { review } from './review.ts';
 import type { Card } from './state.ts';
@@ -24,6 +24,7 @@ export const CARD_STEPS = {
   report,
   weighSwap,
   swap,
+  steward,
   draft,
   checkEdit,
   readiness,

@@ -31,8 +31,9 @@ export interface CostRow extends Spend {
   /** Only the rows of cards have these two. */
   project?: string;
   title?: string;
-  /** The plan that filed the card. */
+  /** The plan that filed the card, and its project where that is another. */
   plan?: string;
+  planProject?: string;
 }
 
 export interface Costs extends Flow {
@@ -44,7 +45,7 @@ export interface Costs extends Flow {
 }
 
 /** A card, or a trial, which has turns and little else. */
-export type Spender = Pick<CardRecord, 'project' | 'key' | 'turns'> & {
+export type Spender = Pick<CardRecord, 'project' | 'key' | 'turns' | 'planProject'> & {
   source: { title: string };
   filedBy?: string | null;
 };
@@ -54,11 +55,12 @@ type Label = Omit<CostRow, keyof Spend>;
 const LABELS: Record<Grouping, (card: Spender, turn: Turn) => Label> = {
   // The day's budget also books a turn when it ends.
   day: (_, { endedAt }) => ({ name: new Date(endedAt).toISOString().slice(0, 10) }),
-  card: ({ key, project, source, filedBy }) => ({
+  card: ({ key, project, source, filedBy, planProject }) => ({
     name: key,
     project,
     title: source.title,
     ...(filedBy && { plan: filedBy }),
+    ...(planProject && { planProject }),
   }),
   role: (_, { role }) => ({ name: role }),
   model: (_, { model }) => ({ name: model ?? 'unknown' }),
@@ -120,6 +122,9 @@ function asOf(card: CardRecord, until: number): CardRecord {
   return { ...card, turns: turnsBefore(card, until), asked, outcome: ended ? card.outcome : null };
 }
 
+export const isInPlan = (card: CostRow, { project, name }: Pick<CostRow, 'project' | 'name'>): boolean =>
+  (card.planProject ?? card.project) === project && card.plan === name;
+
 /** The rows by card, in which a plan's figures include those of its cards, as everywhere else. */
 export function withPlanTotals(rows: CostRow[]): CostRow[] {
   const plus = (sum: CostRow, row: CostRow): CostRow => ({
@@ -132,7 +137,7 @@ export function withPlanTotals(rows: CostRow[]): CostRow[] {
   });
   const planned = rows.filter(({ plan }) => plan);
   return rows
-    .map((row) => planned.filter(({ project, plan }) => project === row.project && plan === row.name).reduce(plus, row))
+    .map((row) => planned.filter((card) => isInPlan(card, row)).reduce(plus, row))
     .sort((a, b) => b.totalUsd - a.totalUsd);
 }
 

@@ -19,6 +19,7 @@ export function viewOfRecord(record: CardRecord): CardView {
     status: hasEnded(record.stage) ? record.status : `Its workflow is gone. Its last status was: ${record.status}`,
     kind: plan ? 'plan' : record.report === undefined ? 'card' : 'report',
     plan: record.filedBy ?? null,
+    ...(record.planProject && { planProject: record.planProject }),
     costUsd,
     totalUsd: plan?.costUsd ?? costUsd,
     estimated: record.turns.some(({ estimated }) => estimated),

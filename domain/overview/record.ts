@@ -48,6 +48,8 @@ export interface CardRecord extends Identity, Pick<Display, 'stage' | 'status' |
   report?: Report | null;
   /** The key of the plan that filed it. */
   filedBy?: string;
+  /** That plan's project, where it is not the card's. */
+  planProject?: string;
 }
 
 /** The item needs its whole history. */
@@ -79,5 +81,6 @@ export function recordOf(item: CardOrPlan): CardRecord {
     plan: plan && planViewOf(plan),
     ...(card && isReport(card) && { report: reportOf(card) }),
     filedBy: item.assignment?.plan,
+    planProject: item.assignment?.from?.project,
   };
 }

@@ -62,6 +62,7 @@ export function viewOf(item: CardOrPlan, running = false): CardView {
     status: waitsFor ? WAITING_FOR[waitsFor] : withDelivery(item, status),
     kind: card && isReport(card) ? 'report' : kind,
     plan: item.assignment?.plan ?? null,
+    ...(item.assignment?.from && { planProject: item.assignment.from.project }),
     costUsd: spend.usd,
     totalUsd: totalOf(item),
     estimated: spend.estimated,
@@ -168,7 +169,8 @@ export function statusMark(item: CardOrPlan, running: boolean): string {
   const { stage, ask, status } = item.display;
   const card = item.kind === 'card' ? item : null;
   const draft = item.kind === 'card' ? item.draft.contract : item.proposal;
-  const evidence = [card?.review.verdict?.id, card?.pullRequest.pull?.url, ...refusalsOf(item)];
+  const steward = item.kind === 'plan' && item.steward.key ? [item.steward.key] : [];
+  const evidence = [...steward, card?.review.verdict?.id, card?.pullRequest.pull?.url, ...refusalsOf(item)];
   return hashOf(
     [stage, ask, draft?.revision, item.guidance.length, undelivered(item).length, ...evidence, running || status],
     16,

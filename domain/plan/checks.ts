@@ -86,7 +86,8 @@ function untraced(
  * any change counts. One whose passage a person has taken out of the brief does not.
  */
 function amendmentsIn(next: Blueprint, agreed: Blueprint, sources: string[]): Omit<Amendment, 'by'>[] {
-  const substance = ({ text, how, check, quote }: Requirement): string => hashOf([text, how, check || null, !quote]);
+  const substance = ({ text, how, check, quote, project }: Requirement): string =>
+    hashOf([text, how, check || null, !quote, project ?? null]);
   return agreed.requirements
     .filter(({ quote }) => isQuoted(quote, sources))
     .map((was) => ({ was, now: next.requirements.find(has(was.id)) ?? null }))

@@ -2,6 +2,7 @@ import { isTrusted } from '../access/cards.ts';
 import { contractName } from '../card/contract.ts';
 import { LIMITS, overLimit } from '../limits.ts';
 import { say } from '../text/asks.ts';
+import { paragraphs } from '../text/markdown.ts';
 import { sayOfPlan } from '../text/plan.ts';
 import { applyHolds, deadBlocker, openBlockers, standingPark } from '../work-item/holds.ts';
 import { hasRoomFor } from '../work-item/replies.ts';
@@ -10,7 +11,8 @@ import { capOf, isSpent } from '../work-item/state.ts';
 import { ask, type Next as NextOf, park, step, wait } from '../work-item/step.ts';
 import { closing } from '../work-item/steps.ts';
 import { pendingAmendments } from './checks.ts';
-import { untoldEvents } from './members.ts';
+import { unmergedMembers, untoldEvents } from './members.ts';
+import { closedProjects } from './projects.ts';
 import {
   currentMembers,
   currentProposal,
@@ -24,18 +26,38 @@ import {
   wrongMember,
 } from './state.ts';
 import { PLAN_STEPS, type PlanStep } from './steps.ts';
+import { stewardChore, withSteward } from './steward.ts';
 
 type Next = NextOf<PlanStep>;
+
+/** How long a plan that was dropped waits to hear the last of its cards. One whose workflow is lost never answers. */
+const STOPPING_WAIT = 10 * 60_000;
 
 /** What a plan does next. The first case that applies wins. */
 export function decide(plan: Plan, now: number): Next {
   // Nothing keeps a plan from telling its cards, since a pause and a raised budget reach them that way.
   if (untoldEvents(plan).length > 0) return step(plan.display.stage, 'informCards');
-  return applyHolds(plan, pipeline(plan), PLAN_STEPS, { now, hasWork: false });
+  const chore = stewardChore(plan);
+  if (chore) return step(plan.display.stage, chore);
+  const next = applyHolds(plan, pipeline(plan, now), PLAN_STEPS, { now, hasWork: false });
+  return withSteward(plan, withProgress(plan, next), now);
 }
 
-function pipeline(plan: Plan): Next {
-  if (plan.outcome) return closing(plan);
+/** A plan that has stopped says what it has merged. Its ask stays the same one while more cards merge. */
+function withProgress(plan: Plan, next: Next): Next {
+  if (next.kind !== 'ask' || next.ask.kind !== 'park' || plan.outcome) return next;
+  return { ...next, ask: { ...next.ask, text: paragraphs(next.ask.text, sayOfPlan.halfway(plan)) } };
+}
+
+/** A card's merge may be under way, and the plan's ending has to name it. */
+function stopping(plan: Plan, now: number): Next | null {
+  const until = (plan.history.story.at(-1)?.at ?? 0) + STOPPING_WAIT;
+  const waits = unmergedMembers(plan).length > 0 && !plan.closing.cleanedUp && now < until;
+  return waits ? wait(plan.display.stage, 'Waiting for its cards to stop.', until) : null;
+}
+
+function pipeline(plan: Plan, now: number): Next {
+  if (plan.outcome) return stopping(plan, now) ?? closing(plan);
   const stopped = standingPark(plan) ?? deadBlocker(plan) ?? openBlockers(plan);
   if (stopped) return stopped;
 
@@ -46,7 +68,7 @@ function pipeline(plan: Plan): Next {
   if (!plan.hasBase) return step('backlog', 'ensureBase');
   const proposal = currentProposal(plan);
   if (!proposal) return step(plan.adopted ? 'in_progress' : 'backlog', 'plan');
-  return agreeing(plan, proposal) ?? building(plan) ?? proving(plan);
+  return agreeing(plan, proposal) ?? shutOut(plan) ?? building(plan) ?? proving(plan);
 }
 
 function agreeing(plan: Plan, proposal: Proposal): Next | null {
@@ -62,6 +84,11 @@ function agreeing(plan: Plan, proposal: Proposal): Next | null {
   return step('todo', 'adopt');
 }
 
+function shutOut(plan: Plan): Next | null {
+  const closed = closedProjects(plan);
+  return closed.length > 0 ? park('in_progress', 'failed', sayOfPlan.shutOut(closed)) : null;
+}
+
 function building(plan: Plan): Next | null {
   const members = currentMembers(plan);
   const open = members.filter(({ stage }) => !hasEnded(stage));
@@ -75,8 +102,7 @@ function building(plan: Plan): Next | null {
   if (ready.length > 0) return step('in_progress', 'fileCards');
   if (open.length > 0) return wait('in_progress', sayOfPlan.building(plan, open));
   // The merge of a card that a revision has replaced may have been under way.
-  const leaving = plan.members.some(({ stage, mergedCommit }) => !hasEnded(stage) && !mergedCommit);
-  if (leaving) return wait('in_progress', 'Waiting for the replaced cards to stop.');
+  if (unmergedMembers(plan).length > 0) return wait('in_progress', 'Waiting for the replaced cards to stop.');
   return dropped.length > 0 ? park('in_progress', 'plan_wrong', sayOfPlan.dropped(dropped)) : null;
 }
 

@@ -8,6 +8,7 @@ import type { Progress } from '../work-item/assignment.ts';
 import type { CardEvent } from '../work-item/events.ts';
 import { tell } from '../work-item/history.ts';
 import { LABELS, labelled } from '../work-item/labels.ts';
+import { type CardId, cardName } from '../work-item/names.ts';
 import { hasRoomFor } from '../work-item/replies.ts';
 import { hasEnded } from '../work-item/stage.ts';
 import { update } from '../work-item/state.ts';
@@ -38,8 +39,14 @@ export function filingsOf(plan: Plan): { planned: PlannedCard; card: NewCard }[]
 export function filed(plan: Plan, cards: Filed[], _: unknown, now: number): Plan {
   const progress = { stage: 'backlog', ask: null, mergedCommit: null, starvedAt: null } as const;
   const fresh = { ...progress, costs: {}, told: '', superseded: false, escalated: null };
-  const members = cards.map(({ planned: card, key, text }) => ({ ...fresh, card, key, text }));
-  const text = `Filed ${cards.map(({ planned, key }) => `${planned.id} as ${key}`).join(', ')}.`;
+  const members = cards.map(({ planned: card, key, text }) => ({
+    ...fresh,
+    ...(card.project && { project: card.project }),
+    card,
+    key,
+    text,
+  }));
+  const text = `Filed ${members.map((member) => `${member.card.id} as ${cardName(member)}`).join(', ')}.`;
   return tell({ ...plan, members: [...plan.members, ...members] }, now, text);
 }
 
@@ -47,24 +54,33 @@ export function filed(plan: Plan, cards: Filed[], _: unknown, now: number): Plan
 const mayMergeLast = (plan: Plan, id: string): boolean =>
   !plannedCards(plan).some((other) => other.blockedBy.includes(id) && !memberFor(plan, other.id));
 
-/** What the plan's open cards have yet to be told. */
-export function untoldEvents(plan: Plan): { key: string; event: CardEvent; hash: string }[] {
+/** Those that may still merge. */
+export const unmergedMembers = ({ members }: Plan): Member[] =>
+  members.filter(({ stage, mergedCommit }) => !hasEnded(stage) && !mergedCommit);
+
+function eventFor(plan: Plan, { superseded, project, card: { id, scope }, text }: Member): CardEvent {
   const { key, guidance: decisions } = plan;
   const { paused, interrupts } = plan.control;
-  function eventFor({ superseded, card: { id, scope }, text }: Member): CardEvent {
-    if (plan.outcome?.kind === 'dropped') return { kind: 'withdrawn', why: `Its plan ${key} was dropped.` };
-    if (superseded) return { kind: 'withdrawn', why: `A new revision of its plan ${key} replaces it.` };
-    const approval = plan.adopted?.approval ?? null;
-    const assignment = { plan: key, fund: planFund(plan), scope, text, decisions, approval, paused, interrupts };
-    return { kind: 'assignment', assignment: { ...assignment, ...(mayMergeLast(plan, id) && { last: true }) } };
-  }
-  return plan.members
-    .filter(({ stage, mergedCommit }) => !hasEnded(stage) && !mergedCommit)
-    .flatMap((member) => {
-      const event = eventFor(member);
-      const hash = hashOf(event, 16);
-      return hash === member.told ? [] : { key: member.key, event, hash };
-    });
+  const name = cardName({ project: project && plan.project, key });
+  if (plan.outcome?.kind === 'dropped') return { kind: 'withdrawn', why: `Its plan ${name} was dropped.` };
+  if (superseded) return { kind: 'withdrawn', why: `A new revision of its plan ${name} replaces it.` };
+  const { approval = null, authors = [] } = plan.adopted ?? {};
+  const fund = planFund(plan);
+  const assignment = { plan: key, fund, scope, text, decisions, approval, paused, interrupts };
+  const elsewhere = project && { from: { project: plan.project, authors }, fund: { ...fund, project: plan.project } };
+  return {
+    kind: 'assignment',
+    assignment: { ...assignment, ...elsewhere, ...(mayMergeLast(plan, id) && { last: true }) },
+  };
+}
+
+/** What the plan's open cards have yet to be told. `key` is the card's name in the plan's project. */
+export function untoldEvents(plan: Plan): { key: string; to: CardId; event: CardEvent; hash: string }[] {
+  return unmergedMembers(plan).flatMap((member) => {
+    const event = eventFor(plan, member);
+    const hash = hashOf(event, 16);
+    return hash === member.told ? [] : { key: cardName(member), to: idOf(plan, member), event, hash };
+  });
 }
 
 /** `delivered` is false when the card was not running. */
@@ -72,34 +88,41 @@ export type Told = { key: string; hash: string; delivered: boolean };
 
 export function informed(plan: Plan, told: Told[]): Plan {
   const members = plan.members.map((member): Member => {
-    const sent = told.find(({ key }) => key === member.key);
+    const sent = told.find(({ key }) => key === cardName(member));
     if (!sent) return member;
     return { ...member, told: sent.hash, stage: sent.delivered || member.mergedCommit ? member.stage : 'dropped' };
   });
   return { ...plan, members };
 }
 
+const idOf = (plan: Plan, { project = plan.project, key }: Member): CardId => ({ project, key });
+
 /** Whether a card that begins again is still this plan's. */
-export const stillWants = (plan: Plan, key: string): boolean =>
-  !plan.outcome && currentMembers(plan).some((member) => member.key === key);
+export const stillWants = (plan: Plan, { project, key }: CardId): boolean =>
+  !plan.outcome && currentMembers(plan).some((member) => member.key === key && idOf(plan, member).project === project);
 
 /** An answer that a person gave to one of its cards becomes a decision of the plan. */
-export function progressed(before: Plan, { key, runId, costUsd, answers, ...standing }: Progress, now: number): Plan {
-  const member = before.members.find((known) => known.key === key);
+export function progressed(before: Plan, progress: Progress, now: number): Plan {
+  const { project, key, runId, costUsd, answers, ...standing } = progress;
+  const member = before.members.find((known) => known.key === key && known.project === project);
   if (!member) return before;
   const members = before.members.map((known) =>
-    known.key === key ? { ...known, ...standing, costs: { ...known.costs, [runId]: costUsd } } : known,
+    known === member ? { ...known, ...standing, costs: { ...known.costs, [runId]: costUsd } } : known,
   );
   const fresh = answers.filter(({ id }) => !before.guidance.some((known) => known.id === id));
   const decisions = fresh.length > 0 && hasRoomFor(before, JSON.stringify(fresh)) ? fresh : [];
   const plan = {
     ...update(before, { spend: { cardsUsd: members.map(costOfMember).reduce(addUsd, 0) } }),
     members,
-    guidance: [...before.guidance, ...decisions.map((answer) => ({ ...answer, card: key }))],
+    guidance: [
+      ...before.guidance,
+      ...decisions.map((answer) => ({ ...answer, card: cardName(member), ...(project && { project }) })),
+    ],
   };
   if (!standing.mergedCommit || member.mergedCommit) return plan;
 
-  const told = tell(plan, now, `${member.card.id} (${key}) has merged.`);
+  const told = tell(plan, now, `${member.card.id} (${cardName(member)}) has merged.`);
+  if (plan.outcome) return told;
   if (member.superseded) return overtaken(told, member.card, now);
   const proposal = currentProposal(plan);
   const late = proposal && proposal.revision !== plan.adopted?.revision && overtaking(plan, proposal.blueprint);

@@ -1,13 +1,16 @@
 // Drafting a revision of the plan, and taking it up.
+import { isTrusted, requestersOf } from '../access/cards.ts';
 import { type Contract, unanswered } from '../card/contract.ts';
 import { hashOf } from '../hash.ts';
 import type { Blueprint, PlannedCard } from '../schemas/outputs.ts';
 import { bullets, paragraphs, plural } from '../text/markdown.ts';
 import { sayOfPlan } from '../text/plan.ts';
 import { append, tell } from '../work-item/history.ts';
+import { cardName } from '../work-item/names.ts';
 import { parked, update } from '../work-item/state.ts';
 import { turnRule, turnStep } from '../work-item/turns.ts';
 import { pendingAmendments, problemsOf, sourcesOf } from './checks.ts';
+import { placementProblems, withProjects } from './projects.ts';
 import {
   currentProposal,
   type Member,
@@ -24,7 +27,9 @@ export const planning = turnRule<Plan>('plan', {
     const { rejected, proposal } = plan;
     const last = (rejected ?? proposal)?.blueprint ?? null;
     const planning = { last, merged: mergedCards(plan), correction: rejected?.problems ?? null };
-    return { ...turnStep(plan, 'plan'), decisions: plan.guidance, planning };
+    const { planIn } = plan.settings.policy;
+    const otherProjects = planIn && Object.fromEntries(planIn.map((name) => [name, null]));
+    return { ...turnStep(plan, 'plan'), decisions: plan.guidance, planning, otherProjects };
   },
   answered: (plan, outcome, began, now) =>
     outcome.kind === 'planned' ? planned(plan, began, outcome.blueprint, now) : plan,
@@ -32,13 +37,17 @@ export const planning = turnRule<Plan>('plan', {
 
 /** Merged cards stay as they were, whatever the turn says of them. */
 function planned(plan: Plan, began: Plan, given: Blueprint, now: number): Plan {
-  const late = overtaking(plan, given, mergedCards(began));
+  const late = overtaking(plan, withProjects(given, plan.project), mergedCards(began));
   if (late) return overtaken(plan, late, now);
   const merged = mergedCards(plan).filter((card) => !plan.repairs.some(({ id }) => id === card.id));
   const kept = merged.map(({ id }) => id);
   const questions = unanswered(given.questions, plan.guidance);
-  const blueprint = { ...given, questions, cards: [...merged, ...given.cards.filter(({ id }) => !kept.includes(id))] };
-  const found = questions.length > 0 ? [] : problemsOf(blueprint, sourcesOf(began), kept);
+  const written = { ...given, questions, cards: [...merged, ...given.cards.filter(({ id }) => !kept.includes(id))] };
+  const blueprint = withProjects(written, plan.project);
+  const found =
+    questions.length > 0
+      ? []
+      : [...problemsOf(blueprint, sourcesOf(began), kept), ...placementProblems(written, plan, kept)];
   if (found.length > 0) {
     const problems = bullets(found.slice(0, 30));
     const told = tell({ ...plan, rejected: { blueprint, problems } }, now, sayOfPlan.unsound(problems));
@@ -59,7 +68,16 @@ export function asContract({ revision, hash, blueprint }: Proposal): Contract {
   return {
     outcome: blueprint.outcome,
     acceptance: blueprint.requirements.map(({ id, text, check }) => ({ text: `${id}: ${text}`, check })),
-    scope: { in: [...new Set(blueprint.cards.flatMap(({ scope }) => scope))], out: [] },
+    scope: {
+      in: [
+        ...new Set(
+          blueprint.cards.flatMap(({ project, scope }) =>
+            scope.map((glob) => (project ? `${project}: ${glob}` : glob)),
+          ),
+        ),
+      ],
+      out: [],
+    },
     questions: blueprint.questions,
     hash,
     grants: [],
@@ -85,7 +103,7 @@ export function adopted(plan: Plan, _: unknown, __: unknown, now: number): Plan 
   const amendments = pendingAmendments(plan).map((amendment) => ({ ...amendment, by: approval?.by.name ?? '' }));
   const next = {
     ...plan,
-    adopted: { revision, blueprint, approval },
+    adopted: { revision, blueprint, approval, authors: isTrusted(plan) ? requestersOf(plan) : [] },
     members: plan.members.map((member) => (stays(member) ? member : superseded(member))),
     repairs: plan.repairs.filter(({ id }) => mergedCards(plan).some((merged) => merged.id === id)),
     amendments: [...plan.amendments, ...amendments],
@@ -98,7 +116,7 @@ export function replanned(plan: Plan, _: unknown, __: unknown, now: number): Pla
   const ask = wrong?.ask;
   if (!ask) return plan;
   const members = plan.members.map((member) => (member === wrong ? { ...member, escalated: ask.id } : member));
-  const setback = `${wrong.card.id} (${wrong.key}) has stopped. ${ask.text}`;
+  const setback = `${wrong.card.id} (${cardName(wrong)}) has stopped. ${ask.text}`;
   const revised = update(plan, { input: { revision: plan.input.revision + 1, setback } });
   return tell({ ...revised, members, replans: plan.replans + 1 }, now, setback);
 }

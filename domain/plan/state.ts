@@ -19,8 +19,8 @@ export interface Plan extends WorkItem {
   proposal: Proposal | null;
   /** The last turn's blueprint, where that did not pass them. */
   rejected: { blueprint: Blueprint; problems: string } | null;
-  /** The revision that is being built. */
-  adopted: Omit<Proposal, 'hash' | 'inputRevision'> | null;
+  /** The revision that is being built. `authors` are the accounts behind its brief, if that was trusted. */
+  adopted: (Omit<Proposal, 'hash' | 'inputRevision'> & { authors?: string[] }) | null;
   amendments: Amendment[];
   replans: number;
   members: Member[];
@@ -29,6 +29,23 @@ export interface Plan extends WorkItem {
   /** How many it has added since a person last stepped in. */
   repairRounds: number;
   proof: Proof | null;
+  steward: Stewardship;
+}
+
+/** What the steward was last asked about. */
+export interface Stewardship {
+  /** The hashes of what people had said, and of how the work stood. Null until the plan has begun. */
+  seen: { said: string; work: string } | null;
+  /** When that was, and the earliest time for another report card. */
+  at: number;
+  notBefore: number;
+  /** How many report cards it has filed, and the last of them. */
+  count: number;
+  key: string | null;
+  /** The plan was dropped, and has told that card. */
+  dismissed: boolean;
+  /** The attempts at filing one that have failed in a row. */
+  faults: number;
 }
 
 export interface Proposal {
@@ -48,7 +65,7 @@ export interface Filed {
 }
 
 /** A planned card that has been filed. */
-export interface Member extends Pick<Progress, 'key' | 'stage' | 'ask' | 'mergedCommit' | 'starvedAt'> {
+export interface Member extends Pick<Progress, 'project' | 'key' | 'stage' | 'ask' | 'mergedCommit' | 'starvedAt'> {
   card: PlannedCard;
   text: string;
   /** What each of its runs has spent. */
@@ -61,10 +78,12 @@ export interface Member extends Pick<Progress, 'key' | 'stage' | 'ask' | 'merged
   escalated: string | null;
 }
 
-/** The requirements, held against one commit of the base. */
+/** The requirements, held against one commit of each project's base. */
 export interface Proof {
   of: string;
   work: Work;
+  /** The other projects that have requirements, by name. */
+  elsewhere?: Record<string, Work>;
   grades: (Grade & { by: 'command' | 'judge' })[];
   /** A person accepts what could not be checked. */
   waiver: Approval | null;
@@ -91,6 +110,7 @@ export function newPlan(start: CardStart, runId: string, now: number): Plan {
     repairs: [],
     repairRounds: 0,
     proof: null,
+    steward: { seen: null, at: now, notBefore: 0, count: 0, key: null, dismissed: false, faults: 0 },
   };
 }
 
@@ -128,10 +148,18 @@ export function overtaking(plan: Plan, blueprint: Blueprint, known: PlannedCard[
 
 export const costOfMember = ({ costs }: Member): number => Object.values(costs).reduce(addUsd, 0);
 
-/** A card is filed only once its blockers have merged, so that its contract is drafted on their work. */
+/**
+ * A card is filed only once its blockers have merged, so that its contract is drafted on their work. One in another
+ * project also has to be released, since that is how its work gets there.
+ */
 export function readyCards(plan: Plan): PlannedCard[] {
-  const merged = (id: string): boolean => Boolean(memberFor(plan, id)?.mergedCommit);
-  return plannedCards(plan).filter(({ id, blockedBy }) => !memberFor(plan, id) && blockedBy.every(merged));
+  function isPast(blocker: string, { project }: PlannedCard): boolean {
+    const member = memberFor(plan, blocker);
+    return Boolean(member?.mergedCommit && (member.stage === 'done' || member.project === (project ?? undefined)));
+  }
+  return plannedCards(plan).filter(
+    (card) => !memberFor(plan, card.id) && card.blockedBy.every((id) => isPast(id, card)),
+  );
 }
 
 /** A card whose contract has proved wrong, while the plan may still be revised for one. */
@@ -143,6 +171,9 @@ export function wrongMember(plan: Plan): Member | undefined {
 /** What a proof is of. */
 export const proofName = ({ adopted, members }: Plan): string =>
   hashOf([adopted?.revision, members.map(({ mergedCommit }) => mergedCommit)], 16);
+
+export const headsElsewhere = ({ elsewhere = {} }: Proof): Record<string, string> =>
+  Object.fromEntries(Object.entries(elsewhere).map(([project, { head }]) => [project, head]));
 
 export const ungraded = ({ adopted, proof }: Plan): Requirement[] =>
   (adopted?.blueprint.requirements ?? []).filter(

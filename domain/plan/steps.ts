@@ -4,8 +4,9 @@ import { cleanedUp, SHARED_STEPS } from '../work-item/steps.ts';
 import { hostStep } from '../work-item/turns.ts';
 import { filed, informed } from './members.ts';
 import { adopted, planning, replanned } from './planning.ts';
-import { concluded, judge, prove, withRepairCard } from './proof.ts';
+import { concluded, judge, prove, withRepairCards } from './proof.ts';
 import type { Plan } from './state.ts';
+import { STEWARD_STEPS } from './steward.ts';
 
 /** Every step that a plan can take. `decide` picks the next one by its name. */
 export const PLAN_STEPS = {
@@ -21,9 +22,10 @@ export const PLAN_STEPS = {
   // It takes a moment, and changes nothing of what the plan asks.
   informCards: { status: null, fold: informed },
   replan: { status: 'Revising the plan.', fold: replanned },
+  ...STEWARD_STEPS,
   prove,
   judge,
-  planRepair: { status: 'Planning a repair.', fold: withRepairCard },
+  planRepair: { status: 'Planning a repair.', fold: withRepairCards },
   conclude: { status: 'Recording the results of the checks.', fold: concluded },
   finish: {
     status: 'Cleaning up.',

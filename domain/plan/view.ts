@@ -1,9 +1,9 @@
 import type { PlanView } from '../schemas/views.ts';
 import type { Stage } from '../work-item/stage.ts';
 import { capOf, totalOf } from '../work-item/state.ts';
-import { costOfMember, type Member, memberFor, type Plan, proofName } from './state.ts';
+import { costOfMember, headsElsewhere, type Member, memberFor, type Plan, proofName } from './state.ts';
 
-/** A plan that has ended hears no more of its cards. It has dropped those that had not merged. */
+/** A plan that has ended has dropped the cards that had not merged. */
 function stageOf({ outcome }: Plan, { stage, mergedCommit }: Member): Stage {
   if (!outcome) return stage;
   return mergedCommit ? 'done' : 'dropped';
@@ -36,6 +36,7 @@ export function planViewOf(plan: Plan): PlanView {
         ...planned,
         key: member?.key ?? null,
         stage: member ? stageOf(plan, member) : null,
+        mergedCommit: member?.mergedCommit ?? null,
         asks: Boolean(member?.ask) && !plan.outcome,
         costUsd,
       };
@@ -49,6 +50,9 @@ export function planViewOf(plan: Plan): PlanView {
     })),
     amendments: plan.amendments,
     provedAt: proof?.work.head ?? null,
+    ...(proof?.elsewhere && { provedElsewhere: headsElsewhere(proof) }),
+    ...(plan.steward.key && { steward: plan.steward.key }),
+    ...(plan.outcome?.kind === 'dropped' && { dropped: true }),
     acceptedBy: proof?.waiver?.by.name ?? null,
     costUsd: totalOf(plan),
     capUsd: capOf(plan),

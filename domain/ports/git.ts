@@ -99,6 +99,8 @@ export interface Mirror {
   overlay(commit: string, blobs: Record<string, string | null>, modesOf?: string): Promise<string>;
   writeBlob(text: string): Promise<string>;
   checkout(dir: string): Checkout;
+  /** Writes a commit's files into a new folder, to be read. It has no git data, no submodules and no LFS objects. */
+  copy(commit: string, dir: string): Promise<void>;
 }
 
 export interface Snapshot {

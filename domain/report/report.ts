@@ -13,12 +13,14 @@ export const reportId = (runId: string): string => hashOf(['report', runId], 16)
 export const refutedIn = ({ citations }: Written): Citation[] =>
   citations.filter(({ verdict }) => verdict === 'refuted');
 
-const LAST_LINE = /(?:^|\n)Jidoka-(Revises|Follows): +([\da-f]{16})\s*$/;
+type Verb = 'Revises' | 'Follows' | 'Dossier';
 
-/** The last line of a card's text can name a report that the card revises or acts on, as it can name a commit. */
-export const reportLine = (verb: 'Revises' | 'Follows', id: string): string => `Jidoka-${verb}: ${id}`;
+const LAST_LINE = /(?:^|\n)Jidoka-(Revises|Follows|Dossier): +([\da-f]{16})\s*$/;
 
-export function reportNamed({ body }: { body: string }, verb: 'Revises' | 'Follows'): string | null {
+/** The last line of a card's text can name a report that the card revises or acts on, or the dossier for a steward. */
+export const reportLine = (verb: Verb, id: string): string => `Jidoka-${verb}: ${id}`;
+
+export function reportNamed({ body }: { body: string }, verb: Verb): string | null {
   const [, written, id = null] = LAST_LINE.exec(body) ?? [];
   return written === verb ? id : null;
 }

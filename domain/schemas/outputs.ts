@@ -15,6 +15,7 @@ export const Requirement = z.object({
   quote: quote.describe(
     'The passage of the brief or of a decision that states it, word for word. None if it is your own.',
   ),
+  project: z.string().nullish().describe('Only where its cards are in several projects: the one to check it in.'),
 });
 export type Requirement = z.infer<typeof Requirement>;
 
@@ -28,6 +29,7 @@ export const PlannedCard = z.object({
   quote: quote.describe('The passage of the brief or of a decision that calls for it, word for word.'),
   derivedFrom: z.string().nullish().describe('With no quote: the id of the quoted card that needs this one.'),
   addedBecause: z.string().nullish().describe('With neither: why you add it unasked.'),
+  project: z.string().nullish().describe("Only where it changes another project than the plan's: that one's name."),
 });
 export type PlannedCard = z.infer<typeof PlannedCard>;
 
@@ -213,6 +215,7 @@ export const OUTPUTS = {
   explain: Explanation,
   consult: Advice,
   report: ReportText,
+  steward: ReportText,
   plan: Blueprint,
   judge: Grades,
   learn: Lesson,

@@ -127,7 +127,8 @@ export const say = {
 
   paused: ({ control, key, assignment }: WorkItem): string => {
     const whose = control.paused ? key : assignment?.paused && assignment.plan;
-    return `Paused. To continue, run ${code(whose ? cardCommand('resume', whose) : 'jidoka resume')}.`;
+    const elsewhere = !control.paused && assignment?.from ? ` --project ${assignment.from.project}` : '';
+    return `Paused. To continue, run ${code(whose ? cardCommand('resume', whose) + elsewhere : 'jidoka resume')}.`;
   },
 
   landedBefore: ({ project, key, commit }: EarlierLanding): string =>

@@ -4,10 +4,13 @@ import { short } from '../card/work.ts';
 import { failureExcerpt } from '../gate/failure-lines.ts';
 import { clip } from '../limits.ts';
 import { pendingAmendments } from '../plan/checks.ts';
+import { isIn, projectsOf } from '../plan/projects.ts';
 import {
   type Amendment,
+  currentMembers,
   graded,
   type Member,
+  memberFor,
   mergedCards,
   type Plan,
   type Proof,
@@ -17,7 +20,9 @@ import {
 } from '../plan/state.ts';
 import type { Blueprint, Grade, PlannedCard, Requirement } from '../schemas/outputs.ts';
 import type { PlanView } from '../schemas/views.ts';
+import { cardName } from '../work-item/names.ts';
 import { capOf } from '../work-item/state.ts';
+import { cardCommand } from './commands.ts';
 import { bullets, code, commandText, fenced, oneLine, paragraphs, plural } from './markdown.ts';
 
 export const WAITING_FOR_A_PERSON = 'Waiting for a person on';
@@ -28,11 +33,14 @@ export const sayOfPlan = {
 
   approve: (plan: Plan, { blueprint, revision, hash }: Proposal): string => {
     const amendments = pendingAmendments(plan).map(amendmentText);
+    const elsewhere = projectsOf(blueprint.cards);
     return paragraphs(
       amendments.length > 0 && `This revision changes what a person asked for:\n${bullets(amendments)}`,
       blueprintText(blueprint),
       `It may spend ${dollars(capOf(plan))}. Approving the plan also approves each card's contract that stays inside that card's ` +
         'scope and names no protected path.',
+      elsewhere.length > 0 &&
+        `In ${elsewhere.join(' and ')} it does so only if you may approve there. Those cards also follow their own project's rules.`,
       distrustText(plan),
       `Revision ${revision}, hash ${short(hash)}.`,
     );
@@ -44,14 +52,28 @@ export const sayOfPlan = {
     `${id} has merged as it was first planned, while this revision was under way. To change it, the plan needs a new card.`,
 
   building: (plan: Plan, open: Member[]): string => {
-    const asking = open.filter(({ ask }) => ask).map(({ key }) => key);
-    const merged = `${mergedCards(plan).length} of ${plural(plannedCards(plan).length, 'card')} merged.`;
-    return asking.length > 0 ? `${merged} ${WAITING_FOR_A_PERSON} ${asking.join(', ')}.` : merged;
+    const asking = open.filter(({ ask }) => ask).map(cardName);
+    const dropped = currentMembers(plan).filter(({ stage }) => stage === 'dropped');
+    return [
+      `${mergedCards(plan).length} of ${plural(plannedCards(plan).length, 'card')} merged.`,
+      ...(dropped.length > 0 ? [`Dropped: ${dropped.map(cardName).join(', ')}.`] : []),
+      ...(asking.length > 0 ? [`${WAITING_FOR_A_PERSON} ${asking.join(', ')}.`] : []),
+    ].join(' ');
   },
 
+  /** Null unless some cards have merged and some have not. */
+  halfway: (plan: Plan): string | null =>
+    halfwayText(
+      plan.members.filter(({ mergedCommit }) => mergedCommit).map((member) => ({ ...member, id: member.card.id })),
+      plannedCards(plan).filter(({ id }) => !memberFor(plan, id)?.mergedCommit),
+    ),
+
   dropped: (members: Member[]): string =>
-    `The plan cannot finish without ${members.map(({ key }) => code(key)).join(', ')}, now dropped. Retry to file that ` +
+    `The plan cannot finish without ${members.map(cardName).map(code).join(', ')}, now dropped. Retry to file that ` +
     'work again, or give feedback to revise the plan.',
+
+  shutOut: (projects: string[]): string =>
+    `The plan has cards in ${projects.join(' and ')}, which \`planIn\` no longer lists. Put that back and it goes on, or cancel it.`,
 
   stillUnmet: (plan: Plan, proof: Proof): string =>
     paragraphs(
@@ -66,8 +88,30 @@ export const sayOfPlan = {
     ),
 };
 
-export const requirementText = ({ id, text, how, check }: Requirement): string =>
-  `${id}: ${text} ${check ? `Check: ${commandText(check)}` : `Judged: ${how}`}`;
+const inProject = (project?: string | null): string => (project ? `, in ${project}` : '');
+
+type Standing = Pick<PlanView['cards'][number], 'id' | 'project' | 'key' | 'mergedCommit'>;
+
+function halfwayText(merged: Standing[], left: Pick<Standing, 'id' | 'project'>[]): string | null {
+  if (merged.length === 0 || left.length === 0) return null;
+  const landed = ({ id, project, key, mergedCommit }: Standing): string =>
+    `${id} (${cardName({ project, key: key ?? '' })}) as ${short(mergedCommit ?? '')}`;
+  const open = left.map(({ id, project }) => (project ? `${id} in ${project}` : id));
+  return `Merged, and not undone: ${merged.map(landed).join(', ')}. Not merged: ${open.join(', ')}.`;
+}
+
+/** What a plan that was dropped leaves behind. */
+export const leftBehindText = ({ cards }: PlanView): string | null =>
+  halfwayText(
+    cards.filter(({ mergedCommit }) => mergedCommit),
+    cards.filter(({ stage }) => stage !== 'done'),
+  );
+
+export const provedAtText = (commit: string, elsewhere: Record<string, string> = {}): string =>
+  [short(commit), ...Object.entries(elsewhere).map(([project, head]) => `${short(head)} of ${project}`)].join(' and ');
+
+export const requirementText = ({ id, text, how, check, project }: Requirement): string =>
+  `${id}${inProject(project)}: ${text} ${check ? `Check: ${commandText(check)}` : `Judged: ${how}`}`;
 
 export const amendmentText = ({ was, now }: Omit<Amendment, 'by'>): string =>
   `${requirementText(was)}\n${now ? `becomes ${requirementText(now)}` : 'is dropped.'}`;
@@ -84,10 +128,15 @@ function plannedCardText(card: PlannedCard): string {
     blockedBy.length > 0 && `After ${blockedBy.join(', ')}.`,
     `May change ${scope.map(code).join(', ')}.`,
   ];
-  return [`${id}: ${title}`, card.body.trim(), links.filter(Boolean).join(' '), originText(card)].join('\n');
+  return [
+    `${id}${inProject(card.project)}: ${title}`,
+    card.body.trim(),
+    links.filter(Boolean).join(' '),
+    originText(card),
+  ].join('\n');
 }
 
-function blueprintText({ outcome, requirements, cards }: Blueprint): string {
+export function blueprintText({ outcome, requirements, cards }: Blueprint): string {
   const marked = (requirement: Requirement): string =>
     `${requirementText(requirement)}${requirement.quote ? '' : " (The planner's own.)"}`;
   return paragraphs(
@@ -108,33 +157,64 @@ function gradesText(plan: Plan, grades: Grade[]): string {
 
 /** The text of a plan's card in the tracker. */
 export function plannedCardBody(plan: Plan, card: PlannedCard): string {
-  const requirements = requirementsOf(plan, card.requirements).map(requirementText);
+  // Every line names the project of what is not in the card's own.
+  const named = (project?: string | null): string | null => (isIn(project)(card) ? null : (project ?? plan.project));
+  const requirements = requirementsOf(plan, card.requirements).map((requirement) =>
+    requirementText({ ...requirement, project: named(requirement.project) }),
+  );
+  const upstream = card.blockedBy
+    .flatMap((id) => memberFor(plan, id) ?? [])
+    .filter(({ project }) => named(project))
+    .map(
+      ({ project, key, card, mergedCommit }) =>
+        `${cardName({ project: named(project), key })}, "${card.title}", merged as ${mergedCommit}`,
+    );
   return paragraphs(
     card.body,
-    `This is ${card.id} of the plan ${plan.key}, whose outcome is: ${plan.adopted?.blueprint.outcome}`,
+    `This is ${card.id} of the plan ${cardName({ project: named(), key: plan.key })}, whose outcome is: ${plan.adopted?.blueprint.outcome}`,
+    upstream.length > 0 && `It builds on this work in other repositories:\n${bullets(upstream)}`,
     requirements.length > 0 &&
       `It serves these requirements, which are checked when all cards have merged:\n${bullets(requirements)}`,
     `Its scope lies within ${card.scope.map(code).join(', ')}.`,
   );
 }
 
-/** It may change whatever the plan's cards might, and no more. */
-export function repairCardFor(plan: Plan, proof: Proof): PlannedCard {
-  const unmet = graded(proof, 'unmet');
-  const requirements = unmet.map(({ requirement }) => requirement);
+/** One for each project with an unmet requirement. It may change whatever the plan's cards there might, and no more. */
+export function repairCardsFor(plan: Plan, proof: Proof): PlannedCard[] {
+  const projectOf = ({ requirement }: Grade): string | null => requirementsOf(plan, [requirement])[0]?.project ?? null;
   const earlier = plan.members.filter(({ card }) => card.id.startsWith('repair-')).length;
-  return {
-    id: `repair-${earlier + 1}`,
-    title: clip(`Meet ${requirements.join(', ')} of the plan`, 200),
-    body: paragraphs(
-      `All of the plan's cards have merged, and at ${proof.work.head} this does not hold.`,
-      gradesText(plan, unmet),
-    ),
-    requirements,
-    scope: [...new Set(plannedCards(plan).flatMap(({ scope }) => scope))],
-    blockedBy: [],
-    addedBecause: 'Some requirements are not met.',
-  };
+  return [...new Set(graded(proof, 'unmet').map(projectOf))].map((project, index) => {
+    const unmet = graded(proof, 'unmet').filter((grade) => projectOf(grade) === project);
+    const requirements = unmet.map(({ requirement }) => requirement);
+    const { head } = (project && proof.elsewhere?.[project]) || proof.work;
+    return {
+      id: `repair-${earlier + index + 1}`,
+      title: clip(`Meet ${requirements.join(', ')} of the plan`, 200),
+      body: paragraphs(
+        `All of the plan's cards have merged, and at ${head} this does not hold.`,
+        gradesText(plan, unmet),
+      ),
+      requirements,
+      scope: [
+        ...new Set(
+          plannedCards(plan)
+            .filter(isIn(project))
+            .flatMap(({ scope }) => scope),
+        ),
+      ],
+      blockedBy: [],
+      addedBecause: 'Some requirements are not met.',
+      ...(project && { project }),
+    };
+  });
+}
+
+export function standingText(card: PlanView['cards'][number]): string {
+  const { id, title, project, key, stage, blockedBy, mergedCommit } = card;
+  const unfiled = `not filed${blockedBy.length > 0 ? `, after ${blockedBy.join(', ')}` : ''}`;
+  const filed =
+    key && `${cardName({ project, key })}, ${stage}${mergedCommit ? `, merged as ${short(mergedCommit)}` : ''}`;
+  return `${id}${inProject(project)}: ${title} (${filed || unfiled})`;
 }
 
 /** Each requirement's evidence, what was not checked, the cards, the decisions and the cost. */
@@ -144,15 +224,18 @@ export function planText(view: PlanView): string {
     const result = verdict === 'unknown' ? 'Not checked' : `${verdict === 'met' ? 'Met' : 'Unmet'}, by ${checkedBy}`;
     return `${requirementText(requirement)}\n${verdict ? `${result}: ${clip(oneLine(evidence ?? ''), 400)}` : 'Not checked yet.'}`;
   };
-  const standing = ({ id, title, key, stage, blockedBy }: PlanView['cards'][number]): string =>
-    `${id}: ${title} (${key ? `${key}, ${stage}` : `not filed${blockedBy.length > 0 ? `, after ${blockedBy.join(', ')}` : ''}`})`;
   const list = (heading: string, items: string[]): string | false =>
     items.length > 0 && `${heading}:\n${bullets(items)}`;
   return paragraphs(
     view.outcome,
-    list(provedAt ? `Requirements, at ${short(provedAt)}` : 'Requirements', requirements.map(evidenced)),
+    list(
+      provedAt ? `Requirements, at ${provedAtText(provedAt, view.provedElsewhere)}` : 'Requirements',
+      requirements.map(evidenced),
+    ),
     acceptedBy && `${acceptedBy} accepted what was not checked.`,
-    list('Cards', cards.map(standing)),
+    list('Cards', cards.map(standingText)),
+    view.dropped && leftBehindText(view),
+    view.steward && `The steward's latest report: ${code(cardCommand('report', view.steward))}`,
     list(
       'Decisions',
       decisions.map(({ id, by, question, text }) => `${id}, by ${by}: ${question ? `${question} ` : ''}${text}`),

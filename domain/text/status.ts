@@ -1,4 +1,5 @@
 import { short } from '../card/work.ts';
+import { cardName } from '../work-item/names.ts';
 import type { Shortage, WorkItem } from '../work-item/state.ts';
 import type { Next } from '../work-item/step.ts';
 import { firstLine } from './markdown.ts';
@@ -15,6 +16,7 @@ export const TURN_STATUS = {
   review: 'Reviewing.',
   explain: 'Reading the diff back.',
   report: 'Investigating.',
+  steward: 'Holding the plan against its brief.',
   plan: 'Planning.',
   judge: 'Judging the requirements.',
 };
@@ -51,9 +53,9 @@ export const endingLine = (item: WorkItem): string =>
 function mergedLine({
   outcome,
   members = [],
-}: WorkItem & { members?: { key: string; mergedCommit: string | null }[] }): string {
+}: WorkItem & { members?: { project?: string; key: string; mergedCommit: string | null }[] }): string {
   const merged = outcome?.kind === 'dropped' ? members.filter(({ mergedCommit }) => mergedCommit) : [];
-  return merged.length > 0 ? `Merged before that: ${merged.map(({ key }) => key).join(', ')}.` : '';
+  return merged.length > 0 ? `Merged before that: ${merged.map(cardName).join(', ')}.` : '';
 }
 
 function outcomeLine({ outcome, display }: WorkItem): string {

@@ -11,6 +11,7 @@ export const READING_ROLES = [
   'report',
   'plan',
   'judge',
+  'steward',
   'learn',
   'setup',
 ] as const;
@@ -28,6 +29,8 @@ const EXPLORING_ROLES: Role[] = ['draft', 'readiness', 'consult', 'review', 'rep
 
 /** These run commands to find things out. All that they change is thrown away. */
 export const explores = (role: Role): boolean => EXPLORING_ROLES.includes(role);
+
+export const reports = (role: Role): boolean => role === 'report' || role === 'steward';
 
 export function blocks(finding: Finding): boolean {
   return finding.severity === 'blocker' || finding.severity === 'major';

@@ -106,6 +106,10 @@ export interface TurnStep extends HostStep {
   revises?: string | null;
   lastReport?: Written | null;
   correcting?: boolean;
+  /** The other projects whose files the turn may read: each at this commit, or else at the tip of its base. */
+  otherProjects?: Record<string, Work | null>;
+  /** The id of the plan's dossier that a steward reads. */
+  dossier?: string | null;
   /** What a judge is to grade. */
   requirements?: Requirement[];
   /** Said to the agent beside its role's prompt, in a comparison of prompts. */

@@ -2,12 +2,15 @@
 import type { Fund } from '../budget/fund.ts';
 import type { Approval, Guidance } from '../card/contract.ts';
 import type { Ask } from './ask.ts';
+import type { CardId } from './names.ts';
 import type { Stage } from './stage.ts';
 
 /** From a plan to one of its cards. */
 export interface Assignment {
   /** The plan's key. */
   plan: string;
+  /** Set for a card in another project: the plan's, and the accounts behind its brief. There are none if that is not trusted. */
+  from?: { project: string; authors: string[] };
   fund: Fund;
   scope: string[];
   /** The hash of the card's text as it was filed. An edited card is no longer the one that was approved. */
@@ -22,8 +25,15 @@ export interface Assignment {
   interrupts: number;
 }
 
+export const planOf = ({ project }: CardId, { plan, from }: Assignment): CardId => ({
+  project: from?.project ?? project,
+  key: plan,
+});
+
 /** From a card to its plan. */
 export interface Progress {
+  /** Set where it is not the plan's. */
+  project?: string;
   key: string;
   runId: string;
   stage: Stage;

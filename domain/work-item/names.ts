@@ -5,6 +5,10 @@ export interface CardId {
   key: string;
 }
 
+/** How a card is named in another project. With no project it is one of that project's own. */
+export const cardName = ({ project, key }: { project?: string | null; key: string }): string =>
+  project ? `${project}/${key}` : key;
+
 /** A card's name in refs, paths and Compose projects. Any key gives a valid one, and no two keys give the same. */
 export function slugOf({ project, key }: CardId): string {
   const words = key.toLowerCase().match(/[a-z0-9]+/g) ?? ['card'];

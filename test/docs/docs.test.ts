@@ -49,7 +49,7 @@ it.each(examples('ts').filter(({ text }) => !text.startsWith('import')))(
     const { shop, projects, ...rest } = shown;
     const [factory, project] = projects ? [rest, projects.shop] : [{}, shop ?? rest];
     const chat = { kind: 'slack', channel: 'C0123ABCD', approvers: ['U0123ABCD'] };
-    const config = { ...factory, projects: { shop: { repo: '../shop', chat, ...project } } };
+    const config = { ...factory, projects: { ...projects, shop: { repo: '../shop', chat, ...project } } };
     expect(checkConfig(config, '/factory/temporal.config.ts', {}).projects.shop.repo).toBe('/shop');
   },
 );

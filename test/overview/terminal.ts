@@ -12,7 +12,7 @@ export function terminalOf(s: Story, env: Record<string, string> = {}) {
   const shop = { ...config.projects.shop, agent: { kind: 'command', command: ['true'] } };
   writeFileSync(
     join(s.dir, 'temporal.config.ts'),
-    `export default ${JSON.stringify({ ...config, projects: { shop } })};`,
+    `export default ${JSON.stringify({ ...config, projects: { ...config.projects, shop } })};`,
   );
   const place = { cwd: s.dir, env: { PATH: String(process.env.PATH), HOME: s.dir, JIDOKA_USER: 'ana', ...env } };
   return {

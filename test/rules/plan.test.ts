@@ -1,66 +1,16 @@
 import { expect, test } from 'vitest';
 import { viewOf } from '../../domain/overview/views.ts';
-import { filingsOf, stillWants, untoldEvents } from '../../domain/plan/members.ts';
-import type { Plan } from '../../domain/plan/state.ts';
-import type { Policy } from '../../domain/policy.ts';
-import type { PlannedCard } from '../../domain/schemas/outputs.ts';
-import type { Progress } from '../../domain/work-item/assignment.ts';
+import { stillWants, untoldEvents } from '../../domain/plan/members.ts';
 import { LABELS } from '../../domain/work-item/labels.ts';
 import { BRIEF, blueprint, planned, requirement } from '../support/plans.ts';
+import { MERGED, PlanSimulation } from './plan-simulation.ts';
 import { Simulation } from './simulation.ts';
 
 const DOLLARS = planned('a', [], { body: 'Prices are in dollars.' });
 const EUROS = planned('a', [], { body: 'Prices are in euros.' });
-const MERGED = { stage: 'done', mergedCommit: 'merged' } as const;
 const WRONG = { ask: { id: 'park-1', kind: 'park', reason: 'plan_wrong', text: 'No.' } } as const;
 
-/** The plan's own chores go well. Its cards are `K1`, `K2` and so on, and a test speaks for them. */
-class PlanSimulation extends Simulation<Plan> {
-  constructor(autonomy: Policy['autonomy'], cards: PlannedCard[]) {
-    super({ autonomy }, { body: BRIEF, labels: [LABELS.plan] });
-    this.chores().plans(cards);
-  }
-
-  get plan() {
-    return this.card;
-  }
-
-  chores(): this {
-    const { doing, plan } = this;
-    if (['findHost', 'ensureBase', 'adopt', 'replan'].includes(doing)) this.succeed();
-    else if (doing === 'informCards') {
-      this.finish(untoldEvents(plan).map(({ key, hash }) => ({ key, hash, delivered: true })));
-    } else if (doing === 'fileCards') {
-      const keyAt = (at: number) => `K${plan.members.length + at + 1}`;
-      this.finish(filingsOf(plan).map((filing, at) => ({ ...filing, key: keyAt(at), text: '' })));
-    } else return this;
-    return this.chores();
-  }
-
-  plans(cards: PlannedCard[]) {
-    expect(this.doing).toBe('plan');
-    return this.turn({ kind: 'planned', blueprint: blueprint(cards) }).chores();
-  }
-
-  says(...intent: Parameters<Simulation['reply']>) {
-    expect(this.reply(...intent)?.status).toBe('accepted');
-    return this.chores();
-  }
-
-  hears(key: string, progress: Partial<Progress>) {
-    const idle = {
-      key,
-      runId: key,
-      stage: 'todo',
-      ask: null,
-      costUsd: 0,
-      mergedCommit: null,
-      starvedAt: null,
-    } as const;
-    return this.event({ kind: 'progress', progress: { ...idle, answers: [], ...progress } }).chores();
-  }
-}
-
+const inShop = (key: string) => ({ project: 'shop', key });
 const revising = () =>
   new PlanSimulation('approve-contract', [DOLLARS])
     .says({ kind: 'approve' })
@@ -131,10 +81,10 @@ test.each([
 
 test('a card that begins again belongs to its plan only while the plan wants it', () => {
   const s = new PlanSimulation('lights-out', [DOLLARS]).hears('K1', { stage: 'dropped' });
-  expect(stillWants(s.card, 'K1')).toBe(true);
+  expect(stillWants(s.card, inShop('K1'))).toBe(true);
   s.says({ kind: 'control', action: 'retry' });
-  expect([stillWants(s.card, 'K1'), stillWants(s.card, 'K2')]).toEqual([false, true]);
-  expect(stillWants(s.says({ kind: 'control', action: 'cancel' }).card, 'K2')).toBe(false);
+  expect([stillWants(s.card, inShop('K1')), stillWants(s.card, inShop('K2'))]).toEqual([false, true]);
+  expect(stillWants(s.says({ kind: 'control', action: 'cancel' }).card, inShop('K2'))).toBe(false);
 });
 
 test('a planned card that no plan claims parks before it spends, and runs alone when a person says so', () => {

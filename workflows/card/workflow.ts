@@ -8,6 +8,7 @@ import { swapOf } from '../../domain/card/swap.ts';
 import { planFrom } from '../../domain/plan/state.ts';
 import { say } from '../../domain/text/asks.ts';
 import { contestNamed } from '../../domain/upkeep/swaps.ts';
+import { planOf } from '../../domain/work-item/assignment.ts';
 import { type CardStart, mergeOf } from '../../domain/work-item/state.ts';
 import { stepLog } from '../../domain/work-item/turns.ts';
 import { mendedBy } from '../../domain/work-item/undoing.ts';
@@ -71,11 +72,11 @@ export const card = resumable(
 
     /** One signal at a time, so that the plan hears the last word last. */
     function tellPlan(): void {
-      const { project, assignment } = run.item;
+      const { assignment } = run.item;
       const event = assignment && ({ kind: 'progress', progress: progressOf(run.item) } as const);
       if (!event || JSON.stringify(event) === reported) return;
       reported = JSON.stringify(event);
-      run.sending = run.sending.then(() => inform({ project, key: assignment.plan }, event));
+      run.sending = run.sending.then(() => inform(planOf(run.item, assignment), event));
     }
 
     await run.untilClosed();

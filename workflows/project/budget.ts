@@ -20,10 +20,11 @@ export function reservationsFor(state: Project): Reservations {
   let waking = 0;
   function serveWaiting(): void {
     const [budget, served] = serve(state, state.settings, Date.now(), WOKEN_AT_ONCE - waking);
+    const elsewhere = new Map(state.waiting.flatMap(({ card, from }) => (from ? [[card, from]] : [])));
     Object.assign(state, budget);
     waking += served.length;
     for (const key of served) {
-      inform({ project: state.name, key }, { kind: 'wake' }).then((running) => {
+      inform(elsewhere.get(key) ?? { project: state.name, key }, { kind: 'wake' }).then((running) => {
         if (!running) state.ledger = expiringAt(state.ledger, key, 0);
         if (--waking === 0) serveWaiting();
       });

@@ -12,7 +12,7 @@ import type { ResultOf, RunningStep, StepRule, StepRules } from '../../domain/wo
 import { isUntried } from '../../domain/work-item/turns.ts';
 import { factory, faultOf, findHost, onControl, onHost } from '../calls.ts';
 import { ids, toProject } from '../messages.ts';
-import { budgetedTurn } from '../turn.ts';
+import { budgetedTurn, settleElsewhere } from '../turn.ts';
 
 export type Performers<Item extends WorkItem, Steps = StepRules<Item>> = {
   [Name in keyof Steps]?: (item: Item) => Promise<ResultOf<Steps[Name]>>;
@@ -70,10 +70,11 @@ export async function tellProject<Item extends WorkItem>(
   const result = 'value' in ended ? (ended.value as TurnResult) : null;
   const unreserved = rule.role && result?.outcome.kind === 'held' && !redBase && !result.outcome.earlier;
   if (rule.role && rule.input && !unreserved) {
-    const { id: turn, funds } = rule.input(began) as TurnStep;
+    const step = rule.input(began) as TurnStep;
+    const { id: turn, funds } = step;
     const account = result ? accountIn(result, control.manualRetry) : undefined;
     const usd = after.spend.usd - before.spend.usd;
-    sent.push(project.signal(toProject.settle, { key, turn, usd, funds, account }));
+    sent.push(project.signal(toProject.settle, { key, turn, usd, funds, account }), ...settleElsewhere(step, usd));
   }
   // They leave in the task that saves the step's result, so a takeover loses none. Without its project a card can still end.
   await Promise.allSettled(sent);

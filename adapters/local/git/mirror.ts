@@ -1,5 +1,5 @@
 import { appendFileSync, existsSync, readFileSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
+import { mkdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { messageOf, PermanentError } from '../../../domain/faults.ts';
@@ -97,6 +97,13 @@ export function mirrorsIn(dir: string, env: Surroundings['env']): (options: Mirr
       readText: (blob) => textOf(store, blob),
       checkout: (folder) =>
         new GitCheckout({ store, identity, storeFor: borrow, branch: async () => (await knownBase()).branch }, folder),
+
+      async copy(commit, folder) {
+        const env = { GIT_WORK_TREE: folder, GIT_INDEX_FILE: `${folder}~index` };
+        await mkdir(folder, { recursive: true });
+        await store.run(['read-tree', '--reset', '-u', commit], { cwd: folder, env });
+        await rm(env.GIT_INDEX_FILE, { force: true });
+      },
 
       async ensureCommit(commit, ref) {
         if (await store.ensure(commit, ref)) latest = null;
