@@ -1,9 +1,11 @@
 import type { HostStep } from '../domain/steps.ts';
 import { variablesOf } from '../domain/upkeep/routine-inputs.ts';
+import { pastCard } from './backtest/card.ts';
+import { examineCommit, likelyCommits } from './backtest/find.ts';
+import { hiddenTests } from './backtest/hidden-tests.ts';
 import { describe, probe } from './evidence/beside.ts';
 import { examineBase, lookForWork, prove, recheckBase } from './gate/base.ts';
 import { catchUp } from './gate/catch-up.ts';
-import { gate, isRed } from './gate/gate.ts';
 import { verify } from './gate/verify.ts';
 import { finish } from './merge/finish.ts';
 import { gateCandidate, land } from './merge/land.ts';
@@ -14,6 +16,7 @@ import { checkDraft } from './turn/check-draft.ts';
 import { handOver, takeBack } from './turn/take-over.ts';
 import { turn } from './turn/turn.ts';
 import type { HostActivities } from './types.ts';
+import { discardTrial } from './upkeep/discard-trial.ts';
 import { withRules } from './upkeep/rules.ts';
 import { inSlot } from './workspace/admission.ts';
 import { type Host, inWorkspace, projectStep, type StepContext } from './workspace/context.ts';
@@ -60,10 +63,13 @@ export function createHostActivities(host: Host): HostActivities {
         lookForWork(context, command, variablesOf(inputs, event)),
       ),
     withRules: onStep(({ project }, _, commit, changes) => withRules(project, commit, changes)),
-    passes: onStep(
-      async (context, { priority: rank }, { base, head }, checks) =>
-        !isRed(await gate(context, { commit: head, base, checks, rank })),
-    ),
+    hasWork: onStep(async ({ project }, _, head) => (await project.mirror.commitNamed(head)) !== null),
+    discardTrial: onStep(discardTrial),
+
+    likelyCommits: onStep((context, _, most) => likelyCommits(context, most)),
+    examineCommit: onStep((context, _, commit) => examineCommit(context, commit)),
+    pastCard: onStep((context, _, commit) => pastCard(context, commit)),
+    hiddenTests: onStep((context, _, commit, head) => hiddenTests(context, commit, head)),
 
     ensureBase: onStep(({ project }) => project.mirror.found()),
     prove: onStep(prove),

@@ -1,8 +1,9 @@
+import type { Backtested, BacktestOrder, Examined, PastCard } from '../domain/backtest/order.ts';
 import type { Admission, Application } from '../domain/budget/ledger.ts';
 import type { Guidance } from '../domain/card/contract.ts';
 import type { SwapOffer } from '../domain/card/state.ts';
 import type { CARD_STEPS } from '../domain/card/steps.ts';
-import type { Work } from '../domain/card/work.ts';
+import type { Failure } from '../domain/card/work.ts';
 import type { ProbeResult } from '../domain/evidence/probe.ts';
 import type { HostStatus, Need } from '../domain/fleet.ts';
 import type { Hint } from '../domain/hints.ts';
@@ -21,7 +22,8 @@ import type { Lesson, Study } from '../domain/upkeep/lessons.ts';
 import type { Values } from '../domain/upkeep/routine-inputs.ts';
 import type { BaseHealth } from '../domain/upkeep/signals.ts';
 import type { LastRound } from '../domain/upkeep/state.ts';
-import type { Arm, Case, CaseRef } from '../domain/upkeep/trials.ts';
+import type { StoredTrial } from '../domain/upkeep/trial-card.ts';
+import type { Case, CaseRef } from '../domain/upkeep/trials.ts';
 import type { History } from '../domain/work-item/history.ts';
 import type { CardId } from '../domain/work-item/names.ts';
 import type { HostCalls } from '../domain/work-item/step.ts';
@@ -46,8 +48,19 @@ export interface HostActivities
   /** The command's output when there is work, else null. */
   lookForWork(project: string, command: string, inputs?: Values, event?: Happened): Promise<string | null>;
   /** `commit` with today's rules and these changes to them, as a commit that stays on this host. */
-  withRules(step: HostStep, commit: string, changes: Arm['rules']): Promise<string>;
-  passes(step: HostStep, work: Work, checks: string[]): Promise<boolean>;
+  withRules(step: HostStep, commit: string, changes: Record<string, string | null>): Promise<string>;
+  /** Whether this host has the trial's commit. */
+  hasWork(step: HostStep, head: string): Promise<boolean>;
+  /** Removes all that the host has of a trial. */
+  discardTrial(step: HostStep): Promise<void>;
+
+  /** The newest commits of the base that changed both source and tests. */
+  likelyCommits(step: HostStep, most: number): Promise<string[]>;
+  /** Runs a commit's tests with its change and without. */
+  examineCommit(step: HostStep, commit: string): Promise<Examined>;
+  pastCard(step: HostStep, commit: string): Promise<PastCard>;
+  /** How the tests of `commit` fail on a trial's `head`. Null when they pass. */
+  hiddenTests(step: HostStep, commit: string, head: string): Promise<Failure | null>;
 
   liveStatus(query: release.StatusQuery): Promise<release.LiveStatus | null>;
   /** Gives what went wrong, or null when the commit is live and well. */
@@ -128,4 +141,9 @@ export interface UpkeepActivities {
   /** Keeps a lesson, and files its card if it calls for one. */
   noteLesson(project: string, lesson: Lesson): Promise<Lesson>;
   noteTrial(record: TrialRecord): Promise<void>;
+  /** `reader` only tells one call from another. */
+  storedTrial(id: string, reader: string): Promise<StoredTrial<unknown> | null>;
+  storeTrial(id: string, stored: StoredTrial<unknown>): Promise<void>;
+  /** Puts the results so far into the library, and gives that report's id. Null while there are none. */
+  reportBacktest(order: BacktestOrder, ending: Omit<Backtested, 'report'>): Promise<string | null>;
 }

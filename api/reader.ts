@@ -50,10 +50,13 @@ export class Reader extends ProjectAccess {
     return card.plan;
   }
 
-  /** The newest revision of the report that a card has ended in. */
+  /** The newest revision of the report that a card has ended in, or of a backtest's. */
   async report(ref: CardRef): Promise<Report> {
-    const card = await this.find(ref);
     const library = await readLibrary(this.artifacts);
+    const isMeant = ({ project }: Report): boolean => (ref.project ?? project) === project && this.reads(project);
+    const backtest = library.find((report) => report.backtest && report.key === ref.key && isMeant(report));
+    if (backtest) return backtest;
+    const card = await this.find(ref);
     // A card that was reopened has the report of its earlier run, until it has written another.
     const own =
       library.find(({ id }) => id === reportId(card.life)) ??

@@ -1,12 +1,20 @@
-// Learning and evaluation: long runs that a caller starts and follows.
+// Learning and evaluation, and what they share with a backtest: long runs that a caller starts and follows.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import { WorkflowExecutionAlreadyStartedError, WorkflowFailedError } from '@temporalio/client';
 import { PermanentError, UsageError } from '../domain/faults.ts';
 import { LIMITS } from '../domain/limits.ts';
-import { CURRENT, candidateName, type EvalOrder, type Learned, type TrialProgress } from '../domain/upkeep/inputs.ts';
+import {
+  CURRENT,
+  candidateName,
+  type EvalOrder,
+  type Learned,
+  type TrialProgress,
+  type UpkeepInput,
+} from '../domain/upkeep/inputs.ts';
 import { chooseCases, expectedUsd } from '../domain/upkeep/studies.ts';
 import type { Arm, Comparison } from '../domain/upkeep/trials.ts';
 import { ids } from '../workflows/messages.ts';
+import type { ClientProject } from './access/projects.ts';
 import type { JidokaClient } from './client.ts';
 import { allRecords } from './records.ts';
 
@@ -23,6 +31,14 @@ export function learn(client: JidokaClient, project?: string, following: Followi
   return run(client, 'learn', { project: name, policy }, following);
 }
 
+export function armOf({ candidates }: ClientProject['options'], name: string): Arm {
+  const candidate = name === CURRENT ? {} : Object.hasOwn(candidates, name) && candidates[name];
+  const known = [CURRENT, ...Object.keys(candidates)].join(', ');
+  if (!candidate)
+    throw new UsageError(`There is no candidate ${name}. Choose from ${known}, or add to \`candidates\`.`);
+  return { name, agentName: candidate.agent ? candidateName(name) : null, instructions: candidate.instructions };
+}
+
 /** What a comparison would run, and what that is likely to cost. It spends nothing. */
 export async function prepareEval(
   client: JidokaClient,
@@ -30,15 +46,10 @@ export async function prepareEval(
 ): Promise<{ order: EvalOrder; expectedUsd: number }> {
   const { name: project, policy, options } = client.project(wanted.project);
   const { names, cards } = wanted;
-  function armOf(name: string): Arm {
-    const candidate = name === CURRENT ? {} : Object.hasOwn(options.candidates, name) && options.candidates[name];
-    const known = [CURRENT, ...Object.keys(options.candidates)].join(', ');
-    if (!candidate)
-      throw new UsageError(`There is no candidate ${name}. Name two of ${known}, or add to \`candidates\`.`);
-    const { agent, instructions } = candidate;
-    return { name, agentName: agent ? candidateName(name) : null, instructions, rules: {} };
-  }
-  const arms: EvalOrder['arms'] = [armOf(names[0]), armOf(names[1])];
+  const arms: EvalOrder['arms'] = [
+    { ...armOf(options, names[0]), rules: {} },
+    { ...armOf(options, names[1]), rules: {} },
+  ];
   if (!Number.isInteger(cards) || cards < 1 || cards > LIMITS.trialCards) {
     throw new UsageError(`A comparison runs from 1 to ${LIMITS.trialCards} cards.`);
   }
@@ -51,31 +62,42 @@ export async function prepareEval(
 export const evaluate = (client: JidokaClient, order: EvalOrder, following: Following = {}): Promise<Comparison> =>
   run(client, 'evaluate', order, following);
 
-async function run<T>(
+export async function run<T>(
   jidoka: JidokaClient,
-  type: 'learn' | 'evaluate',
-  order: Pick<EvalOrder, 'project' | 'policy'>,
-  { progress, signal }: Following,
+  type: 'learn' | 'evaluate' | 'findCommits' | 'backtest',
+  order: UpkeepInput,
+  following: Following,
 ): Promise<T> {
   jidoka.require('operate', order.project);
   const { client, factory } = jidoka.gateway;
-  const workflowId = ids[type](factory, order.project);
-  const handle = await client.workflow.start(type, { workflowId, taskQueue: factory, args: [order] }).catch((error) => {
+  const workflowId = ids[type === 'findCommits' ? 'backtest' : type](factory, order.project);
+  await client.workflow.start(type, { workflowId, taskQueue: factory, args: [order] }).catch((error) => {
     if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
-    throw new PermanentError(
-      `Another learn or eval run of ${order.project} is under way, as the workflow ${workflowId}.`,
-    );
+    throw new PermanentError(`Another such run of ${order.project} is under way, as the workflow ${workflowId}.`);
   });
-  for (let said = ''; ; await sleep(PROGRESS_POLL)) {
-    if (signal?.aborted) {
-      await handle.cancel();
-      throw new PermanentError('It was cancelled.');
-    }
+  return follow(jidoka, workflowId, following);
+}
+
+/** After a cancel it waits for the run to end, so that what its turns had done and cost is kept. */
+export async function follow<T>(jidoka: JidokaClient, workflowId: string, { progress, signal }: Following): Promise<T> {
+  // With no run's id, since an upgrade may hand the work to a later run.
+  const handle = jidoka.gateway.client.workflow.getHandle(workflowId);
+  for (let [said, cancelled] = ['', false]; ; await sleep(PROGRESS_POLL)) {
     const { status, memo } = await handle.describe();
-    // An upgrade may have handed the work to a later run than the one that was started here.
-    if (status.name !== 'RUNNING') return client.workflow.result(workflowId);
+    if (status.name !== 'RUNNING')
+      return handle.result().catch((error) => {
+        if (!(error instanceof WorkflowFailedError)) throw error;
+        throw new PermanentError(status.name === 'CANCELLED' ? 'It was cancelled.' : firstCause(error).message);
+      });
+    if (signal?.aborted && !cancelled) {
+      cancelled = true;
+      await handle.cancel();
+    }
     const { text = said, spentUsd = 0 } = (memo ?? {}) as Partial<TrialProgress>;
-    if (text !== said) progress?.({ text, spentUsd });
-    said = text;
+    const shown = cancelled ? 'Stopping.' : text;
+    if (shown !== said) progress?.({ text: shown, spentUsd });
+    said = shown;
   }
 }
+
+const firstCause = (error: Error): Error => (error.cause instanceof Error ? firstCause(error.cause) : error);

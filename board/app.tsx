@@ -9,6 +9,7 @@ import { filing, NewCard } from './parts/new-card.tsx';
 import { ShortcutsButton } from './parts/shortcuts.tsx';
 import { Age, Alert, Boundary, Button, Line, Link } from './parts/small.tsx';
 import { PipelinePage } from './pipeline/page.tsx';
+import { BacktestPage } from './reports/backtest.tsx';
 import { ReportsPage } from './reports/library.tsx';
 import { dismiss, go, notices, notifyFault, route, viewNamed } from './state/page.ts';
 import { useMay } from './state/rights.ts';
@@ -18,6 +19,7 @@ import { UpkeepPage } from './upkeep/page.tsx';
 const PAGES = new Map([
   ['pipeline', PipelinePage],
   ['reports', ReportsPage],
+  ['backtest', BacktestPage],
   ['costs', CostsPage],
   ['upkeep', UpkeepPage],
   ['account', AccountPage],
@@ -94,7 +96,12 @@ function Header() {
           <select
             aria-label="Project"
             value={project}
-            onChange={({ target }) => go({ ...viewNamed(view === 'card' ? 'pipeline' : view), project: target.value })}
+            onChange={({ target }) =>
+              go({
+                ...viewNamed(view === 'card' ? 'pipeline' : view === 'backtest' ? 'reports' : view),
+                project: target.value,
+              })
+            }
           >
             <option value="">All projects</option>
             {[...new Set([...projects.map(({ name }) => name), project])].filter(Boolean).map((name) => (

@@ -4,6 +4,7 @@ import { GROUPINGS } from '../domain/overview/costs.ts';
 
 // Each command loads its own code only when it runs, so that a short one starts quickly.
 const access = () => import('./commands/access.ts');
+const backtest = () => import('./commands/backtest.ts');
 const backup = () => import('./commands/backup.ts');
 const cards = () => import('./commands/cards.ts');
 const clean = () => import('./commands/clean.ts');
@@ -232,6 +233,12 @@ export function createProgram(): Command {
       'with run: one of its inputs. It may be repeated',
       (pair, earlier: string[] = []) => [...earlier, pair],
     );
+  command('backtest', backtest, 'backtest')
+    .description("score the factory on the repository's own past commits, or go on with a backtest that was stopped")
+    .option('--commits <count>', 'how many commits to run (default: 10)')
+    .option('--candidates <names>', 'which to run, with commas between (default: `current` and all candidates)')
+    .option('--again', 'also run the cards whose results are known')
+    .option('--yes', 'run it without asking');
   command('learn', upkeep, 'learn')
     .description('propose rules from past failures, and try them on past cards')
     .option('--list', 'only list what has been proposed');

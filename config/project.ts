@@ -39,6 +39,10 @@ export const ProjectKeys = z.strictObject({
   releaseAllow: ReleaseAllowances.prefault({}).describe(
     'What `release`, `health` and `rollback` get in the sandbox, beside the network and `allow`.',
   ),
+  readiness: z
+    .boolean()
+    .default(true)
+    .describe('Whether an agent checks that a contract can be met before another implements it.'),
   frozenTests: z
     .strictObject({
       command: z.string().trim().min(1).describe('The command that runs them.'),

@@ -168,7 +168,7 @@ const Routine = z
   });
 
 const Candidate = z.strictObject({
-  agent: AgentChoice.optional().describe('The agent that implements. By default, the usual one.'),
+  agent: AgentChoice.optional().describe('The agent that writes the change. By default, the usual one.'),
   instructions: z.string().max(LIMITS.rules).optional().describe('Instructions that are added to its prompt.'),
 });
 
@@ -201,5 +201,5 @@ export const upkeepKeys = {
       Candidate,
     )
     .default({})
-    .describe('What `jidoka eval` can compare, by name.'),
+    .describe('What `jidoka backtest` and `jidoka eval` compare, by name.'),
 };

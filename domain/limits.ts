@@ -7,6 +7,8 @@ export const LIMITS = {
   planCards: 40,
   /** How many past cards one comparison may run. */
   trialCards: 20,
+  /** How many past commits one backtest may run. */
+  backtestCommits: 100,
   reply: 32 * KB,
   webhook: 5 * KB * KB,
   /** All of one card's answers and feedback. They travel in each turn's input, which Temporal bounds. */

@@ -27,6 +27,8 @@ export interface Policy {
   frozenTests: boolean;
   /** Set where the configuration names an agent for the `consult` role. */
   consults?: true;
+  /** Missing while the readiness check is on. */
+  readiness?: false;
   /** A policy that 0.1.0 stored has none. */
   evidence?: { tests: 'report' | 'block' | 'off'; timeLimit: number; explain: 'plans' | 'always' | 'never' };
   /** The watchdog and the routines that are on, as the sources of their alarms. */

@@ -10,6 +10,15 @@ import type { RedBase } from './policy.ts';
 import type { Grade, Requirement } from './schemas/outputs.ts';
 import type { CardId } from './work-item/names.ts';
 
+/** Where a trial works: in a copy of the repository that ends at `commit`, on one host. */
+export interface PastBase {
+  /** That of the trial, whose workspace has the copy. */
+  runId: string;
+  commit: string;
+  /** With these, the commit gets today's rules and these changes to them, by path. Null takes one away. */
+  rules?: Record<string, string | null>;
+}
+
 export interface HostStep extends CardId {
   /** Distinguishes this run of the card from an earlier one with the same key. */
   runId: string;
@@ -22,6 +31,8 @@ export interface HostStep extends CardId {
   approved?: string;
   /** Set on the steps that first ask the base whether the card has landed. */
   identity?: CardIdentity;
+  /** Set on a trial's steps. */
+  past?: PastBase;
 }
 
 /** Each frozen file's blob. Null: the test role deleted it. */

@@ -22,8 +22,9 @@ import type { Diagnosis } from '../domain/ports/adapter.ts';
 import type { Mirror } from '../domain/ports/git.ts';
 import type { Container, Sandbox } from '../domain/ports/sandbox.ts';
 import type { Reach } from '../domain/ports/services.ts';
-import { agentRegistryFor, unprobed } from './agent-registry.ts';
+import { type AgentRegistry, agentRegistryFor, unprobed } from './agent-registry.ts';
 import { runWithMcpServers } from './mcp-servers.ts';
+import { NO_PASTS, type Parts, pastProjects } from './past-projects.ts';
 import type { Project } from './projects.ts';
 import { within } from './timeouts.ts';
 
@@ -63,8 +64,8 @@ export async function hostProject(
   project: Project,
   openMirror: (options: MirrorOptions) => Mirror,
 ): Promise<HostProject> {
-  const { options, policy } = project;
-  const { repo, base, identity, guards } = options;
+  const { options } = project;
+  const { repo, base, identity } = options;
   const [codeHost, tracker, registry] = await Promise.all([
     project.codeHost(),
     project.tracker(),
@@ -77,13 +78,28 @@ export async function hostProject(
     identity,
     signing: signingOf(config, options),
   });
-  const { sandbox, status } = await containmentFor(config, options, () => mirror.borrowed());
+  const cacheDir = join(config.stateDir, 'host', 'packages', encodeURIComponent(project.name));
+  const build = (parts: Parts): Promise<HostProject> => assemble(config, project, registry, parts);
+  const present = await build({ options, mirror, codeHost, tracker, cacheDir });
+  const { closeAll, ...pasts } = pastProjects(config, options, present, build);
+  return Object.assign(present, { pasts, close: closeAll });
+}
+
+async function assemble(
+  config: LoadedConfig,
+  project: Project,
+  registry: AgentRegistry,
+  { options, mirror, codeHost, tracker, cacheDir, withheld }: Parts,
+): Promise<HostProject> {
+  const { policy } = project;
+  const { identity, guards } = options;
+  const { sandbox, status } = await containmentFor(config, options, () => mirror.borrowed(), withheld);
   const sentence = ({ text, fix }: Diagnosis): string => `${project.name}: ${text} ${fix ?? ''}`.trim();
   if (status.level === 'error') throw new UsageError(sentence(status));
   const packages = createPackages({
     mirror,
     sandbox,
-    cacheDir: join(config.stateDir, 'host', 'packages', encodeURIComponent(project.name)),
+    cacheDir,
     settings: () => machineSettings({ ...config.env, ...options.env }, homeOf(config)),
     secrets: () => options.setupEnv.flatMap((name) => config.env[name] ?? []),
   });
@@ -125,6 +141,7 @@ export async function hostProject(
     setupEnv: options.setupEnv,
     releasing: { shell: createShell(sandbox?.forReleases), env: options.releaseEnv },
     secrets: (names) => secretsIn(config, names),
+    pasts: NO_PASTS,
     close: async () => sandbox?.close(),
     agentFor(role, name, container) {
       const { agent, ...names } = registry.agentFor(role, name);
@@ -175,6 +192,7 @@ export async function containmentFor(
   config: LoadedConfig,
   options: ProjectOptions,
   mirrors: () => string[] = () => [],
+  withheld?: Parts['withheld'],
 ): Promise<Containment> {
   const { allow, releaseAllow } = options;
   if (options.sandbox === 'off')
@@ -190,6 +208,7 @@ export async function containmentFor(
     ...allow,
     hide: [config.stateDir, ...artifacts, ...local, ...key, ...options.hide].map(absolute),
     env: options.env,
+    withheld,
     borrowed: () => mirrors().map((gitDir) => join(gitDir, 'objects')),
     read: allow.read.map(absolute),
     write: allow.write.map(absolute),

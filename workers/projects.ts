@@ -79,6 +79,7 @@ export function policyOf(options: ProjectOptions, people: People = {}): Policy {
     })),
     frozenTests: Boolean(options.frozenTests),
     ...(options.roles.consult && { consults: true }),
+    ...(!options.readiness && { readiness: false }),
     evidence: { ...evidence, explain: evidence.explain ?? (knowsRole(options, 'explain') ? 'plans' : 'never') },
     upkeep: [...(options.watchdog ? [WATCHDOG] : []), ...Object.keys(options.routines).map(routineSource)],
     poll: options.poll ?? (tracker.kind === 'files' && !pullRequests ? 1000 : 30_000),

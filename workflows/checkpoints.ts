@@ -43,7 +43,7 @@ export const isSaved = (input: unknown): boolean => 'version' in Object(input) &
 export const CANCEL = '__cancel';
 
 /** These run once from start to end, and keep no state. After a takeover they run again, on recorded results. */
-export const JOBS = ['digest', 'evaluate', 'learn', 'routine', 'watchdog'];
+export const JOBS = ['backtest', 'digest', 'evaluate', 'findCommits', 'learn', 'routine', 'watchdog'];
 export const WORKFLOW_TYPES = ['fleet', 'project', 'landing', 'release', 'card', 'plan', ...JOBS];
 
 export interface JobState<Input = unknown> {

@@ -4,6 +4,7 @@ export { landing } from './landing.ts';
 export { plan } from './plan/workflow.ts';
 export { project } from './project/workflow.ts';
 export { release } from './release.ts';
+export { backtest, findCommits } from './upkeep/backtest.ts';
 export { digest } from './upkeep/digest.ts';
 export { evaluate, learn } from './upkeep/learn.ts';
 export { routine } from './upkeep/routine.ts';

@@ -28,6 +28,8 @@ export const ids = {
   routine: (factory: string, project: string, name: string): string => `${factory}/routine/${project}/${name}`,
   learn: (factory: string, project: string): string => `${factory}/learn/${project}`,
   evaluate: (factory: string, project: string): string => `${factory}/eval/${project}`,
+  /** Finding commits has it too, so a project does one of the two at a time. */
+  backtest: (factory: string, project: string): string => `${factory}/backtest/${project}`,
   fleet: (factory: string): string => `${factory}/fleet`,
   hostQueue: (factory: string, host: string): string => `${factory}/host/${host}`,
 };

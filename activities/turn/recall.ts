@@ -97,7 +97,9 @@ export class Recall {
       standingFacts(artifacts, project, Date.now()),
     ]);
     const revised = new Set(library.map(({ revises }) => revises));
-    const reports = library.filter((report) => report.project === project && !revised.has(report.id));
+    const reports = library.filter(
+      (report) => report.project === project && !revised.has(report.id) && !report.backtest,
+    );
     // A tracker holds a card back with a problem also when it is confidential.
     const hidden = new Set(cards.flatMap(({ key, source }) => (source.problem ? key : [])));
     const entries = [...cards.map(cardEntry), ...reports.map(reportEntry), ...facts.map(factEntry)].filter(

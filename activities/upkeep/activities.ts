@@ -1,4 +1,5 @@
 import { startRequested } from '../../domain/access/requesters.ts';
+import { reportBacktest } from '../../domain/backtest/store.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import { hashOf } from '../../domain/hash.ts';
 import { clip } from '../../domain/limits.ts';
@@ -18,6 +19,7 @@ import { alarmsIn, type BaseHealth, repairSignal, signalsIn } from '../../domain
 import { upkeepStateOf, type WatchdogState } from '../../domain/upkeep/state.ts';
 import { caseOf, standingOf, studiesFor } from '../../domain/upkeep/studies.ts';
 import { fill } from '../../domain/upkeep/template.ts';
+import { readStoredTrial, storedTrialRef } from '../../domain/upkeep/trial-card.ts';
 import { LABELS } from '../../domain/work-item/labels.ts';
 import { mergeOf, sourceOf } from '../../domain/work-item/state.ts';
 import { withHeartbeat } from '../heartbeat.ts';
@@ -47,6 +49,9 @@ export function createUpkeepActivities(upkeep: Upkeep): UpkeepActivities {
     studies: beating(studies),
     noteLesson: beating(noteLesson),
     noteTrial: beating((_, record) => artifacts.put(trialRef(record), JSON.stringify(record))),
+    storedTrial: beating((_, id) => readStoredTrial(artifacts, id)),
+    storeTrial: beating((_, id, stored) => artifacts.put(storedTrialRef(id), JSON.stringify(stored))),
+    reportBacktest: beating((_, order, ending) => reportBacktest(artifacts, order, ending, Date.now())),
     lastRound: beating(async (_, project) => {
       const { lastGreen, red } = await upkeepStateOf(artifacts, project).watchdog.read();
       return { lastGreen, red, suspect: Boolean((await gateway.project(project)).settings?.redBase) };

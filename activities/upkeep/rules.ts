@@ -1,7 +1,6 @@
 import { requireUtf8 } from '../../domain/gate/charter.ts';
 import type { Blob } from '../../domain/ports/git.ts';
 import { RULES_FOLDER } from '../../domain/upkeep/lessons.ts';
-import type { Arm } from '../../domain/upkeep/trials.ts';
 import type { HostProject } from '../workspace/context.ts';
 
 async function ruleFiles({ mirror }: HostProject, commit: string): Promise<Blob[]> {
@@ -18,7 +17,11 @@ export async function rulesAt(project: HostProject, commit: string): Promise<{ p
 }
 
 /** An old commit with today's rules and these changes to them. It exists on this host alone. */
-export async function withRules(project: HostProject, commit: string, changes: Arm['rules']): Promise<string> {
+export async function withRules(
+  project: HostProject,
+  commit: string,
+  changes: Record<string, string | null>,
+): Promise<string> {
   const { mirror } = project;
   const { tip } = await mirror.fetchBase();
   const blobs: Record<string, string | null> = {};

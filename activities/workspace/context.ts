@@ -1,5 +1,12 @@
 import PQueue from 'p-queue';
-import { CHARTER_FILE, type Charter, type CharterKeys, HOOKS_FILE, readCharter } from '../../domain/gate/charter.ts';
+import {
+  CHARTER_FILE,
+  type Charter,
+  type CharterKeys,
+  charterKeysIn,
+  HOOKS_FILE,
+  readCharter,
+} from '../../domain/gate/charter.ts';
 import { DEVCONTAINER_FILES } from '../../domain/gate/image.ts';
 import type { Policy } from '../../domain/policy.ts';
 import type { Agent } from '../../domain/ports/agent.ts';
@@ -13,7 +20,7 @@ import type { Container } from '../../domain/ports/sandbox.ts';
 import type { ServiceRunner } from '../../domain/ports/services.ts';
 import type { Limits, Processes, ProcessGroup, Shell } from '../../domain/ports/shell.ts';
 import type { Tracker } from '../../domain/ports/tracker.ts';
-import type { HostStep } from '../../domain/steps.ts';
+import type { HostStep, PastBase } from '../../domain/steps.ts';
 import type { Role } from '../../domain/turn/roles.ts';
 import { type CardId, logRef, slugOf } from '../../domain/work-item/names.ts';
 import type { Shortage, Slot } from '../../domain/work-item/state.ts';
@@ -57,6 +64,12 @@ export interface HostProject {
   releasing: { shell: Shell; env: string[] };
   /** Throws where one is not set on this host. */
   secrets(names: string[]): Record<string, string>;
+  pasts: {
+    /** The project as a trial has it, with all its own files in `dir`. Nothing in it is later than the commit. */
+    open(past: PastBase, dir: string): Promise<HostProject>;
+    /** Ends that project's sandbox. */
+    close(past: PastBase): Promise<void>;
+  };
   /** What an operator should know of how this host runs the project. */
   warnings: string[];
   /** Ends its sandbox. */
@@ -105,6 +118,15 @@ export async function charterAt({ mirror, charter }: HostProject, base: string):
   return { ...rest, image: image && { ...image, commit: base } };
 }
 
+/** The project for work on an old commit, which may have no charter. Today's fills in what that leaves out. */
+export async function withTodaysCharter(project: HostProject): Promise<HostProject> {
+  const { mirror, charter } = project;
+  const today = charterKeysIn(await mirror.readFile((await mirror.fetchBase()).tip, CHARTER_FILE));
+  const given = Object.fromEntries(Object.entries(today).filter(([, value]) => value !== undefined));
+  const guarded = [...(charter.protected ?? []), ...(today.protected ?? [])];
+  return { ...project, charter: { ...charter, ...given, protected: guarded } };
+}
+
 /** All that one step works with. While it lasts, no other step touches the card's workspace. */
 export interface StepContext<H extends Machine = Host> {
   host: H;
@@ -119,7 +141,7 @@ export interface StepContext<H extends Machine = Host> {
 export type LocalContext = StepContext<Machine>;
 
 /** Whose workspace it is, as its note on disk says. `life` is the run id. */
-export type Owner = CardId & { life: string };
+export type Owner = CardId & { life: string; trial?: { past: PastBase; usedAt: number } };
 
 export const workspaceName = (step: HostStep): string => `${slugOf(step)}-${step.runId.slice(-6)}`;
 
@@ -145,17 +167,24 @@ export async function withContext<H extends Machine, T>(
   job: (context: StepContext<H>) => Promise<T>,
 ): Promise<T> {
   heartbeat.signal.throwIfAborted();
-  const { project, key, runId } = step;
+  const { project, key, runId, past } = step;
   const workspace = host.workspaces.open(workspaceName(step));
-  if (!(await workspace.notes.get<Owner>('owner'))) await workspace.notes.set('owner', { project, key, life: runId });
+  const owner: Owner = { project, key, life: runId, trial: past && { past, usedAt: Date.now() } };
+  if (past || !(await workspace.notes.get<Owner>('owner'))) await workspace.notes.set('owner', owner);
   const log = maskedLog(await host.artifacts.append(step.log), host.mask);
   try {
-    return await job({ host, project: host.project(project), step, workspace, heartbeat, log });
+    return await job({ host, project: await projectOf(host, step), step, workspace, heartbeat, log });
   } catch (error) {
     throw heartbeat.signal.aborted ? error : await explained(host, step, error);
   } finally {
     await log.close();
   }
+}
+
+async function projectOf(host: Machine, { past, ...step }: HostStep): Promise<HostProject> {
+  const project = host.project(step.project);
+  if (!past) return project;
+  return project.pasts.open(past, host.workspaces.open(workspaceName({ ...step, runId: past.runId })).kept);
 }
 
 /** A step that has failed may have met a full disk or a damaged mirror. That is then its fault, and it runs again. */

@@ -1,4 +1,5 @@
 import type { Workspace } from '../../domain/ports/host.ts';
+import { TRIAL_KEPT_FOR } from '../../domain/upkeep/inputs.ts';
 import { logRef } from '../../domain/work-item/names.ts';
 import type { Slot } from '../../domain/work-item/state.ts';
 import { inSlot } from './admission.ts';
@@ -49,11 +50,16 @@ export async function inSlotGivingRoom<T>(
   return inSlot(context, slot, rank, job, giveUp);
 }
 
+/** No list has a trial. It removes its own workspace as it ends, and one that was stopped has its only work there. */
+const mayGoOn = ({ life, trial }: Owner): boolean =>
+  trial?.past.runId === life && Date.now() - trial.usedAt < TRIAL_KEPT_FOR;
+
 /** Removes the workspaces of cards that have ended or gone to another host. */
 export async function sweep(host: Host, hostId: string): Promise<void> {
   for (const { name } of await host.workspaces.list()) {
     if (host.workspaceLocks.has(name)) continue;
     const owner = await host.workspaces.open(name).notes.get<Owner>('owner');
+    if (owner && mayGoOn(owner)) continue;
     const card = owner && (await host.gateway.look(owner));
     if (card?.running && card.view.life === owner?.life && (card.view.host ?? hostId) === hostId) continue;
     if (host.workspaceLocks.has(name)) continue;
@@ -66,8 +72,9 @@ export function tearDownIdle(host: Machine, name: string, ending: 'clear' | 'rem
     const workspace = host.workspaces.open(name);
     const owner = await workspace.notes.get<Owner>('owner');
     if (!owner) return workspace.remove();
-    const { project, key, life: runId } = owner;
-    const step = { project, key, runId, priority: 0, ref: '', log: logRef(owner, runId, 'teardown') };
+    const { project, key, life: runId, trial } = owner;
+    const log = logRef(owner, runId, 'teardown');
+    const step = { project, key, runId, priority: 0, ref: '', log, past: trial?.past };
     const heartbeat = { signal: new AbortController().signal, queued: false };
     // Its project may have left the configuration, and with it the means to run its teardown.
     await withContext(host, step, heartbeat, tearDown).catch(() => {});

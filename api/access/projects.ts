@@ -15,6 +15,8 @@ export interface ClientProject {
   options: {
     routines: Record<string, Firable & Template & { cron?: string; every?: number; inputs?: Declared }>;
     candidates: Record<string, { agent?: unknown; instructions?: string }>;
+    sandbox?: string;
+    allow?: { hosts: string[] };
   };
 }
 

@@ -60,7 +60,7 @@ function Row({ report }: { report: ListedReport }) {
   return (
     <li>
       <div className="grow">
-        <Link to={routeTo(report)}>
+        <Link to={{ ...routeTo(report), ...(report.isBacktest && { view: 'backtest' }) }}>
           <strong>{revealed(title)}</strong>
         </Link>
         <p>{revealed(excerpt)}</p>

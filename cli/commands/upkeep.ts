@@ -82,7 +82,7 @@ export function routines(
 }
 
 /** Progress goes to standard error, and Ctrl-C stops the spending too. */
-function following(): trials.Following {
+export function following(): trials.Following {
   const stop = new AbortController();
   askedToStop().then(() => stop.abort());
   return {
@@ -90,6 +90,11 @@ function following(): trials.Following {
     progress: ({ text, spentUsd }) => complain(`${text} Spent so far: ${dollars(spentUsd)}.`),
   };
 }
+
+export const agrees = async ({ yes, json }: GlobalOptions & { yes?: boolean }): Promise<boolean> =>
+  yes || (atTerminal() && !json && (await confirm({ message: 'Run it?' })) === true);
+
+export const NOT_RUN = 'Nothing was run. To run it, add --yes.';
 
 export function learn(options: GlobalOptions & { list?: boolean }): Promise<void> {
   return withClient(options, async (client) =>
@@ -123,9 +128,7 @@ export function evaluate(
     complain(
       `This runs ${plural(order.cases.length, 'card')} twice, for about ${dollars(expectedUsd)} at past prices. Upkeep may spend ${cap} a day.`,
     );
-    const agreed = options.yes || (atTerminal() && !options.json && (await confirm({ message: 'Run it?' })) === true);
-    if (!agreed)
-      return show(options, { expectedUsd, comparison: null }, () => 'Nothing was run. To run it, add --yes.');
+    if (!(await agrees(options))) return show(options, { expectedUsd, comparison: null }, () => NOT_RUN);
     const comparison = await trials.evaluate(client, order, following());
     show(options, { expectedUsd, comparison }, () => comparisonText(comparison));
   });

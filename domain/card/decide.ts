@@ -97,10 +97,10 @@ function agreeing(card: Card, contract: Contract): Next | null {
   return null;
 }
 
-function starting({ draft }: Card, contract: Contract): Next | null {
+function starting({ draft, settings }: Card, contract: Contract): Next | null {
   const humanSteps = (contract.humanSteps ?? []).filter((text) => !draft.stepsDone.includes(text));
   if (humanSteps.length > 0) return park('todo', 'human_step', say.humanSteps(humanSteps));
-  if (draft.ready !== contract.revision) return step('todo', 'readiness');
+  if (settings.policy.readiness !== false && draft.ready !== contract.revision) return step('todo', 'readiness');
   return null;
 }
 

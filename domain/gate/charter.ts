@@ -120,9 +120,12 @@ interface CharterFiles {
   devcontainer?: { path: string; text: string };
 }
 
+export const charterKeysIn = (text: string | null): CharterKeys =>
+  readFile(CHARTER_FILE, text, parseCharter, CharterKeys);
+
 /** Each key is the file's, else the configuration's. Protected paths add up. */
 export function readCharter(files: CharterFiles, fallback: CharterKeys): Charter {
-  const own = readFile(CHARTER_FILE, files.charter, parseCharter, CharterKeys);
+  const own = charterKeysIn(files.charter);
   const gate = own.gate ?? fallback.gate;
   if (!gate) {
     throw new UsageError(

@@ -93,7 +93,7 @@ export async function readTrials(artifacts: Artifacts, only?: string): Promise<S
     .map(({ project, turn }) => ({
       project,
       key: TRIALS,
-      source: { title: 'Learning and evaluations' },
+      source: { title: 'Learning, evaluations and backtests' },
       turns: [turn],
     }));
 }

@@ -80,6 +80,10 @@ export interface Mirror {
   commitsBeyond(tip: string, known: string[]): Promise<Commit[]>;
   /** The messages of the commits that `tip` has and `from` has not, as one text. */
   messagesSince(from: string, tip: string): Promise<string>;
+  /** The same one by one, `tip`'s own first, up to `most`. */
+  messagesOf(from: string, tip: string, most: number): Promise<string[]>;
+  /** Those of the words that some text file of the commit has. */
+  wordsAt(commit: string, words: string[]): Promise<string[]>;
   /** The commits of the first-parent line that were made since then. */
   changesSince(tip: string, time: number): Promise<BaseChange[]>;
   /** The whole hash of a commit that is here, from its start. */

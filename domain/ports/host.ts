@@ -16,6 +16,8 @@ export interface Workspace {
   /** Whether one of these paths of the checkout, or anything below one, has changed or gone since `startWatching`. */
   hasChanged(checkout: string, paths: string[]): Promise<boolean>;
   notes: Notes;
+  /** A folder that lasts as long as the notes. It need not exist yet. */
+  kept: string;
   /** Removes the checkouts. The notes stay. */
   clear(): Promise<void>;
   remove(): Promise<void>;

@@ -40,7 +40,11 @@ export function searchLibrary(library: Report[], search = ''): ListedReport[] {
     .filter(({ id }) => !revised.has(id))
     .filter(({ key, title, question, report }) => found(key, title, question, report) === words.length)
     .sort((a, b) => found(b.title) - found(a.title))
-    .map(({ question: _, citations: __, report, ...listed }) => ({ ...listed, excerpt: excerptOf(report, words) }));
+    .map(({ question: _, citations: __, report, backtest, ...listed }) => ({
+      ...listed,
+      ...(backtest && { isBacktest: true as const }),
+      excerpt: excerptOf(report, words),
+    }));
 }
 
 function excerptOf(markdown: string, words: string[]): string {

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { Backtest } from './backtest.ts';
 
 export const Citation = z.object({
   kind: z.enum(['file', 'command']),
@@ -25,10 +26,12 @@ export const Report = z.object({
   citations: z.array(Citation).describe('Up to 200 of them, those that are not confirmed first.'),
   costUsd: z.number(),
   at: z.number(),
+  backtest: Backtest.optional().describe('Its figures, where a backtest wrote it. No card has its key then.'),
 });
 export type Report = z.infer<typeof Report>;
 
-export const ListedReport = Report.omit({ question: true, report: true, citations: true }).extend({
+export const ListedReport = Report.omit({ question: true, report: true, citations: true, backtest: true }).extend({
+  isBacktest: z.literal(true).optional(),
   excerpt: z.string().describe('Its first words, or those around what was searched for.'),
 });
 export type ListedReport = z.infer<typeof ListedReport>;

@@ -13,6 +13,7 @@ export const doubtsText = (citations: Citation[]): string =>
 
 /** It goes above the report, so that no cut and no hurried reader loses it. */
 export function checkedText(report: Written): string {
+  if (report.backtest) return 'Jidoka measured this itself.';
   const doubts = report.citations.filter(({ verdict }) => verdict !== 'confirmed');
   const revision = report.revision > 1 ? `Revision ${report.revision}, written` : 'Written';
   return paragraphs(

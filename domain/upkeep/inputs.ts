@@ -1,5 +1,6 @@
 // What upkeep's workflows are started with, and what they give.
 import type { Policy } from '../policy.ts';
+import { DAY } from '../time.ts';
 import type { Lesson } from './lessons.ts';
 import type { Arm, CaseRef } from './trials.ts';
 
@@ -25,6 +26,9 @@ export interface TrialProgress {
   text: string;
   spentUsd: number;
 }
+
+/** How long a host keeps the work of a trial that was stopped. */
+export const TRIAL_KEPT_FOR = 7 * DAY;
 
 /** The project as it is, among the candidates. */
 export const CURRENT = 'current';

@@ -29,8 +29,8 @@ export interface Arm {
   name: string;
   agentName: string | null;
   instructions?: string;
-  /** Changes to today's rules, by path. Null takes one away. */
-  rules: Record<string, string | null>;
+  /** Changes to today's rules, by path. Null takes one away. With none, the rules are those of the past commit. */
+  rules?: Record<string, string | null>;
 }
 
 export interface Attempt {

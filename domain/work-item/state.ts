@@ -7,6 +7,7 @@ import { hashOf } from '../hash.ts';
 import { STATE_VERSION } from '../migrations/versions.ts';
 import type { Settings } from '../policy.ts';
 import type { TrackerCard } from '../ports/tracker.ts';
+import type { PastBase } from '../steps.ts';
 import type { Ask, Hold, ParkReason } from './ask.ts';
 import type { Assignment } from './assignment.ts';
 import { EMPTY_HISTORY, type History } from './history.ts';
@@ -50,6 +51,8 @@ export interface WorkItem extends CardId {
   settings: Settings;
   /** Set when a plan filed the card. */
   assignment: Assignment | null;
+  /** Set when it is a trial. */
+  past?: PastBase;
   /** The accounts that asked for it, beside those that its source names now. */
   requesters: string[];
   /** People's answers and feedback. It only grows. */

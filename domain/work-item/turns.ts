@@ -30,9 +30,9 @@ export const liveWorkRefs = (item: WorkItem): string =>
   `${workRefs(item)}${hashOf(item.runId, 4)}-${item.control.restarts}-`;
 
 export function hostStep(item: WorkItem, log: string): HostStep {
-  const { project, key, runId, source, placement } = item;
-  const ref = `${liveWorkRefs(item)}${placement.count}`;
-  return { project, key, runId, priority: source.priority, ref, log: stepLog(item, log) };
+  const { project, key, runId, source, placement, past } = item;
+  const ref = past ? '' : `${liveWorkRefs(item)}${placement.count}`;
+  return { project, key, runId, priority: source.priority, ref, log: stepLog(item, log), ...(past && { past }) };
 }
 
 export const planFund = (plan: WorkItem): Fund => ({ name: plan.runId, capUsd: capOf(plan), daily: false });

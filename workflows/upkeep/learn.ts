@@ -1,10 +1,20 @@
 import { isCancellation } from '@temporalio/workflow';
 import type { EvalOrder, Learned, UpkeepInput } from '../../domain/upkeep/inputs.ts';
 import { afterTrial, type Lesson, rulePath, type Study } from '../../domain/upkeep/lessons.ts';
-import { type Arm, type Comparison, compare, isEnough } from '../../domain/upkeep/trials.ts';
-import { anyHost, faultOf, onHost } from '../calls.ts';
+import { attemptOf } from '../../domain/upkeep/trial-card.ts';
+import {
+  type Arm,
+  type Attempt,
+  type CaseRef,
+  type Comparison,
+  compare,
+  isEnough,
+  type Pair,
+} from '../../domain/upkeep/trials.ts';
+import { faultOf } from '../calls.ts';
 import { type FirstRun, job } from '../resumable.ts';
 import { onUpkeep } from './calls.ts';
+import { allEnded, runTrial } from './trial-run.ts';
 import { Trials } from './trials.ts';
 
 /** Proposes rules from a project's past trouble, and keeps those that win their trials. */
@@ -19,12 +29,7 @@ async function studyAll(input: UpkeepInput, { runId }: FirstRun): Promise<Learne
   async function propose({ lesson, evidence }: Study): Promise<Lesson> {
     if (evidence === null) return lesson;
     trials.say(`Studying ${lesson.cards.join(', ')}.`);
-    const order = { role: 'learn', title: 'The evidence', body: evidence } as const;
-    const { outcome } = await trials.turn(
-      onHost(await anyHost(input), input.policy, 'Studying.'),
-      trials.stepFor('learn'),
-      order,
-    );
+    const outcome = await trials.ask({ role: 'learn', title: 'The evidence', body: evidence });
     if (outcome.kind !== 'learned') throw new Error('The turn gave no lesson.');
     const state = ({ rule: 'untried', factory: 'recorded', none: 'nothing' } as const)[outcome.lesson.kind];
     return note({ ...lesson, text: outcome.lesson.text, state });
@@ -40,7 +45,7 @@ async function studyAll(input: UpkeepInput, { runId }: FirstRun): Promise<Learne
     const [without, given] = [arm('without the rule', null), arm('with the rule', lesson.text)];
     const spentBefore = trials.spentUsd;
     const comparison = isEnough(cases)
-      ? await trials.compare([without, given], cases)
+      ? await compareOn(trials, [without, given], cases)
       : compare([without.name, given.name], [], []);
     return note(afterTrial(lesson, comparison, Date.now(), trials.spentUsd > spentBefore));
   }
@@ -60,5 +65,32 @@ async function studyAll(input: UpkeepInput, { runId }: FirstRun): Promise<Learne
 /** Compares two ways of working on a project's past cards. */
 export const evaluate = job(
   ({ arms, cases, ...input }: EvalOrder, { runId }): Promise<Comparison> =>
-    new Trials(input, runId).compare(arms, cases),
+    compareOn(new Trials(input, runId), arms, cases),
 );
+
+async function compareOn(trials: Trials, arms: [Arm, Arm], cases: CaseRef[]): Promise<Comparison> {
+  const pairs: Pair[] = [];
+  const skipped: string[] = [];
+  for (const [place, ref] of cases.entries()) {
+    trials.say(`Card ${place + 1} of ${cases.length}: ${ref.key}.`);
+    try {
+      pairs.push({ card: ref.key, heldOut: ref.heldOut, attempts: await firstPasses(trials, arms, ref) });
+    } catch (error) {
+      if (isCancellation(error)) throw error;
+      skipped.push(`${ref.key}: ${faultOf(error).message}`);
+    }
+    if (trials.stopped) break;
+  }
+  return compare([arms[0].name, arms[1].name], pairs, skipped);
+}
+
+async function firstPasses(trials: Trials, arms: [Arm, Arm], ref: CaseRef): Promise<Pair['attempts']> {
+  const past = await onUpkeep(trials.input).caseFor(ref);
+  if (!past) throw new Error('Its record is gone.');
+  const { contract, guidance, ...text } = past;
+  const order = { ...text, project: trials.input.project, key: ref.key, firstPass: { contract, guidance } };
+  const attempt = (arm: Arm): Promise<Attempt> => runTrial(trials, { ...order, id: trials.newId(), arm }, attemptOf);
+  const attempts: [Promise<Attempt>, Promise<Attempt>] = [attempt(arms[0]), attempt(arms[1])];
+  await allEnded(attempts);
+  return Promise.all(attempts);
+}

@@ -45,6 +45,7 @@ export function createWorkspaces(folder: string): Workspaces {
     return {
       name,
       notes: notesIn(join(notesDir, name)),
+      kept: join(notesDir, name, 'kept'),
       clear,
 
       async folders(checkout) {

@@ -97,6 +97,17 @@ export function historyOf(store: Store) {
       return new Map(counts.map(([, path = '', count]) => [path, Number(count)]));
     },
 
+    async messagesOf(from, tip, most) {
+      const args = ['log', '-z', '--topo-order', '--format=%B', `--max-count=${most}`, `${from}..${tip}`, '--'];
+      return fields((await store.recall(args)).stdout);
+    },
+
+    async wordsAt(commit, words) {
+      if (words.length === 0) return [];
+      const args = ['grep', '-h', '-o', '-w', '-I', '-F', '-f', '-', commit, '--'];
+      return [...new Set(linesOf(await store.run(args, { input: `${words.join('\n')}\n`, accept: [1] })))];
+    },
+
     async isAncestor(ancestor, commit) {
       return (
         ancestor === commit ||

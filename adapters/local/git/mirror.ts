@@ -45,14 +45,14 @@ export function withSubmodules(gitDir: string): string[] {
 }
 
 /** Opens the mirrors that are kept in `dir`, one for each repository and each submodule. */
-export function mirrorsIn(dir: string, env: Surroundings['env']): (options: MirrorOptions) => Mirror {
+export function mirrorsIn(dir: string, env: Surroundings['env'], Kind = Store): (options: MirrorOptions) => Mirror {
   const git = gitIn(env, throughLauncher);
   const stores = new Map<string, Store>();
   const repairs = new Repairs();
 
   function storeFor(name: string, remote: () => Promise<Remote>): Store {
     const known = stores.get(name);
-    const store = known && !known.isRemoved ? known : new Store(git, mirrorFolder(dir, name), remote);
+    const store = known && !known.isRemoved ? known : new Kind(git, mirrorFolder(dir, name), remote);
     store.remote = remote;
     stores.set(name, store);
     return store;

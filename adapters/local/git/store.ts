@@ -12,7 +12,7 @@ import type { Output } from './execute.ts';
 import { Landings } from './landings.ts';
 import { type Call, FETCH, failure, fields, type Git } from './run.ts';
 
-const TAGS = 'refs/fetched/tags';
+export const TAGS = 'refs/fetched/tags';
 /** Git says these of its own files, also where its exit code could pass for an answer. */
 const DAMAGED = /object file .* is empty|is corrupt|inflate:|Could not read [0-9a-f]{40}|packfile .* (cannot|does not)/;
 /** What a store holds that is not git's own. */

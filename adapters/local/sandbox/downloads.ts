@@ -5,6 +5,7 @@ import { pipeline } from 'node:stream/promises';
 import { gunzipSync } from 'node:zlib';
 import { stripHopByHop } from '@anthropic-ai/sandbox-runtime/dist/sandbox/parent-proxy.js';
 import { isResolvedAddressDenied } from '@anthropic-ai/sandbox-runtime/dist/sandbox/resolved-address-guard.js';
+import { type OwnPackage, ownPackageAt } from '../../../domain/backtest/own-packages.ts';
 import { messageOf } from '../../../domain/faults.ts';
 import { attempt } from '../../attempts.ts';
 import { requestBody } from '../../http/loopback.ts';
@@ -22,6 +23,8 @@ export const refusals = {
     `The sandbox refused a connection to ${address}. To allow it, add it to the project's \`allow.hosts\`.`,
   upload: (method: string, { origin, pathname }: URL, { source }: Route) =>
     `The sandbox refused ${method} ${origin}${pathname.slice(0, 200)}: that host is open for downloads only, since ${source} names it. To allow more, add it to the project's \`allow.hosts\`.`,
+  later: (name: string) =>
+    `The sandbox refused a download of ${name}: a trial on a past commit gets no published version of the repository itself.`,
   address: ({ host }: URL, { source }: Route) =>
     `The sandbox refused a connection to ${host}: ${source} leads there, but that is this machine or a metadata service. If it is your registry, name it in this machine's package-manager settings.`,
 };
@@ -34,6 +37,7 @@ export class Downloads {
     private readonly routes: Route[],
     private readonly upstream: Upstream,
     private readonly tell: { refused(sentence: string): void; opened(host: string): void },
+    private readonly withheld: OwnPackage[] = [],
   ) {}
 
   reaches(url: URL): boolean {
@@ -48,6 +52,8 @@ export class Downloads {
     };
     const route = this.registryAt(url) ?? this.redirects.get(hostAndPort(url))?.get(resourceOf(url));
     if (!route) return refuse(refusals.host(hostAndPort(url)));
+    const own = ownPackageAt(unescape(url.pathname), this.withheld);
+    if (own) return refuse(refusals.later(own));
     try {
       const body = await downloadBody(request, url);
       if (body) await this.forward(url, route, request, body, response);

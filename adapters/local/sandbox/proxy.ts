@@ -13,6 +13,7 @@ import {
 } from '@anthropic-ai/sandbox-runtime/dist/sandbox/parent-proxy.js';
 import { createResolvedAddressGuard } from '@anthropic-ai/sandbox-runtime/dist/sandbox/resolved-address-guard.js';
 import { createSocksProxyServer } from '@anthropic-ai/sandbox-runtime/dist/sandbox/socks-proxy.js';
+import type { OwnPackage } from '../../../domain/backtest/own-packages.ts';
 import type { ServiceRoute } from '../../../domain/ports/sandbox.ts';
 import { attempt } from '../../attempts.ts';
 import { isLoopback, type Route } from '../packages/routes.ts';
@@ -26,6 +27,8 @@ export interface Reach {
   /** Wholly open, as `allow.hosts` has them. */
   hosts: string[];
   registries: Route[];
+  /** What no registry may give. */
+  withheld?: OwnPackage[];
   services?: ServiceRoute[];
 }
 
@@ -56,7 +59,7 @@ export async function startProxy(
   const refused = new Set<string>();
   const note = (sentence: string): void => void (refused.size < MOST_REFUSALS && refused.add(sentence));
   const upstream = new Upstream(() => trust.machine());
-  const downloads = new Downloads(reach.registries, upstream, { refused: note, opened: reach.opened });
+  const downloads = new Downloads(reach.registries, upstream, { refused: note, opened: reach.opened }, reach.withheld);
   const isOpen = (port: number, host: string): boolean =>
     isValidHost(host) &&
     reach.hosts.some((pattern) => matchesDomainPatternWithPort(canonicalizeHost(host) ?? host, port, pattern));

@@ -3,6 +3,7 @@ import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import which from 'which';
+import type { OwnPackage } from '../../../domain/backtest/own-packages.ts';
 import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import type { Cell, Confinement, Sandbox } from '../../../domain/ports/sandbox.ts';
 import { type Child, startChild } from '../child-process.ts';
@@ -31,6 +32,8 @@ export interface SandboxRules extends PathRules, Pick<Allowances, 'hosts' | 'por
   release: ReleaseAllowances;
   /** The project's own variables, which count as this machine's settings. */
   env: Record<string, string>;
+  /** What no registry may give. */
+  withheld?: OwnPackage[];
 }
 
 /** A proxy for a program that gets its walls elsewhere. `dir` holds its sockets and its list of hosts. */
@@ -127,7 +130,12 @@ export async function openSandbox(rules: SandboxRules, surroundings: Surrounding
     const ports = [...new Set([...rules.ports, ...(confinement.ports ?? [])])];
     const { services, serves } = confinement;
     const request = {
-      reach: { hosts: [...rules.hosts, ...ports.map((port) => `127.0.0.1:${port}`)], registries, services },
+      reach: {
+        hosts: [...rules.hosts, ...ports.map((port) => `127.0.0.1:${port}`)],
+        registries,
+        services,
+        withheld: rules.withheld,
+      },
       certificates: certificateSources(entry.settings, machine, homeOf(surroundings), TRUST_VARIABLES),
     };
     const proxied = {

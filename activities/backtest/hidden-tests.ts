@@ -1,0 +1,96 @@
+// A past commit's own tests, on its parent and on other changes to that.
+import {
+  hasInlineTests,
+  isSolution,
+  isVerdict,
+  takenFromCommit,
+  withTestsOf,
+} from '../../domain/backtest/hidden-tests.ts';
+import type { Failure } from '../../domain/card/work.ts';
+import { PermanentError } from '../../domain/faults.ts';
+import type { Mirror } from '../../domain/ports/git.ts';
+import { inGateCheckout } from '../gate/gate.ts';
+import { checkChanges, pathsOf } from '../gate/inspect.ts';
+import { runAll } from '../workspace/checkouts.ts';
+import { charterAt, type HostProject, type StepContext, withTodaysCharter } from '../workspace/context.ts';
+
+export interface Split {
+  commit: string;
+  parent: string;
+  /** The parent with all of the commit but its solution. It does not lead to the commit. */
+  tests: string;
+  /** The paths that the commit changed. */
+  paths: string[];
+}
+
+const blobsAt = async (mirror: Mirror, commit: string): Promise<Map<string, string>> =>
+  new Map((await mirror.listFiles(commit)).map(({ path, id }) => [path, id]));
+
+async function parentOf(mirror: Mirror, commit: string): Promise<string> {
+  const [parent, own] = (await mirror.commitNamed(commit)) ? await mirror.firstParents(commit, 2) : [];
+  if (!parent || !own) throw new PermanentError(`The base no longer has the commit ${commit}.`);
+  return parent;
+}
+
+export async function split(mirror: Mirror, commit: string): Promise<Split> {
+  const parent = await parentOf(mirror, commit);
+  const paths = pathsOf(await mirror.changes(parent, commit));
+  const taken = paths.filter((path) => !isSolution(path));
+  return { commit, parent, paths, tests: await mixed(mirror, parent, commit, taken, paths) };
+}
+
+/** A commit on `onto` with the files of `from` at `taken`, and with its tests in those of `sources` that hold some. */
+async function mixed(mirror: Mirror, onto: string, from: string, taken: string[], sources: string[]): Promise<string> {
+  const ids = await blobsAt(mirror, from);
+  const blobs = Object.fromEntries(taken.map((path) => [path, ids.get(path) ?? null]));
+  for (const path of sources.filter((path) => hasInlineTests(path) && !taken.includes(path))) {
+    const [own, other] = await Promise.all([mirror.readFile(onto, path), mirror.readFile(from, path)]);
+    const text = withTestsOf(own ?? '', other ?? '');
+    if (text !== (own ?? '')) blobs[path] = await mirror.writeBlob(text);
+  }
+  return mirror.commit(await mirror.overlay(onto, blobs, from), [onto], 'Add the tests');
+}
+
+/** `head`, a change to the parent, under the commit's tests. */
+export async function underTests(project: HostProject, { parent, tests, paths }: Split, head: string): Promise<string> {
+  const byResult = pathsOf(await project.mirror.changes(parent, head));
+  const redefined = (await checkChanges(project, parent, head)).map(({ path }) => path);
+  const taken = takenFromCommit({ byCommit: paths, byResult, redefined });
+  return mixed(project.mirror, head, tests, taken, [...new Set([...paths, ...byResult])]);
+}
+
+export type TestRun = { kind: 'green' } | { kind: 'red' | 'environment'; failure: Failure };
+
+/** Runs the gate's commands in a fresh clone, and remembers nothing. `approved` is what people wrote of the commit. */
+export async function runTests(given: StepContext, commit: string, base: string, approved: string): Promise<TestRun> {
+  const context = { ...given, step: { ...given.step, approved } };
+  const charter = await charterAt(context.project, base);
+  const ran: { failure: Failure | null } = { failure: null };
+  const order = { commit, base, checks: [], rank: context.step.priority };
+  const setUp = await inGateCheckout(context, order, charter, async (checkout) => {
+    ran.failure = await runAll(context, checkout, charter.gate, 'step');
+  });
+  const failure = setUp ?? ran.failure;
+  if (!failure) return { kind: 'green' };
+  return { kind: !setUp && isVerdict(failure) ? 'red' : 'environment', failure };
+}
+
+/** They run in the trial's own copy, where even the code under test finds no solution. Its agents have all ended by now. */
+export async function hiddenTests(context: StepContext, commit: string, head: string): Promise<Failure | null> {
+  const { host, project, step, log } = context;
+  const present = await withTodaysCharter(host.project(step.project));
+  const parts = await split(present.mirror, commit);
+  await project.mirror.ensureCommit(parts.tests, '');
+  const tested = await underTests(project, parts, head);
+  const run = (): Promise<TestRun> => runTests(context, tested, parts.parent, parts.tests);
+  if ((await run()).kind === 'green') return null;
+  log.line('The tests failed. Running them once more, in case they are flaky.');
+  const second = await run();
+  if (second.kind === 'green') return null;
+
+  log.line('Running them on the commit itself, to see that they still pass there.');
+  const own = await underTests(present, parts, commit);
+  const control = await runTests({ ...context, project: present }, own, parts.parent, commit);
+  if (control.kind === 'green') return second.failure;
+  throw new Error(`Its tests no longer pass on the commit itself, at ${control.failure.name}.`);
+}

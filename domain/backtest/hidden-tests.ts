@@ -1,0 +1,51 @@
+// Which files of a past commit are its solution, and which check that. It goes by paths, so it knows no language but
+// those that keep their tests in the source file.
+import type { FileChange } from '../card/work.ts';
+import { changedCode, isSource, mayHoldTests } from '../evidence/files.ts';
+import { isTest } from '../gate/weakened-tests.ts';
+
+const TEST_DATA = /(^|\/)(testdata|fixtures?|__(fixtures|snapshots|mocks)__)\/|(^|\/)(tests?|conftest)\.\w+$|\.snap$/;
+/** A larger change is a release or a merged branch, and no card. */
+const LARGEST = { files: 20, lines: 1000 };
+
+export const isHidden = (path: string): boolean => isTest(path) || TEST_DATA.test(path);
+export const isSolution = (path: string): boolean => isSource(path) && !isHidden(path);
+
+export function isCardSized(files: FileChange[]): boolean {
+  const solution = files.filter(({ path }) => isSolution(path));
+  const lines = solution.reduce((sum, { lines }) => sum + (lines?.added ?? 0) + (lines?.removed ?? 0), 0);
+  return changedCode(solution).length > 0 && solution.length <= LARGEST.files && lines <= LARGEST.lines;
+}
+
+export const addsTests = (files: FileChange[]): boolean =>
+  files.some(({ path, status, lines }) => isHidden(path) && status !== 'deleted' && lines?.added !== 0);
+
+export const hasInlineTests = (path: string): boolean => isSolution(path) && mayHoldTests(path);
+
+/** Rust's test modules and functions, Zig's `test` and D's `unittest`. Each ends with a brace at the start of a line. */
+const INLINE =
+  /^(?:#\[cfg\(test\)\]\s*(?:#\[.*\s*)*(?:pub )?mod \w+ *\{|#\[test\]|test "|unittest\b)[\s\S]*?^\}\r?(?:\n|(?![\s\S]))/gm;
+
+export const inlineTestsIn = (text: string): string => (text.match(INLINE) ?? []).join('\n');
+
+/** `source` with the tests of `other` in place of its own. */
+export function withTestsOf(source: string, other: string): string {
+  const tests = inlineTestsIn(other);
+  if (!tests || tests === inlineTestsIn(source)) return source;
+  return `${source.replace(INLINE, '').trimEnd()}\n\n${tests}`.trimStart();
+}
+
+/**
+ * The paths at which a result gets the commit's file before its tests run. Nothing that the result did to a test or to
+ * what runs the tests may count. Of the commit's other files it gets those that it left alone, such as a manifest.
+ */
+export function takenFromCommit(changed: { byCommit: string[]; byResult: string[]; redefined: string[] }): string[] {
+  const [byCommit, byResult] = [new Set(changed.byCommit), new Set(changed.byResult)];
+  const solves = (path: string): boolean => byCommit.has(path) && isSolution(path);
+  return [...new Set([...byCommit, ...byResult])].filter(
+    (path) => !solves(path) && (isHidden(path) || !byResult.has(path) || changed.redefined.includes(path)),
+  );
+}
+
+/** A command that was stopped, or is not there, says nothing about the code. */
+export const isVerdict = ({ tail }: { tail: string }): boolean => /\nIt exited with code (?!12[67]\.)\d+\.$/.test(tail);
