@@ -14,6 +14,8 @@ import { addUsd } from '../domain/budget/usage.ts';
 import { PermanentError, UsageError } from '../domain/faults.ts';
 import { hashOf } from '../domain/hash.ts';
 import { LIMITS } from '../domain/limits.ts';
+import { type Policy, settingsFor } from '../domain/policy.ts';
+import { panelOf } from '../domain/upkeep/swaps.ts';
 import { readLibrary } from '../domain/report/library.ts';
 import type { Report } from '../domain/schemas/report.ts';
 import { foundText } from '../domain/text/backtest.ts';
@@ -63,15 +65,18 @@ export async function prepareBacktest(
   { again = false, ...wish }: BacktestWish = {},
   following: Following = {},
 ): Promise<PreparedBacktest> {
-  const { name: project, policy, options } = client.project(wish.project);
+  const { name: project, policy: configured, options } = client.project(wish.project);
   client.require('operate', project);
+  const { settings = settingsFor(configured) } = await client.gateway.project(project);
+  // With the reviewers that people have swapped in.
+  const policy = { ...configured, panel: panelOf({ ...settings, policy: configured }) };
   const unfinished = again ? null : await readUnfinished(client.artifacts, project);
   const wanted = wish.commits ?? unfinished?.wanted ?? USUAL_COMMITS;
   if (!Number.isInteger(wanted) || wanted < 1 || wanted > LIMITS.backtestCommits)
     throw new UsageError(`A backtest runs from 1 to ${LIMITS.backtestCommits} commits.`);
   const all = [CURRENT, ...Object.keys(options.candidates)];
   const resumed = unfinished?.candidates.every((name) => all.includes(name)) ? unfinished.candidates : all;
-  const candidates = [...new Set(wish.candidates ?? resumed)].map((name) => candidateOf(client.project(project), name));
+  const candidates = [...new Set(wish.candidates ?? resumed)].map((name) => candidateOf(options, policy, name));
 
   const { commits, passedOver } =
     unfinished?.wanted === wanted ? unfinished : await find(client, { project, policy, wanted }, following);
@@ -87,10 +92,11 @@ export async function prepareBacktest(
   return { order, wanted, again, known, left, expectedUsd, mostUsd: total(policy.budget.cardUsd) };
 }
 
-function candidateOf({ options, policy: { budget } }: ClientProject, name: string): Candidate {
+function candidateOf(options: ClientProject['options'], { budget, panel }: Policy, name: string): Candidate {
   const deciding = [
     DECIDING.map((key) => Object(options)[key]),
     options.candidates[name],
+    panel,
     budget.turnUsd,
     budget.cardUsd,
   ];

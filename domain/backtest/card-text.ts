@@ -97,14 +97,16 @@ export function withoutSolution({ title, body }: CardText, solution: string[]): 
 }
 
 const wordsIn = (text: string): string[] => text.match(/\b[A-Za-z_]\w{2,}/g) ?? [];
-const TEST_TITLE = /\b(it|test|describe|context|suite|Run)(\.\w+)*[ (]+(['"`]).*?\3/g;
+const TEST_TITLE = /\b(?:it|test|describe|context|suite|Run)(?:\.\w+)*(?:\(\s*(['"`]).*?\1| (['"]).*\2 (?:do\b|\{))/g;
 const DECLARED = /\b(?:const|let|var|def|func|fn|function|for)\s+(?:mut\s+)?(\w+)\b|^(\w+)(?:, *(\w+))? *:?=(?!=)/gm;
 
 /** The words that both the tests and the solution bring, and the card lacks. Those that the old code lacks too are new names. */
 export function sharedWords(added: { tests: string[]; solution: string[]; paths: string[] }, card: CardText): string[] {
   const tests = added.tests.join('\n').replace(TEST_TITLE, '');
   const own = [...tests.matchAll(DECLARED)].flatMap(([, ...names]) => names);
-  const known = new Set([...own, ...wordsIn(`${card.title} ${card.body}`)]);
+  const given = new Set(wordsIn(`${card.title} ${card.body}`.toLowerCase()));
   const solution = new Set(wordsIn([...added.solution, ...added.paths].join('\n')));
-  return [...new Set(wordsIn(tests))].filter((word) => solution.has(word) && !known.has(word)).slice(0, MOST.names);
+  return [...new Set(wordsIn(tests))]
+    .filter((word) => solution.has(word) && !own.includes(word) && !given.has(word.toLowerCase()))
+    .slice(0, MOST.names);
 }

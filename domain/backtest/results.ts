@@ -108,7 +108,7 @@ export interface RoleWorth {
 /** These turns happen only for the sake of another role. */
 const COUNTS_AS: Record<string, string> = { fix: 'review', explain: 'review' };
 const CHECKS = ['readiness', 'repair', 'review'];
-const ORDER = ['draft', 'readiness', 'test', 'implement', 'repair', 'review'];
+const ORDER = ['draft', 'readiness', 'test', 'implement', 'consult', 'repair', 'review'];
 
 export function worthOfRoles(cards: BacktestCard[]): RoleWorth[] {
   const spends = cards.flatMap((card) =>

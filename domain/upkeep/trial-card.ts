@@ -1,5 +1,9 @@
 // A trial is a card that starts from a past commit, follows the usual rules, and ends where it would have merged.
 // No person is behind it, so this says what becomes of each ask.
+import { awaitedCard, waitEnded } from '../card/needed-card.ts';
+import { isReport } from '../card/report.ts';
+import { isRevertDue } from '../card/revert.ts';
+import { offersSwap } from '../card/swap.ts';
 import { CARD_RULES } from '../card/rules.ts';
 import { type Card, newCard, probeOf } from '../card/state.ts';
 import { migrateItem } from '../migrations/migrate.ts';
@@ -7,7 +11,6 @@ import { type Policy, settingsFor } from '../policy.ts';
 import { type Artifacts, nullIfDamaged, readJson } from '../ports/artifacts.ts';
 import { blocks } from '../turn/roles.ts';
 import type { ParkReason } from '../work-item/ask.ts';
-import { LABELS } from '../work-item/labels.ts';
 import type { CardId } from '../work-item/names.ts';
 import { applyReply } from '../work-item/replies.ts';
 import type { Intent } from '../work-item/reply.ts';
@@ -68,7 +71,6 @@ export function newTrial(order: TrialOrder, policy: Policy, runId: string, now: 
     url: null,
     priority: LAST,
     blockedBy: [],
-    labels: [LABELS.upkeep],
     problem: null,
     trusted,
   };
@@ -121,6 +123,12 @@ export function nextMove(before: Trial, firstPass: boolean, now: number): Move {
   const card = updateStatus(CARD_RULES, before.card, next, now);
   const trial = { ...before, card };
   const end = (parked: Parked | null): Move => ({ trial, kind: 'end', parked });
+  const goOn = (changed: Trial): Move => nextMove(changed, firstPass, now);
+  if (isReport(card) || isRevertDue(card) || offersSwap(card))
+    return end({ reason: 'plan_wrong', text: 'The card was not taken for a change to write.' });
+  const needed = awaitedCard(card);
+  // No other card will ever merge into its base.
+  if (needed) return goOn({ ...trial, card: waitEnded(card, needed.key, { kind: 'unknown' }, now) });
   if (next.kind === 'wait') {
     const rests = next.until === null ? !hold && probeOf(card)?.pending : next.until - now <= LONGEST_REST;
     return rests ? { trial, kind: 'rest', until: next.until } : end({ reason: 'waiting', text: next.text });
@@ -128,14 +136,11 @@ export function nextMove(before: Trial, firstPass: boolean, now: number): Move {
   if (next.kind === 'step') {
     const { name } = next;
     if (name === 'enqueue' || (firstPass && (name === 'repair' || name === 'fix'))) return end(null);
-    if (name === 'report' || name === 'revert')
-      return end({ reason: 'plan_wrong', text: 'The card was not taken for a change to write.' });
     const firstReviewed = trial.firstReviewed ?? (name === 'review' ? (card.change.work?.head ?? null) : null);
     return { trial: { ...trial, firstReviewed }, kind: 'step', name };
   }
 
   const { kind, reason = 'question', text } = next.ask;
-  const goOn = (changed: Trial): Move => nextMove(changed, firstPass, now);
   if (kind === 'contract' || kind === 'merge') return goOn(replied(trial, { kind: 'approve' }, now));
   const answers = card.guidance.filter(({ text }) => text === NO_ANSWER).length;
   if (kind === 'question' && !firstPass && answers < QUESTIONS_ANSWERED)

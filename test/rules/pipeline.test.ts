@@ -14,6 +14,10 @@ it('a plain card takes four turns and one gate', () => {
   );
 });
 
+it('a project can turn readiness off', () => {
+  expect(new Simulation({ readiness: false }).until('verify').steps.join(' ')).toBe('findHost draft implement verify');
+});
+
 describe('approvals', () => {
   it.each([
     ['supervised', ['contract', 'merge']],

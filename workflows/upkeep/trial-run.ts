@@ -1,6 +1,7 @@
 // The loop of one trial. It takes a card's steps as a card's workflow does, and stores the card after each turn, so that
 // a later run goes on from there.
 import { CancellationScope, condition, isCancellation, workflowInfo } from '@temporalio/workflow';
+import { upkeepFund } from '../../domain/budget/fund.ts';
 import { addUsd } from '../../domain/budget/usage.ts';
 import { cardStep } from '../../domain/card/inputs.ts';
 import { CARD_RULES } from '../../domain/card/rules.ts';
@@ -123,7 +124,8 @@ class TrialRun {
     const running = begin(CARD_RULES, this.card, name, Date.now());
     const { began, at } = running;
     const rule = ruleOf(CARD_RULES, name);
-    const step = rule.role && (rule.input?.(began) as TurnStep);
+    const funds = [upkeepFund(began.settings.policy)];
+    const step = rule.role && { ...(rule.input?.(began) as TurnStep), funds, recalls: false };
     const turn = step && { [name]: () => this.turn(step) };
     const ended = await perform(name, rule, began, turn ?? {});
     const card = fold(CARD_RULES, began, running, ended, Date.now());
@@ -146,7 +148,7 @@ class TrialRun {
     const { agentName, instructions, rules = {} } = this.order.arm;
     const { placement, settings, display } = this.card;
     const host = onHost(placement.host ?? '', settings.policy, display.status);
-    const step = { ...given, recalls: false };
+    const step = { ...given };
     if (writes(step.role) && step.role !== 'test') Object.assign(step, { agentName, instructions });
     // No reviewer sees the rule that is on trial, so that it cannot win by instructing its own reviewer.
     const without = Object.fromEntries(Object.keys(rules).map((path) => [path, null]));

@@ -1,0 +1,198 @@
+import { describe, expect, it } from 'vitest';
+import {
+  addedCode,
+  isPeoplesWork,
+  linkedKeys,
+  saysEnough,
+  sharedWords,
+  textOfMessages,
+  withoutSolution,
+} from '../../domain/backtest/card-text.ts';
+import { addsTests, isCardSized, isVerdict, takenFromCommit, withTestsOf } from '../../domain/backtest/hidden-tests.ts';
+import { ownPackageAt, ownPackages } from '../../domain/backtest/own-packages.ts';
+import { chanceOf, meanOf, shareOf } from '../../domain/backtest/statistics.ts';
+import type { FileChange } from '../../domain/card/work.ts';
+import { treeOf } from './tree.ts';
+
+const changed = (...paths: string[]): FileChange[] =>
+  paths.map((path) => ({ path, status: 'modified', lines: { added: 3, removed: 1 } }));
+
+describe('a commit', () => {
+  it.each([
+    ['lib/main.js', 'tests/test-parse.js'],
+    ['index.js', 'test.js'],
+    ['src/cart.ts', 'src/cart.test.ts'],
+    ['src/shop/cart.py', 'tests/test_cart.py'],
+    ['uuid.go', 'uuid_test.go'],
+    ['parse.go', 'testdata/odd.input'],
+    ['src/lib.rs', 'tests/lib.rs'],
+    ['src/main/java/Cart.java', 'src/test/java/CartTest.java'],
+    ['lib/cart.rb', 'spec/cart_spec.rb'],
+    ['cJSON.c', 'tests/parse_hex4.c'],
+  ])('to %s and %s is tried, and neither alone is', (source, test) => {
+    const isTried = (files: FileChange[]) => isCardSized(files) && addsTests(files);
+    expect([changed(source, test), changed(source, 'README.md'), changed(test, 'package.json')].map(isTried)).toEqual([
+      true,
+      false,
+      false,
+    ]);
+  });
+
+  it('is no card when it is huge, says nothing, is a revert or is the factory’s own', () => {
+    expect(isCardSized(changed(...Array.from({ length: 21 }, (_, n) => `src/${n}.ts`)))).toBe(false);
+    expect(['wip', "Merge branch 'stable'", 'Trim keys'].map((text) => saysEnough(textOfMessages([text])))).toEqual([
+      false,
+      false,
+      true,
+    ]);
+    expect(
+      ['Revert "Trim"', 'Trim\n\nJidoka-Run: 1', 'Reverting is easy'].map((text) => isPeoplesWork([text])),
+    ).toEqual([false, false, true]);
+  });
+
+  it('is red only where its tests ran and failed', () => {
+    const tails = ['1', '101', '127', '126'].map((code) => `Oh.\nIt exited with code ${code}.`);
+    expect([...tails, 'Oh.\nIt was stopped after 30 minutes.'].map((tail) => isVerdict({ tail }))).toEqual([
+      true,
+      true,
+      false,
+      false,
+      false,
+    ]);
+  });
+});
+
+describe('the hidden tests', () => {
+  it('replace every test and whatever runs them, and bring what else the result left alone', () => {
+    expect(
+      takenFromCommit({
+        byCommit: ['src/a.js', 'build.js', 'test/a.js', 'package.json', 'README.md'],
+        byResult: ['src/b.js', 'build.js', 'test/own.js', 'README.md', 'Makefile', 'pkg/conftest.py'],
+        redefined: ['Makefile', 'build.js'],
+      }),
+    ).toEqual(['test/a.js', 'package.json', 'test/own.js', 'Makefile', 'pkg/conftest.py']);
+  });
+
+  it('are moved between files that hold both source and tests', () => {
+    const tests = (body: string) =>
+      `#[cfg(test)]\nmod tests {\n    #[test]\n    fn it() {\n        ${body}\n    }\n}\n`;
+    const [old, fixed] = [
+      `fn a() {\n    1\n}\n\n${tests('old();')}`,
+      `fn a() {\n    2\n}\n\n${tests('new();')}\nfn later() {\n}\n`,
+    ];
+    expect(withTestsOf(old, fixed)).toBe(`fn a() {\n    1\n}\n\n${tests('new();')}`);
+    expect(withTestsOf(fixed, fixed)).toBe(fixed);
+    expect(withTestsOf(old, 'fn a() {}\n')).toBe(old);
+  });
+});
+
+describe('the card', () => {
+  const solution = addedCode(
+    [
+      '+++ b/a.js',
+      '+  // Strip the mark (it breaks keys)',
+      "+  text = text.replace(BOM, ''); // why",
+      '-  return parse(text);',
+      '+return parse(text);',
+    ].join('\n'),
+  );
+
+  it('of a merge tells what was merged, the oldest first, with no trailer', () => {
+    const messages = [
+      'Merge pull request #9 from ana/bom\n\nSkip a BOM',
+      'Mend lint',
+      'Skip a BOM\n\nIt broke keys.\n\nSigned-off-by: Ana <a@b.c>',
+    ];
+    expect(textOfMessages(messages)).toEqual({ title: 'Skip a BOM', body: 'It broke keys.\n\nMend lint' });
+  });
+
+  it('loses the solution and what points at it, and keeps the way to reproduce the fault', () => {
+    const body = [
+      'Strip the mark (it breaks keys). See https://github.com/ana/shop/pull/9 and 3fa9c1e.',
+      "```js\nparse('\\uFEFFA=1')\n```",
+      "```js\nif (a) text = text.replace(BOM, '')\n```",
+      '```diff\n+ anything\n```',
+      '@@ -1 +1 @@\n-old\n+new',
+      "So `text = text.replace(BOM, '')` comes before `return parse(text)`.",
+    ].join('\n\n');
+    expect(withoutSolution({ title: 'Skip a BOM (#9)', body }, solution)).toEqual({
+      title: 'Skip a BOM',
+      body: "Strip the mark (it breaks keys). See  and .\n\n```js\nparse('\\uFEFFA=1')\n```\n\nSo `…` comes before `return parse(text)`.",
+    });
+  });
+
+  it.each([
+    ['Trim keys (#31)\n\nFixes #12', ['12', '31']],
+    ['SHOP-7: trim keys', ['SHOP-7']],
+    ['Trim keys\n\nCloses trim-keys-3f2a', ['trim-keys-3f2a']],
+    ['Fix keys\n\nFixes other-org/repo#12. It came with #4.', []],
+  ])('of %j looks for the issues %j', (message, keys) => expect(linkedKeys([message])).toEqual(keys));
+
+  it('is told which names the tests share with the solution, but for their own and its own', () => {
+    const tests = [
+      "it('handles quietly', () => {",
+      'const result = slugify(text, { maxLength: 3 });',
+      "require('./words')",
+    ];
+    const added = {
+      tests,
+      solution: ['function slugify(input, { maxLength, quietly }) {', 'return result;'],
+      paths: ['lib/words.js'],
+    };
+    expect(sharedWords(added, { title: 'Add `slugify`', body: '' })).toEqual(['maxLength', 'words']);
+  });
+});
+
+describe('a trial cannot download', async () => {
+  const then = treeOf({
+    'package.json': '{ "name": "dotenv", "version": "2.0.0" }',
+    'package-lock.json': '"resolved": "https://registry.npmjs.org/dotenv/-/dotenv-1.4.0.tgz"',
+    'packages/cli/package.json': '{ "name": "@shop/cli" }',
+    'site/package.json': '{ "name": "react", "private": true }',
+    'test/sample/package.json': '{ "name": "express" }',
+    'pyproject.toml': '[project]\nname = "Its_Dangerous"\nversion = "2.3.0"',
+    'uv.lock': '[[package]]\nname = "its-dangerous"\nversion = "2.3.0"',
+    'go.mod': 'module github.com/Google/uuid/v2\n',
+    'Cargo.toml': '[package]\nname = "strsim"',
+    'pom.xml': '<parent><groupId>org.json</groupId><artifactId>all</artifactId></parent><artifactId>json</artifactId>',
+  });
+  const own = await ownPackages(then, treeOf({ 'a.gemspec': 's.name = "renamed"' }), 'git@github.com:ana/shop.git');
+
+  it.each([
+    '/dotenv',
+    '/dotenv/-/dotenv-2.0.0.tgz',
+    '/dotenv/-/dotenv-11.4.0.tgz',
+    '/dotenv/-/dotenv-1.4.01.tgz',
+    '/repository/npm/@shop/cli',
+    '/simple/its-dangerous/',
+    '/packages/ab/cd/its_dangerous-2.3.0-py3-none-any.whl',
+    '/github.com/!google/uuid/v2/@v/v2.1.0.zip',
+    '/crates/strsim/0.11.1/download',
+    '/maven2/org/json/json/2025/json-2025-sources.jar',
+    '/gems/renamed-1.0.gem',
+    '/ana/shop.git/info/refs',
+    '/ana/shop/tar.gz/main',
+  ])('%s', (path) => expect(ownPackageAt(path, own)).not.toBeNull());
+
+  it.each([
+    '/dotenv/-/dotenv-1.4.0.tgz',
+    '/dotenv-expand/-/dotenv-expand-1.0.0.tgz',
+    '/@types/dotenv/-/dotenv-8.2.0.tgz',
+    '/react',
+    '/express',
+    '/github.com/gofrs/uuid/@v/list',
+    '/maven2/org/json/all/1/all-1.pom',
+    '/ana/shopping.git/info/refs',
+  ])('anything but %s', (path) => expect(ownPackageAt(path, own)).toBeNull());
+});
+
+it('intervals and chances are those of the tables', () => {
+  const near = (value: number, digits = 3) => expect.closeTo(value, digits);
+  expect(shareOf(0, 10)).toEqual({ count: 0, value: 0, low: 0, high: near(0.2775) });
+  expect(shareOf(7, 10)).toMatchObject({ low: near(0.3968), high: near(0.8922) });
+  expect(meanOf([2, 4, 6, 8])).toEqual({ value: 5, low: near(0.892), high: near(9.108) });
+  // Student's t for ten degrees of freedom is 2.228, and the standard error here is 1.
+  expect(meanOf([1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11]).high).toEqual(near(8.228, 2));
+  expect(meanOf([3])).toEqual({ value: 3, low: 0, high: null });
+  expect([chanceOf(0, 0), chanceOf(5, 0), chanceOf(6, 0), chanceOf(2, 8)]).toEqual([1, 0.0625, 0.03125, near(0.1094)]);
+});
