@@ -3,7 +3,6 @@
 import { awaitedCard, waitEnded } from '../card/needed-card.ts';
 import { isReport } from '../card/report.ts';
 import { isRevertDue } from '../card/revert.ts';
-import { offersSwap } from '../card/swap.ts';
 import { CARD_RULES } from '../card/rules.ts';
 import { type Card, newCard, probeOf } from '../card/state.ts';
 import { migrateItem } from '../migrations/migrate.ts';
@@ -124,7 +123,7 @@ export function nextMove(before: Trial, firstPass: boolean, now: number): Move {
   const trial = { ...before, card };
   const end = (parked: Parked | null): Move => ({ trial, kind: 'end', parked });
   const goOn = (changed: Trial): Move => nextMove(changed, firstPass, now);
-  if (isReport(card) || isRevertDue(card) || offersSwap(card))
+  if (isReport(card) || isRevertDue(card))
     return end({ reason: 'plan_wrong', text: 'The card was not taken for a change to write.' });
   const needed = awaitedCard(card);
   // No other card will ever merge into its base.
