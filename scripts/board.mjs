@@ -1,6 +1,7 @@
 // Bundles the board into dist/board, with the licences of all that the bundle holds.
-import { readdir, readFile, writeFile } from 'node:fs/promises';
+import { writeFile } from 'node:fs/promises';
 import { build } from 'esbuild';
+import { licencesOf } from './licences.mjs';
 
 const { metafile } = await build({
   entryPoints: ['main.tsx', 'index.html', 'icon.svg'].map((name) => `board/${name}`),
@@ -15,10 +16,4 @@ const { metafile } = await build({
   logLevel: 'warning',
 });
 
-const packages = Object.keys(metafile.inputs).flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []);
-const licences = [...new Set(packages)].sort().map(async (dir) => {
-  const { name, license } = JSON.parse(await readFile(`${dir}/package.json`, 'utf8'));
-  const file = (await readdir(dir)).find((entry) => /^licen[cs]e/i.test(entry));
-  return `# ${name}\n\n${file ? await readFile(`${dir}/${file}`, 'utf8') : license}\n`;
-});
-await writeFile('dist/board/licences.txt', (await Promise.all(licences)).join('\n'));
+await writeFile('dist/board/licences.txt', await licencesOf(metafile));

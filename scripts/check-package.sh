@@ -13,6 +13,9 @@ npm install --no-audit --no-fund "$package" "typescript@$(version typescript)" "
 test -s node_modules/jidoka/LICENSE
 test -s node_modules/jidoka/dist/board/index.html
 test ! -e node_modules/jidoka/test
+# Each vendor's part of the bundle has to load with only the package's own dependencies.
+node --input-type=module -e 'for (const file of process.argv.slice(1)) await import(file); process.exit()' \
+  "$dir"/node_modules/jidoka/dist/lib/*-[A-Z0-9]???????.js
 
 cp node_modules/jidoka/docs/own-tracker/* .
 npx tsc --noEmit --strict --skipLibCheck --module nodenext --allowImportingTsExtensions --types node temporal.config.ts

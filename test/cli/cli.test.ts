@@ -218,7 +218,7 @@ it("init keeps a new folder of cards out of git's reach, and doctor names what w
 
 it('a short command loads no worker and no vendor SDK', async () => {
   const { dir } = workplace({ agent: { kind: 'claude-code' } });
-  const hooks = `export const resolve = (name, context, next) => (require('fs').writeSync(2, name + '\\n'), next(name, context));`;
+  const hooks = `export const load = (url, context, next) => (require('fs').writeSync(2, url + '\\n'), next(url, context));`;
   writeFiles(dir, {
     'hooks.mjs': `import { createRequire } from 'node:module'; const require = createRequire(import.meta.url);\n${hooks}`,
     'spy.mjs': "import { register } from 'node:module'; register('./hooks.mjs', import.meta.url);",
@@ -229,8 +229,12 @@ it('a short command loads no worker and no vendor SDK', async () => {
     extendEnv: false,
     reject: false,
   });
-  expect(stderr).toContain('@temporalio/client');
-  expect(stderr).not.toMatch(/@temporalio\/worker|@anthropic-ai|@octokit|@linear|@slack|@openai|@secretlint/);
+  const files = stderr.match(/^file:.*/gm) ?? [];
+  // A bundle names each file that it holds in a comment.
+  const bundled = files.flatMap((url) => readFileSync(new URL(url), 'utf8').match(/^\/\/ .*node_modules\/.*/gm) ?? []);
+  const loaded = [...files, ...bundled].join('\n');
+  expect(loaded).toContain('@temporalio/client');
+  expect(loaded).not.toMatch(/@temporalio\/worker|@anthropic-ai|@octokit|@linear|@slack|@openai|@secretlint/);
 });
 
 it('the demo shows a question and a repair, and ends with what was merged', async () => {
@@ -242,7 +246,7 @@ it('the demo shows a question and a repair, and ends with what was merged', asyn
 
 it('a signal asks to stop although a library listens for the exit too', async () => {
   const script = `
-    import { askedToStop } from '${resolve('dist/cli/commands/parts.js')}';
+    import { askedToStop } from '${resolve('build/cli/commands/parts.js')}';
     import { execa } from 'execa';
     const asked = askedToStop();
     const child = execa('sleep', ['60'], { reject: false });

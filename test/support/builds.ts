@@ -12,14 +12,15 @@ export class Build {
   ) {
     this.bin = join(dir, 'dist/cli/main.js');
     mkdirSync(dir, { recursive: true });
-    for (const path of ['dist', 'package.json']) cpSync(join(from, path), join(dir, path), { recursive: true });
+    for (const path of ['build', 'dist', 'package.json'])
+      cpSync(join(from, path), join(dir, path), { recursive: true });
     for (const path of ['node_modules', 'activities']) symlinkSync(resolve(path), join(dir, path));
   }
 
   next = (dir: string) => new Build(dir, this.dir);
 
   edit(file: string, from: string | RegExp, to: string) {
-    const path = join(this.dir, 'dist', file);
+    const path = join(this.dir, file === 'workflow-bundle.js' ? 'dist' : 'build', file);
     const text = readFileSync(path, 'utf8');
     if (text.search(from instanceof RegExp ? from : new RegExp(from.replace(/\W/g, '\\$&'))) < 0)
       throw new Error(`${file} no longer has ${from}.`);
