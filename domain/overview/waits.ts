@@ -25,7 +25,7 @@ export function circleThrough(
     const { view } = card;
     add(view, waitedFor(card, projects, needs.since));
     // A plan waits for its cards.
-    if (view.plan) add(cardNamed(view.plan, view.project, projects), [view]);
+    if (view.plan) add({ project: view.planProject ?? view.project, key: view.plan }, [view]);
   }
   return cycleThrough(key, waits.set(key, [nameIn(project, cardNamed(needs.key, project, projects))]));
 }

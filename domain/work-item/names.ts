@@ -36,8 +36,7 @@ export const liveCheckTitle = (id: string): string => `Jidoka live check ${id}`;
 export const isLiveCheck = ({ title }: { title: string }): boolean => /^Jidoka live check [0-9a-f]{8}$/.test(title);
 
 /** What the cards of `project` call a card: its key, or `PROJECT/KEY` when it is another project's. */
-export const nameIn = (project: string, card: CardId): string =>
-  card.project === project ? card.key : `${card.project}/${card.key}`;
+export const nameIn = (project: string, card: CardId): string => (card.project === project ? card.key : cardName(card));
 
 /** The card that one of `project` means by this name. A key may have a slash of its own. */
 export function cardNamed(name: string, project: string, projects: string[]): CardId {

@@ -6,13 +6,13 @@ import { fileURLToPath } from 'node:url';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import { installRuntime } from '../../workers/runtime.ts';
 import { BY, median, timed, withRig } from './rig.ts';
-import type { Measure } from './rows.ts';
+import type { Measure, Row } from './rows.ts';
 
 const WARM_UP = 5;
 
 /** Both sides are timed to the same sign, a line in a file, and take turns on the same server. */
-export const answer: Measure = (quick) =>
-  withRig({}, async (rig) => {
+const answerWith = (sandbox: 'off' | 'required', quick: boolean): Promise<Row> =>
+  withRig({ project: { sandbox } }, async (rig) => {
     const starts = join(rig.marks, 'starts');
     async function untilStart(send: () => Promise<unknown>) {
       // What the last sample set off has to be over first.
@@ -47,6 +47,11 @@ export const answer: Measure = (quick) =>
     await connection.close();
 
     const [value, base] = [ours, bare].map((samples) => median(samples.slice(WARM_UP)));
-    const measure = "From an answer to the agent's start";
-    return { rows: [{ measure, value, beside: 'a bare workflow', base, unit: 'ms', atMost: 4 }], notes: [] };
+    const measure = `From an answer to the agent's start, ${sandbox === 'off' ? 'with no' : 'in the'} sandbox`;
+    return { measure, value, beside: 'a bare workflow', base, unit: 'ms', ...(sandbox === 'off' && { atMost: 4 }) };
   });
+
+export const answer: Measure = async (quick) => ({
+  rows: [await answerWith('off', quick), await answerWith('required', quick)],
+  notes: [],
+});

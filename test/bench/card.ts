@@ -27,7 +27,7 @@ export const card: Measure = (quick) => {
     const value = await rig.timeCard('One card');
     const base = await timed(() => plainScript(rig, seconds));
     const measure = `One card, with ${seconds} s turns and a ${seconds} s gate`;
-    return { rows: [{ measure, value, beside: 'a plain script', base, unit: 's', atMost: 1.15 }], notes: [] };
+    return { rows: [{ measure, value, beside: 'a plain script', base, unit: 's', atMost: 1.05 }], notes: [] };
   });
 };
 

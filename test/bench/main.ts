@@ -1,9 +1,11 @@
 import { availableParallelism, cpus, loadavg } from 'node:os';
 import { Argument, Command } from 'commander';
 import { messageOf } from '../../domain/faults.ts';
+import { actions } from './actions.ts';
 import { answer } from './answer.ts';
 import { tabs } from './board.ts';
 import { card, container, sandbox } from './card.ts';
+import { coldStart } from './cold-start.ts';
 import { idle } from './idle.ts';
 import { landing } from './landing.ts';
 import { packages } from './packages.ts';
@@ -29,6 +31,8 @@ const MEASURES: Record<string, Measure> = {
   tabs,
   waiting,
   throughput,
+  coldStart,
+  actions,
   idle,
 };
 const NAMES = Object.keys(MEASURES);

@@ -50,7 +50,7 @@ export class Rig {
       agent: { kind: 'command', command: ['sh', AGENT, this.marks, `${turnSeconds}`] },
       gate: ['true'],
       autonomy: 'lights-out',
-      sandbox: 'off',
+      sandbox: 'required',
       allow: { read: [AGENT], write: [this.marks] },
       ...project,
     } satisfies RigOptions['project'];

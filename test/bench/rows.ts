@@ -4,7 +4,7 @@ export interface Row {
   value: number;
   beside: string;
   base: number;
-  unit: 'ms' | 's' | 'MB' | '% of a core' | 'requests' | 'Actions an hour';
+  unit: 'ms' | 's' | 'MB' | '% of a core' | 'requests' | 'Actions' | 'Actions an hour';
   /** The most that the value may be, as a multiple of the base. */
   atMost?: number;
   /** The least that the base has to be, as a multiple of the value. */

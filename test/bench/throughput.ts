@@ -20,7 +20,7 @@ export const throughput: Measure = (quick) =>
     const [value, base] = [(1000 * large.seconds) / many, (1000 * small.seconds) / few];
     return {
       rows: [
-        { measure: `${many} cards end to end, per card`, value, beside: `${few} cards`, base, unit: 'ms', atMost: 1.2 },
+        { measure: `${many} cards end to end, per card`, value, beside: `${few} cards`, base, unit: 'ms', atMost: 1.1 },
       ],
       notes: [
         `CPU seconds for each of ${few} cards: ${byPart(small.cpu, 1 / few)}.`,

@@ -137,5 +137,8 @@ describe('a wait for another card', () => {
   it('is refused for the card itself, and for its own plan', () => {
     expect(circle(memo('shop/a', { needs: { key: 'a', since: 1 } }), [])).toEqual(['a', 'a']);
     expect(circle(memo('shop/a', { needs: { key: 'brief', since: 1 } }, 'brief'), [])).toEqual(['a', 'brief', 'a']);
+    const placed = memo('shop/a', { needs: { key: 'api/brief', since: 1 } }, 'brief');
+    Object.assign(placed.view, { planProject: 'api' });
+    expect(circle(placed, [])).toEqual(['a', 'api/brief', 'a']);
   });
 });
