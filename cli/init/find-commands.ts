@@ -7,6 +7,7 @@ import { render } from '../../activities/turn/prompt.ts';
 import { checkoutFor } from '../../activities/workspace/checkouts.ts';
 import { charterAt, type LocalContext } from '../../activities/workspace/context.ts';
 import { setUpFresh, tearDownCheckout } from '../../activities/workspace/set-up.ts';
+import { attempt } from '../../adapters/attempts.ts';
 import type { LoadedConfig } from '../../config/load.ts';
 import { dollars } from '../../domain/budget/usage.ts';
 import type { Failure } from '../../domain/card/work.ts';
@@ -15,7 +16,7 @@ import { conventionsOf } from '../../domain/detect/conventions.ts';
 import { type Proposal, proposalsFor } from '../../domain/detect/proposals.ts';
 import { servicesOf } from '../../domain/detect/services.ts';
 import { messageOf, PermanentError, UsageError } from '../../domain/faults.ts';
-import { CHARTER_FILE, type CharterKeys } from '../../domain/gate/charter.ts';
+import { CHARTER_FILE, type CharterKeys, charterKeysIn } from '../../domain/gate/charter.ts';
 import type { Tree } from '../../domain/gate/definition.ts';
 import type { Services } from '../../domain/gate/services.ts';
 import { excerpt } from '../../domain/limits.ts';
@@ -47,7 +48,7 @@ export interface FindFlags {
 
 export interface Found {
   commands: Tried | null;
-  /** The repository has a charter, so the configuration needs no commands. */
+  /** The repository has a charter with a gate, so the configuration needs no commands. */
   chartered: boolean;
   /** What kept the commands from being run at all. */
   failure: string | null;
@@ -59,15 +60,22 @@ export interface Found {
   costUsd: number;
 }
 
-const hasCharter = ({ paths }: Tree): boolean => paths.includes(CHARTER_FILE);
+/** A charter may name only an image, say, and leave the rest to be found. Running one that cannot be read shows its fault. */
+async function charterIn(tree: Tree): Promise<CharterKeys> {
+  const text = await tree.read(CHARTER_FILE);
+  return attempt(() => charterKeysIn(text)) ?? { gate: [] };
+}
 
 /** Finds the set-up and the gate, and proves them on the base. `config` has to hold the clone's project. */
 export async function findCommands(config: LoadedConfig, clone: Clone, flags: FindFlags): Promise<Found> {
   const { name, tree } = clone;
-  const [guess] = hasCharter(tree) ? [] : await proposalsFor(tree);
-  const commands = guess ? untried({ ...guess, setup: flags.setup ?? guess.setup }, 'It was not run.') : null;
-  const chartered = hasCharter(tree);
-  const services = chartered || flags.again ? {} : await servicesOf(tree);
+  const own = await charterIn(tree);
+  const chartered = Boolean(own.gate);
+  const [guess] = chartered ? [] : await proposalsFor(tree);
+  const commands = guess
+    ? untried({ ...guess, setup: own.setup ?? flags.setup ?? guess.setup }, 'It was not run.')
+    : null;
+  const services = chartered || own.services || flags.again ? {} : await servicesOf(tree);
   const detected = await conventionsOf(tree, clone.messages);
   const conventions = untriedConventions(detected);
   const found: Found = {
@@ -95,7 +103,8 @@ export async function findCommands(config: LoadedConfig, clone: Clone, flags: Fi
     found.registries = await run.context.project.packages.allowRegistries(run.base);
     // The clone may be on another branch, or hold what is not pushed.
     const base = await treeAt(run.context.project.mirror, run.base);
-    if (hasCharter(base)) {
+    const onBase = await charterIn(base);
+    if (onBase.gate) {
       const { setup, gate } = await charterAt(run.context.project, run.base);
       found.chartered = true;
       found.services = {};
@@ -104,14 +113,14 @@ export async function findCommands(config: LoadedConfig, clone: Clone, flags: Fi
     }
     if (found.chartered)
       throw new Error(`${CHARTER_FILE} is not on ${clone.base} of ${clone.repo} yet. Push it there.`);
-    if (!flags.again) {
+    if (!flags.again && !onBase.services) {
       const bare = { ...run, context: withCommands(run, { setup: [], gate: [] }) };
       const { services, notes } = await usableServices(bare, await servicesOf(base));
       [found.services, found.serviceNotes] = [services, notes];
       run = { ...run, context: withCharter(run, { services }) };
     }
     const [first, ...others] = await proposalsFor(base);
-    for (const setup of [flags.setup, first?.setup]) {
+    for (const setup of onBase.setup ? [onBase.setup] : [flags.setup, first?.setup]) {
       if (!first || !setup || found.commands?.problem === null) continue;
       found.commands = await chooseGate(run, [{ ...first, setup }, ...others.map((other) => ({ ...other, setup }))]);
     }

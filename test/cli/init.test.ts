@@ -98,6 +98,17 @@ it("init goes by the remote's default branch, says that a charter is not pushed,
   expect((await project()).base).toBe('main');
 });
 
+it("init finds the gate that a charter leaves out, and tries it after the charter's own set-up", async (context) => {
+  const { cli, project } = await cloneWith(context, {
+    'jidoka.yaml': 'image: false\nsetup: touch ready\n',
+    '.gitignore': 'ready\n',
+    Makefile: 'test:\n\ttest -e ready && node --check src/a.js\n',
+    'src/a.js': 'exports.a = 1;\n',
+  });
+  expect((await cli('init')).stdout).toContain('pass on the base');
+  expect(await project()).toMatchObject({ setup: ['touch ready'], gate: ['make test'] });
+});
+
 it('init finds the convention of the commits, keeps the hook that works, and names the one that does not', async (context) => {
   const { cli, project } = await cloneWith(context, {
     Makefile: 'test:\n\tnode --check src/a.js\n',

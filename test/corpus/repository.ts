@@ -1,4 +1,4 @@
-import { mkdtempSync, realpathSync, statSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { execa } from 'execa';
@@ -118,7 +118,9 @@ export async function tryRepository(name: string, source: string, keep: boolean)
   }
 
   try {
-    const { commands } = await jidoka('init');
+    const { commands, file } = await jidoka('init');
+    // Another factory on this machine may have the usual port.
+    writeFileSync(file, readFileSync(file, 'utf8').replace('export default {', '$& api: { port: 0 },'));
     Object.assign(result, { setup: commands?.setup ?? [], gate: commands?.gate ?? [] });
     const lines = await jidoka('doctor');
     const said = (level: string) =>
