@@ -194,6 +194,8 @@ function inMergeQueue(card: Card, next: Next): Next | null {
   const { ticket } = card.merge;
   const { stage } = card.display;
   if (!ticket) return null;
+  // The queue keeps a ticket until it knows that it has not merged, and may be unable to find out.
+  if (ticket.withdrawing && ticket.held?.reason === 'failed') return park(stage, 'failed', ticket.held.text);
   if (ticket.withdrawing) return wait(stage, 'Leaving the merge queue.');
   const wanted = next.kind === 'step' && next.name === 'enqueue' && !isPaused(card);
   if (!wanted || ticket.of !== card.gate.result?.of) return step(stage, 'withdraw');

@@ -45,7 +45,7 @@ export const withdraw = {
   status: 'Leaving the merge queue.',
   runsWhilePaused: true,
   begin: (card) =>
-    update(card, { merge: { ticket: card.merge.ticket && { ...card.merge.ticket, withdrawing: true } } }),
+    update(card, { merge: { ticket: card.merge.ticket && { ...card.merge.ticket, withdrawing: true, held: null } } }),
   undo: withoutTicket,
 } satisfies StepRule<Card>;
 
@@ -122,7 +122,7 @@ export function ticketFor(card: Card): Ticket {
 
 /** A held ticket is withdrawn and filed again, which puts its next attempt at once. */
 export const withTicketRenewed = (card: Card): Card =>
-  update(card, { merge: { ticket: card.merge.ticket && { ...card.merge.ticket, of: '' } } });
+  update(card, { merge: { ticket: card.merge.ticket && { ...card.merge.ticket, of: '', withdrawing: false } } });
 
 export function merged(card: Card, commit: string, now: number, gate: Gate | null = null): Card {
   const known = mergeOf(card);

@@ -276,3 +276,16 @@ it('settings that arrive after newer ones are ignored', () => {
   sim.event({ kind: 'settings', settings: { ...settingsFor({ ...POLICY, autonomy: 'lights-out' }), epoch: 1 } });
   expect(sim.doing).toBe('contract');
 });
+
+it('a card that cannot leave the merge queue, since the queue cannot tell whether it has merged, says why', () => {
+  const s = new Simulation({ autonomy: 'lights-out' }).until('wait');
+  const ticket = s.card.merge.ticket?.id ?? '';
+  const held = { kind: 'landing', ticket, result: { kind: 'held', reason: 'failed', text: 'No route.' } } as const;
+  s.event(held).reply({ kind: 'control', action: 'cancel' });
+  expect(s.finish().card.display).toMatchObject({ status: 'Leaving the merge queue.', ask: null });
+  expect(s.event(held).ask).toMatchObject({ reason: 'failed', text: 'No route.' });
+
+  s.reply({ kind: 'control', action: 'retry' });
+  expect(s.doing).toBe('withdraw');
+  s.until('dropped');
+});
