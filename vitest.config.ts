@@ -5,7 +5,7 @@ const shared = { testTimeout: 120_000, hookTimeout: 180_000, isolate: false, uns
 /** These spy on Node's own modules, which works only in a process that has not loaded the adapter before. */
 const SPYING = ['test/files/reading.test.ts', 'test/files/writing.test.ts'];
 /** These need no server, no build and no other program. */
-const RULES = ['test/{rules,overview}/**/*.test.ts', 'test/queue/{fleet,names,queue}.test.ts'];
+const RULES = ['test/{rules,overview,simulation}/**/*.test.ts', 'test/queue/{fleet,names,queue}.test.ts'];
 const STORIES = ['test/stories/**/*.test.ts'];
 const onTemporal = {
   globalSetup: 'test/support/temporal-server.ts',
