@@ -1,6 +1,6 @@
 #!/bin/sh
 # A `command` agent that costs next to no CPU. Usage: agent.sh FOLDER [SECONDS]
-# It notes each start in FOLDER/starts, and waits while FOLDER/hold-ROLE exists.
+# It notes each start in FOLDER/starts, and waits while FOLDER/hold-ROLE exists. The card edit-N edits N files.
 echo "$PWD" >> "$1/starts"
 read -r request
 role=${request#*\"role\":\"}; role=${role%%\"*}
@@ -10,6 +10,11 @@ while [ -e "$1/hold-$role" ]; do echo "$PWD" > "$1/held"; sleep 0.05; done
 
 case $role:$key in
   draft:ask*) questions="\"What about $$?\"" ;;
+  implement:edit-*)
+    count=${key#edit-}
+    for file in $(git ls-files 'src/*.js' | head -n "${count%%-*}"); do echo "// $key" >> "$file"; files="$files,\"$file\""; done
+    echo '{"output":{"status":"done","summary":"Edited them.","files":['"${files#,}"']},"costUsd":0.01}'
+    exit ;;
 esac
 case $role in
   draft) output='{"outcome":"A file.","acceptance":[{"text":"It is there."}],"scope":{"in":["src/**"],"out":[]},"questions":['$questions']}' ;;

@@ -3,6 +3,7 @@ import { Argument, Command } from 'commander';
 import { messageOf } from '../../domain/faults.ts';
 import { actions } from './actions.ts';
 import { answer } from './answer.ts';
+import { ended, intake } from './backlog.ts';
 import { tabs } from './board.ts';
 import { card, container, sandbox } from './card.ts';
 import { coldStart } from './cold-start.ts';
@@ -14,6 +15,7 @@ import { polls } from './polls.ts';
 import { recall } from './recall.ts';
 import { type Findings, figure, type Measure, misses, tableOf } from './rows.ts';
 import { services } from './services.ts';
+import { change, repository } from './size.ts';
 import { throughput } from './throughput.ts';
 import { waiting } from './waiting.ts';
 
@@ -28,6 +30,10 @@ const MEASURES: Record<string, Measure> = {
   landing,
   plan,
   recall,
+  change,
+  repository,
+  intake,
+  ended,
   tabs,
   waiting,
   throughput,

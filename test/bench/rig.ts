@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -81,6 +81,11 @@ export class Rig {
   /** Seconds from filing one card to its end. */
   timeCard(title: string) {
     return timed(async () => this.reach([(await this.client.add({ title })).key], isDone));
+  }
+
+  /** Waits until the host has deleted the checkouts of the cards that have ended. */
+  emptied() {
+    return until('an empty bin', () => readdirSync(join(this.factory.dir, 'host/host/bin')).length === 0, 600);
   }
 
   /** CPU seconds so far, with those of children that have ended. */

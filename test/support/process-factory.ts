@@ -14,7 +14,7 @@ import { type EmbeddedServer, startEmbeddedServer } from '../../workers/temporal
 import { PlayingAgent } from './playing-agent.ts';
 import { until } from './story.ts';
 
-const BUILT = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+export const BUILT = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 const COMMANDS = { control: ['worker', '--role', 'control'], host: ['worker', '--role', 'host'], api: ['serve'] };
 
 const hasExited = (child: ChildProcess) => child.exitCode !== null || child.signalCode !== null;

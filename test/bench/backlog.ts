@@ -1,0 +1,103 @@
+// Thousands of cards: as they come in, and once they have ended.
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { execa } from 'execa';
+import PQueue from 'p-queue';
+import type { CardMemo } from '../../domain/overview/views.ts';
+import { ids, SEARCH_ATTRIBUTES } from '../../workflows/messages.ts';
+import { BUILT } from '../support/process-factory.ts';
+import { until } from '../support/story.ts';
+import { withBareWorker } from './answer.ts';
+import { firstPaint } from './board.ts';
+import { isDone, median, type Rig, timed, withRig } from './rig.ts';
+import { byPart, figure, type Measure, type Row } from './rows.ts';
+
+const SUPERVISED = { project: { sandbox: 'required', autonomy: 'supervised' } } as const;
+
+/** As many at once as the poll starts. */
+const each = (count: number, job: (n: number) => Promise<unknown>) =>
+  new PQueue({ concurrency: 8 }).addAll(Array.from({ length: count }, (_, n) => () => job(n)));
+
+function listed({ client: { gateway } }: Rig, query: string, count: number) {
+  const isWhole = async () => (await gateway.client.workflow.count(query)).count >= count;
+  return until(`${count} workflows`, isWhole, 1800, 500);
+}
+
+/** Until a worker has begun every card, and the list shows that. The first cards are being drafted meanwhile. */
+export const intake: Measure = (quick) =>
+  withRig(SUPERVISED, async (rig) => {
+    const count = quick ? 200 : 2000;
+    await rig.reach(rig.file('warm', 1), ({ ask }) => ask);
+    const { workflow } = rig.client.gateway.client;
+    const base = await withBareWorker(rig, () =>
+      timed(async () => {
+        await each(count, (n) => workflow.start('bare', { taskQueue: 'bare', workflowId: `bare-${n}` }));
+        await listed(rig, "WorkflowType = 'bare'", count);
+      }),
+    );
+    const ours = await rig.spend(() =>
+      listed(rig, `${SEARCH_ATTRIBUTES.cost.name} >= 0`, rig.file('card', count).length + 1),
+    );
+    const measure = `Importing ${count} cards, in the sandbox`;
+    return {
+      rows: [{ measure, value: ours.seconds, beside: 'starting as many bare workflows', base, unit: 's', atMost: 5 }],
+      notes: [`CPU seconds for the import: ${byPart(ours.cpu)}.`],
+    };
+  });
+
+/** Copies of a merged card: its file, and a workflow with its memo that closes at once. */
+async function copyEnded(rig: Rig, { view, watch }: CardMemo, text: string, name: string, count: number) {
+  const { client, factory } = rig.client.gateway;
+  await each(count, (n) => {
+    const card = { project: 'shop', key: `${name}-${n}` };
+    writeFileSync(join(rig.dir, 'cards', `${card.key}.md`), text);
+    return client.workflow.start('card', {
+      workflowId: ids.card(factory, card),
+      taskQueue: 'nobody',
+      workflowExecutionTimeout: 1,
+      // Its first task would be written too, and never taken.
+      startDelay: 1,
+      memo: { view: { ...view, ...card }, watch },
+      typedSearchAttributes: [
+        { key: SEARCH_ATTRIBUTES.factory, value: factory },
+        { key: SEARCH_ATTRIBUTES.project, value: card.project },
+        { key: SEARCH_ATTRIBUTES.stage, value: 'done' },
+      ],
+    });
+  });
+}
+
+export const ended: Measure = (quick) =>
+  withRig({ project: { sandbox: 'required' } }, async (rig) => {
+    const [few, many] = [200, quick ? 2000 : 20_000];
+    const [key] = rig.file('merged', 1);
+    await rig.reach([key], isDone);
+    const merged = (await rig.client.gateway.look({ project: 'shop', key })) as CardMemo;
+    const text = readFileSync(join(rig.dir, 'cards', `${key}.md`), 'utf8');
+    await rig.reach(rig.file('ask', 3), ({ ask }) => ask);
+
+    const config = join(rig.factory.dir, 'control.config.ts');
+    const status = (...flags: string[]) =>
+      timed(() => execa(process.execPath, [BUILT, 'status', '--config', config, ...flags]));
+    async function survey(name: string, added: number, total: number) {
+      await copyEnded(rig, merged, text, name, added);
+      await listed(rig, "ExecutionStatus = 'TimedOut'", total);
+      const times: number[] = [];
+      for (let n = 0; n < 5; n++) times.push(await status());
+      const idle = await rig.spend(() => sleep(5000));
+      return { status: median(times) * 1000, paint: await firstPaint(rig), all: await status('--json'), idle };
+    }
+    const [small, large] = [await survey('few', few, few), await survey('many', many - few, many)];
+    const row = (what: string, of: 'status' | 'paint'): Row => {
+      const measure = `${many} ended cards: ${what}`;
+      return { measure, value: large[of], beside: `${few} cards`, base: small[of], unit: 'ms', atMost: 1.5 };
+    };
+    return {
+      rows: [row('`jidoka status`', 'status'), row("the board's first paint", 'paint')],
+      notes: [
+        `Listing all ${many} with \`--json\` took ${figure(large.all)} s.`,
+        `Idle, in % of a core, with ${few} ended cards: ${byPart(small.idle.cpu, 20)}. With ${many}: ${byPart(large.idle.cpu, 20)}.`,
+      ],
+    };
+  });
