@@ -85,10 +85,16 @@ export class Reader extends ProjectAccess {
     return (await Promise.all(each)).flat().sort((a, b) => b.at - a.at);
   }
 
-  /** Every card that Temporal retains, the oldest first. */
-  async cards(project?: string): Promise<CardView[]> {
+  /** Every card that Temporal retains, the oldest first. With `ended`, the open ones and so many of those that ended last. */
+  async cards(project?: string, { ended }: { ended?: number } = {}): Promise<CardView[]> {
+    const named = project && this.project(project).name;
+    // Cards that the caller may not read must not take the places of those that they may.
+    const asked = named || !ended || this.isOperator ? [named] : this.chosen().map(({ name }) => name);
+    const lists = asked.map((name) =>
+      ended === undefined ? this.gateway.list(name) : this.gateway.recent(name, ended),
+    );
     const [listed, projects] = await Promise.all([
-      this.gateway.list(project && this.project(project).name),
+      Promise.all(lists).then((all) => all.flat()),
       this.projects(project),
     ]);
     const views = listed.flatMap(({ view }) => (this.reads(view.project) ? withQueuePosition(view, projects) : []));

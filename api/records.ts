@@ -23,7 +23,7 @@ const QUERIES_AT_ONCE = 32;
 
 export interface RecordOptions {
   project?: string;
-  /** The result of `client.cards()`, for a caller that has it already. */
+  /** The open cards at least, for a caller that has them already. */
   cards?: CardView[];
 }
 
@@ -38,7 +38,10 @@ export function recordsAndTrials(client: JidokaClient, options: RecordOptions): 
 
 /** Every record, with those of cards in flight brought up to date. Only a card that has moved on is asked. */
 async function currentRecords(client: JidokaClient, { project, cards }: RecordOptions): Promise<CardRecord[]> {
-  const [records, views] = await Promise.all([allRecords(client, project), cards ?? client.cards()]);
+  const [records, views] = await Promise.all([
+    allRecords(client, project),
+    cards ?? client.cards(project, { ended: 0 }),
+  ]);
   const byRun = new Map(records.map((card) => [card.runId, card]));
   const open = views.filter((view) => view.life && !hasEnded(view.stage) && (!project || view.project === project));
 

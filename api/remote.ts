@@ -113,7 +113,7 @@ export function remoteFactory(address: string, env: Surroundings['env']): CardCl
     remember: (fact) => call('/facts', {}, fact),
     ruleOnFact: ({ id, project }, ruling) => call(`/facts/${encodeURIComponent(id)}`, { project }, { ruling }),
     card: (card) => ofCard(card),
-    cards: (project) => call('/cards', { project }),
+    cards: (project, { ended } = {}) => call('/cards', { project, ended }),
     details: (card) => ofCard(card, '/details'),
     diff: (card) => ofCard(card, '/diff'),
     log: (card, ref, range) =>

@@ -67,6 +67,8 @@ export async function attend(
 /** A card of the plan that waits for an approval or an answer. A park may clear itself, or lead to a new revision. */
 async function askingCardOf(client: JidokaClient, plan: CardView): Promise<CardView | undefined> {
   if (!plan.status.includes(WAITING_FOR_A_PERSON)) return undefined;
-  const cards = (await client.cards()).filter(({ project, planProject = project }) => planProject === plan.project);
+  const cards = (await client.cards(undefined, { ended: 0 })).filter(
+    ({ project, planProject = project }) => planProject === plan.project,
+  );
   return cards.find((card) => card.plan === plan.key && card.ask && card.ask.kind !== 'park');
 }

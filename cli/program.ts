@@ -145,7 +145,9 @@ export function createProgram(): Command {
   command('plan <brief>', cards, 'plan')
     .description('plan and build the outcome that a file describes')
     .option('--title <text>', "the plan's title (default: the file's first line)");
-  command('status [key]', cards, 'status').description('show the status of one card or plan, or list them all');
+  command('status [key]', cards, 'status')
+    .description('show the status of one card or plan, or list the open ones and those that ended last')
+    .option('--all', 'list every card that Temporal retains, as --json does');
   command('logs <key>', cards, 'logs')
     .description('show what happened to a card, with the output of each step')
     .option('-f, --follow', 'keep printing until the card ends');

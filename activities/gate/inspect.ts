@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { setImmediate as pause } from 'node:timers/promises';
 import type { Contract } from '../../domain/card/contract.ts';
 import type { FileChange, Overview, Redefinition, Work } from '../../domain/card/work.ts';
 import type { Charter } from '../../domain/gate/charter.ts';
@@ -16,6 +17,7 @@ import { charterAt, type HostProject, type StepContext } from '../workspace/cont
 
 const FILES_SHOWN = 50;
 const SMALLEST_WIPE = 20;
+const PATHS_AT_ONCE = 200;
 const MB = 1024 * 1024;
 
 export const pathsOf = (files: { path: string }[]): string[] => files.map(({ path }) => path);
@@ -65,14 +67,27 @@ export async function weakenedTestsIn(
   files: FileChange[],
 ): Promise<string[]> {
   const tests = files.filter(({ path }) => isTest(path));
-  const patches = new Map<string, string>();
-  for (const { path, status } of tests) {
-    if (status !== 'deleted') patches.set(path, (await mirror.diff(base, head, LIMITS.patch, [path])).text);
-  }
-  const lines = weakenedTests(tests, patches);
+  const kept = pathsOf(tests.filter(({ status }) => status !== 'deleted'));
+  const lines = weakenedTests(tests, await patchesOf(mirror, base, head, kept));
   return lines.length > FILES_SHOWN
     ? [...lines.slice(0, FILES_SHOWN), `And ${lines.length - FILES_SHOWN} more such.`]
     : lines;
+}
+
+/** Each file's own patch. One that its batch has cut off, or whose name git has quoted, is asked for alone. */
+async function patchesOf(mirror: Mirror, base: string, head: string, paths: string[]): Promise<Map<string, string>> {
+  const patches = new Map<string, string>();
+  for (let first = 0; first < paths.length; first += PATHS_AT_ONCE) {
+    const batch = paths.slice(first, first + PATHS_AT_ONCE);
+    const { text, whole } = await mirror.diff(base, head, LIMITS.patch, batch);
+    const sections = whole ? `\n${text}`.split('\ndiff --git ') : [];
+    for (const path of batch) {
+      const header = `a/${path} b/${path}\n`;
+      const own = sections.filter((section) => section.startsWith(header)).join('\n');
+      patches.set(path, own || (await mirror.diff(base, head, LIMITS.patch, [path])).text);
+    }
+  }
+  return patches;
 }
 
 /** Why the commits from `start` to `head` must not leave this host, or null. `files` is the card's whole change. */
@@ -95,30 +110,33 @@ export async function hazardIn(
     if (deleted > total / 2) hazards.push(`It deletes ${deleted} of the repository's ${total} files.`);
   }
   const mayHoldSecrets = covering(guards.secretsAllowedIn);
-  for (const blob of await mirror.newBlobs(start, head)) {
-    if (blob.size > guards.fileMb * MB) {
-      hazards.push(
-        `${code(blob.path)} is ${(blob.size / MB).toFixed(1)} MB, and \`guards.fileMb\` is ${guards.fileMb}.`,
-      );
-    } else if (!mayHoldSecrets(blob.path)) hazards.push(...(await addedSecrets(context, start, blob)));
-  }
+  const blobs = await mirror.newBlobs(start, head);
+  const isLarge = ({ size }: Blob): boolean => size > guards.fileMb * MB;
+  for (const { path, size } of blobs.filter(isLarge))
+    hazards.push(`${code(path)} is ${(size / MB).toFixed(1)} MB, and \`guards.fileMb\` is ${guards.fileMb}.`);
+  const scanned = blobs.filter((blob) => !isLarge(blob) && !mayHoldSecrets(blob.path));
+  hazards.push(...(await addedSecrets(context, start, scanned)));
   if (hazards.length === 0) return null;
   return `The turn's work was not kept, and nothing was pushed.\n\n${bullets(hazards.slice(0, 20))}`;
 }
 
-async function addedSecrets({ host, project }: StepContext, start: string, blob: Blob): Promise<string[]> {
+async function addedSecrets({ host, project }: StepContext, start: string, blobs: Blob[]): Promise<string[]> {
   const { mirror } = project;
-  let found: FoundSecret[] = [];
-  for await (const { text, linesBefore } of mirror.readText(blob)) {
+  let found: (FoundSecret & { path: string })[] = [];
+  let scans = 0;
+  for await (const { blob, text, linesBefore } of mirror.readTexts(blobs)) {
     for (const secret of await host.scanner.scan(blob.path, text))
-      found.push({ ...secret, line: secret.line + linesBefore });
+      found.push({ ...secret, path: blob.path, line: secret.line + linesBefore });
+    // The host's heartbeats must not wait for thousands of files.
+    if (++scans % 50 === 0) await pause();
   }
   if (found.length === 0) return [];
-  const earlier = (await mirror.listFiles(start)).find(({ path, size }) => path === blob.path && size > 0);
-  for await (const part of earlier ? mirror.readText(earlier) : [])
-    found = found.filter(({ text }) => !part.text.includes(text));
+  const suspects = new Set(pathsOf(found));
+  const earlier = (await mirror.listFiles(start)).filter(({ path, size }) => suspects.has(path) && size > 0);
+  for await (const part of mirror.readTexts(earlier))
+    found = found.filter(({ path, text }) => path !== part.blob.path || !part.text.includes(text));
   const said = found.map(
-    ({ kind, line }) => `${code(`${blob.path}:${line}`)} adds what looks like a secret (${kind}).`,
+    ({ path, kind, line }) => `${code(`${path}:${line}`)} adds what looks like a secret (${kind}).`,
   );
   return [...new Set(said)];
 }

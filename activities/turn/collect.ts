@@ -218,9 +218,9 @@ async function objectionTo(
 
 /** A file may hold markers on purpose, such as a manual on git. Only more of them than the base has count. */
 export async function newlyMarked(mirror: Mirror, base: string, head: string, paths: string[]): Promise<string[]> {
-  const now = await mirror.conflictMarkers(head);
+  const now = await mirror.conflictMarkers(head, paths);
   const suspects = paths.filter((path) => now.has(path));
   if (suspects.length === 0) return [];
-  const before = await mirror.conflictMarkers(base);
+  const before = await mirror.conflictMarkers(base, suspects);
   return suspects.filter((path) => (now.get(path) ?? 0) > (before.get(path) ?? 0));
 }

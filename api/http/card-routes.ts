@@ -26,12 +26,22 @@ export function addCardRoutes(routes: Routes, feed: Feed): void {
   const sharedDiff = sharedReads<string>();
 
   const listRoute = get('/cards', 'Every card that Temporal retains, the oldest first', {
-    request: { query: shape.InProject.extend({ stage: z.enum(STAGES).optional() }) },
+    request: {
+      query: shape.InProject.extend({
+        stage: z.enum(STAGES).optional(),
+        ended: z.coerce
+          .number()
+          .int()
+          .min(0)
+          .optional()
+          .describe('List only so many of the cards that have ended, those that did so last.'),
+      }),
+    },
     responses: { 200: gives('The cards.', z.array(shape.CardView)), ...REFUSALS },
   });
   routes.openapi(listRoute, async (c) => {
-    const { project, stage } = c.req.valid('query');
-    const cards = (await c.var.client.cards(project)).filter((card) => !stage || card.stage === stage);
+    const { project, stage, ended } = c.req.valid('query');
+    const cards = (await c.var.client.cards(project, { ended })).filter((card) => !stage || card.stage === stage);
     return c.json(cards, 200);
   });
 
@@ -40,7 +50,7 @@ export function addCardRoutes(routes: Routes, feed: Feed): void {
     responses: { 200: gives('The cards, each with its ask.', z.array(shape.CardView)), ...REFUSALS },
   });
   routes.openapi(asksRoute, async (c) => {
-    const asking = (await c.var.client.cards(c.req.valid('query').project)).filter(({ ask }) => ask);
+    const asking = (await c.var.client.cards(c.req.valid('query').project, { ended: 0 })).filter(({ ask }) => ask);
     asking.sort((a, b) => (a.askedAt ?? 0) - (b.askedAt ?? 0));
     return c.json(asking, 200);
   });

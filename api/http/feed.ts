@@ -4,7 +4,7 @@ import { messageOf } from '../../domain/faults.ts';
 import { hashOf } from '../../domain/hash.ts';
 import type { ProjectView } from '../../domain/overview/views.ts';
 import type { CardView } from '../../domain/schemas/views.ts';
-import { hasEnded } from '../../domain/work-item/stage.ts';
+import { ENDED_SHOWN, hasEnded } from '../../domain/work-item/stage.ts';
 import type { JidokaClient } from '../client.ts';
 import { withQueuePosition } from '../reader.ts';
 import type { Changes, HostView } from './schemas.ts';
@@ -90,7 +90,7 @@ export class Feed {
     return page(changed.slice(0, PAGE.later), `${last?.version ?? version}`, Boolean(last));
   }
 
-  /** Every card that the reader may see, as it was last read. */
+  /** The open and lately ended cards that the reader may see, as they were last read. */
   async cards(reader: JidokaClient): Promise<CardView[]> {
     await this.first;
     return this.entriesFor(reader).flatMap(({ view, gone }) => (gone ? [] : view));
@@ -143,8 +143,11 @@ export class Feed {
     // A card that has ended does not change, so most reads leave those out.
     const closedSince = new Date(this.readAt - OVERLAP).toISOString();
     const recent = `ExecutionStatus != 'ContinuedAsNew' AND (ExecutionStatus = 'Running' OR CloseTime > '${closedSince}')`;
+    const latest = ({ name }: { name: string }) => client.gateway.recent(name, ENDED_SHOWN.board);
     const [listed, projects, hosts] = await Promise.all([
-      client.gateway.list(undefined, whole ? undefined : recent),
+      whole
+        ? Promise.all(client.configured.map(latest)).then((all) => all.flat())
+        : client.gateway.list(undefined, recent),
       client.projects(),
       client.hosts(),
     ]);

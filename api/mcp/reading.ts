@@ -45,7 +45,7 @@ export function addReadingTools(server: McpServer, caller: Caller): void {
       ...OFFSET,
     },
     async run(client, { show, search = '', project, offset }) {
-      const cards = (await client.cards(project))
+      const cards = (await client.cards(project, { ended: show === 'open' ? 0 : undefined }))
         .filter(({ stage }) => show === 'all' || hasEnded(stage) === (show === 'ended'))
         .filter(({ key, title }) => `${key} ${title}`.toLowerCase().includes(search.toLowerCase()));
       return result(pageOfList(cards.reverse().map(summary), offset));

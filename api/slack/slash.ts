@@ -94,7 +94,7 @@ async function obey(slack: SlackContext, command: SlashCommand): Promise<Message
   await client.pause(verb === 'pause' ? 'soon' : 'no', project);
   slack.log.info(`${project} was ${verb}d by ${senderOf(member).name} (slack).`);
   if (verb === 'resume') return `${project} is resumed.`;
-  const steps = (await client.cards(project)).flatMap(({ working, key, status }) =>
+  const steps = (await client.cards(project, { ended: 0 })).flatMap(({ working, key, status }) =>
     working ? `${key}: ${status}` : [],
   );
   return paragraphs(

@@ -1,18 +1,23 @@
-import { memo } from 'react';
+import { memo, useState } from 'react';
 import type { CardView } from '../../domain/schemas/views.ts';
 import { costText } from '../../domain/text/costs.ts';
-import { hasEnded, STAGES, type Stage } from '../../domain/work-item/stage.ts';
+import { ENDED_SHOWN, hasEnded, STAGES, type Stage } from '../../domain/work-item/stage.ts';
 import { badgesOf } from '../parts/badges.ts';
 import { FirstCard } from '../parts/new-card.tsx';
-import { Age, AskBadge, Badge, Line, Link, usePaged } from '../parts/small.tsx';
+import { Age, AskBadge, Badge, Button, Line, Link, Pending, usePaged } from '../parts/small.tsx';
 import { revealed, STAGE_NAMES } from '../parts/words.ts';
 import { routeTo } from '../state/page.ts';
-import { idOf, live, useFilteredCards } from '../state/server.ts';
+import { idOf, live, useFilteredCards, useReading } from '../state/server.ts';
 import { Hosts } from './hosts.tsx';
 import { PauseButtons, Queues } from './projects.tsx';
 
 export function PipelinePage() {
-  const cards = useFilteredCards();
+  const [wantsAll, setWantsAll] = useState(false);
+  const all = useReading<CardView[]>(wantsAll ? '/api/cards' : null);
+  const cards = useFilteredCards(all.value);
+  const isCut = live.use(
+    (state) => [...state.cards.values()].filter(({ stage }) => hasEnded(stage)).length >= ENDED_SHOWN.board,
+  );
   const none = live.use((state) => state.cards.size === 0);
   const inStage = (stage: Stage): CardView[] =>
     cards
@@ -23,8 +28,10 @@ export function PipelinePage() {
       <div className="heading">
         <h1 className="grow">Pipeline</h1>
         {!none && cards.length === 0 && <p className="faint">No card passes the filters.</p>}
+        {isCut && !wantsAll && <Button onClick={() => setWantsAll(true)}>Show older cards</Button>}
         <PauseButtons />
       </div>
+      {wantsAll && !all.value && <Pending reading={all} />}
       {none ? (
         <FirstCard />
       ) : (

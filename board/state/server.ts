@@ -5,6 +5,7 @@ import type { ProjectView } from '../../domain/overview/views.ts';
 import type { CardView } from '../../domain/schemas/views.ts';
 import type { CardId } from '../../domain/work-item/names.ts';
 import { type Intent, type Outcome, refused } from '../../domain/work-item/reply.ts';
+import { hasEnded } from '../../domain/work-item/stage.ts';
 import { badgesOf } from '../parts/badges.ts';
 import { onBoard } from '../parts/on-board.ts';
 import { askName } from '../parts/words.ts';
@@ -204,12 +205,13 @@ export function useFilteredProjects(): ProjectView[] {
   return live.use((state) => state.projects).filter(({ name }) => !project || name === project);
 }
 
-export function useFilteredCards(): CardView[] {
+/** `older` are cards that the live list may have let go. */
+export function useFilteredCards(older?: CardView[]): CardView[] {
   const cards = live.use((state) => state.cards);
   const { project, q } = route.use();
   return useMemo(
     () =>
-      [...cards.values()].filter(
+      [...cards.values(), ...(older ?? []).filter((card) => hasEnded(card.stage) && !cards.has(idOf(card)))].filter(
         (card) =>
           (!project || card.project === project) &&
           (!q ||
@@ -222,6 +224,6 @@ export function useFilteredCards(): CardView[] {
               card.ask ? askName(card.ask) : '',
             )),
       ),
-    [cards, project, q],
+    [cards, older, project, q],
   );
 }

@@ -5,6 +5,7 @@ import { messageOf, UsageError } from '../../domain/faults.ts';
 import { cardCommand } from '../../domain/text/commands.ts';
 import { paragraphs } from '../../domain/text/markdown.ts';
 import { planText } from '../../domain/text/plan.ts';
+import { ENDED_SHOWN, hasEnded } from '../../domain/work-item/stage.ts';
 import { type AttachOptions, withAttached } from '../attach.ts';
 import { cardsText, cardText, happeningPrinter, reportText } from '../card-text.ts';
 import { type GlobalOptions, print, show } from '../output.ts';
@@ -37,7 +38,7 @@ export async function plan(file: string, options: GlobalOptions & { title?: stri
   show(options, card, ({ key }) => `Filed the plan ${key}. See how it stands with \`${cardCommand('status', key)}\`.`);
 }
 
-export function status(key: string | undefined, options: GlobalOptions): Promise<void> {
+export function status(key: string | undefined, options: GlobalOptions & { all?: boolean }): Promise<void> {
   const { project } = options;
   return withCards(options, async (client) => {
     if (key !== undefined) {
@@ -53,13 +54,16 @@ export function status(key: string | undefined, options: GlobalOptions): Promise
         paragraphs(cardText(card), card.ask?.kind !== 'contract' && planText(plan)),
       );
     }
-    const [cards, projects] = await Promise.all([client.cards(project), client.projects(project)]);
+    const ended = options.all || options.json ? undefined : ENDED_SHOWN.status;
+    const [cards, projects] = await Promise.all([client.cards(project, { ended }), client.projects(project)]);
     const notices = projects.flatMap(({ name, paused, redBase, alarms }) => [
       ...alarms.map((alarm) => `${name}: ${alarm}`),
       paused !== 'no' && `${name} is paused. To continue, run \`jidoka resume\`.`,
       redBase && `The base of ${name} is red at ${short(redBase.commit)}.`,
     ]);
-    show(options, cards, () => paragraphs(cardsText(cards), ...notices));
+    const isCut = ended !== undefined && cards.filter(({ stage }) => hasEnded(stage)).length >= ended;
+    const older = isCut && 'Cards that ended earlier are left out. `jidoka status --all` lists them.';
+    show(options, cards, () => paragraphs(cardsText(cards), older, ...notices));
   });
 }
 

@@ -96,7 +96,7 @@ export function resume(key: string | undefined, options: Options): Promise<void>
 async function pauseProjects(paused: Pause, options: Options): Promise<void> {
   const working = await withCards(options, async (client) => {
     await client.pause(paused, options.project);
-    return paused === 'no' ? [] : (await client.cards(options.project)).filter((card) => card.working);
+    return paused === 'no' ? [] : (await client.cards(options.project, { ended: 0 })).filter((card) => card.working);
   });
   const steps = bullets(working.map(({ key, status }) => `${key}: ${status}`));
   show(options, { paused: paused !== 'no', waitingFor: working }, () =>

@@ -23,6 +23,7 @@ export interface Merge {
 }
 
 export interface TextPart {
+  blob: Blob;
   text: string;
   linesBefore: number;
 }
@@ -61,7 +62,7 @@ export interface Mirror {
 
   readFile(commit: string, path: string): Promise<string | null>;
   treeOf(commit: string): Promise<string>;
-  listFiles(commit: string): Promise<Blob[]>;
+  listFiles(commit: string): Promise<readonly Blob[]>;
   /** A rename counts as a deletion and an addition. */
   changes(from: string, to: string): Promise<FileChange[]>;
   /** The start of the patch, up to `limit` bytes. */
@@ -69,10 +70,10 @@ export interface Mirror {
   /** The file contents that `to` brings, those of the commits between too. */
   newBlobs(from: string, to: string): Promise<Blob[]>;
   readBlob(id: string): Promise<string>;
-  /** A file's text. One in LFS may be of any size, so it comes in parts that overlap, and in none if it is binary. */
-  readText(blob: Blob): AsyncIterable<TextPart>;
-  /** How many lines of each file open or close a conflict. */
-  conflictMarkers(commit: string): Promise<Map<string, number>>;
+  /** The files' texts. One in LFS may be of any size, so it comes in parts that overlap, and in none if it is binary. */
+  readTexts(blobs: Blob[]): AsyncIterable<TextPart>;
+  /** How many lines of each file open or close a conflict. With `paths`, other files may be left out. */
+  conflictMarkers(commit: string, paths?: string[]): Promise<Map<string, number>>;
   isAncestor(ancestor: string, commit: string): Promise<boolean>;
   /** The newest commit that both have. */
   mergeBase(one: string, other: string): Promise<string | null>;

@@ -35,7 +35,8 @@ export function disputeOf(claim: Claim, witness: Witness): string | null {
     return 'The agent said that it was done, but changed nothing.';
 
   const real = [...witness.changed, ...witness.touched];
-  const isReal = (named: string): boolean => real.some((path) => path === named || path.startsWith(`${named}/`));
+  const files = new Set(real);
+  const isReal = (named: string): boolean => files.has(named) || real.some((path) => path.startsWith(`${named}/`));
   const untouched = claim.files.map(tidyPath).filter((path) => !isReal(path));
   if (untouched.length === 0) return null;
   return `The agent listed files that did not change: ${pathList(untouched)}.`;

@@ -18,3 +18,6 @@ export function hasEnded(stage: Stage): stage is Ending {
 
 /** Why a card no longer waits for another. `keys` lead from the card back to itself. */
 export type WaitEnding = { kind: 'merged' | 'finished' | 'dropped' | 'unknown' } | { kind: 'circle'; keys: string[] };
+
+/** How many of the cards that ended last are listed until a person asks for all. The board has so many of each project. */
+export const ENDED_SHOWN = { status: 50, board: 200 };

@@ -5,7 +5,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import PQueue from 'p-queue';
 import type { CardMemo } from '../../domain/overview/views.ts';
-import { ids, SEARCH_ATTRIBUTES } from '../../workflows/messages.ts';
+import { SEARCH_ATTRIBUTES } from '../../workflows/messages.ts';
+import { copyEnded } from '../support/ended-cards.ts';
 import { BUILT } from '../support/process-factory.ts';
 import { until } from '../support/story.ts';
 import { withBareWorker } from './answer.ts';
@@ -46,28 +47,6 @@ export const intake: Measure = (quick) =>
     };
   });
 
-/** Copies of a merged card: its file, and a workflow with its memo that closes at once. */
-async function copyEnded(rig: Rig, { view, watch }: CardMemo, text: string, name: string, count: number) {
-  const { client, factory } = rig.client.gateway;
-  await each(count, (n) => {
-    const card = { project: 'shop', key: `${name}-${n}` };
-    writeFileSync(join(rig.dir, 'cards', `${card.key}.md`), text);
-    return client.workflow.start('card', {
-      workflowId: ids.card(factory, card),
-      taskQueue: 'nobody',
-      workflowExecutionTimeout: 1,
-      // Its first task would be written too, and never taken.
-      startDelay: 1,
-      memo: { view: { ...view, ...card }, watch },
-      typedSearchAttributes: [
-        { key: SEARCH_ATTRIBUTES.factory, value: factory },
-        { key: SEARCH_ATTRIBUTES.project, value: card.project },
-        { key: SEARCH_ATTRIBUTES.stage, value: 'done' },
-      ],
-    });
-  });
-}
-
 export const ended: Measure = (quick) =>
   withRig({ project: { sandbox: 'required' } }, async (rig) => {
     const [few, many] = [200, quick ? 2000 : 20_000];
@@ -81,7 +60,10 @@ export const ended: Measure = (quick) =>
     const status = (...flags: string[]) =>
       timed(() => execa(process.execPath, [BUILT, 'status', '--config', config, ...flags]));
     async function survey(name: string, added: number, total: number) {
-      await copyEnded(rig, merged, text, name, added);
+      await each(added, (n) => {
+        writeFileSync(join(rig.dir, 'cards', `${name}-${n}.md`), text);
+        return copyEnded(rig.client.gateway, merged, `${name}-${n}`);
+      });
       await listed(rig, "ExecutionStatus = 'TimedOut'", total);
       const times: number[] = [];
       for (let n = 0; n < 5; n++) times.push(await status());

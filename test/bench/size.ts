@@ -34,7 +34,9 @@ export const change: Measure = (quick) =>
     const measure = `A change of ${many} files, in the sandbox`;
     return {
       rows: [{ measure, value: large.seconds, beside: `${few} files`, base: small.seconds, unit: 's', atMost: 3 }],
-      notes: [`CPU seconds for ${few} changed files: ${byPart(small.cpu)}. For ${many}: ${byPart(large.cpu)}.`],
+      notes: [
+        `CPU seconds, without git's, for ${few} changed files: ${byPart(small.cpu)}. For ${many}: ${byPart(large.cpu)}.`,
+      ],
     };
   });
 

@@ -60,3 +60,8 @@ describe('the scanner', () => {
     expect(await scan('Makefile', content)).toEqual([]);
   });
 });
+
+it('a scan leaves nothing behind that would slow the next', async () => {
+  await createSecretScanner().scan('a.txt', 'Nothing here.');
+  expect(performance.getEntriesByType('mark')).toEqual([]);
+});

@@ -1,8 +1,10 @@
 import { join } from 'node:path';
 import type { Browser } from 'playwright-core';
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { terminalOf } from '../overview/terminal.ts';
 import { serve } from '../support/api.ts';
 import { accessibilityFaults, findChromium, launch, openBoard } from '../support/browser.ts';
+import { copyEnded } from '../support/ended-cards.ts';
 import { BRIEF, BUILDERS, blueprint, planned } from '../support/plans.ts';
 import { type Story, story, until } from '../support/story.ts';
 
@@ -75,6 +77,38 @@ describe.skipIf(!program)('running a factory from the board', () => {
     await click('Revert');
     await click('File the revert');
     await page.getByRole('heading', { name: 'Revert: Add a discount' }).waitFor();
+  });
+
+  test('lists every open card and those that ended last, and the older ones when asked', async () => {
+    const s = await story({ project: { autonomy: 'supervised' } });
+    const [waiting, old] = [await s.add('Waiting'), await s.add('Old')];
+    await s.asks(waiting, 'contract');
+    await s.control(old, 'cancel');
+    const { gateway } = s.client;
+    await until('its end', async () => (await gateway.countRunning('shop')) === 1);
+    const ended = await gateway.look({ project: 'shop', key: old });
+    const copy = { ...ended, view: { ...ended.view, title: 'Copy' } };
+    await Promise.all(Array.from({ length: 200 }, (_, n) => copyEnded(gateway, copy, `copy-${n}`)));
+    await until(
+      'the copies',
+      async () => (await gateway.countRunning('shop')) === 1 && (await s.client.cards()).length === 202,
+    );
+
+    const { jidoka } = terminalOf(s);
+    const { stdout } = await jidoka('status');
+    expect([stdout.match(/Copy/g)?.length, stdout.includes(waiting), stdout.includes(old)]).toEqual([50, true, false]);
+    expect(stdout).toContain('jidoka status --all');
+    expect((await jidoka('status', '--all')).stdout).toContain(old);
+
+    // The board also has whatever ended in the last minute.
+    vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 120_000, shouldAdvanceTime: true });
+    onTestFinished(() => void vi.useRealTimers());
+    const { page, click, sees } = await boardOf(s);
+    await click('Pipeline', 'link');
+    await page.getByLabel('Filter cards').fill(old);
+    await sees('No card passes the filters.');
+    await click('Show older cards');
+    await expect.poll(() => page.locator('.tile .title').allTextContents(), { timeout: 30_000 }).toEqual(['Old']);
   });
 
   test('files a plan, shows what runs and what waits, and tells the truth of a cancelled plan', async () => {

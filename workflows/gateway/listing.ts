@@ -10,6 +10,7 @@ import { StuckRuns } from '../stuck.ts';
 import { ifThere, quoted } from './calls.ts';
 
 export const RUNNING = "ExecutionStatus = 'Running'";
+const LATEST = "ExecutionStatus != 'ContinuedAsNew'";
 
 /** Cards as their memos show them. It queries no workflow, so it needs no worker. */
 export class CardListing {
@@ -37,11 +38,24 @@ export class CardListing {
   }
 
   /** The latest run of every card that Temporal retains. */
-  async list(project?: string, condition = "ExecutionStatus != 'ContinuedAsNew'"): Promise<Listed[]> {
-    const query = this.cardsWhere(condition, project);
+  list(project?: string, condition = LATEST): Promise<Listed[]> {
+    return this.listWhere(this.cardsWhere(condition, project), Number.POSITIVE_INFINITY);
+  }
+
+  /** The running cards, and so many of those that ended last. It takes no longer when thousands have ended before them. */
+  recent(project: string | undefined, ended: number): Promise<Listed[]> {
+    return ended === 0 ? this.list(project, RUNNING) : this.listWhere(this.cardsWhere(LATEST, project), ended);
+  }
+
+  /** Temporal lists running workflows first, and then the others by when they closed, the latest first. */
+  private async listWhere(query: string, mostClosed: number): Promise<Listed[]> {
+    const pageSize = Math.min(mostClosed + 150, 1000);
     const latest = new Map<string, WorkflowExecutionInfo>();
-    for await (const run of this.client.workflow.list({ query, pageSize: 1000 })) {
-      if (run.startTime >= (latest.get(run.workflowId)?.startTime ?? 0)) latest.set(run.workflowId, run);
+    let closed = 0;
+    for await (const run of this.client.workflow.list({ query, pageSize })) {
+      const known = latest.get(run.workflowId);
+      if (run.startTime >= (known?.startTime ?? 0)) latest.set(run.workflowId, run);
+      if (!known && run.closeTime && ++closed >= mostClosed) break;
     }
     const causes = await this.stuck.among([...latest.values()]);
     const listed = await Promise.all([...latest.values()].map((run) => this.listed(run, causes.get(run.runId))));

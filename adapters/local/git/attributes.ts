@@ -20,10 +20,13 @@ export const attributesAt = (store: Store, commit: string): Promise<Attributes |
   store.once(`attributes ${commit}`, () => layOut(store, commit));
 
 async function layOut(store: Store, commit: string): Promise<Attributes | null> {
-  const files = fields((await store.run(['ls-tree', '-r', '-z', commit])).stdout).flatMap((entry) => {
-    const [, id, path] = /^100\d+ blob (\w+)\t((?:.*\/)?\.gitattributes)$/s.exec(entry) ?? [];
-    return id && path && !path.split('/').includes('..') ? [{ id, path }] : [];
-  });
+  const listed = fields((await store.run(['ls-tree', '-r', '-z', commit])).stdout);
+  const files = listed
+    .filter((entry) => entry.endsWith('.gitattributes'))
+    .flatMap((entry) => {
+      const [, id, path] = /^100\d+ blob (\w+)\t((?:.*\/)?\.gitattributes)$/s.exec(entry) ?? [];
+      return id && path && !path.split('/').includes('..') ? [{ id, path }] : [];
+    });
   if (files.length === 0) return null;
   const cwd = join(store.gitDir, 'attributes', hashOf(files, 16));
   return store.once(cwd, async () => {

@@ -4,6 +4,8 @@ import { commitNamed, fields, linesOf } from './run.ts';
 import type { Store } from './store.ts';
 
 const STATUSES: Record<string, FileChange['status']> = { A: 'added', D: 'deleted' };
+/** More might not fit on a command line. */
+const MOST_PATHS = 200;
 const SUBMODULE = '160000';
 export const PATCH = ['-r', '--patch', '--find-renames', '--no-ext-diff', '--no-textconv'];
 const WHOLE_DIFF = ['-r', '-z', '--no-renames', '--ignore-submodules=none'];
@@ -89,10 +91,10 @@ export function historyOf(store: Store) {
       return files.map(({ id, path }, n): Blob => ({ id, path, size: Number(sizes[n]) }));
     },
 
-    async conflictMarkers(commit) {
-      const { stdout } = await store.recall(['grep', '-z', '-c', '-I', '-E', '^(<{7}|>{7})( |\r?$)', commit, '--'], {
-        accept: [1],
-      });
+    async conflictMarkers(commit, paths: string[] = []) {
+      const only = paths.length > MOST_PATHS ? [] : paths;
+      const args = ['grep', '-z', '-c', '-I', '-E', '^(<{7}|>{7})( |\r?$)', commit, '--', ...only];
+      const { stdout } = await store.recall(args, { accept: [1] });
       const counts = [...stdout.matchAll(/\w+:([^\0]+)\0(\d+)\n/g)];
       return new Map(counts.map(([, path = '', count]) => [path, Number(count)]));
     },

@@ -1,12 +1,12 @@
 // Git LFS. The `git-lfs` program only ever runs in the bare store, where it finds no `.lfsconfig`, and is given the
 // base's. So a change cannot steer it.
-import { createReadStream, existsSync, rmSync, statSync } from 'node:fs';
+import { existsSync, rmSync, statSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { isAbsolute, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { PermanentError } from '../../../domain/faults.ts';
 import type { Remote } from '../../../domain/ports/code-host.ts';
-import type { Blob, TextPart } from '../../../domain/ports/git.ts';
+import type { Blob } from '../../../domain/ports/git.ts';
 import { pathList } from '../../../domain/text/markdown.ts';
 import { sha256 } from '../disk/files.ts';
 import { attributesAt, onLfsPaths } from './attributes.ts';
@@ -38,7 +38,7 @@ const objectFile = ({ gitDir }: Store, oid: string): string =>
   join(lfsFolder(gitDir), 'objects', oid.slice(0, 2), oid.slice(2, 4), oid);
 
 /** The file that holds what a blob points to. Null for any other blob, and for an object that is not here. */
-async function lfsObjectOf(store: Store, { id, size }: Blob): Promise<string | null> {
+export async function lfsObjectOf(store: Store, { id, size }: Blob): Promise<string | null> {
   if (size > LARGEST_POINTER || !existsSync(lfsFolder(store.gitDir))) return null;
   const oid = (await pointersAmong(store, [id])).get(id);
   return oid && existsSync(objectFile(store, oid)) ? objectFile(store, oid) : null;
@@ -152,23 +152,3 @@ async function transfer(store: Store, base: string, way: 'download' | 'upload'):
 }
 
 const addressOf = ({ url }: Remote): string => (isAbsolute(url) ? pathToFileURL(url).href : url);
-
-const PART = 1024 * 1024;
-/** Longer than any key, so that one of the parts holds it whole. */
-const OVERLAP = 16 * 1024;
-/** How far git looks for a NUL before it takes a file for text. */
-const SNIFFED = 8000;
-
-export async function* textOf(store: Store, blob: Blob): AsyncIterable<TextPart> {
-  const file = await lfsObjectOf(store, blob);
-  if (!file) return yield { text: (await store.run(['cat-file', 'blob', blob.id])).stdout, linesBefore: 0 };
-  let carried = '';
-  let linesBefore = 0;
-  for await (const chunk of createReadStream(file, { encoding: 'utf8', highWaterMark: PART })) {
-    if (!carried && chunk.slice(0, SNIFFED).includes('\0')) return;
-    const text = carried + chunk;
-    yield { text, linesBefore };
-    carried = text.slice(-OVERLAP);
-    linesBefore += text.slice(0, -OVERLAP).split('\n').length - 1;
-  }
-}

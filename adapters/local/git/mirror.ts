@@ -13,11 +13,12 @@ import { Repairs } from './damage.ts';
 import { type Output, throughLauncher } from './execute.ts';
 import type { Identity } from './guest-repository.ts';
 import { commitsBeyond, historyOf } from './history.ts';
-import { lfsFolder, textOf, uploadLfs } from './lfs.ts';
+import { lfsFolder, uploadLfs } from './lfs.ts';
 import { mergeIn, overlay, writeBlob } from './merge.ts';
 import { type Base, findBase, hasBranches, isCheckout, listRefs, pushRef, unbornBranch } from './remote.ts';
 import { type Call, gitIn } from './run.ts';
 import { Store } from './store.ts';
+import { textsOf } from './texts.ts';
 
 export interface MirrorOptions {
   /** Repositories with the same name share their objects. */
@@ -94,7 +95,7 @@ export function mirrorsIn(dir: string, env: Surroundings['env'], Kind = Store): 
       borrowed: () => borrowed().flatMap((gitDir) => [gitDir, ...[lfsFolder(gitDir)].filter(existsSync)]),
       ...historyOf(store),
       gitDir: store.gitDir,
-      readText: (blob) => textOf(store, blob),
+      readTexts: (blobs) => textsOf(store, blobs),
       checkout: (folder) =>
         new GitCheckout({ store, identity, storeFor: borrow, branch: async () => (await knownBase()).branch }, folder),
 

@@ -10,7 +10,7 @@ import { DAY } from '../../../domain/time.ts';
 import { once } from '../../attempts.ts';
 import type { Output } from './execute.ts';
 import { Landings } from './landings.ts';
-import { type Call, FETCH, failure, fields, type Git } from './run.ts';
+import { type Call, FETCH, failure, type Git } from './run.ts';
 
 export const TAGS = 'refs/fetched/tags';
 /** Git says these of its own files, also where its exit code could pass for an answer. */
@@ -35,6 +35,11 @@ export class Store {
   private readonly answers = new LRUCache<string, Output>({
     maxSize: 8_000_000,
     sizeCalculation: ({ stdout }) => stdout.length + 200,
+  });
+  /** It holds two of any size, and 200,000 files in all. */
+  private readonly listings = new LRUCache<string, Blob[]>({
+    maxSize: 200_000,
+    sizeCalculation: ({ length }) => Math.min(length + 10, 100_000),
   });
   /** Forgotten sooner than anything is pruned. */
   private readonly present = new LRUCache<string, true>({ max: 10_000, ttl: DAY });
@@ -82,15 +87,25 @@ export class Store {
   }
 
   /** Does a job once for all who ask while it runs. */
-  together(key: string, job: () => Promise<void>): Promise<void> {
+  together<Result>(key: string, job: () => Promise<Result>): Promise<Result> {
     return this.once(key, () => job().finally(() => this.done.delete(key)));
   }
 
-  async listFiles(commit: string): Promise<Blob[]> {
-    return fields((await this.recall(['ls-tree', '-r', '-z', '--long', commit])).stdout).map((entry) => {
-      const [, id = '', size, path = ''] = /^\d+ \w+ (\w+) +(\S+)\t(.*)$/s.exec(entry) ?? [];
-      return { path, id, size: Number(size) || 0 };
-    });
+  /** A card asks for the same few listings dozens of times, and one may be of 50,000 files. */
+  async listFiles(commit: string): Promise<readonly Blob[]> {
+    const list = async (): Promise<Blob[]> => {
+      const args = ['ls-tree', '-r', '-z', '--long', commit];
+      const { stdout, stderr } = await this.run(args);
+      if (DAMAGED.test(stderr)) throw failure(args, stderr);
+      const files = [...stdout.matchAll(/\d+ \w+ (\w+) +(\S+)\t([^\0]*)\0/g)].map(([, id = '', size, path = '']) => ({
+        path,
+        id,
+        size: Number(size) || 0,
+      }));
+      this.listings.set(commit, files);
+      return files;
+    };
+    return this.listings.get(commit) ?? this.together(`files ${commit}`, list);
   }
 
   /** It is there when the remote is a shallow clone, and names the commits where the history ends. */
@@ -146,7 +161,7 @@ export class Store {
 
   /** Forgets what it knows of its folder. */
   forget(): void {
-    for (const cache of [this.answers, this.present, this.done]) cache.clear();
+    for (const cache of [this.answers, this.listings, this.present, this.done]) cache.clear();
     this.knownTags = undefined;
     this.landings = new Landings((...call) => this.run(...call));
   }

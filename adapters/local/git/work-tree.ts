@@ -1,8 +1,9 @@
-import { lstatSync, rmSync } from 'node:fs';
-import { lstat, realpath, rename, rm, utimes } from 'node:fs/promises';
+import { lstatSync, realpathSync, rmSync, type Stats } from 'node:fs';
+import { realpath, rename, utimes } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { sha256 } from '../disk/files.ts';
+import { attempt } from '../../attempts.ts';
+import { removeFolder, removeLargeFolder, sha256 } from '../disk/files.ts';
 import { LFS_FILTER } from './lfs.ts';
 import { fields, terminated } from './run.ts';
 import type { Store } from './store.ts';
@@ -13,6 +14,7 @@ const ENTRY = '--format=%(objectmode) %(objectname) %(stage)%x09%(path)';
 
 /** The clock that stamps files runs a little behind. */
 const CLOCK_LAG = 20;
+const MANY_FILES = 200;
 
 export interface Entry {
   mode: string;
@@ -93,14 +95,12 @@ export class WorkTree {
   /** Those that are a file or a link, and are not reached through a link. */
   async onlyFiles(paths: string[]): Promise<string[]> {
     const root = await realpath(this.dir);
-    const found: string[] = [];
-    for (const path of paths) {
-      const file = join(root, path);
-      const stats = await lstat(file).catch(() => null);
-      if ((stats?.isFile() || stats?.isSymbolicLink()) && (await realpath(dirname(file))) === dirname(file))
-        found.push(path);
-    }
-    return found;
+    const folders = [...new Set(paths.map((path) => dirname(join(root, path))))];
+    const unlinked = new Set(folders.filter((folder) => attempt(() => realpathSync.native(folder)) === folder));
+    return paths.filter((path) => {
+      const stats = statsOf(join(root, path));
+      return (stats?.isFile() || stats?.isSymbolicLink()) && unlinked.has(dirname(join(root, path)));
+    });
   }
 
   /** Git calls a file modified that was stored against its attributes, though it is just as git would write it again. */
@@ -114,13 +114,16 @@ export class WorkTree {
       for (const path of paths) if (await alike(join(this.dir, path), join(copies, path))) same.add(path);
       return same;
     } finally {
-      await rm(copies, { recursive: true, force: true });
+      await (paths.length > MANY_FILES ? removeLargeFolder : removeFolder)(copies);
     }
   }
 }
 
+/** Thousands of synchronous looks take less time than handing them to the thread pool. */
+const statsOf = (file: string): Stats | undefined => attempt(() => lstatSync(file, { throwIfNoEntry: false }));
+
 async function alike(...files: [string, string]): Promise<boolean> {
-  const [one, other] = await Promise.all(files.map((file) => lstat(file).catch(() => null)));
+  const [one, other] = files.map(statsOf);
   if (!one?.isFile() || !other?.isFile() || one.size !== other.size || (one.mode ^ other.mode) & 0o100) return false;
   return (await sha256(files[0])) === (await sha256(files[1]));
 }

@@ -123,7 +123,7 @@ function kindOf(path: string): Kind | undefined {
 }
 
 /** The files that decide what is downloaded, those nearest the top first. */
-export function packageFiles(files: Blob[]): Blob[] {
+export function packageFiles(files: readonly Blob[]): Blob[] {
   const depth = ({ path }: Blob): number => path.split('/').length;
   return files.filter(({ path }) => kindOf(path) && !NOT_OURS.test(path)).sort((a, b) => depth(a) - depth(b));
 }

@@ -1,6 +1,11 @@
 import { lintSource } from '@secretlint/core';
+import { secretLintProfiler } from '@secretlint/profiler';
 import { rules } from '@secretlint/secretlint-rule-preset-recommend';
 import type { SecretScanner } from '../../../domain/ports/host.ts';
+
+// Its profiler has no switch. It keeps some sixty marks for each file for ever, and searches them all at each new one, so
+// a host that had scanned a thousand files stood still for a minute.
+secretLintProfiler.mark = () => {};
 
 /** One of the preset's rules obeys "secretlint-disable" comments, which an agent could write. */
 const RULES = rules
