@@ -22,7 +22,7 @@ npx tsc --noEmit --strict --skipLibCheck --module nodenext --allowImportingTsExt
 npx vitest run
 npx jidoka demo --auto | tail -n 1 | grep '^Merged'
 npx jidoka demo --brief > brief.log
-test "$(grep -c ', done)$' brief.log)" = 5
+test "$(grep -c ', done, merged as ' brief.log)" = 5
 proved=$(sed -n 's/.*Requirements, at \([0-9a-f]*\):.*/\1/p' brief.log | head -n 1)
 grep "Its health check reports ${proved:?}" brief.log
 
