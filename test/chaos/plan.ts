@@ -1,14 +1,15 @@
 import { hashOf } from '../../domain/hash.ts';
-
-export const VICTIMS = ['control', 'host', 'api', 'server', 'machine'] as const;
-export const MOMENTS = ['before', 'during', 'after'] as const;
-const EARLY = ['draft', 'answer', 'readiness', 'implement', 'push', 'gate', 'repair', 'review', 'publish'] as const;
-/** In the order of a card's life. */
-export const STEPS = [...EARLY, 'candidate', 'merge', 'cleanup', 'ending'] as const;
-
-export type Victim = (typeof VICTIMS)[number];
-export type Moment = (typeof MOMENTS)[number];
-export type Step = (typeof STEPS)[number];
+import {
+  type Kind,
+  MOMENTS,
+  type Moment,
+  SCENES,
+  type Scene,
+  type SceneName,
+  STEPS,
+  VICTIMS,
+  type Victim,
+} from './scenes.ts';
 
 /** The requests whose reply is dropped once, after they have taken effect. */
 export const DROPS = {
@@ -33,42 +34,42 @@ export type Drop = keyof typeof DROPS;
 export interface Wish {
   seed: string;
   victims: readonly Victim[];
-  steps: readonly Step[];
+  steps: readonly string[];
   moments: readonly Moment[];
+  /** Only the scene `cards` drops replies. */
   drops: readonly Drop[];
 }
 
 export const EVERYTHING = { victims: VICTIMS, steps: STEPS, moments: MOMENTS, drops: Object.keys(DROPS) as Drop[] };
 
-/** One kill, which finds a card at each step. */
+/** One kill, which finds a subject at each step. */
 export interface Round {
   victim: Victim;
-  points: { card: string; step: Step; moment: Moment }[];
+  points: { name: string; kind: Kind; step: string; moment: Moment }[];
   drops: Drop[];
 }
 
-/**
- * Every victim meets every moment of every step once. Cards move along two lanes of steps, one step a round, so each
- * lives through several kills. A card waits for its candidate before the queue, and for its ending at its cleanup,
- * so neither can follow straight on from a kill at its merge or its cleanup.
- */
-export function planFor({ seed, victims, steps, moments, drops }: Wish): Round[] {
+/** Every victim meets every moment of every step once. Subjects move along their lanes, so each lives through several kills. */
+export function planFor(name: SceneName, { seed, victims, steps, moments, drops }: Wish): Round[] {
+  const scene: Scene = SCENES[name];
   const dice = (...about: unknown[]) => Number.parseInt(hashOf([seed, about], 8), 16);
   const shuffled = <T>(items: readonly T[], ...about: unknown[]) =>
     items.toSorted((a, b) => dice(about, a) - dice(about, b));
 
-  const first = new Set<Step>([...shuffled(EARLY).slice(0, 5), 'merge', 'cleanup']);
-  const lanes = [true, false].map((is) => STEPS.filter((step) => steps.includes(step) && first.has(step) === is));
-  const kills = shuffled(victims.flatMap((victim) => moments.map((_, nth) => ({ victim, nth }))));
-  return kills.map(({ victim, nth }, round) => ({
+  const lanes = scene.lanes.map((lane) => ({ ...lane, steps: lane.steps.filter((step) => steps.includes(step)) }));
+  const chosen = scene.victims.filter((victim) => victims.includes(victim));
+  const kills = shuffled(chosen.flatMap((victim) => moments.map((_, nth) => ({ victim, nth }))));
+  const rounds = kills.map(({ victim, nth }, round) => ({
     victim,
-    points: lanes.flatMap((lane, n) =>
-      lane.map((step, place) => ({
-        card: `${'AB'[n]}${round + lane.length - place}`,
+    points: lanes.flatMap(({ kind, steps }, n) =>
+      steps.map((step, place) => ({
+        name: `${'ABCD'[n]}${round + steps.length - place}`,
+        kind,
         step,
         moment: shuffled(moments, victim, step)[nth],
       })),
     ),
-    drops: drops.filter((drop) => dice(drop) % kills.length === round),
+    drops: name === 'cards' ? drops.filter((drop) => dice(drop) % kills.length === round) : [],
   }));
+  return rounds.filter(({ points }) => points.length > 0);
 }

@@ -3,7 +3,8 @@ import { createServer, type IncomingMessage, request, type ServerResponse } from
 import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { type Act, type Barrier, once, playUpTo } from './barrier.ts';
-import { DROPS, type Drop, type Step } from './plan.ts';
+import { DROPS, type Drop } from './plan.ts';
+import type { Subjects } from './subjects.ts';
 
 /** Stands between the factory and its code host and tracker. It holds a card's requests, and drops replies. */
 export class VendorProxy {
@@ -17,6 +18,7 @@ export class VendorProxy {
   constructor(
     private readonly vendor: string,
     private readonly barrier: Barrier,
+    private readonly subjects: Subjects,
     private readonly branchOf: (pullRequest: string) => string,
   ) {}
 
@@ -42,8 +44,10 @@ export class VendorProxy {
       const [answer] = (await event(onward, 'response')) as [IncomingMessage];
       return { answer, bytes: await buffer(answer) };
     });
+    let done = false;
     const end = once(async () => {
       const reply = await begin();
+      done = reply !== null && alive();
       const drop = [...this.armed].find((armed) => DROPS[armed].test(name));
       if (!reply || !alive()) return;
       if (!drop) return void response.writeHead(reply.answer.statusCode ?? 500, reply.answer.headers).end(reply.bytes);
@@ -51,13 +55,16 @@ export class VendorProxy {
       this.dropped.add(drop);
       response.destroy();
     });
-    const place = this.queuePosition(name, body);
-    if (place) this.barrier.arrive({ ...place, alive, begin, end });
+    const place = this.placeOf(name, body);
+    if (place) this.barrier.arrive({ ...place, alive, begin, end, done: () => done });
     else await playUpTo({ begin, end }, 'after');
   }
 
-  private queuePosition(name: string, body: Buffer): Pick<Act, 'key' | 'step'> | null {
-    const at = (step: Step, text: string) => ({ step, key: /(?:jidoka|work|issues)\/(\d+)/.exec(text)?.[1] ?? '' });
+  private placeOf(name: string, body: Buffer): Pick<Act, 'name' | 'step'> | null {
+    const { subjects } = this;
+    const at = (step: string, text: string) => subjects.at(/(?:jidoka|work|issues)\/(\d+)/.exec(text)?.[1], step);
+    if (/^POST .*\/issues$/.test(name)) return subjects.titled(JSON.parse(body.toString()).title, 'filing');
+    if (/^PUSH .*-take$/.test(name)) return at('hand-over', name);
     if (DROPS['push work'].test(name)) return at('push', name);
     if (DROPS['open a pull request'].test(name)) return at('publish', JSON.parse(body.toString()).head);
     if (DROPS.merge.test(name)) return at('merge', this.branchOf(name.split('/').at(-2) ?? ''));

@@ -1,219 +1,188 @@
+// Plays a scene's kills: it brings each subject to its step, kills, and starts again what it has killed.
 import { join } from 'node:path';
-import type { Card } from '../../domain/card/state.ts';
+import { Client, Connection } from '@temporalio/client';
 import { messageOf } from '../../domain/faults.ts';
-import { shellWord } from '../../domain/text/commands.ts';
-import { FakeGithub } from '../github/fake.ts';
-import { ProcessFactory } from '../support/process-factory.ts';
-import { Repository } from '../support/repository.ts';
+import { ids } from '../../workflows/messages.ts';
 import { until } from '../support/story.ts';
-import { Actors } from './actors.ts';
-import { type Act, Barrier, playUpTo } from './barrier.ts';
-import { lostReplies, violations, type Witnesses } from './checks.ts';
-import { Person } from './person.ts';
-import { planFor, type Round, type Step, type Victim, type Wish } from './plan.ts';
-import { VendorProxy } from './proxy.ts';
+import { type Act, playUpTo } from './barrier.ts';
+import { lostReplies, violations } from './checks.ts';
+import { planFor, type Round, type Wish } from './plan.ts';
+import { releasedProgram } from './released.ts';
+import { type Moment, PAST_THE_ASK, SCENES, type SceneName, type Victim, WAITS_AT } from './scenes.ts';
+import { Stage } from './stage.ts';
 
-/** In seconds. It is generous, since only a run that has failed waits it out. */
-const PATIENCE = 420;
+export class Tally {
+  readonly points = new Set<string>();
+  /** The planned points that the kill did not fall in. */
+  readonly missed: string[] = [];
+  readonly drops = new Set<string>();
+  readonly violations = new Set<string>();
+  kills = 0;
+  cuts = 0;
+  cards = 0;
+  merged = 0;
 
-export interface Tally {
-  points: string[];
-  kills: number;
-  drops: string[];
-  cards: number;
-  merged: number;
-  violations: string[];
-}
+  constructor(readonly say: (line: string) => void = () => {}) {}
 
-/** Plays the plan against real processes in `dir`. */
-export async function chaos(dir: string, wish: Wish, say: (line: string) => void = () => {}): Promise<Tally> {
-  const github = await FakeGithub.start(new Repository(dir).origin);
-  const run = new Run(dir, github, say);
-  try {
-    return await run.play(planFor(wish));
-  } finally {
-    await run.close();
+  note(found: string[]) {
+    for (const violation of found) {
+      if (!this.violations.has(violation)) this.say(`VIOLATION: ${violation}`);
+      this.violations.add(violation);
+    }
+  }
+
+  /** Runs a job on the stage, checks the promises, and closes it. */
+  async on(stage: Stage, job: () => Promise<void>) {
+    try {
+      await job().catch((error) => this.note([messageOf(error)]));
+      this.note(violations(stage));
+      this.cards += stage.subjects.all.size;
+      this.merged += stage.github.pulls.all().filter(({ merged }) => merged).length;
+      for (const drop of stage.proxy.dropped) this.drops.add(drop);
+    } finally {
+      await stage.close();
+    }
   }
 }
 
+/** Plays one scene against real processes in `dir`. */
+export async function chaos(dir: string, scene: SceneName, wish: Wish, tally = new Tally()): Promise<Tally> {
+  const rounds = planFor(scene, wish);
+  // No factory goes back to 0.1.0, so each upgrade has its own.
+  const plays = scene === 'upgrade' ? rounds.map((round) => [round]) : rounds.length > 0 ? [rounds] : [];
+  for (const [nth, play] of plays.entries()) {
+    const bin = scene === 'upgrade' ? await releasedProgram() : undefined;
+    const stage = await Stage.open(join(dir, `${scene}-${nth}`), SCENES[scene]);
+    await tally.on(stage, () => new Run(scene, stage, tally).play(play, bin));
+  }
+  return tally;
+}
+
+const WORKERS = ['control', 'host'] as const;
+const KILLED: Partial<Record<Victim, readonly ('control' | 'host' | 'api' | 'server')[]>> = {
+  machine: ['host'],
+  workers: WORKERS,
+  everything: [...WORKERS, 'api', 'server'],
+  upgrade: [...WORKERS, 'api'],
+  'broken upgrade': [...WORKERS, 'api'],
+};
+
+/** Whether the act has got just this far. */
+const isAt = (act: Act, moment: Moment) => (moment === 'after' ? act.done() : act.alive() && !act.done());
+
 class Run {
-  private readonly barrier = new Barrier();
-  private readonly person: Person;
-  private readonly actors: Actors;
-  private readonly proxy: VendorProxy;
-  private factory!: ProcessFactory;
-  /** The tracker's key of each of the plan's cards. */
-  private readonly keys = new Map<string, string>();
-  private readonly points = new Set<string>();
-  private readonly found = new Set<string>();
-  private kills = 0;
   private host = 'host-0';
 
   constructor(
-    private readonly dir: string,
-    private readonly github: FakeGithub,
-    private readonly say: (line: string) => void,
-  ) {
-    const { barrier } = this;
-    this.person = new Person(github.issues, barrier);
-    this.actors = new Actors({
-      barrier,
-      hostPid: () => this.factory.pid(this.host),
-      isQueued: (key) => this.person.queued.has(key),
-    });
-    this.proxy = new VendorProxy(github.server.url, barrier, (number) => github.pulls.get(number).branch);
-  }
+    private readonly scene: SceneName,
+    private readonly stage: Stage,
+    private readonly tally: Tally,
+  ) {}
 
-  async play(rounds: Round[]): Promise<Tally> {
-    await this.start();
-    try {
-      for (const [place, round] of rounds.entries()) {
-        await this.lineUp(round);
-        this.delayMerges(rounds[place + 1]);
-        await this.strike(round);
-        this.note(violations(this.witnesses()));
-        this.say(`Kill ${this.kills} of ${rounds.length}: the ${round.victim}. ${this.points.size} points so far.`);
-      }
-      await this.lineUp({ points: [], drops: [] });
-      this.note(await lostReplies(this.witnesses()));
-      this.note([...this.proxy.armed].map((drop) => `No request came to ${drop}, so its reply was not dropped.`));
-    } catch (error) {
-      this.note([messageOf(error)]);
+  async play(rounds: Round[], bin?: string) {
+    const { stage, tally } = this;
+    await this.start(['server', ...WORKERS, 'api'], bin);
+    stage.person.attend();
+    for (const [place, round] of rounds.entries()) {
+      await this.lineUp(round);
+      // A card may reach its merge ask while the victim is still being revived.
+      this.delayMerges(rounds[place + 1]?.points ?? []);
+      await this.strike(round);
+      tally.note(violations(stage));
+      tally.say(
+        `${this.scene}: kill ${place + 1} of ${rounds.length}, ${round.victim}. ${tally.points.size} points so far.`,
+      );
     }
-    this.note(violations(this.witnesses()));
-    return {
-      points: [...this.points],
-      kills: this.kills,
-      drops: [...this.proxy.dropped],
-      cards: this.keys.size,
-      merged: this.github.pulls.all().filter(({ merged }) => merged).length,
-      violations: [...this.found],
-    };
+    await this.lineUp({ points: [], drops: [] });
+    tally.note(await lostReplies(stage));
+    tally.note([...stage.proxy.armed].map((drop) => `No request came to ${drop}, so its reply was not dropped.`));
+    await until('the end of every program', () => stage.actors.running.size === 0);
   }
 
-  async close() {
-    this.person.leave();
-    await this.factory?.close();
-    this.actors.close();
-    this.proxy.close();
-    await this.github.close();
+  private delayMerges(points: Round['points']): string[] {
+    const names = PAST_THE_ASK.flatMap((last) => points.flatMap(({ name, step }) => (step === last ? name : [])));
+    for (const name of names) this.stage.person.delayed.add(name);
+    return names;
   }
 
-  private async start() {
-    await Promise.all([this.actors.listen(), this.proxy.listen()]);
-    const shop = {
-      repo: `${this.proxy.url}/acme/shop.git`,
-      tracker: { kind: 'github' },
-      codeHost: { kind: 'github' },
-      agent: { kind: 'command', command: this.actors.command('agent') },
-      gate: [this.actors.command('gate').map(shellWord).join(' ')],
-      checks: 'none',
-      sandbox: 'off',
-      poll: '1s',
-      budget: { turnUsd: 1 },
-      retry: { attempts: 100, backoff: '200ms' },
-      timeouts: { host: '6s' },
-    } as const;
-    const config = { host: { agents: 20, gates: 20 }, projects: { shop } };
-    const env = { ...this.github.env, JIDOKA_API_TOKEN: this.person.token };
-    this.factory = new ProcessFactory(join(this.dir, 'factory'), config, env);
-    await this.revive('server');
-    await Promise.all((['control', 'host', 'api'] as const).map((part) => this.revive(part)));
-    this.person.attend();
-  }
-
-  /** A card may reach its merge ask while the victim is still being revived, before the next line-up. */
-  private delayMerges(next?: Round) {
-    for (const { card, step } of next?.points ?? []) {
-      const key = this.keys.get(card);
-      if (key && (step === 'merge' || step === 'candidate')) this.person.delayed.add(key);
-    }
-  }
-
-  /** Brings each of the round's cards to its step, and all other cards to their end. */
+  /** Brings each of the round's subjects to its step, and all others to their end. */
   private async lineUp({ points, drops }: Omit<Round, 'victim'>) {
-    const { barrier, person, keys } = this;
-    for (const { card } of points) if (!keys.has(card)) keys.set(card, `${this.github.issues.file({ title: card })}`);
-    const wanted = new Map(points.map(({ card, step }) => [keys.get(card) as string, step]));
-    const at = (name: Step) => [...wanted].flatMap(([key, step]) => (step === name ? key : []));
-    // A held merge lets no card through the queue, and a held ending no write to the tracker. So those come last.
-    const [last, ending] = [[...at('merge'), ...at('candidate')], at('ending')];
-    for (const key of ending) wanted.set(key, 'cleanup');
-    for (const key of last) person.delayed.add(key);
-    for (const drop of drops) this.proxy.armed.add(drop);
+    const { barrier, person, subjects, proxy } = this.stage;
+    const wanted = new Map(points.map(({ name, step }) => [name, WAITS_AT[step] ?? step]));
+    const last = this.delayMerges(points);
+    for (const drop of drops) proxy.armed.add(drop);
     barrier.open(wanted);
+    for (const { name, kind } of points) if (!subjects.all.has(name)) person.file({ name, kind });
 
-    const inPlace = (key: string) => {
-      const card = person.cards.get(key);
-      if (person.delayed.has(key)) return card?.ask?.kind === 'merge';
-      return wanted.has(key) ? barrier.holding(key) : card?.stage === 'done';
+    const inPlace = (name: string) => {
+      const card = person.cards.get(name);
+      if (person.delayed.has(name)) return card?.ask?.kind === 'merge';
+      return wanted.has(name) ? barrier.holding(name) : card?.stage === 'done';
     };
-    for (const key of last) {
-      await this.allCards(inPlace);
-      person.delayed.delete(key);
+    for (const name of last) {
+      await this.stage.allSubjects(inPlace);
+      person.delayed.delete(name);
     }
-    await this.allCards(inPlace);
-    for (const key of ending) barrier.moveOn(key, 'ending');
-    await this.allCards(inPlace);
+    await this.stage.allSubjects(inPlace);
+    for (const { name, step } of points.filter(({ step }) => WAITS_AT[step])) {
+      barrier.moveOn(name, step);
+      await this.stage.allSubjects(inPlace);
+    }
   }
 
   private async strike({ victim, points }: Round) {
-    const { barrier, factory } = this;
+    const { barrier, factory, actors } = this.stage;
+    const parts = KILLED[victim] ?? [victim as 'control'];
     barrier.shut();
-    const held = points.map((point) => ({ ...point, act: barrier.holding(this.keys.get(point.card) ?? '') as Act }));
-    const acknowledged = held.find(({ step, moment }) => step === 'answer' && moment === 'after');
-    await acknowledged?.act.end();
+    const held = points.map((point) => ({ ...point, act: barrier.holding(point.name) as Act }));
+    await Promise.all(held.map(({ act, moment }) => act.needsServer && moment === 'after' && act.end()));
 
     // While the server stands still, a step that ends is done in the world and unknown to Temporal.
     const server = factory.pid('server');
     process.kill(server, 'SIGSTOP');
     await Promise.all(held.map(({ act, moment }) => playUpTo(act, moment)));
-    if (victim === 'machine') await factory.lose(this.host);
-    else await factory.kill(victim === 'host' ? this.host : victim);
-    if (victim !== 'server') process.kill(server, 'SIGCONT');
-    this.kills++;
-    for (const { step, moment } of held) this.points.add(`${victim} ${moment} ${step}`);
-
-    barrier.releaseHeld();
-    await this.revive(victim);
-  }
-
-  private async revive(part: Victim) {
-    if (part === 'machine') this.host = `host-${this.kills}`;
-    if (part === 'server') await this.factory.startServer();
-    else if (part === 'control') await this.factory.start('control');
-    else if (part === 'api') this.person.apiUrl = (await this.factory.start('api')).split(/\s+/)[1];
-    else await this.factory.start('host', this.host);
-  }
-
-  private async allCards(holds: (key: string) => unknown) {
-    const behind = () => [...this.keys.values()].filter((key) => !holds(key));
-    const needsHelp = (key: string) => {
-      const card = this.person.cards.get(key);
-      return card?.stage === 'dropped' || (card?.ask?.reason ?? 'no_host') !== 'no_host';
-    };
-    const over = () => behind().length === 0 || behind().some(needsHelp) || this.factory.crashed().length > 0;
-    if (await until('the cards', over, PATIENCE).catch(() => false)) if (behind().length === 0) return;
-
-    const crashes = this.factory.crashed().map((name) => `${name} exited: ${this.factory.log(name).slice(-2000)}`);
-    throw new Error([...crashes, ...(await Promise.all(behind().map((key) => this.whyStuck(key))))].join('\n'));
-  }
-
-  private async whyStuck(key: string) {
-    const card = await this.person.get<Card>(`cards/${key}/details`).catch(() => null);
-    const lost = this.person.acknowledged.has(`${key} ${card?.ask?.id}`);
-    const story = card?.story.slice(-6).map(({ text }) => `  ${text}`) ?? [];
-    return [`Card ${key} ${lost ? 'has lost a reply' : 'is stuck'}. ${card?.status}`, ...story].join('\n');
-  }
-
-  private witnesses(): Witnesses {
-    return { github: this.github, actors: this.actors, person: this.person, keys: [...this.keys.values()] };
-  }
-
-  private note(found: string[]) {
-    for (const violation of found) {
-      if (!this.found.has(violation)) this.say(`VIOLATION: ${violation}`);
-      this.found.add(violation);
+    let struck = held.filter(({ act, moment }) => isAt(act, moment));
+    await Promise.all(parts.map((part) => factory.kill(part === 'host' ? this.host : part)));
+    if (victim === 'machine' || victim === 'everything') {
+      await (victim === 'machine' ? factory.lose(this.host) : factory.endPrograms(this.host));
+      actors.losses++;
     }
+    if (!parts.includes('server')) process.kill(server, 'SIGCONT');
+    this.tally.kills++;
+    if (victim === 'machine') this.host = `host-${this.tally.kills}`;
+    barrier.releaseHeld();
+    if (victim === 'broken upgrade' && !(await this.breakTakeover())) struck = [];
+
+    for (const point of held) {
+      const name = `${this.scene}: ${victim} ${point.moment} ${point.step}`;
+      if (struck.includes(point)) this.tally.points.add(name);
+      else this.tally.missed.push(name);
+    }
+    await this.start(parts);
+  }
+
+  /** Starts today's control worker, and kills it once it has taken the fleet over. Says whether it had cards left to take. */
+  private async breakTakeover(): Promise<boolean> {
+    const { factory, person } = this.stage;
+    const connection = await Connection.connect({ address: factory.server?.address });
+    const { workflow } = new Client({ connection });
+    const isTaken = async (id: string) => Boolean((await workflow.getHandle(id).describe()).memo?.build);
+    const starting = factory.start('control').catch(() => {});
+    await until('the takeover', () => isTaken(ids.fleet('jidoka')), 180, 10);
+    await factory.kill('control');
+    await starting;
+    this.tally.kills++;
+    const cards = [...person.cards.values()].map((card) => isTaken(ids.card('jidoka', card)));
+    return (await Promise.all(cards).finally(() => connection.close())).includes(false);
+  }
+
+  private async start(parts: readonly string[], bin?: string) {
+    const { stage } = this;
+    if (parts.includes('server')) await stage.factory.startServer();
+    await Promise.all([
+      parts.includes('control') && stage.factory.start('control', 'control', bin),
+      parts.includes('host') && stage.factory.start('host', this.host, bin),
+      parts.includes('api') && stage.startApi(bin),
+    ]);
   }
 }

@@ -56,6 +56,7 @@ export class FakeIssues {
     return comment;
   }
 
+  all = (): Entry[] => this.ledger.all();
   get = (number: number | string): Entry => this.ledger.find(number);
   comments = (number: number | string): string[] => this.get(number).comments.map(({ body }) => body);
 

@@ -49,16 +49,21 @@ export class ProcessFactory {
     this.config.temporal = { ...this.config.temporal, address: this.server.address };
   }
 
-  /** Starts a part under a name, which is also a host's id, and gives its `ready` line. */
-  async start(part: keyof typeof COMMANDS, name: string = part, bin = process.env.JIDOKA_BIN ?? BUILT) {
+  /** Starts a part under a name, which is also a host's id, and gives its `ready` line. `within` runs it, as `ip netns exec` does. */
+  async start(
+    part: keyof typeof COMMANDS,
+    name: string = part,
+    bin = process.env.JIDOKA_BIN ?? BUILT,
+    within: string[] = [],
+  ) {
     const file = join(this.dir, `${name}.config.ts`);
     // An agent that plays in the test's own process has to have the same name in the others.
     const json = JSON.stringify(this.configOf(name), (_, value) => (value instanceof PlayingAgent ? 'PLAYING' : value));
     writeFileSync(file, `export default ${json.replaceAll('"PLAYING"', '{ run() {} }')};\n`);
     const seen = this.log(name).length;
     const log = openSync(join(this.dir, `${name}.log`), 'a');
-    const args = [bin, ...COMMANDS[part], '--config', file];
-    const child = spawn(process.execPath, args, { cwd: this.dir, env: this.env, stdio: ['ignore', log, log] });
+    const [program, ...args] = [...within, process.execPath, bin, ...COMMANDS[part], '--config', file];
+    const child = spawn(program, args, { cwd: this.dir, env: this.env, stdio: ['ignore', log, log] });
     closeSync(log);
     this.children.set(name, child);
     return until(
@@ -91,10 +96,16 @@ export class ProcessFactory {
     await once(child, 'exit');
   }
 
+  /** Ends all that a host has started. */
+  async endPrograms(name: string) {
+    for (const folder of ['host', 'host/releases'])
+      await createProcesses(join(this.dir, name, folder, 'processes')).endAll();
+  }
+
   /** As when a machine is gone: the host, all that it started, and its disk. */
   async lose(name: string) {
     await this.kill(name);
-    await createProcesses(join(this.dir, name, 'host/processes')).endAll();
+    await this.endPrograms(name);
     rmSync(join(this.dir, name), { recursive: true, force: true, maxRetries: 5 });
   }
 
@@ -111,7 +122,7 @@ export class ProcessFactory {
     await Promise.race([Promise.all(this.lines.map((close) => close())), sleep(1000)]);
     for (const name of [...this.children.keys()]) {
       await this.kill(name);
-      await createProcesses(join(this.dir, name, 'host/processes')).endAll();
+      await this.endPrograms(name);
     }
     await this.server?.stop();
     process.off('exit', this.killAll);
