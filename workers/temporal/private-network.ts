@@ -65,11 +65,14 @@ export async function spawnInPrivateNetwork(
     const own = ['ignore', log, log, 'ipc'] as const;
     const child = spawn(bwrap, words, { ...options, stdio: [...own, ...tables] });
     const rest = { tables: tables.map((_, at) => own.length + at), uid: process.getuid?.() ?? 0 };
-    child.send({ ...order, ...rest } satisfies ProxyOrder, server, () => server.close());
     let pid: number | undefined;
-    child.once('message', (told: number) => {
-      pid = told;
+    child.once('message', () => {
+      child.send({ ...order, ...rest } satisfies ProxyOrder, server, () => server.close());
+      child.once('message', (told: number) => {
+        pid = told;
+      });
     });
+    child.once('close', () => server.close());
     return { child, pid: () => pid };
   });
 }

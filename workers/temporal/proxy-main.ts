@@ -18,3 +18,5 @@ process.once('message', ({ program, args, port, tables, uid }: ProxyOrder, liste
   });
   process.send?.(server.pid, () => process.connected && process.disconnect());
 });
+// A listener accepts from the moment that it arrives. Before the handler above, its connections would never be answered.
+process.send?.('ready');
