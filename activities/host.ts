@@ -4,7 +4,7 @@ import { pastCard } from './backtest/card.ts';
 import { examineCommit, likelyCommits } from './backtest/find.ts';
 import { hiddenTests } from './backtest/hidden-tests.ts';
 import { describe, probe } from './evidence/beside.ts';
-import { examineBase, lookForWork, prove, recheckBase } from './gate/base.ts';
+import { examineBase, gateAlone, lookForWork, prove, recheckBase } from './gate/base.ts';
 import { catchUp } from './gate/catch-up.ts';
 import { verify } from './gate/verify.ts';
 import { finish } from './merge/finish.ts';
@@ -64,6 +64,9 @@ export function createHostActivities(host: Host): HostActivities {
       ),
     withRules: onStep(({ project }, _, commit, changes) => withRules(project, commit, changes)),
     hasWork: onStep(async ({ project }, _, head) => (await project.mirror.commitNamed(head)) !== null),
+    gatePast: onStep(async (context, { priority: rank }) =>
+      gateAlone(context, (await context.project.mirror.fetchBase()).tip, { rank, unremembered: true }),
+    ),
     discardTrial: onStep(discardTrial),
 
     likelyCommits: onStep((context, _, most) => likelyCommits(context, most)),

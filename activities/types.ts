@@ -51,6 +51,8 @@ export interface HostActivities
   withRules(step: HostStep, commit: string, changes: Record<string, string | null>): Promise<string>;
   /** Whether this host has the trial's commit. */
   hasWork(step: HostStep, head: string): Promise<boolean>;
+  /** Runs the gate on a trial's base, whatever is remembered of it. */
+  gatePast(step: HostStep): Promise<RedBase | null>;
   /** Removes all that the host has of a trial. */
   discardTrial(step: HostStep): Promise<void>;
 

@@ -79,6 +79,8 @@ class TrialRun {
       const parked = await this.loop().finally(() =>
         this.beside.notice(update(this.card, { placement: { host: null } })),
       );
+      // Scoring brings the hidden tests to its host, so no later run may take another step.
+      await this.store({ trial: this.trial });
       const result = await score(this.trial, parked);
       await this.store({ result });
       await this.discard();
@@ -117,7 +119,17 @@ class TrialRun {
     const isLost =
       head && !(await trials.onHost(host, 'Looking for its work.', (on) => on.hasWork(cardStep(card, 'trial'), head)));
     if (isLost) this.trial = withoutWork(this.trial, Date.now());
+    if (card.control.steps === 0 && !this.order.firstPass) await this.requireGreenBase(host);
     this.card = placed(this.card, host, { name: 'findHost', at: Date.now(), began: this.card }, Date.now());
+  }
+
+  /** Before any turn is paid for: the gate may need what a trial is refused. This fills the trial's cache too. */
+  private async requireGreenBase(host: string): Promise<void> {
+    const step = cardStep(this.card, 'base');
+    const red = await this.trials.onHost(host, 'Running the gate on its base.', (on) => on.gatePast(step));
+    if (!red) return;
+    await this.trials.onHost(host, 'Clearing up.', (on) => on.discardTrial(step));
+    throw new Error(`The gate is red before any change. ${red.text}`);
   }
 
   private async take(name: string): Promise<void> {
