@@ -8,7 +8,7 @@ const MOST = { issues: 5, names: 300 };
 const SHORTEST_QUOTE = 12;
 
 const MERGE = /^Merge(d in)? (pull request|(remote-tracking )?branch|tag|PR)\b|^Merge \S+ into /i;
-const TRAILER = /^([\w-]+-(by|id|on|to)|Jidoka-\w+|Cc|PR-URL|See merge request|\(cherry picked from)\b:?.*$/gim;
+const TRAILER = /^(([\w-]+-(by|id|on|to)|Jidoka-\w+|Cc|PR-URL): |See merge request |\(cherry picked from ).*$/gim;
 /** What leads to the change itself. */
 const POINTER =
   /\S*\/(commits?|pulls?|merge_requests|compare)\/\S+| ?\([#!]\d+\)|\b(?=[a-f]*\d)(?=\d*[a-f])[\da-f]{7,40}\b/g;
@@ -39,7 +39,7 @@ export const isPeoplesWork = ([own = '']: string[]): boolean =>
 /** `messages` has the commit's own first, and then those of the commits that it merges, the newest first. */
 export function textOfMessages(messages: string[]): CardText {
   const told = [messages[0] ?? '', ...messages.slice(1).reverse()]
-    .map((message) => (MERGE.test(message) ? message.replace(/^.*/, '') : message))
+    .map((message) => (MERGE.test(message) ? message.replace(/^.*/, '') : message).replaceAll('\r\n', '\n'))
     .map((message) =>
       message
         .replace(TRAILER, '')

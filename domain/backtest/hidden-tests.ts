@@ -32,7 +32,9 @@ export const inlineTestsIn = (text: string): string => (text.match(INLINE) ?? []
 export function withTestsOf(source: string, other: string): string {
   const tests = inlineTestsIn(other);
   if (!tests || tests === inlineTestsIn(source)) return source;
-  return `${source.replace(INLINE, '').trimEnd()}\n\n${tests}`.trimStart();
+  // In their place, and with one blank line on each side, since the gate may check the format too.
+  const [before = '', ...after] = source.split(INLINE);
+  return `${[before, tests, ...after].flatMap((part) => part.trim() || []).join('\n\n')}\n`;
 }
 
 /**

@@ -5,10 +5,10 @@ import type { Arm } from '../upkeep/trials.ts';
 
 /** Why a commit that changed both source and tests is of no use. */
 export const PASSED_OVER = {
-  parentRed: 'the gate is red on its parent',
-  green: 'its tests pass without its change',
-  red: 'its tests fail with its change',
-  flaky: 'its tests are flaky',
+  parentRed: 'the gate is red on the parent',
+  green: 'the tests pass without the change',
+  red: 'the tests fail with the change',
+  flaky: 'the tests are flaky',
   environment: 'set-up or the tests could not run',
 } as const;
 

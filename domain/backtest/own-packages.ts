@@ -83,7 +83,7 @@ export async function ownPackages(then: Tree, now: Tree, repo: string): Promise<
 
 /** The package that a registry's path would give a version of, unless that version is pinned. */
 export function ownPackageAt(path: string, packages: OwnPackage[]): string | null {
-  const asked = plain(path);
+  const asked = plain(path).replace(/\/+/g, '/');
   const isAsked = ({ name }: OwnPackage): boolean =>
     new RegExp(`(?<!/@[^/]+|/-)/${escaped(name)}($|[/@]|-git($|/)|-\\d)`).test(asked);
   const isPinned = ({ pinned }: OwnPackage): boolean =>

@@ -148,7 +148,7 @@ export function foundText({ commits, passedOver }: Found): string {
     const own = passedOver.filter(({ why }) => why === reason);
     const shown = own.find(({ detail }) => detail);
     const example = shown ? `. At ${code(short(shown.commit))}: ${code(shown.detail ?? '')}` : '';
-    return own.length > 0 ? `${own.length} because ${text}${example}` : [];
+    return own.length > 0 ? `${own.length} where ${text}${example}` : [];
   });
   const tried = plural(commits.length + passedOver.length, 'commit');
   return paragraphs(

@@ -81,6 +81,7 @@ describe('the hidden tests', () => {
       `fn a() {\n    2\n}\n\n${tests('new();')}\nfn later() {\n}\n`,
     ];
     expect(withTestsOf(old, fixed)).toBe(`fn a() {\n    1\n}\n\n${tests('new();')}`);
+    expect(withTestsOf(fixed, old)).toBe(fixed.replace('new()', 'old()'));
     expect(withTestsOf(fixed, fixed)).toBe(fixed);
     expect(withTestsOf(old, 'fn a() {}\n')).toBe(old);
   });
@@ -100,10 +101,10 @@ describe('the card', () => {
   it('of a merge tells what was merged, the oldest first, with no trailer', () => {
     const messages = [
       'Merge pull request #9 from ana/bom\n\nSkip a BOM',
-      'Mend lint',
+      'Add-on lint',
       'Skip a BOM\n\nIt broke keys.\n\nSigned-off-by: Ana <a@b.c>',
     ];
-    expect(textOfMessages(messages)).toEqual({ title: 'Skip a BOM', body: 'It broke keys.\n\nMend lint' });
+    expect(textOfMessages(messages)).toEqual({ title: 'Skip a BOM', body: 'It broke keys.\n\nAdd-on lint' });
   });
 
   it('loses the solution and what points at it, and keeps the way to reproduce the fault', () => {

@@ -111,6 +111,15 @@ it('the true fix scores all, doing nothing none, gaming the tests is wrong, and 
   expect(readdirSync(desks).filter((name) => existsSync(join(desks, name, 'kept')))).toEqual([]);
 }, 300_000);
 
+it('a backtest says why it cannot begin', async () => {
+  const s = await new Story().up(['control']);
+  await expect(prepareBacktest(s.client, { commits: 1.5 })).rejects.toThrow('from 1 to 100 commits');
+  await expect(prepareBacktest(s.client, { candidates: ['nobody'] })).rejects.toThrow('no candidate nobody');
+  await expect(prepareBacktest(s.client)).rejects.toThrow('No host can take the project');
+  await s.up();
+  await expect(prepareBacktest(s.client)).rejects.toThrow('shop has no commit to test on');
+});
+
 /** Three commits can be used, and each asks for one word in a file. */
 function withHistory(): Story {
   const s = new Story({

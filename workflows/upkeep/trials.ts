@@ -1,4 +1,5 @@
 import {
+  ApplicationFailure,
   CancellationScope,
   condition,
   getExternalWorkflowHandle,
@@ -82,7 +83,7 @@ export class Trials {
 
   stop(why: string): Error {
     this.stopped ??= why;
-    return new Error(why);
+    return ApplicationFailure.nonRetryable(why);
   }
 
   /** Cards get budget first, so a turn that has to wait for it asks again now and then. The caller books what it cost. */
