@@ -31,14 +31,15 @@ const lanes = (kind: Kind, ...all: string[][]): Lane[] => all.map((steps) => ({ 
 /** A subject that is held at one of these holds all others up. So it waits at its merge ask until they are in place. */
 export const PAST_THE_ASK = ['merge', 'candidate', 'migration', 'deployment', 'health check'];
 /**
- * One of these holds up every write to the tracker, or every routine's look. So its subject waits at an earlier step, which
- * is in another lane, and they move on in the order of their lanes.
+ * One of these holds up every write to the tracker, every routine's look or every set-up on the base. So its subject
+ * waits at an earlier step, which is in another lane. They move on in the order of their lanes.
  */
 export const WAITS_AT: Record<string, string> = {
   ending: 'cleanup',
   'filing of its card': 'approval',
   filing: 'run',
   look: 'run',
+  'set-up': 'service',
 };
 
 const CARDS = lanes(
@@ -83,15 +84,11 @@ export const SCENES = {
   services: {
     victims: PARTS,
     services: true,
-    lanes: lanes('plain', [
-      'service',
-      'set-up',
-      'implement',
-      'service of a gate',
-      'set-up of a gate',
-      'gate',
-      'teardown',
-    ]),
+    lanes: lanes(
+      'plain',
+      ['service', 'implement', 'service of a gate', 'set-up of a gate', 'gate', 'teardown'],
+      ['set-up'],
+    ),
   },
   upgrade: { victims: UPGRADES, lanes: CARDS },
 } satisfies Record<string, Scene>;
