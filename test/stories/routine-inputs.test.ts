@@ -1,5 +1,6 @@
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { controlRoutine } from '../../api/routines.ts';
 import { agentOn } from '../mcp/agent.ts';
 import { terminalOf } from '../overview/terminal.ts';
 import { FakeSlack } from '../slack/fake.ts';
@@ -7,6 +8,7 @@ import { ANA, EVE } from '../slack/fake-workspace.ts';
 import { boards, inspect } from '../support/board.ts';
 import { findChromium } from '../support/browser.ts';
 import { withControlProcess } from '../support/control-process.ts';
+import { ProcessFactory } from '../support/process-factory.ts';
 import { Story, until } from '../support/story.ts';
 
 const chromium = findChromium();
@@ -81,4 +83,21 @@ describe.skipIf(!chromium)('a routine with inputs', () => {
     await filed('Upgrade vite major 3');
     expect(await s.client.cards()).toHaveLength(4);
   });
+});
+
+it('a routine whose host is killed while it looks for work still files its card', async () => {
+  const s = new Story();
+  // The first look never ends.
+  const when = `echo look >> '${s.dir}/looks'; test "$(wc -l < '${s.dir}/looks')" -gt 1 || sleep 600`;
+  const chore = { inputs: { name: {} }, when, title: 'Tidy {{inputs.name}}' };
+  s.options.project = { routines: { chore }, timeouts: { host: '3s' }, retry: { attempts: 5, backoff: '1s' } };
+  const hosts = new ProcessFactory(s.dir, s.config());
+  onTestFinished(() => hosts.close());
+  await Promise.all([s.up(['control']), hosts.start('host')]);
+  await controlRoutine(s.client, { name: 'chore', inputs: { name: 'the docs' } }, 'run');
+  await until('the look', () => s.lines('looks').length > 0);
+  await hosts.kill('host');
+  await hosts.start('host');
+  expect((await s.card(await s.firstKey())).title).toBe('Tidy the docs');
+  expect(s.lines('looks')).toHaveLength(2);
 });

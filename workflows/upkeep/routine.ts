@@ -1,4 +1,5 @@
 import { executeChild, workflowInfo } from '@temporalio/workflow';
+import type { HostActivities } from '../../activities/types.ts';
 import { dollars } from '../../domain/budget/usage.ts';
 import { plural } from '../../domain/text/markdown.ts';
 import type { Fire, FireResult } from '../../domain/upkeep/fire.ts';
@@ -6,7 +7,7 @@ import { routineSource } from '../../domain/upkeep/inputs.ts';
 import { anyHost, factory, faultOf, onHost } from '../calls.ts';
 import { ids } from '../messages.ts';
 import { type FirstRun, job } from '../resumable.ts';
-import { onUpkeep, raise } from './calls.ts';
+import { onUpkeep, raise, retried } from './calls.ts';
 import type { learn } from './learn.ts';
 
 /** One fire of a routine. A schedule starts it, or a person who gives its inputs. */
@@ -27,9 +28,7 @@ async function act(fire: Fire, { startedAt, begunAt }: FirstRun): Promise<FireRe
   const skip = late ? 'No worker took it in time.' : await onUpkeep(fire).reasonToSkip(project, routine, inputs);
   if (skip) return done(`Skipped. ${skip}`);
 
-  const output = when
-    ? await onHost(await anyHost(fire), fire.policy, 'Looking for work.').lookForWork(project, when, inputs)
-    : '';
+  const output = when ? await lookForWork(fire, project, when, inputs) : '';
   if (output === null) return done('There was nothing to do.');
   if (!fire.learn) {
     const card = await onUpkeep(fire).fileFor(project, routine, {
@@ -56,9 +55,7 @@ async function react(fire: Fire, { startedAt }: FirstRun): Promise<FireResult> {
   for (; seen < EVENTS_A_LOOK; seen++) {
     const event = await onUpkeep(fire).nextEvent(project, routine);
     if (!event) break;
-    const output = when
-      ? await onHost(await anyHost(fire), fire.policy, 'Looking for work.').lookForWork(project, when, {}, event)
-      : '';
+    const output = when ? await lookForWork(fire, project, when, {}, event) : '';
     // The card's id is the event's, so a kill before the note below files no second card.
     const id = `${ids.routine(factory(), project, routine)}/${event.id}`;
     const card =
@@ -71,3 +68,7 @@ async function react(fire: Fire, { startedAt }: FirstRun): Promise<FireResult> {
   const text = cards.length > 0 ? `Filed ${cards.join(', ')}.` : seen > 0 ? 'There was nothing to do.' : '';
   return { failed: false, text, card: cards[0], cards };
 }
+
+/** A host that is killed says nothing of whether there is work, so the look is made again. */
+const lookForWork = (fire: Fire, ...asked: Parameters<HostActivities['lookForWork']>): Promise<string | null> =>
+  retried(fire, async () => onHost(await anyHost(fire), fire.policy, 'Looking for work.').lookForWork(...asked));

@@ -3,7 +3,6 @@ import {
   CancellationScope,
   condition,
   getExternalWorkflowHandle,
-  isCancellation,
   sleep,
   upsertMemo,
 } from '@temporalio/workflow';
@@ -21,7 +20,7 @@ import { logRef } from '../../domain/work-item/names.ts';
 import { factory, faultOf, findHost, onHost } from '../calls.ts';
 import { ids, toProject } from '../messages.ts';
 import { budgetedTurn } from '../turn.ts';
-import { onUpkeep } from './calls.ts';
+import { onUpkeep, retried } from './calls.ts';
 
 /** What the trials of one run share: the upkeep budget, the progress that is shown, and the reason to stop. */
 export class Trials {
@@ -68,17 +67,8 @@ export class Trials {
     return this.retried(async () => call(onHost(host ?? (await this.host()), this.input.policy, summary)));
   }
 
-  private async retried<T>(call: () => Promise<T>): Promise<T> {
-    const { policy } = this.input;
-    for (let attempt = 1; ; attempt++) {
-      try {
-        return await call();
-      } catch (error) {
-        const isHopeless = faultOf(error).kind === 'permanent' || attempt >= policy.retry.attempts;
-        if (isCancellation(error) || isHopeless || this.stopped) throw error;
-        await sleep(backoff(policy, attempt));
-      }
-    }
+  private retried<T>(call: () => Promise<T>): Promise<T> {
+    return retried(this.input, call, () => this.stopped !== null);
   }
 
   stop(why: string): Error {
