@@ -44,7 +44,7 @@ async function viewOf(client: JidokaClient, project: string, name: string): Prom
   };
 }
 
-export function listRoutines(client: JidokaClient, project?: string): Promise<RoutineView[]> {
+export async function listRoutines(client: JidokaClient, project?: string): Promise<RoutineView[]> {
   const views = client
     .chosen(project)
     .flatMap(({ name, options }) => Object.keys(options.routines).map((routine) => viewOf(client, name, routine)));

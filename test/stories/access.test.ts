@@ -101,7 +101,10 @@ it('nothing of a project reaches those who may not read it, on any route of any 
     project: {
       autonomy: 'approve-merge',
       access: { approve: ['ana'], operate: ['ops'] },
-      routines: { tidy: { cron: '0 6 1 jan *', title: 'Tidy up' } },
+      routines: {
+        tidy: { cron: '0 6 1 jan *', title: 'Tidy up' },
+        echo: { on: { event: 'merged', enabled: false }, title: 'After {{event.title}}' },
+      },
     },
     script: { review: () => ({ findings: [{ severity: 'minor', file: 'src/a.txt', text: 'A hidden finding.' }] }) },
     env: { KEY: randomBytes(32).toString('base64') },
@@ -162,7 +165,9 @@ it('nothing of a project reaches those who may not read it, on any route of any 
         ['ana', ana],
         ['bo', bo],
       ] as const) {
-        const { status, body } = await call(`${path.replace('{key}', key).replace('{id}', id)}?${query}`);
+        const { status, body } = await call(
+          `${path.replace('{key}', key).replace('{id}', id).replace('{name}', 'echo')}?${query}`,
+        );
         if (status === 200 && /hidden|shop|implement 1|gates\.log/i.test(JSON.stringify(body)))
           shownTo[name].push(path);
       }
@@ -178,6 +183,7 @@ it('nothing of a project reaches those who may not read it, on any route of any 
     [`/api/cards/${key}/replies?project=shop`, { kind: 'feedback', text: 'Mine.' }],
     ['/api/routines/tidy?project=shop', { action: 'pause' }],
     ['/api/attachments', file],
+    [`/api/swaps/${key}/undo?project=shop`, {}],
     ['/api/facts', { text: 'Mine.', project: 'shop' }],
     [`/api/cards/${key}/take?project=shop`, {}],
   ];
