@@ -9,7 +9,7 @@ key=${request#*\"key\":\"}; key=${key%%\"*}
 while [ -e "$1/hold-$role" ]; do echo "$PWD" > "$1/held"; sleep 0.05; done
 
 case $role:$key in
-  draft:ask*) questions="\"What about $$?\"" ;;
+  draft:ask*) questions="\"What about $(wc -l < "$1/starts")?\"" ;;
   implement:edit-*)
     count=${key#edit-}
     for file in $(git ls-files 'src/*.js' | head -n "${count%%-*}"); do echo "// $key" >> "$file"; files="$files,\"$file\""; done
