@@ -5,7 +5,7 @@ import { POLL_SHIFT } from '../../domain/policy.ts';
 import type { Blocker, Tracker, TrackerCard } from '../../domain/ports/tracker.ts';
 import { withCycles } from '../../domain/work-item/blockers.ts';
 import { labelled } from '../../domain/work-item/labels.ts';
-import { type CardId, cardNamed, slugOf } from '../../domain/work-item/names.ts';
+import { type CardId, cardNamed, nameIn, slugOf } from '../../domain/work-item/names.ts';
 import type { Control, ControlledProject } from './control.ts';
 
 /** So many cards of other projects are read in one pass, in search of a circle. */
@@ -46,11 +46,11 @@ export async function withBlockers(control: Control, own: string, cards: Tracker
 
   /** Names the blocker as the own project's cards do. */
   async function resolved(blocker: Blocker, of: string): Promise<Blocker> {
-    const [, prefix = '', rest = ''] = /^([^/]+)\/(.+)$/.exec(blocker.key) ?? [];
-    const isNamed = blocker.state === 'unknown' && control.projects.includes(prefix);
-    const [project, key] = isNamed ? [prefix, rest] : [of, blocker.key];
+    const named = cardNamed(blocker.key, of, control.projects);
+    const isNamed = blocker.state === 'unknown' && named.key !== blocker.key;
+    const { project, key } = isNamed ? named : { project: of, key: blocker.key };
     if (!isNamed && of === own) return blocker;
-    const name = project === own ? key : `${project}/${key}`;
+    const name = nameIn(own, { project, key });
     if (!isNamed && (blocker.state !== 'open' || elsewhere.size >= MOST_READ)) return { ...blocker, key: name };
     if (!elsewhere.has(name)) await follow(project, key, name);
     const state = elsewhere.get(name)?.state ?? (isNamed && !unread.has(name) ? 'unknown' : 'open');

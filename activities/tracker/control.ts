@@ -1,5 +1,5 @@
 import PQueue from 'p-queue';
-import type { Policy } from '../../domain/policy.ts';
+import { type Policy, type Settings, settingsFor } from '../../domain/policy.ts';
 import type { Artifacts } from '../../domain/ports/artifacts.ts';
 import type { Chat } from '../../domain/ports/chat.ts';
 import type { CodeHost } from '../../domain/ports/code-host.ts';
@@ -35,6 +35,12 @@ export interface Control {
   artifacts: Artifacts;
   gateway: WorkflowGateway;
   mask(text: string): string;
+}
+
+/** A project that has never run stands as it is configured. */
+export async function settingsOf({ gateway, project }: Control, name: string): Promise<Settings> {
+  const { policy } = project(name);
+  return (await gateway.project(name)).settings ?? settingsFor(policy);
 }
 
 /** Does the jobs, a few at a time. One that fails stops no other, and is thrown at the end. */

@@ -5,9 +5,8 @@ import { stewardCardFor } from '../../domain/plan/dossier.ts';
 import { filingsOf } from '../../domain/plan/members.ts';
 import type { Filed, Plan } from '../../domain/plan/state.ts';
 import { isStewardDue } from '../../domain/plan/steward.ts';
-import { type Settings, settingsFor } from '../../domain/policy.ts';
 import { sourceOf, textHash } from '../../domain/work-item/state.ts';
-import type { Control } from './control.ts';
+import { type Control, settingsOf } from './control.ts';
 
 /** One project's tracker that fails holds up no card of another. The plan meets the fault again once those are filed. */
 export async function fileCards(control: Control, plan: Plan): Promise<Filed[]> {
@@ -29,11 +28,6 @@ export async function fileCards(control: Control, plan: Plan): Promise<Filed[]> 
   }
   if (filed.length === 0 && faults.size > 0) throw [...faults.values()][0];
   return filed;
-}
-
-async function settingsOf({ gateway, project }: Control, name: string): Promise<Settings> {
-  const { policy } = project(name);
-  return (await gateway.project(name)).settings ?? settingsFor(policy);
 }
 
 /** A plan has one report card open at most: the new one takes the place of one that is parked or still waits. */

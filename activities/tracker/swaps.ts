@@ -2,13 +2,13 @@
 import type { SwapOffer } from '../../domain/card/state.ts';
 import { readRecords } from '../../domain/overview/records.ts';
 import { readFindings } from '../../domain/overview/rulings.ts';
-import { POLL_SHIFT, type Seat, type Settings, settingsFor } from '../../domain/policy.ts';
+import { POLL_SHIFT, type Seat, type Settings } from '../../domain/policy.ts';
 import type { Tracker, TrackerCard } from '../../domain/ports/tracker.ts';
 import { calibrate } from '../../domain/upkeep/calibration.ts';
 import { type Contest, contestsAmong } from '../../domain/upkeep/contests.ts';
 import { contestId, contestNamed, offerCard, panelOf } from '../../domain/upkeep/swaps.ts';
 import type { WatchOrder } from '../types.ts';
-import type { Control } from './control.ts';
+import { type Control, settingsOf } from './control.ts';
 
 /** Calibration reads every record, and changes slowly. */
 const lookedAt = new WeakMap<Tracker, number>();
@@ -32,8 +32,8 @@ export async function offerSwap(
 }
 
 export async function weighSwap(control: Control, project: string, id: string): Promise<SwapOffer | null> {
-  const { policy, baseBranch, listRefs } = control.project(project);
-  const { settings = settingsFor(policy) } = await control.gateway.project(project);
+  const { baseBranch, listRefs } = control.project(project);
+  const settings = await settingsOf(control, project);
   const contest = (await contestsIn(control, project, settings)).find((each) => contestId(each) === id);
   if (!contest) return null;
   const base = `refs/heads/${await baseBranch()}`;

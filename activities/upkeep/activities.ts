@@ -6,7 +6,6 @@ import { clip } from '../../domain/limits.ts';
 import { digestFrom } from '../../domain/overview/digest.ts';
 import type { CardRecord } from '../../domain/overview/record.ts';
 import { readRecord, readRecords, trialRef } from '../../domain/overview/records.ts';
-import { settingsFor } from '../../domain/policy.ts';
 import type { Occasion } from '../../domain/ports/chat.ts';
 import type { Tracker } from '../../domain/ports/tracker.ts';
 import { firstLine, oneLine, paragraphs } from '../../domain/text/markdown.ts';
@@ -23,7 +22,7 @@ import { readStoredTrial, storedTrialRef } from '../../domain/upkeep/trial-card.
 import { LABELS } from '../../domain/work-item/labels.ts';
 import { mergeOf, sourceOf } from '../../domain/work-item/state.ts';
 import { withHeartbeat } from '../heartbeat.ts';
-import type { Control, ControlledProject } from '../tracker/control.ts';
+import { type Control, type ControlledProject, settingsOf } from '../tracker/control.ts';
 import type { Firing, UpkeepActivities } from '../types.ts';
 import { nextEvent, noteReaction } from './reactions.ts';
 
@@ -121,11 +120,11 @@ async function fileFor(upkeep: Upkeep, project: string, routine: string, fire: F
   const { title, body } = fill(template, fire);
   const noted = fire.event ? paragraphs(body, chainNote(routine, fire.event.depth + 1)) : body;
   const card = { title, body: noted, id: `routine-${hashOf(fire.id, 24)}`, labels };
-  const { tracker, policy } = upkeep.project(project);
+  const { tracker } = upkeep.project(project);
   const filed = await tracker.ensureCard(card);
   // Whoever gave the inputs wrote a part of the card, which matters where nobody may approve their own.
   if (fire.requesters && filed.state === 'open') {
-    const { settings = settingsFor(policy) } = await upkeep.gateway.project(project);
+    const settings = await settingsOf(upkeep, project);
     await startRequested(upkeep, {
       project,
       key: filed.key,
