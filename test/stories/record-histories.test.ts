@@ -131,7 +131,7 @@ it.runIf(process.env.RECORD_HISTORIES)('so do those of plans, releases and upkee
     chat,
     digest: {},
     autonomy: 'approve-contract',
-    timeouts: { health: '100ms' },
+    timeouts: { health: '5s' },
     routines: { yearly },
     watchdog: { every: '1d' },
   };

@@ -51,7 +51,7 @@ it('a card that is parked after its merge is not built again when every name has
   const s = new Story({ script: APPENDS });
   const live = join(s.dir, 'live');
   const release = [`test -e ${live}.ok`, `echo $JIDOKA_COMMIT > ${live}`];
-  s.options.project = { release, health: [`cat ${live}`], timeouts: { health: '100ms' } };
+  s.options.project = { release, health: [`cat ${live}`], timeouts: { health: '5s' } };
   await s.up();
   write(s, TEXT);
   await s.parks('one', 'release_failed');

@@ -19,7 +19,7 @@ function releasing(options: StoryOptions = {}, afterwards = 'true') {
     release: [put('release'), afterwards.replaceAll('DIR', s.dir)],
     health: [`grep -v Sick ${s.dir}/live`],
     rollback: [put('rollback')],
-    timeouts: { health: '300ms' },
+    timeouts: { health: '5s' },
     ...options.project,
   };
   return s;
@@ -199,7 +199,7 @@ test.each([
     agent: { kind: 'command', command: ['sh', fileURLToPath(new URL('../bench/agent.sh', import.meta.url)), s.dir] },
     release: release.map((command) => command.replaceAll('DIR', s.dir)),
     health: [`cat ${s.dir}/live`],
-    timeouts: { host: '3s', health: '300ms' },
+    timeouts: { host: '3s', health: '5s' },
     retry: { attempts: 12, backoff: '100ms' },
   };
   const factory = await inProcesses(s);

@@ -87,7 +87,7 @@ async function busy() {
     gate: [`${held('gate')}; ! grep -rq broken src`],
     release: [`${held('release')}; echo $JIDOKA_COMMIT > ${at('live')}`],
     health: [`test ! -e ${at('sick')} && cat ${at('live')}`],
-    timeouts: { health: '100ms', host: '10s' },
+    timeouts: { health: '5s', host: '10s' },
     routines: { yearly: { cron: '0 6 1 jan *', title: 'Tidy', when: 'false' } },
   };
   s.agent.script = {

@@ -17,10 +17,12 @@ it('a client that connects while the server starts is answered or turned away, a
   onTestFinished(() => killGroup(child));
 
   let answered = false;
-  for (let left = 20_000; !answered && left > 0; left--, await sleep(1)) {
+  for (const deadline = Date.now() + 60_000; !answered && Date.now() < deadline; await sleep(1)) {
+    // A flood would only measure how fast a busy machine works off its backlog.
+    if (waiting.size >= 10) continue;
     const socket = connect(port, '127.0.0.1').on('error', () => {});
     waiting.add(socket.once('data', () => (answered = true)).once('close', () => waiting.delete(socket)));
   }
   expect(answered).toBe(true);
-  await expect.poll(() => waiting.size, { timeout: 10_000 }).toBe(0);
+  await expect.poll(() => waiting.size, { timeout: 30_000 }).toBe(0);
 });

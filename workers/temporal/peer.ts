@@ -3,7 +3,7 @@ import { readSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { endianness } from 'node:os';
 
-const FIELD = { local: 1, remote: 2, state: 3, uid: 7, inode: 9 };
+const FIELD = { state: 3, uid: 7, inode: 9 };
 const ESTABLISHED = '01';
 /** A table that changes while it is read can skip a row. */
 const READS = 3;
@@ -12,11 +12,10 @@ const READS = 3;
 export function isOwnPeer(socket: Socket, tables: number[], uid: number): boolean {
   const theirs = spellings(socket.remoteAddress, socket.remotePort);
   const ours = spellings(socket.localAddress, socket.localPort);
+  const pattern = new RegExp(`\\d+: (${theirs.join('|')}) (${ours.join('|')}) .*\\n`);
   for (let read = 0; read < READS; read++) {
     for (const table of tables) {
-      const row = rowsOf(table).find(
-        (fields) => theirs.includes(fields[FIELD.local] ?? '') && ours.includes(fields[FIELD.remote] ?? ''),
-      );
+      const row = rowIn(table, pattern);
       // A socket that has sent its request and closed has no inode, and is listed as root's.
       if (row)
         return (
@@ -35,11 +34,15 @@ function spellings(address = '', port = 0): string[] {
   return [plain, `${'0'.repeat(16)}${word([0, 0, 255, 255])}${plain}`].map((text) => text.toUpperCase());
 }
 
-/** Reading from the start makes the kernel write the table anew. */
-function rowsOf(table: number): string[][] {
+/** The fields of the first row that matches. Reading from the start makes the kernel write the table anew. */
+function rowIn(table: number, pattern: RegExp): string[] | null {
   const chunk = Buffer.allocUnsafe(65_536);
-  let text = '';
-  for (let size = -1; size !== 0; text += chunk.toString('latin1', 0, size))
-    size = readSync(table, chunk, 0, chunk.length, text.length);
-  return text.split('\n').map((line) => line.trim().split(/\s+/));
+  for (let offset = 0, unfinished = ''; ; ) {
+    const size = readSync(table, chunk, 0, chunk.length, offset);
+    const text = unfinished + chunk.toString('latin1', 0, size);
+    const [row] = pattern.exec(text) ?? [];
+    if (row || size === 0) return row?.split(/\s+/) ?? null;
+    offset += size;
+    unfinished = text.slice(text.lastIndexOf('\n') + 1);
+  }
 }
