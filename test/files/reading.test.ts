@@ -1,9 +1,11 @@
-import { mkdir, readFile, rm, symlink, utimes, writeFile } from 'node:fs/promises';
+import { statSync } from 'node:fs';
+import { mkdir, readdir, readFile, rename, rm, symlink, utimes, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
 import { updateOn } from '../../testing/tracker.ts';
 import { cardFiles } from './card-files.ts';
 
+vi.mock('node:fs', { spy: true });
 vi.mock('node:fs/promises', { spy: true });
 
 const CLEAN = '---\npriority: high\nblockedBy: [007]\n---\n\n# Café hours\n\nOpen at nine.\n\nClose at five.\n';
@@ -134,5 +136,39 @@ describe('a folder of cards', () => {
     const cards = await tracker.list();
     expect([cards.length, cards[0]?.title]).toEqual([2000, 'New']);
     expect(vi.mocked(readFile).mock.calls).toEqual([[path('card-0')]]);
+  });
+
+  it('looks at 1,000 ended cards in a poll, and at all of them in turn', async () => {
+    const { save, path, text, tracker } = await cardFiles();
+    await save('open', '# Open');
+    await save('first', '# Ended');
+    await tracker.ensureReport(updateOn('first', { stage: 'done' }));
+    const ended = await text('first');
+    const keys = ['first', ...Array.from({ length: 2499 }, (_, card) => `card-${card}`)];
+    for (const key of keys) await save(key, ended).then(() => utimes(path(key), 1e9, 1e9));
+    await tracker.list();
+
+    for (const key of keys) await save(key, '# Again').then(() => utimes(path(key), 1e9, 1e9));
+    vi.mocked(statSync).mockClear();
+    expect(await tracker.list()).toHaveLength(1001);
+    expect(statSync).toHaveBeenCalledTimes(1001);
+    expect(await tracker.read('first')).toMatchObject({ state: 'open' });
+    expect(await tracker.list()).toHaveLength(2002);
+    expect(await tracker.list()).toHaveLength(2501);
+  });
+
+  it('is not listed again for each status, unless the file has moved', async () => {
+    const { dir, save, path, tracker } = await cardFiles();
+    for (const key of ['a', 'b']) await save(key, '# New');
+    const cards = await tracker.list();
+    vi.mocked(readdir).mockClear();
+    for (const { key } of cards) {
+      expect(await tracker.reportedStage?.(key)).toBeNull();
+      await tracker.ensureReport(updateOn(key));
+    }
+    expect(readdir).not.toHaveBeenCalled();
+
+    await rename(path('a'), join(dir, 'a.MD'));
+    expect(await tracker.reportedStage?.('a')).toBe('in_progress');
   });
 });

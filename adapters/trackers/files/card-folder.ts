@@ -3,37 +3,73 @@ import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { PermanentError } from '../../../domain/faults.ts';
 import { LIMITS } from '../../../domain/limits.ts';
-import { type CardText, parseCard, unreadable } from './card-text.ts';
+import { type CardText, isOpen, parseCard, unreadable } from './card-text.ts';
 import { codeOf, letSaveFinish, stampOf } from './shared-file.ts';
 
 /** Room for the longest card and the longest report. A larger file is not opened. */
 export const LARGEST_FILE = 16 * LIMITS.cardText;
 /** Some file systems keep times this coarsely, so a younger file can change and keep its stamp. */
 const CLOCK_TICK_MS = 2000;
+/** Ended cards pile up for years and seldom change, so a poll looks at no more of them than this. */
+const ENDED_PER_POLL = 1000;
+
+/** Each card's path by its key. */
+export type Paths = ReadonlyMap<string, string>;
+
+export interface CardFile {
+  path: string;
+  text: CardText;
+}
 
 /** The cards in a folder. A file is read again only when it has changed. */
 export class CardFolder {
   readonly #known = new Map<string, { stamp: string; text: CardText }>();
+  #listed: { names: string[]; paths: Paths } = { names: [], paths: new Map() };
+  /** The paths of the ended cards that polls have yet to look at in this round. */
+  #round: string[] = [];
 
   constructor(readonly dir: string) {}
 
-  /** Each card's path by its key. */
-  async paths(): Promise<Map<string, string>> {
-    const cards = await this.#names('');
+  async paths(): Promise<Paths> {
+    const names = await this.#names();
+    const before = this.#listed.names;
+    if (names.length === before.length && names.every((name, at) => name === before[at])) return this.#listed.paths;
+
+    // Hidden files are editors' locks and our own drafts.
+    const cards = names.filter((name) => /^[^.].*\.md$/is.test(name)).sort();
     const paths = new Map(cards.map((name) => [name.slice(0, -'.md'.length), join(this.dir, name)]));
     const present = new Set(paths.values());
     for (const path of this.#known.keys()) if (!present.has(path)) this.#known.delete(path);
+    this.#listed = { names, paths };
     return paths;
   }
 
-  async pathOf(key: string): Promise<string | undefined> {
-    const name = (await this.#names(key)).findLast(({ length }) => length === `${key}.md`.length);
-    return name && join(this.dir, name);
+  /** What a poll looks at: every file that is not known to have ended, and the next of those that are. */
+  dueAmong(paths: Paths): Paths {
+    const isEnded = (path: string): boolean => {
+      const known = this.#known.get(path);
+      return known !== undefined && !isOpen(known.text);
+    };
+    if (this.#round.length === 0) this.#round = [...paths.values()].filter(isEnded);
+    const next = new Set(this.#round.splice(0, ENDED_PER_POLL));
+    const due = new Map<string, string>();
+    for (const [key, path] of paths) if (next.has(path) || !isEnded(path)) due.set(key, path);
+    return due;
+  }
+
+  /** It lists the folder only when the file is not where the last listing had it. */
+  async find(key: string): Promise<CardFile | null> {
+    const among = async (paths: Paths): Promise<CardFile | null> => {
+      const path = paths.get(key);
+      const text = path && (await this.text(path));
+      return text ? { path, text } : null;
+    };
+    return (await among(this.#listed.paths)) ?? among(await this.paths());
   }
 
   /** What lies in the folder and is no card. Hidden files and editors' backups are left out. */
   async passedOver(): Promise<string[]> {
-    const [names, cards] = await Promise.all([readdir(this.dir), this.paths()]);
+    const [names, cards] = await Promise.all([this.#names(), this.paths()]);
     const taken = new Set(cards.values());
     return names.filter((name) => !/^\.|~$/.test(name) && !taken.has(join(this.dir, name))).sort();
   }
@@ -48,22 +84,21 @@ export class CardFolder {
       return known?.stamp === stampOf(stats) ? known.text : await this.#read(path, stats);
     } catch (error) {
       const code = codeOf(error);
-      if (code === 'ENOENT' || code === 'ELOOP') return null;
+      if (code === 'ENOENT' || code === 'ENOTDIR' || code === 'ELOOP') return null;
       if (code === 'EACCES') return unreadable('Jidoka may not read the file. Give its user read and write access.');
       throw error;
     }
   }
 
-  /** Hidden files are editors' locks and our own drafts. */
-  async #names(prefix: string): Promise<string[]> {
-    const names = await readdir(this.dir).catch((error) => {
+  #names(): Promise<string[]> {
+    return readdir(this.dir).catch((error) => {
       if (codeOf(error) !== 'ENOENT' && codeOf(error) !== 'ENOTDIR') throw error;
       throw new PermanentError(`There is no folder of cards at ${this.dir}. Create it, or correct tracker.dir.`);
     });
-    return names.filter((name) => name.startsWith(prefix) && /^[^.].*\.md$/is.test(name)).sort();
   }
 
   async #read(path: string, stats: Stats): Promise<CardText> {
+    this.#known.delete(path);
     if (stats.size > LARGEST_FILE) {
       const [size, limit] = [stats.size, LIMITS.cardText].map((bytes) => Math.ceil(bytes / 1024));
       return unreadable(`the file is ${size} KB, and the limit for a card's text is ${limit} KB. Shorten it.`);

@@ -5,7 +5,7 @@ import { stringify } from 'yaml';
 import { clip, LIMITS, overLimit } from '../../../domain/limits.ts';
 import { DEFAULT_PRIORITY, type NewCard } from '../../../domain/ports/tracker.ts';
 import { oneLine } from '../../../domain/text/markdown.ts';
-import type { Stage } from '../../../domain/work-item/stage.ts';
+import { type Ending, hasEnded, type Stage } from '../../../domain/work-item/stage.ts';
 import { type FrontMatter, splitFrontMatter } from './front-matter.ts';
 import { defused, stageInBlock, withEditAnswered, withoutBlock } from './status-block.ts';
 
@@ -21,6 +21,9 @@ export interface CardText extends FrontMatter {
   /** Someone has written inside the factory's block, and has had no answer yet. */
   blockEdited?: true;
 }
+
+export const stateOf = ({ stage }: CardText): Ending | 'open' => (stage && hasEnded(stage) ? stage : 'open');
+export const isOpen = (text: CardText): boolean => stateOf(text) === 'open';
 
 export function unreadable(problem: string, stage: Stage | null = null): CardText {
   const nothing = { title: '', body: '', priority: DEFAULT_PRIORITY, blockedBy: [], labels: [] };

@@ -8,19 +8,14 @@ import { clip, LIMITS, overLimit } from '../../../domain/limits.ts';
 import type { Diagnosis, Surroundings } from '../../../domain/ports/adapter.ts';
 import type { Blocker, Tracker, TrackerCard } from '../../../domain/ports/tracker.ts';
 import { plural } from '../../../domain/text/markdown.ts';
-import { type Ending, hasEnded } from '../../../domain/work-item/stage.ts';
 import { failure, ok, warning } from '../../diagnosis.ts';
 import { createUnlessTaken } from '../../local/disk/files.ts';
 import type { FilesOptions } from '../options.ts';
-import { CardFolder, LARGEST_FILE } from './card-folder.ts';
-import { type CardText, fingerprint, keysFor, newCardText } from './card-text.ts';
+import { type CardFile, CardFolder, LARGEST_FILE, type Paths } from './card-folder.ts';
+import { type CardText, fingerprint, isOpen, keysFor, newCardText, stateOf } from './card-text.ts';
 import { linkedFile, pathsOf } from './linked-file.ts';
 import { rewrite, SAVE_MS } from './shared-file.ts';
 import { withEditAnswered, withStatus } from './status-block.ts';
-
-type Paths = Map<string, string>;
-
-const stateOf = ({ stage }: CardText): Ending | 'open' => (stage && hasEnded(stage) ? stage : 'open');
 
 export function createFilesTracker(options: FilesOptions, surroundings: Surroundings): Tracker {
   const folder = new CardFolder(resolve(surroundings.dir, options.dir));
@@ -48,28 +43,23 @@ export function createFilesTracker(options: FilesOptions, surroundings: Surround
     };
   }
 
-  async function cardsWhere(wanted: (text: CardText) => boolean, answering = false): Promise<TrackerCard[]> {
+  async function cardsWhere(wanted: (text: CardText) => boolean, polling = false): Promise<TrackerCard[]> {
     const paths = await folder.paths();
     const cards: TrackerCard[] = [];
-    for (const [key, path] of paths) {
+    for (const [key, path] of polling ? folder.dueAmong(paths) : paths) {
       const text = await folder.text(path);
       // A waiting card writes no report, and its reader would approve what they think they have changed.
       // If this write fails, the next poll or report makes it.
-      if (answering && text?.blockEdited) await rewrite(path, (bytes) => withEditAnswered(bytes, key)).catch(() => {});
+      if (polling && text?.blockEdited) await rewrite(path, (bytes) => withEditAnswered(bytes, key)).catch(() => {});
       if (text && wanted(text)) cards.push(await cardOf(key, path, text, paths));
     }
     return cards;
   }
 
-  async function find(key: string, patient = true): Promise<{ path: string; text: CardText } | null> {
-    const path = await folder.pathOf(key);
-    const text = path && (await folder.text(path));
-    if (text) return { path, text };
-    // Some editors move a file away while they save it, and a card that is gone is dropped.
-    return patient ? setTimeout(SAVE_MS).then(() => find(key, false)) : null;
+  /** Some editors move a file away while they save it, and a card that is gone is dropped. So it looks twice. */
+  async function find(key: string): Promise<CardFile | null> {
+    return (await folder.find(key)) ?? setTimeout(SAVE_MS).then(() => folder.find(key));
   }
-
-  const isOpen = (text: CardText): boolean => stateOf(text) === 'open';
 
   return {
     list: () => cardsWhere(isOpen, true),
@@ -96,10 +86,10 @@ export function createFilesTracker(options: FilesOptions, surroundings: Surround
       throw new PermanentError(`Every file name for this card is taken in ${folder.dir}. Give it another title.`);
     },
 
-    async ensureReport(report) {
-      const found = await find(report.key);
+    async ensureReport(update) {
+      const found = await find(update.key);
       if (!found || (await stat(found.path)).size > LARGEST_FILE) return;
-      await rewrite(found.path, (bytes) => withStatus(bytes, report));
+      await rewrite(found.path, (bytes) => withStatus(bytes, update));
     },
 
     download: (link) => linkedFile(link, folder.dir),
