@@ -13,7 +13,11 @@ export const NAME_THE_AUTHORITY =
   "If your company has its own certificate authority, set NODE_EXTRA_CA_CERTS to that authority's PEM file.";
 
 const LOOPBACK = ['localhost', '127.0.0.1', '::1'];
-const SYSTEM_BUNDLES = ['/etc/ssl/certs/ca-certificates.crt', '/etc/pki/tls/certs/ca-bundle.crt', '/etc/ssl/cert.pem'];
+export const SYSTEM_BUNDLES = [
+  '/etc/ssl/certs/ca-certificates.crt',
+  '/etc/pki/tls/certs/ca-bundle.crt',
+  '/etc/ssl/cert.pem',
+];
 
 const setting = (name: string, env: Env): string => env[name] || env[name.toUpperCase()] || '';
 /** The loopback never has a proxy, which would take it for its own. */

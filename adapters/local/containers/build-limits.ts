@@ -33,7 +33,7 @@ export async function buildWithinLimits(
     client = [identify(pid) ?? []].flat();
   };
 
-  /** A Podman that is ended leaves its working container behind. One whose line fails removes that. */
+  /** Podman clears up after a line that fails, and not when it is ended itself. */
   async function stop(): Promise<void> {
     const deadline = Date.now() + (engine.kind === 'podman' ? PATIENCE : 0);
     for (; !over.signal.aborted && Date.now() < deadline; await sleep(LOOK_EVERY)) killContained(client);

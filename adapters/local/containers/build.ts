@@ -1,4 +1,5 @@
 // Builds a Dockerfile of the base commit, once for all commits that give it the same files.
+
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join, relative } from 'node:path';
@@ -10,8 +11,11 @@ import type { Limits } from '../../../domain/ports/shell.ts';
 import { covering } from '../../../domain/turn/scope.ts';
 import { isWithin, real } from '../sandbox/paths.ts';
 import { buildWithinLimits } from './build-limits.ts';
+import { removeContainers } from './ending.ts';
 import type { Engine } from './engine.ts';
 import { pullImage } from './images.ts';
+import { noteContainer } from './notes.ts';
+import { markOption, newBuildName } from './working-containers.ts';
 
 type Build = Extract<ImageSource, { kind: 'built' }>['build'];
 
@@ -42,6 +46,7 @@ async function buildAs(name: string, order: BuildOrder, text: string, call: Imag
   for (const parent of parentsOf(text, build.args)) await pullImage(engine, parent, call);
   // What a kill leaves here is replaced by the next attempt, and goes with the mirror.
   const checkout = mirror.checkout(join(mirror.gitDir, `image-${hashOf(name, 8)}`));
+  const working = engine.kind === 'podman' ? [noteContainer(engine.stateDir, newBuildName())] : [];
   try {
     await checkout.remove();
     await checkout.reset(base, base);
@@ -56,11 +61,13 @@ async function buildAs(name: string, order: BuildOrder, text: string, call: Imag
       ...[`--tag=${name}`, `--file=${file}`, '--force-rm'],
       // Podman would keep an image for each line, which nothing removes.
       ...(engine.kind === 'podman' ? ['--layers=false', '--format=docker'] : []),
+      ...working.map(markOption),
       ...(build.target ? [`--target=${build.target}`] : []),
       ...Object.entries(build.args ?? {}).map(([key, value]) => `--build-arg=${key}=${value}`),
     ];
     await buildWithinLimits(engine, [...options, String(context)], limits, call);
   } finally {
+    await removeContainers(engine, working).catch(() => {});
     await checkout.remove();
   }
 }

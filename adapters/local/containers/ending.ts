@@ -1,4 +1,5 @@
 // Ends containers, also those whose client was killed while it made or removed them.
+
 import { basename } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
@@ -6,6 +7,7 @@ import { endMembers } from '../shell/members.ts';
 import { argumentsOf, listProcesses, type ProcessId } from '../shell/process-table.ts';
 import { type Client, callEngine } from './client.ts';
 import { forgetContainer } from './notes.ts';
+import { workingContainers } from './working-containers.ts';
 
 /** Their data stays. One that is not there is passed over. */
 export async function stopContainers(client: Client, names: string[], seconds: number): Promise<void> {
@@ -19,8 +21,9 @@ export async function stopContainers(client: Client, names: string[], seconds: n
 /** One that is not there is passed over. */
 export async function removeContainers(client: Client, names: string[]): Promise<void> {
   if (names.length === 0) return;
+  const all = [...names, ...(await workingContainers(client, names))];
   // Given a name, Podman also removes the storage of a container that it does not list.
-  const args = ['rm', '--force', '--volumes', ...podmanOnly(client, '--time=0', '--ignore'), ...names];
+  const args = ['rm', '--force', '--volumes', ...podmanOnly(client, '--time=0', '--ignore'), ...all];
   const removed = await callEngine(client, args).catch(() => null);
   if ((await endMonitors(client, names)) || removed === null) await callEngine(client, args).catch(unlessGone);
   for (const name of names) forgetContainer(client.stateDir, name);

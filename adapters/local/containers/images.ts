@@ -5,7 +5,7 @@ import * as z from 'zod';
 import { hashOf } from '../../../domain/hash.ts';
 import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import { attempt } from '../../attempts.ts';
-import { namesIn } from '../packages/machine.ts';
+import { namesIn } from '../disk/files.ts';
 import type { EngineCall } from './client.ts';
 import { type Engine, findEngine } from './engine.ts';
 

@@ -4,7 +4,7 @@ import { mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { attempt } from '../../attempts.ts';
-import { namesIn } from '../packages/machine.ts';
+import { namesIn } from '../disk/files.ts';
 import { identify, type ProcessId } from '../shell/process-table.ts';
 
 export interface ContainerNote {

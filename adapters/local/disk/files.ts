@@ -1,10 +1,13 @@
 // Writing files so that they appear whole or not at all, and removing folders that resist it.
 import { createHash, randomUUID } from 'node:crypto';
-import { createReadStream, existsSync, lstatSync } from 'node:fs';
+import { createReadStream, existsSync, lstatSync, readdirSync } from 'node:fs';
 import { link, readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { execa } from 'execa';
+
+/** None where there is no such folder. */
+export const namesIn = (folder: string): string[] => (existsSync(`${folder}/`) ? readdirSync(folder) : []);
 
 /** Writes a draft beside `path` for `use` to move. Its name is hidden and has a space, so it is no card or artifact. */
 export async function withDraft<T>(

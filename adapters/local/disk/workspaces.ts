@@ -9,10 +9,11 @@ import { hashOf } from '../../../domain/hash.ts';
 import type { Notes, Workspace, Workspaces } from '../../../domain/ports/host.ts';
 import { DAY } from '../../../domain/time.ts';
 import { attempt } from '../../attempts.ts';
-import { removeLargeFolder } from './files.ts';
+import { namesIn, removeLargeFolder } from './files.ts';
 
 /** Below the range that systems hand out by themselves. */
 const PORTS = { first: 20_000, each: 20, ranges: 600 };
+/** The name that state folders of 0.1.0 have for it. */
 const NOTES = 'desks';
 const PATHS_AT_ONCE = 500;
 const REMEMBER_FOR = 90 * DAY;
@@ -109,7 +110,9 @@ export function createWorkspaces(folder: string): Workspaces {
 /** The note of each workspace in `folder` that says whose it is. It is written once, when the workspace is made. */
 export function ownerFiles(folder: string): string[] {
   const dir = join(folder, NOTES);
-  return (existsSync(dir) ? readdirSync(dir) : []).map((name) => join(dir, name, 'owner.json')).filter(existsSync);
+  return namesIn(dir)
+    .map((name) => join(dir, name, 'owner.json'))
+    .filter(existsSync);
 }
 
 function forgetOld(dir: string): void {

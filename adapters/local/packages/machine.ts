@@ -1,9 +1,11 @@
 // The settings of this machine's package managers. They are read for each command, so that a change needs no restart.
 
-import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
+import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import which from 'which';
 import { attempt } from '../../attempts.ts';
+import { SYSTEM_BUNDLES } from '../../http/network.ts';
+import { namesIn } from '../disk/files.ts';
 import { formatOf } from './formats.ts';
 import { type Family, readSettings, type Settings, withoutLogins } from './settings.ts';
 
@@ -61,11 +63,6 @@ const VARIABLES: [Family, RegExp][] = [
   ['java', /^MVNW_(REPOURL)$/],
   ['ruby', /^BUNDLE_(MIRROR__\w+|SSL_CA_CERT)$/],
 ];
-const SYSTEM_CERTIFICATES = [
-  '/etc/ssl/certs/ca-certificates.crt',
-  '/etc/pki/tls/certs/ca-bundle.crt',
-  '/etc/ssl/cert.pem',
-];
 const JAVA_OPTIONS = ['JAVA_TOOL_OPTIONS', 'MAVEN_OPTS', 'GRADLE_OPTS'];
 
 /** The system's files come first and variables last, which is the order in which tools let them count. */
@@ -112,11 +109,7 @@ export function certificateSources(settings: MachineSettings[], env: Env, home: 
     ? [join(env.JAVA_HOME, 'lib/security/cacerts')]
     : besides(env, 'java', 'lib/security/cacerts');
   return [
-    ...new Set([
-      ...SYSTEM_CERTIFICATES,
-      ...java,
-      ...named.map((source) => source.replace(/^(~|\$\{HOME\})(?=\/)/, home)),
-    ]),
+    ...new Set([...SYSTEM_BUNDLES, ...java, ...named.map((source) => source.replace(/^(~|\$\{HOME\})(?=\/)/, home))]),
   ];
 }
 
@@ -175,7 +168,5 @@ export function knownKeysOf(file: string, text: string): string {
     return keep(/^((org\.gradle|systemProp|kotlin|android)\.|.*=\s*https?:).*$/gm);
   return file.endsWith('.bundle/config') ? keep(/^BUNDLE_(MIRROR__|BUILD__|(?!.*__)).*$/gm) : text;
 }
-
-export const namesIn = (folder: string): string[] => (existsSync(`${folder}/`) ? readdirSync(folder) : []);
 
 const textOf = (file: string): string | null => attempt(() => readFileSync(file, 'utf8')) ?? null;

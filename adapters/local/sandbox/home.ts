@@ -1,10 +1,12 @@
 // A sandbox's own home, which lasts as long as the checkout: writable caches, links to what may be read of the user's
 // home, and the package managers' settings with no credential. It is made inside, since the folder is not ours to trust.
+
 import { existsSync, statSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { hashOf } from '../../../domain/hash.ts';
+import { namesIn } from '../disk/files.ts';
 import { DOWNLOADS } from '../packages/cache.ts';
-import { type MachineSettings, namesIn, PIP_FILE } from '../packages/machine.ts';
+import { type MachineSettings, PIP_FILE } from '../packages/machine.ts';
 import { toolchainsIn } from './toolchains.ts';
 import { quoted } from './variables.ts';
 
