@@ -55,7 +55,7 @@ export function agentContract(name: string, driver: AgentDriver): void {
       },
     );
 
-    it.each(['silent', 'broken'] as const)('fails a review that ends %s, and keeps its cost (F7)', async (ends) => {
+    it.each(['silent', 'broken'] as const)('fails a review that ends %s, and keeps its cost', async (ends) => {
       const response = await (await driver.agent({ says, ends })).run(turn('review'));
 
       expect(response).toMatchObject({ kind: 'failed', message: expect.stringMatching(/\w/) });

@@ -11,7 +11,7 @@ export interface CodeHostDriver {
 }
 
 export interface Review {
-  verdict: PersonReview['verdict'] | 'commented';
+  verdict: PersonReview['verdict'];
   text?: string;
   lines?: { file: string; line: number; text: string }[];
   as?: 'allowed' | 'stranger' | 'bot';

@@ -54,7 +54,7 @@ export function askingOn(key: string, id: string, text = `The contract of ${id}.
 }
 
 export const GREETING = { title: 'Add a greeting', body: 'Say hello.\n\nThen say goodbye.' };
-export const FAREWELL = { title: 'Add a farewell', body: 'Wave.' };
+const FAREWELL = { title: 'Add a farewell', body: 'Wave.' };
 
 export const keysIn = async (tracker: Tracker) => (await tracker.list()).map(({ key }) => key).sort();
 export const count = (text: string, part: string) => text.split(part).length - 1;

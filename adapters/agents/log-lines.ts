@@ -10,13 +10,13 @@ const Input = z.object({ command: word, pattern: word, file_path: word, notebook
 export function toolStep(tool: string, input: unknown, cwd: string): AgentStep {
   const { command, pattern, file_path, notebook_path } = Input.parse(input);
   const file = (file_path ?? notebook_path)?.replace(cwd + path.sep, '');
-  return { kind: 'tool', tool, text: oneLine(command ?? pattern ?? file ?? ''), ...(command && { command }) };
+  return { kind: 'tool', tool, text: stepText(command ?? pattern ?? file ?? ''), ...(command && { command }) };
 }
 
 export function failedStep(text: string): AgentStep {
-  return { kind: 'failed', text: oneLine(text.replace(/<\/?tool_use_error>/g, '')) };
+  return { kind: 'failed', text: stepText(text.replace(/<\/?tool_use_error>/g, '')) };
 }
 
-function oneLine(text: string): string {
+function stepText(text: string): string {
   return clip(text.trim().replace(/\s*\n\s*/g, ' ⏎ '), 300);
 }

@@ -8,7 +8,7 @@ export type Count = (event: RawMessageStreamEvent | BetaRawMessageStreamEvent) =
 
 export type Meter = ReturnType<typeof createMeter>;
 
-const NO_TOKENS: Tokens = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+export const NO_TOKENS: Tokens = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 
 /** Estimates a turn's spend from the events of its replies, and reports each change. */
 export function createMeter(prices: Prices | undefined, report: (usage: Usage) => void) {
@@ -19,7 +19,7 @@ export function createMeter(prices: Prices | undefined, report: (usage: Usage) =
       .reduce(addUsage, NO_USAGE);
 
   /** A counter serves replies that come one after another. One that may come while others do needs its own. */
-  function beside(): Count {
+  function newCounter(): Count {
     let reply = { model: '', tokens: NO_TOKENS };
     return (event) => {
       if (event.type !== 'message_start' && event.type !== 'message_delta') return;
@@ -39,5 +39,5 @@ export function createMeter(prices: Prices | undefined, report: (usage: Usage) =
     };
   }
 
-  return { count: beside(), beside, total };
+  return { count: newCounter(), newCounter, total };
 }

@@ -10,10 +10,10 @@ const claudeModel = {
     .optional()
     .describe("How hard the model thinks. By default, the model's own setting."),
 };
-const anthropicUrl = z
-  .url({ protocol: /^https?$/ })
-  .optional()
-  .describe("The Messages API's address. By default `ANTHROPIC_BASE_URL`, else Anthropic's own.");
+const baseUrl = z.url({ protocol: /^https?$/ }).optional();
+const anthropicUrl = baseUrl.describe(
+  "The Messages API's address. By default `ANTHROPIC_BASE_URL`, else Anthropic's own.",
+);
 const retries = z
   .int()
   .min(0)
@@ -22,6 +22,10 @@ const retries = z
   .describe('How often a failed request is sent again within one attempt.');
 const overloadWait = Duration.prefault('4m').describe(
   'How long a turn waits for an overloaded API, or out a short rate limit. After that the card waits, at no attempt.',
+);
+const stopGrace = Duration.prefault('2s').describe('How long the program gets to stop by itself before it is killed.');
+const prices = Prices.optional().describe(
+  "Dollars per million tokens, by the start of a model's id. They override the built-in estimates.",
 );
 
 const HeaderValue = z.string().regex(/^[ -~]*$/, 'expected one line of ASCII');
@@ -90,7 +94,7 @@ export const ClaudeCodeOptions = z.strictObject({
   provider,
   retries,
   overloadWait,
-  stopGrace: Duration.prefault('2s').describe('How long the program gets to stop by itself before it is killed.'),
+  stopGrace,
   prices: Prices.optional().describe(
     "Dollars per million tokens, by the start of a model's id. They price a stopped turn and a model that Claude Code does not know.",
   ),
@@ -110,9 +114,7 @@ export const AnthropicOptions = z.strictObject({
   overloadWait,
   maxRounds: z.int().positive().default(50).describe('The most replies that the model gives in one turn.'),
   maxTokens: z.int().positive().default(32_000).describe('The most tokens in one reply.'),
-  prices: Prices.optional().describe(
-    "Dollars per million tokens, by the start of a model's id. They override the built-in estimates.",
-  ),
+  prices,
 });
 export type AnthropicOptions = z.infer<typeof AnthropicOptions>;
 
@@ -124,16 +126,13 @@ export const CodexOptions = z.strictObject({
     .optional()
     .describe("How hard the model thinks. By default `high` for a review or a plan's judge, else `medium`."),
   apiKeyEnv: variable('OPENAI_API_KEY', 'the API key'),
-  baseUrl: z
-    .url({ protocol: /^https?$/ })
-    .optional()
-    .describe("The Responses API's address, with its `/v1`. By default `OPENAI_BASE_URL`, else OpenAI's own."),
+  baseUrl: baseUrl.describe(
+    "The Responses API's address, with its `/v1`. By default `OPENAI_BASE_URL`, else OpenAI's own.",
+  ),
   headers,
   retries,
   overloadWait,
-  prices: Prices.optional().describe(
-    "Dollars per million tokens, by the start of a model's id. They override the built-in estimates.",
-  ),
+  prices,
 });
 export type CodexOptions = z.infer<typeof CodexOptions>;
 
@@ -176,10 +175,7 @@ export const AcpOptions = z
     apiKeyEnv: Variable.optional().describe(
       'The variable that holds the API key. By default `ANTHROPIC_API_KEY`, `OPENAI_API_KEY` or `GEMINI_API_KEY`.',
     ),
-    baseUrl: z
-      .url({ protocol: /^https?$/ })
-      .optional()
-      .describe("The API's address, with its `/v1` for OpenAI's. By default, the vendor's own."),
+    baseUrl: baseUrl.describe("The API's address, with its `/v1` for OpenAI's. By default, the vendor's own."),
     headers,
     provider,
     env: z
@@ -191,10 +187,8 @@ export const AcpOptions = z
     vendor,
     retries,
     overloadWait,
-    stopGrace: Duration.prefault('2s').describe('How long the program gets to stop by itself before it is killed.'),
-    prices: Prices.optional().describe(
-      "Dollars per million tokens, by the start of a model's id. They override the built-in estimates.",
-    ),
+    stopGrace,
+    prices,
   })
   .check(({ value, issues }) => {
     const refuse = (key: string, message: string) =>

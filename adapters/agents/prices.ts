@@ -16,7 +16,7 @@ export const UNLISTED: Prices = {
 };
 
 /** The vendor's own id within a cloud's or a gateway's, such as `us.anthropic.claude-opus-5-v1:0` or `openai/gpt-5`. */
-export function plainModel(id: string): string {
+function plainModel(id: string): string {
   return id.replace(/^.*\/|(\[\w+\])$/g, '').replace(/^([\w-]+\.)?anthropic\.(.+?)(-v\d+(:\d+)?)?$/, '$2');
 }
 

@@ -85,10 +85,10 @@ async function runProbe({ agent, path, sandbox }: Target, probe: Probe): Promise
       spent() {},
       started() {},
     });
-    const ended = running.finally(() => stop.abort());
+    void running.catch(() => {}).then(() => stop.abort());
     while (stopAt && !signal.aborted && !existsSync(join(cwd, stopAt))) await sleep(20);
     if (stopAt) stop.abort();
-    const response = await ended;
+    const response = await running;
     if (await probe.holds({ response, cwd, outside, requests: model.requests.length })) return null;
     return 'message' in response ? response.message : `The turn ended with ${response.kind}.`;
   } finally {
@@ -99,7 +99,6 @@ async function runProbe({ agent, path, sandbox }: Target, probe: Probe): Promise
 
 // What every agent program has to show, whoever made it.
 export const DONE = { status: 'done', summary: 'Made it.', files: ['made.txt'] };
-export const CLEAN = { findings: [] };
 
 export const OUTPUT: Probe = {
   shows: 'It runs a command, and gives its structured output and its cost.',

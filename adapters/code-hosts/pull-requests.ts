@@ -112,14 +112,14 @@ export function pullRequestsOf<Pull extends Listed>(source: PullSource<Pull>): S
 const hasFailedItself = ({ state, job }: CheckResult): boolean => state === 'failed' && !job?.cancelled;
 
 /** One failure has the rest of a matrix cancelled, and fails the jobs that sum the others up. So the earliest goes first. */
-export function causesFirst(checks: CheckResult[]): CheckResult[] {
+function causesFirst(checks: CheckResult[]): CheckResult[] {
   const causes = checks.filter((check) => check.job && hasFailedItself(check));
   causes.sort((a, b) => (a.job?.endedAt ?? 0) - (b.job?.endedAt ?? 0));
   return [...causes, ...checks.filter((check) => !causes.includes(check))];
 }
 
 /** A job that has failed after another may have a fault of its own, so it keeps a part of the room. */
-export async function failureLogOf(check: CheckResult, all: CheckResult[]): Promise<string> {
+async function failureLogOf(check: CheckResult, all: CheckResult[]): Promise<string> {
   const logOf = async ({ log, url, name }: CheckResult): Promise<string> =>
     paragraphs(printable(await log()).trim(), url) || `The check "${name}" gave no details.`;
   const first =

@@ -5,9 +5,9 @@ import { createAcpAgent } from '../../adapters/agents/acp/agent.ts';
 import { splitOutput } from '../../adapters/agents/acp/output.ts';
 import { askingForUsage, toldIn } from '../../adapters/agents/acp/wires.ts';
 import { AcpOptions } from '../../adapters/agents/options.ts';
-import { CLEAN, DONE } from '../../adapters/agents/probes.ts';
+import { DONE } from '../../adapters/agents/probes.ts';
 import { step } from '../../adapters/agents/scripted-model/script.ts';
-import { agentContract, alive, folder, KEY, PATIENTLY, REPLY_USD, scripted, turn } from '../agents/turn.ts';
+import { agentContract, alive, CLEAN, folder, KEY, PATIENTLY, REPLY_USD, scripted, turn } from '../agents/turn.ts';
 
 const PNG = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg==';
 const gives = (output: unknown) => ({ say: JSON.stringify(output) });

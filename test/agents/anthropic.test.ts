@@ -6,8 +6,8 @@ import { AnthropicOptions } from '../../adapters/agents/options.ts';
 import { step } from '../../adapters/agents/scripted-model/script.ts';
 import type { Agent } from '../../domain/ports/agent.ts';
 import { READING_ROLES, WRITING_ROLES } from '../../domain/turn/roles.ts';
-import { CLEAN, modelAgentContract } from './model-agents.ts';
-import { folder, KEY, REPLY_USD, scripted, turn } from './turn.ts';
+import { modelAgentContract } from './model-agents.ts';
+import { CLEAN, folder, KEY, REPLY_USD, scripted, turn } from './turn.ts';
 
 const look = step.tool('glob', { pattern: '*' });
 

@@ -7,8 +7,8 @@ import { priceTokens } from '../../adapters/agents/prices.ts';
 import { step } from '../../adapters/agents/scripted-model/script.ts';
 import type { Agent } from '../../domain/ports/agent.ts';
 import { ROLES } from '../../domain/turn/roles.ts';
-import { CLEAN, modelAgentContract } from './model-agents.ts';
-import { alive, folder, KEY, PATIENTLY, REPLY_USD, scripted, type Turn, turn } from './turn.ts';
+import { modelAgentContract } from './model-agents.ts';
+import { alive, CLEAN, folder, KEY, PATIENTLY, REPLY_USD, scripted, type Turn, turn } from './turn.ts';
 
 const DONE = { status: 'done', summary: 'Greets.', files: ['hello.txt'] };
 

@@ -5,12 +5,12 @@ import { createClaudeCodeAgent } from '../../adapters/agents/claude-code/agent.t
 import { createCodexAgent } from '../../adapters/agents/codex/agent.ts';
 import { apiFailureEnding } from '../../adapters/agents/endings.ts';
 import { AnthropicOptions, ClaudeCodeOptions, CodexOptions } from '../../adapters/agents/options.ts';
-import { CLEAN, DONE } from '../../adapters/agents/probes.ts';
+import { DONE } from '../../adapters/agents/probes.ts';
 import { step } from '../../adapters/agents/scripted-model/script.ts';
 import { Site } from '../sandbox/site.ts';
 import { writeFiles } from '../support/repository.ts';
 import { AWS, BEARER, cloud, SERVICE_ACCOUNT } from './cloud.ts';
-import { folder, KEY, REPLY_USD, scripted, turn } from './turn.ts';
+import { CLEAN, folder, KEY, REPLY_USD, scripted, turn } from './turn.ts';
 
 const BEDROCK = { kind: 'bedrock', region: 'eu-west-1' };
 const VERTEX = { kind: 'vertex', region: 'europe-west1', project: 'shop' };

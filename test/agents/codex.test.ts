@@ -3,14 +3,14 @@ import path from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { createCodexAgent } from '../../adapters/agents/codex/agent.ts';
 import { CodexOptions } from '../../adapters/agents/options.ts';
-import { CLEAN, DONE } from '../../adapters/agents/probes.ts';
+import { DONE } from '../../adapters/agents/probes.ts';
 import { step } from '../../adapters/agents/scripted-model/script.ts';
 import { outputIn, strictSchema } from '../../adapters/agents/structured-output.ts';
 import type { Agent } from '../../domain/ports/agent.ts';
 import { outputSchema } from '../../domain/schemas/outputs.ts';
 import { ROLES } from '../../domain/turn/roles.ts';
 import { modelAgentContract } from './model-agents.ts';
-import { folder, KEY, scripted, type Turn, turn } from './turn.ts';
+import { CLEAN, folder, KEY, scripted, type Turn, turn } from './turn.ts';
 
 const prices = { gpt: { input: 4, output: 20, cacheRead: 1, cacheWrite: 5 } };
 

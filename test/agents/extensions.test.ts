@@ -7,14 +7,14 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { createClaudeCodeAgent } from '../../adapters/agents/claude-code/agent.ts';
 import { createCodexAgent } from '../../adapters/agents/codex/agent.ts';
 import { ClaudeCodeOptions, CodexOptions, type McpServerOptions } from '../../adapters/agents/options.ts';
-import { CLEAN, DONE } from '../../adapters/agents/probes.ts';
+import { DONE } from '../../adapters/agents/probes.ts';
 import { step } from '../../adapters/agents/scripted-model/script.ts';
 import { listenOnLoopback } from '../../adapters/http/loopback.ts';
 import type { Agent, TurnRequest } from '../../domain/ports/agent.ts';
 import { runWithMcpServers } from '../../workers/mcp-servers.ts';
 import { Site } from '../sandbox/site.ts';
 import { git, writeFiles } from '../support/repository.ts';
-import { folder, KEY, scripted, turn } from './turn.ts';
+import { CLEAN, folder, KEY, scripted, turn } from './turn.ts';
 
 const surroundings = {
   dir: join(import.meta.dirname, '../..'),

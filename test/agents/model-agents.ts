@@ -5,9 +5,8 @@ import { type Step, step } from '../../adapters/agents/scripted-model/script.ts'
 import type { Agent } from '../../domain/ports/agent.ts';
 import type { Role } from '../../domain/turn/roles.ts';
 import { agentContract, type Behaviour } from '../../testing/agent.ts';
-import { folder, KEY, PATIENTLY, REPLY_USD, scripted, turn } from './turn.ts';
+import { CLEAN, folder, KEY, PATIENTLY, REPLY_USD, scripted, turn } from './turn.ts';
 
-export const CLEAN = { findings: [] };
 const PNG = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg==';
 
 export interface ModelAgentDriver {

@@ -8,6 +8,7 @@ import {
 
 export * from '../../testing/agent.ts';
 
+export const CLEAN = { findings: [] };
 export const KEY = 'dummy-key';
 /** One scripted reply on the default model: 1,000 tokens in at $4 a million and 200 out at $20. */
 export const REPLY_USD = 0.008;

@@ -4,13 +4,13 @@ import { describe, expect, it, onTestFinished, type TestContext } from 'vitest';
 import { createClaudeCodeAgent } from '../../adapters/agents/claude-code/agent.ts';
 import { createCodexAgent } from '../../adapters/agents/codex/agent.ts';
 import { ClaudeCodeOptions, CodexOptions } from '../../adapters/agents/options.ts';
-import { CLEAN, DONE } from '../../adapters/agents/probes.ts';
+import { DONE } from '../../adapters/agents/probes.ts';
 import { step } from '../../adapters/agents/scripted-model/script.ts';
 import { proxyFor } from '../../adapters/http/network.ts';
 import { startRelay } from '../../adapters/local/sandbox/relay.ts';
 import type { TurnRequest } from '../../domain/ports/agent.ts';
 import type { Role } from '../../domain/turn/roles.ts';
-import { KEY, REPLY_USD, scripted, turn } from '../agents/turn.ts';
+import { CLEAN, KEY, REPLY_USD, scripted, turn } from '../agents/turn.ts';
 import { git, writeFiles } from '../support/repository.ts';
 import { Site, serve } from './site.ts';
 

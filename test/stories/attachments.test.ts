@@ -1,12 +1,11 @@
 import { readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
-import { CLEAN } from '../../adapters/agents/probes.ts';
 import { step } from '../../adapters/agents/scripted-model/script.ts';
 import { withAttached } from '../../cli/attach.ts';
 import { checkConfig } from '../../config/load.ts';
 import { sandboxStatus } from '../../workers/host-project.ts';
-import { KEY, scripted } from '../agents/turn.ts';
+import { CLEAN, KEY, scripted } from '../agents/turn.ts';
 import { need } from '../sandbox/site.ts';
 import { serve } from '../support/api.ts';
 import { findChromium, launch, openBoard } from '../support/browser.ts';

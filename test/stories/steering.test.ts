@@ -3,12 +3,11 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
-import { CLEAN } from '../../adapters/agents/probes.ts';
 import { type Step, step } from '../../adapters/agents/scripted-model/script.ts';
 import { checkConfig } from '../../config/load.ts';
 import { addUsd } from '../../domain/budget/usage.ts';
 import { sandboxStatus } from '../../workers/host-project.ts';
-import { KEY, messagesOf, REPLY_USD, scripted } from '../agents/turn.ts';
+import { CLEAN, KEY, messagesOf, REPLY_USD, scripted } from '../agents/turn.ts';
 import { terminalOf } from '../overview/terminal.ts';
 import { need } from '../sandbox/site.ts';
 import { serve } from '../support/api.ts';

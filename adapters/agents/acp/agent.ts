@@ -12,6 +12,7 @@ import { type CommandLine, commandLine } from '../command-line.ts';
 import { apiFailureEnding, failed, obstacleTo, STOPPED, unpaid } from '../endings.ts';
 import { type AcpOptions, apiOf, MODEL_APIS } from '../options.ts';
 import { API_ERROR, OUTPUT, READER, runProbes, STOPPING } from '../probes.ts';
+import { SCRIPTED_KEY } from '../scripted-model/script.ts';
 import { ownModel, relayedModel } from './model.ts';
 import { presetFor } from './presets.ts';
 import { NotMoved, withProgram } from './program.ts';
@@ -141,7 +142,7 @@ function programOf(
   const agent = (baseUrl: string, HOME: string): Agent =>
     createAcpAgent(
       { ...options, ...scripted, baseUrl, retries: 0 },
-      { dir, env: { PATH, HOME, PROBE_KEY: 'scripted-model-needs-no-key' } },
+      { dir, env: { PATH, HOME, PROBE_KEY: SCRIPTED_KEY } },
     );
   return {
     name,

@@ -1,5 +1,6 @@
 // The protocol has no budget. So a program's requests go through a relay that counts them and holds them to the cap.
 // A program on a credential of its own is held to it by what it reports.
+
 import * as z from 'zod';
 import { addUsage, addUsd, NO_USAGE, type Tokens, type Usage } from '../../../domain/budget/usage.ts';
 import type { Surroundings } from '../../../domain/ports/adapter.ts';
@@ -7,6 +8,7 @@ import type { TurnEnding, TurnRequest } from '../../../domain/ports/agent.ts';
 import { type Relay, startRelay } from '../../local/sandbox/relay.ts';
 import type { Account } from '../account.ts';
 import { type ApiFailure, apiFailureEnding, resetTime } from '../endings.ts';
+import { NO_TOKENS } from '../meter.ts';
 import type { AcpOptions, ModelApi } from '../options.ts';
 import { createBackoff } from '../overload.ts';
 import { priceTokens } from '../prices.ts';
@@ -31,7 +33,6 @@ export interface Model {
   ending(): TurnEnding | null;
 }
 
-const NO_TOKENS: Tokens = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 /** A program would try these again for minutes, in an agent's slot. The relay has waited for those that pass. */
 const FINAL = [401, 402, 403, 429, 503, 529];
 

@@ -68,7 +68,7 @@ export function credentialProxiesFor(account: Account, surroundings: Surrounding
         again: backoff.again,
         watch({ status, asked }) {
           if (status < 400) deliveries.accepted(asked);
-          return counting(meter.beside(), backoff);
+          return counting(meter.newCounter(), backoff);
         },
       },
       surroundings.env,

@@ -9,7 +9,7 @@ import type { Sandbox } from '../../../domain/ports/sandbox.ts';
 import { examine, failure, ok } from '../../diagnosis.ts';
 import { ClaudeCodeOptions } from '../options.ts';
 import { API_ERROR, DONE, OUTPUT, type Probe, READER, runProbes, STOPPING } from '../probes.ts';
-import { step } from '../scripted-model/script.ts';
+import { SCRIPTED_KEY, step } from '../scripted-model/script.ts';
 import { accountOf, type Credential, readCredential } from './credential.ts';
 import { withProgram } from './program.ts';
 
@@ -69,7 +69,7 @@ export function probeClaudeCode(
   const agent = (baseUrl: string, HOME: string): Agent =>
     create(ClaudeCodeOptions.parse({ kind: 'claude-code', baseUrl, retries: 0, stopGrace: '30s' }), {
       dir,
-      env: { PATH, HOME, ANTHROPIC_API_KEY: 'scripted-model-needs-no-key' },
+      env: { PATH, HOME, ANTHROPIC_API_KEY: SCRIPTED_KEY },
     });
   return runProbes(subject, { agent, path: PATH, sandbox }, [
     OUTPUT,

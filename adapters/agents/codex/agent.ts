@@ -10,6 +10,7 @@ import { apiFailureEnding, failed, LONGEST_WAIT, NO_OUTPUT, obstacleTo, STOPPED,
 import type { CodexOptions } from '../options.ts';
 import { createBackoff } from '../overload.ts';
 import { API_ERROR, OUTPUT, READER, runProbes, STOPPING } from '../probes.ts';
+import { SCRIPTED_KEY } from '../scripted-model/script.ts';
 import { outputIn } from '../structured-output.ts';
 import { type CodexPackage, findCodex, INSTALL, withProgram } from './program.ts';
 import { runThread } from './thread.ts';
@@ -81,7 +82,7 @@ export function createCodexAgent(options: CodexOptions, surroundings: Surroundin
     const agent = (url: string, HOME: string): Agent =>
       createCodexAgent(
         { ...options, baseUrl: `${url}/v1`, headers: undefined, retries: 0 },
-        { dir: surroundings.dir, env: { PATH, HOME, [options.apiKeyEnv]: 'scripted-model-needs-no-key' } },
+        { dir: surroundings.dir, env: { PATH, HOME, [options.apiKeyEnv]: SCRIPTED_KEY } },
       );
     return runProbes(name, { agent, path: PATH, sandbox }, [OUTPUT, API_ERROR, READER, STOPPING]);
   }

@@ -5,7 +5,7 @@ import { PassThrough } from 'node:stream';
 import * as z from 'zod';
 import { tail } from '../../../domain/limits.ts';
 import { attempt } from '../../attempts.ts';
-import { readLines } from '../command/output.ts';
+import { readLines } from '../read-lines.ts';
 
 /** A notification repeats the prompt with its images. */
 const LONGEST_LINE = 64 * 2 ** 20;

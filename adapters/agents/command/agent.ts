@@ -13,7 +13,8 @@ import { killGroup } from '../../local/child-process.ts';
 import { commandLine } from '../command-line.ts';
 import { failed, obstacleTo, STOPPED, unpaid } from '../endings.ts';
 import type { CommandOptions } from '../options.ts';
-import { type LastLine, readLastLine, readLines } from './output.ts';
+import { readLines } from '../read-lines.ts';
+import { type LastLine, readLastLine } from './output.ts';
 
 /** Well over the limit on an output, so that the cost beside an output that is too long is still read. */
 const LONGEST_LINE = 8 * LIMITS.output;

@@ -1,5 +1,8 @@
 import type { Role } from '../../../domain/turn/roles.ts';
 
+/** An agent needs some key, and the scripted model takes any. */
+export const SCRIPTED_KEY = 'scripted-model-needs-no-key';
+
 export interface ScriptedTurn {
   role: Role;
   prompt: string;

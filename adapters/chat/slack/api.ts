@@ -29,10 +29,7 @@ export const QUIET: Logger = {
 };
 
 /** Left alone, the client waits for ever and repeats a post whose answer was lost. */
-export function clientOptions(
-  { apiUrl, tokenEnv }: SlackOptions,
-  env: Surroundings['env'] = process.env,
-): WebClientOptions {
+export function clientOptions({ apiUrl, tokenEnv }: SlackOptions, env: Surroundings['env']): WebClientOptions {
   const service = {
     name: 'Slack',
     root: apiUrl.replace(/\/$/, ''),
@@ -86,7 +83,7 @@ export class SlackApi {
   constructor(
     private readonly options: SlackOptions,
     private readonly token: string,
-    private readonly env: Surroundings['env'] = process.env,
+    private readonly env: Surroundings['env'],
     private readonly variable = options.tokenEnv,
   ) {
     this.web = new WebClient(token, clientOptions(options, env));

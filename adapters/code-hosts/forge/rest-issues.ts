@@ -110,7 +110,7 @@ export function restIssues(
     read: (number) => readIssue(forge, number),
     async commentsSince(time) {
       const comments = await listComments(forge, people, 'issues/comments', { since: timestamp(time) });
-      const latest = comments.reduce((time, { updatedAt }) => Math.max(time, updatedAt), 0);
+      const latest = comments.reduce((newest, { updatedAt }) => Math.max(newest, updatedAt), 0);
       // An imported comment can carry any date, and one in the future must not carry the cursor with it.
       return { comments, upTo: Math.min(latest, rest.http.serverTime) };
     },

@@ -7,7 +7,7 @@ import type { GitlabOptions } from '../options.ts';
 import { pullRequestsOf } from '../pull-requests.ts';
 import { connectGitlab, type Gitlab, parsed, UNSETTLED_FOR, User } from './api.ts';
 import { diagnose, diagnoseBranch } from './diagnosis.ts';
-import { markdownFor, postNote, readDiscussions, shows, titleFor } from './discussions.ts';
+import { DRAFT, markdownFor, postNote, readDiscussions, shows, titleFor } from './discussions.ts';
 import { hintIn } from './hints.ts';
 import { ensureOffTrain, ensureUnverifiedNoted, findMergedCommit, mergePull } from './merging.ts';
 import { PIPELINE, readChecks } from './pipelines.ts';
@@ -28,8 +28,6 @@ export function createGitlabCodeHost(options: GitlabOptions, surroundings: Surro
     diagnose: () => diagnose(gitlab, options, surroundings),
   };
 }
-
-const DRAFT = 'Draft: ';
 
 function createPullRequests(gitlab: Gitlab, options: GitlabOptions): PullRequests {
   const { api, project } = gitlab;

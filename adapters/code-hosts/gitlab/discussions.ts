@@ -61,11 +61,13 @@ export async function resolveOwnThreads(gitlab: Gitlab, number: number): Promise
 /** GitLab takes a million characters. This keeps a page readable, and is under that whatever is added below. */
 export const TEXT_LIMIT = 262_144;
 
+export const DRAFT = 'Draft: ';
+
 /** A title that starts with "Draft:" would hold the merge request back. */
 export function titleFor(title: string): string {
   return clip(
     inertText(oneLine(title)).replace(/^([[(]?[dw])(?=(raft|ip)\b)/i, '$1\u200b'),
-    TITLE_LIMIT - 'Draft: '.length,
+    TITLE_LIMIT - DRAFT.length,
   );
 }
 

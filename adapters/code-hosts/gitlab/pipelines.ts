@@ -43,7 +43,7 @@ async function pipelineOf(gitlab: Gitlab, commit: string): Promise<Pipeline | un
   const ofRequests = pipelines.filter(({ ref }) => ref.startsWith('refs/merge-requests/'));
   const [newest] = ofRequests;
   if (newest?.ref.endsWith('/merge')) {
-    // A merged results pipeline runs on a merged merge, which has the head as a parent.
+    // A merged results pipeline runs on a temporary merge commit, which has the head as a parent.
     const merged = await parsed(api.Commits.show(project, newest.sha), z.object({ parent_ids: z.array(z.string()) }));
     if (merged.parent_ids.includes(commit)) return newest;
   }

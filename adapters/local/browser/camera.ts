@@ -8,7 +8,7 @@ import type { Camera } from '../../../domain/ports/camera.ts';
 const NAMES = ['chromium', 'google-chrome', 'chromium-browser'];
 const ON_MAC = '/Applications/Google Chrome.app/Contents/MacOS/Google Chrome';
 
-export function findBrowser({ CHROMIUM_PATH, PATH }: Surroundings['env']): string | null {
+function findBrowser({ CHROMIUM_PATH, PATH }: Surroundings['env']): string | null {
   const onPath = NAMES.flatMap((name) => which.sync(name, { path: PATH, nothrow: true }) ?? []);
   return [CHROMIUM_PATH ?? '', ...onPath, ON_MAC].find(existsSync) ?? null;
 }

@@ -9,7 +9,7 @@ import { attempt } from '../../attempts.ts';
 import { withDescendants } from '../shell/members.ts';
 import { memoryForSteps } from '../shell/memory.ts';
 import { identify, listProcesses, type ProcessId } from '../shell/process-table.ts';
-import type { Engine } from './engine.ts';
+import { type Engine, memoryOptions } from './engine.ts';
 
 /** How long Podman has to clear up after a line that was ended. */
 const PATIENCE = 10_000;
@@ -22,7 +22,6 @@ export async function buildWithinLimits(
   { group, signal, timeout, log }: ImageOrder,
 ): Promise<void> {
   const memory = Math.floor(limits.memory ?? memoryForSteps());
-  const bounds = engine.enforces.memory ? [`--memory=${memory}`, `--memory-swap=${memory}`] : [];
   const watch = group.watch(limits, []);
   const [late, over, givenUp] = [new AbortController(), new AbortController(), new AbortController()];
   const timer = setTimeout(() => late.abort(`It had not finished after ${Math.round(timeout / 1000)} s.`), timeout);
@@ -44,7 +43,7 @@ export async function buildWithinLimits(
   try {
     signal.throwIfAborted();
     const call = { log, started, signal: givenUp.signal, timeout: 0 };
-    await engine.call([...engine.begin('build'), ...bounds, ...args], call);
+    await engine.call([...engine.begin('build'), ...memoryOptions(engine, memory), ...args], call);
   } catch (error) {
     watch.stop();
     signal.throwIfAborted();

@@ -18,7 +18,7 @@ import { endMembers } from '../shell/members.ts';
 import { memoryForSteps } from '../shell/memory.ts';
 import { isRunning, listProcesses, type ProcessId } from '../shell/process-table.ts';
 import { removeContainers } from './ending.ts';
-import type { Engine } from './engine.ts';
+import { type Engine, memoryOptions } from './engine.ts';
 import { CELL, CONTROL_SOCKET, entryIn, FIRST_PROCESS, variablesIn } from './inside.ts';
 import { type Mount, mountOption, mountsFor, programsAmong } from './mounts.ts';
 import { newName, noteContainer } from './notes.ts';
@@ -52,11 +52,11 @@ export function walledRun(engine: Engine, { asRoot }: Pick<Image, 'asRoot'>, nam
 }
 
 /** The group's watch keeps every limit too. With these, Linux stops what grows faster than that looks. */
-function limitOptions({ enforces }: Engine, { memory = memoryForSteps(), processes }: Limits): string[] {
+function limitOptions(engine: Engine, { memory = memoryForSteps(), processes }: Limits): string[] {
   const size = Math.floor(memory);
   return [
-    ...(enforces.memory ? [`--memory=${size}`, `--memory-swap=${size}`] : []),
-    ...(enforces.processes ? [`--pids-limit=${processes + THREADS}`] : []),
+    ...memoryOptions(engine, size),
+    ...(engine.enforces.processes ? [`--pids-limit=${processes + THREADS}`] : []),
     `--shm-size=${size}`,
   ];
 }
@@ -92,8 +92,8 @@ export async function encloseInContainer(means: Means, confinement: Confinement,
       ...[...proxies, `JIDOKA_CELL=${cell}`].map((variable) => `--env=${variable}`),
       ...[`--entrypoint=${tool('bash')}`, image.digest, '--norc', '-p', '-c', FIRST_PROCESS, 'container'],
     ];
-    const control = await listenFor(dir, `JIDOKA_CELL=${cell}`, container, entryIn(container, entry, surroundings));
     noteContainer(engine.stateDir, cell);
+    const control = await listenFor(dir, `JIDOKA_CELL=${cell}`, container, entryIn(container, entry, surroundings));
     return {
       launcher,
       env: engine.env,

@@ -58,6 +58,10 @@ async function connect(client: Client): Promise<Engine> {
   return { ...client, ...facts, factory, call, begin: (verb) => [verb, ...needs, `--label=jidoka.factory=${factory}`] };
 }
 
+/** Holds a container to this many bytes, with no swap, where the engine can. */
+export const memoryOptions = ({ enforces }: Engine, bytes: number): string[] =>
+  enforces.memory ? [`--memory=${bytes}`, `--memory-swap=${bytes}`] : [];
+
 /** Calls the engine with the arguments that run a container of a new name, and leaves nothing of that. */
 export async function runOnce(client: Client, args: (name: string) => string[], call?: EngineCall): Promise<string> {
   const name = noteContainer(client.stateDir, newName());

@@ -9,10 +9,19 @@ import { namesIn } from '../disk/files.ts';
 import type { EngineCall } from './client.ts';
 import { type Engine, findEngine } from './engine.ts';
 
+const Words = z.array(z.string()).nullish();
 const Inspected = z.object({
   Id: z.string().transform((id) => id.replace(/^(sha256:)?/, 'sha256:')),
   Size: z.number(),
-  Config: z.object({ Env: z.array(z.string()).nullish(), User: z.string().nullish() }).nullish(),
+  Config: z
+    .object({
+      Env: Words,
+      User: z.string().nullish(),
+      ExposedPorts: z.record(z.string(), z.unknown()).nullish(),
+      Entrypoint: Words,
+      Cmd: Words,
+    })
+    .nullish(),
 });
 export type Inspected = z.infer<typeof Inspected>;
 
@@ -20,7 +29,7 @@ const notesIn = (stateDir: string): string => join(stateDir, 'host', 'images');
 const noteOf = (stateDir: string, name: string): string => join(notesIn(stateDir), hashOf(name, 16));
 
 /** Null where the engine does not have it. */
-export async function inspectImage(engine: Engine, name: string): Promise<Inspected | null> {
+async function inspectImage(engine: Engine, name: string): Promise<Inspected | null> {
   const json = await engine.call(['image', 'inspect', name]).catch((error) => {
     if (/no such image|image not known|failed to find image/i.test(error.message)) return null;
     throw error;
@@ -50,7 +59,7 @@ export async function ensureImage(engine: Engine, name: string, make: () => Prom
 }
 
 /** A name with no registry means Docker Hub, as it does to Docker. Podman would ask a person. */
-export function wholeName(name: string): string {
+function wholeName(name: string): string {
   if (/^([^/]*[.:][^/]*|localhost)\//.test(name)) return name;
   return `docker.io/${name.includes('/') ? '' : 'library/'}${name}`;
 }

@@ -58,7 +58,7 @@ class NotesWriter {
   constructor(
     private readonly mirror: Mirror,
     private readonly run: Run,
-    private readonly identity: { name: string; email: string },
+    private readonly identity: Identity,
   ) {}
 
   add(entry: Entry): Promise<void> {

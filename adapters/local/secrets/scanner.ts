@@ -4,7 +4,7 @@ import { rules } from '@secretlint/secretlint-rule-preset-recommend';
 import type { SecretScanner } from '../../../domain/ports/host.ts';
 
 // Its profiler has no switch. It keeps some sixty marks for each file for ever, and searches them all at each new one, so
-// a host that had scanned a thousand files stood still for a minute.
+// a host would stand still for a minute after a thousand files.
 secretLintProfiler.mark = () => {};
 
 /** One of the preset's rules obeys "secretlint-disable" comments, which an agent could write. */

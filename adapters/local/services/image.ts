@@ -14,7 +14,7 @@ import { code } from '../../../domain/text/markdown.ts';
 import { GRACE_SECONDS } from '../containers/abandoned.ts';
 import type { EngineCall } from '../containers/client.ts';
 import { removeContainers, stopContainers } from '../containers/ending.ts';
-import type { Engine } from '../containers/engine.ts';
+import { type Engine, memoryOptions } from '../containers/engine.ts';
 import { pullImage } from '../containers/images.ts';
 import { noteContainer } from '../containers/notes.ts';
 import { THREADS } from '../shell/cgroups.ts';
@@ -35,12 +35,6 @@ export interface Image {
   command: string[];
 }
 
-const Words = z.array(z.string()).nullish();
-const Inspected = z.tuple([
-  z.object({
-    Config: z.object({ ExposedPorts: z.record(z.string(), z.unknown()).nullish(), Entrypoint: Words, Cmd: Words }),
-  }),
-]);
 const Stored = z.array(
   z.object({
     GraphDriver: z.object({ Data: z.object({ UpperDir: z.string().optional() }).nullish() }).nullish(),
@@ -57,11 +51,10 @@ async function foldersOf(engine: Engine, id: string): Promise<string[]> {
 }
 
 export async function findImage(engine: Engine, name: string, call: EngineCall): Promise<Image> {
-  const id = (await pullImage(engine, name, { ...call, timeout: PULL_TIMEOUT })).Id.replace('sha256:', '');
-  const [{ Config }] = Inspected.parse(JSON.parse(await engine.call(['image', 'inspect', id])));
-  const ports = Object.keys(Config.ExposedPorts ?? {}).flatMap((port) => /^\d+(?=\/tcp$|$)/.exec(port) ?? []);
+  const { Id, Config } = await pullImage(engine, name, { ...call, timeout: PULL_TIMEOUT });
+  const ports = Object.keys(Config?.ExposedPorts ?? {}).flatMap((port) => /^\d+(?=\/tcp$|$)/.exec(port) ?? []);
   const port = ports.length > 0 ? Math.min(...ports.map(Number)) : undefined;
-  return { id, port, entrypoint: Config.Entrypoint ?? [], command: Config.Cmd ?? [] };
+  return { id: Id.replace('sha256:', ''), port, entrypoint: Config?.Entrypoint ?? [], command: Config?.Cmd ?? [] };
 }
 
 /** Its first process, if it runs on this kernel. The parent of that, in either engine, has the container's id as an argument. */
@@ -73,10 +66,10 @@ async function firstProcessOf(engine: Engine, name: string): Promise<number | un
     ?.pid;
 }
 
-function limitsOf({ enforces }: Engine, { limits }: ServiceOrder): string[] {
-  const memory = Math.floor(limits.memory ?? memoryForSteps());
+function limitsOf(engine: Engine, { limits }: ServiceOrder): string[] {
+  const { enforces } = engine;
   return [
-    ...(enforces.memory ? [`--memory=${memory}`, `--memory-swap=${memory}`] : []),
+    ...memoryOptions(engine, Math.floor(limits.memory ?? memoryForSteps())),
     ...(enforces.processes ? [`--pids-limit=${limits.processes + THREADS}`] : []),
     ...(enforces.cpus && limits.cpus ? [`--cpus=${limits.cpus}`] : []),
   ];

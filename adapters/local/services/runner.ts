@@ -145,9 +145,7 @@ export function createServiceRunner(options: RunnerOptions): ServiceRunner {
     async identify(service, call) {
       const source = await sourceFor(service, call);
       if ('command' in source) return 'a command';
-      return 'image' in source
-        ? `image ${source.image.id.replace('sha256:', '').slice(0, 12)}`
-        : `${service.kind} ${source.program.version}`;
+      return 'image' in source ? `image ${source.image.id.slice(0, 12)}` : `${service.kind} ${source.program.version}`;
     },
     hasData: async (dir, names) => (await Promise.all(names.map((name) => hasData(dir, name)))).every(Boolean),
     async removeData(dir) {

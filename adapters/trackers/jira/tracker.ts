@@ -35,7 +35,7 @@ export function createJiraTracker(options: JiraOptions, surroundings: Surroundin
       if (filed) return filed;
       throw new Error(`Jira does not show the new issue ${key} to the factory's account. Check its security level.`);
     },
-    ensureReport: (report) => ensureReport(site, cards, report),
+    ensureReport: (update) => ensureReport(site, cards, update),
     reportedStage: (key) => reportedStage(site, key),
     async download(link, key) {
       const url = uploadAt(link, options.url, ATTACHMENT);

@@ -2,7 +2,8 @@ import { createHash } from 'node:crypto';
 import { v4 } from 'uuid';
 import * as z from 'zod';
 import { oneLine } from '../../../domain/text/markdown.ts';
-import type { Ending } from '../../../domain/work-item/stage.ts';
+import { stageIn } from '../../../domain/text/status-update.ts';
+import { type Ending, hasEnded } from '../../../domain/work-item/stage.ts';
 import { fitMarkdown } from '../comments.ts';
 import { Id, Time } from './api.ts';
 import type { Linear } from './workspace.ts';
@@ -72,8 +73,8 @@ export function closedAskBody({ askId, comment }: ShownAsk, how: string): string
 }
 
 export function endingOf({ status }: Thread): Ending | null {
-  const stage = /^#+ Jidoka: (\w+)/.exec(status?.body ?? '')?.[1];
-  return stage === 'done' || stage === 'dropped' ? stage : null;
+  const stage = stageIn(status?.body);
+  return stage && hasEnded(stage) ? stage : null;
 }
 
 /** Text that is safe to post. Linear turns the address of a profile into a mention. */

@@ -39,7 +39,7 @@ export function createLinearTracker(options: LinearOptions, surroundings: Surrou
     },
     read: (key) => cards.read(key),
     ensureCard: (card) => cards.ensure(card),
-    ensureReport: (report) => ensureReport(linear, report),
+    ensureReport: (update) => ensureReport(linear, update),
     async reportedStage(key) {
       const issue = await issueByKey(linear, key);
       return issue && stageIn((await threadOf(linear, issue.id)).status?.body);

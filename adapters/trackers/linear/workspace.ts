@@ -16,8 +16,8 @@ export const Person = Id.extend({
 });
 export type Person = z.infer<typeof Person>;
 
-export const State = z.object({ id: z.string(), name: z.string(), type: z.string(), position: z.number() });
-export type State = z.infer<typeof State>;
+const State = z.object({ id: z.string(), name: z.string(), type: z.string(), position: z.number() });
+type State = z.infer<typeof State>;
 const Team = Id.extend({
   name: z.string(),
   states: pageOf(State).describe('states(first: 50)'),
