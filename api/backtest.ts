@@ -14,7 +14,7 @@ import { addUsd } from '../domain/budget/usage.ts';
 import { PermanentError, UsageError } from '../domain/faults.ts';
 import { hashOf } from '../domain/hash.ts';
 import { LIMITS } from '../domain/limits.ts';
-import { type Policy, settingsFor } from '../domain/policy.ts';
+import type { Policy } from '../domain/policy.ts';
 import { readLibrary } from '../domain/report/library.ts';
 import type { Report } from '../domain/schemas/report.ts';
 import { foundText } from '../domain/text/backtest.ts';
@@ -36,7 +36,7 @@ const RECENT_CARDS = 50;
 /** A result stands for as long as these stay the same. A larger budget for the day changes none. */
 const DECIDING = ['agent', 'roles', 'mcpServers', 'readiness', 'frozenTests', 'evidence', 'autonomy', 'sandbox'];
 
-export interface BacktestWish {
+export interface BacktestRequest {
   project?: string;
   /** By default, those of the backtest that was stopped, or else ten and all. */
   commits?: number;
@@ -62,21 +62,21 @@ export type BacktestResult = Omit<Backtested, 'report'> & { report: Report | nul
 /** Finds the commits, and says what running them would cost. It spends nothing. */
 export async function prepareBacktest(
   client: JidokaClient,
-  { again = false, ...wish }: BacktestWish = {},
+  { again = false, ...request }: BacktestRequest = {},
   following: Following = {},
 ): Promise<PreparedBacktest> {
-  const { name: project, policy: configured, options } = client.project(wish.project);
+  const { name: project, policy: configured, options } = client.project(request.project);
   client.require('operate', project);
-  const { settings = settingsFor(configured) } = await client.gateway.project(project);
+  const settings = await client.settings(project);
   // With the reviewers that people have swapped in.
   const policy = { ...configured, panel: panelOf({ ...settings, policy: configured }) };
   const unfinished = again ? null : await readUnfinished(client.artifacts, project);
-  const wanted = wish.commits ?? unfinished?.wanted ?? USUAL_COMMITS;
+  const wanted = request.commits ?? unfinished?.wanted ?? USUAL_COMMITS;
   if (!Number.isInteger(wanted) || wanted < 1 || wanted > LIMITS.backtestCommits)
     throw new UsageError(`A backtest runs from 1 to ${LIMITS.backtestCommits} commits.`);
   const all = [CURRENT, ...Object.keys(options.candidates)];
   const resumed = unfinished?.candidates.every((name) => all.includes(name)) ? unfinished.candidates : all;
-  const candidates = [...new Set(wish.candidates ?? resumed)].map((name) => candidateOf(options, policy, name));
+  const candidates = [...new Set(request.candidates ?? resumed)].map((name) => candidateOf(options, policy, name));
 
   const { commits, passedOver } =
     unfinished?.wanted === wanted ? unfinished : await find(client, { project, policy, wanted }, following);

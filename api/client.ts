@@ -7,7 +7,7 @@ import { ForbiddenError, messageOf, NotFoundError, PermanentError, UsageError } 
 import type { Hint } from '../domain/hints.ts';
 import { clip, LIMITS, overLimit } from '../domain/limits.ts';
 import { readUntil } from '../domain/overview/since.ts';
-import { PAUSES, type Pause, settingsFor } from '../domain/policy.ts';
+import { PAUSES, type Pause } from '../domain/policy.ts';
 import type { Upload } from '../domain/ports/tracker.ts';
 import { checkWanted, markFact, newFact, storeFact } from '../domain/recall/facts.ts';
 import type { Fact, WantedFact } from '../domain/schemas/fact.ts';
@@ -99,7 +99,7 @@ export class JidokaClient extends Reader {
       const requesters = account ? [account] : [];
       try {
         await noteRequesters(this.artifacts, { project, key: filed.key }, policy, requesters);
-        const { settings = settingsFor(policy) } = await this.gateway.project(project);
+        const settings = await this.settings(project);
         await startRequested(this, { project, key: filed.key, source: sourceOf(filed), settings, requesters });
       } catch (error) {
         // Trying again would file a second card, and both would be paid for.

@@ -10,7 +10,6 @@ import {
   rulingText,
 } from '../domain/overview/findings.ts';
 import { readFindings, rulingAt, rulingRefs } from '../domain/overview/rulings.ts';
-import type { Sender } from '../domain/work-item/reply.ts';
 import type { JidokaClient } from './client.ts';
 import { allRecords } from './records.ts';
 
@@ -35,9 +34,9 @@ export async function listFindings(
 export async function ruleOnFinding(
   client: JidokaClient,
   id: string,
-  { kind, reason: given, by = client.sender }: { kind: Ruling['kind']; reason: string; by?: Sender },
+  { kind, reason: given }: Pick<Ruling, 'kind' | 'reason'>,
 ): Promise<MergedFinding & { ruling: Ruling }> {
-  const { artifacts } = client;
+  const { artifacts, sender: by } = client;
   const reason = given.trim();
   if (by.via === 'mcp') throw new PermanentError('Only a person can close a finding. See `jidoka findings`.');
   if (!RULINGS.includes(kind)) throw new UsageError(`To close a finding, use one of ${RULINGS.join(', ')}.`);

@@ -13,7 +13,7 @@ import { listFindings } from './findings.ts';
 import { allRecords, type RecordOptions, recordsAndTrials } from './records.ts';
 import type { CardClient } from './remote.ts';
 import { listRoutines } from './routines.ts';
-import { settingsOf } from './swaps.ts';
+import { settingsByProject } from './swaps.ts';
 
 /** What the turns cost, in every grouping, and how smoothly the cards went through. */
 export async function readCosts(
@@ -53,7 +53,7 @@ export function costsCsv({ groups }: Costs, by: Grouping): string {
 /** Routines, rules with their evidence, the first-pass rate over time, and how far reviewers agree with people. */
 export async function upkeepOf(client: JidokaClient, only?: string): Promise<UpkeepView> {
   const [settings, routines, records, findings] = await Promise.all([
-    settingsOf(client, only),
+    settingsByProject(client, only),
     listRoutines(client, only),
     allRecords(client, only),
     listFindings(client, { project: only, all: true }),

@@ -5,6 +5,7 @@ import { progressRefs } from '../domain/overview/progress.ts';
 import { type CardRecord, recordOf } from '../domain/overview/record.ts';
 import { readRecordOrNull } from '../domain/overview/records.ts';
 import { type ProjectView, queuePosition } from '../domain/overview/views.ts';
+import { type Settings, settingsFor } from '../domain/policy.ts';
 import type { Artifacts } from '../domain/ports/artifacts.ts';
 import type { Upload } from '../domain/ports/tracker.ts';
 import { standingFacts } from '../domain/recall/facts.ts';
@@ -167,6 +168,12 @@ export class Reader extends ProjectAccess {
 
   projects(project?: string): Promise<ProjectView[]> {
     return Promise.all(this.chosen(project).map((each) => this.gateway.projectView(each)));
+  }
+
+  /** A project that has never run stands as it is configured. */
+  async settings(project: string): Promise<Settings> {
+    const { name, policy } = this.project(project);
+    return (await this.gateway.project(name)).settings ?? settingsFor(policy);
   }
 
   async hosts(): Promise<(Host & { alive: boolean })[]> {

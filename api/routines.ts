@@ -94,7 +94,6 @@ export async function controlRoutine(
   client: JidokaClient,
   wanted: WantedRun,
   action: (typeof ROUTINE_ACTIONS)[number],
-  by = nameOf(client.sender),
 ): Promise<RoutineView> {
   const { name } = wanted;
   if (action !== 'run' && wanted.inputs) throw new UsageError('Only `run` takes inputs.');
@@ -102,7 +101,7 @@ export async function controlRoutine(
   client.require('operate', owner);
   const schedule = scheduleOf(client, owner, name);
   const act = {
-    pause: () => schedule.pause(`Paused by ${by}.`),
+    pause: () => schedule.pause(`Paused by ${nameOf(client.sender)}.`),
     resume: () => schedule.unpause(),
     run: () => run(client, owner, wanted),
   };

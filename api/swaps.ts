@@ -1,15 +1,10 @@
 import { nameOf } from '../domain/access/identity.ts';
 import { NotFoundError } from '../domain/faults.ts';
-import { type Settings, type Swap, settingsFor } from '../domain/policy.ts';
+import type { Settings, Swap } from '../domain/policy.ts';
 import type { JidokaClient } from './client.ts';
 
-/** By project. One that has never run stands as it is configured. */
-export async function settingsOf(client: JidokaClient, only?: string): Promise<[project: string, Settings][]> {
-  return Promise.all(
-    client
-      .chosen(only)
-      .map(async ({ name, policy }) => [name, (await client.gateway.project(name)).settings ?? settingsFor(policy)]),
-  );
+export async function settingsByProject(client: JidokaClient, only?: string): Promise<[project: string, Settings][]> {
+  return Promise.all(client.chosen(only).map(async ({ name }) => [name, await client.settings(name)]));
 }
 
 /** Gives the reviewer its seat back. `key` is the card that offered the swap. */
@@ -17,7 +12,7 @@ export async function undoSwap(
   client: JidokaClient,
   { key, project }: { key: string; project?: string },
 ): Promise<Swap> {
-  const found = (await settingsOf(client, project)).flatMap(([name, { swaps = [] }]) => {
+  const found = (await settingsByProject(client, project)).flatMap(([name, { swaps = [] }]) => {
     const swap = swaps.findLast((each) => each.key === key);
     return swap ? { name, swap } : [];
   });

@@ -3,9 +3,10 @@ import { useState } from 'react';
 import type { SignInOptions } from '../api/http/schemas.ts';
 import { METHODS } from '../domain/access/identity.ts';
 import type { TokenView } from '../domain/schemas/access.ts';
+import { revealed } from '../domain/text/markdown.ts';
 import { Dialog, Field, Form } from './parts/forms.tsx';
 import { Alert, Badge, Button, Pending, Rows } from './parts/small.tsx';
-import { momentText, revealed } from './parts/words.ts';
+import { momentText } from './parts/words.ts';
 import { withQuery } from './state/page.ts';
 import { call, live, signIn, sync, useReading } from './state/server.ts';
 

@@ -2,8 +2,7 @@ import { create as disposition } from 'content-disposition';
 import * as z from 'zod';
 import { imageIn } from '../../domain/attachments/images.ts';
 import { ATTACHMENTS } from '../../domain/attachments/limits.ts';
-import type { Routes } from './routes.ts';
-import { limitBody } from './routes.ts';
+import { limitBody, type Routes } from './routes.ts';
 import { get, gives, InProject, post, REFUSALS, takes } from './schemas.ts';
 
 export const ATTACHMENTS_PATH = '/attachments';

@@ -6,13 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { getRequestListener } from '@hono/node-server';
 import { except } from 'hono/combine';
 import { secureHeaders } from 'hono/secure-headers';
-import * as z from 'zod';
-import { attempt } from '../../adapters/attempts.ts';
 import { messageOf, PermanentError } from '../../domain/faults.ts';
-import { isEmpty } from '../../domain/hints.ts';
-import { LIMITS } from '../../domain/limits.ts';
-import type { Webhook, WebhookReceiver } from '../../domain/ports/adapter.ts';
-import { keepDelivery } from '../../domain/upkeep/events.ts';
 import type { JidokaClient } from '../client.ts';
 import { addAccessRoutes } from './access-routes.ts';
 import { ATTACHMENTS_PATH, addAttachmentRoutes } from './attachment-routes.ts';
@@ -24,10 +18,11 @@ import { Feed } from './feed.ts';
 import { authenticate, checkHost, checkOrigin } from './guards.ts';
 import { addOverviewRoutes } from './overview-routes.ts';
 import { addReportRoutes } from './report-routes.ts';
-import { type ApiSettings, limitBody, newRoutes, type Routes, refuse, statusOf } from './routes.ts';
-import { gives, Problem, post, REFUSALS } from './schemas.ts';
+import { type ApiSettings, limitBody, newRoutes, type Routes, statusOf } from './routes.ts';
 import { oidcRoutes, signInRoutes } from './sign-in-routes.ts';
 import { temporalUiRoutes, UI_PATH } from './temporal-ui.ts';
+import { addUpkeepRoutes } from './upkeep-routes.ts';
+import { type WebhookProject, webhookRoutes } from './webhook-routes.ts';
 
 /** Room for the longest card, even where JSON spells each of its bytes in six. */
 const LARGEST_REQUEST = 2 * 1024 * 1024;
@@ -97,8 +92,9 @@ function createApp(parts: ApiParts, feed: Feed, settings: ApiSettings): Routes {
   app.route('/api', signInRoutes(settings));
   app.use('/api/*', authenticate(settings, client));
   const api = newRoutes();
-  for (const add of [addCardRoutes, addFactoryRoutes, addOverviewRoutes, addReportRoutes, addFactRoutes])
-    add(api, feed);
+  for (const add of [addCardRoutes, addFactoryRoutes, addOverviewRoutes, addReportRoutes]) add(api, feed);
+  addUpkeepRoutes(api);
+  addFactRoutes(api);
   addLogRoutes(api);
   addAttachmentRoutes(api);
   addAccessRoutes(api, settings);
@@ -151,79 +147,4 @@ export async function startApi(parts: ApiParts, settings: ApiSettings): Promise<
       clearTimeout(cut);
     },
   };
-}
-
-/** A vendor waits five seconds at the least, and Linear's `receive` may have used some of them. */
-const SIGNAL_PATIENCE = 1000;
-
-const LARGEST_EVENT = 2 ** 20;
-
-export interface WebhookProject {
-  name: string;
-  tracker(): Promise<WebhookReceiver>;
-  codeHost(): Promise<WebhookReceiver>;
-  /** Whether the routine takes webhooks, and its secret has signed this one. */
-  signedFor(routine: string, webhook: Webhook): Promise<boolean>;
-}
-
-/** The signature is the credential here, so a delivery may come through a tunnel under any name. */
-function webhookRoutes(client: JidokaClient, projects: () => WebhookProject[], warn: (text: string) => void): Routes {
-  const routes = newRoutes();
-  const summary = "A tracker's or a code host's webhook, which makes the project poll now";
-  const route = post('/webhooks/{project}/{port}', summary, {
-    security: [],
-    middleware: limitBody('The webhook', LIMITS.webhook),
-    request: { params: z.object({ project: z.string(), port: z.enum(['tracker', 'code-host']) }) },
-    responses: {
-      200: gives('The signature is valid.', z.object({ received: z.literal(true) })),
-      401: gives('The signature is wrong, or no secret is configured.', Problem),
-      413: gives('The body is over 5 MB.', Problem),
-      ...REFUSALS,
-    },
-  });
-  routes.openapi(route, async (c) => {
-    const { project: name, port } = c.req.valid('param');
-    const body = new Uint8Array(await c.req.arrayBuffer());
-    const project = projects().find((known) => known.name === name) ?? refuse(404, `There is no project ${name}.`);
-    const receiver = await (port === 'tracker' ? project.tracker() : project.codeHost());
-    if (!receiver.receive) return refuse(404, `The ${port} of ${name} takes no webhooks.`);
-    const webhook = { headers: c.req.header(), body };
-    if ((await receiver.receive(webhook)) !== 'genuine') {
-      return refuse(401, "The signature is wrong. Give the webhook and Jidoka's configuration the same secret.");
-    }
-    const hint = attempt(() => receiver.hintIn?.(webhook)) ?? null;
-    if (hint && isEmpty(hint)) return c.json({ received: true as const }, 200);
-    // A hint that is lost costs only time, while a vendor switches off a webhook that keeps failing.
-    const polled = client.poll(name, hint).catch((error) => warn(`A webhook could not make ${name} poll: ${error}`));
-    await Promise.race([polled, sleep(SIGNAL_PATIENCE, null, { ref: false })]);
-    return c.json({ received: true as const }, 200);
-  });
-
-  const eventRoute = post(
-    '/webhooks/{project}/routines/{name}',
-    'An event from outside, for a routine that reacts to `webhook`',
-    {
-      security: [],
-      middleware: limitBody('The webhook', LARGEST_EVENT),
-      request: { params: z.object({ project: z.string(), name: z.string() }) },
-      responses: {
-        200: gives('It is stored. The same body counts once.', z.object({ received: z.literal(true) })),
-        401: gives('The signature is wrong, or no such routine has a secret.', Problem),
-        413: gives('The body is over 1 MB.', Problem),
-      },
-    },
-  );
-  routes.openapi(eventRoute, async (c) => {
-    const { project, name } = c.req.valid('param');
-    const body = Buffer.from(await c.req.arrayBuffer());
-    const known = projects().find((each) => each.name === project);
-    if (!(await known?.signedFor(name, { headers: c.req.header(), body })))
-      return refuse(
-        401,
-        "The signature is wrong. Sign the body with the secret in the routine's `on.secretEnv`, as X-Hub-Signature-256.",
-      );
-    await keepDelivery(client.artifacts, project, name, body.toString(), Date.now());
-    return c.json({ received: true as const }, 200);
-  });
-  return routes;
 }

@@ -1,31 +1,18 @@
 import type { App, BlockButtonAction, UploadedFile } from '@slack/bolt';
 import type { KnownBlock, ModalView } from '@slack/web-api';
 import * as z from 'zod';
-import { noteMessage, type Target } from '../../adapters/chat/slack/messages.ts';
+import type { Target } from '../../adapters/chat/slack/messages.ts';
 import { plain } from '../../adapters/chat/slack/text.ts';
 import { refusal } from '../../domain/text/asks.ts';
 import { fenced, paragraphs } from '../../domain/text/markdown.ts';
 import type { Choice } from '../../domain/work-item/ask.ts';
 import { type Intent, intentOf } from '../../domain/work-item/reply.ts';
-import { apology, type Member, mayApprove, type SlackContext, senderOf } from './context.ts';
+import { apology, type Member, mayApprove, type Recipient, type SlackContext, senderOf, tell } from './context.ts';
 
 const AT_ONCE: Choice[] = ['approve', 'retry', 'redraft', 'cancel'];
 
-/** Who clicked, and where they are told what came of it. */
-interface Clicker {
-  member: Member;
-  channel: string;
-  thread?: string;
-}
-
 /** Turns clicks and dialogs into replies. The card edits the message itself, as it does when settled elsewhere. */
 export function listenToClicks(app: App, slack: SlackContext): void {
-  async function tell({ member, channel, thread }: Clicker, markdown: string): Promise<void> {
-    await slack.api.call('chat.postEphemeral', (web) =>
-      web.chat.postEphemeral({ channel, user: member.id, thread_ts: thread, ...noteMessage(markdown), parse: 'none' }),
-    );
-  }
-
   /** Why this member may not reply to this card, if they may not. */
   function barred(member: Member, target: Target): string | null {
     const project = slack.projects.find(({ name }) => name === target.project);
@@ -34,7 +21,7 @@ export function listenToClicks(app: App, slack: SlackContext): void {
   }
 
   async function reply(
-    clicker: Clicker,
+    clicker: Recipient,
     target: Target,
     intent: Intent,
     id: string,
@@ -52,9 +39,9 @@ export function listenToClicks(app: App, slack: SlackContext): void {
       .catch((error) => ({ status: 'refused', text: apology(slack, error) }));
     // The dialog has closed, so this is the only copy of what they wrote.
     const written = 'text' in intent && `You wrote:\n${fenced(intent.text)}`;
-    if (status === 'refused') await tell(clicker, paragraphs(`Refused. ${text}`, written));
-    else if (status === 'queued') await tell(clicker, paragraphs(`Queued. ${text}`, written));
-    else if (written) await tell(clicker, text);
+    if (status === 'refused') await tell(slack, clicker, paragraphs(`Refused. ${text}`, written));
+    else if (status === 'queued') await tell(slack, clicker, paragraphs(`Queued. ${text}`, written));
+    else if (written) await tell(slack, clicker, text);
   }
 
   app.action<BlockButtonAction>(/^jidoka:/, async ({ ack, action, body }) => {
@@ -65,7 +52,7 @@ export function listenToClicks(app: App, slack: SlackContext): void {
     const origin = { channel: String(body.channel?.id), thread: body.message?.thread_ts };
     const clicker = { member, ...origin };
     const why = barred(member, target);
-    if (why) return tell(clicker, why);
+    if (why) return tell(slack, clicker, why);
 
     const choice = AT_ONCE.find((known) => known === press);
     if (choice) return reply(clicker, target, intentOf(choice), `slack:${member.id}:${action.action_ts}`);
@@ -79,7 +66,7 @@ export function listenToClicks(app: App, slack: SlackContext): void {
     );
     await slack.api
       .call('views.open', (web) => web.views.open({ trigger_id: body.trigger_id, view }))
-      .catch((error) => tell(clicker, `The dialog did not open. Click again. ${apology(slack, error)}`));
+      .catch((error) => tell(slack, clicker, `The dialog did not open. Click again. ${apology(slack, error)}`));
   });
 
   app.view(DIALOG, async ({ ack, body, view }) => {
@@ -99,7 +86,7 @@ export function listenToClicks(app: App, slack: SlackContext): void {
 }
 
 const DIALOG = 'jidoka:dialog';
-export const FIELD = 'text';
+const FIELD = 'text';
 const FILES = 'files';
 const FILES_BLOCK: KnownBlock = {
   type: 'input',
@@ -125,13 +112,13 @@ const TargetValue = z.object({
 }) satisfies z.ZodType<Target>;
 
 /** What a dialog carries from the click that opened it. */
-export const Carried = z.object({
+const Carried = z.object({
   purpose: z.enum(['answer', 'feedback', 'raise']),
   target: TargetValue,
   channel: z.string(),
   thread: z.string().optional(),
 });
-export type Carried = z.infer<typeof Carried>;
+type Carried = z.infer<typeof Carried>;
 
 /** `shown` is the ask's text, as the clicked message had it. */
 export function dialog(carried: Carried, shown: ModalView['blocks'], takesFiles = false): ModalView {

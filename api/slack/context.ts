@@ -1,4 +1,5 @@
 import type { SlackApi } from '../../adapters/chat/slack/api.ts';
+import { noteMessage } from '../../adapters/chat/slack/messages.ts';
 import type { SlackOptions } from '../../adapters/chat/slack/options.ts';
 import { messageOf, PermanentError } from '../../domain/faults.ts';
 import { clip } from '../../domain/limits.ts';
@@ -40,6 +41,24 @@ export const senderOf = ({ id, name }: Member): Sender => ({
   identifiedBy: 'slack',
   account: `slack:${id}`,
 });
+
+/** A member, and where they are told what came of their click or their form. */
+export interface Recipient {
+  member: Member;
+  channel: string;
+  thread?: string;
+}
+
+/** Posts a message that only that member sees. */
+export async function tell(
+  { api }: SlackContext,
+  { member, channel, thread }: Recipient,
+  markdown: string,
+): Promise<void> {
+  await api.call('chat.postEphemeral', (web) =>
+    web.chat.postEphemeral({ channel, user: member.id, thread_ts: thread, ...noteMessage(markdown), parse: 'none' }),
+  );
+}
 
 /** What to tell someone whose request threw. */
 export function apology({ mask, log }: SlackContext, error: unknown): string {

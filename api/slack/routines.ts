@@ -2,7 +2,6 @@
 import type { App, SlashCommand } from '@slack/bolt';
 import type { InputBlock, ModalView } from '@slack/web-api';
 import * as z from 'zod';
-import { noteMessage } from '../../adapters/chat/slack/messages.ts';
 import { plain } from '../../adapters/chat/slack/text.ts';
 import type { RoutineInput } from '../../domain/schemas/upkeep-view.ts';
 import { refusal } from '../../domain/text/asks.ts';
@@ -10,7 +9,7 @@ import { bullets, code, fenced, paragraphs } from '../../domain/text/markdown.ts
 import { type Declared, judgeInputs, LONGEST_INPUT } from '../../domain/upkeep/routine-inputs.ts';
 import type { JidokaClient } from '../client.ts';
 import { controlRoutine, type WantedRun } from '../routines.ts';
-import { apology, mayApprove, type SlackContext, senderOf } from './context.ts';
+import { apology, mayApprove, type SlackContext, senderOf, tell } from './context.ts';
 
 const FORM = 'jidoka:run';
 const Carried = z.object({ project: z.string(), name: z.string(), channel: z.string() });
@@ -69,9 +68,7 @@ export function listenToForms(app: App, slack: SlackContext): void {
           paragraphs(apology(slack, error), `You wrote:\n${written}`),
         )
       : refusal.stranger(senderOf(member).name);
-    await slack.api.call('chat.postEphemeral', (web) =>
-      web.chat.postEphemeral({ channel, user: member.id, ...noteMessage(text), parse: 'none' }),
-    );
+    await tell(slack, { member, channel }, text);
   });
 }
 

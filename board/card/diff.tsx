@@ -95,7 +95,7 @@ export function DiffTab(props: Props) {
         <Pending reading={earlier} />
       ) : (
         <Files
-          life={card.runId}
+          runId={card.runId}
           {...{ files, split, current, mayComment }}
           findings={verdict?.findings.map(ruled) ?? []}
         />

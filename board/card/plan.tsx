@@ -1,10 +1,11 @@
 import { dollars } from '../../domain/budget/usage.ts';
 import type { CardRecord } from '../../domain/overview/record.ts';
 import type { PlanView } from '../../domain/schemas/views.ts';
+import { revealed } from '../../domain/text/markdown.ts';
 import { amendmentText, leftBehindText, provedAtText } from '../../domain/text/plan.ts';
 import { Plain, Prose } from '../parts/prose.tsx';
 import { Alert, Badge, Line, Link, Meter, Rows } from '../parts/small.tsx';
-import { revealed, STAGE_NAMES } from '../parts/words.ts';
+import { STAGE_NAMES } from '../parts/words.ts';
 import { routeTo } from '../state/page.ts';
 
 const VERDICTS = { met: ['green', 'Met'], unmet: ['red', 'Unmet'], unknown: ['amber', 'Not checked'] } as const;

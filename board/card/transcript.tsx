@@ -1,11 +1,12 @@
 import { useEffect, useLayoutEffect, useRef, useState } from 'react';
 import type { LogPage } from '../../api/http/schemas.ts';
 import { costText } from '../../domain/text/costs.ts';
+import { revealed } from '../../domain/text/markdown.ts';
 import { type AgentStep, entriesIn, type TranscriptEntry } from '../../domain/turn/agent-steps.ts';
 import { ROLES } from '../../domain/turn/roles.ts';
 import { transcriptRef } from '../../domain/work-item/names.ts';
 import { Badge, Button } from '../parts/small.tsx';
-import { momentText, revealed } from '../parts/words.ts';
+import { momentText } from '../parts/words.ts';
 import { call, cardPath } from '../state/server.ts';
 import { Log, type LogProps } from './log.tsx';
 

@@ -8,9 +8,9 @@ import {
   TRIALS,
   withPlanTotals,
 } from '../../domain/overview/costs.ts';
-import { plural } from '../../domain/text/markdown.ts';
+import { plural, revealed } from '../../domain/text/markdown.ts';
 import { Badge, Link, Meter, Pending, Rows } from '../parts/small.tsx';
-import { momentText, PARK_NAMES, revealed, spanText } from '../parts/words.ts';
+import { momentText, PARK_NAMES, spanText } from '../parts/words.ts';
 import { route, routeTo, viewNamed, withQuery } from '../state/page.ts';
 import { useBeat, useFilteredProjects, useReading } from '../state/server.ts';
 import { Bars, Days, dayText } from './charts.tsx';

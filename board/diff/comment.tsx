@@ -12,13 +12,13 @@ const SAVE_AFTER = 400;
 export const editing = createStore<{ id: string; from?: ChangeData; opener?: Element | null } | null>(null);
 
 interface Props {
-  life: string;
+  runId: string;
   comment: Comment;
 }
 
-export function CommentBox({ life, comment }: Props) {
+export function CommentBox({ runId, comment }: Props) {
   const { id, text } = comment;
-  if (editing.use((open) => open?.id === id)) return <Editor life={life} comment={comment} />;
+  if (editing.use((open) => open?.id === id)) return <Editor runId={runId} comment={comment} />;
   return (
     <div className="remark">
       <p className="meta">
@@ -26,7 +26,7 @@ export function CommentBox({ life, comment }: Props) {
         <Button className="quiet" onClick={() => editing.set({ id })}>
           Edit
         </Button>
-        <Button className="quiet" onClick={() => removeComments(life, [id])}>
+        <Button className="quiet" onClick={() => removeComments(runId, [id])}>
           Delete
         </Button>
       </p>
@@ -35,21 +35,21 @@ export function CommentBox({ life, comment }: Props) {
   );
 }
 
-function Editor({ life, comment }: Props) {
+function Editor({ runId, comment }: Props) {
   const { id } = comment;
   const [text, setText] = useState(comment.text);
   const field = useRef<HTMLTextAreaElement>(null);
   useEffect(() => field.current?.focus(), []);
   // Saving draws the diff again, which is too slow for every key.
   useEffect(() => {
-    const timer = setTimeout(() => changeComment(life, id, { text }), SAVE_AFTER);
+    const timer = setTimeout(() => changeComment(runId, id, { text }), SAVE_AFTER);
     return () => clearTimeout(timer);
-  }, [life, id, text]);
+  }, [runId, id, text]);
 
   function close(keep: boolean): void {
     const opener = editing.get()?.opener;
-    if (keep && isWritten({ ...comment, text })) changeComment(life, id, { text });
-    else removeComments(life, [id]);
+    if (keep && isWritten({ ...comment, text })) changeComment(runId, id, { text });
+    else removeComments(runId, [id]);
     editing.set(null);
     if (opener instanceof HTMLElement) opener.focus();
   }
@@ -67,7 +67,7 @@ function Editor({ life, comment }: Props) {
           rows={3}
           value={text}
           onChange={({ target }) => setText(target.value)}
-          onBlur={() => changeComment(life, id, { text })}
+          onBlur={() => changeComment(runId, id, { text })}
           onKeyDown={closeOnKey}
         />
       </label>

@@ -1,8 +1,7 @@
 import { useState } from 'react';
 import type { ChangeData } from 'react-diff-view';
-import { plural } from '../../domain/text/markdown.ts';
+import { plural, revealed } from '../../domain/text/markdown.ts';
 import { Badge } from '../parts/small.tsx';
-import { revealed } from '../parts/words.ts';
 import { changeComment, changeReview, isWritten, useReview } from '../state/review.ts';
 import { newId } from '../state/server.ts';
 import { CommentBox, editing } from './comment.tsx';
@@ -22,22 +21,22 @@ export function Counts({ added, removed }: { added: number; removed: number }) {
 }
 
 interface Props {
-  life: string;
+  runId: string;
   file: PatchedFile;
   split: boolean;
   findings: ShownFinding[];
   mayComment: boolean;
 }
 
-export function File({ life, file, split, findings, mayComment }: Props) {
+export function File({ runId, file, split, findings, mayComment }: Props) {
   const { path, version, blobs } = file;
-  const viewed = useReview(life, 'viewed')[path] === version;
-  const comments = useReview(life, 'comments').filter((c) => c.path === path && c.blob === blobs[c.side]);
+  const viewed = useReview(runId, 'viewed')[path] === version;
+  const comments = useReview(runId, 'comments').filter((c) => c.path === path && c.blob === blobs[c.side]);
   const [opened, setOpened] = useState<boolean | null>(null);
   const open = opened ?? !viewed;
 
   function mark(on: boolean): void {
-    changeReview(life, (review) => ({ viewed: { ...review.viewed, [path]: on ? version : '' } }));
+    changeReview(runId, (review) => ({ viewed: { ...review.viewed, [path]: on ? version : '' } }));
     setOpened(null);
     // Closing a long file from its middle would leave the reader far below the next.
     requestAnimationFrame(() => document.getElementById(anchorOf(path))?.scrollIntoView({ block: 'nearest' }));
@@ -47,11 +46,11 @@ export function File({ life, file, split, findings, mayComment }: Props) {
     const { id: openId, from } = editing.get() ?? {};
     const extended = extend && from && comments.find(({ id }) => id === openId);
     if (extended) {
-      changeComment(life, extended.id, rangeOf(file, from, change));
+      changeComment(runId, extended.id, rangeOf(file, from, change));
       return;
     }
     const comment = { id: newId(), text: '', ...rangeOf(file, change, change) };
-    changeReview(life, (review) => ({ comments: [...review.comments.filter(isWritten), comment] }));
+    changeReview(runId, (review) => ({ comments: [...review.comments.filter(isWritten), comment] }));
     editing.set({ id: comment.id, from: change, opener: document.activeElement });
   }
 
@@ -64,7 +63,10 @@ export function File({ life, file, split, findings, mayComment }: Props) {
       );
       return { side: 'new', start: finding.line ?? 0, end: finding.line ?? 0, node };
     }),
-    ...comments.map((comment) => ({ ...comment, node: <CommentBox key={comment.id} life={life} comment={comment} /> })),
+    ...comments.map((comment) => ({
+      ...comment,
+      node: <CommentBox key={comment.id} runId={runId} comment={comment} />,
+    })),
   ];
   const written = comments.filter(isWritten).length;
 

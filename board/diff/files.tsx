@@ -11,7 +11,7 @@ import { FileTree } from './tree.tsx';
 const PAGE = 50;
 
 interface Props {
-  life: string;
+  runId: string;
   files: PatchedFile[];
   split: boolean;
   findings: ShownFinding[];
@@ -21,8 +21,8 @@ interface Props {
 }
 
 /** The findings, the tree, and a page of the files that pass the filter. */
-export function Files({ life, files, split, findings, current, mayComment }: Props) {
-  const marks = useReview(life, 'viewed');
+export function Files({ runId, files, split, findings, current, mayComment }: Props) {
+  const marks = useReview(runId, 'viewed');
   const [filter, setFilter] = useState('');
   const [wanted, setPage] = useState(0);
   const [target, setTarget] = useState<{ path: string; line?: number | null } | null>(null);
@@ -97,7 +97,7 @@ export function Files({ life, files, split, findings, current, mayComment }: Pro
           {found.slice(start, end).map((file) => (
             <File
               key={`${file.path} ${file.type}`}
-              {...{ life, file, split, mayComment }}
+              {...{ runId, file, split, mayComment }}
               findings={current ? findings.filter((finding) => finding.file === file.path) : []}
             />
           ))}

@@ -1,6 +1,6 @@
 import { type ChangeData, type FileData, type HunkData, parseDiff } from 'react-diff-view';
 import { hashOf } from '../../domain/hash.ts';
-import { revealed } from '../parts/words.ts';
+import { revealed } from '../../domain/text/markdown.ts';
 
 /** A piece is drawn only when it nears the screen, so no patch is too long. */
 const PIECE = 200;

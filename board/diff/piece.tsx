@@ -1,7 +1,7 @@
 import { type KeyboardEvent, type ReactNode, useEffect, useMemo, useRef, useState } from 'react';
 import { type ChangeData, Diff, getChangeKey, type HunkData, type RenderGutter } from 'react-diff-view';
 import { linesText } from '../../domain/text/line-comments.ts';
-import { revealed } from '../parts/words.ts';
+import { revealed } from '../../domain/text/markdown.ts';
 import { tokensOf } from './colours.ts';
 import { lineOn, type PatchedFile, type Side } from './patch.ts';
 

@@ -1,12 +1,11 @@
 import { useState } from 'react';
 import type { CardView } from '../../domain/schemas/views.ts';
 import { lineCommentsText, linesText } from '../../domain/text/line-comments.ts';
-import { plural } from '../../domain/text/markdown.ts';
+import { plural, revealed } from '../../domain/text/markdown.ts';
 import { Dialog, Field, useDraft } from '../parts/forms.tsx';
 import { Plain } from '../parts/prose.tsx';
 import { replyTo, useFeedback } from '../parts/replies.tsx';
 import { Badge, Button } from '../parts/small.tsx';
-import { revealed } from '../parts/words.ts';
 import { type Comment, isWritten, removeComments, useReview } from '../state/review.ts';
 import type { PatchedFile } from './patch.ts';
 

@@ -1,6 +1,6 @@
 import { useMemo, useState } from 'react';
+import { revealed } from '../../domain/text/markdown.ts';
 import { usePaged } from '../parts/small.tsx';
-import { revealed } from '../parts/words.ts';
 import type { PatchedFile } from './patch.ts';
 
 /** With more files than this, folders start closed. */

@@ -1,10 +1,9 @@
 import { useState } from 'react';
 import type { CardView } from '../../domain/schemas/views.ts';
-import { plural } from '../../domain/text/markdown.ts';
+import { plural, revealed } from '../../domain/text/markdown.ts';
 import { Dialog, useShortcut } from '../parts/forms.tsx';
 import { InProject, Prose } from '../parts/prose.tsx';
 import { Age, AskBadge, Badge, Button, Link, usePaged } from '../parts/small.tsx';
-import { revealed } from '../parts/words.ts';
 import { coolDown } from '../state/cool-down.ts';
 import { go, notify, route, viewNamed } from '../state/page.ts';
 import { useMayChoose } from '../state/rights.ts';

@@ -61,7 +61,7 @@ export function NeedsPage() {
 const LABELS: Record<RulingKind, string> = { done: 'Done', 'wont-fix': "Won't fix", filed: 'Make a card' };
 
 /** What reviewers found in changes that were merged all the same. */
-export function Findings() {
+function Findings() {
   const { project, q = '' } = route.use();
   const cards = live.use((state) => state.cards);
   const done = [...cards.values()].filter(({ stage }) => stage === 'done').length;

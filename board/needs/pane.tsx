@@ -1,12 +1,12 @@
 import { useEffect, useRef } from 'react';
 import type { CardView } from '../../domain/schemas/views.ts';
 import { costText } from '../../domain/text/costs.ts';
+import { revealed } from '../../domain/text/markdown.ts';
 import type { Ask } from '../../domain/work-item/ask.ts';
 import { AskPanel } from '../parts/ask-panel.tsx';
 import { useShortcut } from '../parts/forms.tsx';
 import { InProject } from '../parts/prose.tsx';
 import { Link, Outside } from '../parts/small.tsx';
-import { revealed } from '../parts/words.ts';
 import { go, routeTo, viewNamed } from '../state/page.ts';
 import { idOf, useFilteredCards } from '../state/server.ts';
 import { type Asking, askingIn, showing } from './order.ts';

@@ -1,9 +1,9 @@
 import { diffLines, diffWordsWithSpace } from 'diff';
 import { createContext, memo, type ReactNode, use, useMemo } from 'react';
 import { blocksIn, spansIn } from '../../domain/text/literal.ts';
+import { revealed } from '../../domain/text/markdown.ts';
 import { withQuery } from '../state/page.ts';
 import { Outside } from './small.tsx';
-import { revealed } from './words.ts';
 
 const COMPARE_FOR = 200;
 const ADDRESS = /(attachment:[0-9a-f]{32}|https?:\/\/[^\s<>()"]*[\w/])/;

@@ -3,12 +3,13 @@
 import { Children, Component, type ComponentProps, type MouseEvent, type ReactNode, useState } from 'react';
 import { messageOf } from '../../domain/faults.ts';
 import { spansIn } from '../../domain/text/literal.ts';
+import { revealed } from '../../domain/text/markdown.ts';
 import { blocks, type Finding } from '../../domain/turn/roles.ts';
 import type { Ask } from '../../domain/work-item/ask.ts';
 import { go, type Route, withQuery } from '../state/page.ts';
 import { clock, type Reading } from '../state/server.ts';
 import { onBoard } from './on-board.ts';
-import { ASK_TONES, askName, momentText, revealed, spanText, type Tone } from './words.ts';
+import { ASK_TONES, askName, momentText, spanText, type Tone } from './words.ts';
 
 export function Link({ to, ...rest }: { to: Route } & ComponentProps<'a'>) {
   function follow(event: MouseEvent): void {

@@ -60,5 +60,3 @@ export function spanText(milliseconds: number): string {
 
 export const momentText = (at: number): string =>
   new Date(at).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'short' });
-
-export { revealed } from '../../domain/text/markdown.ts';

@@ -2,11 +2,11 @@
 
 import type { HostView } from '../../api/http/schemas.ts';
 import type { CardView } from '../../domain/schemas/views.ts';
-import { plural } from '../../domain/text/markdown.ts';
+import { plural, revealed } from '../../domain/text/markdown.ts';
 import { GATE_STATUS, TURN_STATUS } from '../../domain/text/status.ts';
 import type { Slot } from '../../domain/work-item/state.ts';
 import { Badge, Line, Link, Meter, Rows, usePaged } from '../parts/small.tsx';
-import { momentText, revealed } from '../parts/words.ts';
+import { momentText } from '../parts/words.ts';
 import { route, routeTo } from '../state/page.ts';
 import { idOf, live } from '../state/server.ts';
 import { isGated, queueStatus } from './projects.tsx';

@@ -1,11 +1,12 @@
 import { memo, useState } from 'react';
 import type { CardView } from '../../domain/schemas/views.ts';
 import { costText } from '../../domain/text/costs.ts';
+import { revealed } from '../../domain/text/markdown.ts';
 import { ENDED_SHOWN, hasEnded, STAGES, type Stage } from '../../domain/work-item/stage.ts';
 import { badgesOf } from '../parts/badges.ts';
 import { FirstCard } from '../parts/new-card.tsx';
 import { Age, AskBadge, Badge, Button, Line, Link, Pending, usePaged } from '../parts/small.tsx';
-import { revealed, STAGE_NAMES } from '../parts/words.ts';
+import { STAGE_NAMES } from '../parts/words.ts';
 import { routeTo } from '../state/page.ts';
 import { idOf, live, useFilteredCards, useReading } from '../state/server.ts';
 import { Hosts } from './hosts.tsx';

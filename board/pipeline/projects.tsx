@@ -2,8 +2,8 @@
 import type { QueueRow } from '../../domain/merge-queue.ts';
 import type { ProjectView } from '../../domain/overview/views.ts';
 import type { CardView } from '../../domain/schemas/views.ts';
+import { revealed } from '../../domain/text/markdown.ts';
 import { Badge, Button, Line, Link, Rows, usePaged } from '../parts/small.tsx';
-import { revealed } from '../parts/words.ts';
 import { notify, notifyFault, routeTo } from '../state/page.ts';
 import { useProjectsWith } from '../state/rights.ts';
 import { call, idOf, live, sync, useFilteredProjects } from '../state/server.ts';

@@ -1,9 +1,9 @@
 import { useState } from 'react';
 import type { Fact } from '../../domain/schemas/fact.ts';
 import { endOf, lacksPerson, originOf } from '../../domain/text/fact.ts';
+import { revealed } from '../../domain/text/markdown.ts';
 import { Dialog, Field } from '../parts/forms.tsx';
 import { Badge, Button, Pending, Rows, usePaged } from '../parts/small.tsx';
-import { revealed } from '../parts/words.ts';
 import { notify, notifyFault, route, withQuery } from '../state/page.ts';
 import { useMay } from '../state/rights.ts';
 import { call, useBeat, useReading } from '../state/server.ts';

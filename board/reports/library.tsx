@@ -1,8 +1,9 @@
 import type { ListedReport } from '../../domain/schemas/report.ts';
+import { revealed } from '../../domain/text/markdown.ts';
 import { hasEnded } from '../../domain/work-item/stage.ts';
 import { openFiling } from '../parts/new-card.tsx';
 import { AskBadge, Badge, Button, Line, Link, Pending, Rows, usePaged } from '../parts/small.tsx';
-import { momentText, revealed } from '../parts/words.ts';
+import { momentText } from '../parts/words.ts';
 import { route, routeTo, withQuery } from '../state/page.ts';
 import { useMay } from '../state/rights.ts';
 import { idOf, live, useFilteredCards, useReading } from '../state/server.ts';

@@ -1,7 +1,7 @@
 import { Lexer, type MarkedToken, type Token, type Tokens } from 'marked';
 import { Fragment, memo, type ReactNode } from 'react';
+import { revealed } from '../../domain/text/markdown.ts';
 import { Linked } from '../parts/prose.tsx';
-import { revealed } from '../parts/words.ts';
 
 const all = (tokens: Token[] = []): ReactNode =>
   tokens.map((token, nth) => <Fragment key={String(nth)}>{one(token as MarkedToken)}</Fragment>);

@@ -41,14 +41,14 @@ function load(): void {
 load();
 addEventListener('storage', load);
 
-const nameOf = (life: string): string => `${PREFIX}${life} ${live.get().viewer?.name}`;
+const nameOf = (runId: string): string => `${PREFIX}${runId} ${live.get().viewer?.name}`;
 
-export function useReview<Part extends keyof Review>(life: string, part: Part): Review[Part] {
-  return reviews.use((all) => (all[nameOf(life)] ?? UNSTARTED)[part]);
+export function useReview<Part extends keyof Review>(runId: string, part: Part): Review[Part] {
+  return reviews.use((all) => (all[nameOf(runId)] ?? UNSTARTED)[part]);
 }
 
-export function changeReview(life: string, change: (review: Review) => Partial<Review>): void {
-  const name = nameOf(life);
+export function changeReview(runId: string, change: (review: Review) => Partial<Review>): void {
+  const name = nameOf(runId);
   const before = reviews.get()[name] ?? UNSTARTED;
   const review = { ...before, ...change(before), changedAt: Date.now() };
   reviews.set({ ...reviews.get(), [name]: review });
@@ -61,10 +61,10 @@ export function changeReview(life: string, change: (review: Review) => Partial<R
 
 export const isWritten = ({ text }: Comment): boolean => text.trim() !== '';
 
-export function changeComment(life: string, id: string, change: Partial<Comment>): void {
-  changeReview(life, ({ comments }) => ({ comments: comments.map((c) => (c.id === id ? { ...c, ...change } : c)) }));
+export function changeComment(runId: string, id: string, change: Partial<Comment>): void {
+  changeReview(runId, ({ comments }) => ({ comments: comments.map((c) => (c.id === id ? { ...c, ...change } : c)) }));
 }
 
-export function removeComments(life: string, ids: string[]): void {
-  changeReview(life, ({ comments }) => ({ comments: comments.filter(({ id }) => !ids.includes(id)) }));
+export function removeComments(runId: string, ids: string[]): void {
+  changeReview(runId, ({ comments }) => ({ comments: comments.filter(({ id }) => !ids.includes(id)) }));
 }

@@ -1,11 +1,10 @@
 import { useState } from 'react';
 import type { UpkeepView } from '../../domain/schemas/upkeep-view.ts';
-import { plural } from '../../domain/text/markdown.ts';
+import { plural, revealed } from '../../domain/text/markdown.ts';
 import { swapLine } from '../../domain/text/swap.ts';
 import { LESSON_STATES } from '../../domain/upkeep/lessons.ts';
 import { Plain } from '../parts/prose.tsx';
 import { Badge, Button, Link, Meter, Pending, Rows } from '../parts/small.tsx';
-import { revealed } from '../parts/words.ts';
 import { notifyFault, route, routeTo, withQuery } from '../state/page.ts';
 import { useMay } from '../state/rights.ts';
 import { call, useBeat, useReading } from '../state/server.ts';
@@ -60,7 +59,7 @@ export function UpkeepPage() {
             ))}
           </Rows>
           {upkeep.swaps.length > 0 && (
-            <Rows title="Swapped reviewers" empty="">
+            <Rows title="Swapped reviewers">
               {upkeep.swaps.map((swap) => (
                 <Swap
                   key={`${swap.project} ${swap.key} ${swap.at}`}

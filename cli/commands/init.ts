@@ -8,8 +8,9 @@ import { PermanentError, UsageError } from '../../domain/faults.ts';
 import { CHARTER_FILE } from '../../domain/gate/charter.ts';
 import { type Services, sourceOf } from '../../domain/gate/services.ts';
 import { breakageLines, registriesText } from '../doctor/gate-check.ts';
+import type { Tried } from '../init/choose-gate.ts';
 import { type Clone, keepEnvOutOfGit, lookAround } from '../init/clone.ts';
-import { AGENT_CAP_USD, type FindFlags, type Found, findCommands, type Tried } from '../init/find-commands.ts';
+import { AGENT_CAP_USD, type FindFlags, type Found, findCommands } from '../init/find-commands.ts';
 import { accountLines, type Converted, convertSymphony } from '../init/symphony/convert.ts';
 import { type GlobalOptions, show } from '../output.ts';
 

@@ -1,4 +1,5 @@
 import { tmpdir } from 'node:os';
+import { failure, ok, warning } from '../../adapters/diagnosis.ts';
 import { diagnoseDisks, fullDisk } from '../../adapters/local/disk/space.ts';
 import { hasBranches } from '../../adapters/local/git/remote.ts';
 import { gitIn, withoutPassword } from '../../adapters/local/git/run.ts';
@@ -20,7 +21,7 @@ import { findTemporalProgram } from '../../workers/temporal/program.ts';
 import { ensureSearchAttributes } from '../../workers/temporal/search-attributes.ts';
 import { complain, type GlobalOptions, lineOf, show } from '../output.ts';
 import { wiringFor } from '../session.ts';
-import { diagnoseGate, fault, ok, warning } from './gate-check.ts';
+import { diagnoseGate } from './gate-check.ts';
 import { withLocalContext } from './local-context.ts';
 import { lookAtRepository } from './repository-check.ts';
 
@@ -29,7 +30,7 @@ const OLDEST_GIT = '2.38';
 
 /** A check that throws is an error, whose message names the fix. */
 async function check(subject: string, job: () => Promise<Diagnosis[]>): Promise<Diagnosis[]> {
-  return job().catch((error) => [{ level: 'error', subject, text: messageOf(error) }]);
+  return job().catch((error) => [failure(subject, messageOf(error))]);
 }
 
 export interface DiagnosisOptions {
@@ -76,7 +77,7 @@ export async function diagnose(wiring: Wiring, options: DiagnosisOptions): Promi
 async function diagnoseGit({ env }: LoadedConfig): Promise<Diagnosis[]> {
   const version = /\d+\.\d+(\.\d+)?/.exec((await gitIn(env)(['--version'], { cwd: tmpdir() })).stdout)?.[0] ?? '0';
   if (version.localeCompare(OLDEST_GIT, 'en', { numeric: true }) >= 0) return [ok('git', `Version ${version}.`)];
-  return [fault('git', `Version ${version} is too old.`, `Install ${OLDEST_GIT} or later.`)];
+  return [failure('git', `Version ${version} is too old.`, `Install ${OLDEST_GIT} or later.`)];
 }
 
 async function diagnoseTemporal(config: LoadedConfig): Promise<Diagnosis[]> {
@@ -89,7 +90,7 @@ async function diagnoseTemporal(config: LoadedConfig): Promise<Diagnosis[]> {
   const { gateway, close } = await connectTo(config);
   const missing = await ensureSearchAttributes(gateway.client).finally(close);
   if (!missing) return [ok(subject, `Reached ${address}, namespace ${namespace}.`)];
-  return [fault(subject, 'Jidoka lacks the permission to register its search attributes.', missing.command)];
+  return [failure(subject, 'Jidoka lacks the permission to register its search attributes.', missing.command)];
 }
 
 async function diagnosePrivacy(config: LoadedConfig): Promise<Diagnosis[]> {

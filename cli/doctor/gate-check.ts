@@ -3,11 +3,11 @@
 import { takePictures } from '../../activities/evidence/pictures.ts';
 import { checkMessage, sampleMessage } from '../../activities/gate/commit-checks.ts';
 import { type Breakage, breakSources, gateOnBase, wrongVersions } from '../../activities/gate/proof.ts';
-import type { LocalContext } from '../../activities/workspace/context.ts';
-import { charterAt } from '../../activities/workspace/context.ts';
+import { charterAt, type LocalContext } from '../../activities/workspace/context.ts';
 import { imageOf } from '../../activities/workspace/image.ts';
 import { ServiceFault } from '../../activities/workspace/service-faults.ts';
 import { identifyServices } from '../../activities/workspace/services.ts';
+import { failure, ok, warning } from '../../adapters/diagnosis.ts';
 import { type Failure, short } from '../../domain/card/work.ts';
 import type { Pictures } from '../../domain/evidence/pictures.ts';
 import { excerpt } from '../../domain/limits.ts';
@@ -42,24 +42,10 @@ export function causeOf({ tail: output }: Failure, image?: string): { text: stri
   return NO_LOGIN.test(output) ? { text: 'a server refused the request', fix } : null;
 }
 
-export const ok = (subject: string, text: string): Diagnosis => ({ level: 'ok', subject, text });
-export const warning = (subject: string, text: string, fix: string): Diagnosis => ({
-  level: 'warning',
-  subject,
-  text,
-  fix,
-});
-export const fault = (subject: string, text: string, fix: string): Diagnosis => ({
-  level: 'error',
-  subject,
-  text,
-  fix,
-});
-
 export function diagnoseGate(run: LocalRun): Promise<Diagnosis[]> {
   const fix = `Correct \`services\` in the charter, or this host. The whole output is in ${run.logFile}.`;
   return gateLines(run).catch((error) =>
-    error instanceof ServiceFault ? [fault('services', error.account, fix)] : Promise.reject(error),
+    error instanceof ServiceFault ? [failure('services', error.account, fix)] : Promise.reject(error),
   );
 }
 
@@ -79,10 +65,10 @@ async function gateLines(run: LocalRun): Promise<Diagnosis[]> {
   const { context, base, logFile } = run;
   const { image, leftAside, failure: noImage } = await imageOf(context, await charterAt(context.project, base));
   if (noImage)
-    return [fault('image', excerpt(noImage.tail, 1500), `No card can begin. The whole output is in ${logFile}.`)];
+    return [failure('image', excerpt(noImage.tail, 1500), `No card can begin. The whole output is in ${logFile}.`)];
   const registries = await context.project.packages.allowRegistries(base);
   const versions = await wrongVersions(context, base);
-  const { failure, inSetUp, flaky } = await gateOnBase(context, base);
+  const { failure: red, inSetUp, flaky } = await gateOnBase(context, base);
   const install = image
     ? 'Use an image that has that version.'
     : 'Install that version, and put it on the PATH that Jidoka starts with.';
@@ -93,9 +79,9 @@ async function gateLines(run: LocalRun): Promise<Diagnosis[]> {
       : []),
     ok('registries', `Packages come from ${registriesText(registries)}.`),
     ...(await serviceLines(run)),
-    ...versions.map((text) => (failure ? fault : warning)('tools', text, install)),
+    ...versions.map((text) => (red ? failure : warning)('tools', text, install)),
   ];
-  if (failure) return [...found, failureOn(base, failure, inSetUp ? 'set-up' : 'gate', logFile, image?.name)];
+  if (red) return [...found, failureOn(base, red, inSetUp ? 'set-up' : 'gate', logFile, image?.name)];
   const passed = flaky
     ? warning('base', 'The gate was red and then green, so it is flaky.', `See ${logFile}.`)
     : ok('base', `Set-up and the gate pass on ${short(base)}.`);
@@ -116,9 +102,9 @@ async function messageLines(context: LocalContext, base: string): Promise<Diagno
     ? [warning('commits', 'A sign-off needs a real address, and this one is at localhost.', 'Set `identity.email`.')]
     : [];
   if (charter.commitCheck.length === 0) return lines;
-  const failure = await checkMessage(context, charter, base, sampleMessage(context.project, charter));
-  if (!failure) return [...lines, ok('commits', "A card's message passes the repository's check.")];
-  const text = `${code(failure.name)} refuses a typical card's message, so cards will need a repair.\n${excerpt(failure.tail, 1000)}`;
+  const red = await checkMessage(context, charter, base, sampleMessage(context.project, charter));
+  if (!red) return [...lines, ok('commits', "A card's message passes the repository's check.")];
+  const text = `${code(red.name)} refuses a typical card's message, so cards will need a repair.\n${excerpt(red.tail, 1000)}`;
   return [...lines, warning('commits', text, 'Give `commit` the form that it wants.')];
 }
 
@@ -127,11 +113,11 @@ function previewLine({ pictures, problems }: Pictures): Diagnosis {
   return warning('preview', problems.join('\n'), 'Check `preview` in the charter.');
 }
 
-function failureOn(base: string, failure: Failure, subject: string, logFile: string, image?: string): Diagnosis {
-  const cause = causeOf(failure, image);
-  const text = `${code(failure.name)} fails on the base at ${short(base)}${cause ? `: ${cause.text}` : ''}.`;
+function failureOn(base: string, red: Failure, subject: string, logFile: string, image?: string): Diagnosis {
+  const cause = causeOf(red, image);
+  const text = `${code(red.name)} fails on the base at ${short(base)}${cause ? `: ${cause.text}` : ''}.`;
   const fix = cause?.fix ?? `Fix the base, or correct the command. The whole output is in ${logFile}.`;
-  return fault(subject, `${text}\n${excerpt(failure.tail.trim(), 1500)}`, fix);
+  return failure(subject, `${text}\n${excerpt(red.tail.trim(), 1500)}`, fix);
 }
 
 export function breakageLines(breakages: Breakage[]): Diagnosis[] {

@@ -41,8 +41,8 @@ export async function withLocalContext<T>(
   const log = maskedLog({ write: (text) => file.write(text), close: async () => void file.end() }, mask);
 
   try {
-    const hosted = await hostProject(config, project, mirrorsIn(join(dir, 'mirrors'), config.env));
-    const host = machineIn(dir, wiring, () => hosted);
+    const opened = await hostProject(config, project, mirrorsIn(join(dir, 'mirrors'), config.env));
+    const host = machineIn(dir, wiring, () => opened);
     const workspace = host.workspaces.open(`doctor-${hashOf(dir, 8)}`);
     const line = (text: string): void => {
       log.line(text);
@@ -50,10 +50,10 @@ export async function withLocalContext<T>(
     };
     const heartbeat = { signal: stopped.signal, queued: false };
     const step = projectStep(project.name, 'doctor');
-    const context = { host, project: hosted, step, workspace, heartbeat, log: { ...log, line } };
-    const run = async (): Promise<T> => job({ context, base: (await hosted.mirror.fetchBase()).tip, logFile });
+    const context = { host, project: opened, step, workspace, heartbeat, log: { ...log, line } };
+    const run = async (): Promise<T> => job({ context, base: (await opened.mirror.fetchBase()).tip, logFile });
     const afterRepair = async (error: unknown): Promise<T> =>
-      (await hosted.mirror.repair(error)) ? run() : Promise.reject(error);
+      (await opened.mirror.repair(error)) ? run() : Promise.reject(error);
     try {
       await host.processes.endAll();
       await endAbandoned(config).catch(() => {});
@@ -62,7 +62,7 @@ export async function withLocalContext<T>(
         .finally(() => stopped.signal.throwIfAborted());
     } finally {
       await host.processes.endAll();
-      await Promise.all([workspace.remove(), hosted.close()]);
+      await Promise.all([workspace.remove(), opened.close()]);
     }
   } finally {
     process.off('SIGINT', stop).off('SIGTERM', stop);

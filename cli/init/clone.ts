@@ -14,14 +14,14 @@ export interface Clone {
   messages: string[];
 }
 
-/** With the user's own settings. Empty where git refuses. */
+/** Runs git with the user's own settings. Gives an empty text where git refuses. */
 async function ask(cwd: string, ...args: string[]): Promise<string> {
   // `check-ignore` refuses literal paths.
   const call = { cwd, remote: { url: '.' }, env: { GIT_LITERAL_PATHSPECS: '0' }, accept: [1, 2, 128] };
   return (await gitIn(process.env)(args, call)).stdout.trim();
 }
 
-/** Only a clone notes it. A repository that was pushed from here has to ask, unless it knows of one branch at most. */
+/** Git records the remote's HEAD only when it clones. Otherwise the remote is asked, unless one branch at most is known. */
 async function defaultBranch(root: string, remote: string): Promise<string | undefined> {
   const refs = `refs/remotes/${remote}/`;
   const noted = await ask(root, 'symbolic-ref', '--quiet', `${refs}HEAD`);

@@ -1,7 +1,6 @@
 import { confirm } from '@clack/prompts';
-import { alone, runEach } from '../../activities/gate/gate.ts';
 import { treeAt } from '../../activities/gate/inspect.ts';
-import { type Breakage, breakSources, gateOnBase, withoutSetUp, wrongVersions } from '../../activities/gate/proof.ts';
+import { withoutSetUp } from '../../activities/gate/proof.ts';
 import { askAgent, read } from '../../activities/turn/agent.ts';
 import { render } from '../../activities/turn/prompt.ts';
 import { checkoutFor } from '../../activities/workspace/checkouts.ts';
@@ -10,8 +9,6 @@ import { setUpFresh, tearDownCheckout } from '../../activities/workspace/set-up.
 import { attempt } from '../../adapters/attempts.ts';
 import type { LoadedConfig } from '../../config/load.ts';
 import { dollars } from '../../domain/budget/usage.ts';
-import type { Failure } from '../../domain/card/work.ts';
-import { runsTests } from '../../domain/detect/build.ts';
 import { conventionsOf } from '../../domain/detect/conventions.ts';
 import { type Proposal, proposalsFor } from '../../domain/detect/proposals.ts';
 import { servicesOf } from '../../domain/detect/services.ts';
@@ -19,15 +16,14 @@ import { messageOf, PermanentError, UsageError } from '../../domain/faults.ts';
 import { CHARTER_FILE, type CharterKeys, charterKeysIn } from '../../domain/gate/charter.ts';
 import type { Tree } from '../../domain/gate/definition.ts';
 import type { Services } from '../../domain/gate/services.ts';
-import { excerpt } from '../../domain/limits.ts';
 import type { Registry } from '../../domain/ports/host.ts';
 import { Commands } from '../../domain/schemas/outputs.ts';
-import { code, fenced } from '../../domain/text/markdown.ts';
+import { fenced } from '../../domain/text/markdown.ts';
 import { wire } from '../../workers/projects.ts';
 import { atTerminal } from '../attend.ts';
-import { causeOf } from '../doctor/gate-check.ts';
 import { Interrupted, type LocalRun, withLocalContext } from '../doctor/local-context.ts';
 import { complain } from '../output.ts';
+import { chooseGate, type Tried, untried, withCharter, withCommands } from './choose-gate.ts';
 import type { Clone } from './clone.ts';
 import { type TriedConventions, tryConventions, untriedConventions } from './conventions.ts';
 import { usableServices } from './find-services.ts';
@@ -55,7 +51,7 @@ export interface Found {
   conventions: TriedConventions;
   registries: Registry[];
   services: Services;
-  /** What became of those that could not be had as they are named. */
+  /** For each service that could not run as it is named, what was done instead. */
   serviceNotes: string[];
   costUsd: number;
 }
@@ -161,78 +157,6 @@ function askForCommands(run: LocalRun, { agent }: FindFlags, found: Found): Prom
   return findGate(withCommands(run, { setup, gate }), run.base, { capUsd, tried }, (usd) => {
     found.costUsd = usd;
   });
-}
-
-// Runs the proposals on the base, until one passes there and fails on broken source.
-
-export interface Tried extends Proposal {
-  /** Checks that fail on the base, and that the gate does without. */
-  leftOut: string[];
-  breakages: Breakage[];
-  /** Why it cannot be relied on. */
-  problem: string | null;
-}
-
-export const untried = (proposal: Proposal, problem: string): Tried => ({
-  ...proposal,
-  leftOut: [],
-  breakages: [],
-  problem,
-});
-
-function withCharter({ context }: LocalRun, keys: CharterKeys): LocalContext {
-  const { project } = context;
-  return { ...context, project: { ...project, charter: { ...project.charter, ...keys } } };
-}
-
-const withCommands = (run: LocalRun, { setup, gate }: Pick<Proposal, 'setup' | 'gate'>): LocalContext =>
-  withCharter(run, { setup, gate });
-
-function failureText(failure: Failure): string {
-  const cause = causeOf(failure);
-  const ending = cause ? `: ${cause.text}. ${cause.fix}` : ':';
-  return `${code(failure.name)} fails on the base${ending}\n${excerpt(failure.tail.trim(), 800)}`;
-}
-
-/** `fixed` commands are the team's own, so none is left out. */
-async function tryOne(run: LocalRun, proposal: Proposal, fixed: boolean): Promise<Tried & { inSetUp?: boolean }> {
-  run.context.log.line(`# Trying the commands from ${proposal.source}.`);
-  const order = { ...alone(run.base), checks: proposal.gate, keepPackages: true };
-  const { setUp, failures: results } = await runEach(withCommands(run, proposal), order);
-  const failures = results.filter((failure) => failure !== null);
-  if (setUp) return { ...untried(proposal, failureText(setUp)), inSetUp: true };
-  const leftOut = failures.map(({ name }) => name);
-  const gate = proposal.gate.filter((command) => !leftOut.includes(command));
-  // A gate without its tests would be green for the wrong reason.
-  const vital = fixed || gate.length === 0 ? failures[0] : failures.find(({ name }) => runsTests(name));
-  if (vital) return untried(proposal, failureText(vital));
-
-  // What has not yet run as it will may be red whatever the source is, which would pass for noticing.
-  const context = withCommands(run, { ...proposal, gate });
-  const differs = leftOut.length > 0 || (await charterAt(context.project, run.base)).stopHooks.length > 0;
-  const red = differs && (await gateOnBase(context, run.base)).failure;
-  if (red) return untried(proposal, failureText(red));
-
-  const breakages = await breakSources(context, run.base);
-  const blind = breakages.length > 0 && !breakages.some(({ noticed }) => noticed);
-  return { ...proposal, gate, leftOut, breakages, problem: blind ? 'It stays green when the source is broken.' : null };
-}
-
-/** The one that notices the most. Where none works, the likeliest, with its problem. */
-async function chooseGate(run: LocalRun, proposals: [Proposal, ...Proposal[]], fixed = false): Promise<Tried> {
-  const noticed = ({ breakages, problem }: Tried): number =>
-    problem ? -1 : breakages.filter((each) => each.noticed).length;
-  let best: Tried | undefined;
-  for (const proposal of proposals) {
-    const { inSetUp, ...tried } = await tryOne(run, proposal, fixed);
-    if (!best || noticed(tried) > noticed(best)) best = tried;
-    // They all have the same set-up.
-    if (inSetUp || noticed(tried) === tried.breakages.length) break;
-  }
-  const chosen = best ?? untried(proposals[0], 'It was not run.');
-  if (!chosen.problem) return chosen;
-  const versions = await wrongVersions(withCommands(run, chosen), run.base);
-  return { ...chosen, problem: [...versions, chosen.problem].join('\n') };
 }
 
 /** One turn, in which an agent works out the set-up and the gate. `tried` says what the rules found, and how that went. */

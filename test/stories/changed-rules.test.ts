@@ -249,7 +249,7 @@ it('a comparison and a routine that learns are taken over in their turns, and pa
     s.client,
     (await prepareEval(s.client, { names: ['current', 'current'], cards: 1 })).order,
   );
-  await controlRoutine(s.client, { name: 'study' }, 'run', 'ana');
+  await controlRoutine(s.client, { name: 'study' }, 'run');
   await until('both reviews and the lesson', () => gates.length === 3);
   const before = await runsOf(s);
   await upgrade();

@@ -4,7 +4,7 @@ import { execa } from 'execa';
 import { expect, it, onTestFinished } from 'vitest';
 import { runLiveCheck } from '../../cli/doctor/live/check.ts';
 import { planFor } from '../../cli/doctor/live/plan.ts';
-import type { Onlooker } from '../../cli/doctor/live/steps.ts';
+import type { Observer } from '../../cli/doctor/live/steps.ts';
 import { checkConfig } from '../../config/load.ts';
 import type { Diagnosis } from '../../domain/ports/adapter.ts';
 import { wire } from '../../workers/projects.ts';
@@ -28,7 +28,7 @@ const machine = Object.fromEntries(
 );
 
 /** Checks the story's project, whether or not its factory is up. */
-async function check(s: Story, { invite, report }: Partial<Onlooker> = {}) {
+async function check(s: Story, { invite, report }: Partial<Observer> = {}) {
   const wiring = await wire(
     checkConfig(s.config(), join(s.dir, 'temporal.config.ts'), { ...machine, ...s.options.env }),
   );

@@ -55,7 +55,7 @@ test('an empty run costs nothing, a repeated fire files one card, and a removed 
   s.options.project = { routines: { tidy: { ...YEARLY, title: 'Tidy', overlap: 'allow', when: 'test -f mess' } } };
   await s.up();
   expect(new Date((await routine(s))?.nextAt ?? 0).toISOString()).toMatch(/-12-31T21:00:00/);
-  await controlRoutine(s.client, { name: 'tidy' }, 'run', 'ana');
+  await controlRoutine(s.client, { name: 'tidy' }, 'run');
   await lastFire(s, /nothing to do/);
   expect(s.agent.requests).toEqual([]);
 
@@ -79,7 +79,7 @@ test('a routine that keeps failing pauses itself and says so', async () => {
   const s = await story({ project: { routines: { deps: { every: '1s', title: 'Update', when: 'no-such-program' } } } });
   await alarm(s, 'deps has paused itself');
   expect(await routine(s)).toMatchObject({ paused: expect.stringContaining('no-such-program'), nextAt: null });
-  expect((await controlRoutine(s.client, { name: 'deps' }, 'resume', 'ana')).paused).toBeNull();
+  expect((await controlRoutine(s.client, { name: 'deps' }, 'resume')).paused).toBeNull();
 });
 
 test.each([

@@ -16,19 +16,19 @@ import { type EmbeddedRecord, runningServer } from '../../../workers/temporal/em
 import { complain } from '../../output.ts';
 import { clientOf } from '../../session.ts';
 import { lookAtRepository } from '../repository-check.ts';
-import { remove, type Trace, tracesOf } from './clean-up.ts';
+import { type Leftover, leftoversOf, remove } from './clean-up.ts';
 import { configFor, type Plan } from './plan.ts';
 import { Ports } from './ports.ts';
 import { ScratchBranch } from './scratch-branch.ts';
-import { type Onlooker, Stopped, step, Walk } from './steps.ts';
+import { type Observer, Steps, Stopped, step } from './steps.ts';
 
-export async function runLiveCheck(real: Wiring, plan: Plan, given: Onlooker): Promise<void> {
+export async function runLiveCheck(real: Wiring, plan: Plan, given: Observer): Promise<void> {
   const report = (line: Diagnosis): void => given.report({ ...line, text: real.mask(line.text) });
-  const onlooker = { ...given, report };
+  const observer = { ...given, report };
   const dir = await mkdtemp(join(tmpdir(), 'jidoka-live-'));
   try {
     await mkdir(join(dir, 'cards'));
-    await carry(real, plan, await lookFirst(real, plan, onlooker), dir, onlooker);
+    await runCard(real, plan, await checkConnections(real, plan, observer), dir, observer);
   } catch (error) {
     if (given.signal.aborted) report(failure('check', 'It was interrupted.', 'Run it again.'));
     else if (!(error instanceof Stopped)) report(failure('check', messageOf(error), 'Run `jidoka doctor`.'));
@@ -37,21 +37,21 @@ export async function runLiveCheck(real: Wiring, plan: Plan, given: Onlooker): P
   }
 }
 
-/** What reading can find out is found out before anything is made. */
-async function lookFirst({ config }: Wiring, { project }: Plan, onlooker: Onlooker): Promise<Charter> {
+/** Only reads, so that nothing is created where a credential is wrong. */
+async function checkConnections({ config }: Wiring, { project }: Plan, observer: Observer): Promise<Charter> {
   const ports = { tracker: project.tracker, 'code host': project.codeHost, chat: project.chat };
   const found = await Promise.all(
     Object.entries(ports).map(([name, open]) => examine(name, async () => (await (await open())?.diagnose?.()) ?? [])),
   );
   const errors = found.flat().filter(({ level }) => level === 'error');
-  for (const line of errors) onlooker.report(line);
+  for (const line of errors) observer.report(line);
   if (errors.length > 0) throw new Stopped();
   if (project.options.tracker.kind === 'own') {
     const text = 'Your own tracker is left out, since Jidoka cannot keep a card in it from a running factory.';
-    onlooker.report(warning('tracker', text, 'Test it with the suite in `jidoka/testing`.'));
+    observer.report(warning('tracker', text, 'Test it with the suite in `jidoka/testing`.'));
   }
   let charter!: Charter;
-  await step(onlooker, 'connections', 'Correct that, then run the check again.', async () => {
+  await step(observer, 'connections', 'Correct that, then run the check again.', async () => {
     const looked = await lookAtRepository(project, config);
     // The first branch that is pushed would become its default branch.
     if (!looked.branch) throw new PermanentError('The repository is empty. It needs a first commit.');
@@ -61,40 +61,41 @@ async function lookFirst({ config }: Wiring, { project }: Plan, onlooker: Onlook
   return charter;
 }
 
-async function carry(real: Wiring, plan: Plan, charter: Charter, dir: string, onlooker: Onlooker): Promise<void> {
+async function runCard(real: Wiring, plan: Plan, charter: Charter, dir: string, observer: Observer): Promise<void> {
   const wired = await wire(configFor(plan, real.config, charter, dir));
   const project = lookUp(new Map(wired.projects.map((each) => [each.name, each])))(plan.name);
   const ports = new Ports(await project.tracker(), await project.codeHost(), await project.chat(), plan.branch);
   const scratch = new ScratchBranch(plan.branch, wired.config, project.options, ports.codeHost);
   const wiring = { ...wired, mask: real.mask, projects: [ports.confine(project)] };
 
-  let left: Trace[] | undefined;
+  let left: Leftover[] | undefined;
   let server: EmbeddedRecord | null = null;
   // A second Ctrl-C ends the process at once. No later start would find this server and end it.
   const abandon = (): void => {
     if (server && isRunning(server)) process.kill(server.pid, 'SIGKILL');
     attempt(() => rmSync(dir, { recursive: true, force: true }));
-    for (const { name, byHand } of left ?? tracesOf(plan, ports, scratch)) complain(`Not removed: ${name}. ${byHand}`);
+    for (const { name, byHand } of left ?? leftoversOf(plan, ports, scratch))
+      complain(`Not removed: ${name}. ${byHand}`);
   };
   process.once('exit', abandon);
   let factory: Factory | undefined;
   try {
     const mayPush = `Let Jidoka's account push ${plan.branch}, then run the check again.`;
-    await step(onlooker, 'scratch branch', mayPush, () => scratch.create().then(() => `Pushed ${plan.branch}.`));
+    await step(observer, 'scratch branch', mayPush, () => scratch.create().then(() => `Pushed ${plan.branch}.`));
     // Without the API and the Slack bot: Slack hands each click to any one of an app's sockets, so a second one would
     // take clicks that are meant for the team's factory.
-    await step(onlooker, 'factory', 'Run `jidoka doctor`.', async () => {
+    await step(observer, 'factory', 'Run `jidoka doctor`.', async () => {
       factory = await startFactory(wiring);
       server = await runningServer(wiring.config.stateDir);
       return 'Started one for this card alone.';
     });
-    if (factory) await new Walk(plan, clientOf(wiring, factory.gateway), ports, scratch, onlooker).run();
+    if (factory) await new Steps(plan, clientOf(wiring, factory.gateway), ports, scratch, observer).run();
   } finally {
-    await factory?.stop().catch((error) => onlooker.report(warning('factory', messageOf(error))));
+    await factory?.stop().catch((error) => observer.report(warning('factory', messageOf(error))));
     await ports.settled();
-    left = tracesOf(plan, ports, scratch);
-    for (const trace of [...left]) {
-      for (const line of await remove(trace)) onlooker.report(line);
+    left = leftoversOf(plan, ports, scratch);
+    for (const leftover of [...left]) {
+      for (const line of await remove(leftover)) observer.report(line);
       left.shift();
     }
     process.off('exit', abandon);

@@ -11,7 +11,7 @@ import type { ScratchBranch } from './scratch-branch.ts';
 
 const SUBJECT = 'clean-up';
 
-export interface Trace {
+export interface Leftover {
   /** As a person would look for it. */
   name: string;
   byHand: string;
@@ -20,18 +20,21 @@ export interface Trace {
 }
 
 /** Reports each removal. One that fails does not keep the others from being tried. */
-export function remove({ name, byHand, remove: job }: Trace): Promise<Diagnosis[]> {
+export function remove({ name, byHand, remove: job }: Leftover): Promise<Diagnosis[]> {
   return job().catch((error) => [failure(SUBJECT, `Could not remove ${name}: ${messageOf(error)}`, byHand)]);
 }
 
 /** All that may exist by now, in the order in which it can go. */
-export function tracesOf(plan: Plan, ports: Ports, scratch: ScratchBranch): Trace[] {
-  return [pullTrace(ports), issueTrace(plan, ports), threadTrace(plan, ports), refsTrace(plan, ports, scratch)].flatMap(
-    (trace) => trace ?? [],
-  );
+export function leftoversOf(plan: Plan, ports: Ports, scratch: ScratchBranch): Leftover[] {
+  return [
+    pullLeftover(ports),
+    issueLeftover(plan, ports),
+    threadLeftover(plan, ports),
+    refsLeftover(plan, ports, scratch),
+  ].flatMap((leftover) => leftover ?? []);
 }
 
-function pullTrace({ pull, codeHost: { pullRequests } }: Ports): Trace | null {
+function pullLeftover({ pull, codeHost: { pullRequests } }: Ports): Leftover | null {
   if (!pull || !pullRequests) return null;
   return {
     name: `the pull request ${pull.url}`,
@@ -45,7 +48,7 @@ function pullTrace({ pull, codeHost: { pullRequests } }: Ports): Trace | null {
   };
 }
 
-function issueTrace({ name, title, label }: Plan, ports: Ports): Trace | null {
+function issueLeftover({ name, title, label }: Plan, ports: Ports): Leftover | null {
   if (!label || !ports.isFiling) return null;
   const { tracker } = ports;
   return {
@@ -76,7 +79,7 @@ function endingOf(project: string, { key, title, url }: TrackerCard): StatusUpda
   };
 }
 
-function threadTrace({ title }: Plan, { chat, thread }: Ports): Trace | null {
+function threadLeftover({ title }: Plan, { chat, thread }: Ports): Leftover | null {
   if (!chat || !thread) return null;
   const [name, byHand] = [`the chat thread "${title}"`, 'Delete it in the chat.'];
   return {
@@ -90,10 +93,10 @@ function threadTrace({ title }: Plan, { chat, thread }: Ports): Trace | null {
   };
 }
 
-function refsTrace({ name: project }: Plan, { card }: Ports, scratch: ScratchBranch): Trace | null {
+function refsLeftover({ name: project }: Plan, { card }: Ports, scratch: ScratchBranch): Leftover | null {
   if (!scratch.mayExist) return null;
   const work = card ? [workRefs({ project, key: card.key })] : [];
-  const refTrace = (ref: string): Trace => ({
+  const refLeftover = (ref: string): Leftover => ({
     name: ref,
     byHand: `Run \`git push origin --delete ${ref}\` from an account that may.`,
     remove: () => scratch.delete(ref).then(() => [ok(SUBJECT, `Deleted ${ref}.`)]),
@@ -103,7 +106,7 @@ function refsTrace({ name: project }: Plan, { card }: Ports, scratch: ScratchBra
     byHand: 'Find them with `git ls-remote origin`, and delete them with `git push origin --delete`.',
     async remove() {
       const lines: Diagnosis[] = [];
-      for (const ref of await scratch.refs(work)) lines.push(...(await remove(refTrace(ref))));
+      for (const ref of await scratch.refs(work)) lines.push(...(await remove(refLeftover(ref))));
       return lines;
     },
   };

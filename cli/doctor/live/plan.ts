@@ -24,7 +24,7 @@ export interface Plan {
   /** Null where the card is a file in a temporary folder. */
   label: string | null;
   /** Further labels, which keep the card out of the team's queries. */
-  shields: string[];
+  extraLabels: string[];
   project: Project;
 }
 
@@ -41,8 +41,8 @@ export function planFor({ projects }: LoadedConfig, project: Project): Plan {
     title: liveCheckTitle(id),
     branch: patternedBranch(named, id) ?? `jidoka/${name}`,
     label: 'label' in tracker ? (isTaken || FORGES.includes(tracker.kind) ? `${LABEL}-${id}` : LABEL) : null,
-    // A query never takes an issue that has one of its factory's endings.
-    shields: [
+    // A `jql` query never takes an issue that is labelled as dropped.
+    extraLabels: [
       ...new Set(trackers.flatMap((each) => (tracker.kind === 'jira' && 'jql' in each ? `${each.label}-dropped` : []))),
     ],
     project,
@@ -50,9 +50,9 @@ export function planFor({ projects }: LoadedConfig, project: Project): Plan {
 }
 
 /** What the person agrees to. */
-export function announcement({ title, branch, label, shields, project }: Plan): string {
+export function announcement({ title, branch, label, extraLabels, project }: Plan): string {
   const { repo, chat, tracker } = project.options;
-  const labels = [label, ...shields].join(', ');
+  const labels = [label, ...extraLabels].join(', ');
   const stages = 'stages' in tracker ? ', and a label for each of its stages' : '';
   const made = [
     `The branch ${branch} in ${publicAddress(repo)}. It holds none of your code, CI or release commands.`,
@@ -74,7 +74,7 @@ export function announcement({ title, branch, label, shields, project }: Plan): 
   ].join('\n');
 }
 
-/** The project's tracker, with every way of handing it an issue shut but the check's own label. */
+/** The project's tracker, set to take only issues that have the check's own label. */
 function trackerFor({ label, project: { options } }: Plan, dir: string): ProjectOptions['tracker'] {
   if (!label) return { kind: 'files', dir: join(dir, 'cards') };
   const shut = { label, stages: {}, jql: undefined, delegation: false };

@@ -17,7 +17,7 @@ import { CARD_BODY } from './script.ts';
 const PATIENCE = 2 * 60_000;
 const PATIENCE_WITH_PEOPLE = 5 * 60_000;
 
-export interface Onlooker {
+export interface Observer {
   /** Ends the check at its next wait. The clean-up still runs. */
   signal: AbortSignal;
   report(line: Diagnosis): void;
@@ -38,7 +38,7 @@ const FIX = {
 
 /** Reports the job's line. If the job throws, that is reported with `fix`, and the check stops. */
 export async function step(
-  { signal, report }: Onlooker,
+  { signal, report }: Observer,
   subject: string,
   fix: string,
   job: () => Promise<string | Omit<Diagnosis, 'subject'>>,
@@ -60,7 +60,7 @@ function goOn(error: unknown): false {
   throw error;
 }
 
-export class Walk {
+export class Steps {
   private key = '';
 
   constructor(
@@ -68,7 +68,7 @@ export class Walk {
     private readonly client: JidokaClient,
     private readonly ports: Ports,
     private readonly scratch: ScratchBranch,
-    private readonly onlooker: Onlooker,
+    private readonly observer: Observer,
   ) {}
 
   async run(): Promise<void> {
@@ -99,7 +99,7 @@ export class Walk {
   }
 
   private step(subject: string, fix: string, job: Parameters<typeof step>[3]): Promise<void> {
-    return step(this.onlooker, subject, fix, job);
+    return step(this.observer, subject, fix, job);
   }
 
   /** Gives up when the card parks or is dropped, and when one of `calls` is refused for good. */
@@ -109,7 +109,7 @@ export class Walk {
     holds: (card: CardRecord) => unknown,
     patience = PATIENCE,
   ): Promise<CardRecord> {
-    const { signal } = this.onlooker;
+    const { signal } = this.observer;
     for (const deadline = Date.now() + patience; ; await sleep(500, null, { signal })) {
       const card = await this.client.details({ key: this.key });
       if (await holds(card)) return card;
@@ -123,9 +123,9 @@ export class Walk {
   }
 
   private async file(): Promise<void> {
-    const { title, shields, label } = this.plan;
+    const { title, extraLabels, label } = this.plan;
     await this.step('card', FIX.tracker, async () => {
-      const { key, url } = await this.client.add({ title, body: CARD_BODY, labels: shields });
+      const { key, url } = await this.client.add({ title, body: CARD_BODY, labels: extraLabels });
       this.key = key;
       return label ? `Filed ${key}: ${url}` : 'Filed in a temporary folder.';
     });
@@ -134,7 +134,7 @@ export class Walk {
       const isListed = async (): Promise<boolean> => {
         if ((await this.ports.tracker.list()).some(({ key }) => key === this.key)) return true;
         // A search index can lag, and each list costs quota.
-        return sleep(5000, false, { signal: this.onlooker.signal });
+        return sleep(5000, false, { signal: this.observer.signal });
       };
       await this.until(`${this.key} among the open cards`, [], isListed);
       return 'The tracker lists it by its label.';
@@ -153,7 +153,7 @@ export class Walk {
 
   /** `place` is where a person can approve, and `call` is how the factory would hear of that. */
   private approve(kind: 'contract' | 'merge', place: string | null | undefined, call: Call): Promise<void> {
-    const { invite } = this.onlooker;
+    const { invite } = this.observer;
     const approvalOf = (card: CardRecord) => card[`${kind}Approval`];
     return this.step(`${kind} approval`, FIX.reply, async () => {
       const over = new AbortController();
@@ -179,7 +179,7 @@ export class Walk {
 
   private async readChecks(pulls: PullRequests): Promise<void> {
     if (this.plan.project.options.checks === 'none') return;
-    const { signal } = this.onlooker;
+    const { signal } = this.observer;
     await this.step('hosted checks', FIX.checks, async () => {
       await pulls.requiredChecks(this.plan.branch);
       // A rule for every branch may hold the merge until they have ended.

@@ -17,7 +17,7 @@ const CREDENTIALS = [
   /\b(echo|printf) [^$|\n]+\|.*(--password-stdin|--with-token)/,
 ];
 
-export async function holdsSecret(text: string, known: string[]): Promise<boolean> {
+async function holdsSecret(text: string, known: string[]): Promise<boolean> {
   if (known.some((secret) => text.includes(secret)) || CREDENTIALS.some((form) => form.test(text))) return true;
   return (await createSecretScanner().scan('hook.sh', text)).length > 0;
 }
