@@ -17,6 +17,9 @@ const OVERLAP = 60_000;
 /** The first page is small, so that a board paints as soon with thousands of cards as with a few. */
 const PAGE = { first: 60, later: 500 };
 
+/** Past this many cards that have left the list, they are forgotten and every reader starts again. */
+const MOST_GONE = 1000;
+
 interface Entry {
   view: CardView;
   json: string;
@@ -24,6 +27,7 @@ interface Entry {
   gone: boolean;
 }
 
+const newEpoch = (): string => randomUUID().slice(0, 8);
 const idOf = ({ project, key }: CardView): string => `${project}/${key}`;
 
 /** Asks first, the oldest first. Then what is under way, then what has ended, the latest first. */
@@ -35,7 +39,7 @@ function byUrgency({ view: a }: Entry, { view: b }: Entry): number {
 /** The one reader of Temporal behind every board and stream. Its pace does not depend on how many are listening. */
 export class Feed {
   /** A cursor from another server, or from before a restart, means nothing here. */
-  private readonly epoch = randomUUID().slice(0, 8);
+  private epoch = newEpoch();
   private readonly events = new EventEmitter().setMaxListeners(0);
   private readonly entries = new Map<string, Entry>();
   private version = 0;
@@ -166,5 +170,9 @@ export class Feed {
     for (const [id, { view, gone }] of this.entries) {
       if (!gone && !views.has(id)) this.entries.set(id, { view, json: '', version: ++this.version, gone: true });
     }
+    const left = [...this.entries].filter(([, { gone }]) => gone);
+    if (left.length <= MOST_GONE) return;
+    for (const [id] of left) this.entries.delete(id);
+    this.epoch = newEpoch();
   }
 }

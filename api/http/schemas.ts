@@ -127,7 +127,7 @@ export const Changes = z
     cards: z.array(CardView).describe('The cards that are new or have changed, each whole.'),
     gone: z
       .array(z.object({ project: z.string(), key: z.string() }))
-      .describe('Cards that Temporal no longer retains.'),
+      .describe('Ended cards that are no longer among the latest, or that Temporal no longer retains.'),
     projects: z.array(Project),
     hosts: z.array(Host),
     readAt: z.number().describe('When Temporal was last read.'),

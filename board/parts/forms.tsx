@@ -93,6 +93,28 @@ export function Field({ label, value, onChange, rows, optional }: FieldProps) {
   );
 }
 
+interface ProjectFieldProps {
+  projects: string[];
+  value?: string;
+  onChange(project: string): void;
+  disabled?: boolean;
+}
+
+/** Shown only where there is a choice. */
+export function ProjectField({ projects, onChange, ...rest }: ProjectFieldProps) {
+  if (projects.length < 2) return null;
+  return (
+    <label className="field">
+      Project
+      <select {...rest} onChange={({ target }) => onChange(target.value)}>
+        {projects.map((name) => (
+          <option key={name}>{name}</option>
+        ))}
+      </select>
+    </label>
+  );
+}
+
 /** A form in the browser's own modal, which holds the focus and closes on Escape. */
 export function Dialog({ title, onClose, onSubmit, ...form }: FormProps & { title: string; onClose(): void }) {
   const dialog = useRef<HTMLDialogElement>(null);

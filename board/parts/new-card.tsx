@@ -5,7 +5,7 @@ import { useMay, useProjectsWith } from '../state/rights.ts';
 import { call } from '../state/server.ts';
 import { useAttachments } from './attach.tsx';
 import { useFiling } from './filing.tsx';
-import { Dialog, draftNamed, Field, keepDraft, useDraft } from './forms.tsx';
+import { Dialog, draftNamed, Field, keepDraft, ProjectField, useDraft } from './forms.tsx';
 import { Button } from './small.tsx';
 
 export const filing = createStore(false);
@@ -68,20 +68,7 @@ export function NewCard() {
           ))}
         </select>
       </label>
-      {projects.length > 1 && (
-        <label className="field">
-          Project
-          <select
-            disabled={Boolean(attempt.heldProject)}
-            value={project}
-            onChange={({ target }) => setProject(target.value)}
-          >
-            {projects.map((name) => (
-              <option key={name}>{name}</option>
-            ))}
-          </select>
-        </label>
-      )}
+      <ProjectField projects={projects} value={project} onChange={setProject} disabled={Boolean(attempt.heldProject)} />
       {attempt.choice}
     </Dialog>
   );

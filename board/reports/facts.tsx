@@ -2,10 +2,10 @@ import { useState } from 'react';
 import type { Fact } from '../../domain/schemas/fact.ts';
 import { endOf, lacksPerson, originOf } from '../../domain/text/fact.ts';
 import { revealed } from '../../domain/text/markdown.ts';
-import { Dialog, Field } from '../parts/forms.tsx';
+import { Dialog, Field, ProjectField } from '../parts/forms.tsx';
 import { Badge, Button, Pending, Rows, usePaged } from '../parts/small.tsx';
 import { notify, notifyFault, route, withQuery } from '../state/page.ts';
-import { useMay } from '../state/rights.ts';
+import { useMay, useProjectsWith } from '../state/rights.ts';
 import { call, useBeat, useReading } from '../state/server.ts';
 
 export function Facts() {
@@ -36,7 +36,7 @@ export function Facts() {
           <Button onClick={() => setAdding(true)}>Add a fact</Button>
         </div>
       )}
-      {adding && <Remember project={project} onClose={() => setAdding(false)} onChange={changed} />}
+      {adding && <Remember onClose={() => setAdding(false)} onChange={changed} />}
     </>
   );
 }
@@ -67,7 +67,9 @@ function Row({ fact, onChange }: { fact: Fact; onChange(): void }) {
   );
 }
 
-function Remember({ project, onClose, onChange }: { project?: string; onClose(): void; onChange(): void }) {
+function Remember({ onClose, onChange }: { onClose(): void; onChange(): void }) {
+  const projects = useProjectsWith('approve');
+  const [project, setProject] = useState(projects.find((name) => name === route.get().project) ?? projects[0]);
   const [text, setText] = useState('');
   const [paths, setPaths] = useState('');
   const [until, setUntil] = useState('');
@@ -86,6 +88,7 @@ function Remember({ project, onClose, onChange }: { project?: string; onClose():
       <Field label="Fact" value={text} onChange={setText} rows={3} />
       <Field label="Paths, one on each line" value={paths} onChange={setPaths} rows={2} optional />
       <Field label="Until, such as 30d or 2027-03-01" value={until} onChange={setUntil} optional />
+      <ProjectField projects={projects} value={project} onChange={setProject} />
     </Dialog>
   );
 }

@@ -105,6 +105,8 @@ export function useReading<T>(path: string | null): Reading<T> {
 
 /** Tabs poll, since a browser allows one server only six open streams. */
 const EVERY = { shown: 1000, hidden: 20_000 };
+/** A saved configuration may change the viewer's rights, and with them the buttons. */
+const VIEWER_KEPT_FOR = 5000;
 
 /** The factory as the server last told of it. */
 interface Live extends Pick<Changes, 'projects' | 'hosts' | 'trouble'> {
@@ -131,6 +133,7 @@ export const live = createStore(UNKNOWN);
 export const idOf = ({ project, key }: CardId): string => `${project}/${key}`;
 
 let cursor: string | undefined;
+let viewerReadAt = 0;
 let syncing = Promise.resolve();
 
 /** What has not changed keeps its identity, so that it is not drawn again. */
@@ -146,7 +149,7 @@ function takeIn(viewer: Viewer, { reset, more, cards, gone, projects, hosts, tro
   for (const card of gone) next.delete(idOf(card));
   live.set({
     connection: 'live',
-    viewer,
+    viewer: kept(old.viewer, viewer),
     cards: next,
     whole: !more || (old.whole && !reset),
     projects: kept(old.projects, projects),
@@ -156,11 +159,18 @@ function takeIn(viewer: Viewer, { reset, more, cards, gone, projects, hosts, tro
   });
 }
 
+async function currentViewer(): Promise<Viewer> {
+  const known = live.get().viewer;
+  if (known && Date.now() - viewerReadAt < VIEWER_KEPT_FOR) return known;
+  viewerReadAt = Date.now();
+  return call<Viewer>('/api/viewer');
+}
+
 async function catchUp(): Promise<void> {
   try {
     for (let more = true; more; ) {
       const [viewer, changes] = await Promise.all([
-        live.get().viewer ?? call<Viewer>('/api/viewer'),
+        currentViewer(),
         call<Changes>(withQuery('/api/changes', { after: cursor })),
       ]);
       ({ cursor, more } = changes);

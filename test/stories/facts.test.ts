@@ -1,5 +1,8 @@
+import { mkdirSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { receiptOf } from '../../api/records.ts';
+import { checkConfig } from '../../config/load.ts';
+import { wire } from '../../workers/projects.ts';
 import { terminalOf } from '../overview/terminal.ts';
 import { boards, inspect, PHONE } from '../support/board.ts';
 import { findChromium } from '../support/browser.ts';
@@ -103,5 +106,26 @@ describe.skipIf(!program)('on the board', () => {
     await page.getByLabel('Fact', { exact: true }).fill('We ship on Tuesdays.');
     await click('Remember');
     await until('the fact', async () => (await s.client.facts())[0]?.text === 'We ship on Tuesdays.');
+  });
+
+  it('a person picks the project of a fact, and loses the button with the right', async () => {
+    const s = new Story();
+    mkdirSync(`${s.dir}/posts`);
+    const blog = { ...s.config().projects.shop, tracker: { kind: 'files', dir: 'posts' } } as const;
+    s.options.config = { projects: { blog } };
+    const { page, click } = await boardOf(await s.up());
+    await click('Reports', 'link');
+    await click('Add a fact');
+    await page.getByLabel('Fact', { exact: true }).fill('Posts are in English.');
+    await page.getByRole('dialog').getByRole('combobox').selectOption('blog');
+    await click('Remember');
+    expect(await until('the fact', async () => (await s.client.facts())[0]?.project)).toBe('blog');
+
+    const readOnly = { access: { read: ['os:ana'], approve: ['os:ben'] } };
+    s.options.project = readOnly;
+    s.options.config = { projects: { blog: { ...blog, ...readOnly } } };
+    s.client.configured = (await wire(checkConfig(s.config(), `${s.dir}/temporal.config.ts`, {}))).projects;
+    await page.getByRole('button', { name: 'Add a fact' }).waitFor({ state: 'detached' });
+    expect(await page.getByText('Posts are in English.').isVisible()).toBe(true);
   });
 });
