@@ -25,6 +25,11 @@ function typeOf(schema: Schema): string {
   return names[schema.type as never] ?? schema.type ?? 'see below';
 }
 
+const roleText = (role: string) =>
+  role === 'shadow'
+    ? '[Reviewers](agents.md#use-several-reviewers) whose findings are only recorded.'
+    : 'The agent of [this role](agents.md#roles).';
+
 function rowsOf(schema: Schema, prefix = ''): string[][] {
   const { additionalProperties: named } = schema;
   if (typeof named === 'object' && /^(routines|candidates|services|routines\.NAME\.inputs)\.$/.test(prefix))
@@ -33,7 +38,8 @@ function rowsOf(schema: Schema, prefix = ''): string[][] {
     const value = given as Schema;
     const required = schema.required?.includes(key);
     const usual = value.default === undefined ? (required ? 'required' : '') : literal(value.default);
-    const row = [`\`${prefix}${key}\``, typeOf(value), usual === '`{}`' ? '' : usual, value.description ?? ''];
+    const meaning = value.description ?? (prefix === 'roles.' ? roleText(key) : '');
+    const row = [`\`${prefix}${key}\``, typeOf(value), usual === '`{}`' ? '' : usual, meaning];
     const inner = [value, ...(value.anyOf ?? value.oneOf ?? [])].flatMap((choice) =>
       rowsOf(choice, `${prefix}${key}.`),
     );
