@@ -16,8 +16,8 @@ import { checkDraft } from './turn/check-draft.ts';
 import { handOver, takeBack } from './turn/take-over.ts';
 import { turn } from './turn/turn.ts';
 import type { HostActivities } from './types.ts';
-import { discardTrial } from './upkeep/discard-trial.ts';
 import { withRules } from './upkeep/rules.ts';
+import { discardTrial, hasWork } from './upkeep/trial.ts';
 import { inSlot } from './workspace/admission.ts';
 import { type Host, inWorkspace, projectStep, type StepContext } from './workspace/context.ts';
 
@@ -63,7 +63,7 @@ export function createHostActivities(host: Host): HostActivities {
         lookForWork(context, command, variablesOf(inputs, event)),
       ),
     withRules: onStep(({ project }, _, commit, changes) => withRules(project, commit, changes)),
-    hasWork: onStep(async ({ project }, _, head) => (await project.mirror.commitNamed(head)) !== null),
+    hasWork: onStep(({ project }, _, head) => hasWork(project, head)),
     gatePast: onStep(async (context, { priority: rank }) =>
       gateAlone(context, (await context.project.mirror.fetchBase()).tip, { rank, unremembered: true }),
     ),

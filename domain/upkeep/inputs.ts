@@ -2,14 +2,19 @@
 import type { Policy } from '../policy.ts';
 import { DAY } from '../time.ts';
 import type { Lesson } from './lessons.ts';
-import type { Arm, CaseRef } from './trials.ts';
+import type { Arm, CaseRef, EarlierPair } from './trials.ts';
 
 export interface UpkeepInput {
   project: string;
   policy: Policy;
 }
 
-export interface EvalOrder extends UpkeepInput {
+export interface TrialsInput extends UpkeepInput {
+  /** The trials that Jidoka 0.1.0 had begun when this run was taken over, by `pairName`. */
+  earlier?: Record<string, EarlierPair>;
+}
+
+export interface EvalOrder extends TrialsInput {
   arms: [Arm, Arm];
   cases: CaseRef[];
 }

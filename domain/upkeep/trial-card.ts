@@ -1,10 +1,12 @@
 // A trial is a card that starts from a past commit, follows the usual rules, and ends where it would have merged.
 // No person is behind it, so this says what becomes of each ask.
+
 import { awaitedCard, waitEnded } from '../card/needed-card.ts';
 import { isReport } from '../card/report.ts';
 import { isRevertDue } from '../card/revert.ts';
 import { CARD_RULES } from '../card/rules.ts';
 import { type Card, newCard, probeOf } from '../card/state.ts';
+import type { Work } from '../card/work.ts';
 import { migrateItem } from '../migrations/migrate.ts';
 import { type Policy, settingsFor } from '../policy.ts';
 import { type Artifacts, nullIfDamaged, readJson } from '../ports/artifacts.ts';
@@ -55,6 +57,8 @@ export interface TrialOrder extends CardId, Pick<Case, 'title' | 'body' | 'base'
   trusted?: boolean;
   /** With these, it begins at `implement`, and ends before any repair or fix. */
   firstPass?: Pick<Case, 'contract' | 'guidance'>;
+  /** A first pass whose change has been written already, on that host, begins at the gate. */
+  written?: { work: Work; host: string | null };
 }
 
 function policyFor({ firstPass }: TrialOrder, { access: _, ...policy }: Policy): Policy {
@@ -63,7 +67,7 @@ function policyFor({ firstPass }: TrialOrder, { access: _, ...policy }: Policy):
 }
 
 export function newTrial(order: TrialOrder, policy: Policy, runId: string, now: number): Trial {
-  const { project, key, title, body, trusted = true, firstPass } = order;
+  const { project, key, title, body, trusted = true, firstPass, written } = order;
   const source = {
     title,
     body,
@@ -79,7 +83,9 @@ export function newTrial(order: TrialOrder, policy: Policy, runId: string, now: 
   if (!firstPass) return { ...begun, card };
   const { contract, guidance } = firstPass;
   const draft = { contract, ready: contract.revision, stepsDone: contract.humanSteps ?? [] };
-  return { ...begun, card: update({ ...card, guidance }, { draft }) };
+  const change = written ? { work: written.work, implemented: contract.revision } : {};
+  const placement = { lastHost: written?.host ?? null };
+  return { ...begun, card: update({ ...card, guidance }, { draft, change, placement }) };
 }
 
 /** Under today's policy, and without what had stopped it. */

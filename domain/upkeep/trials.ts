@@ -2,7 +2,10 @@
 
 import { addUsd, dollars } from '../budget/usage.ts';
 import type { Contract, Guidance } from '../card/contract.ts';
+import type { Work } from '../card/work.ts';
+import { hashOf } from '../hash.ts';
 import { plural } from '../text/markdown.ts';
+import type { Turn } from '../work-item/history.ts';
 import type { CardId } from '../work-item/names.ts';
 
 export const ENOUGH = { pairs: 4, heldOut: 2, lead: 2 };
@@ -44,6 +47,17 @@ export interface Pair {
   heldOut: boolean;
   attempts: [Attempt, Attempt];
 }
+
+/** How far Jidoka 0.1.0 had come with a trial: to its result, to giving up, or to the work that it had by then. */
+export type EarlierTrial = { turns: Turn[] } & (
+  | { result: Attempt }
+  | { problem: string }
+  | { work: Work | null; host: string | null }
+);
+export type EarlierPair = [EarlierTrial, EarlierTrial];
+
+/** One run tries a card once for each rule. `rules` are the second arm's. */
+export const pairName = (key: string, rules: Arm['rules']): string => hashOf([key, rules], 16);
 
 /** Wins and losses are the second arm's. */
 export interface Comparison {

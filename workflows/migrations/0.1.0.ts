@@ -1,10 +1,12 @@
 // Jidoka 0.1.0 wrote no checkpoints. The state of its runs is read off their input, their memos and their calls.
+
 import type { Need } from '../../domain/fleet.ts';
 import { isCard, type Saved, STATE_VERSION } from '../../domain/migrations/versions.ts';
 import type { CardId } from '../../domain/work-item/names.ts';
 import type { JobState } from '../checkpoints.ts';
 import { ids } from '../messages.ts';
 import { cardStateOf } from './0.1.0-card.ts';
+import { pairsOf } from './0.1.0-trials.ts';
 import { callsOf, type Run, succeeded, type Task, valueIn } from './history.ts';
 
 // The parts of version 1 that are read here. They stay as they are when today's types change.
@@ -21,7 +23,14 @@ type Releases = {
   attempt: Attempt | null;
 };
 
-const READERS: Record<string, (run: Run) => unknown> = { project, fleet, landing, release };
+const READERS: Record<string, (run: Run) => unknown> = {
+  project,
+  fleet,
+  landing,
+  release,
+  learn: trials,
+  evaluate: trials,
+};
 
 export function stateOf010(run: Run): Saved {
   const { type } = run;
@@ -35,6 +44,10 @@ const signalsNamed = ({ tasks }: Run, wanted: string): unknown[][] =>
 
 function job({ args: [input], firstRunId: runId, startedAt, tasks }: Run): JobState {
   return { input, runId, startedAt, begunAt: tasks[0]?.at ?? null };
+}
+
+function trials(run: Run): JobState {
+  return { ...job(run), input: { ...Object(run.args[0]), earlier: pairsOf(run) } };
 }
 
 function project(run: Run): unknown {

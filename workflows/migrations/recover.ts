@@ -8,7 +8,7 @@ import { update } from '../../domain/work-item/state.ts';
 import { callKey, isSaved, isTakeover, JOBS, type RunMemo, type RunRef } from '../checkpoints.ts';
 import type { ItemState } from '../work-item/state.ts';
 import { stateOf010 } from './0.1.0.ts';
-import { type Call, callsOf, fetchRun, type Run } from './history.ts';
+import { callsOf, fetchRun, type Run } from './history.ts';
 
 /** Every other step of a long-lived workflow is safe to repeat, and its old result could be out of date. */
 const NOT_REPEATED = ['turn', 'land', 'deploy'];
@@ -31,12 +31,18 @@ export async function recover(runs: Runs, runId: string, what: string): Promise<
   const isJob = JOBS.includes(type);
   const unbegun = !checkpoint && (earlier || carried);
   const kept = isJob ? calls : pending.ended.filter(({ name }) => NOT_REPEATED.includes(name));
+  const version = (checkpoint ?? earlier ?? carried)?.version ?? 1;
+  // A call is known by its arguments as today's build would give them.
+  const renamed = migrate({ version, type, state: null, signals: kept }, what).signals;
+  const recorded = kept.flatMap(({ name, outcome }, at): Recorded[] =>
+    outcome ? [{ name, key: callKey(name, renamed[at]?.args ?? []), ...outcome }] : [],
+  );
   const since = migrate(
     {
-      version: (checkpoint ?? earlier ?? carried)?.version ?? 1,
+      version,
       type,
       state: null,
-      results: [...(earlier && isTakeover(input) ? (input.results ?? []) : []), ...kept.flatMap(recordedOf)],
+      results: [...(earlier && isTakeover(input) ? (input.results ?? []) : []), ...recorded],
       signals: [...(isJob || unbegun ? run.tasks : []), pending].flatMap(({ signals }) => signals),
       // A job sends them again by itself.
       unsent: calls.flatMap(({ to, name, args, outcome }) => (to && !outcome && !isJob ? { to, name, args } : [])),
@@ -64,10 +70,6 @@ function resumed(state: ItemState): ItemState {
 }
 
 export const itemIn = ({ state }: Saved): CardOrPlan => (state as ItemState).item;
-
-function recordedOf({ name, args, outcome }: Call): Recorded[] {
-  return outcome ? [{ name, key: callKey(name, args), ...outcome }] : [];
-}
 
 function lastCheckpoint({ tasks }: Run): Saved | null {
   const memos = tasks.flatMap(({ commands }) => commands.filter((command) => command.kind === 'memo'));

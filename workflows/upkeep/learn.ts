@@ -1,15 +1,19 @@
 import { isCancellation } from '@temporalio/workflow';
-import type { EvalOrder, Learned, UpkeepInput } from '../../domain/upkeep/inputs.ts';
+import { upkeepFund } from '../../domain/budget/fund.ts';
+import { addUsd } from '../../domain/budget/usage.ts';
+import type { EvalOrder, Learned, TrialsInput } from '../../domain/upkeep/inputs.ts';
 import { afterTrial, type Lesson, rulePath, type Study } from '../../domain/upkeep/lessons.ts';
-import { attemptOf } from '../../domain/upkeep/trial-card.ts';
+import { attemptOf, type TrialOrder } from '../../domain/upkeep/trial-card.ts';
 import {
   type Arm,
   type Attempt,
   type CaseRef,
   type Comparison,
   compare,
+  type EarlierTrial,
   isEnough,
   type Pair,
+  pairName,
 } from '../../domain/upkeep/trials.ts';
 import { faultOf } from '../calls.ts';
 import { type FirstRun, job } from '../resumable.ts';
@@ -20,7 +24,7 @@ import { Trials } from './trials.ts';
 /** Proposes rules from a project's past trouble, and keeps those that win their trials. */
 export const learn = job(studyAll);
 
-async function studyAll(input: UpkeepInput, { runId }: FirstRun): Promise<Learned> {
+async function studyAll(input: TrialsInput, { runId }: FirstRun): Promise<Learned> {
   const trials = new Trials(input, runId);
   const lessons: Lesson[] = [];
   const troubles: string[] = [];
@@ -89,8 +93,23 @@ async function firstPasses(trials: Trials, arms: [Arm, Arm], ref: CaseRef): Prom
   if (!past) throw new Error('Its record is gone.');
   const { contract, guidance, ...text } = past;
   const order = { ...text, project: trials.input.project, key: ref.key, firstPass: { contract, guidance } };
-  const attempt = (arm: Arm): Promise<Attempt> => runTrial(trials, { ...order, id: trials.newId(), arm }, attemptOf);
-  const attempts: [Promise<Attempt>, Promise<Attempt>] = [attempt(arms[0]), attempt(arms[1])];
+  const earlier = trials.input.earlier?.[pairName(ref.key, arms[1].rules)];
+  function attempt(side: 0 | 1): Promise<Attempt> {
+    const own = { ...order, id: trials.newId(), arm: arms[side] };
+    return earlier ? finishEarlier(trials, own, earlier[side]) : runTrial(trials, own, attemptOf);
+  }
+  const attempts: [Promise<Attempt>, Promise<Attempt>] = [attempt(0), attempt(1)];
   await allEnded(attempts);
   return Promise.all(attempts);
+}
+
+/** Takes only the turns that Jidoka 0.1.0 had left. A booking that it had made is answered from its history. */
+async function finishEarlier(trials: Trials, order: TrialOrder, earlier: EarlierTrial): Promise<Attempt> {
+  const funds = [upkeepFund(trials.input.policy)];
+  for (const turn of earlier.turns) await trials.book({ key: order.key, id: turn.id, funds }, turn.costUsd, turn);
+  if ('result' in earlier) return earlier.result;
+  if ('problem' in earlier) throw new Error(earlier.problem);
+  const { work, host, turns } = earlier;
+  const attempt = await runTrial(trials, work ? { ...order, written: { work, host } } : order, attemptOf);
+  return { ...attempt, costUsd: turns.reduce((usd, turn) => addUsd(usd, turn.costUsd), attempt.costUsd) };
 }

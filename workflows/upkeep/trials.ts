@@ -13,7 +13,7 @@ import { hashOf } from '../../domain/hash.ts';
 import { backoff, LONGEST_BACKOFF } from '../../domain/policy.ts';
 import type { HostStep } from '../../domain/steps.ts';
 import type { TurnResult, TurnStep } from '../../domain/turn/step.ts';
-import type { TrialProgress, UpkeepInput } from '../../domain/upkeep/inputs.ts';
+import type { TrialProgress, TrialsInput } from '../../domain/upkeep/inputs.ts';
 import { LAST } from '../../domain/upkeep/trial-card.ts';
 import type { Turn } from '../../domain/work-item/history.ts';
 import { logRef } from '../../domain/work-item/names.ts';
@@ -31,7 +31,7 @@ export class Trials {
   private settled = 0;
 
   constructor(
-    readonly input: UpkeepInput,
+    readonly input: TrialsInput,
     /** That of the job's first run, so that its trials and their turns keep their ids in a later one. */
     readonly runId: string,
   ) {}
@@ -96,7 +96,7 @@ export class Trials {
   }
 
   /** Frees what was reserved for a turn. `usd` is what it has spent beyond what was booked for it before. */
-  book({ key, id, funds }: TurnStep, usd: number, turn?: Turn): Promise<void> {
+  book({ key, id, funds }: Pick<TurnStep, 'key' | 'id' | 'funds'>, usd: number, turn?: Turn): Promise<void> {
     const { project } = this.input;
     this.spentUsd = addUsd(this.spentUsd, usd);
     return CancellationScope.nonCancellable(async () => {

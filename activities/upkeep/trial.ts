@@ -1,7 +1,14 @@
 import { endProbe } from '../evidence/beside.ts';
 import { forgetConversations } from '../turn/conversation-store.ts';
-import type { StepContext } from '../workspace/context.ts';
+import type { HostProject, StepContext } from '../workspace/context.ts';
 import { tearDown } from '../workspace/sweep.ts';
+
+/** A change that Jidoka 0.1.0 wrote is in the project's own mirror, and is copied into the trial's. */
+export const hasWork = ({ mirror }: HostProject, head: string): Promise<boolean> =>
+  mirror.ensureCommit(head, '').then(
+    () => true,
+    () => false,
+  );
 
 /** Its logs and its diffs stay among the artifacts. */
 export async function discardTrial(context: StepContext): Promise<void> {
