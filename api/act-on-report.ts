@@ -2,10 +2,11 @@ import type { Stored } from '../domain/attachments/store.ts';
 import { hashOf } from '../domain/hash.ts';
 import { byteLength, clip } from '../domain/limits.ts';
 import type { NewCard, Upload } from '../domain/ports/tracker.ts';
-import { type Report, reportLine } from '../domain/report/report.ts';
+import type { Report } from '../domain/report/report.ts';
 import type { CardView } from '../domain/schemas/views.ts';
 import { paragraphs } from '../domain/text/markdown.ts';
 import { checkedText } from '../domain/text/report.ts';
+import { lastLine } from '../domain/work-item/last-line.ts';
 
 /** A longer report is attached, since a tracker and a brief both have a limit. Jira's is the lowest. */
 const LONGEST_QUOTE = 12_000;
@@ -35,7 +36,7 @@ export async function fileFromReport(client: Filer, report: Report, act: Act): P
     byteLength(quoted) <= LONGEST_QUOTE
       ? quoted
       : (await client.attach({ name: 'report.md', bytes: new TextEncoder().encode(whole) }, project)).line,
-    reportLine('Follows', report.id),
+    lastLine('Follows', report.id),
   );
 
   const file = (id: string): Promise<CardView> =>

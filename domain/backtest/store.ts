@@ -1,8 +1,10 @@
 // What a backtest keeps among the artifacts: its cards, its report, and its commits for as long as it is unfinished.
+
 import { addUsd } from '../budget/usage.ts';
 import { hashOf } from '../hash.ts';
 import { type Artifacts, nullIfDamaged, readJson } from '../ports/artifacts.ts';
 import { readLibrary, storeReport } from '../report/library.ts';
+import { ownReport } from '../report/report.ts';
 import type { BacktestCard } from '../schemas/backtest.ts';
 import { backtestText } from '../text/backtest.ts';
 import { plural } from '../text/markdown.ts';
@@ -57,19 +59,17 @@ export async function reportBacktest(
   if (last && hashOf(last.backtest?.cards) === hashOf(cards)) return last.id;
 
   const id = hashOf(['backtest', key, last?.id, cards], 16);
-  await storeReport(artifacts, {
-    id,
-    project,
-    key,
+  const text = {
     title: `Backtest on ${plural(commits.length, 'past commit')}`,
     question: '',
     report: backtestText(backtest, order, ending),
     commit: commits[0]?.commit ?? '',
-    revision: (last?.revision ?? 0) + 1,
-    revises: last?.id ?? null,
-    cited: 0,
-    confirmed: 0,
-    citations: [],
+  };
+  await storeReport(artifacts, {
+    id,
+    project,
+    key,
+    ...ownReport(text, last),
     costUsd: cards.reduce((usd, { spentUsd }) => addUsd(usd, spentUsd), 0),
     at: now,
     backtest,

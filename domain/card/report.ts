@@ -1,10 +1,12 @@
 // A card that asks a question. One turn investigates the base, and the card ends in what it wrote.
+
 import { isTrusted } from '../access/cards.ts';
-import { type Report, refutedIn, reportId, reportNamed, type Written } from '../report/report.ts';
+import { type Report, refutedIn, reportId, type Written } from '../report/report.ts';
 import { citationsLine, doubtsText } from '../text/report.ts';
 import type { TurnStep } from '../turn/step.ts';
 import { tell } from '../work-item/history.ts';
 import { labelled } from '../work-item/labels.ts';
+import { namedInLastLine } from '../work-item/last-line.ts';
 import { isSpent, update } from '../work-item/state.ts';
 import { type TurnRule, turnRule, turnStep } from '../work-item/turns.ts';
 import type { Card } from './state.ts';
@@ -22,7 +24,7 @@ export function isReport(card: Card): boolean {
 
 /** A card that mends the base or acts on a report asks for a change, however it is worded. */
 export const mayBeQuestion = (card: Card): boolean =>
-  mayEndInReport(card) && !labelled(card.source, 'repair') && !reportNamed(card.source, 'Follows');
+  mayEndInReport(card) && !labelled(card.source, 'repair') && !namedInLastLine(card.source, 'Follows');
 
 export function foundQuestion(card: Card, now: number): Card {
   const text = 'The drafter found that the card asks a question, so it ends in a report.';
@@ -57,18 +59,18 @@ const investigating = (role: 'report' | 'steward', more: (card: Card) => Partial
       outcome.kind === 'reported' && isReport(card) ? written(card, outcome.written, now) : card,
   });
 
-export const report = investigating('report', ({ source }) => ({ revises: reportNamed(source, 'Revises') }));
+export const report = investigating('report', ({ source }) => ({ revises: namedInLastLine(source, 'Revises') }));
 
 /** Behind every card, where the day's budget is short. */
 const STEWARD_PRIORITY = 5;
 
 export const steward = investigating('steward', ({ source }) => ({
-  dossier: reportNamed(source, 'Dossier'),
+  dossier: namedInLastLine(source, 'Dossier'),
   priority: STEWARD_PRIORITY,
 }));
 
 export const reporterOf = ({ source, settings }: Card): 'report' | 'steward' =>
-  settings.policy.steward && reportNamed(source, 'Dossier') ? 'steward' : 'report';
+  settings.policy.steward && namedInLastLine(source, 'Dossier') ? 'steward' : 'report';
 
 /** The agent gets one turn to correct what is refuted. What is left after that is shown with the report. */
 function written(card: Card, report: Written, now: number): Card {

@@ -1,6 +1,8 @@
 // A card that offers a shadow a reviewer's seat. It takes no turn, always asks a person, and ends in a report of what was decided.
+
 import { nameOf } from '../access/identity.ts';
 import type { Swap } from '../policy.ts';
+import { ownReport } from '../report/report.ts';
 import { sayOfSwap } from '../text/swap.ts';
 import { contestNamed } from '../upkeep/swaps.ts';
 import { tell } from '../work-item/history.ts';
@@ -32,17 +34,7 @@ export const swap = {
     const { title, body: question } = began.source;
     const { commit } = offer;
     const report = sayOfSwap.made(swapOf(began), offer);
-    const written = {
-      title,
-      question,
-      report,
-      commit,
-      revision: 1,
-      revises: null,
-      cited: 0,
-      confirmed: 0,
-      citations: [],
-    };
+    const written = ownReport({ title, question, report, commit });
     const ended = update(card, { report: { written }, closing: { cleanedUp: true } });
     return tell({ ...ended, outcome: { kind: 'reported', commit, at: now } }, now, 'Swapped the reviewers.');
   },

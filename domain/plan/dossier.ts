@@ -1,13 +1,14 @@
 // A steward's report card, and the plan as that card's turn is shown it. No tracker would hold all of that.
+
 import { hashOf } from '../hash.ts';
 import { clip } from '../limits.ts';
 import { type Artifacts, readJson } from '../ports/artifacts.ts';
 import type { NewCard } from '../ports/tracker.ts';
-import { reportLine } from '../report/report.ts';
 import { bullets, paragraphs } from '../text/markdown.ts';
 import { blueprintText, standingText } from '../text/plan.ts';
 import { decisionsText } from '../text/status-update.ts';
 import { LABELS } from '../work-item/labels.ts';
+import { lastLine } from '../work-item/last-line.ts';
 import { projectsOf } from './projects.ts';
 import { type Plan, plannedCards } from './state.ts';
 import { planViewOf } from './view.ts';
@@ -52,7 +53,7 @@ export async function stewardCardFor(artifacts: Artifacts, plan: Plan): Promise<
     body: paragraphs(
       `A fresh agent holds the work of the plan ${key} against its brief. The plan does not wait for this.`,
       bullets(STEWARD_QUESTIONS),
-      reportLine('Dossier', id),
+      lastLine('Dossier', id),
     ),
     labels: [LABELS.report, LABELS.upkeep],
   };

@@ -13,14 +13,14 @@ export const reportId = (runId: string): string => hashOf(['report', runId], 16)
 export const refutedIn = ({ citations }: Written): Citation[] =>
   citations.filter(({ verdict }) => verdict === 'refuted');
 
-type Verb = 'Revises' | 'Follows' | 'Dossier';
-
-const LAST_LINE = /(?:^|\n)Jidoka-(Revises|Follows|Dossier): +([\da-f]{16})\s*$/;
-
-/** The last line of a card's text can name a report that the card revises or acts on, or the dossier for a steward. */
-export const reportLine = (verb: Verb, id: string): string => `Jidoka-${verb}: ${id}`;
-
-export function reportNamed({ body }: { body: string }, verb: Verb): string | null {
-  const [, written, id = null] = LAST_LINE.exec(body) ?? [];
-  return written === verb ? id : null;
+/** A report that Jidoka writes itself, so that it has no citations to check. `last` is the one that it revises. */
+export function ownReport(text: Pick<Written, 'title' | 'question' | 'report' | 'commit'>, last?: Report): Written {
+  return {
+    ...text,
+    revision: (last?.revision ?? 0) + 1,
+    revises: last?.id ?? null,
+    cited: 0,
+    confirmed: 0,
+    citations: [],
+  };
 }

@@ -1,13 +1,14 @@
 // A shadow that agrees with people more than a reviewer does is offered that reviewer's seat.
+
 import { hashOf } from '../hash.ts';
 import type { Seat, Settings, Swap } from '../policy.ts';
 import type { NewCard } from '../ports/tracker.ts';
 import { paragraphs } from '../text/markdown.ts';
 import { LABELS } from '../work-item/labels.ts';
+import { lastLine, namedInLastLine } from '../work-item/last-line.ts';
 import { type Contest, TRUSTED } from './contests.ts';
 
 const UNDONE_KEPT = 20;
-const LAST_LINE = /(?:^|\n)Jidoka-Swap: +([\da-f]{16})\s*$/;
 
 /** The configured panel after the swaps that stand. One has no effect once the configuration seats its two in another way. */
 export function panelOf({ policy, swaps = [] }: Pick<Settings, 'policy' | 'swaps'>): Seat[] {
@@ -34,7 +35,7 @@ export function withSwap(swaps: Swap[] = [], given: Swap): Swap[] {
 export const contestId = ({ shadow, reviewer }: Contest): string => hashOf([shadow.reviewer, reviewer.reviewer], 16);
 
 /** The card's text only names the contest. Its evidence is worked out again, so nobody can write it. */
-export const contestNamed = ({ body }: { body: string }): string | null => LAST_LINE.exec(body)?.[1] ?? null;
+export const contestNamed = (card: { body: string }): string | null => namedInLastLine(card, 'Swap');
 
 /** An offer that was refused or undone is made again only once the shadow has twice the cases. */
 export function offerCard(contest: Contest): NewCard {
@@ -44,7 +45,7 @@ export function offerCard(contest: Contest): NewCard {
     title: `Let ${shadow.reviewer} review in place of ${reviewer.reviewer}`,
     body: paragraphs(
       'A shadow reviewer has agreed with people more often than a reviewer. This card asks whether they change places. It changes no code.',
-      `Jidoka-Swap: ${contestId(contest)}`,
+      lastLine('Swap', contestId(contest)),
     ),
     labels: [LABELS.upkeep],
   };

@@ -2,14 +2,14 @@ import { nameOf } from '../access/identity.ts';
 import type { Guidance } from '../card/contract.ts';
 import { clip } from '../limits.ts';
 import type { NewCard } from '../ports/tracker.ts';
-import { reportId, reportLine } from '../report/report.ts';
+import { reportId } from '../report/report.ts';
 import type { CardView } from '../schemas/views.ts';
 import { refusal } from '../text/asks.ts';
 import { paragraphs } from '../text/markdown.ts';
 import { LABELS } from './labels.ts';
+import { lastLine } from './last-line.ts';
 import { type Outcome, type Reply, refused } from './reply.ts';
 import type { WorkItem } from './state.ts';
-import { mendsLine } from './undoing.ts';
 
 /** The card that feedback on a merged card or on a report becomes. */
 export function followUpOf(merged: CardView, feedback: Guidance, releaseFailure?: string): NewCard {
@@ -21,7 +21,7 @@ export function followUpOf(merged: CardView, feedback: Guidance, releaseFailure?
       feedback.text,
       `This is feedback from ${feedback.by} on ${merged.key}${merged.mergedCommit ? `, merged as ${merged.mergedCommit}` : ''}.`,
       releaseFailure && paragraphs('Its release has failed.', releaseFailure),
-      releaseFailure && merged.mergedCommit && mendsLine(merged.mergedCommit),
+      releaseFailure && merged.mergedCommit && lastLine('Mends', merged.mergedCommit),
     ),
   };
 }
@@ -30,11 +30,7 @@ function revisionOf({ key, title, life }: CardView, { id, by, text }: Guidance):
   return {
     id,
     title: `Revise: ${clip(title.replace(/^Revise: /, ''), 200)}`,
-    body: paragraphs(
-      text,
-      `This is feedback from ${by} on the report of ${key}.`,
-      reportLine('Revises', reportId(life)),
-    ),
+    body: paragraphs(text, `This is feedback from ${by} on the report of ${key}.`, lastLine('Revises', reportId(life))),
     labels: [LABELS.report],
   };
 }
