@@ -4,6 +4,9 @@ import { DAY } from './time.ts';
 export const AUTONOMY_LEVELS = ['supervised', 'approve-contract', 'approve-merge', 'lights-out'] as const;
 export type Autonomy = (typeof AUTONOMY_LEVELS)[number];
 
+export const asksToApprove = ({ autonomy }: Policy, what: 'contract' | 'merge'): boolean =>
+  autonomy === 'supervised' || autonomy === `approve-${what}`;
+
 /** As `identity.signingKey`, it has the code host sign the factory's commits. */
 export const SIGNED_BY_APP = 'app';
 

@@ -1,8 +1,10 @@
 // A pull request's description is written before the test probe has ended, and has to keep up with it.
+
 import { evidenceOf } from '../evidence/evidence.ts';
 import { hashOf } from '../hash.ts';
 import { pullRequestBody } from '../text/change.ts';
-import { type Card, probeOf } from './state.ts';
+import { probeOf } from './probe.ts';
+import type { Card } from './state.ts';
 
 /** Changes with the evidence that may come after the pull request is published. */
 export const lateEvidence = (card: Card): string => hashOf(probeOf(card), 16);

@@ -1,4 +1,5 @@
 // The evidence that takes work of its own: the test probe, the reviewer's second look at it, and explain-back.
+
 import { gapsIn, type ProbeResult } from '../evidence/probe.ts';
 import { clip } from '../limits.ts';
 import type { ProbeStep } from '../steps.ts';
@@ -11,7 +12,8 @@ import { isPaused, isSpent, update } from '../work-item/state.ts';
 import { isObsolete, stepLog, type TurnRule, turnRule, turnStep } from '../work-item/turns.ts';
 import { checksOf } from './contract.ts';
 import { cardStep, cardTurn } from './inputs.ts';
-import { type Card, changeName, currentChange, headName, probeOf } from './state.ts';
+import { probeOf } from './probe.ts';
+import { type Card, changeName, currentChange, headName } from './state.ts';
 import { short } from './work.ts';
 
 const LONGEST_EXPLANATION = 2000;

@@ -1,14 +1,14 @@
 // What a card sends with every step on its host, and with every turn.
+
 import type { HostStep } from '../steps.ts';
 import type { Role } from '../turn/roles.ts';
 import type { TurnStep } from '../turn/step.ts';
 import { undelivered } from '../work-item/deliveries.ts';
 import { hostStep, turnStep } from '../work-item/turns.ts';
+import { isMergeApproved } from './approvals.ts';
 import type { CardIdentity } from './identity.ts';
 import { fingerprintOf } from './landings.ts';
-import { type Card, currentChange } from './state.ts';
-
-export const isMergeApproved = (card: Card): boolean => card.merge.approval?.of === currentChange(card);
+import type { Card } from './state.ts';
 
 export function identityOf({ source, merge: { reported, dismissed } }: Card): CardIdentity {
   return { ...fingerprintOf(source), reported, dismissed };

@@ -1,4 +1,5 @@
 // A card in the merge queue, its merge, and what follows: clearing up and the release.
+
 import { hashOf } from '../hash.ts';
 import type { FinishResult, FinishStep, LandResult, Ticket } from '../merge-steps.ts';
 import { say } from '../text/asks.ts';
@@ -9,9 +10,10 @@ import { tell } from '../work-item/history.ts';
 import { mergeOf, parked, textHash, UNSTOPPED, update } from '../work-item/state.ts';
 import type { StepRule } from '../work-item/step.ts';
 import { awaitingHost, cleanedUp, placed, SHARED_STEPS } from '../work-item/steps.ts';
+import { isMergeApproved } from './approvals.ts';
 import { lastDescription } from './description.ts';
 import type { EarlierLanding } from './identity.ts';
-import { cardStep, identityOf, isMergeApproved } from './inputs.ts';
+import { cardStep, identityOf } from './inputs.ts';
 import { branchOf, commitsIn, refsOf, takeBranchOf } from './refs.ts';
 import { type Card, headName, underWay } from './state.ts';
 import { type Failure, type Gate, short, withFlaky } from './work.ts';

@@ -1,6 +1,7 @@
 // A card that asks a question. One turn investigates the base, and the card ends in what it wrote.
 
 import { isTrusted } from '../access/cards.ts';
+import { asksToApprove } from '../policy.ts';
 import { type Report, refutedIn, reportId, type Written } from '../report/report.ts';
 import { citationsLine, doubtsText } from '../text/report.ts';
 import type { TurnStep } from '../turn/step.ts';
@@ -34,7 +35,7 @@ export function foundQuestion(card: Card, now: number): Card {
 /** A report is posted unseen and ends its card, so it is agreed first where an outsider's text or a drafter's guess would decide that. */
 export function needsReportApproval(card: Card): boolean {
   const { source, settings, report, input } = card;
-  const approvesContracts = ['supervised', 'approve-contract'].includes(settings.policy.autonomy);
+  const approvesContracts = asksToApprove(settings.policy, 'contract');
   return (
     report.approvedAt !== input.revision && (!isTrusted(card) || (approvesContracts && !labelled(source, 'report')))
   );

@@ -1,10 +1,9 @@
 // All that a card knows. Each part has a file of the same name, with the steps that change it.
 
-import { isTrusted } from '../access/cards.ts';
 import type { CostRange } from '../budget/estimate.ts';
 import type { Outputs } from '../evidence/outputs.ts';
 import type { Pictures } from '../evidence/pictures.ts';
-import { isClean, type Probe, type ProbeResult, unprobed } from '../evidence/probe.ts';
+import type { ProbeResult } from '../evidence/probe.ts';
 import type { Ticket } from '../merge-steps.ts';
 import type { Recalled } from '../recall/recalled.ts';
 import type { Written } from '../report/report.ts';
@@ -24,7 +23,6 @@ import {
   update,
   type WorkItem,
 } from '../work-item/state.ts';
-import { revertedBy } from '../work-item/undoing.ts';
 import { patternedBranch } from './branch.ts';
 import type { Approval, Contract, PathRequest } from './contract.ts';
 import type { CardIdentity, EarlierLanding } from './identity.ts';
@@ -299,14 +297,6 @@ export function withRoundsReset(card: Card): Card {
   });
 }
 
-/** Autonomy selects the approvals. A protected path forces both, a stranger's text the first, and a changed check or a blocking probe the second. */
-export function needsApproval(card: Card, contract: Contract, approval: 'contract' | 'merge'): boolean {
-  const { autonomy } = card.settings.policy;
-  if (contract.grants.length > 0 || (approval === 'contract' && !isTrusted(card))) return true;
-  if (approval === 'merge' && (card.gate.overview?.redefined?.length || failsProbe(card))) return true;
-  return autonomy === 'supervised' || autonomy === `approve-${approval}`;
-}
-
 /** What a verdict and a merge approval are of. A clean merge of the base leaves it as it is. */
 export const changeName = ({ revision }: Contract, work: Work): string => `${revision}:${work.change}`;
 /** What a gate and a ticket are of. */
@@ -325,33 +315,4 @@ export const notesOf = ({ change }: Card): Finding[] => [...change.knownLimits, 
 export function underWay({ draft: { contract }, change: { work } }: Card): { contract: Contract; work: Work } {
   if (!contract || !work) throw new Error('This step needs a contract and work.');
   return { contract, work };
-}
-
-function isProbed({ settings, gate, source }: Card): boolean {
-  const mode = settings.policy.evidence?.tests ?? 'off';
-  // A revert brings back what the base had, and is often in a hurry.
-  return mode !== 'off' && Boolean(gate.overview?.testable) && !revertedBy(source);
-}
-
-/** The probe of the card's change as it stands. Null where there is to be none. */
-export function probeOf(card: Card): Probe | null {
-  const { probe, secondLook } = card.evidence;
-  const change = currentChange(card);
-  const known = probe?.of === change ? probe.result : null;
-  if (!known?.ended && !isProbed(card)) return null;
-  return {
-    ...(known ?? unprobed(card.gate.result?.tree ?? '', '')),
-    pending: !known?.ended && !card.outcome,
-    secondLook: secondLook?.of === change ? secondLook.findings : null,
-  };
-}
-
-const isBlocking = ({ settings }: Card): boolean => settings.policy.evidence?.tests === 'block';
-
-export const awaitsProbe = (card: Card): boolean => isBlocking(card) && Boolean(probeOf(card)?.pending);
-
-/** Where the probe blocks, only a person can merge a change that got past its tests, or whose tests could not be tried. */
-export function failsProbe(card: Card): boolean {
-  const probe = isBlocking(card) ? probeOf(card) : null;
-  return Boolean(probe?.ended && !isClean(probe));
 }

@@ -1,5 +1,6 @@
 // What the factory has seen of a change for itself. The ask, the pull request, the board and the receipt all show this.
-import { type Card, changeName, headName, notesOf, probeOf } from '../card/state.ts';
+import { probeOf } from '../card/probe.ts';
+import { type Card, changeName, headName, notesOf } from '../card/state.ts';
 import type { Author, FileChange, Gate } from '../card/work.ts';
 import { cautionsOf } from '../text/cautions.ts';
 import type { Finding } from '../turn/roles.ts';

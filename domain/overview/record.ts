@@ -2,8 +2,9 @@
 
 import { isTrusted } from '../access/cards.ts';
 import type { Approval, Contract } from '../card/contract.ts';
+import { probeOf } from '../card/probe.ts';
 import { isReport, reportOf } from '../card/report.ts';
-import { notesOf, type Pull, probeOf, type Verdict } from '../card/state.ts';
+import { notesOf, type Pull, type Verdict } from '../card/state.ts';
 import type { Failure, Gate, Overview, Work } from '../card/work.ts';
 import type { CardOrPlan } from '../card-or-plan.ts';
 import { type Evidence, evidenceOf } from '../evidence/evidence.ts';

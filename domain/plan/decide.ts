@@ -1,6 +1,7 @@
 import { isTrusted } from '../access/cards.ts';
 import { contractName } from '../card/contract.ts';
 import { LIMITS, overLimit } from '../limits.ts';
+import { asksToApprove } from '../policy.ts';
 import { say } from '../text/asks.ts';
 import { paragraphs } from '../text/markdown.ts';
 import { sayOfPlan } from '../text/plan.ts';
@@ -76,8 +77,7 @@ function agreeing(plan: Plan, proposal: Proposal): Next | null {
   const name = contractName(proposal);
   if (plan.adopted?.revision === revision) return null;
   if (blueprint.questions.length > 0) return ask('needs_details', 'question', say.questions(blueprint), name);
-  const { autonomy } = plan.settings.policy;
-  const supervised = autonomy === 'supervised' || autonomy === 'approve-contract' || !isTrusted(plan);
+  const supervised = asksToApprove(plan.settings.policy, 'contract') || !isTrusted(plan);
   if ((supervised || pendingAmendments(plan).length > 0) && !approval) {
     return ask('needs_details', 'contract', sayOfPlan.approve(plan, proposal), name);
   }

@@ -1,5 +1,6 @@
+import { needsApproval } from '../card/approvals.ts';
 import { type Approval, type Contract, contractName } from '../card/contract.ts';
-import { type Card, needsApproval } from '../card/state.ts';
+import type { Card } from '../card/state.ts';
 import type { Author, Gate } from '../card/work.ts';
 import { isProved } from '../evidence/criteria.ts';
 import { type Evidence, evidenceRef } from '../evidence/evidence.ts';

@@ -1,6 +1,8 @@
 // What in a change needs a closer look.
+
 import type { Contract } from '../card/contract.ts';
-import { type Card, failsProbe } from '../card/state.ts';
+import { failsProbe } from '../card/probe.ts';
+import type { Card } from '../card/state.ts';
 import { type Redefinition, short } from '../card/work.ts';
 import type { Criterion } from '../evidence/criteria.ts';
 import type { Probe } from '../evidence/probe.ts';

@@ -2,9 +2,10 @@ import { requestersOf } from '../access/cards.ts';
 import { API_TOKEN } from '../access/identity.ts';
 import { personOf } from '../access/rules.ts';
 import { dollars } from '../budget/usage.ts';
+import { isMergeApproved } from '../card/approvals.ts';
 import type { Contract } from '../card/contract.ts';
 import { inCommit, subjectOf, trailersOf } from '../card/landings.ts';
-import { type Card, currentChange } from '../card/state.ts';
+import type { Card } from '../card/state.ts';
 import type { Redefinition } from '../card/work.ts';
 import { evidenceOf } from '../evidence/evidence.ts';
 import { clip } from '../limits.ts';
@@ -23,7 +24,7 @@ export function commitMessage(card: Card, contract: Contract): { subject: string
     (account) => account !== API_TOKEN.account && !authors.some(({ email }) => email === account),
   );
   const { access } = card.settings.policy;
-  const approvals = [card.draft.approval, card.merge.approval?.of === currentChange(card) ? card.merge.approval : null];
+  const approvals = [card.draft.approval, isMergeApproved(card) ? card.merge.approval : null];
   const trailers = [
     ...authors.map(({ name, email }) => `Co-authored-by: ${inCommit(name)} <${email}>`),
     ...named(

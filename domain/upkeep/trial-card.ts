@@ -2,10 +2,11 @@
 // No person is behind it, so this says what becomes of each ask.
 
 import { awaitedCard, waitEnded } from '../card/needed-card.ts';
+import { probeOf } from '../card/probe.ts';
 import { isReport } from '../card/report.ts';
 import { isRevertDue } from '../card/revert.ts';
 import { CARD_RULES } from '../card/rules.ts';
-import { type Card, newCard, probeOf } from '../card/state.ts';
+import { type Card, newCard } from '../card/state.ts';
 import type { Work } from '../card/work.ts';
 import { migrateItem } from '../migrations/migrate.ts';
 import { type Policy, settingsFor } from '../policy.ts';

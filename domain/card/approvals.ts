@@ -1,0 +1,15 @@
+// Which approvals a card needs.
+import { isTrusted } from '../access/cards.ts';
+import { asksToApprove } from '../policy.ts';
+import type { Contract } from './contract.ts';
+import { failsProbe } from './probe.ts';
+import { type Card, currentChange } from './state.ts';
+
+/** Autonomy selects the approvals. A protected path forces both, a stranger's text the first, and a changed check or a blocking probe the second. */
+export function needsApproval(card: Card, contract: Contract, approval: 'contract' | 'merge'): boolean {
+  if (contract.grants.length > 0 || (approval === 'contract' && !isTrusted(card))) return true;
+  if (approval === 'merge' && (card.gate.overview?.redefined?.length || failsProbe(card))) return true;
+  return asksToApprove(card.settings.policy, approval);
+}
+
+export const isMergeApproved = (card: Card): boolean => card.merge.approval?.of === currentChange(card);
