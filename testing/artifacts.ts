@@ -81,6 +81,17 @@ export function artifactsContract(name: string, start: () => Promise<() => Artif
       ]);
     });
 
+    it('tells when an artifact was written, also an empty one', async ({ skip }) => {
+      const artifacts = (await start())();
+      if (!artifacts.changedAt) return skip();
+      expect(await artifacts.changedAt(REF)).toBeNull();
+      for (const text of ['', 'written']) {
+        await artifacts.put(REF, text);
+        // The store has a clock of its own.
+        expect(Math.abs(Date.now() - Number(await artifacts.changedAt(REF)))).toBeLessThan(15 * 60_000);
+      }
+    });
+
     it('ignores a write or a close after the close', async () => {
       const artifacts = (await start())();
       const log = await artifacts.append(REF);

@@ -40,6 +40,7 @@ export async function findLeftovers(wiring: Wiring, logDays = LOG_DAYS): Promise
     images: ['work', 'gate'].map((purpose) => noteAt<Image>(join(dirname(file), `image-${purpose}.json`))?.digest),
     since: changedAt(file) || Date.now(),
   }));
+  const trials = ownerFiles(host).flatMap((file) => noteAt<Owner>(file)?.trial?.past.runId ?? []);
   const found = await Promise.all([
     formerMirrors(wiring, join(host, 'mirrors'), open),
     looseObjects(wiring, join(host, 'mirrors'), open),
@@ -50,7 +51,7 @@ export async function findLeftovers(wiring: Wiring, logDays = LOG_DAYS): Promise
     // An image cannot go before its containers have.
     containers(wiring),
     images(wiring, open),
-    oldLogs(wiring.artifacts, Date.now() - logDays * DAY),
+    oldLogs(wiring.artifacts, Date.now() - logDays * DAY, trials),
     oldAttachments(wiring.artifacts, wiring.projects, Date.now() - Math.max(logDays * DAY, FILING_TIME)),
   ]);
   return found.flat();

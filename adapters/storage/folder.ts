@@ -71,6 +71,7 @@ export function createFolderArtifacts(dir: string): Artifacts {
 
     list: async (prefix) => (await below(checkPrefix(prefix))).filter(isRef).sort(),
     sizeOf: async (ref) => (await stat(pathOf(ref)).catch(nullIfAbsent))?.size ?? 0,
+    changedAt: async (ref) => (await stat(pathOf(ref)).catch(nullIfAbsent))?.mtimeMs ?? null,
     remove: async (ref) => rm(pathOf(ref), { force: true }),
   };
 }

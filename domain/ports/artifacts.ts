@@ -19,6 +19,8 @@ export interface Artifacts extends Diagnosable {
   list(prefix: string): Promise<string[]>;
   /** In bytes, and zero when there is no such artifact. `jidoka clean` leaves a store alone that lacks this or `remove`. */
   sizeOf?(ref: string): Promise<number>;
+  /** When it was last written, and null when there is no such artifact. Without it, `jidoka clean` leaves the logs of trials. */
+  changedAt?(ref: string): Promise<number | null>;
   /** Does nothing when there is no such artifact. */
   remove?(ref: string): Promise<void>;
 }

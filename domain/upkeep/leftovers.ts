@@ -6,7 +6,7 @@ import { readRecords } from '../overview/records.ts';
 import type { Artifacts } from '../ports/artifacts.ts';
 import type { Tracker } from '../ports/tracker.ts';
 import { plural } from '../text/markdown.ts';
-import { conversationRefs, recordRef } from '../work-item/names.ts';
+import { conversationRefs, isTrialRun, recordRef } from '../work-item/names.ts';
 
 export interface Leftover {
   kind: 'mirror' | 'cache' | 'container' | 'image' | 'logs' | 'attachments';
@@ -35,29 +35,53 @@ export function beyond<T extends Pick<Leftover, 'bytes' | 'usedAt'>>(leftovers: 
     .reverse();
 }
 
-/** The logs, transcripts and earlier diffs of each card that ended before then. */
-export async function oldLogs(artifacts: Artifacts, before: number): Promise<Leftover[]> {
+/**
+ * The logs, transcripts and earlier diffs of each card that ended before then, and all files of the trials that have
+ * written none since. `underWay` has the run ids of those that may go on.
+ */
+export async function oldLogs(artifacts: Artifacts, before: number, underWay: string[]): Promise<Leftover[]> {
   if (!artifacts.sizeOf || !artifacts.remove) return [];
   const byFolder = new Map<string, string[]>();
   for (const ref of await artifacts.list('cards/')) {
-    const folder = ref.split('/', 3).join('/');
+    const folder = folderOf(ref);
     byFolder.set(folder, byFolder.get(folder) ?? []);
     byFolder.get(folder)?.push(ref);
   }
 
-  async function logsOf(card: CardRecord): Promise<Leftover[]> {
-    const all = byFolder.get(recordRef(card, card.runId).split('/', 3).join('/')) ?? [];
-    const refs = all.filter((ref) => isDisposable(ref, card));
+  async function ofCard(card: CardRecord): Promise<Leftover[]> {
+    const refs = byFolder.get(folderOf(recordRef(card, card.runId)))?.filter((ref) => isDisposable(ref, card)) ?? [];
     if (!card.endedAt || card.endedAt >= before || refs.length === 0) return [];
-    let bytes = 0;
-    for (const ref of refs) bytes += (await artifacts.sizeOf?.(ref)) ?? 0;
-    async function free(): Promise<undefined> {
-      for (const ref of refs) await artifacts.remove?.(ref);
-    }
-    return [{ kind: 'logs', name: `${card.project}/${card.key}`, bytes, usedAt: card.endedAt, free }];
+    return [await logsAt(artifacts, refs, `${card.project}/${card.key}`, card.endedAt)];
   }
-  const jobs = (await readRecords(artifacts)).map((card) => () => logsOf(card));
+
+  async function ofTrial(folder: string, refs: string[]): Promise<Leftover[]> {
+    const [, slug, runId = ''] = folder.split('/');
+    if (!isTrialRun(runId) || underWay.includes(runId)) return [];
+    let usedAt = 0;
+    for (const ref of refs) {
+      usedAt = Math.max(usedAt, (await artifacts.changedAt?.(ref)) ?? before);
+      if (usedAt >= before) return [];
+    }
+    return [await logsAt(artifacts, refs, `${slug}/${runId}`, usedAt)];
+  }
+
+  const jobs = [
+    ...(await readRecords(artifacts)).map((card) => () => ofCard(card)),
+    ...Array.from(byFolder, (folder) => () => ofTrial(...folder)),
+  ];
   return (await new PQueue({ concurrency: AT_ONCE }).addAll(jobs)).flat();
+}
+
+/** That of one run of a card. */
+const folderOf = (ref: string): string => ref.split('/', 3).join('/');
+
+async function logsAt(artifacts: Artifacts, refs: string[], name: string, usedAt: number): Promise<Leftover> {
+  let bytes = 0;
+  for (const ref of refs) bytes += (await artifacts.sizeOf?.(ref)) ?? 0;
+  async function free(): Promise<undefined> {
+    for (const ref of refs) await artifacts.remove?.(ref);
+  }
+  return { kind: 'logs', name, bytes, usedAt, free };
 }
 
 const isDisposable = (ref: string, card: CardRecord): boolean =>

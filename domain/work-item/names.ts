@@ -18,6 +18,10 @@ export function slugOf({ project, key }: CardId): string {
 /** Each placement on a host has its own ref below this, so a host that comes back cannot overwrite newer work. */
 export const workRefs = (card: CardId): string => `refs/jidoka/work/${slugOf(card)}/`;
 
+/** The run id of a trial, or of a step that upkeep takes beside its trials. Neither has a record. */
+export const trialRunId = (...parts: unknown[]): string => `trial-${hashOf(parts, 12)}`;
+export const isTrialRun = (runId: string): boolean => /^trial-[\da-f]{12}$/.test(runId);
+
 export const recordRef = (card: CardId, runId: string): string => `cards/${slugOf(card)}/${runId}/record.json`;
 export const logRef = (card: CardId, runId: string, step: string): string =>
   `cards/${slugOf(card)}/${runId}/${step}.log`;

@@ -48,6 +48,28 @@ it('cleaning beside a running host frees what has ended, and an open card still 
   await s.merges(open);
 });
 
+it("a trial's logs go once it has been silent for that long, unless this host can resume it", async () => {
+  const s = await story();
+  await s.factory.stop();
+  const { artifacts, config } = s.wiring;
+  const [old, recent, stopped] = ['a', 'b', 'c'].map((digit) => `trial-${digit.repeat(12)}`);
+  const refs = (runId: string) => ['1-implement.log', 'f00d.diff'].map((name) => `cards/k-1/${runId}/${name}`);
+  const others = ['cards/k-1/base/gate.log', 'trial-cards/k.json', 'trials/k.json'];
+  const all = [...[old, recent, stopped].flatMap(refs), ...others];
+  for (const ref of all) await artifacts.put(ref, '{}');
+  for (const ref of all.filter((each) => each !== refs(recent)[1]))
+    utimesSync(join(config.stateDir, 'artifacts', ref), 1, 1);
+  const owner = { project: 'shop', key: 'k', life: stopped, trial: { past: { runId: stopped }, usedAt: Date.now() } };
+  writeFiles(config.stateDir, { 'host/desks/k-1-cccccc/owner.json': JSON.stringify(owner) });
+
+  async function keptAfter(days?: number) {
+    await freeAll((await findLeftovers(s.wiring, days)).filter(({ kind }) => kind === 'logs'));
+    return (await Promise.all(['cards/', 'trial-cards/', 'trials/'].map(artifacts.list))).flat().sort();
+  }
+  expect(await keptAfter()).toEqual([...refs(recent), ...refs(stopped), ...others].sort());
+  expect(await keptAfter(0)).toEqual([...refs(stopped), ...others].sort());
+});
+
 it('an old attachment goes unless a card names it that is open, has lately ended or waits in the tracker', async () => {
   const s = await story({ project: { autonomy: 'approve-merge' } });
   const { artifacts, projects } = s.wiring;

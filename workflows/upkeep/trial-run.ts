@@ -1,12 +1,12 @@
 // The loop of one trial. It takes a card's steps as a card's workflow does, and stores the card after each turn, so that
 // a later run goes on from there.
+
 import { CancellationScope, condition, isCancellation, workflowInfo } from '@temporalio/workflow';
 import { upkeepFund } from '../../domain/budget/fund.ts';
 import { addUsd } from '../../domain/budget/usage.ts';
 import { cardStep } from '../../domain/card/inputs.ts';
 import { CARD_RULES } from '../../domain/card/rules.ts';
 import type { Card } from '../../domain/card/state.ts';
-import { hashOf } from '../../domain/hash.ts';
 import { writes } from '../../domain/turn/roles.ts';
 import type { TurnResult, TurnStep } from '../../domain/turn/step.ts';
 import {
@@ -20,6 +20,7 @@ import {
   withoutWork,
 } from '../../domain/upkeep/trial-card.ts';
 import type { CardEvent } from '../../domain/work-item/events.ts';
+import { trialRunId } from '../../domain/work-item/names.ts';
 import { begin, fold, read, ruleOf } from '../../domain/work-item/rules.ts';
 import { update } from '../../domain/work-item/state.ts';
 import { placed } from '../../domain/work-item/steps.ts';
@@ -51,7 +52,7 @@ export async function runTrial<Result extends { costUsd: number }>(
   }
   const trial = stored
     ? resumedTrial(stored.trial, order, policy)
-    : newTrial(order, policy, `trial-${hashOf([trials.runId, order.id], 12)}`, Date.now());
+    : newTrial(order, policy, trialRunId(trials.runId, order.id), Date.now());
   trials.spentUsd = addUsd(trials.spentUsd, trial.card.spend.usd);
   return new TrialRun(trials, order, trial).toEnd(score);
 }

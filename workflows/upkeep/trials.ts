@@ -9,14 +9,13 @@ import {
 import type { HostActivities } from '../../activities/types.ts';
 import { upkeepFund } from '../../domain/budget/fund.ts';
 import { addUsd, NO_USAGE } from '../../domain/budget/usage.ts';
-import { hashOf } from '../../domain/hash.ts';
 import { backoff, LONGEST_BACKOFF } from '../../domain/policy.ts';
 import type { HostStep } from '../../domain/steps.ts';
 import type { TurnResult, TurnStep } from '../../domain/turn/step.ts';
 import type { TrialProgress, TrialsInput } from '../../domain/upkeep/inputs.ts';
 import { LAST } from '../../domain/upkeep/trial-card.ts';
 import type { Turn } from '../../domain/work-item/history.ts';
-import { logRef } from '../../domain/work-item/names.ts';
+import { logRef, trialRunId } from '../../domain/work-item/names.ts';
 import { factory, faultOf, findHost, onHost } from '../calls.ts';
 import { ids, toProject } from '../messages.ts';
 import { budgetedTurn } from '../turn.ts';
@@ -41,7 +40,7 @@ export class Trials {
   }
 
   newId(): string {
-    return `trial-${hashOf([this.runId, this.named++], 12)}`;
+    return trialRunId(this.runId, this.named++);
   }
 
   /** A workspace of its own, with no ref to push to. */

@@ -16,6 +16,12 @@ export function createS3Artifacts(options: S3Options, surroundings: Surroundings
       readParts(bucket, checkRef(ref), offset, length),
     list: async (prefix) => (await bucket.keys(checkPrefix(prefix))).filter(isRef).sort(),
     sizeOf: async (ref) => (await partSizes(bucket, checkRef(ref))).reduce((total, size) => total + size, 0),
+    async changedAt(ref) {
+      const sizes = await partSizes(bucket, checkRef(ref));
+      // An empty object has no first byte to ask for.
+      const length = sizes.at(-1) ? 1 : Number.POSITIVE_INFINITY;
+      return (await bucket.get(partKey(ref, Math.max(0, sizes.length - 1)), 0, length))?.changedAt ?? null;
+    },
     async remove(ref) {
       // The first part goes last, so that what a kill leaves is still listed.
       const parts = [...(await partSizes(bucket, checkRef(ref))).keys()];

@@ -28,6 +28,7 @@ export interface Slice {
   bytes: Buffer;
   /** Of the whole object. Zero when the slice begins past its end. */
   size: number;
+  changedAt?: number;
 }
 
 /**
@@ -90,8 +91,9 @@ export class Bucket {
     const { status, headers, body } = answer;
     // Some servers answer for a folder as if it were an empty object.
     if (/directory/.test(headers.get('content-type') ?? '') || headers.get('etag') === '""') return null;
-    if (status === 200) return { bytes: body.subarray(offset, offset + length), size: body.length };
-    return { bytes: body.subarray(0, length), size: Number(headers.get('content-range')?.split('/')[1]) };
+    const changedAt = Date.parse(headers.get('last-modified') ?? '') || undefined;
+    if (status === 200) return { bytes: body.subarray(offset, offset + length), size: body.length, changedAt };
+    return { bytes: body.subarray(0, length), size: Number(headers.get('content-range')?.split('/')[1]), changedAt };
   }
 
   keys(prefix: string): Promise<string[]> {
