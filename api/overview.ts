@@ -1,6 +1,7 @@
 import { stringify } from 'csv-stringify/sync';
-import { type Costs, costsOf, firstPassByWeek, type Grouping } from '../domain/overview/costs.ts';
+import { type Costs, costsOf, type Grouping } from '../domain/overview/costs.ts';
 import { type Digest, digestFrom, type Recap, recapFrom } from '../domain/overview/digest.ts';
+import { firstPassByWeek } from '../domain/overview/flow.ts';
 import type { UpkeepView } from '../domain/schemas/upkeep-view.ts';
 import { oneLine, printable } from '../domain/text/markdown.ts';
 import { calibrate } from '../domain/upkeep/calibration.ts';

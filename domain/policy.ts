@@ -109,7 +109,7 @@ export const CONSULTS = 3;
 export const WAITS = 3;
 export const LONGEST_BACKOFF = 10 * 60_000;
 
-export const CALL_TIMEOUT = 10 * 60_000;
+const CALL_TIMEOUT = 10 * 60_000;
 /** One activity polls this long, so that an idle project adds next to nothing to its history. */
 export const POLL_SHIFT = 30 * 60_000;
 /** How long a step may wait for its slots on a full host. */

@@ -1,6 +1,7 @@
 // Handing a card's work to a person, and taking it back.
+
 import { branchRef, isBranch } from '../../domain/card/refs.ts';
-import type { HandOverResult, HandOverStep, TakeBackResult, TakeBackStep } from '../../domain/card/take-over-steps.ts';
+import type { HandOverResult, HandOverStep, TakeBackResult, TakeBackStep } from '../../domain/card/take-over.ts';
 import type { Work } from '../../domain/card/work.ts';
 import { takePushes } from '../gate/catch-up.ts';
 import type { StepContext } from '../workspace/context.ts';

@@ -34,7 +34,7 @@ export function startDenial(project: string, access: Access | undefined, { start
 const wordingOf = ({ title, body, labels = [] }: Source): string => hashOf([title, body, labels], 32);
 
 /** Why the text counts as an outsider's, which makes its contract need an approval. Null when it is trusted. */
-export function distrustOf(item: WorkItem): 'outsider' | 'unattributed' | 'elsewhere' | null {
+function distrustOf(item: WorkItem): 'outsider' | 'unattributed' | 'elsewhere' | null {
   const unvouched = isUnvouched(item) || outsideDecisions(item).length > 0;
   return distrustOfSource(item) ?? (unvouched ? 'elsewhere' : null);
 }

@@ -60,7 +60,7 @@ export interface Backtested {
 }
 
 /** The same in every backtest, so that none pays for a result that another has. */
-export const trialIdOf = (project: string, commit: string, { name, options }: Candidate): string =>
+const trialIdOf = (project: string, commit: string, { name, options }: Candidate): string =>
   `backtest-${hashOf([project, commit, name, options], 20)}`;
 
 /** A card for each commit and candidate, in the order in which they run. */

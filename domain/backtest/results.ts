@@ -1,5 +1,5 @@
 // What came of each card, and what that says of candidates and roles.
-import { addUsd } from '../budget/usage.ts';
+import { costOfAll } from '../budget/usage.ts';
 import type { Failure } from '../card/work.ts';
 import { failureExcerpt } from '../gate/failure-lines.ts';
 import { clip } from '../limits.ts';
@@ -15,8 +15,6 @@ export type Outcome = BacktestCard['outcome'];
 /** A park costs a person's time. A wrong merge costs more. */
 const WORTH: Record<Outcome, number> = { wrong: 0, parked: 1, solved: 2 };
 const LONGEST_WHY = 600;
-
-const usdOf = (all: { costUsd: number }[]): number => all.reduce((usd, { costUsd }) => addUsd(usd, costUsd), 0);
 
 /** `hiddenTests` gives their failure on a commit of the card's, and is asked only about one that could have merged. */
 export async function resultOf(
@@ -42,7 +40,7 @@ export async function resultOf(
   const failed = failure && `$ ${clip(failure.name, 200)}\n${failureExcerpt(failure.tail, LONGEST_WHY)}`;
   const roles = [...new Set(turns.map(({ role }) => role))].map((role) => {
     const own = turns.filter((turn) => turn.role === role);
-    return [role, { turns: own.length, costUsd: usdOf(own) }];
+    return [role, { turns: own.length, costUsd: costOfAll(own) }];
   });
   return {
     commit,
@@ -53,7 +51,7 @@ export async function resultOf(
     why: park ? `${park.reason}: ${clip(park.text, LONGEST_WHY)}` : failed,
     unnamed: past.unnamed,
     asks: unready?.asks ?? card.history.asked.length,
-    costUsd: usdOf(turns),
+    costUsd: costOfAll(turns),
     took: unready?.took ?? took,
     roles: Object.fromEntries(roles),
     without,
@@ -123,7 +121,7 @@ export function worthOfRoles(cards: BacktestCard[]): RoleWorth[] {
     return {
       role,
       turns: sum(own.map(({ turns }) => turns)),
-      costUsd: usdOf(own),
+      costUsd: costOfAll(own),
       cards: new Set(own.map(({ card }) => card)).size,
       changed: CHECKS.includes(role) ? changed : null,
     };

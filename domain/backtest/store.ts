@@ -1,6 +1,6 @@
 // What a backtest keeps among the artifacts: its cards, its report, and its commits for as long as it is unfinished.
 
-import { addUsd } from '../budget/usage.ts';
+import { sumUsd } from '../budget/usage.ts';
 import { hashOf } from '../hash.ts';
 import { type Artifacts, nullIfDamaged, readJson } from '../ports/artifacts.ts';
 import { readLibrary, storeReport } from '../report/library.ts';
@@ -70,7 +70,7 @@ export async function reportBacktest(
     project,
     key,
     ...ownReport(text, last),
-    costUsd: cards.reduce((usd, { spentUsd }) => addUsd(usd, spentUsd), 0),
+    costUsd: sumUsd(cards.map(({ spentUsd }) => spentUsd)),
     at: now,
     backtest,
   });

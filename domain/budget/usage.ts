@@ -21,6 +21,10 @@ export function addUsd(a: number, b: number): number {
   return Math.round((a + b) * 1e6) / 1e6;
 }
 
+export const sumUsd = (amounts: number[]): number => amounts.reduce(addUsd, 0);
+
+export const costOfAll = (all: { costUsd: number }[]): number => sumUsd(all.map(({ costUsd }) => costUsd));
+
 export function addUsage(a: Usage, b: Usage): Usage {
   const sum = (kind: keyof Tokens): number => (a.tokens?.[kind] ?? 0) + (b.tokens?.[kind] ?? 0);
   const tokens = {

@@ -1,4 +1,5 @@
 // A person's own edit of the contract. It becomes a revision as a draft does, and no agent takes a turn.
+
 import { nameOf } from '../access/identity.ts';
 import type { CostRange } from '../budget/estimate.ts';
 import { hashOf } from '../hash.ts';
@@ -7,7 +8,7 @@ import { refusal } from '../text/asks.ts';
 import type { Draft } from '../turn/roles.ts';
 import { type Ruling, withNewInput } from '../work-item/replies.ts';
 import type { Reply } from '../work-item/reply.ts';
-import { interrupted, update } from '../work-item/state.ts';
+import { interrupted, update, withRequesters } from '../work-item/state.ts';
 import type { RunningStep, StepRule } from '../work-item/step.ts';
 import { draftOf } from './contract.ts';
 import { drafted } from './draft.ts';
@@ -36,8 +37,7 @@ export function editContract(card: Card, { draft, revision, by }: Extract<Reply,
   const next = update(interrupted(withNewInput(withRoundsReset(card))), { change: { question: null, job: null } });
   const edit = { draft, by: nameOf(by), inputRevision: next.input.revision };
   // Under `selfApproval: false`, nobody approves their own words.
-  const requesters = [...new Set([...card.requesters, ...(by.account ? [by.account] : [])])];
-  const item = { ...update(next, { draft: { edit } }), requesters };
+  const item = withRequesters(update(next, { draft: { edit } }), [by.account]);
   return { item, done: 'Contract edited', next: `It becomes revision ${revision + 1}.` };
 }
 

@@ -1,10 +1,11 @@
 // The refs that hold a card's work. Anyone who can push to the repository may have pushed to any of them.
+
 import { hashOf } from '../hash.ts';
 import type { CardRefs } from '../steps.ts';
 import { sayOfPeople } from '../text/take-over.ts';
 import { tell } from '../work-item/history.ts';
 import { slugOf } from '../work-item/names.ts';
-import { update } from '../work-item/state.ts';
+import { update, withRequesters } from '../work-item/state.ts';
 import { liveWorkRefs } from '../work-item/turns.ts';
 import type { Card } from './state.ts';
 import type { Work } from './work.ts';
@@ -47,8 +48,8 @@ export function withPushes(card: Card, work: Work, seen: CardRefs['seen'] | unde
   const authors = work.authors?.filter(({ commits }) => commits.some((commit) => !known.includes(commit))) ?? [];
   const next = update(card, { change: { work, seen: { ...card.change.seen, ...seen } } });
   if (authors.length === 0) return next;
-  const requesters = [...new Set([...card.requesters, ...authors.map(({ email }) => email)])];
-  return tell({ ...next, requesters }, now, sayOfPeople.takenIn(authors));
+  const emails = authors.map(({ email }) => email);
+  return tell(withRequesters(next, emails), now, sayOfPeople.takenIn(authors));
 }
 
 /** The poll has seen these tips. Verifying takes in whatever a person pushed. */

@@ -1,17 +1,43 @@
 // A person takes a card's work from its agent, and gives it back.
+
 import { nameOf } from '../access/identity.ts';
+import type { CardRefs, HostStep } from '../steps.ts';
 import { sayOfPeople } from '../text/take-over.ts';
+import type { TurnStep } from '../turn/step.ts';
 import { woken } from '../work-item/events.ts';
 import { tell } from '../work-item/history.ts';
 import type { Ruling } from '../work-item/replies.ts';
 import type { Sender } from '../work-item/reply.ts';
-import { interrupted, update } from '../work-item/state.ts';
+import { interrupted, update, withRequesters } from '../work-item/state.ts';
 import type { RunningStep, StepRule } from '../work-item/step.ts';
 import { isObsolete } from '../work-item/turns.ts';
 import { cardStep, cardTurn } from './inputs.ts';
 import { branchRef, refsOf, takeBranchOf, withPushes } from './refs.ts';
 import { type Card, isTaken, withRoundsReset } from './state.ts';
-import type { HandOverResult, HandOverStep, TakeBackResult, TakeBackStep } from './take-over-steps.ts';
+import type { Work } from './work.ts';
+
+/** It has the input of the turn that was stopped, whose files may still be in the checkout. */
+export interface HandOverStep extends TurnStep {
+  branch: string;
+}
+
+export interface HandOverResult {
+  work: Work | null;
+  /** Where the branch begins. */
+  head: string;
+  inClone: boolean;
+  /** Why the last turn's files are not on it. */
+  hazard: string | null;
+}
+
+export interface TakeBackStep extends HostStep {
+  work: Work | null;
+  refs: CardRefs;
+  conflicts: string[];
+}
+
+/** Null when nothing was pushed. */
+export type TakeBackResult = { work: Work; seen: CardRefs['seen']; conflicts: string[] } | null;
 
 /** Only a fault stops the steps below. Any other park is about the work, and stays until that has changed. */
 export const hasFailed = ({ control }: Card): boolean => control.park?.reason === 'failed';
@@ -77,8 +103,7 @@ function takenBack(before: Card, result: TakeBackResult, { began }: RunningStep<
 
   // The person's work stands for whatever the agent was in the middle of. The gate and the review say what it lacks.
   const revision = began.draft.contract?.revision ?? null;
-  const requesters = [...new Set([...card.requesters, ...(account ? [account] : [])])];
-  return update(withRoundsReset(withPushes({ ...card, requesters }, result.work, result.seen, now)), {
+  return update(withRoundsReset(withPushes(withRequesters(card, [account]), result.work, result.seen, now)), {
     draft: { ready: revision },
     change: { job: null, question: null, needs: null, implemented: revision, conflicts: result.conflicts },
   });

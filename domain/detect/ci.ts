@@ -26,7 +26,7 @@ interface Step {
 const WORKFLOW = /^\.(github|gitea|forgejo)\/workflows\/[^/]+\.ya?ml$/;
 export const GITLAB = '.gitlab-ci.yml';
 /** What ships or reports, and so must never be run as a check. */
-export const NO_CHECK =
+const NO_CHECK =
   /(?<![a-z]|--)(release|publish|deploy|upload|push|docs?|pages|context\w*|fuzz|codeql|audit|autofix|codecov|coveralls)(?![a-z])/i;
 /** A job's condition that no pull request meets. */
 const ON_A_RELEASE =

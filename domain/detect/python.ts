@@ -1,5 +1,6 @@
 import type { Tree } from '../gate/definition.ts';
 import { type Data, dataIn, valueAt } from '../gate/part.ts';
+import { shellWord } from '../text/commands.ts';
 import { checkingForm, type Detector } from './build.ts';
 
 const MANIFESTS = ['pyproject.toml', 'setup.py', 'setup.cfg', 'requirements.txt'];
@@ -8,8 +9,6 @@ const FOR_TESTS = /^(tests?|testing|dev)$/;
 const REQUIREMENTS =
   /^((test|dev)s?[-_]requirements|requirements([-_/](tests?|testing|dev))?|tests?\/requirements)\.txt$/;
 const IN_VENV = '. .venv/bin/activate && ';
-
-const quoted = (word: string): string => (/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`);
 
 export const python: Detector = async (tree, ci) => {
   const manifest = MANIFESTS.find((file) => tree.paths.includes(file));
@@ -50,10 +49,10 @@ async function environmentOf(tree: Tree, project: Data, tools: string[]) {
   const grouped = groups.flatMap((name) => [valueAt(project, 'dependency-groups', name)].flat());
   const installable = has('setup.py') || project.project || project['build-system'];
   const wanted = [
-    ...(installable ? [`-e ${quoted(extras.length > 0 ? `.[${extras.join()}]` : '.')}`] : []),
+    ...(installable ? [`-e ${shellWord(extras.length > 0 ? `.[${extras.join()}]` : '.')}`] : []),
     ...tree.paths.filter((path) => REQUIREMENTS.test(path)).map((path) => `-r ${path}`),
     ...[...grouped, ...toxDependencies(await tree.read('tox.ini')), ...tools, 'pytest'].flatMap((name) =>
-      typeof name === 'string' ? quoted(name) : [],
+      typeof name === 'string' ? shellWord(name) : [],
     ),
   ];
   const setup = ['python3 -m venv .venv', `.venv/bin/pip install ${[...new Set(wanted)].join(' ')}`];

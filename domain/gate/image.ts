@@ -13,13 +13,13 @@ const Strings = z.record(z.string().regex(/^[A-Za-z_]\w*$/), z.string());
 const staysInside = (path: string): boolean => !/^(\/|\.\.(\/|$))/.test(join(path));
 const Path = z.string().min(1).refine(staysInside, "expected a path from the repository's root");
 
-export const ImageBuild = z.strictObject({
+const ImageBuild = z.strictObject({
   dockerfile: Path.describe("The Dockerfile's path in the repository."),
   context: Path.optional().describe("The folder that it copies from. By default, the Dockerfile's."),
   args: Strings.optional().describe("Values for the Dockerfile's `ARG` lines."),
   target: Name.optional().describe('The stage to build.'),
 });
-export type ImageBuild = z.infer<typeof ImageBuild>;
+type ImageBuild = z.infer<typeof ImageBuild>;
 export const ImageKey = z.union([Name, ImageBuild, z.literal(false)]);
 
 export type ImageSource = {

@@ -13,7 +13,7 @@ const IMAGES: Record<ServiceKind, RegExp> = {
 /** The sandbox's own proxy listens on these. */
 const TAKEN = [80, 443, 1080, 3128];
 
-export const SERVICE_NAME = /^(?!localhost$)[a-z][\w-]{0,39}$/i;
+const SERVICE_NAME = /^(?!localhost$)[a-z][\w-]{0,39}$/i;
 export const VARIABLE_NAME = /^[A-Za-z_]\w*$/;
 
 const Port = z.coerce.number<number>().int().min(1).max(65_535);

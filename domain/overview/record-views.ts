@@ -1,21 +1,21 @@
 // What people are shown of a card that Temporal no longer retains.
+
 import { clip } from '../limits.ts';
 import type { CardView } from '../schemas/views.ts';
 import { planText } from '../text/plan.ts';
 import { postedReport } from '../text/report.ts';
 import { hasEnded } from '../work-item/stage.ts';
-import { mergeOf } from '../work-item/state.ts';
+import { isDone, mergeOf } from '../work-item/state.ts';
 import type { StatusUpdate } from '../work-item/status-update.ts';
 import type { CardRecord } from './record.ts';
 
 export function viewOfRecord(record: CardRecord): CardView {
   const { key, project, source, plan, costUsd, startedAt } = record;
-  const done = record.outcome !== null && record.outcome.kind !== 'dropped';
   return {
     key,
     project,
     title: clip(source.title, 300),
-    stage: done ? 'done' : 'dropped',
+    stage: isDone(record) ? 'done' : 'dropped',
     status: hasEnded(record.stage) ? record.status : `Its workflow is gone. Its last status was: ${record.status}`,
     kind: plan ? 'plan' : record.report === undefined ? 'card' : 'report',
     plan: record.filedBy ?? null,

@@ -122,10 +122,10 @@ function watchOf(item: CardOrPlan): Watch {
   return { ...known, pull: { number, seen }, checks };
 }
 
-/** The item needs its whole history, so that every ask that was settled is named. */
 const refusalsOf = ({ replies }: CardOrPlan): NonNullable<StatusUpdate['refusals']> =>
   replies.flatMap(({ id, owedTo: account, text }) => (account ? { id, account, text } : []));
 
+/** The item needs its whole history, so that every ask that was settled is named. */
 export function statusUpdateOf(item: CardOrPlan): StatusUpdate {
   const { project, key, source, startedAt } = item;
   const { stage, status, ask } = item.display;

@@ -18,7 +18,7 @@ const wordsOf = (text: string): string =>
       .match(/[\p{L}\p{M}\p{N}]+/gu) ?? []
   ).join('');
 
-export function isQuoted(quote: string | null | undefined, sources: string[]): boolean {
+function isQuoted(quote: string | null | undefined, sources: string[]): boolean {
   const words = wordsOf(quote ?? '');
   return words.length >= SHORTEST_QUOTE && sources.some((source) => wordsOf(source).includes(words));
 }

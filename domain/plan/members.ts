@@ -1,5 +1,5 @@
 // Filing a plan's cards, telling them what they need to know, and hearing how they get on.
-import { addUsd } from '../budget/usage.ts';
+import { sumUsd } from '../budget/usage.ts';
 import { hashOf } from '../hash.ts';
 import type { NewCard } from '../ports/tracker.ts';
 import type { PlannedCard } from '../schemas/outputs.ts';
@@ -112,7 +112,7 @@ export function progressed(before: Plan, progress: Progress, now: number): Plan 
   const fresh = answers.filter(({ id }) => !before.guidance.some((known) => known.id === id));
   const decisions = fresh.length > 0 && hasRoomFor(before, JSON.stringify(fresh)) ? fresh : [];
   const plan = {
-    ...update(before, { spend: { cardsUsd: members.map(costOfMember).reduce(addUsd, 0) } }),
+    ...update(before, { spend: { cardsUsd: sumUsd(members.map(costOfMember)) } }),
     members,
     guidance: [
       ...before.guidance,

@@ -1,5 +1,5 @@
 // All that a plan knows. Its guidance is its decisions.
-import { addUsd } from '../budget/usage.ts';
+import { sumUsd } from '../budget/usage.ts';
 import type { Approval } from '../card/contract.ts';
 import type { Work } from '../card/work.ts';
 import { hashOf } from '../hash.ts';
@@ -7,7 +7,7 @@ import type { Blueprint, Grade, PlannedCard, Requirement } from '../schemas/outp
 import type { Progress } from '../work-item/assignment.ts';
 import { type CardStart, type Dropped, newWorkItem, type Proved, type WorkItem } from '../work-item/state.ts';
 
-export const REPLANS = 2;
+const REPLANS = 2;
 export const REPAIR_CARDS = 2;
 
 export interface Plan extends WorkItem {
@@ -146,7 +146,7 @@ export function overtaking(plan: Plan, blueprint: Blueprint, known: PlannedCard[
   return mergedCards(plan).find((card) => !accounted.includes(hashOf(card)));
 }
 
-export const costOfMember = ({ costs }: Member): number => Object.values(costs).reduce(addUsd, 0);
+export const costOfMember = ({ costs }: Member): number => sumUsd(Object.values(costs));
 
 /**
  * A card is filed only once its blockers have merged, so that its contract is drafted on their work. One in another

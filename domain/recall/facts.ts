@@ -13,7 +13,7 @@ import { DAY } from '../time.ts';
 import { covering, tidyPath } from '../turn/scope.ts';
 import type { WorkItem } from '../work-item/state.ts';
 
-export const FACT_LIMITS = { text: 500, paths: 20 };
+const FACT_LIMITS = { text: 500, paths: 20 };
 /** For a fact that has neither paths nor a date to end it. */
 const USUAL_LIFE = 180 * DAY;
 

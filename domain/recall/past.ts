@@ -1,5 +1,7 @@
 // A project's past cards, reports and facts, as something to search.
+
 import MiniSearch from 'minisearch';
+import { short } from '../card/work.ts';
 import { clip } from '../limits.ts';
 import type { CardRecord } from '../overview/record.ts';
 import type { Fact } from '../schemas/fact.ts';
@@ -36,14 +38,14 @@ export function cardEntry(card: CardRecord): Entry {
     .map(({ path }) => path)
     .join(', ');
   const text = paragraphs(body, contract && clip(contract.outcome, INDEXED.card), files && `Files: ${files}`);
-  const ending = merge ? `merged as ${merge.commit.slice(0, 10)}` : outcome ? clip(oneLine(card.status), 200) : 'open';
+  const ending = merge ? `merged as ${short(merge.commit)}` : outcome ? clip(oneLine(card.status), 200) : 'open';
   const shown = clip(`Card ${key} (${ending}): ${oneLine(source.title)}\n${text}`, SHOWN.card);
   return { id: `card ${key}`, key, title: source.title, text, shown, card: { state, body } };
 }
 
 export const reportEntry = ({ key, title, report, commit }: Report): Entry => ({
   ...{ id: `report ${key}`, key, title, text: clip(report, INDEXED.report) },
-  shown: clip(`Report ${key} (at ${commit.slice(0, 10)}): ${oneLine(title)}\n${report}`, SHOWN.report),
+  shown: clip(`Report ${key} (at ${short(commit)}): ${oneLine(title)}\n${report}`, SHOWN.report),
 });
 
 export const factEntry = (fact: Fact): Entry => ({

@@ -45,13 +45,13 @@ const UNSURE = {
   reverted: 'That commit has been reverted since.',
 };
 
-/** What a card says when it asks, parks or waits. */
 const NEVER_MERGES: Partial<Record<Blocker['state'], string>> = {
   unknown: 'but no card has that key',
   dropped: 'which was dropped',
   reported: 'which ended in a report and changed no code',
 };
 
+/** What a card says when it asks, parks or waits. */
 export const say = {
   questions: ({ questions }: Pick<Contract, 'questions'>): string =>
     questions.length > 1 ? bullets(questions) : questions.join(),

@@ -33,7 +33,7 @@ export function shortGapLines(result: ProbeResult): string[] {
 type Standing = Omit<Probe, 'secondLook'>;
 
 /** Why there is no more to say. Null when it has done all that it meant to. */
-export function unfinishedText({ ended, pending, problem, oldSource, mutants }: Standing): string | null {
+function unfinishedText({ ended, pending, problem, oldSource, mutants }: Standing): string | null {
   if (pending) return 'The test probe is still running. Its findings will appear here.';
   if (!ended) return 'The card ended before the test probe did.';
   if (ended === 'failed') return `The test probe could not finish. ${problem ?? ''}`.trim();

@@ -1,4 +1,4 @@
-import { addUsd } from '../budget/usage.ts';
+import { sumUsd } from '../budget/usage.ts';
 import { byteLength, clip } from '../limits.ts';
 import type { CardRecord } from '../overview/record.ts';
 import { paragraphs } from '../text/markdown.ts';
@@ -77,5 +77,5 @@ export function expectedUsd(records: CardRecord[], cases: CaseRef[]): number {
   const turns = records
     .filter(({ runId }) => cases.some((ref) => ref.runId === runId))
     .flatMap(({ turns }) => ['implement', 'review'].map((role) => turns.find((turn) => turn.role === role)));
-  return turns.reduce((usd, turn) => addUsd(usd, 2 * (turn?.costUsd ?? 0)), 0);
+  return sumUsd(turns.map((turn) => 2 * (turn?.costUsd ?? 0)));
 }

@@ -1,6 +1,7 @@
 // Past cards, run again in two ways, and what that shows.
 
-import { addUsd, dollars } from '../budget/usage.ts';
+import { sum } from '../backtest/statistics.ts';
+import { costOfAll, dollars } from '../budget/usage.ts';
 import type { Contract, Guidance } from '../card/contract.ts';
 import type { Work } from '../card/work.ts';
 import { hashOf } from '../hash.ts';
@@ -81,15 +82,13 @@ function edge({ attempts: [first, second] }: Pair): number {
 export const isEnough = (cases: { heldOut: boolean }[]): boolean =>
   cases.length >= ENOUGH.pairs && cases.filter(({ heldOut }) => heldOut).length >= ENOUGH.heldOut;
 
-const sum = (numbers: number[]): number => numbers.reduce(addUsd, 0);
-
 export function compare(names: Comparison['names'], pairs: Pair[], skipped: string[]): Comparison {
   const totalOf = (side: 0 | 1): Comparison['totals'][number] => {
     const own = pairs.map(({ attempts }) => attempts[side]);
     return {
       green: own.filter(({ green }) => green).length,
       blocking: sum(own.map(({ blocking }) => blocking)),
-      costUsd: sum(own.map(({ costUsd }) => costUsd)),
+      costUsd: costOfAll(own),
     };
   };
   const [first, second] = [totalOf(0), totalOf(1)];

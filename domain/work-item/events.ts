@@ -8,7 +8,16 @@ import type { Assignment, Progress } from './assignment.ts';
 import { delivered } from './deliveries.ts';
 import { tell } from './history.ts';
 import type { WaitEnding } from './stage.ts';
-import { dropped, interrupted, type Shortage, type Source, textHash, update, type WorkItem } from './state.ts';
+import {
+  dropped,
+  interrupted,
+  type Shortage,
+  type Source,
+  textHash,
+  update,
+  type WorkItem,
+  withRequesters,
+} from './state.ts';
 
 /** What the project, the fleet, a host, the merge queue, the release, a plan and its cards tell a card or a plan. */
 export type CardEvent =
@@ -53,7 +62,7 @@ export function applySharedEvent<Item extends WorkItem>(
     case 'withdrawn':
       return dropped(item, event.why);
     case 'requested':
-      return { ...item, requesters: [...new Set([...item.requesters, ...event.requesters])] };
+      return withRequesters(item, event.requesters);
     case 'settings':
       return withSettings(item, event.settings);
     case 'wake':

@@ -181,6 +181,11 @@ export function update<Item extends WorkItem>(item: Item, changes: Changes<WorkI
 export const parked = <Item extends WorkItem>(item: Item, reason: ParkReason, text: string): Item =>
   update(item, { control: { park: { reason, text } } });
 
+export const withRequesters = <Item extends WorkItem>(item: Item, accounts: (string | null | undefined)[]): Item => ({
+  ...item,
+  requesters: [...new Set([...item.requesters, ...accounts.flatMap((account) => account || [])])],
+});
+
 /** Stops the turn or the gate that is running. */
 export const interrupted = <Item extends WorkItem>(item: Item): Item =>
   update(item, { control: { interrupts: item.control.interrupts + 1 } });

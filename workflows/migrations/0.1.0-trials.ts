@@ -1,6 +1,6 @@
 // The trials of an `eval` or a `learn` of Jidoka 0.1.0, read off its calls. Each was a turn to implement, a gate and a
 // review. Today's trials make other calls, so no recorded result would answer them.
-import { addUsd, NO_USAGE } from '../../domain/budget/usage.ts';
+import { costOfAll, NO_USAGE } from '../../domain/budget/usage.ts';
 import { blocks } from '../../domain/turn/roles.ts';
 import type { TurnResult, TurnStep } from '../../domain/turn/step.ts';
 import { type Arm, type Attempt, type EarlierPair, type EarlierTrial, pairName } from '../../domain/upkeep/trials.ts';
@@ -45,7 +45,7 @@ function workIn(calls: Call[]): TurnResult['work'] {
 }
 
 function resultIn(calls: Call[], turns: Turn[]): { result: Attempt } | null {
-  const costUsd = turns.reduce((usd, turn) => addUsd(usd, turn.costUsd), 0);
+  const costUsd = costOfAll(turns);
   const review = answerOf(calls, 'review')?.outcome;
   if (review?.kind === 'reviewed')
     return { result: { green: true, blocking: review.findings.filter(blocks).length, costUsd } };

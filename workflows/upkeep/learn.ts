@@ -1,6 +1,6 @@
 import { isCancellation } from '@temporalio/workflow';
 import { upkeepFund } from '../../domain/budget/fund.ts';
-import { addUsd } from '../../domain/budget/usage.ts';
+import { costOfAll } from '../../domain/budget/usage.ts';
 import type { EvalOrder, Learned, TrialsInput } from '../../domain/upkeep/inputs.ts';
 import { afterTrial, type Lesson, rulePath, type Study } from '../../domain/upkeep/lessons.ts';
 import { attemptOf, type TrialOrder } from '../../domain/upkeep/trial-card.ts';
@@ -111,5 +111,5 @@ async function finishEarlier(trials: Trials, order: TrialOrder, earlier: Earlier
   if ('problem' in earlier) throw new Error(earlier.problem);
   const { work, host, turns } = earlier;
   const attempt = await runTrial(trials, work ? { ...order, written: { work, host } } : order, attemptOf);
-  return { ...attempt, costUsd: turns.reduce((usd, turn) => addUsd(usd, turn.costUsd), attempt.costUsd) };
+  return { ...attempt, costUsd: costOfAll([...turns, attempt]) };
 }
