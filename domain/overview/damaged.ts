@@ -3,11 +3,22 @@ import type { Diagnosis } from '../ports/adapter.ts';
 import { type Artifacts, DamagedError, readJson } from '../ports/artifacts.ts';
 import { plural } from '../text/markdown.ts';
 
-const PREFIXES = ['cards/', 'trials/', 'upkeep/', 'rulings/'];
+const PREFIXES = [
+  'cards/',
+  'trials/',
+  'upkeep/',
+  'rulings/',
+  'reports/',
+  'facts/',
+  'requesters/',
+  'dossiers/',
+  'trial-cards/',
+  'backtests/',
+];
 const READS_AT_ONCE = 16;
 const NAMED = 10;
 
-/** Reads every JSON artifact, and names those that are damaged. */
+/** Reads the factory's own JSON artifacts, and names those that are damaged. */
 export async function diagnoseArtifacts(artifacts: Artifacts): Promise<Diagnosis[]> {
   const refs = (await Promise.all(PREFIXES.map((prefix) => artifacts.list(prefix)))).flat();
   const ifDamaged = (ref: string) => (): Promise<string[]> =>
