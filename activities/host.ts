@@ -74,7 +74,7 @@ export function createHostActivities(host: Host): HostActivities {
     pastCard: onStep((context, _, commit) => pastCard(context, commit)),
     hiddenTests: onStep((context, _, commit, head) => hiddenTests(context, commit, head)),
 
-    ensureBase: onStep(({ project }) => project.mirror.found()),
+    ensureBase: onStep(({ project }) => project.mirror.ensureBase()),
     prove: onStep(prove),
 
     liveStatus: onRelease(liveStatus),

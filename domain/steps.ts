@@ -71,8 +71,8 @@ export interface VerifyStep extends CatchUpStep {
   /** Its last red gate was the base's fault. */
   excused: boolean;
   tryChecksOnBase: boolean;
-  /** For the commit's message. A step that 0.1.0 began has none. */
-  wording?: Pick<Wording, 'title' | 'proposed'> & { trailers: string };
+  /** For the commit's message. */
+  wording: Pick<Wording, 'title' | 'proposed'> & { trailers: string };
   frozen: FrozenFiles | null;
 }
 

@@ -22,7 +22,6 @@ export async function checkedMessage(
   { base, head }: Work,
   paths: string[],
 ): Promise<{ message: CheckedMessage | null; failure: Failure | null }> {
-  if (!wording) return { message: null, failure: null };
   const charter = await charterAt(context.project, base);
   const signOff = signOffOf(context.project, charter);
   if (!hasRules(charter) && !signOff) return { message: null, failure: null };

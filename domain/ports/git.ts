@@ -46,7 +46,7 @@ export interface Mirror {
   /** After a fault that git may have caused: fetches the clone anew if it is damaged, and then says so. It never throws. */
   repair(fault: unknown): Promise<string | null>;
   /** Pushes an empty first commit to a repository that has no branch. */
-  found(): Promise<void>;
+  ensureBase(): Promise<void>;
   /** The remote's commit for a ref, fetched. Null when there is no such ref. */
   fetchRef(ref: string): Promise<string | null>;
   /** Fetches `ref` unless `commit` is here already. */

@@ -137,7 +137,7 @@ export function mirrorsIn(dir: string, env: Surroundings['env'], Kind = Store): 
         return store.landings.on(tip, notes && key !== null ? { notes, key } : null);
       },
 
-      async found() {
+      async ensureBase() {
         const origin = await remote();
         if (await hasBranches(git, origin)) return;
         const tree = (await store.run(['mktree'], { input: '' })).stdout.trim();

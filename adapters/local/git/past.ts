@@ -65,7 +65,7 @@ export async function pastMirror(
     listRefs: async () => new Map(),
     landings: async () => [],
     repair: async () => null,
-    found: refuse,
+    ensureBase: refuse,
     push: refuse,
     deleteRefs: refuse,
   } satisfies Partial<Mirror>);
