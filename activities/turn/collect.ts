@@ -127,7 +127,7 @@ export async function collectWriting(
       head = await workCommits(context, start.base)(tree, [from], plain, wording);
     }
     const written = { ...work, base: start.base, head, change: head, ref: step.ref };
-    work = step.ref ? await pushWork(context, work, written) : written;
+    work = await pushWork(context, work, written);
   }
   if (said.kind !== 'fits') return { outcome: said, work };
   const outcome = { kind: 'claimed', claim: claim ?? said.value, objection: null } as const;

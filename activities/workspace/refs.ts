@@ -58,6 +58,8 @@ export async function pushWork(context: StepContext, from: Work | null, to: Omit
   const { project, workspace, step } = context;
   const { mirror } = project;
   const work = { ...to, ref: step.ref };
+  // A trial's work stays on its host.
+  if (!step.ref) return work;
   const tip = await mirror.fetchRef(step.ref);
   const isFree =
     !tip ||

@@ -101,11 +101,11 @@ export function resumedTrial(trial: Trial, order: TrialOrder, policy: Policy): T
   return { ...trial, card: update(card, { control, placement: { host: null } }) };
 }
 
-/** Its host no longer has its work. The contract stays. */
-export const withoutWork = (trial: Trial, now: number): Trial => ({
-  ...replied(trial, { kind: 'control', action: 'restart' }, now),
-  firstReviewed: null,
-});
+/** Its host no longer has its work. The contract stays, and is not checked for readiness again. */
+export function withoutWork(trial: Trial, now: number): Trial {
+  const { card } = replied(trial, { kind: 'control', action: 'restart' }, now);
+  return { ...trial, card: update(card, { draft: { ready: trial.card.draft.ready } }), firstReviewed: null };
+}
 
 export type Move = { trial: Trial } & (
   | { kind: 'step'; name: string }
