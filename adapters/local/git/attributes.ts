@@ -8,6 +8,8 @@ import type { Store } from './store.ts';
 /** A line of a `.gitattributes` that sends files to LFS. Git's `grep -E` reads it too. */
 export const LFS_RULE = '^[^#]*[ \t]filter=lfs';
 
+export const ATTRIBUTES = /(^|\/)\.gitattributes$/;
+
 /** What the `.gitattributes` files of one commit say. */
 export interface Attributes {
   /** Git reads attributes only from a work tree. This one holds those files and no others. */
@@ -20,13 +22,9 @@ export const attributesAt = (store: Store, commit: string): Promise<Attributes |
   store.once(`attributes ${commit}`, () => layOut(store, commit));
 
 async function layOut(store: Store, commit: string): Promise<Attributes | null> {
-  const listed = fields((await store.run(['ls-tree', '-r', '-z', commit])).stdout);
-  const files = listed
-    .filter((entry) => entry.endsWith('.gitattributes'))
-    .flatMap((entry) => {
-      const [, id, path] = /^100\d+ blob (\w+)\t((?:.*\/)?\.gitattributes)$/s.exec(entry) ?? [];
-      return id && path && !path.split('/').includes('..') ? [{ id, path }] : [];
-    });
+  const files = (await store.listFiles(commit)).filter(
+    ({ path, mode }) => ATTRIBUTES.test(path) && mode.startsWith('100') && !path.split('/').includes('..'),
+  );
   if (files.length === 0) return null;
   const cwd = join(store.gitDir, 'attributes', hashOf(files, 16));
   return store.once(cwd, async () => {

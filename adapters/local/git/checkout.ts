@@ -12,11 +12,11 @@ import { type Guest, hideFromGuest, type Identity, readGuest, writeGuest } from 
 import { historyOf, PATCH } from './history.ts';
 import { downloadLfs, rawInLfs } from './lfs.ts';
 import { restoreFrom } from './restore.ts';
-import { publicAddress } from './run.ts';
+import { GITLINK, publicAddress } from './run.ts';
 import { ignoredAmong, stage, within } from './staging.ts';
 import type { Store } from './store.ts';
 import { ensurePinned, remoteOf, submodulesOf } from './submodules.ts';
-import { type Entry, GITLINK, WorkTree } from './work-tree.ts';
+import { type Entry, WorkTree } from './work-tree.ts';
 
 export interface Source {
   store: Store;
@@ -83,8 +83,10 @@ export class GitCheckout implements Checkout {
     }
   }
 
-  restore(commit: string, chosen: (path: string) => boolean): Promise<void> {
-    return restoreFrom(this.files, commit, chosen);
+  async restore(commit: string, chosen: (path: string) => boolean): Promise<void> {
+    const last = this.lastReset();
+    if (!last) throw new Error(`${this.dir} has not been reset.`);
+    await restoreFrom(this.files, { from: last.commit, to: commit }, chosen);
   }
 
   async remove(): Promise<void> {
@@ -132,7 +134,7 @@ export class GitCheckout implements Checkout {
     // A turn that began under 0.1.0 has no record.
     const guest = this.lastReset() ?? { commit: start, base: start, branch: null, origin: '', identity, lfs: false };
     const [{ head, staged }] = await Promise.all([readGuest(store, this.dir, guest, start), files.read(start)]);
-    const moved = await stage(files, { staged, products, claimed });
+    const moved = await stage(files, start, { staged, products, claimed });
     const edits = await this.submoduleEdits(moved, products);
     const tree = await this.writeTree(guest.base);
 
@@ -140,7 +142,7 @@ export class GitCheckout implements Checkout {
     // An agent's commits may hold raw bytes, or pointers to objects that only its own repository has.
     const touchesLfs =
       kept && head !== start && (await onLfsPaths(store, tree, await history.newBlobs(start, head))).length > 0;
-    const entries = claimed.length > 0 ? await files.entries() : [];
+    const entries = await store.listFiles(tree);
     const named = claimed.filter(within(entries.flatMap(({ mode, path }) => (mode === GITLINK ? `${path}/` : []))));
     return {
       tree,

@@ -1,12 +1,11 @@
 import type { FileChange } from '../../../domain/card/work.ts';
 import type { Blob, Commit, Mirror } from '../../../domain/ports/git.ts';
-import { commitNamed, fields, linesOf } from './run.ts';
+import { commitNamed, fields, GITLINK, linesOf } from './run.ts';
 import type { Store } from './store.ts';
 
 const STATUSES: Record<string, FileChange['status']> = { A: 'added', D: 'deleted' };
 /** More might not fit on a command line. */
 const MOST_PATHS = 200;
-const SUBMODULE = '160000';
 export const PATCH = ['-r', '--patch', '--find-renames', '--no-ext-diff', '--no-textconv'];
 const WHOLE_DIFF = ['-r', '-z', '--no-renames', '--ignore-submodules=none'];
 
@@ -18,16 +17,11 @@ export function historyOf(store: Store) {
     readBlob,
 
     async readFile(commit, path) {
-      const { code, stdout } = await store.recall(['cat-file', 'blob', `${commit}:${path}`], { accept: [128] });
-      if (code === 0) return stdout;
-      // Git fails alike for a missing path and a damaged store. Only the first may read as "no such file".
-      const listed = await store.recall(['ls-tree', '-z', commit, '--', path]);
-      if (/^\d+ blob /.test(listed.stdout))
-        throw new Error(`Could not read ${path} at ${commit} from ${store.gitDir}.`);
-      return null;
+      const file = await store.fileAt(commit, path);
+      return file && file.mode !== GITLINK ? (await store.recall(['cat-file', 'blob', file.id])).stdout : null;
     },
 
-    treeOf: async (commit) => (await store.recall(['rev-parse', '--verify', `${commit}^{tree}`])).stdout.trim(),
+    treeOf: (commit) => store.treeOf(commit),
 
     listFiles: (commit) => store.listFiles(commit),
 
@@ -85,7 +79,7 @@ export function historyOf(store: Store) {
       const log = ['log', ...WHOLE_DIFF, ...rawOnly, '-m', '--diff-filter=d', `${from}..${to}`, '--'];
       const entries = (await store.run(log)).stdout.matchAll(/:\d+ (\d+) \w+ (\w+) \w\0([^\0]+)\0/g);
       const unique = new Map([...entries].map(([, mode, id = '', path = '']) => [`${id} ${path}`, { mode, id, path }]));
-      const files = [...unique.values()].filter(({ mode }) => mode !== SUBMODULE);
+      const files = [...unique.values()].filter(({ mode }) => mode !== GITLINK);
       const input = files.map(({ id }) => `${id}\n`).join('');
       const sizes = (await store.run(['cat-file', '--batch-check=%(objectsize)'], { input })).stdout.split('\n');
       return files.map(({ id, path }, n): Blob => ({ id, path, size: Number(sizes[n]) }));

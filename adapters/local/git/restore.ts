@@ -2,39 +2,50 @@ import { rm } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import { removeFolder } from '../disk/files.ts';
 import { terminated } from './run.ts';
+import type { Store } from './store.ts';
 import { type Entry, WorkTree } from './work-tree.ts';
 
 const LINK = '120000';
 
+type Chosen = (path: string) => boolean;
+
 /**
- * Makes the chosen paths of a checkout that has just been reset as `commit` has them, and removes those that it lacks.
- * Where one is a link, what it leads to is chosen too. The index is left alone, so the next reset undoes all of it.
+ * In a checkout that has just been reset to `from`, makes the chosen paths as `to` has them, and removes those that it
+ * lacks. Where one is a link, what it leads to is chosen too. The index is left alone, so the next reset undoes all of it.
  */
-export async function restoreFrom(files: WorkTree, commit: string, chosen: (path: string) => boolean): Promise<void> {
-  const source = new WorkTree(files.store, files.dir, `${files.index}.restoring`);
+export async function restoreFrom(
+  files: WorkTree,
+  { from, to }: { from: string; to: string },
+  chosen: Chosen,
+): Promise<void> {
+  const { store } = files;
+  const [wanted, present, untracked] = await Promise.all([
+    store.listFiles(to),
+    store.listFiles(from),
+    files.list('--others', '--directory'),
+  ]);
+  const covers = await withLinked(store, wanted, chosen);
+  const lacking = (entries: readonly Entry[], among: readonly Entry[]): string[] => {
+    const known = new Map(among.map((entry) => [entry.path, entry]));
+    const differs = ({ path, id, mode }: Entry): boolean =>
+      known.get(path)?.id !== id || known.get(path)?.mode !== mode;
+    return entries.filter((entry) => differs(entry) && covers(entry.path)).map(({ path }) => path);
+  };
+  const strays = untracked.map((path) => path.replace(/\/$/, '')).filter(covers);
+  for (const path of [...lacking(present, wanted), ...strays]) await removeFolder(join(files.dir, path));
+
+  const missing = lacking(wanted, present);
+  if (missing.length === 0) return;
+  const source = new WorkTree(store, files.dir, `${files.index}.restoring`);
   try {
-    await source.read(commit);
-    const [wanted, present, untracked] = await Promise.all([
-      source.entries(),
-      files.entries(),
-      files.list('--others', '--directory'),
-    ]);
-    const covers = await withLinked(source, wanted, chosen);
-    const lacking = (entries: Entry[], among: Entry[]): string[] => {
-      const keyOf = ({ mode, id, path }: Entry): string => `${mode} ${id} ${path}`;
-      const known = new Set(among.map(keyOf));
-      return entries.filter((entry) => !known.has(keyOf(entry)) && covers(entry.path)).map(({ path }) => path);
-    };
-    const strays = untracked.map((path) => path.replace(/\/$/, '')).filter(covers);
-    for (const path of [...lacking(present, wanted), ...strays]) await removeFolder(join(files.dir, path));
-    const missing = lacking(wanted, present);
-    if (missing.length > 0) await source.git(['checkout-index', '--force', '-z', '--stdin'], terminated(missing));
+    await source.read(to);
+    await source.git(['checkout-index', '--force', '-z', '--stdin'], terminated(missing));
   } finally {
     await rm(source.index, { force: true });
   }
 }
 
-async function withLinked(source: WorkTree, entries: Entry[], chosen: (path: string) => boolean) {
+async function withLinked(store: Store, entries: readonly Entry[], chosen: Chosen): Promise<Chosen> {
   const targets: string[] = [];
   const covers = (path: string): boolean => chosen(path) || targets.some((to) => `${path}/`.startsWith(`${to}/`));
   const links = new Set(entries.filter(({ mode }) => mode === LINK));
@@ -42,7 +53,7 @@ async function withLinked(source: WorkTree, entries: Entry[], chosen: (path: str
     const link = [...links].find(({ path }) => covers(path));
     if (!link) return covers;
     links.delete(link);
-    const target = await source.git(['cat-file', 'blob', link.id]);
+    const { stdout: target } = await store.recall(['cat-file', 'blob', link.id]);
     if (!posix.isAbsolute(target)) targets.push(posix.join(posix.dirname(link.path), target).replace(/\/$/, ''));
   }
 }

@@ -22,9 +22,14 @@ const SETTINGS = {
   'submodule.recurse': 'false',
   'fetch.recurseSubmodules': 'false',
   'protocol.ext.allow': 'never',
+  // One for each core.
+  'checkout.workers': '0',
   'http.lowSpeedLimit': '1',
   'http.lowSpeedTime': '120',
 };
+
+/** The mode of a submodule's entry in a tree. */
+export const GITLINK = '160000';
 
 /** A fetch that changes nothing but what it is asked to. */
 export const FETCH = ['fetch', '--quiet', '--no-tags', '--no-write-fetch-head'];

@@ -1,9 +1,11 @@
 // Brings the factory's index from the commit that a turn began on to the files that it left. The files decide what the
 // tree holds. The guest's index only tells what was meant, where the files cannot.
 import { lstat } from 'node:fs/promises';
-import { join, posix } from 'node:path';
+import { join } from 'node:path';
+import { ATTRIBUTES } from './attributes.ts';
+import { GITLINK } from './run.ts';
 import { declaredIn } from './submodules.ts';
-import { type Entry, GITLINK, type WorkTree } from './work-tree.ts';
+import type { Entry, WorkTree } from './work-tree.ts';
 
 /** An entry that ends in a slash covers what lies below it. */
 export function within(entries: string[]): (path: string) => boolean {
@@ -20,8 +22,8 @@ export interface Intent {
 }
 
 /** Gives the submodules that were staged at another commit. They are left as they were. */
-export async function stage(files: WorkTree, intent: Intent): Promise<Entry[]> {
-  const [tracked, modified] = await Promise.all([files.entries(), files.modified()]);
+export async function stage(files: WorkTree, start: string, intent: Intent): Promise<Entry[]> {
+  const [tracked, modified] = await Promise.all([files.store.listFiles(start), files.modified()]);
   const before = new Map(tracked.map((entry) => [entry.path, entry]));
   const staged = intent.staged ?? tracked;
   const differing = staged.filter(
@@ -32,7 +34,7 @@ export async function stage(files: WorkTree, intent: Intent): Promise<Entry[]> {
   const submodules = await declared(files, links, moved);
 
   // A file that is staged and has not changed was stored anew, as by `git add --renormalize`.
-  const newRules = [...modified, ...differing.map(({ path }) => path)].some(isAttributes);
+  const newRules = [...modified, ...differing.map(({ path }) => path)].some((path) => ATTRIBUTES.test(path));
   const claimed = new Set(intent.claimed);
   const meant = differing
     .filter(({ path, mode }) => mode !== GITLINK && (!before.has(path) || newRules || claimed.has(path)))
@@ -50,8 +52,6 @@ export async function stage(files: WorkTree, intent: Intent): Promise<Entry[]> {
   return moved;
 }
 
-const isAttributes = (path: string): boolean => posix.basename(path) === '.gitattributes';
-
 /** `git add` takes any folder with its own `.git` for a submodule. Only one that `.gitmodules` names is meant as one. */
 async function declared(files: WorkTree, links: Entry[], moved: Entry[]): Promise<Entry[]> {
   const file = join(files.dir, '.gitmodules');
@@ -61,7 +61,7 @@ async function declared(files: WorkTree, links: Entry[], moved: Entry[]): Promis
 }
 
 /** What `git rm --cached` took out and will not come back by itself: an ignored file, or a submodule. */
-async function unstaged(files: WorkTree, tracked: Entry[], staged: Entry[]): Promise<string[]> {
+async function unstaged(files: WorkTree, tracked: readonly Entry[], staged: readonly Entry[]): Promise<string[]> {
   const left = new Set(staged.map(({ path }) => path));
   const removed = tracked.filter(({ path }) => !left.has(path));
   if (removed.length === 0) return [];

@@ -18,6 +18,10 @@ const DAMAGED = /object file .* is empty|is corrupt|inflate:|Could not read [0-9
 /** What a store holds that is not git's own. */
 const KEPT = ['lfs', 'attributes', 'borrowed', 'base-branch'];
 
+const LISTED = /(\d+) \w+ (\w+) +(\S+)\t([^\0]*)\0/g;
+
+export type StoredFile = Blob & { mode: string };
+
 function moveIfThere(from: string, to: string): void {
   if (existsSync(from)) renameSync(from, to);
 }
@@ -37,7 +41,7 @@ export class Store {
     sizeCalculation: ({ stdout }) => stdout.length + 200,
   });
   /** It holds two of any size, and 200,000 files in all. */
-  private readonly listings = new LRUCache<string, Blob[]>({
+  private readonly listings = new LRUCache<string, StoredFile[]>({
     maxSize: 200_000,
     sizeCalculation: ({ length }) => Math.min(length + 10, 100_000),
   });
@@ -91,21 +95,31 @@ export class Store {
     return this.once(key, () => job().finally(() => this.done.delete(key)));
   }
 
-  /** A card asks for the same few listings dozens of times, and one may be of 50,000 files. */
-  async listFiles(commit: string): Promise<readonly Blob[]> {
-    const list = async (): Promise<Blob[]> => {
-      const args = ['ls-tree', '-r', '-z', '--long', commit];
+  async treeOf(commit: string): Promise<string> {
+    return (await this.recall(['rev-parse', '--verify', `${commit}^{tree}`])).stdout.trim();
+  }
+
+  /** A card asks for the same few trees dozens of times, and one may have 50,000 files. */
+  async listFiles(commit: string): Promise<readonly StoredFile[]> {
+    const tree = await this.treeOf(commit);
+    const list = async (): Promise<StoredFile[]> => {
+      const args = ['ls-tree', '-r', '-z', '--long', tree];
       const { stdout, stderr } = await this.run(args);
       if (DAMAGED.test(stderr)) throw failure(args, stderr);
-      const files = [...stdout.matchAll(/\d+ \w+ (\w+) +(\S+)\t([^\0]*)\0/g)].map(([, id = '', size, path = '']) => ({
+      const files = Array.from(stdout.matchAll(LISTED), ([, mode = '', id = '', size, path = '']) => ({
         path,
         id,
+        mode,
         size: Number(size) || 0,
       }));
-      this.listings.set(commit, files);
+      this.listings.set(tree, files);
       return files;
     };
-    return this.listings.get(commit) ?? this.together(`files ${commit}`, list);
+    return this.listings.get(tree) ?? this.together(`files ${tree}`, list);
+  }
+
+  async fileAt(commit: string, path: string): Promise<StoredFile | undefined> {
+    return (await this.listFiles(commit)).find((file) => file.path === path);
   }
 
   /** It is there when the remote is a shallow clone, and names the commits where the history ends. */

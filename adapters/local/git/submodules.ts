@@ -1,7 +1,7 @@
 import { isAbsolute, resolve } from 'node:path';
 import { PermanentError } from '../../../domain/faults.ts';
 import type { Remote } from '../../../domain/ports/code-host.ts';
-import { fields } from './run.ts';
+import { fields, GITLINK } from './run.ts';
 import type { Store } from './store.ts';
 
 export interface Submodule {
@@ -29,10 +29,10 @@ export async function declaredIn(
 /** The submodules of `commit` that `base` declares, so that a change cannot point the host at a new address. */
 export async function submodulesOf(store: Store, commit: string, base: string): Promise<Submodule[]> {
   const found: Submodule[] = [];
-  for (const { path, url } of await declaredIn(store, ['--blob', `${base}:.gitmodules`])) {
-    const { stdout } = await store.recall(['ls-tree', '-z', commit, '--', path], { accept: [128] });
-    const pinned = /^160000 commit (\w+)\t(.*)\0$/s.exec(stdout);
-    if (pinned?.[1] && pinned[2] === path) found.push({ path, url, commit: pinned[1] });
+  const modules = await store.fileAt(base, '.gitmodules');
+  for (const { path, url } of modules ? await declaredIn(store, ['--blob', modules.id]) : []) {
+    const pinned = await store.fileAt(commit, path);
+    if (pinned?.mode === GITLINK) found.push({ path, url, commit: pinned.id });
   }
   return found;
 }

@@ -5,10 +5,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { attempt } from '../../attempts.ts';
 import { removeFolder, removeLargeFolder, sha256 } from '../disk/files.ts';
 import { LFS_FILTER } from './lfs.ts';
-import { fields, terminated } from './run.ts';
+import { fields, GITLINK, terminated } from './run.ts';
 import type { Store } from './store.ts';
 
-export const GITLINK = '160000';
 /** What `--stage` shows. That flag would list every file. */
 const ENTRY = '--format=%(objectmode) %(objectname) %(stage)%x09%(path)';
 
