@@ -3,7 +3,7 @@ import type { PresenceActivities } from '../activities/types.ts';
 import { afterReport, chooseHost, type Host, type HostStatus, isRecent, type Need } from '../domain/fleet.ts';
 import type { CardId } from '../domain/work-item/names.ts';
 import { factory, historyIsLong, inform, WOKEN_AT_ONCE } from './calls.ts';
-import { type FleetMemo, ids, toFleet } from './messages.ts';
+import { type FleetMemo, ids, type PlaceRequest, toFleet } from './messages.ts';
 import { goOnAsNew, keep, on, resumable } from './resumable.ts';
 
 const ROLL_CALL = 10_000;
@@ -41,13 +41,7 @@ async function run(state: Fleet): Promise<void> {
     });
   }
 
-  on(toFleet.join, (report) => void hear(report));
-  on(toFleet.report, hear);
-  on(toFleet.drain, (id, draining) => {
-    state.hosts = state.hosts.map((host) => (host.id === id ? { ...host, draining } : host));
-    changed = true;
-  });
-  on(toFleet.place, async (need, card) => {
+  async function place({ need, card }: PlaceRequest): Promise<string | null> {
     let host = chooseHost(state.hosts, need, Date.now());
     while (host && !isRecent(host, Date.now())) {
       await rollCall(host);
@@ -59,6 +53,19 @@ async function run(state: Fleet): Promise<void> {
     if (host) host.placed++;
     else if (card) state.waiting.push({ card, need });
     return host?.id ?? null;
+  }
+
+  on(toFleet.join, (report) => void hear(report));
+  on(toFleet.report, hear);
+  on(toFleet.drain, (id, draining) => {
+    state.hosts = state.hosts.map((host) => (host.id === id ? { ...host, draining } : host));
+    changed = true;
+  });
+  on(toFleet.place, async (requests) => {
+    const hosts: (string | null)[] = [];
+    // In turn, so that one roll call does for all.
+    for (const request of requests) hosts.push(await place(request));
+    return hosts;
   });
   keep(() => state);
 

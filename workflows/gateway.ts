@@ -6,7 +6,6 @@ import {
   WorkflowExecutionAlreadyStartedError,
   type WorkflowHandle,
 } from '@temporalio/client';
-import PQueue from 'p-queue';
 import type { Admission, Application } from '../domain/budget/ledger.ts';
 import { type CardOrPlan, newItem } from '../domain/card-or-plan.ts';
 import type { Hint } from '../domain/hints.ts';
@@ -20,7 +19,8 @@ import { labelled } from '../domain/work-item/labels.ts';
 import type { CardId } from '../domain/work-item/names.ts';
 import type { Outcome, Reply } from '../domain/work-item/reply.ts';
 import type { CardStart } from '../domain/work-item/state.ts';
-import { abortable, ifThere, memoIn, UPDATES_AT_ONCE } from './gateway/calls.ts';
+import { Batches } from './gateway/batches.ts';
+import { ifThere, memoIn } from './gateway/calls.ts';
 import { FleetGateway } from './gateway/fleet.ts';
 import { CardListing } from './gateway/listing.ts';
 import { ids, type LandingMemo, SEARCH_ATTRIBUTES, toCard, toLanding, toProject } from './messages.ts';
@@ -39,7 +39,7 @@ const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout
 
 export class TemporalGateway extends CardListing implements WorkflowGateway {
   readonly fleet: FleetGateway;
-  private readonly admitting = new PQueue({ concurrency: UPDATES_AT_ONCE });
+  private readonly admitting = new Map<string, Batches<Application, Admission>>();
   private readonly openOnly: WorkflowClient;
 
   constructor(client: Client, factory: string) {
@@ -86,7 +86,8 @@ export class TemporalGateway extends CardListing implements WorkflowGateway {
   }
 
   /** A run that has closed, or that belongs to another build, is not replayed. Its history says where it stands. */
-  state(card: CardId, signal?: AbortSignal): Promise<CardOrPlan> {
+  async state(card: CardId, signal?: AbortSignal): Promise<CardOrPlan> {
+    signal?.throwIfAborted();
     const workflowId = ids.card(this.factory, card);
     const fromHistory = async (error: unknown): Promise<CardOrPlan> => {
       if (signal?.aborted) throw error;
@@ -95,7 +96,9 @@ export class TemporalGateway extends CardListing implements WorkflowGateway {
     };
     const ask = (): Promise<CardOrPlan> =>
       this.openOnly.getHandle(workflowId).query(toCard.state).then(migrateItem, fromHistory);
-    return this.client.withDeadline(Date.now() + QUERY_TIMEOUT, () => abortable(this.client, signal, ask));
+    return this.client.withDeadline(Date.now() + QUERY_TIMEOUT, () =>
+      signal ? this.client.withAbortSignal(signal, ask) : ask(),
+    );
   }
 
   async standsBy(card: CardId, ticket: string): Promise<boolean> {
@@ -122,9 +125,11 @@ export class TemporalGateway extends CardListing implements WorkflowGateway {
   }
 
   admit(project: string, application: Application, signal?: AbortSignal): Promise<Admission> {
-    const ask = (): Promise<Admission> =>
-      this.projectHandle(project).executeUpdate(toProject.admit, { args: [application] });
-    return this.admitting.add(() => abortable(this.client, signal, ask), { signal });
+    const update = (applications: Application[]): Promise<Admission[]> =>
+      this.projectHandle(project).executeUpdate(toProject.admit, { args: [applications] });
+    const batches = this.admitting.get(project) ?? new Batches(this.client, update);
+    this.admitting.set(project, batches);
+    return batches.ask(application, signal);
   }
 
   /** Starts the project's long-lived workflows where they are not running, and gives them the configuration. */

@@ -66,7 +66,7 @@ export const toProject = {
   renew: defineSignal<[turn: string]>('renew'),
   settle: defineSignal<[Settlement]>('settle'),
   cursor: defineQuery<string | null>('cursor'),
-  admit: defineUpdate<Admission, [Application]>('admit'),
+  admit: defineUpdate<Admission[], [Application[]]>('admit'),
 };
 
 export interface LandingMemo {
@@ -93,13 +93,19 @@ export interface FleetMemo {
   hosts: Host[];
 }
 
+export interface PlaceRequest {
+  need: Need;
+  /** It is woken when a host comes, if there is none now. */
+  card: CardId | null;
+}
+
 export const toFleet = {
   /** A host's first word is a signal, which is kept while no control worker runs. */
   join: defineSignal<[HostStatus]>('join'),
   /** True when the host is to drain. */
   report: defineUpdate<boolean, [HostStatus]>('report'),
   drain: defineSignal<[host: string, draining: boolean]>('drain'),
-  place: defineUpdate<string | null, [Need, CardId | null]>('place'),
+  place: defineUpdate<(string | null)[], [PlaceRequest[]]>('place'),
 };
 
 export const SEARCH_ATTRIBUTES = {

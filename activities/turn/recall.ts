@@ -19,7 +19,9 @@ import type { StepContext } from '../workspace/context.ts';
 
 const JUDGES: Role[] = ['review', 'explain', 'judge', 'steward'];
 /** Reading every record takes a while in a large project, so the rest between two readings is this many times as long. */
-const REST = 10;
+const REST = 30;
+/** A project with fewer cards, reports and facts is read each time. */
+const SMALL = 25;
 
 /** Ends the facts whose paths have changed up to `base`, and gives the others. */
 export async function factsAt({ host, project, step }: StepContext, base: string): Promise<Fact[]> {
@@ -80,16 +82,18 @@ export class Recall {
   private async read(): Promise<void> {
     if (Date.now() < this.dueAt) return;
     const began = Date.now();
-    this.reading ??= this.index().finally(() => {
-      this.reading = undefined;
-      const took = Date.now() - began;
-      // A small project is read each time.
-      this.dueAt = took > 500 ? Date.now() + took * REST : 0;
-    });
+    this.reading ??= this.index()
+      .then((size) => {
+        this.dueAt = size < SMALL ? 0 : Date.now() + (Date.now() - began) * REST;
+      })
+      .finally(() => {
+        this.reading = undefined;
+      });
     return this.reading;
   }
 
-  private async index(): Promise<void> {
+  /** Gives the number of entries. */
+  private async index(): Promise<number> {
     const { artifacts, project } = this;
     const [cards, library, facts] = await Promise.all([
       readRecords(artifacts, project),
@@ -108,6 +112,7 @@ export class Recall {
     let count = 0;
     // The host's heartbeats must not wait for ten thousand cards.
     for (const _ of this.past.become(entries)) if (++count % 100 === 0) await pause();
+    return entries.length;
   }
 }
 

@@ -68,6 +68,8 @@ export interface Settlement {
   funds: Fund[];
   /** The turn ran in another project, whose day has paid for it. */
   fundsOnly?: true;
+  /** Set when the card's next step is a turn too. */
+  next?: Pick<Application, 'capUsd' | 'rank'>;
   /** Set when the model's account answered, one way or the other. */
   account?: { name: string; stop: AccountStop | null };
 }

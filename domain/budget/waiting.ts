@@ -1,11 +1,20 @@
 // The cards that wait for budget which running turns have reserved. They hold no slot, and are woken in their order.
 import { LONGEST_BACKOFF, type Settings } from '../policy.ts';
 import { DAY } from '../time.ts';
-import { type Admission, type Application, admit, expiringAt, type Ledger, QUEUED } from './ledger.ts';
+import {
+  type Admission,
+  type Application,
+  admit,
+  expiringAt,
+  type Ledger,
+  QUEUED,
+  type Settlement,
+  settle,
+} from './ledger.ts';
 
 /** The list is part of the project's state. Cards beyond it ask again now and then. */
 const LONGEST_LIST = 5000;
-/** How long budget is kept for a card that was woken for it. It may have been paused since it asked. */
+/** How long budget is kept for a card that has yet to ask for it. It may have been paused meanwhile. */
 const KEPT_FOR = 30_000;
 
 type Waiting = Pick<Application, 'rank' | 'capUsd' | 'funds' | 'from'> & { card: string };
@@ -42,18 +51,27 @@ export function serve(budget: Budget, settings: Settings, now: number, most = In
   const waiting = budget.waiting.filter((asked) => {
     const request = `${asked.capUsd} ${asked.from?.project} ${asked.funds.map(({ name }) => name)}`;
     if (refused.has(request) || served.length >= most) return true;
-    const [reserved, admission] = admit(
-      ledger,
-      { ...asked, turn: asked.card, account: '', probe: true },
-      settings,
-      now,
-    );
-    ledger = expiringAt(reserved, asked.card, now + KEPT_FOR);
+    const [reserved, admission] = keepFor(ledger, asked, settings, now);
+    ledger = reserved;
     if (admission.kind === 'hold' && admission.hold.queued) return refused.add(request);
     served.push(asked.card);
     return false;
   });
   return [{ ledger, waiting }, served];
+}
+
+function keepFor(ledger: Ledger, asked: Waiting, settings: Settings, now: number): [Ledger, Admission] {
+  const [reserved, admission] = admit(ledger, { ...asked, turn: asked.card, account: '', probe: true }, settings, now);
+  return [expiringAt(reserved, asked.card, now + KEPT_FOR), admission];
+}
+
+/** Settles a turn. A card that goes straight on to another does not queue again, unless one of a better rank waits. */
+export function endTurn({ ledger, waiting }: Budget, settlement: Settlement, settings: Settings, now: number): Budget {
+  const { key: card, funds, next } = settlement;
+  const settled = settle(ledger, settlement, now);
+  const [first] = waiting;
+  if (!next || !first || first.rank < next.rank) return { ledger: settled, waiting };
+  return { ledger: keepFor(settled, { card, funds, ...next }, settings, now)[0], waiting };
 }
 
 /** When time alone may free budget. */

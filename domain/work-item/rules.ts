@@ -46,6 +46,11 @@ export function keepAsk<Item extends WorkItem>(rules: Rules<Item>, item: Item, n
   return update(item, { display: { lastAsk: { id: ask.id, about: aboutOf(next) } } });
 }
 
+export function isTurnNext<Item extends WorkItem>(rules: Rules<Item>, item: Item, now: number): boolean {
+  const next = rules.decide(item, now);
+  return next.kind === 'step' && Boolean(ruleOf(rules, next.name).role);
+}
+
 export function begin<Item extends WorkItem>(
   rules: Rules<Item>,
   item: Item,

@@ -105,6 +105,31 @@ describe('cards that wait for reserved budget', () => {
     expect(served(kept, waiting.nextExpiry(kept.ledger))).toEqual(['late']);
   });
 
+  describe('and a card that goes straight on to its next turn', () => {
+    const ended = (budget, usd = 1) =>
+      waiting.endTurn(
+        budget,
+        { key: 'a', turn: asking('a').turn, usd, funds: [], next: { capUsd: 20, rank: 3 } },
+        settings,
+        NOON,
+      );
+    const asksAgain = (budget) => waiting.apply(budget, { ...asking('a'), turn: 'next' }, settings, NOON)[1].kind;
+    const equals = queue(asking('a'), asking('b'), asking('late'));
+
+    it('wait behind it, unless their rank is better', () => {
+      expect([served(ended(equals)), asksAgain(ended(equals))]).toEqual([[], 'go']);
+      expect(served(ended(full))).toEqual(['urgent']);
+    });
+
+    it('are not passed with money that its last turn has spent', () => {
+      expect(asksAgain(ended(equals, 15))).toBe('hold');
+    });
+
+    it('get its budget if it does not come for it', () => {
+      expect(served(ended(equals), waiting.nextExpiry(ended(equals).ledger))).toEqual(['late']);
+    });
+  });
+
   it('are all woken to park when the day is spent', () => {
     expect(served(settled(settled(full, 'a', 25), 'b', 25))).toEqual(['urgent', 'late', 'later']);
   });

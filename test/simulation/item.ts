@@ -7,7 +7,16 @@ import type { Plan } from '../../domain/plan/state.ts';
 import type { Settings } from '../../domain/policy.ts';
 import type { CardEvent } from '../../domain/work-item/events.ts';
 import { labelled } from '../../domain/work-item/labels.ts';
-import { begin, fold, type Message, type Rules, read, ruleOf, updateStatus } from '../../domain/work-item/rules.ts';
+import {
+  begin,
+  fold,
+  isTurnNext,
+  type Message,
+  type Rules,
+  read,
+  ruleOf,
+  updateStatus,
+} from '../../domain/work-item/rules.ts';
 import type { Source } from '../../domain/work-item/state.ts';
 import type { RunningStep, StepRule } from '../../domain/work-item/step.ts';
 import type { Job, World } from './world.ts';
@@ -25,7 +34,7 @@ export interface WithItems extends World {
 interface Surroundings extends WithItems {
   rules: RuleSet;
   hosts: { perform(item: Item, step: Step): Job<CallOutcome> };
-  project: { settings: Settings; hearOf(step: Step, ended: CallOutcome, usd: number): void };
+  project: { settings: Settings; hearOf(step: Step, ended: CallOutcome, usd: number, turnIsNext: boolean): void };
 }
 
 export class Item {
@@ -97,7 +106,12 @@ export class Item {
     const before = this.state.spend.usd;
     this.state = fold(rules, this.state, running, ended, world.now);
     this.running = null;
-    world.project.hearOf({ running, rule }, ended, this.state.spend.usd - before);
+    world.project.hearOf(
+      { running, rule },
+      ended,
+      this.state.spend.usd - before,
+      isTurnNext(rules, this.state, world.now),
+    );
     this.goOn();
   }
 

@@ -1,6 +1,6 @@
 // The project's budget, its pause and its red base, as workflows/project/ keeps them.
-import { type Admission, EMPTY_LEDGER, expiringAt, settle } from '../../domain/budget/ledger.ts';
-import { apply, type Budget, nextExpiry, serve } from '../../domain/budget/waiting.ts';
+import { type Admission, EMPTY_LEDGER, expiringAt } from '../../domain/budget/ledger.ts';
+import { apply, type Budget, endTurn, nextExpiry, serve } from '../../domain/budget/waiting.ts';
 import type { CallOutcome } from '../../domain/migrations/versions.ts';
 import { type Settings, settingsFor } from '../../domain/policy.ts';
 import type { TurnResult, TurnStep } from '../../domain/turn/step.ts';
@@ -37,18 +37,19 @@ export class Project {
   }
 
   /** What `tellProject` sends after a step. */
-  hearOf({ running: { began }, rule }: Step, ended: CallOutcome, usd: number) {
+  hearOf({ running: { began }, rule }: Step, ended: CallOutcome, usd: number, turnIsNext: boolean) {
     const redBase = 'value' in ended && rule.redBase?.(ended.value);
     if (redBase && !this.settings.redBase) this.change({ redBase });
     const outcome = 'value' in ended && rule.role ? (ended.value as TurnResult).outcome : null;
     if (!rule.role || !rule.input || outcome?.kind === 'held') return;
 
-    const { id: turn, funds } = rule.input(began) as TurnStep;
+    const { id: turn, funds, capUsd } = rule.input(began) as TurnStep;
     const stop = outcome?.kind === 'accountStopped' ? outcome.stop : null;
     const answered = stop || (outcome && began.control.manualRetry && !isUntried(outcome));
     const settlement = { key: began.key, turn, usd, funds, account: answered ? { name: ACCOUNT, stop } : undefined };
+    const next = turnIsNext ? { capUsd, rank: 0 } : undefined;
     const { stops } = this.budget.ledger;
-    this.budget = { ...this.budget, ledger: settle(this.budget.ledger, settlement, this.world.now) };
+    this.budget = endTurn(this.budget, { ...settlement, next }, this.settings, this.world.now);
     if (this.budget.ledger.stops.length < stops.length) this.change({});
     else this.goOn();
   }

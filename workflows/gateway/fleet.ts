@@ -1,10 +1,9 @@
 import type { Client, WorkflowHandle } from '@temporalio/client';
-import PQueue from 'p-queue';
 import { type Host, type HostStatus, isAlive, isRecent, type Need } from '../../domain/fleet.ts';
 import type { CardId } from '../../domain/work-item/names.ts';
-import { type FleetMemo, ids, toFleet } from '../messages.ts';
-
-import { abortable, ifThere, memoIn, UPDATES_AT_ONCE } from './calls.ts';
+import { type FleetMemo, ids, type PlaceRequest, toFleet } from '../messages.ts';
+import { Batches } from './batches.ts';
+import { ifThere, memoIn } from './calls.ts';
 
 /** `TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY`. */
 const ACTIVITY_TASKS = 2;
@@ -13,16 +12,17 @@ const LONGEST_POLL = 80_000;
 
 /** The client's side of the `fleet` workflow. */
 export class FleetGateway {
-  private readonly placing = new PQueue({ concurrency: UPDATES_AT_ONCE });
+  private readonly placing: Batches<PlaceRequest, string | null>;
 
   constructor(
     private readonly client: Client,
     private readonly factory: string,
-  ) {}
+  ) {
+    this.placing = new Batches(client, (requests) => this.handle().executeUpdate(toFleet.place, { args: [requests] }));
+  }
 
   place(need: Need, card: CardId | null, signal?: AbortSignal): Promise<string | null> {
-    const ask = (): Promise<string | null> => this.handle().executeUpdate(toFleet.place, { args: [need, card] });
-    return this.placing.add(() => abortable(this.client, signal, ask), { signal });
+    return this.placing.ask({ need, card }, signal);
   }
 
   async join(status: HostStatus): Promise<void> {

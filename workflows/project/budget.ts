@@ -31,11 +31,13 @@ export function reservationsFor(state: Project): Reservations {
     }
   }
 
-  on(toProject.admit, (application) => {
-    const [budget, admission] = apply(state, application, state.settings, Date.now());
-    Object.assign(state, budget);
-    return admission;
-  });
+  on(toProject.admit, (applications) =>
+    applications.map((application) => {
+      const [budget, admission] = apply(state, application, state.settings, Date.now());
+      Object.assign(state, budget);
+      return admission;
+    }),
+  );
   on(toProject.renew, (turn) => {
     state.ledger = expiringAt(state.ledger, turn, Date.now() + reservationTime(state.settings.policy));
   });

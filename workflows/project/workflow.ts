@@ -1,5 +1,6 @@
 import { condition, log, sleep, upsertMemo } from '@temporalio/workflow';
-import { EMPTY_LEDGER, raise, settle } from '../../domain/budget/ledger.ts';
+import { EMPTY_LEDGER, raise } from '../../domain/budget/ledger.ts';
+import { endTurn } from '../../domain/budget/waiting.ts';
 import { afterReport } from '../../domain/gate/red-base.ts';
 import { hashOf } from '../../domain/hash.ts';
 import type { ProjectMemo } from '../../domain/overview/views.ts';
@@ -66,7 +67,7 @@ async function run(state: Project): Promise<void> {
   });
   on(toProject.settle, (settlement) => {
     const before = state.ledger;
-    state.ledger = settle(before, settlement, Date.now());
+    Object.assign(state, endTurn(state, settlement, state.settings, Date.now()));
     reservations.serve();
     const lifted = before.stops.some(
       (old) => !state.ledger.stops.some(({ account, reason }) => account === old.account && reason === old.reason),

@@ -58,6 +58,7 @@ export async function tellProject<Item extends WorkItem>(
   { began }: RunningStep<Item>,
   ended: CallOutcome,
   [before, after]: [Item, Item],
+  turnIsNext: boolean,
 ): Promise<void> {
   const { key, placement, control } = began;
   const project = getExternalWorkflowHandle(ids.project(factory(), began.project));
@@ -71,10 +72,14 @@ export async function tellProject<Item extends WorkItem>(
   const unreserved = rule.role && result?.outcome.kind === 'held' && !redBase && !result.outcome.earlier;
   if (rule.role && rule.input && !unreserved) {
     const step = rule.input(began) as TurnStep;
-    const { id: turn, funds } = step;
+    const { id: turn, funds, capUsd, priority: rank } = step;
+    const next = turnIsNext ? { capUsd, rank } : undefined;
     const account = result ? accountIn(result, control.manualRetry) : undefined;
     const usd = after.spend.usd - before.spend.usd;
-    sent.push(project.signal(toProject.settle, { key, turn, usd, funds, account }), ...settleElsewhere(step, usd));
+    sent.push(
+      project.signal(toProject.settle, { key, turn, usd, funds, account, next }),
+      ...settleElsewhere(step, usd),
+    );
   }
   // They leave in the task that saves the step's result, so a takeover loses none. Without its project a card can still end.
   await Promise.allSettled(sent);

@@ -14,7 +14,16 @@ import type { CallOutcome } from '../../domain/migrations/versions.ts';
 import { memoOf } from '../../domain/overview/views.ts';
 import { feedbackSince } from '../../domain/work-item/deliveries.ts';
 import { isLong, splitHistory } from '../../domain/work-item/history.ts';
-import { begin, fold, type Rules, read, readAll, ruleOf, updateStatus } from '../../domain/work-item/rules.ts';
+import {
+  begin,
+  fold,
+  isTurnNext,
+  type Rules,
+  read,
+  readAll,
+  ruleOf,
+  updateStatus,
+} from '../../domain/work-item/rules.ts';
 import { isPaused, update } from '../../domain/work-item/state.ts';
 import { type Next, type RunningStep, restoreStep, saveStep } from '../../domain/work-item/step.ts';
 import { faultOf, historyIsLong, onControl } from '../calls.ts';
@@ -133,7 +142,8 @@ export class ItemRun<Item extends CardOrPlan> {
     this.running = null;
     const before = this.item;
     this.item = fold(this.rules, this.item, running, ended, Date.now());
-    await tellProject(ruleOf(this.rules, running.name), running, ended, [before, this.item]);
+    const rule = ruleOf(this.rules, running.name);
+    await tellProject(rule, running, ended, [before, this.item], isTurnNext(this.rules, this.item, Date.now()));
   }
 
   /**
