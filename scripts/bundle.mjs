@@ -4,6 +4,7 @@ import { resolve } from 'node:path';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { build } from 'esbuild';
 import writeFileAtomic from 'write-file-atomic';
+import { namedExports, zodInEnglish } from './esbuild-plugins.mjs';
 import { licencesOf } from './licences.mjs';
 
 const PROGRAMS = {
@@ -42,6 +43,7 @@ async function bundlePrograms() {
     target: 'node20.19',
     mainFields: ['module', 'main'],
     external: Object.keys({ ...dependencies, ...peerDependencies }).filter((name) => !ALSO_BUNDLED.includes(name)),
+    plugins: [namedExports, zodInEnglish],
     banner: { js: COMMON_JS },
     legalComments: 'none',
     metafile: true,
