@@ -2,8 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { CardView } from '../domain/schemas/views.ts';
 import type { Moment } from '../domain/work-item/history.ts';
 import { hasEnded } from '../domain/work-item/stage.ts';
+import type { CardClient } from './api-client.ts';
 import type { CardRef } from './reader.ts';
-import type { CardClient } from './remote.ts';
 
 const CHUNK = 256 * 1024;
 const FOLLOW_EVERY = 200;

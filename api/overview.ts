@@ -9,10 +9,10 @@ import { upkeepStateOf } from '../domain/upkeep/state.ts';
 import { standingOf } from '../domain/upkeep/studies.ts';
 import { panelOf } from '../domain/upkeep/swaps.ts';
 import { comparisonText } from '../domain/upkeep/trials.ts';
+import type { CardClient } from './api-client.ts';
 import type { JidokaClient } from './client.ts';
 import { listFindings } from './findings.ts';
 import { allRecords, type RecordOptions, recordsAndTrials } from './records.ts';
-import type { CardClient } from './remote.ts';
 import { listRoutines } from './routines.ts';
 import { settingsByProject } from './swaps.ts';
 

@@ -1,6 +1,6 @@
 import { readFile, stat } from 'node:fs/promises';
 import { basename } from 'node:path';
-import type { CardClient } from '../api/remote.ts';
+import type { CardClient } from '../api/api-client.ts';
 import { checkAttachments } from '../domain/attachments/limits.ts';
 import { UsageError } from '../domain/faults.ts';
 import { paragraphs } from '../domain/text/markdown.ts';

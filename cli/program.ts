@@ -22,6 +22,7 @@ const receipt = () => import('./commands/receipt.ts');
 const replies = () => import('./commands/replies.ts');
 const report = () => import('./commands/report.ts');
 const slack = () => import('./commands/slack-manifest.ts');
+const status = () => import('./commands/status.ts');
 const take = () => import('./commands/take.ts');
 const upkeep = () => import('./commands/upkeep.ts');
 
@@ -145,7 +146,7 @@ export function createProgram(): Command {
   command('plan <brief>', cards, 'plan')
     .description('plan and build the outcome that a file describes')
     .option('--title <text>', "the plan's title (default: the file's first line)");
-  command('status [key]', cards, 'status')
+  command('status [key]', status, 'status')
     .description('show the status of one card or plan, or list the open ones and those that ended last')
     .option('--all', 'list every card that Temporal retains, as --json does');
   command('logs <key>', cards, 'logs')

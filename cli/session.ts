@@ -1,6 +1,6 @@
 import { localCaller } from '../api/access/local.ts';
+import type { CardClient } from '../api/api-client.ts';
 import { JidokaClient } from '../api/client.ts';
-import type { CardClient } from '../api/remote.ts';
 import { loadConfig } from '../config/load.ts';
 import { UsageError } from '../domain/faults.ts';
 import { type Wiring, wire } from '../workers/projects.ts';
@@ -8,7 +8,7 @@ import { runningConfig } from '../workers/running-config.ts';
 import { connectTo } from '../workers/temporal/connection.ts';
 import { refuseFullDisk } from '../workers/temporal/full-disk.ts';
 import type { TemporalGateway } from '../workflows/gateway.ts';
-import { isRemote, remote } from './account.ts';
+import { isRemote, remote } from './api-clients.ts';
 import { complain, type GlobalOptions } from './output.ts';
 
 export const wiringFor = async ({ config }: GlobalOptions): Promise<Wiring> => wire(await loadConfig(config));

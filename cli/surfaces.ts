@@ -1,5 +1,5 @@
 import { once } from '../adapters/attempts.ts';
-import { ensureToken, recordAddress } from '../api/access/api-token.ts';
+import { ensureToken, recordServer } from '../api/access/api-token.ts';
 import { Credentials } from '../api/access/credentials.ts';
 import type { JidokaClient } from '../api/client.ts';
 import { type ApiParts, type ApiServer, startApi } from '../api/http/server.ts';
@@ -69,7 +69,7 @@ export async function startSurfaces(first: Wiring, client: JidokaClient): Promis
     const warn = (message: string): void => logger.warn(mask(message));
     api = await startApi(parts, { ...config.api, token, credentials, provider, temporalUi, warn });
     const { url, crashed } = api;
-    await recordAddress(config.stateDir, url);
+    await recordServer(config.stateDir, url);
     const linkFor = (who: Identity): Promise<string> => credentials.signInLink(`${config.api.publicUrl ?? url}/`, who);
     const uiUrl = webUi ? `${config.api.publicUrl ?? url}${UI_PATH}` : otherUi;
     return { url, uiUrl, token, crashed, stop, prepare, signInLink: linkFor };

@@ -71,7 +71,7 @@ export const OidcOptions = z.strictObject({
 });
 export type OidcOptions = z.output<typeof OidcOptions>;
 
-const hasLists = (options: AccessOptions): boolean => RIGHTS.some((right) => options[right]);
+export const hasLists = (options: AccessOptions): boolean => RIGHTS.some((right) => options[right]);
 
 /** Undefined where nothing is configured. */
 export function accessOf(options: AccessOptions, people: People): Access | undefined {

@@ -1,17 +1,20 @@
 import { isUtf8 } from 'node:buffer';
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
+import { createRequire } from 'node:module';
 import { homedir } from 'node:os';
 import { dirname, extname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parse as parseDotenv } from 'dotenv';
-import { createJiti } from 'jiti';
 import type * as z from 'zod';
 import { messageOf, UsageError } from '../domain/faults.ts';
 import type { Surroundings } from '../domain/ports/adapter.ts';
 import { schemaProblems } from '../domain/schemas/problems.ts';
 import { ConfigOptions } from './schema.ts';
 import { defaultStateDir } from './state-folder.ts';
+
+// With `import`, Node would first scan its 200 KB for exports, at every start of a command.
+const { createJiti }: typeof import('jiti') = createRequire(import.meta.url)('jiti');
 
 export const CONFIG_FILE = 'temporal.config.ts';
 
@@ -59,7 +62,8 @@ function adviceAbove(dir: string): string {
 }
 
 export function checkConfig(written: unknown, file: string, env: Surroundings['env']): LoadedConfig {
-  const parsed = ConfigOptions.safeParse(written);
+  // Compiling the schema would take longer than this one use of it.
+  const parsed = ConfigOptions.safeParse(written, { jitless: true });
   if (!parsed.success) throw new UsageError([`${file} is wrong:`, ...schemaProblems(parsed.error)].join('\n  '));
   const dir = dirname(file);
   const absolute = (path: string): string => resolve(dir, path.replace(/^~(?=\/|$)/, homedir()));

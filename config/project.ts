@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { Allowances, Paths, ReleaseAllowances } from '../adapters/local/sandbox/options.ts';
-import { CharterKeys } from '../domain/gate/charter.ts';
+import { CharterKeys } from '../domain/gate/charter-keys.ts';
 import { AUTONOMY_LEVELS, SIGNED_BY_APP } from '../domain/policy.ts';
 import type { Chat } from '../domain/ports/chat.ts';
 import type { CodeHost } from '../domain/ports/code-host.ts';

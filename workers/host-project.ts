@@ -16,7 +16,7 @@ import { createShell } from '../adapters/local/shell/shell.ts';
 import type { LoadedConfig } from '../config/load.ts';
 import type { ProjectOptions } from '../config/project.ts';
 import { messageOf, PermanentError, UsageError } from '../domain/faults.ts';
-import { CharterKeys } from '../domain/gate/charter.ts';
+import { CharterKeys } from '../domain/gate/charter-keys.ts';
 import { SIGNED_BY_APP } from '../domain/policy.ts';
 import type { Diagnosis } from '../domain/ports/adapter.ts';
 import type { Mirror } from '../domain/ports/git.ts';

@@ -1,12 +1,6 @@
 import PQueue from 'p-queue';
-import {
-  CHARTER_FILE,
-  type Charter,
-  type CharterKeys,
-  charterKeysIn,
-  HOOKS_FILE,
-  readCharter,
-} from '../../domain/gate/charter.ts';
+import { CHARTER_FILE, type Charter, charterKeysIn, HOOKS_FILE, readCharter } from '../../domain/gate/charter.ts';
+import type { CharterKeys } from '../../domain/gate/charter-keys.ts';
 import { DEVCONTAINER_FILES } from '../../domain/gate/image.ts';
 import type { Policy } from '../../domain/policy.ts';
 import type { Agent } from '../../domain/ports/agent.ts';

@@ -5,7 +5,7 @@ import { buffer } from 'node:stream/consumers';
 import { finished } from 'node:stream/promises';
 import type { Surroundings } from '../../domain/ports/adapter.ts';
 import { type Artifacts, checkPrefix, checkRef, isRef } from '../../domain/ports/artifacts.ts';
-import { withDraft } from '../local/disk/files.ts';
+import { withDraft } from '../local/disk/drafts.ts';
 import type { FolderOptions } from './options.ts';
 
 export const artifactFolder = (dir: string, surroundings: Pick<Surroundings, 'dir'>): string =>

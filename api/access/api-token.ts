@@ -1,10 +1,11 @@
-// What the server and `jidoka open` share through the state folder. It loads no server.
+// What the server and the commands share through the state folder. It loads no server.
 
 import { createHash, createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
 import { mkdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
-import { createUnlessTaken } from '../../adapters/local/disk/files.ts';
+import { createUnlessTaken } from '../../adapters/local/disk/drafts.ts';
+import { identify, isRunning } from '../../adapters/local/shell/process-table.ts';
 import { UsageError } from '../../domain/faults.ts';
 import type { Surroundings } from '../../domain/ports/adapter.ts';
 
@@ -34,14 +35,15 @@ function checked(token: string, source: string, fix: string): string {
   throw new UsageError(`${source} has to hold at least ${SHORTEST} ASCII characters and no space. ${fix}`);
 }
 
-export async function recordAddress(stateDir: string, url: string): Promise<void> {
+export async function recordServer(stateDir: string, url: string): Promise<void> {
   await mkdir(stateDir, { recursive: true, mode: 0o700 });
-  await writeFileAtomic(addressFile(stateDir), `${url}\n`);
+  await writeFileAtomic(addressFile(stateDir), `${url}\n${process.pid} ${identify(process.pid)?.start}\n`);
 }
 
-/** Where a server of this state folder last listened. */
-export async function recordedAddress(stateDir: string): Promise<string | null> {
-  return (await readFile(addressFile(stateDir), 'utf8').catch(() => '')).trim() || null;
+/** Where a server of this state folder last listened, and whether its process is seen to run. */
+export async function recordedServer(stateDir: string): Promise<{ url: string; running: boolean } | null> {
+  const [url, pid, start = ''] = (await readFile(addressFile(stateDir), 'utf8').catch(() => '')).split(/\s+/);
+  return url ? { url, running: isRunning({ pid: Number(pid), start }) } : null;
 }
 
 export function sign(token: string, purpose: string, text: string): string {

@@ -1,13 +1,9 @@
 import { happenings } from '../../api/logs.ts';
 import { readTextFile } from '../../config/load.ts';
-import { short } from '../../domain/card/work.ts';
-import { messageOf, UsageError } from '../../domain/faults.ts';
+import { UsageError } from '../../domain/faults.ts';
 import { cardCommand } from '../../domain/text/commands.ts';
-import { paragraphs } from '../../domain/text/markdown.ts';
-import { planText } from '../../domain/text/plan.ts';
-import { ENDED_SHOWN, hasEnded } from '../../domain/work-item/stage.ts';
 import { type AttachOptions, withAttached } from '../attach.ts';
-import { cardsText, cardText, happeningPrinter, reportText } from '../card-text.ts';
+import { happeningPrinter } from '../card-text.ts';
 import { type GlobalOptions, print, show } from '../output.ts';
 import { withCards } from '../session.ts';
 
@@ -36,35 +32,6 @@ export async function plan(file: string, options: GlobalOptions & { title?: stri
   const { title, project } = options;
   const card = await withCards(options, (client) => client.plan({ brief, title, project }));
   show(options, card, ({ key }) => `Filed the plan ${key}. See how it stands with \`${cardCommand('status', key)}\`.`);
-}
-
-export function status(key: string | undefined, options: GlobalOptions & { all?: boolean }): Promise<void> {
-  const { project } = options;
-  return withCards(options, async (client) => {
-    if (key !== undefined) {
-      const card = await client.card({ key, project });
-      if (card.kind === 'report' && card.stage === 'done' && !options.json) {
-        // A workflow that was stopped from outside may have left none.
-        return print(paragraphs(cardText(card), await client.report(card).then(reportText, messageOf)));
-      }
-      if (card.kind !== 'plan') return show(options, card, cardText);
-      const plan = await client.planView(card);
-      // An ask to approve the plan sets it out already.
-      return show(options, { ...card, report: plan }, () =>
-        paragraphs(cardText(card), card.ask?.kind !== 'contract' && planText(plan)),
-      );
-    }
-    const ended = options.all || options.json ? undefined : ENDED_SHOWN.status;
-    const [cards, projects] = await Promise.all([client.cards(project, { ended }), client.projects(project)]);
-    const notices = projects.flatMap(({ name, paused, redBase, alarms }) => [
-      ...alarms.map((alarm) => `${name}: ${alarm}`),
-      paused !== 'no' && `${name} is paused. To continue, run \`jidoka resume\`.`,
-      redBase && `The base of ${name} is red at ${short(redBase.commit)}.`,
-    ]);
-    const isCut = ended !== undefined && cards.filter(({ stage }) => hasEnded(stage)).length >= ended;
-    const older = isCut && 'Cards that ended earlier are left out. `jidoka status --all` lists them.';
-    show(options, cards, () => paragraphs(cardsText(cards), older, ...notices));
-  });
 }
 
 export function logs(key: string, options: GlobalOptions & { follow?: boolean }): Promise<void> {

@@ -1,9 +1,9 @@
 import type { JidokaClient } from '../../api/client.ts';
 import type { LoadedConfig } from '../../config/load.ts';
+import { type Source, watchConfig } from '../../workers/config-watch.ts';
 import type { Factory, Part } from '../../workers/factory.ts';
 import { logger } from '../../workers/logger.ts';
 import { type Wiring, wire } from '../../workers/projects.ts';
-import { type Source, watchConfig } from '../../workers/running-config.ts';
 import { connectTo } from '../../workers/temporal/connection.ts';
 import { locateTemporal } from '../../workers/temporal/location.ts';
 import type { Running } from '../../workers/worker.ts';

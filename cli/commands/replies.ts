@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { CardClient } from '../../api/api-client.ts';
 import type { CardRef } from '../../api/reader.ts';
-import type { CardClient } from '../../api/remote.ts';
 import { ForbiddenError, NotFoundError, UsageError } from '../../domain/faults.ts';
 import type { Pause } from '../../domain/policy.ts';
 import { cardCommand } from '../../domain/text/commands.ts';

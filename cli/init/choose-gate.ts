@@ -5,7 +5,7 @@ import { charterAt, type LocalContext } from '../../activities/workspace/context
 import type { Failure } from '../../domain/card/work.ts';
 import { runsTests } from '../../domain/detect/build.ts';
 import type { Proposal } from '../../domain/detect/proposals.ts';
-import type { CharterKeys } from '../../domain/gate/charter.ts';
+import type { CharterKeys } from '../../domain/gate/charter-keys.ts';
 import { excerpt } from '../../domain/limits.ts';
 import { code } from '../../domain/text/markdown.ts';
 import { causeOf } from '../doctor/gate-check.ts';

@@ -123,6 +123,8 @@ before a key or a text that starts with a dash. These options go with every comm
 keeps the reply until a worker runs. Without \`--ask\`, it applies to the ask that is open when the command starts.`,
     `A command acts as the holder of \`JIDOKA_TOKEN\`, or else as your OS account. \`JIDOKA_USER\` adds a name, which is recorded as a claim. With
 \`JIDOKA_URL\`, it [uses a factory on another machine](access.md#use-the-commands-from-your-own-machine).`,
+    `\`status\` is quickest while \`jidoka up\` or \`jidoka serve\` runs on the same state folder, because it then asks that server. With access lists, \`JIDOKA_TOKEN\` or a
+\`TEMPORAL_*\` variable it asks Temporal itself, as other commands do.`,
     `With \`--json\`, a failure prints \`{ "error": "..." }\`. A card has the fields \`key\`, \`project\`, \`title\`, \`stage\`, \`status\`, \`costUsd\`,
 \`mergedCommit\` and \`ask\` (\`id\`, \`kind\`, \`text\`, \`reason\`). [The API's OpenAPI document](api.md) lists the rest.`,
     ...groups,

@@ -6,7 +6,7 @@ import { UsageError } from '../../../domain/faults.ts';
 import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import { attempt } from '../../attempts.ts';
 import type { ReceiptOptions } from '../../storage/options.ts';
-import { createUnlessTaken } from '../disk/files.ts';
+import { createUnlessTaken } from '../disk/drafts.ts';
 
 const USUAL_VARIABLE = 'JIDOKA_RECEIPT_KEY';
 const KEY_NAME = /^ed25519:([\w-]{43})$/;

@@ -2,7 +2,7 @@ import { renameSync, type Stats, statSync } from 'node:fs';
 import { chmod, type FileHandle, open, realpath } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
-import { withDraft } from '../../local/disk/files.ts';
+import { withDraft } from '../../local/disk/drafts.ts';
 
 /** Editors save in steps: they empty or move the file, then write it. One left alone this long is taken as saved. */
 export const SAVE_MS = 25;

@@ -9,7 +9,7 @@ import type { Diagnosis, Surroundings } from '../../../domain/ports/adapter.ts';
 import type { Blocker, Tracker, TrackerCard } from '../../../domain/ports/tracker.ts';
 import { plural } from '../../../domain/text/markdown.ts';
 import { failure, ok, warning } from '../../diagnosis.ts';
-import { createUnlessTaken } from '../../local/disk/files.ts';
+import { createUnlessTaken } from '../../local/disk/drafts.ts';
 import type { FilesOptions } from '../options.ts';
 import { type CardFile, CardFolder, LARGEST_FILE, type Paths } from './card-folder.ts';
 import { type CardText, fingerprint, isOpen, keysFor, newCardText, stateOf } from './card-text.ts';
