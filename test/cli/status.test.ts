@@ -47,10 +47,10 @@ it("status sends no token to a dead server's port", async () => {
 });
 
 it.each([
-  ['access rules', { access: { approve: ['os:ana'] } }, {}],
-  ['a personal token', {}, { JIDOKA_TOKEN: 'made-up' }],
-  ['a namespace of its own', {}, { TEMPORAL_NAMESPACE: 'other' }],
-])('with %s, status does not see with the API token', async (_, project, env) => {
+  ['access rules', { access: { approve: ['os:ana'] } }, {}, 'Jidoka is not running.'],
+  ['a personal token', {}, { JIDOKA_TOKEN: 'made-up' }, 'Jidoka is not running.'],
+  ["Temporal's own settings", {}, { TEMPORAL_NAMESPACE: 'other' }, 'A Temporal namespace or credential is set'],
+])('with %s, status does not see with the API token', async (_, project, env, said) => {
   const { tokens, status } = await served(project);
-  expect([await status(env), tokens]).toEqual([expect.stringContaining('Jidoka is not running.'), []]);
+  expect([await status(env), tokens]).toEqual([expect.stringContaining(said), []]);
 });
