@@ -47,9 +47,9 @@ export async function budgetedTurn(
 
 /** A plan's fund has one ledger, that of the plan's project. A turn in another project needs the word of both. */
 async function reserve(policy: Policy, step: TurnStep, card: string | null): Promise<Admission> {
-  const { project, key, id: turn, role, agentName, capUsd, funds, probe } = step;
+  const { project, key, id: turn, role, agentName, capUsd, funds, manualRetry } = step;
   const control = onControl(policy, 'Reserving budget.');
-  const application = { card, turn, capUsd, funds, probe, rank: rankOf(step) };
+  const application = { card, turn, capUsd, funds, manualRetry, rank: rankOf(step) };
   const own = await control.reserve(application, { project, role, agentName });
   const fund = funds.find((each) => each.project);
   if (own.kind === 'hold' || !fund?.project) return own;

@@ -135,7 +135,7 @@ export const needsSetUp = (role: Role): boolean => writes(role) || explores(role
 /** Makes the checkout hold the commit, and what set-up made where the role runs commands. Gives set-up's failure. */
 export async function prepareCheckout(
   context: StepContext,
-  { role, probe }: TurnStep,
+  { role, manualRetry }: TurnStep,
   charter: Charter,
   at: Revision,
 ): Promise<Failure | null> {
@@ -165,7 +165,7 @@ export async function prepareCheckout(
     await checkout.services.stop();
     const setUp = (): Promise<Failure | null> => setUpAnew(context, checkout, charter, at, of);
     const once = (): Promise<Failure | null> =>
-      at.commit === at.base ? unlessJustFailed(context, { base: at.base, retry: probe }, setUp) : setUp();
+      at.commit === at.base ? unlessJustFailed(context, { base: at.base, retry: manualRetry }, setUp) : setUp();
     failure = await (charter.setup.length > 0 ? inSlot(context, 'gate', context.step.priority, once) : once());
   }
 

@@ -49,7 +49,8 @@ export interface Application {
   account: string;
   capUsd: number;
   funds: Fund[];
-  probe: boolean;
+  /** A person asked for the turn, so it is admitted on an account that is stopped. */
+  manualRetry: boolean;
   /** Lower goes first when several have to wait. */
   rank: number;
   /** Set where the turn runs in another project, and asks this one only for the fund of a plan. `card` is then `PROJECT/KEY`. */
@@ -109,7 +110,7 @@ export function admit(before: Ledger, asked: Application, settings: Settings, no
     return [ledger, { kind: 'hold', hold: { reason: null, text: 'The project is paused.', until: null } }];
 
   const stop = ledger.stops.find(({ account, until }) => account === asked.account && now < until);
-  if (stop && !asked.probe && !asked.from) {
+  if (stop && !asked.manualRetry && !asked.from) {
     const hold = (reason: Hold['reason'], text: string, until: number): [Ledger, Admission] => [
       ledger,
       { kind: 'hold', hold: { reason, text, until, account: true } },

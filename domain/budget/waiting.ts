@@ -61,7 +61,9 @@ export function serve(budget: Budget, settings: Settings, now: number, most = In
 }
 
 function keepFor(ledger: Ledger, asked: Waiting, settings: Settings, now: number): [Ledger, Admission] {
-  const [reserved, admission] = admit(ledger, { ...asked, turn: asked.card, account: '', probe: true }, settings, now);
+  // Its account is looked at when the card itself asks.
+  const application = { ...asked, turn: asked.card, account: '', manualRetry: true };
+  const [reserved, admission] = admit(ledger, application, settings, now);
   return [expiringAt(reserved, asked.card, now + KEPT_FOR), admission];
 }
 

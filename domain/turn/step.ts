@@ -127,7 +127,7 @@ export interface TurnStep extends HostStep {
   /** The budgets that it spends from, beside the day's. */
   funds: Fund[];
   /** A person asked for this turn, so it is tried even on an account that is stopped. */
-  probe: boolean;
+  manualRetry: boolean;
 }
 
 /** Lower goes first. Cards that have begun go before new ones, so that a big import does not push their checkouts out. */

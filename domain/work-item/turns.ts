@@ -62,7 +62,7 @@ export function turnStep(item: WorkItem, role: Role, head?: string): TurnStep {
     mendsBase: labelled(source, 'repair'),
     capUsd: Math.min(item.settings.policy.budget.turnUsd, addUsd(capOf(item), -totalOf(item))),
     funds: fundsOf(item),
-    probe: control.manualRetry,
+    manualRetry: control.manualRetry,
   };
 }
 

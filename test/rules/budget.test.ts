@@ -14,7 +14,7 @@ const asking = (card: string, rank = 3) => ({
   account: 'main',
   capUsd: 20,
   funds: [],
-  probe: false,
+  manualRetry: false,
   rank,
 });
 const apply = (ledger: Ledger, key: string, now = NOON, changes = {}) =>
@@ -76,7 +76,7 @@ it('a bad credential parks the first card alone', () => {
     { hold: { reason: null } },
     { hold: { reason: null } },
   ]);
-  expect(apply(ledger, 'a', NOON, { probe: true })[1].kind).toBe('go');
+  expect(apply(ledger, 'a', NOON, { manualRetry: true })[1].kind).toBe('go');
 });
 
 describe('cards that wait for reserved budget', () => {

@@ -183,7 +183,7 @@ test("the plan's ledger holds turns of every project to one cap, and its day and
       account: '',
       capUsd: 20,
       funds,
-      probe: false,
+      manualRetry: false,
       rank: 3,
     };
   };

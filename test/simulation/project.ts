@@ -28,8 +28,8 @@ export class Project {
     this.goOn();
   }
 
-  reserve({ key: card, id: turn, capUsd, funds, probe }: TurnStep): Admission {
-    const asked = { card, turn, capUsd, funds, probe, rank: 0, account: ACCOUNT };
+  reserve({ key: card, id: turn, capUsd, funds, manualRetry }: TurnStep): Admission {
+    const asked = { card, turn, capUsd, funds, manualRetry, rank: 0, account: ACCOUNT };
     const [budget, admission] = apply(this.budget, asked, this.settings, this.world.now);
     // A running turn keeps renewing it.
     this.budget = { ...budget, ledger: expiringAt(budget.ledger, turn, Number.MAX_SAFE_INTEGER) };

@@ -43,7 +43,7 @@ it('a card that waits for reserved budget says so, takes no slot, and goes on wh
 
 it('a card is woken for its budget although the project continues as new at that moment', async () => {
   const s = await story({ project: { budget: { turnUsd: 20, dayUsd: 30 } } });
-  const trial = { card: null, turn: 'trial', account: '', capUsd: 20, funds: [], probe: false, rank: 0 };
+  const trial = { card: null, turn: 'trial', account: '', capUsd: 20, funds: [], manualRetry: false, rank: 0 };
   await s.client.gateway.admit('shop', trial);
   const key = await s.add('Waits');
   await until('its wait', async () => /^Waiting for budget/.test((await s.card(key)).status));

@@ -73,6 +73,7 @@ export async function tellProject<Item extends WorkItem>(
   if (rule.role && rule.input && !unreserved) {
     const step = rule.input(began) as TurnStep;
     const { id: turn, funds, capUsd, priority: rank } = step;
+    // Not `rankOf(step)`: a card that has had a turn has begun, also where that was its draft.
     const next = turnIsNext ? { capUsd, rank } : undefined;
     const account = result ? accountIn(result, control.manualRetry) : undefined;
     const usd = after.spend.usd - before.spend.usd;
@@ -86,7 +87,7 @@ export async function tellProject<Item extends WorkItem>(
 }
 
 /** Only a turn that a person asked for clears a stop: another may have begun before the account was stopped. */
-function accountIn({ outcome, account: name }: TurnResult, probe: boolean): Settlement['account'] {
+function accountIn({ outcome, account: name }: TurnResult, manualRetry: boolean): Settlement['account'] {
   if (outcome.kind === 'accountStopped') return { name, stop: outcome.stop };
-  return probe && !isUntried(outcome) ? { name, stop: null } : undefined;
+  return manualRetry && !isUntried(outcome) ? { name, stop: null } : undefined;
 }
