@@ -1,5 +1,6 @@
 import { dollars } from '../domain/budget/usage.ts';
 import { PermanentError, UsageError } from '../domain/faults.ts';
+import { refusal } from '../domain/text/asks.ts';
 import type { DailyBudget } from '../domain/work-item/ask.ts';
 import type { JidokaClient } from './client.ts';
 
@@ -17,5 +18,5 @@ export async function raiseBudget(client: JidokaClient, { project, budget, usd }
   const least = Math.max(view?.budget[budget] ?? 0, budget === 'dayUsd' ? (view?.purse.spentUsd ?? 0) : 0);
   if (usd <= least) throw new UsageError(`That would leave nothing more to spend. Give more than ${dollars(least)}.`);
   if (!(await client.gateway.raiseBudget(name, budget, usd)))
-    throw new PermanentError(`${name} has never run. Start it with \`jidoka up\`.`);
+    throw new PermanentError(refusal.neverRun(name));
 }

@@ -180,7 +180,7 @@ export class JidokaClient extends Reader {
     for (const { name } of this.chosen(project)) this.require('operate', name);
     for (const { name } of this.chosen(project)) {
       if (!(await this.gateway.pause(name, pause)))
-        throw new PermanentError(`${name} has never run. Start it with \`jidoka up\`.`);
+        throw new PermanentError(refusal.neverRun(name));
     }
   }
 

@@ -1,13 +1,13 @@
 // Finds what this machine keeps although no open card needs it. All of it can be freed while a host runs.
 
-import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import type { Owner } from '../activities/workspace/context.ts';
 import { attempt } from '../adapters/attempts.ts';
 import { removeUnwanted, unwantedContainers } from '../adapters/local/containers/abandoned.ts';
 import { listImages, removeImage } from '../adapters/local/containers/images.ts';
-import { removeLargeFolder } from '../adapters/local/disk/files.ts';
+import { namesIn, removeLargeFolder } from '../adapters/local/disk/files.ts';
 import { folderBytes, freeBytes } from '../adapters/local/disk/usage.ts';
 import { ownerFiles } from '../adapters/local/disk/workspaces.ts';
 import { mirrorFolder, withSubmodules } from '../adapters/local/git/mirror.ts';
@@ -29,7 +29,6 @@ const FILING_TIME = 3_600_000;
 /** A card that has a workspace here, and since when. */
 type OpenCard = Pick<Owner, 'project'> & { since: number; images: (string | undefined)[] };
 
-const namesIn = (dir: string): string[] => (existsSync(dir) ? readdirSync(dir) : []);
 const noteAt = <T>(file: string): T | undefined => attempt(() => JSON.parse(readFileSync(file, 'utf8')));
 const changedAt = (path: string): number => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 

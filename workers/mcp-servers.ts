@@ -33,11 +33,11 @@ export async function runWithMcpServers(
   sources: McpSources,
 ): Promise<TurnResponse> {
   const { listed, surroundings } = sources;
-  const relays: Pick<Relay, 'port' | 'close'>[] = [];
+  const relays: Relay[] = [];
   const read: string[] = [];
   const mcpServers: Record<string, McpServer> = {};
   const close = () => Promise.all(relays.map((relay) => relay.close()));
-  const served = (relay: Pick<Relay, 'url' | 'port' | 'pass' | 'close'>): McpServer => {
+  const served = (relay: Relay): McpServer => {
     relays.push(relay);
     return { url: `${relay.url}/mcp`, headers: { Authorization: `Bearer ${relay.pass}` } };
   };

@@ -1,9 +1,8 @@
 // The search of a project's past as an MCP server, for one turn. It is on the loopback, and takes only that turn's pass.
 import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import * as z from 'zod';
+import { listenOnLoopback } from '../adapters/http/loopback.ts';
 import type { Relay } from '../adapters/local/sandbox/relay.ts';
 import { fenced } from '../domain/text/markdown.ts';
 
@@ -12,22 +11,14 @@ type Search = (query: string) => Promise<string>;
 const DESCRIPTION =
   "Searches this project's past cards, reports and facts by their words. Use it before you ask a person, or when a like change may have been made or tried.";
 
-export async function startRecallServer(search: Search): Promise<Pick<Relay, 'url' | 'port' | 'pass' | 'close'>> {
+export async function startRecallServer(search: Search): Promise<Relay> {
   const pass = randomUUID();
   const server = createServer((request, response) => {
     if (request.headers.authorization !== `Bearer ${pass}`) response.writeHead(401).end();
     else if (request.method !== 'POST') response.writeHead(405, { allow: 'POST' }).end();
     else answer(search, request, response).catch(() => response.destroy());
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const { port } = server.address() as AddressInfo;
-  return {
-    ...{ url: `http://127.0.0.1:${port}`, port, pass },
-    async close() {
-      server.close();
-      server.closeAllConnections();
-    },
-  };
+  return { ...(await listenOnLoopback(server)), pass };
 }
 
 async function answer(search: Search, request: IncomingMessage, response: ServerResponse): Promise<void> {

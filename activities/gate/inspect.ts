@@ -20,7 +20,7 @@ const SMALLEST_WIPE = 20;
 const PATHS_AT_ONCE = 200;
 const MB = 1024 * 1024;
 
-export const pathsOf = (files: { path: string }[]): string[] => files.map(({ path }) => path);
+export const pathsOf = (files: readonly { path: string }[]): string[] => files.map(({ path }) => path);
 
 export async function scopeBreach(
   project: HostProject,
@@ -144,10 +144,9 @@ async function addedSecrets({ host, project }: StepContext, start: string, blobs
 // Whether a change alters what checks it.
 
 export async function treeAt(mirror: Mirror, commit: string): Promise<Tree> {
-  const ids = new Map((await mirror.listFiles(commit)).map(({ path, id }) => [path, id]));
   return {
-    paths: [...ids.keys()],
-    read: async (path) => (ids.has(path) && (await mirror.readFile(commit, path))) || '',
+    paths: pathsOf(await mirror.listFiles(commit)),
+    read: async (path) => (await mirror.readFile(commit, path)) ?? '',
   };
 }
 
@@ -164,8 +163,7 @@ async function changesTo(
     treeAt(mirror, to),
     mirror.changes(from, to),
   ]);
-  const paths = changes.map(({ path }) => path);
-  return redefinitions(definition, paths, before, after);
+  return redefinitions(definition, pathsOf(changes), before, after);
 }
 
 /** What `head` changes of all that the base's charter runs. */

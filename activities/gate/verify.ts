@@ -11,7 +11,7 @@ import { catchUp } from './catch-up.ts';
 import { checkedMessage } from './commit-checks.ts';
 import { thawedPaths } from './frozen.ts';
 import { alone, gate, isRed, type Remembered, runEach, tryOnBase } from './gate.ts';
-import { overviewOf, scopeBreach, storePatch } from './inspect.ts';
+import { overviewOf, pathsOf, scopeBreach, storePatch } from './inspect.ts';
 
 /** Takes in a person's pushes and the base, checks the scope, and runs the gate. */
 export async function verify(context: StepContext, step: VerifyStep): Promise<VerifyResult> {
@@ -53,7 +53,7 @@ async function check(context: StepContext, step: VerifyStep, work: Work): Promis
         context,
         step,
         work,
-        files.map(({ path }) => path),
+        pathsOf(files),
       );
   const result = {
     ...gated,

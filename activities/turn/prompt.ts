@@ -40,7 +40,7 @@ export async function viewFor(project: HostProject, step: TurnStep, start: Start
   const { knownLimits = [] } = step;
   const consults = job?.consults ?? [];
   const charter = await charterAt(project, start.base);
-  const view = {
+  return {
     card: fenced(`# ${step.title}\n\n${step.body}`),
     contract: contract && fenced(contractText(contract)),
     guidance: guidance.length > 0 && fenced(guidanceText(guidance)),
@@ -89,7 +89,6 @@ export async function viewFor(project: HostProject, step: TurnStep, start: Start
     ...(step.role === 'review' && (await changeUnderReview(project, step, start))),
     ...(step.role === 'explain' && (await diffAlone(project.mirror, start))),
   };
-  return view;
 }
 
 function servicesText(services: Services): string {

@@ -1,6 +1,7 @@
 import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { SCRIPTED_KEY } from '../../adapters/agents/scripted-model/script.ts';
 import { startScriptedModel } from '../../adapters/agents/scripted-model/server.ts';
 import { osAccount } from '../../api/access/local.ts';
 import { CONFIG_FILE, checkConfig, type LoadedConfig } from '../../config/load.ts';
@@ -85,5 +86,5 @@ function demoConfig(dir: string, baseUrl: string, { project }: Scenario, sandbox
     api: { port: 0 },
     projects: { shop: { repo: 'shop', base: 'main', agent: { kind: 'claude-code', baseUrl }, sandbox, ...project } },
   };
-  return checkConfig(config, join(dir, CONFIG_FILE), { ...env, ANTHROPIC_API_KEY: 'scripted-model-needs-no-key' });
+  return checkConfig(config, join(dir, CONFIG_FILE), { ...env, ANTHROPIC_API_KEY: SCRIPTED_KEY });
 }

@@ -245,6 +245,8 @@ export const refusal = {
       ? `${key} is merged already. To change it, give feedback, which files a follow-up.`
       : `${key} is dropped. To try again, file a new card or reopen this one.`,
 
+  neverRun: (project: string): string => `${project} has never run. Start it with \`jidoka up\`.`,
+
   reported: (key: string): string => `${key} has ended in its report. To have that revised, give feedback.`,
 
   reportedMeanwhile: (key: string): string =>

@@ -177,7 +177,7 @@ export function modelAgentContract(name: string, driver: ModelAgentDriver): void
       expect(await create(model.url).run(turn('review'))).toMatchObject({ kind: 'failed', permanent: false });
     });
 
-    it('never takes a refusal for a clean review (F7)', async () => {
+    it('never takes a refusal for a clean review', async () => {
       const model = await scripted([step.say(JSON.stringify(CLEAN)), step.stop('refusal')]);
 
       expect(await create(model.url).run(turn('review'))).toMatchObject({ kind: 'failed' });

@@ -2,7 +2,7 @@ import { mkdtempSync, readFileSync, realpathSync, statSync, writeFileSync } from
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { execa } from 'execa';
-import { type Script, step } from '../../adapters/agents/scripted-model/script.ts';
+import { SCRIPTED_KEY, type Script, step } from '../../adapters/agents/scripted-model/script.ts';
 import { startScriptedModel } from '../../adapters/agents/scripted-model/server.ts';
 import { removeFolder } from '../../adapters/local/disk/files.ts';
 import { messageOf } from '../../domain/faults.ts';
@@ -80,7 +80,7 @@ export async function tryRepository(name: string, source: string, keep: boolean)
     PATH: process.env.PATH?.replace(/[^:]*(node_modules\/\.bin|node-gyp-bin):/g, ''),
     XDG_DATA_HOME: join(dir, 'data'),
     ANTHROPIC_BASE_URL: model.url,
-    ANTHROPIC_API_KEY: 'scripted-model-needs-no-key',
+    ANTHROPIC_API_KEY: SCRIPTED_KEY,
   };
   const start = (...args: string[]) =>
     execa(process.execPath, [BIN, ...args], { cwd, env, extendEnv: false, reject: false, stdin: 'ignore', all: true });

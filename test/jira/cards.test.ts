@@ -165,7 +165,7 @@ it('takes labels from assignable people, or from the listed ones alone, and neve
   expect(await titles({ approvers: [outsider.accountId] })).toEqual(['outsider']);
 });
 
-it("hears a copied command and the owner of the factory's token, and no stranger's edit of a comment (F10)", async () => {
+it("hears a copied command and the owner of the factory's token, and no stranger's edit of a comment", async () => {
   const { fake, tracker, listen } = await connected();
   fake.account = fake.users.ana;
   const key = fake.file({ summary });

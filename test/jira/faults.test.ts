@@ -46,7 +46,7 @@ it.each([
   await expect(tracker.list()).rejects.toThrow(new RegExp(`tracker\\.jql.*${cause}`));
 });
 
-it('does not take the empty answers to an expired token or a lost permission for deleted cards (F15)', async () => {
+it('does not take the empty answers to an expired token or a lost permission for deleted cards', async () => {
   const { fake, tracker } = await connected();
   const key = fake.file({ summary });
   await tracker.list();
@@ -59,7 +59,7 @@ it('does not take the empty answers to an expired token or a lost permission for
   }
 });
 
-it('adopts an issue and a comment whose answers were lost, while no search shows them (F12)', async () => {
+it('adopts an issue and a comment whose answers were lost, while no search shows them', async () => {
   const { fake, connect } = await connected();
   fake.file({ summary });
   fake.lag();

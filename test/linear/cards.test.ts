@@ -133,7 +133,7 @@ it.each([
   }
 });
 
-it('hears a person who lent the factory their key, and still not itself (F10)', async () => {
+it('hears a person who lent the factory their key, and still not itself', async () => {
   const { fake, tracker, listen } = await connected();
   fake.giveKeyTo(fake.users.ana);
   const key = fake.file({ title });

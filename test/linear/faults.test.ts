@@ -35,7 +35,7 @@ it('throws a passing fault while Linear is down, and misses no comment from that
   expect(await heard()).toHaveLength(1);
 });
 
-it('adopts an issue and a comment whose answers were lost (F12)', async () => {
+it('adopts an issue and a comment whose answers were lost', async () => {
   const { fake, tracker } = await connected();
   const card = { id: 'one', title, body: '' };
   fake.dropReplyTo('IssueCreate');
@@ -55,7 +55,7 @@ it("does not take the limit of the workspace's plan for a passing fault", async 
   expect(fault).toBeInstanceOf(PermanentError);
 });
 
-it("renews the app's token when it has expired (F14)", async () => {
+it("renews the app's token when it has expired", async () => {
   const { fake, tracker } = await connected('app');
   const key = fake.file({ title });
   await tracker.list();
@@ -64,7 +64,7 @@ it("renews the app's token when it has expired (F14)", async () => {
   expect(fake.requests.filter((name) => name === 'Token')).toHaveLength(2);
 });
 
-it('takes a not-found error under HTTP 200 for a deleted issue, unless the whole team is hidden (F15)', async () => {
+it('takes a not-found error under HTTP 200 for a deleted issue, unless the whole team is hidden', async () => {
   const { fake, tracker } = await connected();
   const [deleted, hidden] = [fake.file({ title }), fake.file({ title })];
   fake.purge(deleted);

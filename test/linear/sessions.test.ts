@@ -13,7 +13,7 @@ async function delegated(by: 'ana' | 'guest' = 'ana', options = {}) {
   return { ...connection, key, session, types: () => fake.shownIn(session).map(({ type }) => type) };
 }
 
-it('acknowledges a delegation at its webhook, once however often that comes (F11)', async () => {
+it('acknowledges a delegation at its webhook, once however often that comes', async () => {
   const { fake, tracker, key, types } = await delegated();
   const webhook = fake.webhook(CREATED);
   expect(await tracker.receive?.(webhook)).toBe('genuine');

@@ -31,7 +31,7 @@ describe('a shell', () => {
     });
   });
 
-  it('logs megabytes whole and keeps only their end (F9)', async () => {
+  it('logs megabytes whole and keeps only their end', async () => {
     let logged = 0;
     const { tail } = await context().run('yes | head -c 3000000; echo last', {
       log: (text) => (logged += text.length),
@@ -73,7 +73,7 @@ describe('a shell', () => {
 });
 
 describe('a process group', () => {
-  it('keeps a service until it is ended, by a later host too, and spares other groups (F1)', async () => {
+  it('keeps a service until it is ended, by a later host too, and spares other groups', async () => {
     const { records, processes, run } = context();
     const detached = Number((await run(DAEMON)).stdout);
     const unmarked = Number((await run('env -i /bin/sleep 100 & echo $!')).stdout);

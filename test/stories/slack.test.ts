@@ -10,7 +10,7 @@ import { Story, story, until } from '../support/story.ts';
 const offered = async (slack: FakeSlack, label: string) =>
   structuredClone(await until(`the button "${label}"`, () => slack.offering(label)));
 
-it('a card is filed, answered, revised and approved in Socket Mode, and old buttons and strangers are refused (F18)', async () => {
+it('a card is filed, answered, revised and approved in Socket Mode, and old buttons and strangers are refused', async () => {
   const slack = await FakeSlack.start();
   const s = await story({
     env: slack.env,

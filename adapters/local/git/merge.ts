@@ -87,8 +87,8 @@ export async function overlay(
   mode: string,
   modesOf?: string,
 ): Promise<string> {
-  const listed = modesOf ? (await store.recall(['ls-tree', '-r', '-z', modesOf])).stdout.split('\0') : [];
-  const modes = new Map(listed.map((entry) => [entry.slice(entry.indexOf('\t') + 1), entry.slice(0, 6)]));
+  const listed = modesOf ? await store.listFiles(modesOf) : [];
+  const modes = new Map(listed.map((file) => [file.path, file.mode]));
   const env = { GIT_INDEX_FILE: join(store.gitDir, `index-${randomUUID()}`) };
   const entries = Object.entries(blobs).map(
     ([path, id]) => `${id ? `${modes.get(path) ?? mode} ${id}` : `0 ${'0'.repeat(tree.length)}`}\t${path}\0`,
