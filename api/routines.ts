@@ -1,5 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { type ScheduleHandle, ScheduleNotFoundError, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import {
+  encodeScheduleOverlapPolicy,
+  type ScheduleHandle,
+  ScheduleNotFoundError,
+  WorkflowExecutionAlreadyStartedError,
+} from '@temporalio/client';
+import { v5 as uuidFrom } from 'uuid';
 import { nameOf } from '../domain/access/identity.ts';
 import { NotFoundError, PermanentError, UsageError } from '../domain/faults.ts';
 import type { Rehearsed, RoutineView } from '../domain/schemas/upkeep-view.ts';
@@ -55,7 +61,7 @@ export interface WantedRun {
   name: string;
   project?: string;
   inputs?: Record<string, unknown>;
-  /** Sending the same id again, with inputs, files nothing more. */
+  /** Sending the same id again files nothing more. */
   id?: string;
 }
 
@@ -68,12 +74,23 @@ async function run(
   const routine = options.routines[name];
   const values = readInputs(name, routine?.inputs ?? {}, inputs);
   const schedule = scheduleOf(client, project, name);
-  if (!routine?.inputs) return schedule.trigger('SKIP');
+  const { client: temporal, factory } = client.gateway;
+  const { info } = await schedule.describe();
+  if (!routine?.inputs) {
+    // Temporal takes a request of one id once. The SDK's `trigger` makes up a new id each time.
+    await temporal.workflowService.patchSchedule({
+      namespace: temporal.options.namespace,
+      identity: temporal.options.identity,
+      scheduleId: schedule.scheduleId,
+      requestId: uuidFrom(id, uuidFrom.URL),
+      patch: { triggerImmediately: { overlapPolicy: encodeScheduleOverlapPolicy('SKIP') } },
+    });
+    return;
+  }
 
   // A schedule's trigger carries nothing, so this run is started beside it.
-  const { client: temporal, factory } = client.gateway;
   const busy = new PermanentError(`${name} is running. Try again in a moment.`);
-  if ((await schedule.describe()).info.runningActions.length > 0) throw busy;
+  if (info.runningActions.length > 0) throw busy;
   const { account } = client.sender;
   const fire = {
     ...fireOf({ project, policy }, name, routine, values),

@@ -59,7 +59,7 @@ export function addUpkeepRoutes(routes: Routes): void {
             .min(1)
             .max(100)
             .optional()
-            .describe('With `inputs`, sending the same id again files nothing more.'),
+            .describe('For `run`. Sending the same id again files nothing more.'),
           by: By,
         }),
       ),

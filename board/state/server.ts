@@ -195,17 +195,25 @@ export function follow(): void {
   document.addEventListener('visibilitychange', () => document.hidden || sync());
 }
 
-/** The ids of replies whose answers were lost, so that sending one again has no second effect. */
 const unanswered = new Map<string, string>();
 
-export async function sendReply({ project, key }: CardId, intent: Intent, askId?: string): Promise<Outcome> {
-  const name = JSON.stringify([project, key, intent, askId]);
+/** Gives a request the same id until `send` has succeeded, so that sending it again after a lost answer has no second effect. */
+export async function withLastingId<T>(request: unknown[], send: (id: string) => Promise<T>): Promise<T> {
+  const name = JSON.stringify(request);
   const id = unanswered.get(name) ?? newId();
   unanswered.set(name, id);
-  const outcome = await call<Outcome>(cardPath({ project, key }, 'replies'), { ...intent, askId, id }).catch((error) =>
-    error instanceof Refusal && error.status < 500 ? refused(error.message) : Promise.reject(error),
-  );
+  const answer = await send(id);
   unanswered.delete(name);
+  return answer;
+}
+
+export async function sendReply(card: CardId, intent: Intent, askId?: string): Promise<Outcome> {
+  const path = cardPath(card, 'replies');
+  const outcome = await withLastingId([path, intent, askId], (id) =>
+    call<Outcome>(path, { ...intent, askId, id }).catch((error) =>
+      error instanceof Refusal && error.status < 500 ? refused(error.message) : Promise.reject(error),
+    ),
+  );
   void sync();
   return outcome;
 }

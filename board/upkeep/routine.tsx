@@ -7,7 +7,7 @@ import { Badge, Button, Line, Link, Pending, usePaged } from '../parts/small.tsx
 import { momentText } from '../parts/words.ts';
 import { notify, notifyFault, routeTo, viewNamed, withQuery } from '../state/page.ts';
 import { useMay } from '../state/rights.ts';
-import { call, useReading } from '../state/server.ts';
+import { call, useReading, withLastingId } from '../state/server.ts';
 
 const DONE = { run: 'has been started. Its result will show in its row.', pause: 'is paused.', resume: 'is resumed.' };
 
@@ -18,7 +18,8 @@ export function Routine({ onChange, ...routine }: RoutineView & { onChange(): vo
   const [asking, setAsking] = useState(false);
 
   async function act(action: keyof typeof DONE, given?: Record<string, string>): Promise<void> {
-    await call(withQuery(`/api/routines/${encodeURIComponent(name)}`, { project }), { action, inputs: given });
+    const path = withQuery(`/api/routines/${encodeURIComponent(name)}`, { project });
+    await withLastingId([path, action, given], (id) => call(path, { action, inputs: given, id }));
     notify(`${name} ${DONE[action]}`);
     onChange();
   }

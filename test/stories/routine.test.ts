@@ -75,6 +75,14 @@ test('an empty run costs nothing, a repeated fire files one card, and a removed 
   await expect(again.describe()).rejects.toThrow(ScheduleNotFoundError);
 });
 
+test('a request to run a routine counts once, however often it is sent', async () => {
+  const s = await story({ project: { routines: { tidy: { ...YEARLY, title: 'Tidy', when: 'false' } } } });
+  for (const id of ['first', 'first', 'second']) await controlRoutine(s.client, { name: 'tidy', id }, 'run');
+  await lastFire(s, /nothing to do/);
+  const { info } = await s.client.gateway.client.schedule.getHandle(`${s.taskQueue}/routine/shop/tidy`).describe();
+  expect(info.numActionsTaken + info.numActionsSkippedOverlap).toBe(2);
+});
+
 test('a routine that keeps failing pauses itself and says so', async () => {
   const s = await story({ project: { routines: { deps: { every: '1s', title: 'Update', when: 'no-such-program' } } } });
   await alarm(s, 'deps has paused itself');
