@@ -23,7 +23,7 @@ const REPLACED = 'replaced';
 /** Paths in the state folder that are made again when needed, or belong to running processes. The database is copied apart. */
 const LEFT_OUT = [
   new RegExp(`^(api-url|doctor|owner\\.json|${REPLACED})$`),
-  /^host\/(releases\/)?(mirrors|worktrees|packages|bin|ports|processes|\.lock.*|desks\/[^/]+\/kept)$/,
+  /^host\/(releases\/)?(mirrors|worktrees|packages|services|bin|ports|processes|\.lock.*|desks\/[^/]+\/kept)$/,
   /^temporal\/(backups|ui|processes|\.lock.*|server\.(json|log)|temporal\.db.*)$/,
 ];
 

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { allRecords, receiptOf } from '../../api/records.ts';
@@ -18,6 +18,7 @@ it('a backup of a running factory brings back its open cards, keys and artifacts
   const { config } = s.wiring;
 
   await s.client.artifacts.put('access/tokens/revoked-later.json', '{}');
+  mkdirSync(at('state/host/services/postgres-17'), { recursive: true });
   await backUp(config, at('backup.tgz'));
   await s.approve(later);
   const { mergedCommit } = await s.merges(later, last);
@@ -37,6 +38,7 @@ it('a backup of a running factory brings back its open cards, keys and artifacts
   for (const name of ['state', 'elsewhere']) rmSync(at(name), { recursive: true });
   expect((await restore(config, at('backup.tgz'))).replaced).toBeNull();
   expect(statSync(at('state/temporal/key.json')).mode & 0o777).toBe(0o600);
+  expect(existsSync(at('state/host/services')), 'a template is made again').toBe(false);
   const turns = s.roles().length;
   await s.up();
   expect(await s.merges(later, last), 'a card that merged after the backup').toMatchObject({ mergedCommit });
