@@ -30,6 +30,24 @@ it.each(pages)('every link in %s leads somewhere', (page) => {
   }
 });
 
+const FOLDERS = 'activities adapters api board cli config deploy domain scripts test testing workers workflows'.split(' ');
+const sources = FOLDERS.flatMap((folder) =>
+  readdirSync(folder, { recursive: true, encoding: 'utf8' }).map((name) => `/${folder}/${name}`),
+);
+/** What the reader is to write. */
+const UNWRITTEN = /NAME|licences\.ts/;
+
+it.each(['docs/architecture.md', 'docs/contributing.md'])('every source path in %s exists', (page) => {
+  const named = [...read(page).matchAll(/`([\w./*-]+(?:\.(?:tsx?|mjs)|\/))`/g)].map(([, path]) => path);
+  const isThere = (path: string): boolean => {
+    // A file may be named without its folders.
+    const pattern = new RegExp(`/${path.replace(/\/$/, '').replaceAll('.', '\\.').replaceAll('*', '[^/]*')}(/|$)`);
+    return existsSync(path) || sources.some((source) => pattern.test(source));
+  };
+  expect(named).not.toEqual([]);
+  expect(named.filter((path) => !UNWRITTEN.test(path) && !/^(build|dist)\/$/.test(path) && !isThere(path))).toEqual([]);
+});
+
 it('the README lists every page, and the troubleshooting page every park reason', () => {
   for (const page of pages.slice(1)) expect(read('README.md')).toContain(`(${page})`);
   for (const reason of PARK_REASONS) expect(read('docs/troubleshooting.md')).toContain(`| \`${reason}\``);
