@@ -17,6 +17,5 @@ export async function raiseBudget(client: JidokaClient, { project, budget, usd }
   const [view] = await client.projects(name);
   const least = Math.max(view?.budget[budget] ?? 0, budget === 'dayUsd' ? (view?.purse.spentUsd ?? 0) : 0);
   if (usd <= least) throw new UsageError(`That would leave nothing more to spend. Give more than ${dollars(least)}.`);
-  if (!(await client.gateway.raiseBudget(name, budget, usd)))
-    throw new PermanentError(refusal.neverRun(name));
+  if (!(await client.gateway.raiseBudget(name, budget, usd))) throw new PermanentError(refusal.neverRun(name));
 }

@@ -179,8 +179,7 @@ export class JidokaClient extends Reader {
     if (!PAUSES.includes(pause)) throw new UsageError(`The pause must be one of ${PAUSES.join(', ')}.`);
     for (const { name } of this.chosen(project)) this.require('operate', name);
     for (const { name } of this.chosen(project)) {
-      if (!(await this.gateway.pause(name, pause)))
-        throw new PermanentError(refusal.neverRun(name));
+      if (!(await this.gateway.pause(name, pause))) throw new PermanentError(refusal.neverRun(name));
     }
   }
 

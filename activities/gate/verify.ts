@@ -47,14 +47,7 @@ async function check(context: StepContext, step: VerifyStep, work: Work): Promis
   const { remembered: _, ...gated } = await gate(context, order);
   const redBase = await sameOnBase(context, base, gated, startedAt);
   const overview = await overviewOf(context, work, files);
-  const worded = gated.failure
-    ? null
-    : await checkedMessage(
-        context,
-        step,
-        work,
-        pathsOf(files),
-      );
+  const worded = gated.failure ? null : await checkedMessage(context, step, work, pathsOf(files));
   const result = {
     ...gated,
     failure: gated.failure ?? worded?.failure ?? null,

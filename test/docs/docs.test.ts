@@ -30,7 +30,9 @@ it.each(pages)('every link in %s leads somewhere', (page) => {
   }
 });
 
-const FOLDERS = 'activities adapters api board cli config deploy domain scripts test testing workers workflows'.split(' ');
+const FOLDERS = 'activities adapters api board cli config deploy domain scripts test testing workers workflows'.split(
+  ' ',
+);
 const sources = FOLDERS.flatMap((folder) =>
   readdirSync(folder, { recursive: true, encoding: 'utf8' }).map((name) => `/${folder}/${name}`),
 );

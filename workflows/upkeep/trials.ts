@@ -112,7 +112,14 @@ export class Trials {
     const { role } = order;
     const at = this.stepFor(role);
     const id = `${at.runId}-${role}`;
-    const step = { ...at, ...order, id, capUsd: policy.budget.turnUsd, funds: [upkeepFund(policy)], manualRetry: false };
+    const step = {
+      ...at,
+      ...order,
+      id,
+      capUsd: policy.budget.turnUsd,
+      funds: [upkeepFund(policy)],
+      manualRetry: false,
+    };
     const startedAt = Date.now();
     const book = ({ usage, agent }: Pick<TurnResult, 'usage'> & Pick<Turn, 'agent'>, ending: string): Promise<void> =>
       this.book(
