@@ -11,6 +11,9 @@ const O_PATH = 0o10000000;
 /** As /proc/net/tcp shows a port. */
 export const hexPort = (port: number): string => port.toString(16).toUpperCase().padStart(4, '0');
 
+/** Each look makes Linux walk the whole machine's table of connections, so a slow service is looked for less often. */
+const REST = 'if ((SECONDS < 2)); then sleep 0.02; else sleep 0.5; fi';
+
 /** A line of bash that makes the socket as soon as something listens on the port. */
 export function offering({ port, socket }: PortSocket, socat: string): string {
   const listens = (table: string): string => `[[ $(</proc/net/${table}) == *':${hexPort(port)} 00000000'* ]]`;
@@ -18,7 +21,7 @@ export function offering({ port, socket }: PortSocket, socat: string): string {
     `(cd ${quoted(dirname(socket))} || exit; until ${listens('tcp')} && to=TCP4:127.0.0.1 ||`,
     // One that listens on every address of IPv6 takes IPv4 too, also where the loopback has no ::1.
     `{ ${listens('tcp6')} && to=TCP4:127.0.0.1 && [[ $(</proc/net/tcp6) != *'01000000:${hexPort(port)} '* ]]; } ||`,
-    `{ ${listens('tcp6')} && to='TCP6:[::1]'; }; do sleep 0.02; done;`,
+    `{ ${listens('tcp6')} && to='TCP6:[::1]'; }; do ${REST}; done;`,
     `exec ${quoted(socat)} UNIX-LISTEN:${quoted(basename(socket))},fork,backlog=512 "$to:${port},nodelay") </dev/null &>/dev/null &`,
   ].join(' ');
 }
