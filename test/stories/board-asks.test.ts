@@ -36,12 +36,16 @@ describe.skipIf(!program)('asks on the board', () => {
     await phone.page.locator('.asks li a').first().tap();
     expect(await phone.page.locator('.ask .prose p').first().textContent()).toBe(WORDS);
     await phone.click('Next ask', 'link');
+    await phone.sees('2 of 10');
     await phone.click('Previous', 'link');
+    await phone.sees('1 of 10');
     const approve = phone.page.getByRole('button', { name: 'Approve contract' });
     for (let nth = 1; nth <= 10; nth++) {
       const title = (await phone.page.locator('.pane h2').textContent()) ?? '';
       await approve.tap();
-      await phone.page.getByRole('heading', { name: title }).waitFor({ state: 'hidden' });
+      await expect
+        .poll(() => phone.page.locator('.pane').allTextContents())
+        .not.toContainEqual(expect.stringContaining(title));
       if (nth === 1) {
         await phone.page.clock.fastForward(650);
         await approve.dispatchEvent('click');
@@ -121,13 +125,19 @@ describe.skipIf(!program)('asks on the board', () => {
     await click('Pause');
     await page.locator('.card-heading').getByText('Paused', { exact: true }).waitFor();
 
+    /** A page chooses its tab as it opens, and the board's list follows the card a moment later. */
+    async function openParked(key: string) {
+      await page.goto(`${api.url}/?view=card&key=${key}`);
+      await page.locator('.ask .buttons').first().waitFor();
+      await page.reload();
+    }
     await s.parks(wide, 'out_of_scope');
-    await page.goto(`${api.url}/?view=card&key=${wide}`);
+    await openParked(wide);
     await page.locator('.diff-code').getByText('beyond the scope').waitFor();
     await inspect(page, 'out of scope');
 
     expect((await s.parks(red, 'gate_red')).text).toContain('not ok 1 - adds tax');
-    await page.goto(`${api.url}/?view=card&key=${red}`);
+    await openParked(red);
     await page.locator('.tabbed .prose').getByText('not ok 1 - adds tax').waitFor();
     await inspect(page, 'red gate');
   });

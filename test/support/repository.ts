@@ -65,7 +65,8 @@ export class Repository {
 
   private commit(files: Files, message = 'Change files') {
     writeFiles(this.clone, files);
-    const script = 'git add -A; git commit -qm "$1"; git push -q origin "$2"; git rev-parse HEAD';
+    // LFS prints its progress when an upload is slow.
+    const script = 'git add -A; git commit -qm "$1"; git push -q origin "$2" >&2; git rev-parse HEAD';
     return shell(this.clone, script, message, this.base);
   }
 
