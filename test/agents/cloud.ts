@@ -14,6 +14,8 @@ export const AWS = {
   AWS_SECRET_ACCESS_KEY: 'dummy-secret',
   AWS_SESSION_TOKEN: 'dummy-session',
 };
+export const TEAM_PROFILE =
+  '[team]\naws_access_key_id=AKIDDUMMY\naws_secret_access_key=dummy-secret\naws_session_token=dummy-session\n';
 export const BEARER = 'dummy-bearer';
 
 const { privateKey, publicKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });

@@ -9,7 +9,7 @@ import { DONE } from '../../adapters/agents/probes.ts';
 import { step } from '../../adapters/agents/scripted-model/script.ts';
 import { Site } from '../sandbox/site.ts';
 import { writeFiles } from '../support/repository.ts';
-import { AWS, BEARER, cloud, SERVICE_ACCOUNT } from './cloud.ts';
+import { AWS, BEARER, cloud, SERVICE_ACCOUNT, TEAM_PROFILE } from './cloud.ts';
 import { CLEAN, folder, KEY, REPLY_USD, scripted, turn } from './turn.ts';
 
 const BEDROCK = { kind: 'bedrock', region: 'eu-west-1' };
@@ -62,7 +62,6 @@ describe('Claude Code on a cloud, in the sandbox', () => {
 });
 
 describe('the Messages API on a cloud', () => {
-  const profile = `[team]\naws_access_key_id=AKIDDUMMY\naws_secret_access_key=dummy-secret\naws_session_token=dummy-session\n`;
   const workload = (url: string, subject: string) => ({
     type: 'external_account',
     audience: 'shop',
@@ -74,7 +73,7 @@ describe('the Messages API on a cloud', () => {
 
   it.each<[string, { kind: string }, (url: string) => Record<string, string>]>([
     ['keys', BEDROCK, () => AWS],
-    ['a profile', BEDROCK, () => ({ AWS_PROFILE: 'team', HOME: folder({ '.aws/credentials': profile }) })],
+    ['a profile', BEDROCK, () => ({ AWS_PROFILE: 'team', HOME: folder({ '.aws/credentials': TEAM_PROFILE }) })],
     ['a Bedrock API key', BEDROCK, () => ({ AWS_BEARER_TOKEN_BEDROCK: BEARER })],
     ['a service account', VERTEX, () => gcloud(SERVICE_ACCOUNT)],
     ['a workload identity', VERTEX, (url) => gcloud(JSON.stringify(workload(url, 'dummy-subject')))],

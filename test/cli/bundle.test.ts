@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, it, onTestFinished } from 'vitest';
 import { findTemporalProgram } from '../../workers/temporal/program.ts';
-import { cloud, SERVICE_ACCOUNT } from '../agents/cloud.ts';
+import { cloud, SERVICE_ACCOUNT, TEAM_PROFILE } from '../agents/cloud.ts';
 import { startGithub } from '../github/connection.ts';
 import { startGitlab } from '../gitlab/connection.ts';
 import { FakeJira } from '../jira/fake.ts';
@@ -11,9 +11,6 @@ import { FakeLinear } from '../linear/fake.ts';
 import { FakeSlack } from '../slack/fake.ts';
 import { BUILT } from '../support/process-factory.ts';
 import { Repository, scratch, writeFiles } from '../support/repository.ts';
-
-const AWS_PROFILE =
-  '[team]\naws_access_key_id=AKIDDUMMY\naws_secret_access_key=dummy-secret\naws_session_token=dummy-session\n';
 
 it("the built program's doctor reaches trackers, code hosts, chat and clouds", async () => {
   const dir = scratch();
@@ -42,7 +39,7 @@ it("the built program's doctor reaches trackers, code hosts, chat and clouds", a
   };
   writeFiles(dir, {
     'temporal.config.ts': `export default ${JSON.stringify({ stateDir: 'state', projects })};`,
-    '.aws/credentials': AWS_PROFILE,
+    '.aws/credentials': TEAM_PROFILE,
     'google.json': SERVICE_ACCOUNT,
   });
   const env = {
