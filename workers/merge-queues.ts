@@ -21,7 +21,7 @@ function folderName(path: string): string {
   return found ? realpathSync.native(found).replace(/\/\.git$/, '') : bare(path);
 }
 
-export function repositoryName(repo: string): string {
+function repositoryName(repo: string): string {
   if (isAbsolute(repo)) return folderName(repo);
   const [, scheme = 'ssh', name, port, rest] = URL_FORM.exec(repo) ?? [];
   const [, host = '', path = repo] = rest === undefined ? (SCP_FORM.exec(repo) ?? []) : [repo, name, unescapeUrl(rest)];

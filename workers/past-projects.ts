@@ -1,7 +1,7 @@
 // A project as a trial has it: with its own mirror, package cache and sandbox, and no way to what came later.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { treeAt } from '../activities/gate/inspect.ts';
+import { treeAt } from '../activities/gate/check-changes.ts';
 import { withRules } from '../activities/upkeep/rules.ts';
 import { type HostProject, withTodaysCharter } from '../activities/workspace/context.ts';
 import { pastMirror } from '../adapters/local/git/past.ts';

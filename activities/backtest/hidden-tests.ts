@@ -9,8 +9,9 @@ import {
 import type { Failure } from '../../domain/card/work.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
+import { checkChanges } from '../gate/check-changes.ts';
 import { inGateCheckout } from '../gate/gate.ts';
-import { checkChanges, pathsOf } from '../gate/inspect.ts';
+import { pathsOf } from '../gate/inspect.ts';
 import { runAll } from '../workspace/checkouts.ts';
 import { charterAt, type HostProject, type StepContext, withTodaysCharter } from '../workspace/context.ts';
 

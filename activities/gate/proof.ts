@@ -8,8 +8,8 @@ import { run } from '../workspace/checkouts.ts';
 import { charterAt, type LocalContext } from '../workspace/context.ts';
 import { asSetUpFailure, ServiceFault } from '../workspace/service-faults.ts';
 import type { Revision } from '../workspace/set-up.ts';
+import { treeAt } from './check-changes.ts';
 import { alone, gate, inGateCheckout } from './gate.ts';
-import { treeAt } from './inspect.ts';
 
 const FILES_BROKEN = 2;
 /** It parses in no language. */

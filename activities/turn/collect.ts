@@ -21,7 +21,7 @@ import { cannotLand, disputeOf, isFinished } from '../../domain/turn/claims.ts';
 import { tidyPath, wideningFor, within } from '../../domain/turn/scope.ts';
 import type { Objection, TurnOutcome, TurnResult, TurnStep, Widening } from '../../domain/turn/step.ts';
 import { freeze, thawedPaths } from '../gate/frozen.ts';
-import { hazardIn, pathsOf, scopeBreach } from '../gate/inspect.ts';
+import { pathsOf, scopeBreach } from '../gate/inspect.ts';
 import { checkoutFor } from '../workspace/checkouts.ts';
 import { hasConventions, workCommits } from '../workspace/commits.ts';
 import { charterAt, type StepContext } from '../workspace/context.ts';
@@ -29,6 +29,7 @@ import { pushWork } from '../workspace/refs.ts';
 import { setUpOf } from '../workspace/set-up.ts';
 import { type Answer, read, type Start } from './agent.ts';
 import { checkDraft } from './check-draft.ts';
+import { hazardIn } from './hazards.ts';
 import { changeSoFar } from './progress.ts';
 import { checkReport } from './report.ts';
 

@@ -14,7 +14,7 @@ import type { Planning, TurnStep } from '../../domain/turn/step.ts';
 import { frozenGlobs } from '../gate/frozen.ts';
 import { rulesAt } from '../upkeep/rules.ts';
 import { charterAt, type HostProject } from '../workspace/context.ts';
-import { needsSetUp } from '../workspace/set-up.ts';
+import { needsSetUp } from '../workspace/work-checkout.ts';
 import type { Start } from './agent.ts';
 import { changeUnderReview, diffAlone } from './review-prompt.ts';
 

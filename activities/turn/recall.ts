@@ -51,7 +51,7 @@ export async function factsFor(context: StepContext, step: TurnStep, base: strin
 }
 
 /** A project's index, which stays in the host's memory and is brought up to date as it is used. */
-export class Recall {
+class Recall {
   private readonly past = new Past();
   private reading?: Promise<void>;
   private first?: Promise<void>;

@@ -8,7 +8,8 @@ import { gapLines } from '../../domain/text/probe.ts';
 import { findingText } from '../../domain/text/status-update.ts';
 import { instructsAgents } from '../../domain/turn/scope.ts';
 import type { EarlierReview, Resolution, TurnStep } from '../../domain/turn/step.ts';
-import { checkChanges, pathsOf, weakenedTestsIn } from '../gate/inspect.ts';
+import { checkChanges } from '../gate/check-changes.ts';
+import { pathsOf, weakenedTestsIn } from '../gate/inspect.ts';
 import type { HostProject } from '../workspace/context.ts';
 import type { Start } from './agent.ts';
 

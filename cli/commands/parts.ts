@@ -47,7 +47,7 @@ async function rewire(config: LoadedConfig, running: LoadedConfig, hosts: boolea
   return wiring;
 }
 
-export async function startParts(wiring: Wiring, parts: Part[] = ['server', 'control', 'host']): Promise<Factory> {
+async function startParts(wiring: Wiring, parts: Part[] = ['server', 'control', 'host']): Promise<Factory> {
   if (parts.includes('host')) await preflight(wiring);
   const { startFactory } = await import('../../workers/factory.ts');
   const factory = await startFactory(wiring, parts);

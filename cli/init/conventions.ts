@@ -1,7 +1,8 @@
 // Tries the repository's hooks on the base, since one that cannot run there would hold every card.
+
+import { treeAt } from '../../activities/gate/check-changes.ts';
 import { checkMessage, sampleMessage } from '../../activities/gate/commit-checks.ts';
 import { alone, runEach } from '../../activities/gate/gate.ts';
-import { treeAt } from '../../activities/gate/inspect.ts';
 import { charterAt, type LocalContext } from '../../activities/workspace/context.ts';
 import { type Conventions, repeatsGate } from '../../domain/detect/conventions.ts';
 

@@ -1,5 +1,5 @@
 import { confirm } from '@clack/prompts';
-import { treeAt } from '../../activities/gate/inspect.ts';
+import { treeAt } from '../../activities/gate/check-changes.ts';
 import { withoutSetUp } from '../../activities/gate/proof.ts';
 import { askAgent, read } from '../../activities/turn/agent.ts';
 import { render } from '../../activities/turn/prompt.ts';

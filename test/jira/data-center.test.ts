@@ -4,7 +4,7 @@ import { adfOf, documentOf, plainText } from '../../adapters/trackers/jira/adf.t
 import { markdownOf } from '../../adapters/trackers/jira/from-adf.ts';
 import { fromWiki } from '../../adapters/trackers/jira/from-wiki.ts';
 import { wikiOf } from '../../adapters/trackers/jira/wiki.ts';
-import { secretsOf, vendorsFor } from '../../cli/commands/init.ts';
+import { secretsOf, vendorsFor } from '../../cli/init/vendors.ts';
 import { askingOn, GREETING, updateOn } from '../../testing/tracker.ts';
 import { connected } from './connection.ts';
 import { node } from './fake-adf.ts';

@@ -1,0 +1,64 @@
+// What keeps a turn's work from being pushed.
+import { posix } from 'node:path';
+import { setImmediate as pause } from 'node:timers/promises';
+import type { FileChange } from '../../domain/card/work.ts';
+import type { Blob } from '../../domain/ports/git.ts';
+import type { FoundSecret } from '../../domain/ports/host.ts';
+import { bullets, code } from '../../domain/text/markdown.ts';
+import { covering } from '../../domain/turn/scope.ts';
+import { pathsOf } from '../gate/inspect.ts';
+import type { StepContext } from '../workspace/context.ts';
+
+const SMALLEST_WIPE = 20;
+const MB = 1024 * 1024;
+
+/** Why the commits from `start` to `head` must not leave this host, or null. `files` is the card's whole change. */
+export async function hazardIn(
+  context: StepContext,
+  base: string,
+  start: string,
+  head: string,
+  files: FileChange[],
+): Promise<string | null> {
+  const { mirror, guards } = context.project;
+  const hazards: string[] = [];
+  const named = (status: FileChange['status']): string[] =>
+    files.flatMap((file) => (file.status === status ? posix.basename(file.path) : []));
+  // A file whose name turns up in another folder was moved.
+  const added = new Set(named('added'));
+  const deleted = named('deleted').filter((name) => !added.has(name)).length;
+  if (deleted >= SMALLEST_WIPE) {
+    const total = (await mirror.listFiles(base)).length;
+    if (deleted > total / 2) hazards.push(`It deletes ${deleted} of the repository's ${total} files.`);
+  }
+  const mayHoldSecrets = covering(guards.secretsAllowedIn);
+  const blobs = await mirror.newBlobs(start, head);
+  const isLarge = ({ size }: Blob): boolean => size > guards.fileMb * MB;
+  for (const { path, size } of blobs.filter(isLarge))
+    hazards.push(`${code(path)} is ${(size / MB).toFixed(1)} MB, and \`guards.fileMb\` is ${guards.fileMb}.`);
+  const scanned = blobs.filter((blob) => !isLarge(blob) && !mayHoldSecrets(blob.path));
+  hazards.push(...(await addedSecrets(context, start, scanned)));
+  if (hazards.length === 0) return null;
+  return `The turn's work was not kept, and nothing was pushed.\n\n${bullets(hazards.slice(0, 20))}`;
+}
+
+async function addedSecrets({ host, project }: StepContext, start: string, blobs: Blob[]): Promise<string[]> {
+  const { mirror } = project;
+  let found: (FoundSecret & { path: string })[] = [];
+  let scans = 0;
+  for await (const { blob, text, linesBefore } of mirror.readTexts(blobs)) {
+    for (const secret of await host.scanner.scan(blob.path, text))
+      found.push({ ...secret, path: blob.path, line: secret.line + linesBefore });
+    // The host's heartbeats must not wait for thousands of files.
+    if (++scans % 50 === 0) await pause();
+  }
+  if (found.length === 0) return [];
+  const suspects = new Set(pathsOf(found));
+  const earlier = (await mirror.listFiles(start)).filter(({ path, size }) => suspects.has(path) && size > 0);
+  for await (const part of mirror.readTexts(earlier))
+    found = found.filter(({ path, text }) => path !== part.blob.path || !part.text.includes(text));
+  const said = found.map(
+    ({ path, kind, line }) => `${code(`${path}:${line}`)} adds what looks like a secret (${kind}).`,
+  );
+  return [...new Set(said)];
+}
