@@ -17,6 +17,7 @@ import { messageOf } from '../domain/faults.ts';
 import { hashOf } from '../domain/hash.ts';
 import type { Image } from '../domain/ports/sandbox.ts';
 import { DAY } from '../domain/time.ts';
+import { TRIAL_KEPT_FOR } from '../domain/upkeep/inputs.ts';
 import { type Leftover, LOG_DAYS, oldAttachments, oldLogs, totalBytes } from '../domain/upkeep/leftovers.ts';
 import type { Wiring } from './projects.ts';
 import { lockFolder } from './temporal/lock.ts';
@@ -39,7 +40,13 @@ export async function findLeftovers(wiring: Wiring, logDays = LOG_DAYS): Promise
     images: ['work', 'gate'].map((purpose) => noteAt<Image>(join(dirname(file), `image-${purpose}.json`))?.digest),
     since: changedAt(file) || Date.now(),
   }));
-  const trials = ownerFiles(host).flatMap((file) => noteAt<Owner>(file)?.trial?.past.runId ?? []);
+  const { artifacts: store } = wiring.config;
+  // A store outside the state folder may hold the trials of other hosts, which this one knows nothing of.
+  const isShared = store.kind !== 'folder' || store.dir !== undefined;
+  const trials = {
+    before: Date.now() - Math.max(logDays * DAY, isShared ? TRIAL_KEPT_FOR : 0),
+    underWay: ownerFiles(host).flatMap((file) => noteAt<Owner>(file)?.trial?.past.runId ?? []),
+  };
   const found = await Promise.all([
     formerMirrors(wiring, join(host, 'mirrors'), open),
     looseObjects(wiring, join(host, 'mirrors'), open),

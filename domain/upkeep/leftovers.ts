@@ -37,9 +37,13 @@ export function beyond<T extends Pick<Leftover, 'bytes' | 'usedAt'>>(leftovers: 
 
 /**
  * The logs, transcripts and earlier diffs of each card that ended before then, and all files of the trials that have
- * written none since. `underWay` has the run ids of those that may go on.
+ * written none since `trials.before`. `underWay` has the run ids of those that may go on.
  */
-export async function oldLogs(artifacts: Artifacts, before: number, underWay: string[]): Promise<Leftover[]> {
+export async function oldLogs(
+  artifacts: Artifacts,
+  before: number,
+  trials: { before: number; underWay: string[] },
+): Promise<Leftover[]> {
   if (!artifacts.sizeOf || !artifacts.remove) return [];
   const byFolder = new Map<string, string[]>();
   for (const ref of await artifacts.list('cards/')) {
@@ -56,11 +60,11 @@ export async function oldLogs(artifacts: Artifacts, before: number, underWay: st
 
   async function ofTrial(folder: string, refs: string[]): Promise<Leftover[]> {
     const [, slug, runId = ''] = folder.split('/');
-    if (!isTrialRun(runId) || underWay.includes(runId)) return [];
+    if (!isTrialRun(runId) || trials.underWay.includes(runId)) return [];
     let usedAt = 0;
     for (const ref of refs) {
-      usedAt = Math.max(usedAt, (await artifacts.changedAt?.(ref)) ?? before);
-      if (usedAt >= before) return [];
+      usedAt = Math.max(usedAt, (await artifacts.changedAt?.(ref)) ?? trials.before);
+      if (usedAt >= trials.before) return [];
     }
     return [await logsAt(artifacts, refs, `${slug}/${runId}`, usedAt)];
   }

@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { createAcpAgent } from '../../adapters/agents/acp/agent.ts';
 import { splitOutput } from '../../adapters/agents/acp/output.ts';
-import { askingForUsage, toldIn } from '../../adapters/agents/acp/wires.ts';
 import { AcpOptions } from '../../adapters/agents/options.ts';
 import { DONE } from '../../adapters/agents/probes.ts';
 import { step } from '../../adapters/agents/scripted-model/script.ts';
+import { askingForUsage, toldIn } from '../../adapters/agents/wires.ts';
 import { agentContract, alive, CLEAN, folder, KEY, PATIENTLY, REPLY_USD, scripted, turn } from '../agents/turn.ts';
 
 const PNG = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg==';

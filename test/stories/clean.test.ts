@@ -70,6 +70,17 @@ it("a trial's logs go once it has been silent for that long, unless this host ca
   expect(await keptAfter(0)).toEqual([...refs(stopped), ...others].sort());
 });
 
+it("in a shared store, a trial's logs stay for as long as another host could resume it", async () => {
+  const dir = scratch();
+  const s = await story({ config: { artifacts: { kind: 'folder', dir } } });
+  await s.factory.stop();
+  const [old, running] = ['a', 'b'].map((digit) => `cards/k-1/trial-${digit.repeat(12)}/1-implement.log`);
+  for (const ref of [old, running]) await s.wiring.artifacts.put(ref, '{}');
+  utimesSync(join(dir, old), 1, 1);
+  await freeAll((await findLeftovers(s.wiring, 0)).filter(({ kind }) => kind === 'logs'));
+  expect(await s.wiring.artifacts.list('cards/')).toEqual([running]);
+});
+
 it('an old attachment goes unless a card names it that is open, has lately ended or waits in the tracker', async () => {
   const s = await story({ project: { autonomy: 'approve-merge' } });
   const { artifacts, projects } = s.wiring;

@@ -12,8 +12,8 @@ import { NO_TOKENS } from '../meter.ts';
 import type { AcpOptions, ModelApi } from '../options.ts';
 import { createBackoff } from '../overload.ts';
 import { priceTokens } from '../prices.ts';
+import { askingForUsage, errorIn, toldIn } from '../wires.ts';
 import { readNote, writeNote } from './notes.ts';
-import { askingForUsage, errorIn, toldIn } from './wires.ts';
 
 /** A turn's model, as far as we can see it. */
 export interface Model {

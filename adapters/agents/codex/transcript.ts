@@ -1,13 +1,15 @@
 import * as z from 'zod';
-import { addUsage, NO_USAGE, type Usage } from '../../../domain/budget/usage.ts';
+import { addUsage, NO_USAGE, type Tokens, type Usage } from '../../../domain/budget/usage.ts';
 import type { TurnRequest } from '../../../domain/ports/agent.ts';
 import { type AgentStep, COMPACTED } from '../../../domain/turn/agent-steps.ts';
 import type { RelayRules } from '../../local/sandbox/relay.ts';
 import { type ApiFailure, resetTime } from '../endings.ts';
 import { failedStep, toolStep } from '../log-lines.ts';
+import { NO_TOKENS } from '../meter.ts';
 import type { CodexOptions } from '../options.ts';
 import { priceTokens } from '../prices.ts';
 import { outputIn } from '../structured-output.ts';
+import { toldIn } from '../wires.ts';
 import type { AppServer } from './app-server.ts';
 
 const Item = z.discriminatedUnion('type', [
@@ -68,16 +70,7 @@ function stepsOf(method: string, item: z.infer<typeof Item>, { cwd, schema }: Tu
   }
 }
 
-const count = z.number().nonnegative().catch(0);
-const Used = z.object({
-  input_tokens: count,
-  output_tokens: count,
-  input_tokens_details: z.object({ cached_tokens: count, cache_write_tokens: count }).nullish(),
-});
-const Reply = z.object({
-  usage: Used.nullish(),
-  error: z.object({ code: z.string().nullish(), message: z.string() }).nullish(),
-});
+const Reply = z.object({ error: z.object({ code: z.string().nullish(), message: z.string() }).nullish() });
 
 /** What the API said in a turn. Codex's own counts include the thread's earlier turns, and its errors are prose. */
 export interface Replies {
@@ -88,9 +81,7 @@ export interface Replies {
 }
 
 export function watchReplies({ model, prices }: CodexOptions, report: (usage: Usage) => void): Replies {
-  function add({ input_tokens, output_tokens: output, input_tokens_details: cache }: z.infer<typeof Used>): void {
-    const [cacheRead, cacheWrite] = [cache?.cached_tokens ?? 0, cache?.cache_write_tokens ?? 0];
-    const tokens = { input: Math.max(0, input_tokens - cacheRead - cacheWrite), output, cacheRead, cacheWrite };
+  function add(tokens: Tokens): void {
     const costUsd = priceTokens(model, tokens, prices);
     replies.usage = addUsage(replies.usage, { costUsd, estimated: true, tokens, model });
     report(replies.usage);
@@ -103,8 +94,9 @@ export function watchReplies({ model, prices }: CodexOptions, report: (usage: Us
       const resetsAt = resetTime(headers['retry-after']);
       replies.failure = status >= 400 ? { status, text: `It answered ${status}.`, resetsAt } : null;
       return (event) => {
-        const { usage, error } = Reply.safeParse(Object(event).response ?? event).data ?? {};
-        if (usage) add(usage);
+        const { tokens } = toldIn('openai', event);
+        if (tokens) add({ ...NO_TOKENS, ...tokens });
+        const { error } = Reply.safeParse(Object(event).response ?? event).data ?? {};
         if (!error) return;
         // A limit or an overload may be told in a stream that began well, and then only the code tells which.
         const atLimit = /^(insufficient_quota|rate_limit_exceeded)$/.test(error.code ?? '');

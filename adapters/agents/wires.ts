@@ -1,8 +1,8 @@
 // What a reply's events say in each API: the tokens so far, an error, and why the model stopped early.
 import * as z from 'zod';
-import type { Tokens } from '../../../domain/budget/usage.ts';
-import type { Sent } from '../../local/sandbox/relay.ts';
-import type { ModelApi } from '../options.ts';
+import type { Tokens } from '../../domain/budget/usage.ts';
+import type { Sent } from '../local/sandbox/relay.ts';
+import type { ModelApi } from './options.ts';
 
 export interface Told {
   model?: string;
