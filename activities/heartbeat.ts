@@ -16,13 +16,13 @@ export interface Heartbeat {
 }
 
 /**
- * Runs an activity's body with a heartbeat, and masks the message of what it throws. A `seldom` one beats as little
- * as it may, and has to learn of a cancel in another way.
+ * Runs an activity's body with a heartbeat, and masks the message of what it throws. A `slow` one is never
+ * cancelled. A `seldom` one beats as little as it may, and has to learn of a cancel in another way.
  */
 export async function withHeartbeat<T>(
   mask: (text: string) => string,
   body: (heartbeat: Heartbeat) => Promise<T>,
-  pace: 'quick' | 'seldom' = 'quick',
+  pace: 'quick' | 'slow' | 'seldom' = 'quick',
 ): Promise<T> {
   const context = Context.current();
   const { heartbeatTimeoutMs = QUICK_BEAT, startToCloseTimeoutMs: allowed } = context.info;
@@ -34,7 +34,7 @@ export async function withHeartbeat<T>(
   if (cancelled.aborted) stop.abort(cancelled.reason);
   cancelled.addEventListener('abort', () => stop.abort(cancelled.reason));
   const slowBeat = heartbeatTimeoutMs / 3;
-  const tick = pace === 'seldom' ? heartbeatTimeoutMs * 0.8 : Math.min(QUICK_BEAT, slowBeat);
+  const tick = { quick: Math.min(QUICK_BEAT, slowBeat), slow: slowBeat, seldom: heartbeatTimeoutMs * 0.8 }[pace];
   let beatAt = 0;
   let worked = 0;
   let timer: NodeJS.Timeout | undefined;

@@ -20,6 +20,7 @@ export async function budgetedTurn(
   policy: Policy,
   step: TurnStep,
   card: string | null,
+  admitted?: () => void,
 ): Promise<TurnResult> {
   if (isAnswered('turn', [step])) return host.turn(step);
   // Or the settlement of a cancelled turn could overtake its reservation.
@@ -27,6 +28,8 @@ export async function budgetedTurn(
   if (admission.kind === 'hold') {
     return { outcome: { kind: 'held', hold: admission.hold }, usage: NO_USAGE, agent: '', account: '', work: null };
   }
+
+  admitted?.();
 
   async function keepReserved(): Promise<never> {
     for (;;) {

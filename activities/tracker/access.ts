@@ -9,12 +9,13 @@ import type { Sender } from '../../domain/work-item/reply.ts';
 import { type CardStart, sourceOf } from '../../domain/work-item/state.ts';
 import type { WatchOrder } from '../types.ts';
 import type { Control } from './control.ts';
+import type { NextHost } from './first-hosts.ts';
 
 /** Starts a card that is open in its tracker, or says there why the person who handed it over may not start it. */
-export async function startIfAllowed(control: Control, start: CardStart): Promise<void> {
+export async function startIfAllowed(control: Control, start: CardStart, nextHost?: NextHost): Promise<void> {
   const { project, key, source, settings } = start;
   const denied = startDenial(project, settings.policy.access, source);
-  if (!denied) return startRequested(control, start);
+  if (!denied) return startRequested(control, { ...start, host: await nextHost?.() });
   const note = { id: `not-started ${hashOf(denied, 16)}`, text: `Jidoka has not started this card. ${denied}` };
   await control
     .project(project)

@@ -19,9 +19,13 @@ import { watch } from './watch.ts';
 export function createControlActivities(control: Control): ControlActivities {
   const { gateway, artifacts, mask } = control;
 
+  /** No card cancels these, and each heartbeat is a write to Temporal's database. */
+  const uncancelled = <T>(job: (signal: AbortSignal) => Promise<T>): Promise<T> =>
+    withHeartbeat(mask, ({ signal }) => job(signal), 'slow');
+
   /** The card is asked for its state, which keeps that out of its history and always gives the newest. */
   function withCard<T>(id: CardId, ended: boolean, job: (card: CardOrPlan) => Promise<T>): Promise<T> {
-    return withHeartbeat(mask, async ({ signal }) => {
+    return uncancelled(async (signal) => {
       const card = await withWholeHistory(artifacts, await gateway.state(id, signal));
       return job(ended ? asEnded(card, Date.now()) : card);
     });
@@ -34,14 +38,14 @@ export function createControlActivities(control: Control): ControlActivities {
 
   return {
     watch: (order) => withHeartbeat(mask, ({ signal }) => watch(control, order, signal), 'seldom'),
-    place: (need, card) => withHeartbeat(mask, ({ signal }) => gateway.fleet.place(need, card, signal)),
+    place: (need, card) => uncancelled((signal) => gateway.fleet.place(need, card, signal)),
     reserve: (application, { project, role, agentName }) =>
-      withHeartbeat(mask, async ({ signal }) => {
+      uncancelled(async (signal) => {
         const account = control.project(project).accountFor(role, agentName);
         return gateway.admit(project, { ...application, account }, signal);
       }),
-    weighSwap: (project, contest) => withHeartbeat(mask, () => weighSwap(control, project, contest)),
-    archive: (card, older) => withHeartbeat(mask, () => archiveHistory(artifacts, card, older)),
+    weighSwap: (project, contest) => uncancelled(() => weighSwap(control, project, contest)),
+    archive: (card, older) => uncancelled(() => archiveHistory(artifacts, card, older)),
 
     report: (id, ended) =>
       withCard(id, ended, async (card) => {

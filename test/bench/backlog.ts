@@ -14,8 +14,6 @@ import { firstPaint } from './board.ts';
 import { isDone, median, type Rig, timed, withRig } from './rig.ts';
 import { byPart, figure, type Measure, type Row } from './rows.ts';
 
-const SUPERVISED = { project: { sandbox: 'required', autonomy: 'supervised' } } as const;
-
 /** As many at once as the poll starts. */
 const each = (count: number, job: (n: number) => Promise<unknown>) =>
   new PQueue({ concurrency: 8 }).addAll(Array.from({ length: count }, (_, n) => () => job(n)));
@@ -25,11 +23,12 @@ function listed({ client: { gateway } }: Rig, query: string, count: number) {
   return until(`${count} workflows`, isWhole, 1800, 500);
 }
 
-/** Until a worker has begun every card, and the list shows that. The first cards are being drafted meanwhile. */
+/** Until a worker has begun every card, and the list shows that. The first drafts run meanwhile, and last as long as a model's. */
 export const intake: Measure = (quick) =>
-  withRig(SUPERVISED, async (rig) => {
+  withRig({ turnSeconds: 600 }, async (rig) => {
     const count = quick ? 200 : 2000;
-    await rig.reach(rig.file('warm', 1), ({ ask }) => ask);
+    rig.file('first', 1);
+    await until('the first draft', () => readFileSync(join(rig.marks, 'starts'), 'utf8'));
     const { workflow } = rig.client.gateway.client;
     const base = await withBareWorker(rig, () =>
       timed(async () => {

@@ -34,6 +34,8 @@ const DYNAMIC_CONFIG = {
   'frontend.httpAllowedHosts': JSON.stringify([' ']),
   // Lists show a workflow as stuck after this many failed tasks.
   'system.numConsecutiveWorkflowTaskProblemsToTriggerSearchAttribute': 2,
+  // The dev server would read its list of search attributes from the database for each use.
+  'system.forceSearchAttributesCacheRefreshOnRead': false,
   // With one partition, a task never waits to be forwarded to the one that has a poller.
   'matching.numTaskqueueReadPartitions': 1,
   'matching.numTaskqueueWritePartitions': 1,

@@ -25,12 +25,16 @@ const SHARED: Performers<WorkItem> = {
     onControl(settings.policy, display.status).followUp({ project, key }),
 };
 
-/** Whatever goes wrong becomes a fault, which the rules then judge. A step with no input and no performer only folds. */
+/**
+ * Whatever goes wrong becomes a fault, which the rules then judge. A step with no input and no performer only folds.
+ * `admitted` is called once a turn has its budget.
+ */
 export async function perform<Item extends WorkItem>(
   name: string,
   rule: StepRule<Item, unknown>,
   item: Item,
   performers: Performers<Item>,
+  admitted?: () => void,
 ): Promise<CallOutcome> {
   const { policy } = item.settings;
   const host = onHost(item.placement.host ?? '', policy, item.display.status);
@@ -38,7 +42,7 @@ export async function perform<Item extends WorkItem>(
     const performer = performers[name] ?? SHARED[name];
     if (performer || !rule.input) return { value: await performer?.(item) };
     const input = rule.input(item);
-    if (rule.role) return { value: await budgetedTurn(host, policy, input as TurnStep, item.key) };
+    if (rule.role) return { value: await budgetedTurn(host, policy, input as TurnStep, item.key, admitted) };
     return { value: await (Reflect.get(host, name) as (input: HostStep) => Promise<unknown>)(input) };
   } catch (error) {
     return { fault: faultOf(error) };

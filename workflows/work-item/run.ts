@@ -39,6 +39,8 @@ export class ItemRun<Item extends CardOrPlan> {
   sending: Promise<unknown> = Promise.resolve();
   private readonly reporter: StatusWriter;
   private running: RunningStep<Item> | null;
+  /** The step is still asking for a host or for budget. That is no news for the tracker, and the answer may be no. */
+  private asking = false;
   private shown = { memo: '', attributes: '' };
 
   constructor(
@@ -140,10 +142,12 @@ export class ItemRun<Item extends CardOrPlan> {
     this.running = running;
     const ended = await this.performWhileReading(running);
     this.running = null;
+    this.asking = false;
     const before = this.item;
     this.item = fold(this.rules, this.item, running, ended, Date.now());
     const rule = ruleOf(this.rules, running.name);
-    await tellProject(rule, running, ended, [before, this.item], isTurnNext(this.rules, this.item, Date.now()));
+    const turnIsNext = Boolean(rule.role) && isTurnNext(this.rules, this.item, Date.now());
+    await tellProject(rule, running, ended, [before, this.item], turnIsNext);
   }
 
   /**
@@ -154,8 +158,12 @@ export class ItemRun<Item extends CardOrPlan> {
     const rule = ruleOf(this.rules, name);
     const scope = new CancellationScope();
     let ended: CallOutcome | undefined;
+    this.asking = name === 'findHost' || Boolean(rule.role);
+    const performers = { end: () => this.reporter.writeEnding(), ...this.performers };
     scope.run(async () => {
-      ended = await perform(name, rule, began, { end: () => this.reporter.writeEnding(), ...this.performers });
+      ended = await perform(name, rule, began, performers, () => {
+        this.asking = false;
+      });
     });
     for (let steered = 0; ; ) {
       const { control, display } = this.item;
@@ -165,7 +173,8 @@ export class ItemRun<Item extends CardOrPlan> {
       const unwanted = control.interrupts !== began.control.interrupts || (display.waitsFor && isPaused(this.item));
       if (rule.interruptible && (unwanted || rule.isUnwanted?.(this.item, began))) scope.cancel();
       this.show();
-      await condition(() => ended !== undefined || this.hasUnread);
+      const { asking } = this;
+      await condition(() => ended !== undefined || this.hasUnread || this.asking !== asking);
       this.item = readAll(this.rules, this.item, this.initial.inbox.splice(0), Date.now());
       if (ended) return ended;
     }
@@ -184,7 +193,7 @@ export class ItemRun<Item extends CardOrPlan> {
     if (shown.attributes !== this.shown.attributes)
       upsertSearchAttributes(attributes as Parameters<typeof upsertSearchAttributes>[0]);
     this.shown = shown;
-    this.reporter.notice(this.running !== null);
+    if (!this.asking) this.reporter.notice(this.running !== null);
     this.onChange();
   }
 }
