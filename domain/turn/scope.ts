@@ -7,7 +7,8 @@ import type { Draft } from './roles.ts';
 const AGENT_FILES = [
   ...['.claude', '.codex', '.agents', '.gemini', '.opencode', '.mcp.json', 'opencode.json', 'opencode.jsonc'],
   ...['CLAUDE.md', 'CLAUDE.local.md', 'AGENTS.md', 'AGENTS.override.md', 'GEMINI.md'],
-].map((name) => `**/${name}`);
+];
+const AGENT_FILE = new RegExp(`(^|/)(${AGENT_FILES.join('|').replaceAll('.', '\\.')})(/|$)`, 'i');
 
 /** What decides how work is judged or what runs unasked: the charter, CI, hooks and the agents' own settings. */
 export const ALWAYS_PROTECTED = [
@@ -35,7 +36,7 @@ export const ALWAYS_PROTECTED = [
   '.husky',
   '.githooks',
   '**/CODEOWNERS',
-  ...AGENT_FILES,
+  ...AGENT_FILES.map((name) => `**/${name}`),
 ];
 
 export const tidyPath = (path: string): string => path.replace(/^(\.?\/)+/, '').replace(/\/+$/, '');
@@ -53,8 +54,7 @@ export function covering(patterns: string[], { anyCase = false } = {}): (path: s
 const guarding = (more: string[]): ((path: string) => boolean) =>
   covering([...ALWAYS_PROTECTED, ...more], { anyCase: true });
 
-export const instructsAgents = (path: string): boolean =>
-  path.split('/').some((name) => AGENT_FILES.some((glob) => glob.toLowerCase() === `**/${name.toLowerCase()}`));
+export const instructsAgents = (path: string): boolean => AGENT_FILE.test(path);
 
 export function grantsOf({ scope }: Draft, protectedPaths: string[]): string[] {
   return scope.in.map(tidyPath).filter((path) => !/[*?{]/.test(path) && guarding(protectedPaths)(path));

@@ -66,7 +66,10 @@ export const repository: Measure = (quick) =>
     const [cards, plain]: number[][] = [[], []];
     for (let n = 0; n < (quick ? 1 : 3); n++) {
       await rig.emptied();
+      // Neither side pays for writing the other's files to disk.
+      execFileSync('sync');
       plain.push(await timed(() => plainGit(rig, `plain-${n}`)));
+      execFileSync('sync');
       cards.push(await rig.timeCard(`Card ${n}`));
     }
     const measure = `A card in a repository of ${count} files, in the sandbox`;

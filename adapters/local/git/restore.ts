@@ -19,17 +19,18 @@ export async function restoreFrom(
   chosen: Chosen,
 ): Promise<void> {
   const { store } = files;
-  const [wanted, present, untracked] = await Promise.all([
+  const [atTo, atFrom, untracked] = await Promise.all([
     store.listFiles(to),
     store.listFiles(from),
     files.list('--others', '--directory'),
   ]);
-  const covers = await withLinked(store, wanted, chosen);
+  const covers = await withLinked(store, atTo, chosen);
+  const [wanted, present] = [atTo.filter(({ path }) => covers(path)), atFrom.filter(({ path }) => covers(path))];
   const lacking = (entries: readonly Entry[], among: readonly Entry[]): string[] => {
     const known = new Map(among.map((entry) => [entry.path, entry]));
     const differs = ({ path, id, mode }: Entry): boolean =>
       known.get(path)?.id !== id || known.get(path)?.mode !== mode;
-    return entries.filter((entry) => differs(entry) && covers(entry.path)).map(({ path }) => path);
+    return entries.filter(differs).map(({ path }) => path);
   };
   const strays = untracked.map((path) => path.replace(/\/$/, '')).filter(covers);
   for (const path of [...lacking(present, wanted), ...strays]) await removeFolder(join(files.dir, path));

@@ -23,8 +23,8 @@ export interface Intent {
 
 /** Gives the submodules that were staged at another commit. They are left as they were. */
 export async function stage(files: WorkTree, start: string, intent: Intent): Promise<Entry[]> {
-  const [tracked, modified] = await Promise.all([files.store.listFiles(start), files.modified()]);
-  const before = new Map(tracked.map((entry) => [entry.path, entry]));
+  const [before, modified] = await Promise.all([files.store.filesByPath(start), files.modified()]);
+  const tracked = [...before.values()];
   const staged = intent.staged ?? tracked;
   const differing = staged.filter(
     ({ path, id, mode }) => before.get(path)?.id !== id || before.get(path)?.mode !== mode,

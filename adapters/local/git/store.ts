@@ -45,6 +45,7 @@ export class Store {
     maxSize: 200_000,
     sizeCalculation: ({ length }) => Math.min(length + 10, 100_000),
   });
+  private readonly byPath = new WeakMap<object, Map<string, StoredFile>>();
   /** Forgotten sooner than anything is pruned. */
   private readonly present = new LRUCache<string, true>({ max: 10_000, ttl: DAY });
   private readonly done = new LRUCache<string, Promise<unknown>>({ max: 1000 });
@@ -118,8 +119,15 @@ export class Store {
     return this.listings.get(tree) ?? this.together(`files ${tree}`, list);
   }
 
+  async filesByPath(commit: string): Promise<ReadonlyMap<string, StoredFile>> {
+    const files = await this.listFiles(commit);
+    const byPath = this.byPath.get(files) ?? new Map(files.map((file) => [file.path, file]));
+    this.byPath.set(files, byPath);
+    return byPath;
+  }
+
   async fileAt(commit: string, path: string): Promise<StoredFile | undefined> {
-    return (await this.listFiles(commit)).find((file) => file.path === path);
+    return (await this.filesByPath(commit)).get(path);
   }
 
   /** It is there when the remote is a shallow clone, and names the commits where the history ends. */

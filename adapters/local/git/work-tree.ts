@@ -2,6 +2,7 @@ import { lstatSync, realpathSync, rmSync, type Stats } from 'node:fs';
 import { realpath, rename, utimes } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { LRUCache } from 'lru-cache';
 import { attempt } from '../../attempts.ts';
 import { removeFolder, removeLargeFolder, sha256 } from '../disk/files.ts';
 import { LFS_FILTER } from './lfs.ts';
@@ -14,6 +15,9 @@ const ENTRY = '--format=%(objectmode) %(objectname) %(stage)%x09%(path)';
 /** The clock that stamps files runs a little behind. */
 const CLOCK_LAG = 20;
 const MANY_FILES = 200;
+
+/** What each index was last read from, and how it lay on disk then. One that is unchanged need not be read again. */
+const lastRead = new LRUCache<string, string>({ max: 1000 });
 
 export interface Entry {
   mode: string;
@@ -61,6 +65,7 @@ export class WorkTree {
   /** Entries that are the same keep their times, so that unchanged files need not be read. */
   async read(commit: string, ...flags: string[]): Promise<void> {
     rmSync(`${this.index}.lock`, { force: true });
+    if (flags.length === 0 && lastRead.get(this.index) === this.stampWith(commit)) return;
     const args = ['read-tree', '--reset', ...flags, commit];
     await this.git(args).catch(async () => {
       // The index may be damaged. It stays until a new one is whole, since without it the files count as no checkout.
@@ -69,6 +74,12 @@ export class WorkTree {
       await anew.git(args);
       await rename(anew.index, this.index);
     });
+    lastRead.set(this.index, this.stampWith(commit));
+  }
+
+  private stampWith(commit: string): string {
+    const stats = statsOf(this.index);
+    return [commit, stats?.ino, stats?.size, stats?.ctimeMs].join();
   }
 
   /** The files that differ from the index. */

@@ -117,9 +117,13 @@ const INSTALLERS: [RegExp, string][] = [
 /** What other people's packages, or a test's samples, depend on is not installed. */
 const NOT_OURS = /(^|\/)(node_modules|testdata|__fixtures__|fixtures)\//;
 
+/** One test that turns away nearly all of a large repository's files. */
+const ANY_KIND = new RegExp(KINDS.map(({ file }) => file.source).join('|'));
+
 function kindOf(path: string): Kind | undefined {
-  const names = [path.split('/').slice(-1), path.split('/').slice(-2)].map((parts) => parts.join('/'));
-  return KINDS.find(({ file }) => names.some((name) => file.test(name)));
+  const parts = path.split('/');
+  const names = [parts.slice(-1).join(), parts.slice(-2).join('/')].filter((name) => ANY_KIND.test(name));
+  return names.length > 0 ? KINDS.find(({ file }) => names.some((name) => file.test(name))) : undefined;
 }
 
 /** The files that decide what is downloaded, those nearest the top first. */
