@@ -1,4 +1,14 @@
-import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, utimesSync } from 'node:fs';
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { createGitCodeHost } from '../../adapters/local/git/code-host.ts';
@@ -81,6 +91,14 @@ describe('a checkout', () => {
     writeFiles(checkout.dir, { same: 'x', edited: 'y', gone: null, untracked: 'x' });
     chmodSync(at('run.sh'), 0o755);
     expect(await mirror.checkout(checkout.dir).modified()).toEqual(['edited', 'gone', 'run.sh']);
+  });
+
+  it('compares with its last reset, also after a snapshot or with a damaged index', async () => {
+    const { checkout, changes } = await checkedOut({ edited: 'x' });
+    writeFiles(checkout.dir, { edited: 'y' });
+    expect([await changes(), await checkout.modified()]).toEqual([['modified edited'], ['edited']]);
+    writeFileSync(`${checkout.dir}.index`, 'junk');
+    expect(await checkout.modified()).toEqual(['edited']);
   });
 
   it('is removed whole, read-only folders too', async () => {

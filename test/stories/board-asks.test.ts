@@ -42,6 +42,8 @@ describe.skipIf(!program)('asks on the board', () => {
     const approve = phone.page.getByRole('button', { name: 'Approve contract' });
     for (let nth = 1; nth <= 10; nth++) {
       const title = (await phone.page.locator('.pane h2').textContent()) ?? '';
+      // On a busy machine, the pause after a reply could otherwise end before the second click.
+      if (nth === 1) await phone.page.clock.pauseAt(Number(await phone.page.evaluate('Date.now()')) + 10_000);
       await approve.tap();
       await expect
         .poll(() => phone.page.locator('.pane').allTextContents())
@@ -49,6 +51,7 @@ describe.skipIf(!program)('asks on the board', () => {
       if (nth === 1) {
         await phone.page.clock.fastForward(650);
         await approve.dispatchEvent('click');
+        await phone.page.clock.resume();
         const [notice, button] = [await phone.page.locator('.notice').boundingBox(), await approve.boundingBox()];
         expect((notice?.y ?? Number.NaN) + (notice?.height ?? 0)).toBeLessThan(button?.y ?? 0);
         await inspect(phone.page, 'phone next ask');
@@ -110,7 +113,8 @@ describe.skipIf(!program)('asks on the board', () => {
     await click('File the card');
     await click('Send the edits as feedback');
     await sees('Sent your edits to ask-me');
-    expect((await s.client.cards()).map(({ title }) => title).sort()).toEqual(['Ask me', 'Red', 'Wide']);
+    const titles = async () => (await s.client.cards()).map(({ title }) => title).sort();
+    await expect.poll(titles).toEqual(['Ask me', 'Red', 'Wide']);
     const filed = (await s.client.cards()).find(({ title }) => title === 'Ask me')?.key ?? '';
     expect((await s.details(filed)).guidance[0]?.text).toContain('In yen.');
 

@@ -4,7 +4,9 @@ import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { receiptOf } from '../../api/records.ts';
 import { byteLength, LIMITS } from '../../domain/limits.ts';
-import { story, until } from '../support/story.ts';
+import { ids } from '../../workflows/messages.ts';
+import { writeFiles } from '../support/repository.ts';
+import { Story, story, until } from '../support/story.ts';
 
 /** Each draft goes on only once its title has been let through. */
 async function heldDrafts(options) {
@@ -39,6 +41,26 @@ it('a card that waits for reserved budget says so, takes no slot, and goes on wh
   await Promise.all([s.merges(first), s.merges(second)]);
   expect([...gates.keys()]).toEqual(['First', 'Second']);
   expect((await s.client.gateway.project('shop')).purse.spentUsd).toBeLessThanOrEqual(2);
+});
+
+it('a backlog comes with its hosts, and the tracker hears once of each card that has to wait', async () => {
+  const s = new Story({
+    script: { draft: (play) => play.hang() },
+    project: { budget: { turnUsd: 5, dayUsd: 5 } },
+  });
+  const keys = Array.from({ length: 12 }, (_, n) => `card-${n}`);
+  writeFiles(join(s.dir, 'cards'), Object.fromEntries(keys.map((key) => [`${key}.md`, `# ${key}\n\nPlease.\n`])));
+  await s.up();
+  const isWaiting = (key: string) => s.lines(`cards/${key}.md`).some((line) => line.includes('Waiting for budget'));
+  await until('eleven waits', () => keys.filter(isWaiting).length === 11);
+
+  for (const key of keys.filter(isWaiting)) {
+    const workflow = s.client.gateway.client.workflow.getHandle(ids.card(s.taskQueue, { project: 'shop', key }));
+    const { events } = await workflow.fetchHistory();
+    const calls = events?.flatMap((event) => event.activityTaskScheduledEventAttributes?.activityType?.name ?? []);
+    expect(calls, key).toEqual(['reserve', 'report']);
+    expect((await s.details(key)).story[0].text).toMatch(/^Placed on /);
+  }
 });
 
 it('a card is woken for its budget although the project continues as new at that moment', async () => {
