@@ -61,7 +61,9 @@ const seconds = () => Math.round(process.uptime());
 const tally = new Tally((line) => console.log(`${String(seconds()).padStart(4)} s  ${line}`));
 const play = async (scene: Scene) =>
   scene === 'partition' ? obstacle || partitions(dir, tally) : chaos(dir, scene, wish, tally);
-await new PQueue({ concurrency: AT_ONCE }).addAll(scenes.map((scene) => () => play(scene)));
+// `upgrade` starts a factory for each kill. Begun last, it would run alone for minutes.
+const longestFirst = scenes.toSorted((a, b) => Number(b === 'upgrade') - Number(a === 'upgrade'));
+await new PQueue({ concurrency: AT_ONCE }).addAll(longestFirst.map((scene) => () => play(scene)));
 
 const { points, missed, kills, cuts, drops, cards, merged, violations } = tally;
 for (const point of missed) console.log(`Not counted, since the kill did not fall in it: ${point}`);
