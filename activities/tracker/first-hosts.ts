@@ -14,7 +14,6 @@ export function firstHosts({ gateway }: Control, { project, settings }: WatchOrd
   const need = { project, labels: settings.policy.labels, prefer: null };
   const place = (): Promise<string | null> =>
     gateway.fleet.place(need, null, AbortSignal.timeout(PATIENCE)).catch(() => null);
-  // A host may be gone by the time that a pause ends.
   let left = settings.paused === 'no' ? count : 0;
   let asked: Promise<string | null>[] = [];
   return async () => {

@@ -87,6 +87,19 @@ export function fold<Item extends WorkItem>(
   return rule.fold?.(item, ended.value, running, now) ?? item;
 }
 
+/** Takes the host as the answer to `findHost`, where that is the next step. Any later, the host may be gone. */
+export function withHost<Item extends WorkItem>(
+  rules: Rules<Item>,
+  item: Item,
+  host: string | null | undefined,
+  now: number,
+): Item {
+  const next = rules.decide(item, now);
+  if (!host || next.kind !== 'step' || next.name !== 'findHost') return item;
+  const running = begin(rules, item, next.name, now);
+  return fold(rules, running.began, running, { value: host }, now);
+}
+
 function faulted<Item extends WorkItem>(item: Item, name: string, isTurn: boolean, fault: Fault, now: number): Item {
   const { policy } = item.settings;
   if (fault.kind === 'interrupted') return item;

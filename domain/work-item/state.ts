@@ -25,7 +25,7 @@ export interface CardStart extends CardId {
   assignment?: Assignment | null;
   /** The stage that an earlier run left on the card. Null: none. Absent: the tracker cannot tell. */
   reported?: Stage | null;
-  /** Set where whoever starts it has found it a host. */
+  /** A host that the poll has just found for it. */
   host?: string | null;
 }
 
@@ -143,10 +143,7 @@ export const UNSTOPPED = {
   lostTurn: false,
 } satisfies Partial<Control>;
 
-export const placedOn = (host: string): string => `Placed on ${host}.`;
-
 export function newWorkItem(start: CardStart, runId: string, now: number): Omit<WorkItem, 'kind'> & { outcome: null } {
-  const { host = null } = start;
   return {
     version: STATE_VERSION,
     project: start.project,
@@ -161,13 +158,13 @@ export function newWorkItem(start: CardStart, runId: string, now: number): Omit<
     deliveries: [],
     input: { revision: 0, setback: null, trustedWording: null, leftOut: [] },
     control: { ...UNSTOPPED, paused: false, manualRetry: false, steps: 0, restarts: 0, interrupts: 0, wakes: 0 },
-    placement: { host, lastHost: host, count: host ? 1 : 0 },
+    placement: { host: null, lastHost: null, count: 0 },
     spend: { usd: 0, cardsUsd: 0, estimated: false, turnsTaken: 0, capUsd: null },
     outcome: null,
     closing: { followUps: [], cleanedUp: false, endedAt: null },
     display: { stage: 'backlog', status: 'Starting.', ask: null, lastAsk: null, log: null, waitsFor: null },
     replies: [],
-    history: { ...EMPTY_HISTORY, story: host ? [{ at: now, text: placedOn(host) }] : [] },
+    history: EMPTY_HISTORY,
   };
 }
 

@@ -2,7 +2,7 @@
 import { say } from '../text/asks.ts';
 import { tell } from './history.ts';
 import { held } from './holds.ts';
-import { isDone, placedOn, update, type WorkItem } from './state.ts';
+import { isDone, update, type WorkItem } from './state.ts';
 import { type Next, type RunningStep, step } from './step.ts';
 import { STALLED, turnFailed } from './turns.ts';
 
@@ -54,7 +54,7 @@ export function placed<Item extends WorkItem>(
   }
   const found = update(item, { placement: { host, lastHost: host }, control: { lostTurn: false } });
   if (host === placement.lastHost) return found;
-  const moved = tell(update(found, { placement: { count: placement.count + 1 } }), now, placedOn(host));
+  const moved = tell(update(found, { placement: { count: placement.count + 1 } }), now, `Placed on ${host}.`);
   // The turn may be what took its host down, and one host after another would be paid to run it.
   return control.lostTurn ? update(turnFailed(moved, STALLED, now), { control: { faults: 0, hold: null } }) : moved;
 }

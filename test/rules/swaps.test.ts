@@ -1,10 +1,14 @@
 import { expect, it } from 'vitest';
 import { checkConfig } from '../../config/load.ts';
 import { review } from '../../domain/card/review.ts';
+import { CARD_RULES } from '../../domain/card/rules.ts';
+import { newCard } from '../../domain/card/state.ts';
+import { settingsFor } from '../../domain/policy.ts';
 import { contestsAmong } from '../../domain/upkeep/contests.ts';
 import { contestNamed, offerCard, panelOf, withSwap } from '../../domain/upkeep/swaps.ts';
+import { withHost } from '../../domain/work-item/rules.ts';
 import { policyOf } from '../../workers/projects.ts';
-import { POLICY, Simulation } from './simulation.ts';
+import { POLICY, Simulation, SOURCE } from './simulation.ts';
 
 const panel = [
   { name: 'old', shadow: false },
@@ -77,4 +81,19 @@ it("a vote given as a shadow does not count as a reviewer's after a swap", () =>
   sim.succeed().succeed();
   sim.event({ kind: 'settings', settings: { ...sim.card.settings, swaps: [SWAP], epoch: 1 } });
   expect([sim.succeed().doing, review.input(sim.card).agentName]).toEqual(['review', 'new']);
+});
+
+it('a host from the poll goes to an ordinary card, and does not make an offer into one', () => {
+  const started = (text) => {
+    const start = {
+      project: 'shop',
+      key: 'k',
+      source: { ...SOURCE, ...text },
+      settings: settingsFor({ ...POLICY, panel }),
+    };
+    const card = withHost(CARD_RULES, newCard(start, 'run', 1), 'one', 1);
+    return [card.placement.host, CARD_RULES.decide(card, 1).name];
+  };
+  expect(started({})).toEqual(['one', 'draft']);
+  expect(started({ body: offerCard(CONTEST).body })).toEqual([null, 'weighSwap']);
 });

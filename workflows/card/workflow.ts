@@ -9,6 +9,7 @@ import { planFrom } from '../../domain/plan/state.ts';
 import { say } from '../../domain/text/asks.ts';
 import { contestNamed } from '../../domain/upkeep/swaps.ts';
 import { planOf } from '../../domain/work-item/assignment.ts';
+import { withHost } from '../../domain/work-item/rules.ts';
 import { type CardStart, mergeOf } from '../../domain/work-item/state.ts';
 import { stepLog } from '../../domain/work-item/turns.ts';
 import { mendedBy } from '../../domain/work-item/undoing.ts';
@@ -48,7 +49,10 @@ const PERFORMERS: Performers<Card, typeof CARD_STEPS> = {
 
 /** One card, from its tracker to its ending. */
 export const card = resumable(
-  (start: CardStart) => stateFor(newCard(start, workflowInfo().firstExecutionRunId, Date.now())),
+  (start: CardStart) => {
+    const created = newCard(start, workflowInfo().firstExecutionRunId, Date.now());
+    return stateFor(withHost(CARD_RULES, created, start.host, Date.now()));
+  },
   async (state) => {
     const beside = new Beside((event) => void state.inbox.push({ events: [event] }));
     const run: ItemRun<Card> = new ItemRun(CARD_RULES, state, PERFORMERS, () => {
