@@ -9,6 +9,7 @@ import {
 } from '../../domain/backtest/hidden-tests.ts';
 import type { Examined } from '../../domain/backtest/order.ts';
 import type { Failure } from '../../domain/card/work.ts';
+import { pathsOf } from '../../domain/card/work.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import { failureExcerpt } from '../../domain/gate/failure-lines.ts';
 import { hashOf } from '../../domain/hash.ts';
@@ -16,7 +17,6 @@ import { clip } from '../../domain/limits.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
 import { firstLine, oneLine } from '../../domain/text/markdown.ts';
 import { alone, gate, isRed } from '../gate/gate.ts';
-import { pathsOf } from '../gate/inspect.ts';
 import { charterAt, type StepContext, withTodaysCharter } from '../workspace/context.ts';
 import { MERGED_COMMITS } from './card.ts';
 import { runTests, type Split, split, type TestRun, underTests } from './hidden-tests.ts';

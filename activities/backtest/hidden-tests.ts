@@ -7,11 +7,11 @@ import {
   withTestsOf,
 } from '../../domain/backtest/hidden-tests.ts';
 import type { Failure } from '../../domain/card/work.ts';
+import { pathsOf } from '../../domain/card/work.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
 import { checkChanges } from '../gate/check-changes.ts';
 import { inGateCheckout } from '../gate/gate.ts';
-import { pathsOf } from '../gate/inspect.ts';
 import { runAll } from '../workspace/checkouts.ts';
 import { charterAt, type HostProject, type StepContext, withTodaysCharter } from '../workspace/context.ts';
 

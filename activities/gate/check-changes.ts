@@ -1,4 +1,6 @@
-import type { Redefinition } from '../../domain/card/work.ts';
+// Whether a change alters what checks it.
+
+import { pathsOf, type Redefinition } from '../../domain/card/work.ts';
 import type { Charter } from '../../domain/gate/charter.ts';
 import { definitionOf, redefinitions, type Tree } from '../../domain/gate/definition.ts';
 import { commandsOf } from '../../domain/gate/services.ts';
@@ -7,7 +9,7 @@ import { charterAt, type HostProject } from '../workspace/context.ts';
 
 export async function treeAt(mirror: Mirror, commit: string): Promise<Tree> {
   return {
-    paths: (await mirror.listFiles(commit)).map(({ path }) => path),
+    paths: pathsOf(await mirror.listFiles(commit)),
     read: async (path) => (await mirror.readFile(commit, path)) ?? '',
   };
 }
@@ -25,12 +27,7 @@ async function changesTo(
     treeAt(mirror, to),
     mirror.changes(from, to),
   ]);
-  return redefinitions(
-    definition,
-    changes.map(({ path }) => path),
-    before,
-    after,
-  );
+  return redefinitions(definition, pathsOf(changes), before, after);
 }
 
 /** What `head` changes of all that the base's charter runs. */

@@ -1,5 +1,6 @@
 // Acceptance tests that one role writes first, and that no other may change.
 import type { FileChange } from '../../domain/card/work.ts';
+import { pathsOf } from '../../domain/card/work.ts';
 import type { FrozenFiles } from '../../domain/steps.ts';
 import { code, pathList } from '../../domain/text/markdown.ts';
 import type { Draft } from '../../domain/turn/roles.ts';
@@ -7,7 +8,6 @@ import { covering } from '../../domain/turn/scope.ts';
 import type { Objection } from '../../domain/turn/step.ts';
 import type { HostProject, StepContext } from '../workspace/context.ts';
 import { tryOnBase } from './gate.ts';
-import { pathsOf } from './inspect.ts';
 
 export const frozenGlobs = ({ frozenTests }: HostProject): string[] =>
   frozenTests ? [...frozenTests.files, ...frozenTests.config] : [];

@@ -1,5 +1,6 @@
 import type { Contract } from '../../domain/card/contract.ts';
 import type { FileChange, Overview, Work } from '../../domain/card/work.ts';
+import { pathsOf } from '../../domain/card/work.ts';
 import { isTest, weakenedTests } from '../../domain/gate/weakened-tests.ts';
 import { LIMITS } from '../../domain/limits.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
@@ -11,8 +12,6 @@ import { checkChanges } from './check-changes.ts';
 
 const FILES_SHOWN = 50;
 const PATHS_AT_ONCE = 200;
-
-export const pathsOf = (files: readonly { path: string }[]): string[] => files.map(({ path }) => path);
 
 export async function scopeBreach(
   project: HostProject,

@@ -1,5 +1,6 @@
 import { checksOf } from '../../domain/card/contract.ts';
 import type { Gate, Work } from '../../domain/card/work.ts';
+import { pathsOf } from '../../domain/card/work.ts';
 import { outputName } from '../../domain/evidence/outputs.ts';
 import { IMAGE_FAILURE, isDue, redBaseOf } from '../../domain/gate/red-base.ts';
 import type { RedBase } from '../../domain/policy.ts';
@@ -11,7 +12,7 @@ import { catchUp } from './catch-up.ts';
 import { checkedMessage } from './commit-checks.ts';
 import { thawedPaths } from './frozen.ts';
 import { alone, gate, isRed, type Remembered, runEach, tryOnBase } from './gate.ts';
-import { overviewOf, pathsOf, scopeBreach, storePatch } from './inspect.ts';
+import { overviewOf, scopeBreach, storePatch } from './inspect.ts';
 
 /** Takes in a person's pushes and the base, checks the scope, and runs the gate. */
 export async function verify(context: StepContext, step: VerifyStep): Promise<VerifyResult> {

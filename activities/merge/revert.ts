@@ -1,11 +1,10 @@
 import type { RevertResult, RevertStep } from '../../domain/card/revert.ts';
-import { short } from '../../domain/card/work.ts';
+import { pathsOf, short } from '../../domain/card/work.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
 import type { Draft } from '../../domain/turn/roles.ts';
 import { covering, grantsOf } from '../../domain/turn/scope.ts';
 import { blobsAt, frozenGlobs } from '../gate/frozen.ts';
-import { pathsOf } from '../gate/inspect.ts';
 import { workCommits } from '../workspace/commits.ts';
 import { charterAt, type StepContext } from '../workspace/context.ts';
 import { pushWork } from '../workspace/refs.ts';

@@ -1,6 +1,7 @@
 import type * as z from 'zod';
 import { inCommit, isInert } from '../../domain/card/landings.ts';
 import type { FileChange } from '../../domain/card/work.ts';
+import { pathsOf } from '../../domain/card/work.ts';
 import { clip } from '../../domain/limits.ts';
 import type { Mirror, Snapshot } from '../../domain/ports/git.ts';
 import {
@@ -21,7 +22,7 @@ import { cannotLand, disputeOf, isFinished } from '../../domain/turn/claims.ts';
 import { tidyPath, wideningFor, within } from '../../domain/turn/scope.ts';
 import type { Objection, TurnOutcome, TurnResult, TurnStep, Widening } from '../../domain/turn/step.ts';
 import { freeze, thawedPaths } from '../gate/frozen.ts';
-import { pathsOf, scopeBreach } from '../gate/inspect.ts';
+import { scopeBreach } from '../gate/inspect.ts';
 import { checkoutFor } from '../workspace/checkouts.ts';
 import { hasConventions, workCommits } from '../workspace/commits.ts';
 import { charterAt, type StepContext } from '../workspace/context.ts';

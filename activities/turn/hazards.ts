@@ -2,11 +2,11 @@
 import { posix } from 'node:path';
 import { setImmediate as pause } from 'node:timers/promises';
 import type { FileChange } from '../../domain/card/work.ts';
+import { pathsOf } from '../../domain/card/work.ts';
 import type { Blob } from '../../domain/ports/git.ts';
 import type { FoundSecret } from '../../domain/ports/host.ts';
 import { bullets, code } from '../../domain/text/markdown.ts';
 import { covering } from '../../domain/turn/scope.ts';
-import { pathsOf } from '../gate/inspect.ts';
 import type { StepContext } from '../workspace/context.ts';
 
 const SMALLEST_WIPE = 20;

@@ -1,5 +1,6 @@
 // What the reviewer is shown of a change.
 
+import { pathsOf } from '../../domain/card/work.ts';
 import { LIMITS } from '../../domain/limits.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
 import { redefinedText } from '../../domain/text/change.ts';
@@ -9,7 +10,7 @@ import { findingText } from '../../domain/text/status-update.ts';
 import { instructsAgents } from '../../domain/turn/scope.ts';
 import type { EarlierReview, Resolution, TurnStep } from '../../domain/turn/step.ts';
 import { checkChanges } from '../gate/check-changes.ts';
-import { pathsOf, weakenedTestsIn } from '../gate/inspect.ts';
+import { weakenedTestsIn } from '../gate/inspect.ts';
 import type { HostProject } from '../workspace/context.ts';
 import type { Start } from './agent.ts';
 

@@ -106,3 +106,5 @@ export interface Message {
 }
 
 export type CheckedMessage = Message & { signOff: string | null };
+
+export const pathsOf = (files: readonly { path: string }[]): string[] => files.map(({ path }) => path);

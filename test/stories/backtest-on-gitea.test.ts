@@ -13,7 +13,7 @@ import { git } from '../support/repository.ts';
 const program = await findGitea();
 
 it.skipIf(!program)(
-  "two hosts take Gitea's issues as cards, in an image of each parent, and write nothing there",
+  "a factory of two hosts takes Gitea's issues as cards, in an image of each parent, and writes nothing there",
   async (context) => {
     const image = await importImage(await needEngine(context));
     const server = await GiteaServer.start(program ?? '');

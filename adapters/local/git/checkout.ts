@@ -69,7 +69,8 @@ export class GitCheckout implements Checkout {
       await this.remove();
       await mkdir(dir, { recursive: true });
     }
-    await Promise.all([removeFolder(join(dir, '.git')), files.read(commit, '-u')]);
+    await removeFolder(join(dir, '.git'));
+    await files.read(commit, '-u');
     if (await attributesAt(store, commit)) await files.settle(lfs);
     const { identity } = this.source;
     const guest = { commit, base, branch, origin: publicAddress(remote.url), identity, lfs };
