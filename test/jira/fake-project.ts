@@ -174,6 +174,7 @@ export class FakeProject {
       fieldId: field,
       fromString: words(issue[field as keyof Edit]),
       toString: words(value),
+      to: field === 'status' ? edit.status?.id : null,
     }));
     Object.assign(issue, edit, { updated: this.now() });
     issue.changes.push({ author, created: issue.updated, items });

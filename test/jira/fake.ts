@@ -31,6 +31,7 @@ export class FakeJira extends FakeProject {
     JIRA_WEBHOOK_SECRET: randomUUID() as string,
   };
   readonly #toDrop = new Set<string>();
+  readonly #before = new Map<string, () => void>();
   readonly #server = createServer((request, response) => void this.#serve(request, response));
 
   static async start(edition: FakeJira['edition'] = 'cloud'): Promise<FakeJira> {
@@ -55,6 +56,11 @@ export class FakeJira extends FakeProject {
   /** Carries out the next request on this route, and hangs up without an answer. */
   dropReplyTo(route: string): void {
     this.#toDrop.add(route);
+  }
+
+  /** Acts while the next request on this route is on its way. */
+  before(route: string, act: () => void): void {
+    this.#before.set(route, act);
   }
 
   /** A signed delivery about an issue. */
@@ -97,6 +103,8 @@ export class FakeJira extends FakeProject {
         const path = new RegExp(`^${name.replaceAll('*', '([^/]+)')}$`).exec(asked)?.slice(1);
         if (!path) continue;
         this.requests.push(name);
+        this.#before.get(name)?.();
+        this.#before.delete(name);
         if (this.answer) return this.answer;
         const body = route({ ...Object.fromEntries(searchParams), ...JSON.parse(sent || '{}') }, path);
         return { status: body === undefined ? 204 : 200, body, headers };

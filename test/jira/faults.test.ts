@@ -1,8 +1,9 @@
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { RateLimitError } from '../../adapters/http/back-off.ts';
 import { PermanentError } from '../../domain/faults.ts';
-import { askingOn } from '../../testing/tracker.ts';
+import { askingOn, updateOn } from '../../testing/tracker.ts';
 import { connected } from './connection.ts';
+import { STATUSES } from './fake-project.ts';
 
 const summary = 'Add a greeting';
 
@@ -97,4 +98,28 @@ it('refuses a webhook that is altered or unsigned, and every one while there is 
   }
   expect(await connect({}, {}).receive?.(genuine)).toBe('forged');
   expect(fake.requests).toEqual([]);
+});
+
+it.each([
+  ['cloud', 'GET issue/*/transitions', STATUSES.done],
+  ['cloud', 'POST issue/*/transitions', STATUSES.cancelled],
+  ['data-center', 'POST issue/*/transitions', STATUSES.done],
+] as const)('on %s, an issue that a person closes during %s stays closed', async (edition, route, status) => {
+  const { fake, tracker } = await connected({ edition });
+  const key = fake.file({ summary });
+  fake.before(route, () => fake.edit(key, { status }));
+  await tracker.ensureReport({ ...updateOn(key), stage: 'in_review' });
+  expect(fake.issue(key).status).toBe(status);
+  expect((await tracker.read(key))?.state).toBe('withdrawn');
+});
+
+it('moves an issue that was closed and reopened earlier, or that a person moves to another open status', async () => {
+  const { fake, tracker } = await connected();
+  const key = fake.file({ summary });
+  for (const status of [STATUSES.done, STATUSES.todo]) fake.edit(key, { status });
+  await tracker.ensureReport({ ...updateOn(key), stage: 'in_progress' });
+  expect(fake.issue(key).status).toBe(STATUSES.inProgress);
+  fake.before('POST issue/*/transitions', () => fake.edit(key, { status: STATUSES.ready }));
+  await tracker.ensureReport({ ...updateOn(key), stage: 'in_review' });
+  expect(fake.issue(key).status).toBe(STATUSES.inReview);
 });

@@ -37,6 +37,7 @@ export class FakeLinear extends FakeWorkspace {
   readonly #secrets = { key: `lin_api_${randomUUID()}`, id: randomUUID(), secret: randomUUID(), hook: randomUUID() };
   readonly #accounts = new Map<string, User>([[this.#secrets.key, this.users.factory]]);
   readonly #toDrop: string[] = [];
+  readonly #before = new Map<string, () => void>();
   readonly #server = createServer((request, response) => void this.#serve(request, response));
 
   static async start(): Promise<FakeLinear> {
@@ -76,6 +77,11 @@ export class FakeLinear extends FakeWorkspace {
   /** Carries out the next operation of this name, such as `CommentCreate`, and hangs up without an answer. */
   dropReplyTo(operation: string): void {
     this.#toDrop.push(operation);
+  }
+
+  /** Acts while the next operation of this name is on its way. */
+  before(operation: string, act: () => void): void {
+    this.#before.set(operation, act);
   }
 
   /** A signed delivery. */
@@ -149,6 +155,8 @@ export class FakeLinear extends FakeWorkspace {
     const { query, variables = {} } = JSON.parse(sent);
     const { name, kind, fields, points } = operationOf(query, variables);
     this.requests.push(name);
+    this.#before.get(name)?.();
+    this.#before.delete(name);
     this.points += Math.ceil(points);
     if (this.isDown) return { status: 502, body: '<h1>Bad gateway</h1>' };
     if (Date.now() < this.limitedUntil) {

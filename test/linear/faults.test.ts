@@ -99,3 +99,17 @@ it('refuses a webhook that is altered, unsigned or old, and every one while ther
   expect(await connect({}).receive?.(genuine)).toBe('forged');
   expect(fake.requests).toEqual([]);
 });
+
+it.each(['Done', 'Canceled'])('an issue that a person sets to %s while it is being moved stays so', async (name) => {
+  const { fake, tracker } = await connected();
+  const key = fake.file({ title });
+  fake.advance(600_000);
+  for (const earlier of ['Done', 'Todo']) fake.edit(key, { state: fake.state(earlier) });
+  await tracker.ensureReport({ ...updateOn(key), stage: 'in_progress' });
+  expect(fake.issue(key).state.name).toBe('In Progress');
+
+  fake.before('IssueUpdate', () => fake.edit(key, { state: fake.state(name) }));
+  await tracker.ensureReport({ ...updateOn(key), stage: 'in_review' });
+  expect(fake.issue(key).state.name).toBe(name);
+  expect((await tracker.read(key))?.state).toBe('withdrawn');
+});

@@ -59,8 +59,12 @@ it.each(['linear', 'jira', 'github'] as const)(
     await s.approve(key);
     await s.asks(key, 'merge', contract);
     const { number = 0, url: pull = '' } = (await s.details(key)).pull ?? {};
-    const links = { linear: () => linear.issue(key).attachments.size, jira: () => jira.issue(key).remoteLinks[pull] };
-    if (kind !== 'github') await until('the link', links[kind]);
+    // A move that crossed the closing would be undone, and only that change's own webhook would tell of it.
+    const isLinkedInReview = {
+      linear: () => linear.issue(key).attachments.size && linear.issue(key).state.name === 'In Review',
+      jira: () => jira.issue(key).remoteLinks[pull] && jira.issue(key).status.name === 'In Review',
+    };
+    if (kind !== 'github') await until('the link and the status', isLinkedInReview[kind]);
 
     const commit = github.pulls.merge(number);
     linear.closeOnMerge(pull);

@@ -32,9 +32,18 @@ export const RichText: z.ZodType<AdfNode> = z.union([AdfNode, z.string().transfo
 
 // `toString` is a field here. An item without it has the method of that name instead.
 const Text = z.string().catch('');
-const Item = z.object({ field: z.string(), fieldId: z.string().optional(), fromString: Text, toString: Text });
+const Item = z.object({
+  field: z.string(),
+  fieldId: z.string().optional(),
+  fromString: Text,
+  toString: Text,
+  to: Text,
+});
 export const Change = z.object({ author: Someone, created: Time, items: z.array(Item) });
 export type Change = z.infer<typeof Change>;
+
+export const itemsOf = ({ items }: Change, field: string): Change['items'] =>
+  items.filter((item) => (item.fieldId ?? item.field) === field);
 
 /** What Jira is asked for, and the shape of an issue in its answer. */
 export interface Selection<T> {

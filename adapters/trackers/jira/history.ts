@@ -1,6 +1,6 @@
 import { specialLabels } from '../../../domain/work-item/labels.ts';
 import { ByVersion } from '../by-version.ts';
-import type { Change, Person } from './edition.ts';
+import { type Change, itemsOf, type Person } from './edition.ts';
 import { findLabel, type Issue } from './issues.ts';
 import type { Site } from './site.ts';
 
@@ -34,7 +34,6 @@ const versionOf = ({ id, fields }: Issue) => `${id} ${fields.updated}`;
 
 function historyOf({ fields: { creator, updated, labels } }: Issue, unsorted: Change[], label: string): History {
   const changes = unsorted.toSorted((one, other) => one.created - other.created);
-  const itemsOf = ({ items }: Change, field: string) => items.filter((item) => (item.fieldId ?? item.field) === field);
 
   function togglesOf(name: string): { author: Person | null; added: boolean }[] {
     const has = (names: string) => findLabel(names.split(' '), name) !== undefined;

@@ -55,8 +55,8 @@ async function ensureEnding(site: Site, cards: Cards, issue: Issue, key: string,
 }
 
 /** A workflow's conditions and validators may refuse anything. That stops no card, and `doctor` looks for them. */
-async function tryMove(site: Site, { key, fields }: Issue, stage: Stage): Promise<void> {
-  await moveTo(site, key, fields.status, stage).catch((error: unknown) => {
+async function tryMove(site: Site, issue: Issue, stage: Stage): Promise<void> {
+  await moveTo(site, issue, stage).catch((error: unknown) => {
     if (error instanceof RateLimitError) throw error;
   });
 }

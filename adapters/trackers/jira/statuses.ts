@@ -2,7 +2,8 @@ import * as z from 'zod';
 import { hasEnded, type Stage } from '../../../domain/work-item/stage.ts';
 import type { JiraOptions } from '../options.ts';
 import { parsed } from './client.ts';
-import { isClosed, Status } from './issues.ts';
+import { itemsOf } from './edition.ts';
+import { type Issue, isClosed, Status } from './issues.ts';
 import type { Site } from './site.ts';
 
 const DEFAULTS: Record<Stage, { names: string[]; category: string }> = {
@@ -73,10 +74,30 @@ export async function movesOf({ client }: Site, issueIdOrKey: string, stage: Sta
 }
 
 /** Takes the issue to the best status that one transition reaches, which may be where it is. */
-export async function moveTo(site: Site, key: string, current: Status, stage: Stage): Promise<void> {
-  const moves = (await movesOf(site, key, stage)).filter(({ lacks }) => lacks.length === 0);
+export async function moveTo(site: Site, issue: Issue, stage: Stage): Promise<void> {
+  const current = issue.fields.status;
+  const moves = (await movesOf(site, issue.key, stage)).filter(({ lacks }) => lacks.length === 0);
   const best = statusFor(stage, [current, ...moves.map(({ to }) => to)], site.options.statuses);
   const move = best?.id === current.id ? undefined : moves.find(({ to }) => to.id === best?.id);
-  if (move)
-    await site.client.issues.doTransition({ issueIdOrKey: key, transition: { id: move.id }, fields: move.fields });
+  if (!move) return;
+  await transition(site, issue, move);
+  if (!isClosed(move.to)) await restoreClosed(site, issue, move.to);
+}
+
+/** A transition cannot depend on the status that we read, so ours may have reopened what a person had just closed. */
+async function restoreClosed(site: Site, issue: Issue, ours: Status): Promise<void> {
+  const [changes = []] = await site.edition.changes([issue.id], ['status', 'resolution']);
+  const theirs = changes
+    .filter((change) => change.created > issue.fields.updated)
+    .toSorted((one, other) => one.created - other.created)
+    .findLast((change) => itemsOf(change, 'status').some(({ to }) => to !== ours.id));
+  if (!theirs) return;
+  const [[status], [resolution]] = [itemsOf(theirs, 'status'), itemsOf(theirs, 'resolution')];
+  const ending = isGivingUp(`${status?.toString} ${resolution?.toString}`) ? 'dropped' : 'done';
+  const back = (await movesOf(site, issue.key, ending)).find(({ to }) => to.id === status?.to && isClosed(to));
+  if (back) await transition(site, issue, back);
+}
+
+async function transition({ client }: Site, { key }: Issue, { id, fields }: Move): Promise<void> {
+  await client.issues.doTransition({ issueIdOrKey: key, transition: { id }, fields });
 }

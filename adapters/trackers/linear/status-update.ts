@@ -5,11 +5,11 @@ import { askMarkdown, statusMarkdown } from '../../../domain/text/status-update.
 import { hasEnded } from '../../../domain/work-item/stage.ts';
 import type { StatusUpdate } from '../../../domain/work-item/status-update.ts';
 import { unless } from '../../http/answer.ts';
-import { Id } from './api.ts';
+import { Id, Time } from './api.ts';
 import type { Cards } from './cards.ts';
 import { type Issue, isOnOffer, issueByKey } from './issues.ts';
 import { closedAskBody, idFor, openAsk, openAskBody, postable, type Thread, threadOf } from './thread.ts';
-import { type Linear, stateFor } from './workspace.ts';
+import { CLOSING, type Linear, stateFor } from './workspace.ts';
 
 export async function ensureReport(linear: Linear, update: StatusUpdate): Promise<void> {
   const issue = await issueByKey(linear, update.key);
@@ -51,6 +51,18 @@ async function ensureState(linear: Linear, issue: Issue, { key, stage }: StatusU
   const state = stateFor(stage, workspace.states, linear.options.states);
   if (!state || state.id === issue.state.id || !isOnOffer(issue, key, workspace)) return;
   await linear.api.update('issue', issue.id, { stateId: state.id });
+  if (!hasEnded(stage)) await restoreClosed(linear, issue, state.id);
+}
+
+const StateChange = z.object({ updatedAt: Time, toState: Id.extend({ type: z.string() }).nullable() });
+
+/** An update cannot depend on the state that we read, so ours may have reopened what a person had just closed. */
+async function restoreClosed({ api }: Linear, issue: Issue, ours: string): Promise<void> {
+  const theirs = (await api.listOf('issue', issue.id, 'history', StateChange))
+    .filter(({ updatedAt }) => updatedAt > Date.parse(issue.updatedAt))
+    .toSorted((one, other) => one.updatedAt - other.updatedAt)
+    .findLast(({ toState }) => toState && toState.id !== ours)?.toState;
+  if (theirs && theirs.type in CLOSING) await api.update('issue', issue.id, { stateId: theirs.id });
 }
 
 async function ensureAsk(
