@@ -6,7 +6,7 @@ import type { Dossier } from '../../domain/plan/dossier.ts';
 import type { RedBase } from '../../domain/policy.ts';
 import { say } from '../../domain/text/asks.ts';
 import { reports, writes } from '../../domain/turn/roles.ts';
-import { rankOf, type TurnOutcome, type TurnResult, type TurnStep } from '../../domain/turn/step.ts';
+import { fromJournal, rankOf, type TurnOutcome, type TurnResult, type TurnStep } from '../../domain/turn/step.ts';
 import { brokenSetUp } from '../gate/base.ts';
 import { landedBefore } from '../merge/landed.ts';
 import { checkoutFor } from '../workspace/checkouts.ts';
@@ -52,7 +52,7 @@ export async function turn(context: StepContext, step: TurnStep): Promise<TurnRe
   const running = earlier?.id === step.id ? Promise.resolve(earlier) : runInSlot(context, step, earlier);
   const journal = await running.finally(() => context.host.mailboxes.close(step.log));
   if ('kind' in journal) return resultOf(journal, NO_USAGE);
-  if (journal.result) return journal.result;
+  if (journal.result) return fromJournal(journal.result);
   // The mirror may have been replaced since the agent ran.
   if (journal === earlier) await startOf(context, step);
 
@@ -66,7 +66,7 @@ export async function turn(context: StepContext, step: TurnStep): Promise<TurnRe
   const recalled = await recalledAfter(context, step, start.base, outcome);
   const result = { ...resultOf(outcome, answer.usage), work, heard: answer.heard, leftOut, facts, recalled };
   await context.workspace.notes.set('turn', { ...journal, editing: null, result });
-  return result;
+  return journal === earlier ? fromJournal(result) : result;
 }
 
 /** The files of a writing turn whose result the card never got, since its host was killed or could not push them. */

@@ -204,3 +204,10 @@ export interface TurnResult {
   facts?: string[];
   recalled?: Recalled;
 }
+
+/** A result that a host gives from its journal. The budget that capped the turn may have been raised since, so that is asked again. */
+export function fromJournal(result: TurnResult): TurnResult {
+  const { outcome } = result;
+  if (outcome.kind !== 'capped' || !outcome.hold) return result;
+  return { ...result, outcome: { ...outcome, hold: { reason: null, text: outcome.hold.text, until: 0 } } };
+}

@@ -7,7 +7,7 @@ import type { CallOutcome } from '../../domain/migrations/versions.ts';
 import { filingsOf, untoldEvents } from '../../domain/plan/members.ts';
 import type { Plan } from '../../domain/plan/state.ts';
 import type { Fault, VerifyStep } from '../../domain/steps.ts';
-import type { TurnOutcome, TurnResult, TurnStep } from '../../domain/turn/step.ts';
+import { fromJournal, type TurnOutcome, type TurnResult, type TurnStep } from '../../domain/turn/step.ts';
 import { textHash } from '../../domain/work-item/state.ts';
 import { RED, SOURCE } from '../rules/simulation.ts';
 import { answersOf, isWriter, MISHAPS, workAfter } from './agents.ts';
@@ -100,7 +100,7 @@ export class Hosts {
     if (trouble === 'host lost') return fault('hostLost');
     const known = this.journal.get(entry);
     if (known) world.promises.answeredFromJournal(item);
-    if (known) return { value: known };
+    if (known) return { value: fromJournal(known) };
 
     const usage = { costUsd: Math.min(TURN_USD, admission.capUsd) };
     const name = world.name(step.role);

@@ -23,7 +23,8 @@ export class World {
   ) {}
 
   name = (prefix: string) => `${prefix}-${++this.serial}`;
-  say = (line: string) => void this.trace.push(line);
+  /** A life that goes round in circles would say the same a thousand times. */
+  say = (line: string) => void (line !== this.trace.at(-1) && this.trace.push(line));
 
   /** A number below `count`. */
   roll(count: number) {
