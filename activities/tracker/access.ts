@@ -8,14 +8,14 @@ import type { NewCard } from '../../domain/ports/tracker.ts';
 import type { Sender } from '../../domain/work-item/reply.ts';
 import { type CardStart, sourceOf } from '../../domain/work-item/state.ts';
 import type { WatchOrder } from '../types.ts';
+import type { NextStart } from './backlog.ts';
 import type { Control } from './control.ts';
-import type { NextHost } from './first-hosts.ts';
 
 /** Starts a card that is open in its tracker, or says there why the person who handed it over may not start it. */
-export async function startIfAllowed(control: Control, start: CardStart, nextHost?: NextHost): Promise<void> {
+export async function startIfAllowed(control: Control, start: CardStart, nextStart?: NextStart): Promise<void> {
   const { project, key, source, settings } = start;
   const denied = startDenial(project, settings.policy.access, source);
-  if (!denied) return startRequested(control, { ...start, host: await nextHost?.() });
+  if (!denied) return startRequested(control, { ...start, ...(await nextStart?.()) });
   const note = { id: `not-started ${hashOf(denied, 16)}`, text: `Jidoka has not started this card. ${denied}` };
   await control
     .project(project)

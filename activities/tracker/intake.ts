@@ -23,8 +23,8 @@ import type { Intent, Reply } from '../../domain/work-item/reply.ts';
 import { mergeOf, sourceOf, textHash } from '../../domain/work-item/state.ts';
 import type { WatchOrder } from '../types.ts';
 import { fileFollowUp, startIfAllowed } from './access.ts';
+import { backlogStarts, type NextStart } from './backlog.ts';
 import { type Control, runJobs } from './control.ts';
-import { firstHosts, type NextHost } from './first-hosts.ts';
 
 export function tellSettings({ gateway }: Control, { settings }: WatchOrder, running: Listed[]): Promise<void> {
   const mark = hashOf(settings, 16);
@@ -44,12 +44,12 @@ export async function takeIn(
   const listed = new Set(open.map(({ key }) => key));
   const missing = running.filter(({ view }) => !listed.has(view.key) && view.stage !== 'in_staging');
   const byPriority = open.toSorted((a, b) => a.priority - b.priority);
-  const nextHost = firstHosts(control, order, open.filter(({ key }) => !known.has(key)).length);
+  const nextStart = backlogStarts(control, order, open.filter(({ key }) => !known.has(key)).length);
   await runJobs([
     () => tellSettings(control, order, running),
     ...missing.map((card) => () => confirmGone(control, card)),
     ...byPriority.map((card) => async () => {
-      if (await takeOne(control, order, card, known.get(card.key), nextHost)) settled = false;
+      if (await takeOne(control, order, card, known.get(card.key), nextStart)) settled = false;
     }),
   ]);
   return settled;
@@ -61,7 +61,7 @@ async function takeOne(
   { project, settings }: WatchOrder,
   card: TrackerCard,
   listed?: Listed,
-  nextHost?: NextHost,
+  nextStart?: NextStart,
 ): Promise<boolean> {
   const { gateway } = control;
   const id = { project, key: card.key };
@@ -96,7 +96,7 @@ async function takeOne(
   const assignment = known && labelled(source, 'planned') ? await standingAssignment(control, id) : null;
   // Read before the new run writes its own status. The card's host then asks the base whether it has landed.
   const reported = await tracker.reportedStage?.(card.key);
-  await startIfAllowed(control, { ...id, source, settings, assignment, reported }, nextHost);
+  await startIfAllowed(control, { ...id, source, settings, assignment, reported }, nextStart);
   return false;
 }
 

@@ -27,6 +27,8 @@ export interface CardStart extends CardId {
   reported?: Stage | null;
   /** A host that the poll has just found for it. */
   host?: string | null;
+  /** It came with a large backlog. Until then, its tracker and chat hear of it only once something has happened to it. */
+  quietUntil?: number;
 }
 
 /** `earlier`: another run of the card landed it, and this one found that out. */

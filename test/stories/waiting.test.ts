@@ -1,5 +1,5 @@
 // What a card waits for, and that waiting takes nothing from others.
-import { writeFileSync } from 'node:fs';
+import { renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { receiptOf } from '../../api/records.ts';
@@ -61,6 +61,42 @@ it('a backlog comes with its hosts, and the tracker hears once of each card that
     expect(calls, key).toEqual(['reserve', 'report']);
     expect((await s.details(key)).story[0].text).toMatch(/^Placed on /);
   }
+});
+
+it('a large backlog writes fifty statuses at once, and a later card writes its own once a person acts on it', async () => {
+  const s = new Story({ project: { budget: { turnUsd: 5, dayUsd: 5 } }, script: { draft: (play) => play.hang() } });
+  const keys = Array.from({ length: 80 }, (_, n) => `card-${n + 10}`);
+  writeFiles(join(s.dir, 'cards'), Object.fromEntries(keys.map((key) => [`${key}.md`, `# ${key}\n\nPlease.\n`])));
+  await s.up();
+  const isTold = (key: string) => s.lines(`cards/${key}.md`).some((line) => line.includes('jidoka:begin'));
+  const isWaiting = ({ status }) => status.startsWith('Waiting for budget');
+  await until('every wait in the list', async () => (await s.client.cards()).filter(isWaiting).length === 79);
+  await until('the first of the spread statuses', () => keys.filter(isTold).length > 50);
+
+  const last = keys[79];
+  expect(isTold(last)).toBe(false);
+  await s.control(last, 'pause');
+  await until('its status', () => isTold(last));
+});
+
+it('a turn that the day had capped goes on after a raise, although its host answers from the journal', async () => {
+  const implement = (play) => {
+    const claim = play.write({ [play.ownFile]: `${play.nth}` });
+    if (play.nth > 1) return claim;
+    renameSync(s.repo.origin, `${s.repo.origin}.away`);
+    return { kind: 'capped' };
+  };
+  const s = await story({ project: { budget: { turnUsd: 5, dayUsd: 3 } }, script: { implement } });
+  const key = await s.add('Capped');
+  const unpushed = await s.parks(key, 'failed');
+  renameSync(`${s.repo.origin}.away`, s.repo.origin);
+  const epoch = async () => (await s.client.gateway.state({ project: 'shop', key })).settings.epoch;
+  const before = await epoch();
+  await s.client.gateway.raiseBudget('shop', 'dayUsd', 100);
+  await until('the raise', async () => (await epoch()) > before);
+  await s.control(key, 'retry');
+  await s.merges(key, unpushed);
+  expect(s.roles(key)).toEqual(['draft', 'readiness', 'implement', 'implement', 'review']);
 });
 
 it('a card is woken for its budget although the project continues as new at that moment', async () => {

@@ -51,7 +51,7 @@ const PERFORMERS: Performers<Card, typeof CARD_STEPS> = {
 export const card = resumable(
   (start: CardStart) => {
     const created = newCard(start, workflowInfo().firstExecutionRunId, Date.now());
-    return stateFor(withHost(CARD_RULES, created, start.host, Date.now()));
+    return stateFor(withHost(CARD_RULES, created, start.host, Date.now()), start.quietUntil);
   },
   async (state) => {
     const beside = new Beside((event) => void state.inbox.push({ events: [event] }));

@@ -46,6 +46,6 @@ const PERFORMERS: Performers<Plan, typeof PLAN_STEPS> = {
 
 /** One plan, from its brief to its proof. */
 export const plan = resumable(
-  (start: CardStart) => stateFor(newPlan(start, workflowInfo().firstExecutionRunId, Date.now())),
+  (start: CardStart) => stateFor(newPlan(start, workflowInfo().firstExecutionRunId, Date.now()), start.quietUntil),
   (state) => new ItemRun(PLAN_RULES, state, PERFORMERS).untilClosed(),
 );

@@ -18,10 +18,12 @@ export interface StatusWriterState {
   /** The mark of what each was last told. */
   told: Record<'tracker' | 'chat', string>;
   chatMemory: string | null;
+  quietUntil?: number;
 }
 
-export function stateFor<Item>(item: Item): ItemState<Item> {
-  return { item, inbox: [], running: null, reporter: { told: { tracker: '', chat: '' }, chatMemory: null } };
+export function stateFor<Item>(item: Item, quietUntil?: number): ItemState<Item> {
+  const reporter = { told: { tracker: '', chat: '' }, chatMemory: null, quietUntil };
+  return { item, inbox: [], running: null, reporter };
 }
 
 export const CANCELLED: Message = { events: [{ kind: 'withdrawn', why: 'Its workflow was cancelled.' }] };

@@ -3,6 +3,7 @@ import type { ControlActivities } from '../../activities/types.ts';
 import type { CardOrPlan } from '../../domain/card-or-plan.ts';
 import { statusMark } from '../../domain/overview/views.ts';
 import { backoff } from '../../domain/policy.ts';
+import { foundRedBase } from '../../domain/work-item/holds.ts';
 import type { CardId } from '../../domain/work-item/names.ts';
 import { faultOf, onControl } from '../calls.ts';
 import type { StatusWriterState } from './state.ts';
@@ -11,6 +12,10 @@ type Target = keyof StatusWriterState['told'];
 
 /** A step that has just begun gets the workers first, and steps that end within this time share one write. */
 const LULL = 500;
+
+/** The card that finds set-up broken has had no turn, but all the others wait behind its ask. */
+const hasNews = (card: CardOrPlan): boolean =>
+  card.spend.turnsTaken > 0 || card.replies.length > 0 || foundRedBase(card);
 
 /** Keeps the tracker and the chat up to date beside the pipeline, which never waits for either. */
 export class StatusWriter {
@@ -66,6 +71,9 @@ export class StatusWriter {
 
   private async catchUp(target: Target): Promise<void> {
     this.writing.add(target);
+    const quiet = (this.state.quietUntil ?? 0) - Date.now();
+    const isDue = (): boolean => this.stopped || hasNews(this.card());
+    if (quiet > 0 && !isDue()) await condition(isDue, quiet);
     for (let faults = 0; this.state.told[target] !== this.mark; ) {
       if (this.working) await condition(() => !this.working || this.stopped, LULL);
       if (this.stopped) break;
