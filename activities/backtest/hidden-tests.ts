@@ -24,9 +24,6 @@ export interface Split {
   paths: string[];
 }
 
-const blobsAt = async (mirror: Mirror, commit: string): Promise<Map<string, string>> =>
-  new Map((await mirror.listFiles(commit)).map(({ path, id }) => [path, id]));
-
 async function parentOf(mirror: Mirror, commit: string): Promise<string> {
   const [parent, own] = (await mirror.commitNamed(commit)) ? await mirror.firstParents(commit, 2) : [];
   if (!parent || !own) throw new PermanentError(`The base no longer has the commit ${commit}.`);
@@ -42,8 +39,8 @@ export async function split(mirror: Mirror, commit: string): Promise<Split> {
 
 /** A commit on `onto` with the files of `from` at `taken`, and with its tests in those of `sources` that hold some. */
 async function mixed(mirror: Mirror, onto: string, from: string, taken: string[], sources: string[]): Promise<string> {
-  const ids = await blobsAt(mirror, from);
-  const blobs = Object.fromEntries(taken.map((path) => [path, ids.get(path) ?? null]));
+  const files = await mirror.filesByPath(from);
+  const blobs = Object.fromEntries(taken.map((path) => [path, files.get(path)?.id ?? null]));
   for (const path of sources.filter((path) => hasInlineTests(path) && !taken.includes(path))) {
     const [own, other] = await Promise.all([mirror.readFile(onto, path), mirror.readFile(from, path)]);
     const text = withTestsOf(own ?? '', other ?? '');

@@ -83,8 +83,8 @@ async function testCommands(project: HostProject, { work, checks }: ProbeStep, t
 
 /** The change's tree, with these paths as the base has them. */
 async function withOld(mirror: Mirror, { base, head }: Work, paths: string[]): Promise<string> {
-  const old = new Map((await mirror.listFiles(base)).map(({ path, id }) => [path, id]));
-  return mirror.overlay(head, Object.fromEntries(paths.map((path) => [path, old.get(path) ?? null])), base);
+  const old = await mirror.filesByPath(base);
+  return mirror.overlay(head, Object.fromEntries(paths.map((path) => [path, old.get(path)?.id ?? null])), base);
 }
 
 async function mutationsIn(mirror: Mirror, { base, head }: Work, files: FileChange[]): Promise<Mutation[]> {

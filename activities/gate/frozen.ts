@@ -24,8 +24,8 @@ export function withFrozenTests({ frozenTests }: HostProject, draft: Draft): Dra
 }
 
 export async function blobsAt({ mirror }: HostProject, commit: string, paths: string[]): Promise<FrozenFiles> {
-  const ids = new Map((await mirror.listFiles(commit)).map(({ path, id }) => [path, id]));
-  return Object.fromEntries(paths.map((path) => [path, ids.get(path) ?? null]));
+  const files = await mirror.filesByPath(commit);
+  return Object.fromEntries(paths.map((path) => [path, files.get(path)?.id ?? null]));
 }
 
 /** Takes what the test role wrote between `from` and `head`, if that is only tests and they fail on the base. */

@@ -28,10 +28,10 @@ export interface Breakage {
 /** Puts nonsense in the main source files, one at a time, and gates each tree. These commits stay in the mirror. */
 export async function breakSources(context: LocalContext, base: string): Promise<Breakage[]> {
   const { mirror } = context.project;
-  const sizes = new Map((await mirror.listFiles(base)).map(({ path, size }) => [path, size]));
+  const files = await mirror.filesByPath(base);
   const tree = await treeAt(mirror, base);
   const found: Breakage[] = [];
-  for (const path of await mainSources(tree, (file) => sizes.get(file) ?? 0, FILES_BROKEN)) {
+  for (const path of await mainSources(tree, (file) => files.get(file)?.size ?? 0, FILES_BROKEN)) {
     context.log.line(`# With a deliberate error in ${path}, the gate should fail.`);
     const blob = await mirror.writeBlob(`${await tree.read(path)}\n${NONSENSE}`);
     const commit = await mirror.commit(await mirror.overlay(base, { [path]: blob }), [base], 'Break a source file');

@@ -145,12 +145,10 @@ async function isUndone(mirror: Mirror, commit: string, later: string): Promise<
   const [parent = commit] = await mirror.firstParents(commit, 2);
   const files = await mirror.changes(parent, commit);
   const commits = [parent, commit, later];
-  const trees = await Promise.all(
-    commits.map(async (at) => new Map((await mirror.listFiles(at)).map(({ path, id }) => [path, id]))),
-  );
-  const standing = new Set(trees[2]?.values());
+  const trees = await Promise.all(commits.map((at) => mirror.filesByPath(at)));
+  const standing = new Set((await mirror.listFiles(later)).map(({ id }) => id));
   for (const { path, lines } of files) {
-    const [before, after, now] = trees.map((tree) => tree.get(path));
+    const [before, after, now] = trees.map((tree) => tree.get(path)?.id);
     // A new file that is gone may only have been moved.
     if (now === after || (!now && after && standing.has(after))) return false;
     if (now === before || !lines) continue;

@@ -104,9 +104,9 @@ export async function charterAt({ mirror, charter }: HostProject, base: string):
   const [file, hooks, files] = await Promise.all([
     mirror.readFile(base, CHARTER_FILE),
     mirror.readFile(base, HOOKS_FILE),
-    mirror.listFiles(base),
+    mirror.filesByPath(base),
   ]);
-  const path = DEVCONTAINER_FILES.find((name) => files.some((each) => each.path === name));
+  const path = DEVCONTAINER_FILES.find((name) => files.has(name));
   const devcontainer = path ? { path, text: (await mirror.readFile(base, path)) ?? '' } : undefined;
   const { image, ...rest } = readCharter({ charter: file, hooks, devcontainer }, charter);
   return { ...rest, image: image && { ...image, commit: base } };

@@ -63,6 +63,7 @@ export interface Mirror {
   readFile(commit: string, path: string): Promise<string | null>;
   treeOf(commit: string): Promise<string>;
   listFiles(commit: string): Promise<readonly Blob[]>;
+  filesByPath(commit: string): Promise<ReadonlyMap<string, Blob>>;
   /** A rename counts as a deletion and an addition. */
   changes(from: string, to: string): Promise<FileChange[]>;
   /** The start of the patch, up to `limit` bytes. */

@@ -149,11 +149,7 @@ export class GitCheckout implements Checkout {
       parent: kept && !touchesLfs ? head : start,
       rewritten: !kept,
       inSubmodules: [...new Set([...edits, ...named])],
-      ignored: await ignoredAmong(
-        files,
-        claimed,
-        entries.map(({ path }) => path),
-      ),
+      ignored: await ignoredAmong(files, claimed, tree),
     };
   }
 

@@ -24,6 +24,7 @@ export function historyOf(store: Store) {
     treeOf: (commit) => store.treeOf(commit),
 
     listFiles: (commit) => store.listFiles(commit),
+    filesByPath: (commit) => store.filesByPath(commit),
 
     async changesSince(tip, time) {
       const format = '--format=%x01%H %ct %(trailers:key=Jidoka-Run,valueonly,separator=%x20)';

@@ -91,9 +91,11 @@ async function newFiles(files: WorkTree, { products, claimed }: Intent): Promise
 }
 
 /** Those of `claimed` that are there, and that git ignores. */
-export async function ignoredAmong(files: WorkTree, claimed: string[], tracked: string[]): Promise<string[]> {
-  const known = new Set(tracked);
-  const absent = claimed.filter((named) => !known.has(named) && !tracked.some((path) => path.startsWith(`${named}/`)));
+export async function ignoredAmong(files: WorkTree, claimed: string[], tree: string): Promise<string[]> {
+  const [tracked, byPath] = [await files.store.listFiles(tree), await files.store.filesByPath(tree)];
+  const absent = claimed.filter(
+    (named) => !byPath.has(named) && !tracked.some(({ path }) => path.startsWith(`${named}/`)),
+  );
   if (absent.length === 0) return [];
   const isIgnored = within(await files.list('--others', '--ignored', '--exclude-standard', '--directory'));
   const found: string[] = [];
