@@ -2,11 +2,15 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { execa } from 'execa';
+import { fileURLToPath } from 'node:url';
+import { type Child, startChild } from '../../adapters/local/child-process.ts';
 import { type Files, GIT_ENV } from '../../testing/clone.ts';
 import type { Answer, Asked } from './fake-server.ts';
 
 export type Method = 'squash' | 'merge' | 'rebase';
+
+const BACKEND = fileURLToPath(new URL('git-backend.mjs', import.meta.url));
+let backend: Child<{ serve(env: object, input: Buffer): Buffer }> | undefined;
 
 /** The bare repository behind a fake code host. */
 export class FakeGit {
@@ -97,15 +101,8 @@ export class FakeGit {
       REMOTE_USER: 'somebody',
       REQUEST_METHOD: method,
     };
-    const { stdout } = await execa('git', ['-c', 'receive.autogc=false', 'http-backend'], {
-      env,
-      extendEnv: false,
-      input: raw,
-      encoding: 'buffer',
-      stripFinalNewline: false,
-      reject: false,
-    });
-    const output = Buffer.from(stdout);
+    if (!backend?.alive()) backend = startChild('The git server', BACKEND, { cwd: '/', env: {} });
+    const output = await backend.call.serve(env, raw);
     const gap = output.indexOf('\r\n\r\n');
     const field = (name: string) => new RegExp(`^${name}: (.*)`, 'm').exec(output.toString('utf8', 0, gap))?.[1];
     return {
