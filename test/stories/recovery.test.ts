@@ -247,3 +247,22 @@ it('a workflow whose task keeps failing shows as stuck, with the cause', async (
   for (const id of [ids.card(s.taskQueue, { project: 'shop', key }), ids.project(s.taskQueue, 'shop')])
     await workflow.getHandle(id).terminate();
 });
+
+it('a card is not listed as dropped while a list lacks the run that has taken its place', async () => {
+  const s = await story({ project: { autonomy: 'supervised' } });
+  const key = await s.add('Taken over');
+  await s.asks(key, 'contract');
+  await s.up(['host']);
+  const { gateway } = s.client;
+  const workflowId = ids.card(s.taskQueue, { project: 'shop', key });
+  const { memo } = await gateway.client.workflow.getHandle(workflowId).describe();
+  const replacing = { workflowId, taskQueue: 'nobody', memo, workflowIdConflictPolicy: 'TERMINATE_EXISTING' } as const;
+  const next = await gateway.client.workflow.start('card', replacing);
+
+  // The new run lacks the factory's search attributes, so no list has it.
+  const terminated = () => gateway.list('shop', "ExecutionStatus = 'Terminated'");
+  const card = await until('the old run in the list', async () => (await terminated())[0]);
+  expect(card).toMatchObject({ running: true, view: { stage: 'needs_details' } });
+  await next.terminate();
+  expect(await terminated()).toMatchObject([{ running: false, view: { stage: 'dropped' } }]);
+});

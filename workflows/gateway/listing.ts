@@ -6,11 +6,15 @@ import { hasEnded } from '../../domain/work-item/stage.ts';
 import { ids, SEARCH_ATTRIBUTES } from '../messages.ts';
 import { readMemo } from '../migrations/before-key.ts';
 import { StuckRuns } from '../stuck.ts';
-
 import { ifThere, quoted } from './calls.ts';
 
 export const RUNNING = "ExecutionStatus = 'Running'";
 const LATEST = "ExecutionStatus != 'ContinuedAsNew'";
+const LIST_LAG = 60_000;
+
+/** An upgrade terminates a run and starts the next in one call, but a list may show the first alone for a while. */
+const mayHaveSuccessor = ({ status, closeTime }: WorkflowExecutionInfo): boolean =>
+  status.name === 'TERMINATED' && Date.now() - Number(closeTime) < LIST_LAG;
 
 /** Cards as their memos show them. It queries no workflow, so it needs no worker. */
 export class CardListing {
@@ -58,8 +62,11 @@ export class CardListing {
       if (!known && run.closeTime && ++closed >= mostClosed) break;
     }
     const causes = await this.stuck.among([...latest.values()]);
-    const listed = await Promise.all([...latest.values()].map((run) => this.listed(run, causes.get(run.runId))));
-    return listed.filter((card) => card !== null);
+    const listed = [...latest.values()].map(async (run) => {
+      const card = await this.listed(run, causes.get(run.runId));
+      return card && mayHaveSuccessor(run) ? this.look(card.view) : card;
+    });
+    return (await Promise.all(listed)).filter((card) => card !== null);
   }
 
   protected cardHandle(card: CardId): WorkflowHandle {
