@@ -1,7 +1,10 @@
-import { chmodSync, existsSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { execa } from 'execa';
 import { describe, expect, it } from 'vitest';
 import { wrapForMac, wrapReleaseForMac } from '../../adapters/local/sandbox/mac.ts';
+import { throughOverlays } from '../../adapters/local/sandbox/sockets.ts';
+import { systemFolders } from '../../adapters/local/sandbox/system.ts';
 import { PATIENTLY } from '../agents/turn.ts';
 import { writeFiles } from '../support/repository.ts';
 import { type Acts, Site, serve } from './site.ts';
@@ -44,6 +47,26 @@ describe.for([
     expect(worked).toEqual([...(own ? ['its own', 'its own in the checkout'] : []), 'read beside them']);
     expect(await site.run('mkdir a b && touch a/file && ln a/file b/file')).toMatchObject({ code: 0 });
   });
+});
+
+it('overlays leave out the thousands of folders that lie beside a mount', async (context) => {
+  if (process.platform !== 'linux') context.skip('These are the means of Linux.');
+  const site = new Site();
+  await site.confine(context);
+  for (let n = 0; n < 3000; n++) mkdirSync(site.at(`layers/${n}`), { recursive: true });
+  writeFiles(site.root, { 'layers/7/tool': 'here' });
+  symlinkSync('7', site.at('layers/current'));
+  const words = throughOverlays({
+    unshare: 'unshare',
+    bwrap: 'bwrap',
+    stage: site.tmp,
+    cwd: '/',
+    direct: [],
+    needed: [...systemFolders(), site.at('layers/current')],
+    mounted: `${readFileSync('/proc/self/mounts', 'utf8')}overlay ${site.at('layers/0')} overlay rw 0 0\n`,
+  });
+  const { stdout } = await execa('sh', ['-c', `${words} ls "$0" "$0/current/"`, site.at('layers')]);
+  expect(stdout.split('\n').filter((line) => /^\w/.test(line))).toEqual(['7', 'current', 'tool']);
 });
 
 it("the rules for macOS close the disk and the host's ports, and let a program listen", () => {

@@ -1,5 +1,5 @@
 // The bubblewrap command for a program: behind a proxy of its own, or on the machine's network for a release.
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { wrapCommandWithSandboxLinux } from '@anthropic-ai/sandbox-runtime/dist/sandbox/linux-sandbox-utils.js';
 import { isWithin, linksTo, real } from './paths.ts';
@@ -37,9 +37,19 @@ async function onLinux(policy: Policy, dir: string, options: LinuxOptions): Prom
   });
 }
 
+function overlaysFor({ cwd, view, masks, programs }: Policy, dir: string): string {
+  const { bwrap, unshare } = programs as Record<keyof Programs, string>;
+  const stage = `${dir}.overlays`;
+  mkdirSync(stage);
+  const direct = [...view.allowWrite, dir];
+  const needed = [...view.allowRead, ...direct, ...masks.map(({ file }) => file), bwrap];
+  const mounted = readFileSync('/proc/self/mounts', 'utf8');
+  return throughOverlays({ unshare, bwrap, stage, cwd, direct, needed, mounted });
+}
+
 export async function wrapForLinux(policy: Policy, dir: string): Promise<string> {
-  const { command, cwd, unixSockets, view, network } = policy;
-  const { bash, bwrap, socat, perl, unshare } = policy.programs as Record<keyof Programs, string>;
+  const { command, unixSockets, network } = policy;
+  const { bash, socat, perl } = policy.programs as Record<keyof Programs, string>;
   // The runtime's listeners queue five connections and delay small packets, which a package manager feels. They may
   // reach any socket, too, so they find theirs from a working folder that the program cannot swap for another.
   const listener = `cd ${quoted(dir)} && exec ${quoted(socat)} "$1,backlog=512,nodelay" "UNIX-CONNECT:\${2##*/}"`;
@@ -52,13 +62,9 @@ export async function wrapForLinux(policy: Policy, dir: string): Promise<string>
     allowAllUnixSockets: unixSockets !== 'none',
     socatPath: 'listen',
   });
-  const stage = `${dir}.overlays`;
-  if (unixSockets === 'overlay') mkdirSync(stage);
   return [
     ...(network ?? []).map(quoted),
-    ...(unixSockets === 'overlay'
-      ? [throughOverlays({ unshare, bwrap, stage, cwd, direct: [...view.allowWrite, dir] })]
-      : []),
+    ...(unixSockets === 'overlay' ? [overlaysFor(policy, dir)] : []),
     // A function, since the temporary folder may be mounted so that nothing in it can be run.
     `env ${quoted(`BASH_FUNC_listen%%=() { ${listener}; }`)}`,
     network ? amended(wrapped, { ' --unshare-net ': ' ' }) : wrapped,

@@ -1,9 +1,10 @@
 // How a program on Linux gets Unix sockets of its own and none of the host's. Abstract ones belong to a network, and it
 // has its own. One on the disk can be reached even through a read-only mount, so that takes more.
 
-import { accessSync, constants, type Dirent, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
+import { accessSync, constants, type Dirent, readdirSync, readlinkSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { attempt } from '../../attempts.ts';
+import { isWithin, linksTo, real } from './paths.ts';
 import { quoted } from './variables.ts';
 
 /**
@@ -43,12 +44,16 @@ interface Overlays {
   cwd: string;
   /** These are seen as they are. */
   direct: string[];
+  /** All that the runtime's command uses of the disk. */
+  needed: string[];
+  /** The text of /proc/self/mounts. */
+  mounted: string;
 }
 
 /** The words to put before the runtime's command, which then takes the overlays for the disk. */
-export function throughOverlays({ unshare, bwrap, stage, cwd, direct }: Overlays): string {
+export function throughOverlays({ unshare, bwrap, stage, cwd, direct, needed, mounted }: Overlays): string {
   const mounts = new Map(
-    readFileSync('/proc/self/mounts', 'utf8')
+    mounted
       .trim()
       .split('\n')
       .map((line) => {
@@ -57,11 +62,15 @@ export function throughOverlays({ unshare, bwrap, stage, cwd, direct }: Overlays
       }),
   );
   const layers: string[] = [];
+  const used = [...real(needed), ...needed.flatMap(linksTo).map(({ path }) => path)];
+  const isUsed = (path: string): boolean => isWithin(path, used) || used.some((below) => isWithin(below, [path]));
   // An overlay cannot lie on a folder that has mounts below it, so such a folder is put together from its entries.
+  // Docker's folder of layers, or /tmp, may have thousands of those, and each would cost a mount.
   const show = (folder: string): string[] =>
     entriesOf(folder).flatMap((entry) => {
       const path = join(folder, entry.name);
       if (KERNEL_FOLDERS.includes(path)) return ['--dev-bind', path, path];
+      if (folder !== '/' && !isUsed(path)) return [];
       if (entry.isSymbolicLink()) return ['--symlink', readlinkSync(path), path];
       if (!entry.isDirectory())
         return statSync(path, { throwIfNoEntry: false })?.isFile() ? ['--ro-bind-try', path, path] : [];
