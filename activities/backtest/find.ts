@@ -8,8 +8,7 @@ import {
   isVerdict,
 } from '../../domain/backtest/hidden-tests.ts';
 import type { Examined } from '../../domain/backtest/order.ts';
-import type { Failure } from '../../domain/card/work.ts';
-import { pathsOf } from '../../domain/card/work.ts';
+import { type Failure, pathsOf } from '../../domain/card/work.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import { failureExcerpt } from '../../domain/gate/failure-lines.ts';
 import { hashOf } from '../../domain/hash.ts';

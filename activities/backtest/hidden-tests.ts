@@ -6,11 +6,11 @@ import {
   takenFromCommit,
   withTestsOf,
 } from '../../domain/backtest/hidden-tests.ts';
-import type { Failure } from '../../domain/card/work.ts';
-import { pathsOf } from '../../domain/card/work.ts';
+import { type Failure, pathsOf } from '../../domain/card/work.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
 import { checkChanges } from '../gate/check-changes.ts';
+import { blobsAt } from '../gate/frozen.ts';
 import { inGateCheckout } from '../gate/gate.ts';
 import { runAll } from '../workspace/checkouts.ts';
 import { charterAt, type HostProject, type StepContext, withTodaysCharter } from '../workspace/context.ts';
@@ -39,8 +39,7 @@ export async function split(mirror: Mirror, commit: string): Promise<Split> {
 
 /** A commit on `onto` with the files of `from` at `taken`, and with its tests in those of `sources` that hold some. */
 async function mixed(mirror: Mirror, onto: string, from: string, taken: string[], sources: string[]): Promise<string> {
-  const files = await mirror.filesByPath(from);
-  const blobs = Object.fromEntries(taken.map((path) => [path, files.get(path)?.id ?? null]));
+  const blobs = await blobsAt(mirror, from, taken);
   for (const path of sources.filter((path) => hasInlineTests(path) && !taken.includes(path))) {
     const [own, other] = await Promise.all([mirror.readFile(onto, path), mirror.readFile(from, path)]);
     const text = withTestsOf(own ?? '', other ?? '');

@@ -10,6 +10,7 @@ import { clip, LIMITS } from '../../domain/limits.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
 import type { ProbeStep } from '../../domain/steps.ts';
 import { durationText } from '../../domain/text/markdown.ts';
+import { blobsAt } from '../gate/frozen.ts';
 import { charterAt, type HostProject, type LocalContext } from '../workspace/context.ts';
 import { ProbeRuns } from './probe-runs.ts';
 
@@ -83,8 +84,7 @@ async function testCommands(project: HostProject, { work, checks }: ProbeStep, t
 
 /** The change's tree, with these paths as the base has them. */
 async function withOld(mirror: Mirror, { base, head }: Work, paths: string[]): Promise<string> {
-  const old = await mirror.filesByPath(base);
-  return mirror.overlay(head, Object.fromEntries(paths.map((path) => [path, old.get(path)?.id ?? null])), base);
+  return mirror.overlay(head, await blobsAt(mirror, base, paths), base);
 }
 
 async function mutationsIn(mirror: Mirror, { base, head }: Work, files: FileChange[]): Promise<Mutation[]> {

@@ -1,6 +1,6 @@
 // Acceptance tests that one role writes first, and that no other may change.
-import type { FileChange } from '../../domain/card/work.ts';
-import { pathsOf } from '../../domain/card/work.ts';
+import { type FileChange, pathsOf } from '../../domain/card/work.ts';
+import type { Mirror } from '../../domain/ports/git.ts';
 import type { FrozenFiles } from '../../domain/steps.ts';
 import { code, pathList } from '../../domain/text/markdown.ts';
 import type { Draft } from '../../domain/turn/roles.ts';
@@ -23,7 +23,8 @@ export function withFrozenTests({ frozenTests }: HostProject, draft: Draft): Dra
   };
 }
 
-export async function blobsAt({ mirror }: HostProject, commit: string, paths: string[]): Promise<FrozenFiles> {
+/** Each path's blob in the commit, or null where it has none. */
+export async function blobsAt(mirror: Mirror, commit: string, paths: string[]): Promise<FrozenFiles> {
   const files = await mirror.filesByPath(commit);
   return Object.fromEntries(paths.map((path) => [path, files.get(path)?.id ?? null]));
 }
@@ -46,7 +47,7 @@ export async function freeze(
     };
   }
 
-  const frozen = await blobsAt(project, head, pathsOf(await mirror.changes(base, head)).filter(isFrozen));
+  const frozen = await blobsAt(mirror, head, pathsOf(await mirror.changes(base, head)).filter(isFrozen));
   const testsAlone = await mirror.commit(await mirror.overlay(base, frozen), [base], 'The tests alone');
   const onBase = { commit: testsAlone, base, checks: [frozenTests.command] };
   if (Object.keys(frozen).length > 0 && (await tryOnBase(context, onBase)).passing.length === 0) return { frozen };
@@ -63,6 +64,6 @@ export async function thawedPaths(
 ): Promise<string[]> {
   if (!frozen || !project.frozenTests) return [];
   const paths = [...new Set([...Object.keys(frozen), ...pathsOf(files).filter(covering(frozenGlobs(project)))])];
-  const now = await blobsAt(project, head, paths);
+  const now = await blobsAt(project.mirror, head, paths);
   return paths.filter((path) => now[path] !== frozen[path]);
 }

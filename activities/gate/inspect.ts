@@ -1,6 +1,5 @@
 import type { Contract } from '../../domain/card/contract.ts';
-import type { FileChange, Overview, Work } from '../../domain/card/work.ts';
-import { pathsOf } from '../../domain/card/work.ts';
+import { type FileChange, type Overview, pathsOf, type Work } from '../../domain/card/work.ts';
 import { isTest, weakenedTests } from '../../domain/gate/weakened-tests.ts';
 import { LIMITS } from '../../domain/limits.ts';
 import type { Mirror } from '../../domain/ports/git.ts';

@@ -1,6 +1,5 @@
 import { checksOf } from '../../domain/card/contract.ts';
-import type { Gate, Work } from '../../domain/card/work.ts';
-import { pathsOf } from '../../domain/card/work.ts';
+import { type Gate, pathsOf, type Work } from '../../domain/card/work.ts';
 import { outputName } from '../../domain/evidence/outputs.ts';
 import { IMAGE_FAILURE, isDue, redBaseOf } from '../../domain/gate/red-base.ts';
 import type { RedBase } from '../../domain/policy.ts';

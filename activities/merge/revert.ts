@@ -44,7 +44,7 @@ export async function revert(context: StepContext, step: RevertStep): Promise<Re
     work,
     conflicts,
     several: range !== null,
-    frozen: await blobsAt(project, head, changed.filter(covering(frozenGlobs(project)))),
+    frozen: await blobsAt(project.mirror, head, changed.filter(covering(frozenGlobs(project)))),
   };
 }
 

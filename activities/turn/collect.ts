@@ -1,7 +1,6 @@
 import type * as z from 'zod';
 import { inCommit, isInert } from '../../domain/card/landings.ts';
-import type { FileChange } from '../../domain/card/work.ts';
-import { pathsOf } from '../../domain/card/work.ts';
+import { type FileChange, pathsOf } from '../../domain/card/work.ts';
 import { clip } from '../../domain/limits.ts';
 import type { Mirror, Snapshot } from '../../domain/ports/git.ts';
 import {

@@ -1,8 +1,7 @@
 // What keeps a turn's work from being pushed.
 import { posix } from 'node:path';
 import { setImmediate as pause } from 'node:timers/promises';
-import type { FileChange } from '../../domain/card/work.ts';
-import { pathsOf } from '../../domain/card/work.ts';
+import { type FileChange, pathsOf } from '../../domain/card/work.ts';
 import type { Blob } from '../../domain/ports/git.ts';
 import type { FoundSecret } from '../../domain/ports/host.ts';
 import { bullets, code } from '../../domain/text/markdown.ts';
