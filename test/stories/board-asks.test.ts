@@ -44,7 +44,8 @@ describe.skipIf(!program)('asks on the board', () => {
       const title = (await phone.page.locator('.pane h2').textContent()) ?? '';
       // On a busy machine, the pause after a reply could otherwise end before the second click.
       if (nth === 1) await phone.page.clock.pauseAt(Number(await phone.page.evaluate('Date.now()')) + 10_000);
-      await approve.tap();
+      // The browser counts taps by the real clock. With the pause skipped, a later one could be half of a double tap.
+      await (nth === 1 ? approve.tap() : approve.click());
       await expect
         .poll(() => phone.page.locator('.pane').allTextContents())
         .not.toContainEqual(expect.stringContaining(title));
