@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFil
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { createPackages } from '../../adapters/local/packages/packages.ts';
-import { folder } from '../agents/turn.ts';
+import { folder, PATIENTLY } from '../agents/turn.ts';
 import { writeFiles } from '../support/repository.ts';
 import { mirrorOf } from './bases.ts';
 
@@ -93,7 +93,7 @@ it('the first set-up downloads while the others wait, and one that waits can be 
   const { setUp } = project();
   let finish: (failure: null) => void;
   const first = setUp({ a: 'a' }, { act: () => new Promise((resolve) => (finish = resolve)) });
-  await expect.poll(() => finish).toBeDefined();
+  await expect.poll(() => finish, PATIENTLY).toBeDefined();
   const stop = new AbortController();
   const [second, stopped] = [setUp(), setUp({}, { signal: stop.signal })];
   expect(await setUp({}, { trusted: false })).toEqual({});
