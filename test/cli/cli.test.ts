@@ -63,11 +63,15 @@ function workplace(shop: object = {}) {
     expect(said).toMatch(/^ready.*http:/m);
     return { running, said: () => said };
   }
-  return { dir, repo, cli, up };
+
+  // The file is there, and empty, before the pid is written to it.
+  const pidFile = join(dir, 'agent.pid');
+  const hangingAgent = () => until('the turn', () => existsSync(pidFile) && Number(readFileSync(pidFile, 'utf8')));
+  return { dir, repo, cli, up, hangingAgent };
 }
 
 it('a person carries a card through the commands, across a kill of the factory in mid-turn', async () => {
-  const { dir, repo, cli, up } = workplace();
+  const { dir, repo, cli, up, hangingAgent } = workplace();
   const { running } = await up();
   expect(await cli('up')).toMatchObject({ exitCode: 1, stderr: expect.stringContaining('already running') });
   const { key } = JSON.parse((await cli('add', 'Greet', '--json')).stdout);
@@ -89,10 +93,7 @@ it('a person carries a card through the commands, across a kill of the factory i
     stderr: expect.stringContaining('no card nothing'),
   });
 
-  const orphan = await until(
-    'the turn',
-    () => existsSync(`${dir}/agent.pid`) && Number(readFileSync(`${dir}/agent.pid`, 'utf8')),
-  );
+  const orphan = await hangingAgent();
   running.kill('SIGKILL');
   await until('the kill', () => !identify(running.pid ?? 0));
   expect(identify(orphan)).not.toBeNull();
@@ -126,7 +127,7 @@ it('`run` starts a factory of its own, and stops at an ask when nobody is at the
 });
 
 it('a saved configuration takes effect with no restart and no turn lost, and a bad one changes nothing', async () => {
-  const { dir, repo, cli, up } = workplace({ autonomy: 'lights-out' });
+  const { dir, repo, cli, up, hangingAgent } = workplace({ autonomy: 'lights-out' });
   const file = join(dir, 'temporal.config.ts');
   const first = JSON.parse(readFileSync(file, 'utf8').slice('export default '.length, -1));
   const { said } = await up();
@@ -139,8 +140,7 @@ it('a saved configuration takes effect with no restart and no turn lost, and a b
     'temporal.config.ts': `export default ${JSON.stringify({ ...first, ...changes })};`,
   });
   const { key } = JSON.parse((await cli('add', 'Greet', '--json')).stdout);
-  await until('the turn', () => existsSync(join(dir, 'agent.pid')));
-  const agent = Number(readFileSync(join(dir, 'agent.pid'), 'utf8'));
+  const agent = await hangingAgent();
 
   await save({ 'temporal.config.ts': 'export default {' }, /refused.*cannot be loaded/);
   expect(await cli('status', key)).toMatchObject({ exitCode: 0, stderr: expect.stringContaining('last good') });
