@@ -56,7 +56,9 @@ it.runIf(process.platform === 'linux')(
 
 it.runIf(cgroups.ownParents())('a cgroup refuses memory at once, and goes with its command', async (context) => {
   const site = await new Site().confine(context);
-  const burst = `sleep 0.3; cat /proc/self/cgroup; node -e "Buffer.alloc(${200 * MB}, 1); console.log('had it')"; true`;
+  // A command is moved there after it has started.
+  const moved = `until grep -Eq '^(0:|[0-9]+:memory):.*/jidoka-${process.pid}-' /proc/self/cgroup; do sleep 0.05; done`;
+  const burst = `${moved}; cat /proc/self/cgroup; node -e "Buffer.alloc(${200 * MB}, 1); console.log('had it')"; true`;
   const { stdout, text } = await limited(site, burst);
   expect([stdout.includes('had it'), text]).toEqual([false, expect.stringContaining('The limit is 150 MB')]);
   const [name] = stdout.match(/jidoka-\d+-\d+/);
@@ -66,7 +68,8 @@ it.runIf(cgroups.ownParents())('a cgroup refuses memory at once, and goes with i
 
 it.runIf(process.platform === 'linux')('what a command has used is measured', async (context) => {
   const site = await new Site().confine(context);
-  const work = `const held = Buffer.alloc(${60 * MB}, 1); while (process.cpuUsage().user < 5e5); setTimeout(() => held, 1000)`;
+  // After a reading in mid-allocation the gauge skips growth of under a quarter, which is 25 MB or so here.
+  const work = `const held = Buffer.alloc(${80 * MB}, 1); while (process.cpuUsage().user < 5e5); setTimeout(() => held, 1000)`;
   const { memory, cpuSeconds } = await limited(site, `node -e "${work}"`);
   expect([memory > 50 * MB, memory < 150 * MB, cpuSeconds > 0.4, cpuSeconds < 5]).toEqual([true, true, true, true]);
 });
