@@ -33,7 +33,9 @@ export async function startSeaweed(program: string) {
   const identity = { name: 'factory', credentials: [KEYS], actions: ['Admin', 'Read', 'Write', 'List'] };
   writeFileSync(join(dir, 's3.json'), JSON.stringify({ identities: [identity] }));
   const names = ['master', 'volume', 'filer', 's3'].flatMap((part) => [`${part}.port`, `${part}.port.grpc`]);
-  const ports = await findFreePorts(Object.fromEntries(names.map((name) => [name, 0])));
+  // It binds some of them only seconds later, so they lie below the range that the system gives to other tests' servers.
+  const first = 10_000 + (process.pid % 800) * names.length;
+  const ports = await findFreePorts(Object.fromEntries(names.map((name, nth) => [name, first + nth])));
   const flags = {
     ...ports,
     dir,

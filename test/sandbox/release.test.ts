@@ -2,7 +2,6 @@ import { spawn } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
-import { findFreePorts } from '../../workers/temporal/free-ports.ts';
 import { alive, PATIENTLY } from '../agents/turn.ts';
 import { writeFiles } from '../support/repository.ts';
 import { type Acts, Site, serve } from './site.ts';
@@ -49,12 +48,14 @@ it("a release command has the network and what is allowed for it, and nothing of
 it('a server that a release starts outlives the command and the sandbox, and the next release can stop it', async (context) => {
   const project = { releaseAllow: { write: ['../cache'] } };
   const site = await new Site().confine(context, project);
-  const { port } = await findFreePorts({ port: 0 });
-  const pidFile = site.at('cache/pid');
-  const server = `require('http').createServer((_, reply) => reply.end(process.env.TOKEN)).listen(${port}, '127.0.0.1')`;
+  const [pidFile, portFile] = [site.at('cache/pid'), site.at('cache/port')];
+  const listen = `listen(0, '127.0.0.1', function () { console.log(String(this.address().port)); })`;
+  const server = `require('http').createServer((_, reply) => reply.end(process.env.TOKEN)).${listen}`;
   const env = { ...site.env, TOKEN: 'given' };
-  await site.release(`node -e "${server}" >/dev/null 2>&1 & echo $! >${pidFile}`, { env });
+  await site.release(`node -e "${server}" >${portFile} 2>/dev/null & echo $! >${pidFile}`, { env });
   await site.sandbox?.close();
+  await expect.poll(() => readFileSync(portFile, 'ascii'), PATIENTLY).toMatch(/^\d+\n$/);
+  const port = Number(readFileSync(portFile, 'ascii'));
   await expect.poll(async () => (await fetch(`http://127.0.0.1:${port}`)).text(), PATIENTLY).toBe('given');
 
   await site.confine(context, project);
