@@ -194,14 +194,20 @@ describe('Claude Code', () => {
     expect(model.requests[0]?.raw).toMatch(/default 1800000, max 1800000|1800000ms/);
   });
 
-  it('ends a command when the gate would, and still spares the home where there is no sandbox', async () => {
-    const HOME = folder({ '.bashrc': '' });
-    const commands = ['tail -f /dev/null', `rm -rf ${HOME}`, `echo a > ${HOME}/.bashrc`, `echo a > ${HOME}/notes`];
-    const model = await scripted([...commands.map(step.bash), step.output(DONE)]);
-    const request = turn('implement', { commandTimeout: 1000, env: { PATH: process.env.PATH ?? '', HOME } });
-    await claudeCode(model.url).run(request);
+  it('ends a command when the gate would', async () => {
+    const model = await scripted([step.bash('tail -f /dev/null'), step.output(DONE)]);
+    await claudeCode(model.url).run(turn('implement', { commandTimeout: 1000 }));
 
     expect(model.requests[1]?.toolResults[0]?.text).toContain('timed out');
+  });
+
+  it('still spares the home where there is no sandbox', async () => {
+    const HOME = folder({ '.bashrc': '' });
+    const commands = [`rm -rf ${HOME}`, `echo a > ${HOME}/.bashrc`, `echo a > ${HOME}/notes`];
+    const model = await scripted([...commands.map(step.bash), step.output(DONE)]);
+    const request = turn('implement', { env: { PATH: process.env.PATH ?? '', HOME } });
+    await claudeCode(model.url).run(request);
+
     expect(['.bashrc', 'notes'].map((name) => readFileSync(join(HOME, name), 'utf8'))).toEqual(['', 'a\n']);
   });
 });
