@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
+import { identify } from '../../adapters/local/shell/process-table.ts';
 import { readJson } from '../../domain/ports/artifacts.ts';
 import { receiptRef } from '../../domain/receipts/receipt.ts';
 import { githubStory } from '../github/story.ts';
@@ -104,7 +105,7 @@ it('a probe that hangs gives its slot to a gate, and leaves nothing when its car
   s.repo.push({ 'README.md': 'Moved on.\n' });
   await s.approve(key);
   await s.merges(key, ask);
-  for (const pid of s.lines('probes')) expect(() => process.kill(Number(pid), 0)).toThrow('ESRCH');
+  for (const pid of s.lines('probes')) expect(identify(Number(pid))).toBeNull();
   for (const folder of ['worktrees', 'desks', 'ports'])
     expect(readdirSync(join(s.dir, 'state/host', folder))).toEqual([]);
   expect((await s.details(key)).evidence?.probe).toMatchObject({ pending: false, ended: null });
@@ -151,7 +152,7 @@ it('late evidence reaches the pull request, and a cancel ends the probe', async 
   const pid = await until('the next run', () => s.lines('probes')[0]);
   await s.control(key, 'cancel');
   await ended(key);
-  expect(() => process.kill(Number(pid), 0)).toThrow('ESRCH');
+  expect(identify(Number(pid))).toBeNull();
   expect(readdirSync(join(s.dir, 'state/host/worktrees'))).toEqual([]);
 });
 
@@ -219,7 +220,7 @@ it('a host that is killed during the probe ends what that left running, and prob
   await s.up();
   await s.merges(key);
   expect((await s.details(key)).evidence?.probe).toMatchObject({ ended: 'done', oldSource: { failure: {} } });
-  expect(() => process.kill(pid, 0)).toThrow('ESRCH');
+  expect(identify(pid)).toBeNull();
   expect(s.roles()).toEqual(['draft', 'readiness', 'implement', 'review']);
   expect(readdirSync(join(s.dir, 'one/host/worktrees'))).toEqual([]);
 });

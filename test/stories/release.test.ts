@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { identify } from '../../adapters/local/shell/process-table.ts';
 import { ids } from '../../workflows/messages.ts';
 import { callsOf, fetchRun } from '../../workflows/migrations/history.ts';
 import type { Play } from '../support/playing-agent.ts';
@@ -207,7 +208,7 @@ test.each([
 
   const pid = await until('the release', () => s.lines('pid')[0]);
   await factory.lose('host');
-  process.kill(Number(pid), 'SIGKILL');
+  expect(identify(Number(pid))).toBeNull();
   const newer = overtaken && s.repo.push({ 'hotfix.txt': 'By hand.\n' });
   if (newer) writeFileSync(join(s.dir, 'live'), newer);
   writeFileSync(join(s.dir, 'go'), '');
