@@ -119,7 +119,10 @@ describe.skipIf(!program)('asks on the board', () => {
     const filed = (await s.client.cards()).find(({ title }) => title === 'Ask me')?.key ?? '';
     expect((await s.details(filed)).guidance[0]?.text).toContain('In yen.');
 
-    await until('the second question', async () => (await s.card(filed)).ask?.text === 'Question 2?');
+    // A page that opens on the first question stays with that one.
+    await until('the second question in the feed', async () =>
+      (await api.call('/api/changes')).body.cards.some(({ ask }) => ask?.text === 'Question 2?'),
+    );
     await page.goto(`${api.url}/?view=card&key=${filed}`);
     await sees('Question 2?');
     await page.getByLabel('Your answer').fill('For the second.');

@@ -18,7 +18,8 @@ describe.skipIf(!program)('running a factory from the board', () => {
   afterAll(() => browser?.close());
 
   async function boardOf(s: Story) {
-    const { page, context, faults } = await openBoard(browser, await (await serve(s)).signInLink('ana'));
+    const api = await serve(s);
+    const { page, context, faults } = await openBoard(browser, await api.signInLink('ana'));
     onTestFinished(async () => {
       await context.close();
       expect(faults).toEqual([]);
@@ -37,13 +38,13 @@ describe.skipIf(!program)('running a factory from the board', () => {
       }
       expect.soft(await accessibilityFaults(page), name).toEqual([]);
     }
-    return { page, click, sees, inspect };
+    return { api, page, click, sees, inspect };
   }
 
   test("edits a contract without losing a stale edit, raises the day's budget, and reverts", async () => {
     const s = await story({ project: { autonomy: 'approve-contract', budget: { dayUsd: 0.5 } } });
     const key = await s.add('Add a discount');
-    const { page, click, sees, inspect } = await boardOf(s);
+    const { api, page, click, sees, inspect } = await boardOf(s);
     await click('Edit contract');
     await page.getByLabel('Outcome').fill('qty*unit is charged.');
     await s.feedback(key, 'Think again.');
@@ -62,6 +63,11 @@ describe.skipIf(!program)('running a factory from the board', () => {
     const ask = await s.asks(key, 'contract');
     await s.approve(key);
     const park = await s.parks(key, 'budget', ask);
+    // A page that opens on the earlier ask stays with that one.
+    await until(
+      'the park in the feed',
+      async () => (await api.call('/api/changes')).body.cards[0]?.ask?.id === park.id,
+    );
     await page.reload();
     await click("Raise today's budget");
     await page.getByLabel('New budget').fill('50');

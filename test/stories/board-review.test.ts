@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { listFindings, ruleOnFinding } from '../../api/findings.ts';
 import { boards, inspect, PHONE } from '../support/board.ts';
 import { findChromium } from '../support/browser.ts';
-import { story } from '../support/story.ts';
+import { story, until } from '../support/story.ts';
 
 const program = findChromium();
 
@@ -109,6 +109,7 @@ describe.skipIf(!program)('reviewing on the board', () => {
     const s = await story({ project: { autonomy: 'approve-merge' } });
     const key = await s.add('Many');
     await s.asks(key, 'merge');
+    await until('the ask in the list', async () => (await s.client.cards())[0]?.ask);
     const files = Array.from({ length: 3000 }, (_, n) => {
       const path = `src/part${Math.floor(n / 100)}/file${n}.ts`;
       return `diff --git a/${path} b/${path}\nindex 1111111..2222222 100644\n--- a/${path}\n+++ b/${path}\n@@ -1 +1 @@\n-let old${n};\n+let new${n};\n`;

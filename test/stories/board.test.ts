@@ -56,7 +56,8 @@ describe.skipIf(!program)('the board', () => {
     for (const title of ['Show the total in the cart', 'Remember the last address'])
       await s.asks(await s.add(title), 'contract');
     await until('the merge ask', async () => (await s.card(key)).ask?.kind === 'merge');
-    await sees('Remember the last address');
+    // A card's page chooses its tab as it opens, so the board has to have that ask by then.
+    await Promise.all(['Remember the last address', '3 asks'].map(sees));
     await inspect(page, 'needs you');
 
     await click('Pipeline', 'link');
@@ -161,6 +162,7 @@ describe.skipIf(!program)('the board', () => {
     });
     const key = await s.add('Big');
     await s.asks(key, 'merge');
+    await until('the ask in the list', async () => (await s.client.cards())[0]?.ask);
     await s.client.artifacts.put(
       (await s.details(key)).gate?.log ?? '',
       `${'noise and more noise\n'.repeat(2_500_000)}the last line\n`,
