@@ -30,8 +30,11 @@ function apart(options: StoryOptions) {
 async function runsOf({ client, taskQueue }: Story) {
   const runs: Record<string, string> = {};
   const query = `TaskQueue = '${taskQueue}' AND ExecutionStatus = 'Running'`;
-  for await (const { workflowId } of client.gateway.client.workflow.list({ query }))
-    runs[workflowId] = (await client.gateway.client.workflow.getHandle(workflowId).describe()).runId;
+  for await (const { workflowId } of client.gateway.client.workflow.list({ query })) {
+    // The list may still have a workflow that has just closed.
+    const { runId, status } = await client.gateway.client.workflow.getHandle(workflowId).describe();
+    if (status.name === 'RUNNING') runs[workflowId] = runId;
+  }
   return runs;
 }
 

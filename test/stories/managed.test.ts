@@ -91,5 +91,5 @@ it("serves the factory's figures to Prometheus", async () => {
   await s.asks(await s.add('Greet'), 'contract');
   const scrape = async () => (await fetch(`http://127.0.0.1:${port}/metrics`)).text();
   await until('the ask', async () => /^jidoka_asks\{project="shop",kind="contract"\} 1$/m.test(await scrape()));
-  expect(await scrape()).toContain('jidoka_day_spent_usd{project="shop"} 0.25');
+  await expect.poll(scrape).toContain('jidoka_day_spent_usd{project="shop"} 0.25');
 });

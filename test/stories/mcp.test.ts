@@ -23,7 +23,7 @@ it('over stdio an agent files a card, answers it and reads all of it in pages, b
   const { key } = await call('add_card', card);
   expect((await call('add_card', card)).key).toBe(key);
   const question = await s.asks(key, 'question');
-  expect(await call('list_asks')).toMatchObject({ total: 1, items: [{ key, askId: question.id }] });
+  await expect.poll(() => call('list_asks')).toMatchObject({ total: 1, items: [{ key, askId: question.id }] });
   expect(await call('get_card', { key })).toMatchObject({
     ask: { askId: question.id, next: expect.stringContaining('answer_question') },
     text: 'In which language?',
@@ -60,7 +60,9 @@ it('over stdio an agent files a card, answers it and reads all of it in pages, b
 
   expect((await call('get_card', { key })).ask.next).toContain(`jidoka approve ${key} --ask ${merge.id}`);
   expect(await refusal('approve', { key, askId: merge.id })).toContain('not found');
-  expect(await call('list_cards', { search: 'GREET' })).toMatchObject({ items: [{ key, stage: 'in_review' }] });
+  await expect
+    .poll(() => call('list_cards', { search: 'GREET' }))
+    .toMatchObject({ items: [{ key, stage: 'in_review' }] });
   expect((await call('list_cards', { show: 'ended' })).total).toBe(0);
 });
 

@@ -140,7 +140,8 @@ it('a steward reports on a decision without holding the plan up, and a cancelled
   await until('the steward again', () => turns('steward').length === 2);
   await ana.reply({ key: app }, { kind: 'feedback', text: 'Once more.' });
   await until('a turn beside it', () => turns('fix').length > 0);
-  await s.settled(app, merge);
+  const revised = await s.settled(app, merge);
+  await until('the plan hearing of its cost', async () => (await memberOf(s, key, 'app'))?.costUsd === revised.costUsd);
   hold('steward', false);
 
   const { steward = '', costUsd } = await ana.planView({ key });
