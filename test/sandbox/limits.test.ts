@@ -1,4 +1,5 @@
-import { existsSync } from 'node:fs';
+import { spawn } from 'node:child_process';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, vi } from 'vitest';
 import * as cgroups from '../../adapters/local/shell/cgroups.ts';
@@ -65,6 +66,26 @@ it.runIf(cgroups.ownParents())('a cgroup refuses memory at once, and goes with i
   await limited(site, 'true');
   expect(existsSync(join(cgroups.ownParents().memory, name))).toBe(false);
 });
+
+it.runIf(cgroups.ownParents())(
+  'a process that is held to the memory alone gets the other limit too',
+  async (context) => {
+    const parents = cgroups.ownParents();
+    const cgroup = cgroups.createCgroup(parents, LIMITS);
+    const [parent, child] = [spawn('sleep', ['50']), spawn('sleep', ['50'])];
+    context.onTestFinished(() => {
+      for (const each of [parent, child]) each.kill();
+      cgroup.release();
+    });
+    const membership = ({ pid }) => readFileSync(`/proc/${pid}/cgroup`, 'ascii');
+    await cgroup.add(parent.pid);
+    const [name] = membership(parent).match(/jidoka-\d+-\d+$/m);
+    writeFileSync(join(parents.memory, name, 'cgroup.procs'), String(child.pid));
+
+    await cgroup.add(child.pid);
+    expect(membership(child)).toBe(membership(parent));
+  },
+);
 
 it.runIf(process.platform === 'linux')('what a command has used is measured', async (context) => {
   const site = await new Site().confine(context);

@@ -96,7 +96,8 @@ export function createCgroup(parents: Parents, limits: { memory: number; process
   for (const [dir, file, value] of settings) attempt(() => writeFileSync(join(dir, file), String(value)));
 
   async function add(pid: number): Promise<void> {
-    if (read(`/proc/${pid}/cgroup`).includes(`/${name}\n`)) return;
+    // Version 1 takes a move for each folder, and a child that began between them is in only one.
+    if (read(`/proc/${pid}/cgroup`).split(`/${name}\n`).length > dirs.length) return;
     // A move can take tens of milliseconds, in which the process may start others.
     await Promise.allSettled(dirs.map((dir) => writeFile(join(dir, 'cgroup.procs'), String(pid))));
     await Promise.all(numbers(read(`/proc/${pid}/task/${pid}/children`)).map(add));
