@@ -1,6 +1,9 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { open } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
+import { PackageCache } from '../../adapters/local/packages/cache.ts';
 import { createPackages } from '../../adapters/local/packages/packages.ts';
 import { folder, PATIENTLY } from '../agents/turn.ts';
 import { writeFiles } from '../support/repository.ts';
@@ -117,6 +120,21 @@ it('a copy is whole while another process replaces the cache', async () => {
   while (writing) expect(['one', 'two', 'three'].map(all)).toContainEqual(await host.held());
   await doctor;
   expect(await host.held()).toEqual(all('three'));
+});
+
+it('does not look empty to a reader whose version goes away', async () => {
+  const dir = folder({ 'version-new/contents.json': '{ "locks": ["a"] }', 'version-old/other': '' });
+  // A pipe holds the reader up until the link has moved, and then gives it nothing.
+  const pipe = join(dir, 'version-old/contents.json');
+  execFileSync('mkfifo', [pipe]);
+  symlinkSync('version-old', join(dir, 'current'));
+  const reading = new PackageCache(dir).has('a');
+  const held = await open(pipe, 'w');
+  rmSync(join(dir, 'current'));
+  symlinkSync('version-new', join(dir, 'current'));
+  await held.close();
+
+  expect(await reading).toBe(true);
 });
 
 it('stops storing a file that every run adds, and still stores a real download', async () => {

@@ -6,6 +6,7 @@ import {
   mkdtemp,
   readdir,
   readFile,
+  readlink,
   realpath,
   rename,
   rm,
@@ -104,11 +105,15 @@ export class PackageCache {
   }
 
   private async current(): Promise<(Contents & { dir: string }) | null> {
+    const named = (): Promise<string | null> => readlink(join(this.dir, 'current')).catch(() => null);
+    const version = await named();
+    if (!version) return null;
     try {
-      const dir = await realpath(join(this.dir, 'current'));
+      const dir = await realpath(join(this.dir, version));
       return { ...JSON.parse(await readFile(join(dir, 'contents.json'), 'utf8')), dir };
     } catch {
-      return null;
+      // A newer version may have taken its place meanwhile.
+      return (await named()) === version ? null : this.current();
     }
   }
 
