@@ -8,8 +8,8 @@ import { attempt } from '../../attempts.ts';
 import { connectTo } from '../sandbox/services.ts';
 
 const USUAL_START_SECONDS = 120;
-/** What only passes a connection on takes it first, and hangs up when nobody is behind it. */
-const HANGS_UP_WITHIN = 300;
+/** What only passes a connection on takes it first, and hangs up when nobody is behind it. A busy host needs a while for that. */
+const HANGS_UP_WITHIN = 1000;
 
 /** The port that a checkout knows a service by. Without a socket, that is a port of the host's own loopback. */
 export interface Address {
