@@ -1,26 +1,12 @@
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Connection, ScheduleClient, ScheduleNotFoundError } from '@temporalio/client';
-import { afterEach, expect, inject, test } from 'vitest';
+import { ScheduleNotFoundError } from '@temporalio/client';
+import { expect, test } from 'vitest';
 import { digestOf } from '../../api/overview.ts';
 import { controlRoutine, listRoutines } from '../../api/routines.ts';
 import { upkeepStateOf } from '../../domain/upkeep/state.ts';
 import type { Play } from '../support/playing-agent.ts';
 import { Story, story, until } from '../support/story.ts';
-
-// A schedule that fires each second would go on doing so on the shared server.
-afterEach(async () => {
-  const connection = await Connection.connect({ address: inject('temporalAddress') });
-  const schedules = new ScheduleClient({ connection });
-  for await (const { scheduleId } of schedules.list()) {
-    if (/\/(routine\/shop\/deps|watchdog\/shop)$/.test(scheduleId))
-      await schedules
-        .getHandle(scheduleId)
-        .delete()
-        .catch(() => {});
-  }
-  await connection.close();
-});
 
 const YEARLY = { cron: '0 6 1 jan *', timeZone: 'Asia/Tokyo' };
 const routine = async (s: Story) => (await listRoutines(s.client))[0];
