@@ -98,6 +98,7 @@ export class Trials {
   book({ key, id, funds }: Pick<TurnStep, 'key' | 'id' | 'funds'>, usd: number, turn?: Turn): Promise<void> {
     const { project } = this.input;
     this.spentUsd = addUsd(this.spentUsd, usd);
+    if (usd > 0) upsertMemo({ spentUsd: this.spentUsd } satisfies Partial<TrialProgress>);
     return CancellationScope.nonCancellable(async () => {
       const ledger = getExternalWorkflowHandle(ids.project(factory(), project));
       await ledger.signal(toProject.settle, { key, turn: id, usd, funds });
