@@ -7,13 +7,17 @@ const PROSE = /\.(mdx?|markdown|rst|adoc|txt)$|(^|\/)(LICEN[CS]E|NOTICE|CHANGE(S
 const LOCK = /(\.lock(b|file)?|-lock\.(json|yaml)|shrinkwrap\.json|go\.sum)$/;
 const DATA =
   /\.(json[c5l]?|ya?ml|toml|ini|cfg|conf|properties|xml|[ct]sv|svg|html?|s?css|less|snap|map|pot?|patch|diff|pyi|d\.[cm]?ts|min\.js|proto|graphql)$/i;
-/** No test is meant to cover these: tools' settings, documentation and other people's code. */
+/** No test is meant to cover these: tools' settings and other people's code. */
 const UNTESTED =
-  /(^|\/)(\.[^/]+|docs?|examples?|vendor|node_modules|third_party|dist)(\/|$)|\.config\.\w+$|(^|\/)conftest\.py$/;
+  /(^|\/)(\.[^/]+|(?<!src\/main\/.*)vendor|node_modules|third_party|dist)(\/|$)|\.config\.\w+$|(^|\/)conftest\.py$/;
+/** Among the sources, such a folder is a package like any other, as in `com/example`. */
+const DOCUMENTATION = /(^|\/)(?<!(^|\/)(src|lib|internal|pkg)\/.*)(docs?|examples?)(\/|$)/;
+
+export const namesPackages = (path: string): boolean => LOCK.test(path) || isManifest(path);
 
 /** What the change does, as against its tests, its documentation and the packages that its tests may need. */
 export const isSource = (path: string): boolean =>
-  !isTest(path) && !PROSE.test(path) && !LOCK.test(path) && !isManifest(path) && !UNTESTED.test(path);
+  !isTest(path) && !namesPackages(path) && ![PROSE, DOCUMENTATION, UNTESTED].some((kind) => kind.test(path));
 
 const isCode = (path: string): boolean => /\.\w+$/.test(path) && !PROSE.test(path) && !DATA.test(path);
 
