@@ -43,6 +43,9 @@ export interface Registry {
   source: string;
 }
 
+/** Package managers that share their settings, or their registries. */
+export type Family = 'npm' | 'python' | 'go' | 'cargo' | 'java' | 'ruby' | 'git';
+
 /** Where a project's packages come from, and the cache of what has been downloaded. */
 export interface Packages {
   /**

@@ -3,11 +3,12 @@
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import which from 'which';
+import type { Family } from '../../../domain/ports/host.ts';
 import { attempt } from '../../attempts.ts';
 import { SYSTEM_BUNDLES } from '../../http/network.ts';
 import { namesIn } from '../disk/files.ts';
 import { formatOf } from './formats.ts';
-import { type Family, readSettings, type Settings, withoutLogins } from './settings.ts';
+import { readSettings, type Settings, withoutLogins } from './settings.ts';
 
 type Env = Record<string, string | undefined>;
 

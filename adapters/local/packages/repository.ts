@@ -1,7 +1,8 @@
 // The hosts that a repository's lock files and manifests name or imply.
 import type { Blob } from '../../../domain/ports/git.ts';
+import type { Family } from '../../../domain/ports/host.ts';
 import { formatOf } from './formats.ts';
-import { type Family, readSettings, urlsIn } from './settings.ts';
+import { readSettings, urlsIn } from './settings.ts';
 
 export interface Named {
   url: URL;

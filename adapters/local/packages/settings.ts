@@ -1,9 +1,6 @@
 // What a package manager's settings say about the network, and what is left of them for a sandbox.
 import { type Format, rewrite, type Setting } from './formats.ts';
 
-/** Package managers that share their settings, or their registries. */
-export type Family = 'npm' | 'python' | 'go' | 'cargo' | 'java' | 'ruby' | 'git';
-
 export interface Settings {
   /** The text with no credential, and with nothing that the sandbox sets for itself. */
   text: string;
