@@ -5,6 +5,7 @@ import {
   type BacktestOrder,
   type Candidate,
   cardsIn,
+  DECIDING_IN_CHARTER,
   type FindOrder,
   type Found,
 } from '../domain/backtest/order.ts';
@@ -34,7 +35,10 @@ const USUAL_COMMITS = 10;
 /** Older cards ran under other models and prices. */
 const RECENT_CARDS = 50;
 /** A result stands for as long as these stay the same. A larger budget for the day changes none. */
-const DECIDING = ['agent', 'roles', 'mcpServers', 'readiness', 'frozenTests', 'evidence', 'autonomy', 'sandbox'];
+const DECIDING = [
+  ...['agent', 'roles', 'mcpServers', 'readiness', 'frozenTests', 'evidence', 'autonomy'],
+  ...['sandbox', 'allow', 'hide', 'env', 'limits', ...DECIDING_IN_CHARTER],
+];
 
 export interface BacktestRequest {
   project?: string;
@@ -92,13 +96,14 @@ export async function prepareBacktest(
   return { order, wanted, again, known, left, expectedUsd, mostUsd: total(policy.budget.cardUsd) };
 }
 
-function candidateOf(options: ClientProject['options'], { budget, panel }: Policy, name: string): Candidate {
+function candidateOf(options: ClientProject['options'], { budget, panel, timeouts }: Policy, name: string): Candidate {
   const deciding = [
     DECIDING.map((key) => Object(options)[key]),
     options.candidates[name],
     panel,
     budget.turnUsd,
     budget.cardUsd,
+    timeouts.turn,
   ];
   // An agent that is an object of the user's own is not data.
   const data = JSON.stringify(deciding, (key, value) => (key === 'port' && typeof value === 'object' ? null : value));

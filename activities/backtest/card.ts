@@ -1,5 +1,6 @@
 import {
   addedCode,
+  hashesIn,
   linkedKeys,
   sharedWords,
   textOfMessages,
@@ -25,7 +26,10 @@ export async function pastCard({ project: { mirror, tracker } }: StepContext, co
   const solution = await added(tests, commit, paths.filter(isSolution));
   const messages = await mirror.messagesOf(parent, commit, MERGED_COMMITS);
   const issue = await firstIssue(tracker, linkedKeys(messages));
-  const text = withoutSolution(issue ?? textOfMessages(messages), solution);
+  const told = issue ?? textOfMessages(messages);
+  const commits: string[] = [];
+  for (const hash of hashesIn(told)) if (await mirror.commitNamed(hash)) commits.push(hash);
+  const text = withoutSolution(told, solution, commits);
 
   const old = (await mirror.listFiles(parent)).map(({ path }) => path);
   const inTests = await added(

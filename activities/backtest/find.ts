@@ -1,13 +1,8 @@
 // Finding the commits that a backtest can use. It runs commands and no agent.
 import { isPeoplesWork, saysEnough, textOfMessages } from '../../domain/backtest/card-text.ts';
-import {
-  addsTests,
-  hasInlineTests,
-  inlineTestsIn,
-  isCardSized,
-  isVerdict,
-} from '../../domain/backtest/hidden-tests.ts';
-import type { Examined } from '../../domain/backtest/order.ts';
+import { addsTests, hasInlineTests, isCardSized, isVerdict } from '../../domain/backtest/hidden-tests.ts';
+import { inlineTestsIn } from '../../domain/backtest/inline-tests.ts';
+import { DECIDING_IN_CHARTER, type Examined } from '../../domain/backtest/order.ts';
 import { type Failure, pathsOf } from '../../domain/card/work.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import { failureExcerpt } from '../../domain/gate/failure-lines.ts';
@@ -44,8 +39,11 @@ async function isLikely(mirror: Mirror, parent: string, commit: string): Promise
   if (!isCardSized(files)) return false;
   let tested = addsTests(files);
   for (const path of pathsOf(files).filter(hasInlineTests)) {
-    const testsAt = async (at: string): Promise<string> => inlineTestsIn((await mirror.readFile(at, path)) ?? '');
-    tested ||= (await testsAt(commit)) !== (await testsAt(parent));
+    const [before, after] = await Promise.all([mirror.readFile(parent, path), mirror.readFile(commit, path)]);
+    const [old, tests] = [inlineTestsIn(before ?? ''), inlineTestsIn(after ?? '')];
+    // They run only where the source declares that very file, so they could not tell a right result from a wrong one.
+    if (before === null && tests.length > 0) return false;
+    tested ||= tests.some((test) => !old.includes(test));
   }
   const messages = tested ? await mirror.messagesOf(parent, commit, MERGED_COMMITS) : null;
   return messages !== null && isPeoplesWork(messages) && saysEnough(textOfMessages(messages));
@@ -56,12 +54,18 @@ export async function examineCommit(given: StepContext, commit: string): Promise
   const { mirror } = project;
   const { notes } = given.host.workspaces;
   const parts = await split(mirror, commit);
-  const memo = `commit-${hashOf([given.step.project, commit, await charterAt(project, parts.parent), project.env], 32)}`;
+  const keys = await charterAt(project, parts.parent);
+  const charter = hashOf([keys.stopHooks, ...DECIDING_IN_CHARTER.map((key) => keys[key])], 16);
+  const memo = `commit-${hashOf([given.step.project, commit, charter, project.env], 32)}`;
   const known = await notes.get<Examined>(memo);
   if (known) return known;
 
   const { title } = textOfMessages(await mirror.messagesOf(parts.parent, commit, MERGED_COMMITS));
-  const examined = (await objectionTo({ ...given, project }, parts)) ?? { kind: 'usable', title: firstLine(title) };
+  const examined = (await objectionTo({ ...given, project }, parts)) ?? {
+    kind: 'usable',
+    title: firstLine(title),
+    charter,
+  };
   // A failure may be the host's, and be mended by the next time.
   if (examined.kind === 'usable' || examined.kind === 'green') await notes.set(memo, examined);
   return examined;

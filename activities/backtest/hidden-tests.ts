@@ -3,9 +3,10 @@ import {
   hasInlineTests,
   isSolution,
   isVerdict,
+  type Packages,
   takenFromCommit,
-  withTestsOf,
 } from '../../domain/backtest/hidden-tests.ts';
+import { inlineTestsIn, withTestsOf } from '../../domain/backtest/inline-tests.ts';
 import { type Failure, pathsOf } from '../../domain/card/work.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
@@ -42,17 +43,22 @@ async function mixed(mirror: Mirror, onto: string, from: string, taken: string[]
   const blobs = await blobsAt(mirror, from, taken);
   for (const path of sources.filter((path) => hasInlineTests(path) && !taken.includes(path))) {
     const [own, other] = await Promise.all([mirror.readFile(onto, path), mirror.readFile(from, path)]);
-    const text = withTestsOf(own ?? '', other ?? '');
-    if (text !== (own ?? '')) blobs[path] = await mirror.writeBlob(text);
+    const text = own && withTestsOf(own, other ?? '');
+    if (text && text !== own) blobs[path] = await mirror.writeBlob(text);
   }
   return mirror.commit(await mirror.overlay(onto, blobs, from), [onto], 'Add the tests');
 }
 
 /** `head`, a change to the parent, under the commit's tests. */
-export async function underTests(project: HostProject, { parent, tests, paths }: Split, head: string): Promise<string> {
+export async function underTests(
+  project: HostProject,
+  { parent, tests, paths }: Split,
+  head: string,
+  packages: Packages = 'its own',
+): Promise<string> {
   const byResult = pathsOf(await project.mirror.changes(parent, head));
   const redefined = (await checkChanges(project, parent, head)).map(({ path }) => path);
-  const taken = takenFromCommit({ byCommit: paths, byResult, redefined });
+  const taken = takenFromCommit({ byCommit: paths, byResult, redefined }, packages);
   return mixed(project.mirror, head, tests, taken, [...new Set([...paths, ...byResult])]);
 }
 
@@ -78,16 +84,34 @@ export async function hiddenTests(context: StepContext, commit: string, head: st
   const present = await withTodaysCharter(host.project(step.project));
   const parts = await split(present.mirror, commit);
   await project.mirror.ensureCommit(parts.tests, '');
+  const removed = await testsWithoutFile(project.mirror, parts, head);
+  if (removed) return { name: removed, tail: "The change removes this file, so the commit's tests in it cannot run." };
+  const run = (tested: string): Promise<TestRun> => runTests(context, tested, parts.parent, parts.tests);
   const tested = await underTests(project, parts, head);
-  const run = (): Promise<TestRun> => runTests(context, tested, parts.parent, parts.tests);
-  if ((await run()).kind === 'green') return null;
+  if ((await run(tested)).kind === 'green') return null;
   log.line('The tests failed. Running them once more, in case they are flaky.');
-  const second = await run();
+  const second = await run(tested);
   if (second.kind === 'green') return null;
+
+  // The tests may need a package that the result's manifest lacks, or a lock file may be the other side's.
+  const repackaged = await underTests(project, parts, head, "the commit's");
+  if ((await project.mirror.changes(tested, repackaged)).length > 0) {
+    log.line("Running them with the commit's manifests and lock files.");
+    if ((await run(repackaged)).kind === 'green') return null;
+  }
 
   log.line('Running them on the commit itself, to see that they still pass there.');
   const own = await underTests(present, parts, commit);
   const control = await runTests({ ...context, project: present }, own, parts.parent, commit);
   if (control.kind === 'green') return second.failure;
   throw new Error(`Its tests no longer pass on the commit itself, at ${control.failure.name}.`);
+}
+
+/** A source file in which the commit has written tests, and which `head` no longer has. */
+async function testsWithoutFile(mirror: Mirror, { parent, tests }: Split, head: string): Promise<string | null> {
+  const files = await mirror.filesByPath(head);
+  for (const path of pathsOf(await mirror.changes(parent, tests)).filter(hasInlineTests)) {
+    if (!files.has(path) && inlineTestsIn((await mirror.readFile(tests, path)) ?? '').length > 0) return path;
+  }
+  return null;
 }

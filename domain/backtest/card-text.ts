@@ -3,7 +3,7 @@ import { clip } from '../limits.ts';
 import { oneLine, paragraphs } from '../text/markdown.ts';
 
 const LONGEST = { title: 200, body: 32_000 };
-const MOST = { issues: 5, names: 300 };
+const MOST = { issues: 5, names: 300, hashes: 50 };
 /** A shorter line of code may stand in any text by chance. */
 const SHORTEST_QUOTE = 12;
 
@@ -11,7 +11,8 @@ const MERGE = /^Merge(d in)? (pull request|(remote-tracking )?branch|tag|PR)\b|^
 const TRAILER = /^(([\w-]+-(by|id|on|to)|Jidoka-\w+|Cc|PR-URL): |See merge request |\(cherry picked from ).*$/gim;
 /** What leads to the change itself. */
 const POINTER =
-  /\S*\/(commits?|pulls?|merge_requests|compare)\/\S+| ?\([#!]\d+\)|\b(?=[a-f]*\d)(?=\d*[a-f])[\da-f]{7,40}\b/g;
+  /\S*\/(commits?\/[\da-f]{7}|(pulls?|pull-requests|merge_requests)\/\d|compare\/\S+?\.\.)\S*| ?\([#!]\d+\)/g;
+const HASH = /\b[\da-f]{7,40}\b/g;
 const FENCE = /^ *(`{3,}|~{3,})([^\n]*)\n.*?^ *\1[`~]* *$/gms;
 const PATCH = /^(diff --git |@@ -\d).*(\n([-+ @\\]|index |diff ).*)*/gm;
 const COMMENT = /^\s*(\/\/|\/?\*|#(?![[!]|include|define)|--\s).*|\s(\/\/|#) .*/;
@@ -72,14 +73,21 @@ export function linkedKeys(messages: string[]): string[] {
   return [...new Set(keys)].slice(0, MOST.issues);
 }
 
+/** What may name a commit. It may as well be the value that a test expects. */
+export const hashesIn = ({ title, body }: CardText): string[] =>
+  [...new Set(`${title}\n${body}`.match(HASH))].slice(0, MOST.hashes);
+
 /** Takes out patches, every quoted line of the solution, and what points at the change. Prose about it has to stay. */
-export function withoutSolution({ title, body }: CardText, solution: string[]): CardText {
+export function withoutSolution({ title, body }: CardText, solution: string[], commits: string[]): CardText {
   const telling = solution
     .map((line) => line.replace(/\s*[;,{]$/, ''))
     .filter((line) => line.length >= SHORTEST_QUOTE && /[=()[\]{}<>]/.test(line))
     .sort((a, b) => b.length - a.length);
   const unquoted = (text: string): string =>
-    telling.reduce((rest, line) => rest.replaceAll(line, '…'), text).replace(POINTER, '');
+    telling
+      .reduce((rest, line) => rest.replaceAll(line, '…'), text)
+      .replace(POINTER, '')
+      .replace(HASH, (hash) => (commits.includes(hash) ? '' : hash));
   const givesAway = (block: string, language: string): boolean =>
     /^(diff|patch|suggestion)/i.test(language.trim()) || telling.some((line) => block.includes(line));
   const prose = body

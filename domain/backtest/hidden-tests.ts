@@ -1,15 +1,16 @@
 // Which files of a past commit are its solution, and which check that. It goes by paths, so it knows no language but
 // those that keep their tests in the source file.
 import type { FileChange } from '../card/work.ts';
-import { changedCode, isSource, mayHoldTests } from '../evidence/files.ts';
+import { changedCode, isSource, mayHoldTests, namesPackages } from '../evidence/files.ts';
 import { isTest } from '../gate/weakened-tests.ts';
 
 const TEST_DATA = /(^|\/)(testdata|fixtures?|__(fixtures|snapshots|mocks)__)\/|(^|\/)(tests?|conftest)\.\w+$|\.snap$/;
+const LISTS_SOURCES = /(^|\/)CMakeLists\.txt$/;
 /** A larger change is a release or a merged branch, and no card. */
 const LARGEST = { files: 20, lines: 1000 };
 
 export const isHidden = (path: string): boolean => isTest(path) || TEST_DATA.test(path);
-export const isSolution = (path: string): boolean => isSource(path) && !isHidden(path);
+export const isSolution = (path: string): boolean => (isSource(path) || LISTS_SOURCES.test(path)) && !isHidden(path);
 
 export function isCardSized(files: FileChange[]): boolean {
   const solution = files.filter(({ path }) => isSolution(path));
@@ -22,30 +23,23 @@ export const addsTests = (files: FileChange[]): boolean =>
 
 export const hasInlineTests = (path: string): boolean => isSolution(path) && mayHoldTests(path);
 
-/** Rust's test modules and functions, Zig's `test` and D's `unittest`. Each ends with a brace at the start of a line. */
-const INLINE =
-  /^(?:#\[cfg\(test\)\]\s*(?:#\[.*\s*)*(?:pub )?mod \w+ *\{|#\[test\]|test "|unittest\b)[\s\S]*?^\}\r?(?:\n|(?![\s\S]))/gm;
-
-export const inlineTestsIn = (text: string): string => (text.match(INLINE) ?? []).join('\n');
-
-/** `source` with the tests of `other` in place of its own. */
-export function withTestsOf(source: string, other: string): string {
-  const tests = inlineTestsIn(other);
-  if (!tests || tests === inlineTestsIn(source)) return source;
-  // In their place, and with one blank line on each side, since the gate may check the format too.
-  const [before = '', ...after] = source.split(INLINE);
-  return `${[before, tests, ...after].flatMap((part) => part.trim() || []).join('\n\n')}\n`;
-}
+/** Whose manifests and lock files a result is tested with, where it has changed some. */
+export type Packages = 'its own' | "the commit's";
 
 /**
  * The paths at which a result gets the commit's file before its tests run. Nothing that the result did to a test or to
  * what runs the tests may count. Of the commit's other files it gets those that it left alone, such as a manifest.
  */
-export function takenFromCommit(changed: { byCommit: string[]; byResult: string[]; redefined: string[] }): string[] {
+export function takenFromCommit(
+  changed: { byCommit: string[]; byResult: string[]; redefined: string[] },
+  packages: Packages,
+): string[] {
   const [byCommit, byResult] = [new Set(changed.byCommit), new Set(changed.byResult)];
   const solves = (path: string): boolean => byCommit.has(path) && isSolution(path);
+  const isUndone = (path: string): boolean =>
+    isHidden(path) || changed.redefined.includes(path) || (packages === "the commit's" && namesPackages(path));
   return [...new Set([...byCommit, ...byResult])].filter(
-    (path) => !solves(path) && (isHidden(path) || !byResult.has(path) || changed.redefined.includes(path)),
+    (path) => !solves(path) && (!byResult.has(path) || isUndone(path)),
   );
 }
 

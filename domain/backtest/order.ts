@@ -12,8 +12,18 @@ export const PASSED_OVER = {
   environment: 'set-up or the tests could not run',
 } as const;
 
+/** The keys of a charter that a card's result depends on. */
+export const DECIDING_IN_CHARTER = ['image', 'services', 'setup', 'gate', 'preCommit', 'protected'] as const;
+
+interface UsableCommit {
+  commit: string;
+  title: string;
+  /** The hash of what its parent's charter decides. Today's charter may fill that in. */
+  charter: string;
+}
+
 export type Examined =
-  | { kind: 'usable'; title: string }
+  | ({ kind: 'usable' } & Omit<UsableCommit, 'commit'>)
   /** `detail` is what a person would need to mend it. */
   | { kind: keyof typeof PASSED_OVER; detail?: string };
 
@@ -23,7 +33,7 @@ export interface FindOrder extends UpkeepInput {
 
 export interface Found {
   /** The newest first. */
-  commits: { commit: string; title: string }[];
+  commits: UsableCommit[];
   passedOver: { commit: string; why: keyof typeof PASSED_OVER; detail?: string }[];
 }
 
@@ -60,8 +70,8 @@ export interface Backtested {
 }
 
 /** The same in every backtest, so that none pays for a result that another has. */
-const trialIdOf = (project: string, commit: string, { name, options }: Candidate): string =>
-  `backtest-${hashOf([project, commit, name, options], 20)}`;
+const trialIdOf = (project: string, { commit, charter }: UsableCommit, { name, options }: Candidate): string =>
+  `backtest-${hashOf([project, commit, charter, name, options], 20)}`;
 
 /** A card for each commit and candidate, in the order in which they run. */
 export const cardsIn = ({
@@ -69,6 +79,6 @@ export const cardsIn = ({
   commits,
   candidates,
 }: BacktestOrder): { commit: string; candidate: Candidate; id: string }[] =>
-  commits.flatMap(({ commit }) =>
-    candidates.map((candidate) => ({ commit, candidate, id: trialIdOf(project, commit, candidate) })),
+  commits.flatMap((usable) =>
+    candidates.map((candidate) => ({ commit: usable.commit, candidate, id: trialIdOf(project, usable, candidate) })),
   );

@@ -89,6 +89,13 @@ export function newTrial(order: TrialOrder, policy: Policy, runId: string, now: 
   return { ...begun, card: update({ ...card, guidance }, { draft, change, placement }) };
 }
 
+/** By a fault of its host, or by an agent that failed before any model had answered. Any other park is the card's own. */
+function isParkedFromOutside({ control, history }: Card): boolean {
+  const last = history.turns.at(-1);
+  const neverRan = last?.ending === 'failed' && last.costUsd === 0 && !last.tokens?.output;
+  return control.faults > 0 || (control.park?.reason === 'failed' && neverRan);
+}
+
 /** Under today's policy, and without what had stopped it. */
 export function resumedTrial(trial: Trial, order: TrialOrder, policy: Policy): Trial {
   const card = {
@@ -96,8 +103,7 @@ export function resumedTrial(trial: Trial, order: TrialOrder, policy: Policy): T
     past: trial.card.past,
     settings: settingsFor(policyFor(order, policy)),
   };
-  // A park that follows a fault is the host's, and any other is the card's own.
-  const control = card.control.faults > 0 ? UNSTOPPED : { hold: null, overloads: 0 };
+  const control = isParkedFromOutside(card) ? UNSTOPPED : { hold: null, overloads: 0 };
   return { ...trial, card: update(card, { control, placement: { host: null } }) };
 }
 
@@ -120,10 +126,10 @@ export type Move = { trial: Trial } & (
 /** What `decide` says, with every approval given at once and counted. */
 export function nextMove(before: Trial, firstPass: boolean, now: number): Move {
   const next = CARD_RULES.decide(before.card, now);
-  const { hold, faults } = before.card.control;
+  const { hold } = before.card.control;
   if (next.kind === 'close' || before.card.outcome)
     return { trial: before, kind: 'blocked', text: 'The card ended by itself.', all: false };
-  if (next.kind === 'ask' && (next.ask.reason === 'base_red' || hold?.reason || faults > 0))
+  if (next.kind === 'ask' && (next.ask.reason === 'base_red' || hold?.reason || isParkedFromOutside(before.card)))
     return { trial: before, kind: 'blocked', text: next.ask.text, all: next.ask.reason === 'usage_limit' };
 
   const card = updateStatus(CARD_RULES, before.card, next, now);

@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import {
   addedCode,
+  hashesIn,
   isPeoplesWork,
   linkedKeys,
   saysEnough,
@@ -8,7 +9,8 @@ import {
   textOfMessages,
   withoutSolution,
 } from '../../domain/backtest/card-text.ts';
-import { addsTests, isCardSized, isVerdict, takenFromCommit, withTestsOf } from '../../domain/backtest/hidden-tests.ts';
+import { addsTests, isCardSized, isSolution, isVerdict, takenFromCommit } from '../../domain/backtest/hidden-tests.ts';
+import { withTestsOf } from '../../domain/backtest/inline-tests.ts';
 import { ownPackageAt, ownPackages } from '../../domain/backtest/own-packages.ts';
 import { chanceOf, meanOf, shareOf } from '../../domain/backtest/statistics.ts';
 import type { FileChange } from '../../domain/card/work.ts';
@@ -27,6 +29,8 @@ describe('a commit', () => {
     ['parse.go', 'testdata/odd.input'],
     ['src/lib.rs', 'tests/lib.rs'],
     ['src/main/java/Cart.java', 'src/test/java/CartTest.java'],
+    ['api/src/main/java/com/example/vendor/Cart.java', 'api/src/test/java/com/example/CartTest.java'],
+    ['internal/doc/render.go', 'internal/doc/render_test.go'],
     ['lib/cart.rb', 'spec/cart_spec.rb'],
     ['cJSON.c', 'tests/parse_hex4.c'],
   ])('to %s and %s is tried, and neither alone is', (source, test) => {
@@ -36,6 +40,11 @@ describe('a commit', () => {
       false,
       false,
     ]);
+  });
+
+  it('has no solution in its documentation or in other people’s code, and has one in its list of sources', () => {
+    const paths = ['docs/conf.py', 'cli/examples/a.rs', 'src/vendor/a.js', 'tests/CMakeLists.txt', 'CMakeLists.txt'];
+    expect(paths.filter(isSolution)).toEqual(['CMakeLists.txt']);
   });
 
   it('is no card when it is huge, says nothing, is a revert or is the factory’s own', () => {
@@ -65,12 +74,25 @@ describe('a commit', () => {
 describe('the hidden tests', () => {
   it('replace every test and whatever runs them, and bring what else the result left alone', () => {
     expect(
-      takenFromCommit({
-        byCommit: ['src/a.js', 'build.js', 'test/a.js', 'package.json', 'README.md'],
-        byResult: ['src/b.js', 'build.js', 'test/own.js', 'README.md', 'Makefile', 'pkg/conftest.py'],
-        redefined: ['Makefile', 'build.js'],
-      }),
+      takenFromCommit(
+        {
+          byCommit: ['src/a.js', 'build.js', 'test/a.js', 'package.json', 'README.md'],
+          byResult: ['src/b.js', 'build.js', 'test/own.js', 'README.md', 'Makefile', 'pkg/conftest.py'],
+          redefined: ['Makefile', 'build.js'],
+        },
+        'its own',
+      ),
     ).toEqual(['test/a.js', 'package.json', 'test/own.js', 'Makefile', 'pkg/conftest.py']);
+  });
+
+  it('run with the manifests of a result that has changed some, or with all of the commit’s', () => {
+    const changed = {
+      byCommit: ['package.json', 'package-lock.json'],
+      byResult: ['package.json', 'cli/package.json', 'src/a.js'],
+      redefined: [],
+    };
+    expect(takenFromCommit(changed, 'its own')).toEqual(['package-lock.json']);
+    expect(takenFromCommit(changed, "the commit's")).toEqual(['package.json', 'package-lock.json', 'cli/package.json']);
   });
 
   it('are moved between files that hold both source and tests', () => {
@@ -83,7 +105,29 @@ describe('the hidden tests', () => {
     expect(withTestsOf(old, fixed)).toBe(`fn a() {\n    1\n}\n\n${tests('new();')}`);
     expect(withTestsOf(fixed, old)).toBe(fixed.replace('new()', 'old()'));
     expect(withTestsOf(fixed, fixed)).toBe(fixed);
-    expect(withTestsOf(old, 'fn a() {}\n')).toBe(old);
+    expect(withTestsOf(old, 'fn a() {}\n')).toBe('fn a() {\n    1\n}\n');
+    const crlf = (text: string) => text.replaceAll('\n', '\r\n');
+    expect(withTestsOf(crlf(fixed), crlf(old))).toBe(crlf(fixed.replace('new()', 'old()')));
+  });
+
+  const CODE = 'fn a() {\n    1\n}\n';
+  it.each([
+    '#[cfg(test)]\nmod tests;\n',
+    '/// Of a.\n#[allow(unused)]\n#[cfg(all(test, unix))]\npub(crate) mod tests {}\n',
+    '#[tokio::test]\n#[should_panic(expected = "a; {")]\nasync fn it() {\n    a();\n}\n',
+    '#[test]\nfn it() {\n    parse(r#"{\n"a": 1\n}\n"#);\n}\n',
+    '#[test]\nfn it() { // It\'s "odd.\n    parse(\'"\', "\\"{\n}\n");\n/*\n}\n*/\n}\n',
+    'test "a" {\n    const text =\n        \\\\ "{\n    ;\n}\n',
+    'unittest\n{\n    parse(`\n}\n`);\n}\n',
+  ])('are added and taken out whole: %j', (test) => {
+    expect(withTestsOf(CODE, `${test}\nfn other() {\n}\n`)).toBe(`${CODE}\n${test}`);
+    expect(withTestsOf(`${test}\n${CODE}`, '')).toBe(CODE);
+  });
+
+  it('leave in its place a module that both have, and what only looks like a test', () => {
+    const [helpers, quoted] = ['#[cfg(test)]\nmod helpers;\n', 'const A: &str = "\n#[test]\nfn a() {\n}\n";\n'];
+    const tests = '#[cfg(test)]\nmod tests {\n}\n';
+    expect(withTestsOf(`${helpers}\n${quoted}`, `${helpers}\n${tests}`)).toBe(`${helpers}\n${quoted}\n${tests}`);
   });
 });
 
@@ -116,10 +160,19 @@ describe('the card', () => {
       '@@ -1 +1 @@\n-old\n+new',
       "So `text = text.replace(BOM, '')` comes before `return parse(text)`.",
     ].join('\n\n');
-    expect(withoutSolution({ title: 'Skip a BOM (#9)', body }, solution)).toEqual({
+    expect(withoutSolution({ title: 'Skip a BOM (#9)', body }, solution, ['3fa9c1e'])).toEqual({
       title: 'Skip a BOM',
       body: "Strip the mark (it breaks keys). See  and .\n\n```js\nparse('\\uFEFFA=1')\n```\n\nSo `…` comes before `return parse(text)`.",
     });
+  });
+
+  it('keeps the paths and the values that only look like pointers', () => {
+    const text = {
+      title: 'Fix /api/commits/:id for src/compare/diff.ts',
+      body: 'Since 3fa9c1e, f47ac10b-58cc-4372-a567-0e02b2c3d479 is refused.',
+    };
+    expect(hashesIn(text)).toEqual(['3fa9c1e', 'f47ac10b', '0e02b2c3d479']);
+    expect(withoutSolution(text, [], ['3fa9c1e'])).toEqual({ ...text, body: text.body.replace('3fa9c1e', '') });
   });
 
   it.each([
@@ -185,6 +238,26 @@ describe('a trial cannot download', async () => {
     '/maven2/org/json/all/1/all-1.pom',
     '/ana/shopping.git/info/refs',
   ])('anything but %s', (path) => expect(ownPackageAt(path, own)).toBeNull());
+});
+
+it.each([
+  [{ 'setup.py': 'setup(name=about["__title__"])' }, '/simple/shop/', '/simple/about/'],
+  [{ 'setup.py': 'NAME = "records"\nsetup(name=NAME)' }, '/a/b/records-2.0.tar.gz', '/simple/name/'],
+  [{ 'gems/till/a.gemspec': 's.name = Till::NAME' }, '/gems/till-1.0.gem', '/gems/shop-1.0.gem'],
+  [{ 'setup.cfg': 'name = api' }, '/artifactory/api/pypi/py/simple/api/', '/artifactory/api/pypi/py/simple/pytest/'],
+  [{ 'package.json': '{ "name": "api" }' }, '/artifactory/api/npm/js/api', '/artifactory/api/npm/js/left-pad'],
+  [{ 'package.json': '{ "name": "core" }' }, '/core/-/core-1.0.0.tgz', '/maven2/com/jackson/core/a/2.1/a-2.1.jar'],
+  [{ 'package.json': '{ "name": "cookie.jar" }' }, '/cookie.jar', '/simple/cookie-jar/'],
+  [{ 'setup.cfg': 'name = tools' }, '/a/b/tools-1.0-py3-none-any.whl', '/golang.org/x/tools/@v/v0.1.0.zip'],
+  [{ 'setup.cfg': 'name = six', 'requirements.txt': 'six==1.1' }, '/a/six-1.2-py3-none-any.whl', '/simple/six/'],
+  [
+    { 'Cargo.toml': '[package]\nname = "itoa"', 'Cargo.lock': 'name = "itoa"\nversion = "1.0.1"' },
+    '/crates/itoa/1.0.2/download',
+    '/it/oa/itoa',
+  ],
+])('with %j a trial is refused %s, and gets %s', async (files, refused, allowed) => {
+  const own = await ownPackages(treeOf(files), treeOf({}), 'https://github.com/ana/shop.git');
+  expect([ownPackageAt(refused, own), ownPackageAt(allowed, own)]).toEqual([expect.any(String), null]);
 });
 
 it('intervals and chances are those of the tables', () => {

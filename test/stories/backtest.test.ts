@@ -140,6 +140,41 @@ function withHistory(): Story {
   return s;
 }
 
+it('an agent that cannot run gets no score, and a result stands only while its gate does', async () => {
+  const s = new Story({ files: { 'test/none.sh': 'true\n', 'src/a.rs': 'wrong\n' }, project: { gate: undefined } });
+  const gate = 'for file in test/*.sh; do sh $file || exit; done';
+  const inline = '#[test]\nfn it() {\n}\n';
+  s.repo.push({ 'src/a.rs': `right\n\n${inline}`, 'test/a.sh': 'grep -rq right src\n' }, 'Mend a');
+  // No result could be told to have this file.
+  s.repo.push({ 'src/b.rs': `new\n\n${inline}`, 'test/b.sh': 'grep -rq new src\n' }, 'Add b');
+  s.repo.push({ 'jidoka.yaml': JSON.stringify({ gate: [gate] }) });
+  s.agent.script = {
+    implement(play) {
+      play.costUsd = 0;
+      return { kind: 'failed', message: 'No model answers.', permanent: true };
+    },
+  };
+  await s.up();
+
+  const prepared = await prepareBacktest(s.client);
+  expect(prepared.order.commits.map(({ title }) => title)).toEqual(['Mend a']);
+  expect(await backtest(s.client, prepared)).toMatchObject({
+    report: null,
+    notRun: [expect.stringContaining('No model answers.')],
+  });
+
+  s.agent.script = { implement: (play) => play.write({ 'src/a.rs': null, 'src/other.rs': 'right\n' }) };
+  const { report } = await backtest(s.client, await prepareBacktest(s.client));
+  expect(report?.backtest?.cards).toMatchObject([
+    { outcome: 'wrong', why: expect.stringContaining('removes this file') },
+  ]);
+  expect(s.agent.turns('draft')).toHaveLength(1);
+
+  expect(await prepareBacktest(s.client)).toMatchObject({ known: 1, left: 0 });
+  s.repo.push({ 'jidoka.yaml': JSON.stringify({ gate: [gate, 'true'] }) });
+  expect(await prepareBacktest(s.client)).toMatchObject({ known: 0, left: 1 });
+});
+
 const wordOf = ({ title }: Play) => title.split(' ')[1];
 
 describe('a backtest', () => {

@@ -53,7 +53,7 @@ export const findCommits = job(async ({ wanted, ...input }: FindOrder, { runId }
       `Found ${found.commits.length} of ${wanted} commits. Trying the tests of ${some.map(short).join(' and ')}.`,
     );
     for (const [commit, examined] of await Promise.all(some.map(examine))) {
-      if (examined.kind === 'usable') found.commits.push({ commit, title: examined.title });
+      if (examined.kind === 'usable') found.commits.push({ commit, title: examined.title, charter: examined.charter });
       else found.passedOver.push({ commit, why: examined.kind, detail: examined.detail });
     }
   }
