@@ -4,11 +4,14 @@
 const LITERAL =
   /(?:\/\/|\\\\).*|\/\*[\s\S]*?\*\/|\b[bc]?r(#*)"[\s\S]*?"\1|"[^"\\]*(?:\\[\s\S][^"\\]*)*"|'(?:\\.|[^'\\])'|`[^`]*`/g;
 
-const ABOVE = /(?:(?:\/ *|#\[.*\])\r?\n)*/;
-const START = /#\[cfg\((?:all\()?test\b[^\]]*\]\s*(?:#\[.*\s*)*(?:pub\S* )?mod |#\[(?:\w+::)?test\b|test "|unittest\b/;
+const ATTRIBUTE = /#\[(?:.*|.*\(\r?\n(?:[ \t].*\r?\n)*\)+)\] *\r?\n/.source;
+/** What belongs to the item below it. */
+const ABOVE = `(?:/ *\\r?\\n|${ATTRIBUTE}){0,200}`;
+const MODULE = `#\\[cfg\\((?:all\\()?test\\b[^\\]]*\\]\\s*(?:${ATTRIBUTE})*(?:pub\\S* )?mod `;
+const FUNCTION = /#\[(?:\w+::)?test\b|test "|unittest\b/.source;
 /** A module in a file of its own, a body on one line, or one that ends with a brace at the start of a line. */
-const REST = /[^{;]*(?:;|\{.*\}|\{[\s\S]*?^\}) *\r?$/;
-const TEST = new RegExp(`^${ABOVE.source}(?:${START.source})${REST.source}`, 'gm');
+const REST = /[^{;]*(?:;|\{.*\}|\{[\s\S]*?^\}) *\r?$/.source;
+const TEST = new RegExp(`^${ABOVE}(?:${MODULE}|${FUNCTION})${REST}`, 'gm');
 
 /** Of the same length, so that no brace in a literal is taken for code. A string and a doc comment keep their first sign. */
 const withoutLiterals = (text: string): string =>

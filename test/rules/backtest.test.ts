@@ -114,6 +114,7 @@ describe('the hidden tests', () => {
   it.each([
     '#[cfg(test)]\nmod tests;\n',
     '/// Of a.\n#[allow(unused)]\n#[cfg(all(test, unix))]\npub(crate) mod tests {}\n',
+    '#[cfg(all(\n    unix,\n))]\n#[cfg(test)]\n#[allow(\n    unused\n)]\nmod tests {\n}\n',
     '#[tokio::test]\n#[should_panic(expected = "a; {")]\nasync fn it() {\n    a();\n}\n',
     '#[test]\nfn it() {\n    parse(r#"{\n"a": 1\n}\n"#);\n}\n',
     '#[test]\nfn it() { // It\'s "odd.\n    parse(\'"\', "\\"{\n}\n");\n/*\n}\n*/\n}\n',
