@@ -1,14 +1,8 @@
 // What the gate's step finds out for the evidence from git alone.
 import type { FileChange, Overview, Work } from '../../domain/card/work.ts';
 import { addedDependencies, isManifest } from '../../domain/evidence/dependencies.ts';
-import {
-  changedCode,
-  changedTests,
-  INLINE_TESTS,
-  isSource,
-  isTestCode,
-  mayHoldTests,
-} from '../../domain/evidence/files.ts';
+import { changedCode, changedTests, isSource, isTestCode } from '../../domain/evidence/files.ts';
+import { INLINE_TESTS, mayHoldTests } from '../../domain/gate/test-files.ts';
 import { clip } from '../../domain/limits.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
 

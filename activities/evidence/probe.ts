@@ -103,6 +103,6 @@ async function mutationsIn(mirror: Mirror, { base, head }: Work, files: FileChan
 async function withNewCases(mirror: Mirror, { base, head }: Work, tests: string[]): Promise<string[]> {
   const suites: string[] = [];
   for (const path of tests.slice(0, MOST.sources))
-    if (hasNewCase((await mirror.diff(base, head, LIMITS.diff, [path])).text)) suites.push(path);
+    if (hasNewCase(path, (await mirror.diff(base, head, LIMITS.diff, [path])).text)) suites.push(path);
   return suites;
 }

@@ -1,6 +1,7 @@
 import type { Contract } from '../../domain/card/contract.ts';
 import { type FileChange, type Overview, pathsOf, type Work } from '../../domain/card/work.ts';
-import { isTest, weakenedTests } from '../../domain/gate/weakened-tests.ts';
+import { isTest, mayHoldTests } from '../../domain/gate/test-files.ts';
+import { weakenedTests } from '../../domain/gate/weakened-tests.ts';
 import { LIMITS } from '../../domain/limits.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
 import { breachOf } from '../../domain/turn/scope.ts';
@@ -56,9 +57,9 @@ export async function weakenedTestsIn(
   head: string,
   files: FileChange[],
 ): Promise<string[]> {
-  const tests = files.filter(({ path }) => isTest(path));
-  const kept = pathsOf(tests.filter(({ status }) => status !== 'deleted'));
-  const lines = weakenedTests(tests, await patchesOf(mirror, base, head, kept));
+  const tests = files.filter(({ path }) => isTest(path) || mayHoldTests(path));
+  const toRead = pathsOf(tests.filter(({ path, status }) => status !== 'deleted' || !isTest(path)));
+  const lines = weakenedTests(tests, await patchesOf(mirror, base, head, toRead));
   return lines.length > FILES_SHOWN
     ? [...lines.slice(0, FILES_SHOWN), `And ${lines.length - FILES_SHOWN} more such.`]
     : lines;

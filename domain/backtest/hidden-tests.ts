@@ -1,8 +1,8 @@
 // Which files of a past commit are its solution, and which check that. It goes by paths, so it knows no language but
 // those that keep their tests in the source file.
 import type { FileChange } from '../card/work.ts';
-import { changedCode, isSource, mayHoldTests, namesPackages } from '../evidence/files.ts';
-import { isTest } from '../gate/weakened-tests.ts';
+import { changedCode, isSource, namesPackages } from '../evidence/files.ts';
+import { isTest, mayHoldTests } from '../gate/test-files.ts';
 
 const TEST_DATA = /(^|\/)(testdata|fixtures?|__(fixtures|snapshots|mocks)__)\/|(^|\/)(tests?|conftest)\.\w+$|\.snap$/;
 const LISTS_SOURCES = /(^|\/)CMakeLists\.txt$/;

@@ -1,6 +1,6 @@
 // The words of a card's commits, in the form that its repository wants.
 
-import { isTest } from '../gate/weakened-tests.ts';
+import { isTest } from '../gate/test-files.ts';
 import { clip } from '../limits.ts';
 import { oneLine } from '../text/markdown.ts';
 import { inCommit, subjectOf } from './landings.ts';

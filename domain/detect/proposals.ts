@@ -1,6 +1,6 @@
 // The commands that most likely prepare and check a repository. Only a run can tell which are right.
 import type { Tree } from '../gate/definition.ts';
-import { isTest } from '../gate/weakened-tests.ts';
+import { isTest } from '../gate/test-files.ts';
 import { type Build, runsTests } from './build.ts';
 import { buildsOf } from './builds.ts';
 import { type Ci, ciOf } from './ci.ts';

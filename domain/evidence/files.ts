@@ -1,6 +1,6 @@
 // What a changed file is to the test probe, from its path alone, so that no language needs to be known.
 import type { FileChange } from '../card/work.ts';
-import { isTest } from '../gate/weakened-tests.ts';
+import { isTest } from '../gate/test-files.ts';
 import { isManifest } from './dependencies.ts';
 
 const PROSE = /\.(mdx?|markdown|rst|adoc|txt)$|(^|\/)(LICEN[CS]E|NOTICE|CHANGE(S|LOG)|AUTHORS|README)$/i;
@@ -26,11 +26,11 @@ export const isTestCode = (path: string): boolean => isTest(path) && isCode(path
 const written = (files: FileChange[]): string[] =>
   files.flatMap(({ path, status, lines }) => (status !== 'deleted' && lines?.added ? path : []));
 
-export const changedTests = (files: FileChange[]): string[] => written(files).filter(isTestCode);
+/** Rust builds such a file only once the source names it, so on the old source it would pass by not running. */
+const isNewModule = ({ path, status }: FileChange): boolean => status === 'added' && /(^|\/)src\/.*\.rs$/.test(path);
+
+export const changedTests = (files: FileChange[]): string[] =>
+  written(files.filter((file) => !isNewModule(file))).filter(isTestCode);
 
 export const changedCode = (files: FileChange[]): string[] =>
   written(files).filter((path) => isSource(path) && isCode(path));
-
-/** Rust, Zig and D keep tests in the source file. */
-export const INLINE_TESTS = /^(#\[cfg\(test\)\]\s*(pub )?mod \w+ *\{|#\[test\]|test "|unittest\b)/m;
-export const mayHoldTests = (path: string): boolean => /\.(rs|zig|d)$/.test(path);

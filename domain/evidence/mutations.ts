@@ -1,5 +1,5 @@
 // Breaking a line so that it still parses and type-checks. It works on the text, with what most languages share.
-import { INLINE_TESTS } from './files.ts';
+import { INLINE_TESTS } from '../gate/test-files.ts';
 
 export interface Mutation {
   path: string;

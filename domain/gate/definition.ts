@@ -8,8 +8,8 @@ import { replacementOf, type ScriptCall, scriptCallIn, scriptsIn, scriptsPart } 
 import { dataIn, growing, type Part, WHOLE_FILE } from './part.ts';
 import { commandsQuotedIn, filesRunBy, isShell, isShellScript, pathsFor, pathsLoadedBy } from './scripts.ts';
 import { commandsIn, commandsWithin, programOf } from './shell.ts';
+import { isTest } from './test-files.ts';
 import { conventionalSettings, type Settings, TOOL_SETTINGS } from './tool-settings.ts';
-import { isTest } from './weakened-tests.ts';
 
 /** The files of one commit. */
 export interface Tree {
@@ -180,7 +180,7 @@ export async function redefinitions(
 
 // Whether a file that a command reaches is the check, or what is checked. Only its name can tell.
 
-const TOOLING = /^(\.[^/]+|scripts?|tools?|ci|build|config|tasks?)\//;
+const TOOLING = /^(\.[^/]+|scripts?|tools?|bin|ci|build|config|tasks?)\//;
 const PRODUCT = /(^|\/)(src|source|lib|app|mocks?|__mocks__)\/|^(index|main)\.|(^|\/)__main__\.py$/;
 const NAMED_AS_CHECK = /check|lint|test|verify|gate|set-?up|build|install|release|deploy|health|rollback|^ci\b/i;
 const RUNNER = /^(run|all|index|main|harness)|runner/i;

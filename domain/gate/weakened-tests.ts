@@ -1,25 +1,60 @@
 import type { FileChange } from '../card/work.ts';
 import { code, plural } from '../text/markdown.ts';
+import { isTest } from './test-files.ts';
 
-const TEST_PATH = /(^|\/)(tests?|specs?|__tests__|e2e)\/|(^|\/)test_[^/]*$|[._-](test|spec)s?\.[^/]+$|Tests?\.[^/.]+$/;
-const SWITCHED_OFF =
-  /\b(it|test|describe|context|suite)(\.\w+)*\.(skip|skipIf|todo|only)\b|\b(xit|xtest|xdescribe|fit|fdescribe)\(|\bskip: *(true|['"])|pytest\.(mark\.)?(skip|xfail)|unittest\.skip|\bt\.[sS]kip(Now|f)?\(|#\[ignore|@(Disabled|Ignore)\b|markTestSkipped/;
-const TEST_CASE = /^\s*((it|test)(\.\w+)*\s*[(`]|(async )?def test|func Test|#\[(\w+::)?test\]|@Test\b|it ['"])/;
+/** How each language's usual runners begin a test, and how they switch one off. */
+const LANGUAGES = [
+  {
+    files: /\.[cm]?[jt]sx?$/,
+    test: /^\s*(it|test)(\.\w+)*\s*[(`]/,
+    off: /\b(it|test|describe|context|suite)(\.\w+)*\.(skip|skipIf|todo|fixme|only)\b|(?<![.\w])(x(it|test|describe)\(|f(it|describe)\(['"`])|\bskip: *(true|['"])|\b(t|this)\.skip\(/,
+  },
+  {
+    files: /\.py$/,
+    test: /^\s*(async )?def test/,
+    off: /pytest\.(mark\.)?(skip|xfail)|unittest\.skip|\b[sS]kipTest\b|@(skip(If|Unless)?|(unittest\.)?expectedFailure)\b/,
+  },
+  { files: /\.go$/, test: /^func (\([^)]*\) )?Test/, off: /\b(t|T\(\))\.[sS]kip(Now|f)?\(/ },
+  { files: /\.rs$/, test: /^\s*#\[(\w+::)?(rs)?test[\](]/, off: /#\[(cfg_attr\(.*, *)?ignore\b/ },
+  { files: /\.(zig|d)$/, test: /^\s*(test "|unittest\b)/, off: /\bSkipZigTest\b/ },
+  { files: /\.java$/, test: /^\s*@(Parameterized)?Test\b/, off: /@(Disabled\w*|Ignore)\b/ },
+  {
+    files: /\.rb$/,
+    test: /^\s*((it|test|specify|scenario)[ (]['"]|def test)/,
+    off: /^\s*((x(it|describe|context)|f(it|describe)|skip|pending)[ (]['"]|(skip|pending)(\s*$| if | unless ))|, (:skip\b|skip: )/,
+  },
+  { files: /\.exs$/, test: /^\s*test[ (]"/, off: /@(module|describe)?tag (:skip\b|skip: )/ },
+  {
+    files: /\.(c|cc|cpp|cxx)$/,
+    test: /^\s*(TYPED_)?TEST(_[FP]|_CASE)?\(/,
+    off: /\bTEST(_[FP])?\(.*\bDISABLED_|\bGTEST_SKIP\b/,
+  },
+  {
+    files: /\.cs$/,
+    test: /^\s*\[(Fact|Theory|Test(Case|Method)?)[\](]/,
+    off: /\[(Fact|Theory)\(.*\bSkip *=|^\s*\[Ignore[\](]/,
+  },
+  { files: /\.swift$/, test: /^\s*(func test|@Test\b)/, off: /\bXCTSkip/ },
+  { files: /\.php$/, test: /^\s*((public )?function test|(it|test)\()/, off: /markTest(Skipped|Incomplete)/ },
+];
 
-export const isTest = (path: string): boolean => TEST_PATH.test(path);
+/** The lines of a file's patch that begin a test or switch one off. Any other language borrows from these. */
+function count(path: string, patch: string, sign: '+' | '-', what: 'test' | 'off'): number {
+  const own = LANGUAGES.find(({ files }) => files.test(path));
+  const patterns = (own ? [own] : LANGUAGES).map((language) => language[what]);
+  const lines = patch.split('\n').flatMap((line) => (line.startsWith(sign) ? line.slice(1) : []));
+  return lines.filter((line) => patterns.some((pattern) => pattern.test(line))).length;
+}
 
-export const hasNewCase = (patch: string): boolean =>
-  patch.split('\n').some((line) => line.startsWith('+') && TEST_CASE.test(line.slice(1)));
+export const hasNewCase = (path: string, patch: string): boolean => count(path, patch, '+', 'test') > 0;
 
-/** One line for each test file that a change deletes, thins out or switches off. `patches` are those of `files`. */
+/** One line for each file whose tests a change deletes, thins out or switches off. `patches` are those of `files`. */
 export function weakenedTests(files: FileChange[], patches: Map<string, string>): string[] {
   return files.flatMap(({ path, status }) => {
-    if (status === 'deleted') return `The test file ${code(path)} is deleted.`;
-    const lines = (patches.get(path) ?? '').split('\n');
-    const count = (sign: string, pattern: RegExp): number =>
-      lines.filter((line) => line.startsWith(sign) && pattern.test(line.slice(1))).length;
-    const off = count('+', SWITCHED_OFF) - count('-', SWITCHED_OFF);
-    const gone = count('-', TEST_CASE) - count('+', TEST_CASE);
+    if (status === 'deleted' && isTest(path)) return `The test file ${code(path)} is deleted.`;
+    const patch = patches.get(path) ?? '';
+    const gained = (what: 'test' | 'off'): number => count(path, patch, '+', what) - count(path, patch, '-', what);
+    const [off, gone] = [gained('off'), -gained('test')];
     return [
       ...(off > 0 ? [`${code(path)} skips tests in ${plural(off, 'new place')}.`] : []),
       ...(gone > 0 ? [`${code(path)} has ${plural(gone, 'test')} fewer.`] : []),

@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { expect, it, vi } from 'vitest';
 import { weakenedTestsIn } from '../../activities/gate/inspect.ts';
 import { writeFiles } from '../support/repository.ts';
@@ -16,6 +16,24 @@ it('texts that are read together stay apart, whatever bytes they end in', async 
   };
   expect(await read(blobs)).toEqual({ a: 'grün 日本語', b: '', c: '\0\uFFFD\uFFFD', d: 'last\n\n' });
   await expect(read([{ path: 'lost', id: '1'.repeat(40), size: 1 }, ...blobs])).rejects.toThrow('Could not read');
+});
+
+it('a weakened test is found inside a Rust source file, and other Rust code is left alone', async () => {
+  const source = (attribute: string) =>
+    `pub fn one() {}\n\n#[cfg(test)]\nmod tests {\n    ${attribute}\n    fn works() {}\n}\n`;
+  const tested = source('#[test]');
+  const before = { 'src/a.rs': tested, 'src/b.rs': tested, 'src/c.rs': tested, 'src/d.rs': 'pub fn two() {}\n' };
+  const { mirror, checkout, tip, commit, at } = await checkedOut(before);
+  writeFiles(checkout.dir, {
+    'src/a.rs': source('#[test]\n    #[ignore]'),
+    'src/b.rs': tested.replace('one', 'other'),
+  });
+  for (const path of ['src/c.rs', 'src/d.rs']) rmSync(at(path));
+  const head = await commit();
+  expect(await weakenedTestsIn(mirror, tip, head, await mirror.changes(tip, head))).toEqual([
+    '`src/a.rs` skips tests in 1 new place.',
+    '`src/c.rs` has 1 test fewer.',
+  ]);
 });
 
 it('a weakened test is found among hundreds, under any name, with a few calls to git', async () => {

@@ -1,7 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { readCharter } from '../../domain/gate/charter.ts';
 import { judgeChecks } from '../../domain/gate/hosted-checks.ts';
-import { weakenedTests } from '../../domain/gate/weakened-tests.ts';
 import { disputeOf } from '../../domain/turn/claims.ts';
 import { breachOf, grantsOf } from '../../domain/turn/scope.ts';
 import { withCycles } from '../../domain/work-item/blockers.ts';
@@ -195,22 +194,4 @@ it('every key gives its own plain name', () => {
   );
   expect(new Set(slugs).size).toBe(slugs.length);
   for (const slug of slugs) expect(slug).toMatch(/^[a-z0-9][a-z0-9-]{1,50}$/);
-});
-
-it('deleted, skipped and thinned tests are named', () => {
-  const patches = new Map([
-    ['skipped', "-it('a', f)\n+it.skip('a', f)"],
-    ['thinned', '-def test_a():\n-def test_b():\n+def test_c():'],
-    ['grown', "+it('b', f)"],
-  ]);
-  const files = ['gone', ...patches.keys()].map((path) => ({
-    path,
-    status: path === 'gone' ? 'deleted' : 'modified',
-    lines: null,
-  }));
-  expect(weakenedTests(files as never, patches)).toEqual([
-    'The test file `gone` is deleted.',
-    '`skipped` skips tests in 1 new place.',
-    '`thinned` has 1 test fewer.',
-  ]);
 });
