@@ -1,5 +1,6 @@
 // The agents' checkout. It is set up once, and again only when what set-up made can no longer be trusted.
 import type { Failure } from '../../domain/card/work.ts';
+import { isLockFile } from '../../domain/evidence/dependencies.ts';
 import type { Charter } from '../../domain/gate/charter.ts';
 import { hashOf } from '../../domain/hash.ts';
 import { explores, type Role, writes } from '../../domain/turn/roles.ts';
@@ -19,9 +20,6 @@ import {
   tearDownCheckout,
   unlessJustFailed,
 } from './set-up.ts';
-
-const LOCK_FILE =
-  /(^|\/)([^/]+\.lock(b|file)?|package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|go\.sum|packages\.lock\.json|requirements[^/]*\.txt)$/;
 
 /** A plan's cards could not begin without it. */
 export const needsSetUp = (role: Role): boolean => writes(role) || explores(role) || role === 'plan';
@@ -115,7 +113,7 @@ async function isIntact({ workspace }: StepContext, { purpose }: CardCheckout, {
 /** Changes when a checkout has to be set up again. */
 async function setUpHash(context: LocalContext, charter: Charter, commit: string): Promise<string> {
   const { mirror, env } = context.project;
-  const locks = (await mirror.listFiles(commit)).filter(({ path }) => LOCK_FILE.test(path));
+  const locks = (await mirror.listFiles(commit)).filter(({ path }) => isLockFile(path));
   const image = imageKey(await imageOf(context, charter));
   return hashOf([charter.setup, charter.teardown, env, locks, ...image, ...Object.entries(charter.services)]);
 }

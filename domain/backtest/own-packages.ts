@@ -1,5 +1,6 @@
 // What a repository publishes. A later version of that holds the answer to a past card, so a trial may not download it.
 import { basename, dirname } from 'pathe';
+import { isLockFile } from '../evidence/dependencies.ts';
 import type { Tree } from '../gate/definition.ts';
 import { dataIn, valueAt } from '../gate/part.ts';
 import type { Family } from '../ports/host.ts';
@@ -18,7 +19,6 @@ type Reader = (text: string, folder: string) => { name?: unknown; version?: unkn
 
 const MOST_FILES = 300;
 const SAMPLE = /(^|\/)(node_modules|vendor|third_party|testdata|(__)?fixtures(__)?|examples?|tests?)\//;
-const LOCK_FILE = /(\.lock|-lock\.(json|yaml)|shrinkwrap\.json|go\.sum|requirements[^/]*\.txt)$/;
 
 const matching =
   (name: RegExp): Reader =>
@@ -98,8 +98,7 @@ export async function ownPackages(then: Tree, now: Tree, repo: string): Promise<
   const hosted = /^(?!file:)[^/]+:.*?([^/:]+\/[^/]+?)(\.git)?\/?$/.exec(repo)?.[1];
   const all = [...named, ...(await namedAt(now, repo)), ...(hosted ? [{ name: plain(hosted), family: null }] : [])];
   let locks = '';
-  for (const path of filesOf(then, (path) => LOCK_FILE.test(path)))
-    locks += `${(await then.read(path)).toLowerCase()}\n`;
+  for (const path of filesOf(then, isLockFile)) locks += `${(await then.read(path)).toLowerCase()}\n`;
 
   return [...new Map(all.map((own) => [`${own.family} ${own.name}`, own])).values()].map(({ name, family }) => {
     const spelled = escaped(name).replaceAll('-', '[-_.]');

@@ -1,7 +1,14 @@
-// The packages that a manifest names.
+// Manifests and lock files, and the packages that a manifest names.
+import { basename } from 'pathe';
 import { dataIn, valueAt } from '../gate/part.ts';
 
 type Reader = (text: string) => string[];
+
+const REQUIREMENTS = /requirements[^/]*\.(txt|in)$|(^|\/)requirements\/[^/]+\.(txt|in)$/;
+const LOCK = /(\.lock(b|file|ed)?|[-.]lock\.(json|yaml)|shrinkwrap\.json|go\.sum|Package\.resolved|pylock[^/]*\.toml)$/;
+
+/** pip has none of its own, so versions are pinned in its requirements. */
+export const isLockFile = (path: string): boolean => LOCK.test(path) || REQUIREMENTS.test(path);
 
 const keysOf = (table: unknown): string[] => (table && typeof table === 'object' ? Object.keys(table) : []);
 const matching =
@@ -33,12 +40,30 @@ function pyproject(text: string): string[] {
   return [...requirements(lists.flat()), ...tablesIn(valueAt(data, 'tool', 'poetry'))];
 }
 
+/** The quoted entries of the lists that setuptools installs from. */
+function setupPy(text: string): string[] {
+  const lists = text.replace(/^\s*#.*/gm, '').match(/\b\w+_requires?\s*=\s*[[{](?:'[^'\n]*'|"[^"\n]*"|[^'"()=])*/gi);
+  const quoted = [...(lists ?? []).join('\n').matchAll(/(['"])(.*?)\1( *:)?/g)];
+  return requirements(quoted.map(([, , entry, isKey]) => !isKey && entry));
+}
+
+function setupCfg(text: string): string[] {
+  const extras = text.split(/^(?=\[)/m).find((section) => section.startsWith('[options.extras_require]')) ?? '';
+  const value = '[ \\t]*=(.*(?:\\r?\\n[ \\t].*)*)';
+  const values = [
+    ...matching(new RegExp(`^\\w+_requires?(?<!python_requires)${value}`, 'gm'))(text),
+    ...matching(new RegExp(`^[\\w-]+${value}`, 'gm'))(extras),
+  ];
+  return requirements(values.flatMap((lines) => lines.split('\n')));
+}
+
 const READERS: [RegExp, Reader][] = [
   [/^(package|composer)\.json$/, (text) => tablesIn(dataIn('json', text))],
   [/^(Cargo\.toml|Pipfile)$/, (text) => tablesIn(dataIn('toml', text))],
   [/^pubspec\.yaml$/, (text) => tablesIn(dataIn('yaml', text))],
   [/^pyproject\.toml$/, pyproject],
-  [/requirements.*\.(txt|in)$/, (text) => requirements(text.split('\n'))],
+  [/^setup\.py$/, setupPy],
+  [/^setup\.cfg$/, setupCfg],
   [/^go\.mod$/, matching(/^(?:require)?[ \t]+(\S+) v\S+(?!.*\/\/ indirect)/gm)],
   [/^Gemfile$|\.gemspec$/, matching(/^\s*(?:gem|\w+\.add_\w*dependency)[ (]+["']([^"']+)/gm)],
   [/^mix\.exs$/, matching(/\{:(\w+), *(?:"|git)/g)],
@@ -48,8 +73,10 @@ const READERS: [RegExp, Reader][] = [
   [/^Package\.swift$/, matching(/\.package\([^)]*?url: *"([^"]+)/g)],
 ];
 
-const readerOf = (path: string): Reader | undefined =>
-  READERS.find(([name]) => name.test(path.slice(path.lastIndexOf('/') + 1)))?.[1];
+function readerOf(path: string): Reader | undefined {
+  if (REQUIREMENTS.test(path)) return (text) => requirements(text.split('\n'));
+  return READERS.find(([name]) => name.test(basename(path)))?.[1];
+}
 
 export const isManifest = (path: string): boolean => readerOf(path) !== undefined;
 

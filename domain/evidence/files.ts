@@ -1,10 +1,9 @@
 // What a changed file is to the test probe, from its path alone, so that no language needs to be known.
 import type { FileChange } from '../card/work.ts';
 import { isTest } from '../gate/test-files.ts';
-import { isManifest } from './dependencies.ts';
+import { isLockFile, isManifest } from './dependencies.ts';
 
 const PROSE = /\.(mdx?|markdown|rst|adoc|txt)$|(^|\/)(LICEN[CS]E|NOTICE|CHANGE(S|LOG)|AUTHORS|README)$/i;
-const LOCK = /(\.lock(b|file)?|-lock\.(json|yaml)|shrinkwrap\.json|go\.sum)$/;
 const DATA =
   /\.(json[c5l]?|ya?ml|toml|ini|cfg|conf|properties|xml|[ct]sv|svg|html?|s?css|less|snap|map|pot?|patch|diff|pyi|d\.[cm]?ts|min\.js|proto|graphql)$/i;
 /** No test is meant to cover these: tools' settings and other people's code. */
@@ -13,7 +12,7 @@ const UNTESTED =
 /** Among the sources, such a folder is a package like any other, as in `com/example`. */
 const DOCUMENTATION = /(^|\/)(?<!(^|\/)(src|lib|internal|pkg)\/.*)(docs?|examples?)(\/|$)/;
 
-export const namesPackages = (path: string): boolean => LOCK.test(path) || isManifest(path);
+export const namesPackages = (path: string): boolean => isLockFile(path) || isManifest(path);
 
 /** What the change does, as against its tests, its documentation and the packages that its tests may need. */
 export const isSource = (path: string): boolean =>

@@ -130,7 +130,7 @@ export const TOOL_SETTINGS: Settings[] = [
     'pip3?|uv|poetry|pdm',
     ...whole('hatch_build.py', 'uv.toml', 'pip.conf', 'poetry.toml'),
     ['setup.py', allBut(/\b\w+_requires? *= *\[(\s*(['"][^'"\n]*['"],?|#.*\n))*\s*\]|\bversion *= *['"][\w.]+['"]/g)],
-    ['*requirements*.txt', allBut(/^(?!-|.*\$\{).*$/gm)],
+    ['{*requirements*,requirements/*}.txt', allBut(/^(?!-|.*\$\{).*$/gm)],
     inPyproject('build-system'),
     inPyproject('tool', 'pdm', 'scripts'),
   ),

@@ -250,6 +250,7 @@ it.each([
   [{ 'package.json': '{ "name": "core" }' }, '/core/-/core-1.0.0.tgz', '/maven2/com/jackson/core/a/2.1/a-2.1.jar'],
   [{ 'package.json': '{ "name": "cookie.jar" }' }, '/cookie.jar', '/simple/cookie-jar/'],
   [{ 'setup.cfg': 'name = tools' }, '/a/b/tools-1.0-py3-none-any.whl', '/golang.org/x/tools/@v/v0.1.0.zip'],
+  [{ 'setup.cfg': 'name = six', 'requirements/dev.txt': 'six==1.1' }, '/a/six-1.2.whl', '/a/six-1.1.whl'],
   [{ 'setup.cfg': 'name = six', 'requirements.txt': 'six==1.1' }, '/a/six-1.2-py3-none-any.whl', '/simple/six/'],
   [
     { 'Cargo.toml': '[package]\nname = "itoa"', 'Cargo.lock': 'name = "itoa"\nversion = "1.0.1"' },

@@ -173,6 +173,7 @@ describe('a change redefines the checks when it', () => {
       { 'pyproject.toml': PYPROJECT.replace('-q', '-k none') },
     ],
     ['ignores tests in conftest', 'uv run --frozen pytest', {}, { 'tests/conftest.py': 'collect_ignore = ["a"]' }],
+    ['names another index', 'pip install -r requirements/dev.txt', {}, { 'requirements/dev.txt': '-i https://a.test' }],
     ['shadows the runner', 'python -m pytest', {}, { 'pytest.py': 'pass' }],
     ['configures what tox runs', 'tox', { 'tox.ini': '[testenv]\ncommands = pytest' }, { 'pytest.ini': 'x' }],
     [
