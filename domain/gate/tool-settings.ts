@@ -151,7 +151,7 @@ export const TOOL_SETTINGS: Settings[] = [
   ),
   tool('cmake|ctest', ...whole('CMakePresets.json', '*.cmake'), ['CMakeLists.txt', growing(CMAKE_LOGIC, CMAKE_LINKS)]),
   tool('meson', ['meson.build', growing(/subdir_done|should_fail|^(if|else)\b/)]),
-  tool('rake|rspec|rubocop', ...whole('Rakefile', '.rspec', '.rubocop*.yml', '{spec,test}_helper.rb')),
+  tool('rake|rspec|rubocop', ...whole('Rakefile', '.rspec', '.rubocop*.yml', '{spec,test,rails}_helper.rb')),
   tool('bundle', ['Gemfile', allBut(/^\s*gem ['"][^;#(]*$/gm)]),
   tool(
     'mix',
