@@ -13,6 +13,8 @@ type Scene = SceneName | 'partition';
 const ALL = [...Object.keys(SCENES), 'partition'] as Scene[];
 /** After a kill, a scene mostly waits for Temporal to miss a heartbeat. */
 const AT_ONCE = 2;
+/** Begun last, one of these would run alone for minutes. */
+const LONG: Scene[] = ['cards', 'routines', 'services', 'upgrade'];
 
 const some = (name: 'victims' | 'steps' | 'moments', about: string) =>
   new Option(`--${name} <name...>`, about).choices(EVERYTHING[name]).default(EVERYTHING[name], 'all');
@@ -61,8 +63,7 @@ const seconds = () => Math.round(process.uptime());
 const tally = new Tally((line) => console.log(`${String(seconds()).padStart(4)} s  ${line}`));
 const play = async (scene: Scene) =>
   scene === 'partition' ? obstacle || partitions(dir, tally) : chaos(dir, scene, wish, tally);
-// `upgrade` starts a factory for each kill. Begun last, it would run alone for minutes.
-const longestFirst = scenes.toSorted((a, b) => Number(b === 'upgrade') - Number(a === 'upgrade'));
+const longestFirst = scenes.toSorted((a, b) => Number(LONG.includes(b)) - Number(LONG.includes(a)));
 await new PQueue({ concurrency: AT_ONCE }).addAll(longestFirst.map((scene) => () => play(scene)));
 
 const { points, missed, kills, cuts, drops, cards, merged, violations } = tally;
