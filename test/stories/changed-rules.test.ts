@@ -201,6 +201,7 @@ it('a landing, a release and a turn that is cancelled are taken over in mid-step
   rmSync(join(s.dir, 'in-gate'));
   await s.approve(landing);
   await reached('gate');
+  await s.hasSpent(cancelled, 2);
 
   await upgrade();
   await s.control(cancelled, 'cancel');

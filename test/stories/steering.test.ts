@@ -88,6 +88,7 @@ it.for([
 
     const containers = async () => (image ? containersOf(join(s.dir, 'one')) : []);
     expect(await containers()).toHaveLength(image ? 1 : 0);
+    await s.hasSpent(key, 2 * REPLY_USD);
     await hosts.kill('one');
     await expect.poll(containers).toEqual([]);
     await hosts.start('host', 'one');
@@ -100,6 +101,7 @@ it.for([
     expect(messagesOf(sent('repair')[0]).slice(0, earlier.length)).toEqual(earlier);
     expect(shared().join()).not.toContain(SECRET);
 
+    await s.hasSpent(key, REPLY_USD);
     await hosts.lose('one');
     await hosts.start('host', 'two');
     await until('the merge ask', async () => (await s.card(key)).ask?.kind === 'merge');

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { decodeArrayFromPayloads } from '@temporalio/common/internal/internal-non-workflow';
 import { expect, inject, onTestFinished } from 'vitest';
 import { JidokaClient } from '../../api/client.ts';
 import { checkConfig } from '../../config/load.ts';
@@ -12,6 +13,7 @@ import type { ControlAction, Intent } from '../../domain/work-item/reply.ts';
 import { hasEnded } from '../../domain/work-item/stage.ts';
 import { type Factory, type Part, startFactory } from '../../workers/factory.ts';
 import { type Wiring, wire } from '../../workers/projects.ts';
+import { ids } from '../../workflows/messages.ts';
 import { PlayingAgent, type Script } from './playing-agent.ts';
 import { type Files, Repository, scratch } from './repository.ts';
 
@@ -160,6 +162,17 @@ export class Story {
     const card = await this.settled(key, previous);
     expect(card.stage, card.ask?.text ?? card.status).toBe('done');
     return card;
+  }
+
+  /** Waits until a heartbeat has brought Temporal the running turn's spend, which only then outlives its host. */
+  async hasSpent(key: string, usd: number) {
+    const { workflow, options } = this.client.gateway.client;
+    const run = workflow.getHandle(ids.card(this.taskQueue, { project: 'shop', key }));
+    await until(`a heartbeat with $${usd}`, async () => {
+      const turn = (await run.describe()).raw.pendingActivities?.find((one) => one.activityType?.name === 'turn');
+      const [usage] = await decodeArrayFromPayloads(options.loadedDataConverter, turn?.heartbeatDetails?.payloads);
+      return Object(usage).costUsd === usd;
+    });
   }
 
   roles = (key?: string) => this.agent.turns(undefined, key).map(({ role }) => role);
