@@ -3,7 +3,6 @@ import { alone, runEach } from '../../activities/gate/gate.ts';
 import { type Breakage, breakSources, gateOnBase, wrongVersions } from '../../activities/gate/proof.ts';
 import { charterAt, type LocalContext } from '../../activities/workspace/context.ts';
 import type { Failure } from '../../domain/card/work.ts';
-import { runsTests } from '../../domain/detect/build.ts';
 import type { Proposal } from '../../domain/detect/proposals.ts';
 import type { CharterKeys } from '../../domain/gate/charter-keys.ts';
 import { excerpt } from '../../domain/limits.ts';
@@ -40,8 +39,7 @@ function failureText(failure: Failure): string {
   return `${code(failure.name)} fails on the base${ending}\n${excerpt(failure.tail.trim(), 800)}`;
 }
 
-/** `fixed` commands are the team's own, so none is left out. */
-async function tryOne(run: LocalRun, proposal: Proposal, fixed: boolean): Promise<Tried & { inSetUp?: boolean }> {
+async function tryOne(run: LocalRun, proposal: Proposal): Promise<Tried & { inSetUp?: boolean }> {
   run.context.log.line(`# Trying the commands from ${proposal.source}.`);
   const order = { ...alone(run.base), checks: proposal.gate, keepPackages: true };
   const { setUp, failures: results } = await runEach(withCommands(run, proposal), order);
@@ -50,7 +48,7 @@ async function tryOne(run: LocalRun, proposal: Proposal, fixed: boolean): Promis
   const leftOut = failures.map(({ name }) => name);
   const gate = proposal.gate.filter((command) => !leftOut.includes(command));
   // A gate without its tests would be green for the wrong reason.
-  const vital = fixed || gate.length === 0 ? failures[0] : failures.find(({ name }) => runsTests(name));
+  const vital = gate.length === 0 ? failures[0] : failures.find(({ name }) => proposal.required.includes(name));
   if (vital) return untried(proposal, failureText(vital));
 
   // The final gate has to be green on the base first. One that is always red would seem to notice broken source.
@@ -65,12 +63,12 @@ async function tryOne(run: LocalRun, proposal: Proposal, fixed: boolean): Promis
 }
 
 /** The one that notices the most. Where none works, the likeliest, with its problem. */
-export async function chooseGate(run: LocalRun, proposals: [Proposal, ...Proposal[]], fixed = false): Promise<Tried> {
+export async function chooseGate(run: LocalRun, proposals: [Proposal, ...Proposal[]]): Promise<Tried> {
   const noticed = ({ breakages, problem }: Tried): number =>
     problem ? -1 : breakages.filter((each) => each.noticed).length;
   let best: Tried | undefined;
   for (const proposal of proposals) {
-    const { inSetUp, ...tried } = await tryOne(run, proposal, fixed);
+    const { inSetUp, ...tried } = await tryOne(run, proposal);
     if (!best || noticed(tried) > noticed(best)) best = tried;
     // They all have the same set-up.
     if (inSetUp || noticed(tried) === tried.breakages.length) break;

@@ -105,7 +105,7 @@ export async function findCommands(config: LoadedConfig, clone: Clone, flags: Fi
       const { setup, gate } = await charterAt(run.context.project, run.base);
       found.chartered = true;
       found.services = {};
-      found.commands = await chooseGate(run, [{ setup, gate, source: CHARTER_FILE }], true);
+      found.commands = await chooseGate(run, [{ setup, gate, required: gate, source: CHARTER_FILE }]);
       return;
     }
     if (found.chartered)
@@ -124,7 +124,7 @@ export async function findCommands(config: LoadedConfig, clone: Clone, flags: Fi
     const problem = first ? found.commands?.problem : NO_GATE;
     if (!(problem && (await agrees(problem)))) return;
     const proposal = await askForCommands(run, flags, found);
-    const tried = await chooseGate(run, [proposal], true);
+    const tried = await chooseGate(run, [proposal]);
     if (!tried.problem || !found.commands) found.commands = tried;
   }
 
@@ -177,7 +177,7 @@ async function findGate(
   await tearDownCheckout(context, checkout);
 
   const said = read(Commands, ending);
-  if (said.kind === 'fits') return { ...said.value, source: 'the agent' };
+  if (said.kind === 'fits') return { ...said.value, required: said.value.gate, source: 'the agent' };
   const why =
     said.kind === 'failed' ? said.message : said.kind === 'accountStopped' ? said.stop.text : `It was ${said.kind}.`;
   throw new PermanentError(`The agent gave no commands. ${why}`);

@@ -26,8 +26,3 @@ const CHECKING_FORMS: [RegExp, string][] = [
 /** The same command, reporting what it would otherwise mend. */
 export const checkingForm = (command: string): string =>
   CHECKING_FORMS.reduce((text, [mending, checking]) => text.replace(mending, checking), command);
-
-export const runsTests = (command: string): boolean =>
-  /(?<![\w-])(\w*test\w*|t|specs?|verify|jest|mocha|ava|tap|tox|nox|(gradlew?|make) check|make ci)(?![\w.])/.test(
-    command,
-  );

@@ -40,7 +40,7 @@ const maven = by('pom.xml', async ({ paths, read }) => {
     setup: [`${mvn} --batch-mode --no-transfer-progress test-compile`],
     test: [`${mvn} --batch-mode --no-transfer-progress verify${unsigned}`],
     sources: /\.(java|kt|scala)$/,
-    adopt: adopting(/^(mvn|\.\/mvnw) .*\b(test|verify|package)\b(?!.*[sS]kip)/),
+    adopt: adopting(/^(mvn|\.\/mvnw)(?!.*(skipTests|test\.skip)).* (test|verify|package)( |$)/),
   };
 });
 

@@ -11,9 +11,9 @@ export interface CiCommand {
 }
 
 export interface Ci {
-  /** Those that stand by themselves: they need no variable, and nothing from the line before. */
+  /** Those that stand by themselves: they need no variable, and nothing from the line before, and hide no failure. */
   commands: CiCommand[];
-  /** Every script, whole. */
+  /** Every script, whole, with one command on each line. */
   text: string;
 }
 
@@ -27,11 +27,13 @@ const WORKFLOW = /^\.(github|gitea|forgejo)\/workflows\/[^/]+\.ya?ml$/;
 export const GITLAB = '.gitlab-ci.yml';
 /** What ships or reports, and so must never be run as a check. */
 const NO_CHECK =
-  /(?<![a-z]|--)(release|publish|deploy|upload|push|docs?|pages|context\w*|fuzz|codeql|audit|autofix|codecov|coveralls)(?![a-z])/i;
+  /(?<![a-z]|--)(release|publish|deploy|upload|push|docs?|pages|bench\w*|fuzz|codeql|audit|autofix|codecov|coveralls)(?![a-z])/i;
 /** A job's condition that no pull request meets. */
 const ON_A_RELEASE =
   /^(?!.*\|\|).*(github\.ref\w* *==|(?<!! ?)startsWith\(github\.ref|event_name *== *'(push|release))/;
 const CHANGES_THE_SHELL = /^(cd|pushd|export|source|\.|if|for|while|case|function)\s|^\w+=\S*$|<<|[{(]$/;
+/** A pipe, an `||`, a `;` or a last `&` gives another exit code than the check's own. */
+const HIDES_FAILURE = /[|;]|&$/;
 
 export const listOf = (value: unknown): unknown[] => [value ?? []].flat(10);
 export const entriesOf = (value: unknown): [string, Data][] =>
@@ -101,17 +103,22 @@ function gitlabSteps(pipeline: Data): Step[] {
   });
 }
 
-function commandsOf({ script, folder, conditional }: Step, file: string): CiCommand[] {
-  const lines = script
+const linesOf = ({ script }: Step): string[] =>
+  script
     .replace(/\s*\\\r?\n\s*/g, ' ')
     .split('\n')
     .map((line) => line.trim());
+
+function commandsOf(step: Step, file: string): CiCommand[] {
+  const [{ folder, conditional }, lines] = [step, linesOf(step)];
   const [, entered] = /^cd ([\w./-]+)$/.exec(lines[0] ?? '') ?? [];
   const rest = lines.slice(entered ? 1 : 0);
   if (conditional || folder.includes('$') || rest.some((line) => CHANGES_THE_SHELL.test(line))) return [];
   const where = [folder, entered].flatMap((part) => part?.replace(/^\.(\/|$)|\/$/g, '') || []).join('/');
   return rest.flatMap((command) =>
-    /^(#|$)|[$`]/.test(command) || NO_CHECK.test(command) ? [] : { command, folder: where, file },
+    /^(#|$)|[$`]/.test(command) || NO_CHECK.test(command) || HIDES_FAILURE.test(command)
+      ? []
+      : { command, folder: where, file },
   );
 }
 
@@ -132,6 +139,6 @@ export async function ciOf(tree: Tree): Promise<Ci> {
   ];
   return {
     commands: steps.flatMap(({ file, step }) => commandsOf(step, file)),
-    text: steps.map(({ step }) => step.script).join('\n'),
+    text: steps.flatMap(({ step }) => linesOf(step)).join('\n'),
   };
 }

@@ -1,13 +1,16 @@
 // The commands that most likely prepare and check a repository. Only a run can tell which are right.
 import type { Tree } from '../gate/definition.ts';
 import { isTest } from '../gate/test-files.ts';
-import { type Build, runsTests } from './build.ts';
+import type { Build } from './build.ts';
 import { buildsOf } from './builds.ts';
-import { type Ci, ciOf } from './ci.ts';
+import { type Ci, type CiCommand, ciOf } from './ci.ts';
+import { runSameTests, runsTests } from './test-commands.ts';
 
 export interface Proposal {
   setup: string[];
   gate: string[];
+  /** Those of `gate` that are never left out: the tests, and all that the team or its agent chose. */
+  required: string[];
   /** Where it was read, such as `.github/workflows/ci.yml`. */
   source: string;
 }
@@ -16,8 +19,8 @@ const MOST_COMMANDS = 8;
 const OWN_SCRIPT =
   /^(make\b(?!.*\b(install|clean|setup|deps)\b)|((ba)?sh )?\.?\/?(scripts?|bin|ci|\.ci|tools)\/\S*(test|check|lint|ci))/;
 const NO_SOURCE =
-  /(^|\/)(\.[^/]+|docs?|examples?|samples?|context\w*|fuzz\w*|vendor|third_party|scripts?|tools|dist|node_modules)\//;
-/** A dotfile, a lone test, or one with a role in its name, as in `parse.context.ts`. */
+  /(^|\/)(\.[^/]+|docs?|examples?|samples?|bench\w*|fuzz\w*|vendor|third_party|scripts?|tools|dist|node_modules)\//;
+/** A dotfile, a lone test, or one with a role in its name, as in `parse.bench.ts`. */
 const BY_NAME = /(^|\/)test\.\w+$|\.[^/]*\.\w+$/;
 const ANY_SOURCE = /\.([cm]?[jt]sx?|py|go|rs|java|kt|c|cc|cpp|rb|ex|php|cs|swift)$/;
 
@@ -26,14 +29,20 @@ type Placed = Build & { folder: string };
 const from = (folder: string, command: string): string => (folder ? `cd ${folder} && ${command}` : command);
 const unique = (items: string[]): string[] => [...new Set(items)];
 
+const usualTests = ({ folder, test }: Placed): string[] => test.map((command) => from(folder, command));
+const usualChecks = ({ folder, lint, test }: Placed): string[] =>
+  [...lint, ...test].map((command) => from(folder, command));
+
+function treeBelow(tree: Tree, folder: string): Tree {
+  const prefix = folder && `${folder}/`;
+  const paths = tree.paths.flatMap((path) => (path.startsWith(prefix) ? path.slice(prefix.length) : []));
+  return { paths, read: (path) => tree.read(prefix + path) };
+}
+
 /** Those at the root. Where that has no tests, also those of the folders below it, as with `web` and `api`. */
 async function placedBuilds(tree: Tree, ci: Ci): Promise<Placed[]> {
-  async function within(folder: string): Promise<Placed[]> {
-    const prefix = folder && `${folder}/`;
-    const paths = tree.paths.flatMap((path) => (path.startsWith(prefix) ? path.slice(prefix.length) : []));
-    const builds = await buildsOf({ paths, read: (path) => tree.read(prefix + path) }, ci);
-    return builds.map((build) => ({ ...build, folder }));
-  }
+  const within = async (folder: string): Promise<Placed[]> =>
+    (await buildsOf(treeBelow(tree, folder), ci)).map((build) => ({ ...build, folder }));
   const root = await within('');
   if (root.some(({ test }) => test.length > 0)) return root;
   const folders = unique(
@@ -42,42 +51,94 @@ async function placedBuilds(tree: Tree, ci: Ci): Promise<Placed[]> {
   return [...root, ...(await Promise.all(folders.map(within))).flat()];
 }
 
-/** The likeliest first: what the CI runs, then what the manifests imply, then a makefile's target. */
+type Checks = Omit<Proposal, 'setup'>;
+
+/** A command of the CI, as the gate would run it. A script of the repository's own belongs to no build. */
+interface Adopted {
+  command: string;
+  written: CiCommand;
+  build?: Placed;
+  runsTests: boolean;
+}
+
+async function adoptedFrom(tree: Tree, ci: Ci, builds: Placed[]): Promise<Adopted[]> {
+  const adopted: Adopted[] = [];
+  for (const written of ci.commands) {
+    const { command, folder } = written;
+    const build = builds.find((each) => folder.startsWith(each.folder) && each.adopt(command));
+    const taken = build?.adopt(command) ?? (OWN_SCRIPT.test(command) && command);
+    if (!taken) continue;
+    const tests = await runsTests(command, treeBelow(tree, folder));
+    adopted.push({ command: from(folder, taken), written, build, runsTests: tests });
+  }
+  return adopted;
+}
+
+/** Whether the CI also runs tests in a way that the gate cannot, so that `known` may be only a few. */
+async function hasOtherTests(tree: Tree, ci: Ci, known: Adopted[]): Promise<boolean> {
+  const others = unique(ci.text.split('\n')).filter((line) => !known.some(({ written }) => written.command === line));
+  for (const line of others) if (await runsTests(line, tree)) return true;
+  return false;
+}
+
+/** The CI's checks, with the usual tests where those checks may not run them all. */
+async function fromCi(tree: Tree, ci: Ci, builds: Placed[], adopted: Adopted[]): Promise<Checks> {
+  const commandsOf = (entries: Adopted[]): string[] => unique(entries.map(({ command }) => command));
+  // Tests come first in the count, and keep their place in the order.
+  const first = commandsOf([...adopted.filter((entry) => entry.runsTests), ...adopted]).slice(0, MOST_COMMANDS);
+  const kept = adopted.filter(({ command }) => first.includes(command));
+  const tests = kept.filter((entry) => entry.runsTests);
+
+  const isTested = (build: Placed): boolean => tests.some((entry) => (entry.build ?? build) === build);
+  const untested = builds.filter((build) => build.test.length > 0 && !isTested(build));
+  const inDoubt = (await hasOtherTests(tree, ci, tests)) ? builds.filter(isTested).flatMap(usualTests) : [];
+  const more = inDoubt.filter((usual) => !first.some((command) => runSameTests(command, usual)));
+  return {
+    gate: kept.length > 0 ? unique([...commandsOf(kept), ...untested.flatMap(usualChecks), ...more]) : [],
+    required: [...commandsOf(tests), ...untested.flatMap(usualTests)],
+    source: unique(adopted.map(({ written }) => written.file)).join(', '),
+  };
+}
+
+/** `check` runs the tests in some makefiles, and only the linters in others. */
+async function fromMakefile(tree: Tree): Promise<Checks> {
+  const [makefile, source] = [await tree.read('Makefile'), 'Makefile'];
+  const gate: string[] = [];
+  for (const target of ['check', 'test'].filter((name) => new RegExp(`^${name}:`, 'm').test(makefile))) {
+    const command = `make ${target}`;
+    gate.push(command);
+    if (await runsTests(command, tree)) return { gate, required: [command], source };
+  }
+  return { gate, required: [], source };
+}
+
+const withTests = ({ gate, source }: Checks, required: string[]): Checks => ({
+  gate: [...gate, ...required],
+  required,
+  source,
+});
+
+/** It is worth a try where `earlier` fails, but not if it would pass by leaving the tests out. */
+const isFallbackFor = (earlier: Checks, { gate, required }: Checks): boolean =>
+  `${earlier.gate}` !== `${gate}` && (required.length > 0 || earlier.required.length === 0);
+
+/** The likeliest first: what the CI runs, then what the manifests imply, then a makefile's targets. */
 export async function proposalsFor(tree: Tree): Promise<Proposal[]> {
   const ci = await ciOf(tree);
   const builds = await placedBuilds(tree, ci);
-  const own = ({ folder }: Placed, commands: string[]): string[] => commands.map((command) => from(folder, command));
-  const usualOf = (build: Placed): string[] => own(build, [...build.lint, ...build.test]);
-
-  const adopted = ci.commands.flatMap(({ command, folder, file }) => {
-    const build = builds.find((each) => folder.startsWith(each.folder) && each.adopt(command));
-    const taken = build?.adopt(command) ?? (OWN_SCRIPT.test(command) && command);
-    return taken ? { build, file, command: from(folder, taken) } : [];
-  });
-  const isTested = (build: Placed): boolean =>
-    adopted.some((entry) => (entry.build ?? build) === build && runsTests(entry.command));
-  // Tests come first in the count, and keep their place in the order.
-  const all = unique(adopted.map(({ command }) => command));
-  const kept = [...all.filter(runsTests), ...all.filter((command) => !runsTests(command))].slice(0, MOST_COMMANDS);
-  const missing = builds.filter((build) => !isTested(build) && build.test.length > 0).flatMap(usualOf);
-
-  const used = builds.filter((build) => usualOf(build).length > 0 || adopted.some((entry) => entry.build === build));
-  const setup = used.flatMap((build) => own(build, build.setup));
+  const adopted = await adoptedFrom(tree, ci, builds);
+  const used = builds.filter(
+    (build) => usualChecks(build).length > 0 || adopted.some((entry) => entry.build === build),
+  );
+  const setup = used.flatMap((build) => build.setup.map((command) => from(build.folder, command)));
   const manifests = used.map(({ folder, manifest }) => (folder ? `${folder}/${manifest}` : manifest)).join(', ');
-  const target = /^(check|test):/m.exec(await tree.read('Makefile'))?.[1];
-  const proposals = [
-    {
-      gate: kept.length > 0 ? unique([...all.filter((command) => kept.includes(command)), ...missing]) : [],
-      source: unique(adopted.map(({ file }) => file)).join(', '),
-    },
-    { gate: used.flatMap(usualOf), source: manifests },
-    { gate: target ? [`make ${target}`] : [], source: 'Makefile' },
-  ];
-  return proposals
-    .filter(
-      ({ gate }, index) => gate.length > 0 && !proposals.slice(0, index).some((other) => `${other.gate}` === `${gate}`),
-    )
-    .map((proposal) => ({ setup, ...proposal }));
+  const make = await fromMakefile(tree);
+  const usual = { gate: used.flatMap(usualChecks), required: used.flatMap(usualTests), source: manifests };
+  return [await fromCi(tree, ci, builds, adopted), usual, make]
+    .filter(({ gate }) => gate.length > 0)
+    .map((checks) => (checks.required.length > 0 ? checks : withTests(checks, make.required)))
+    .filter((checks, index, all) => all.slice(0, index).every((earlier) => isFallbackFor(earlier, checks)))
+    .map((checks) => ({ setup, ...checks }));
 }
 
 /** The largest files of the product itself, which any real gate has to cover. */

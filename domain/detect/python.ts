@@ -5,6 +5,7 @@ import { checkingForm, type Detector } from './build.ts';
 
 const MANIFESTS = ['pyproject.toml', 'setup.py', 'setup.cfg', 'requirements.txt'];
 const CHECKS = /^(python3? -m )?(pytest|unittest|ruff|mypy|flake8|black|isort|pyright|pylint|coverage run)\b/;
+const DJANGO_TESTS = /^(python3? |\.\/)manage\.py test\b/;
 const FOR_TESTS = /^(tests?|testing|dev)$/;
 const REQUIREMENTS =
   /^((test|dev)s?[-_]requirements|requirements([-_/](tests?|testing|dev))?|tests?\/requirements)\.txt$/;
@@ -23,14 +24,20 @@ export const python: Detector = async (tree, ci) => {
     manifest,
     setup,
     lint: [],
-    test: tested ? [test] : [],
-    sources: /(?<!(^|\/)(setup|conf|noxfile))\.py$/,
+    test: tested ? [(await testsWithDjango(tree)) ? `${prefix}python manage.py test` : test] : [],
+    sources: /(?<!(^|\/)(setup|conf|noxfile|manage))\.py$/,
     adopt(command) {
       const bare = command.replace(/^(uv|poetry|pdm) run( --[\w-]+)* /, '');
-      return CHECKS.test(bare) ? prefix + checkingForm(bare) : null;
+      return CHECKS.test(bare) || DJANGO_TESTS.test(bare) ? prefix + checkingForm(bare) : null;
     },
   };
 };
+
+/** pytest cannot run a Django site's tests without its plug-in. */
+async function testsWithDjango({ paths, read }: Tree): Promise<boolean> {
+  const lists = paths.filter((path) => MANIFESTS.includes(path) || REQUIREMENTS.test(path));
+  return paths.includes('manage.py') && !/pytest[-_]django/i.test((await Promise.all(lists.map(read))).join());
+}
 
 async function environmentOf(tree: Tree, project: Data, tools: string[]) {
   const has = (file: string): boolean => tree.paths.includes(file);

@@ -4,6 +4,7 @@ import type { Failure } from '../../domain/card/work.ts';
 import { checkingForm } from '../../domain/detect/build.ts';
 import { pinProblem, pinsOf } from '../../domain/detect/pins.ts';
 import { mainSources, proposalsFor } from '../../domain/detect/proposals.ts';
+import { runsTests } from '../../domain/detect/test-commands.ts';
 import { treeOf } from './tree.ts';
 
 const npm = (scripts, more = {}) => ({ 'package.json': JSON.stringify({ scripts, ...more }) });
@@ -99,6 +100,121 @@ it("GitLab's jobs are read through what they extend, and tests that the CI hides
     'cargo fmt --check',
     'cargo test',
   ]);
+});
+
+const PYTHON = { 'setup.py': '', 'tests/test_a.py': '' };
+const VENV = '. .venv/bin/activate && ';
+const steps = (...commands) => workflow(job('ci', ...commands.map((command) => `run: ${JSON.stringify(command)}`)));
+
+it.each([
+  ['lints them', PYTHON, ['ruff check src tests', 'tox'], [`${VENV}ruff check src tests`, `${VENV}pytest`]],
+  ['builds them', { 'Cargo.toml': '' }, ['cargo test --no-run'], ['cargo test --no-run', 'cargo test']],
+  [
+    'checks their types',
+    npm({ test: 'x', 'test:types': 'tsc' }),
+    ['npm run test:types'],
+    ['npm run test:types', 'npm run test'],
+  ],
+  ['takes the latest linter', npm({ test: 'x' }), ['npx oxlint@latest'], ['npx oxlint@latest', 'npm run test']],
+  [
+    'hides their failure',
+    { 'go.mod': '' },
+    ['go vet ./...', 'go test ./... | tee log'],
+    ['go vet ./...', 'go test ./...'],
+  ],
+  ['ignores their failure', PYTHON, ['flake8', 'pytest -x || true'], [`${VENV}flake8`, `${VENV}pytest`]],
+  [
+    'makes a `check` that lints',
+    { ...PYTHON, Makefile: 'check:\n\truff check' },
+    ['make check'],
+    ['make check', `${VENV}pytest`],
+  ],
+  [
+    'names a variable for `make test`',
+    { Makefile: 'test:\n\tx' },
+    ['make lint', 'make test CC=$CC'],
+    ['make lint', 'make test'],
+  ],
+])('the gate runs the tests where the CI only %s', async (_, files, commands, gate) => {
+  expect(await first({ ...files, ...steps(...commands) })).toMatchObject({ gate, required: gate.slice(-1) });
+});
+
+it('all the tests are tried where only a few of those in the CI can run here', async () => {
+  const gateOf = async (...commands) => first({ 'go.mod': '', ...steps(...commands) });
+  expect(await gateOf('go test ./cli', 'go test -tags $TAGS ./...')).toMatchObject({
+    gate: ['go test ./cli', 'go test ./...'],
+    required: ['go test ./cli'],
+  });
+  expect((await gateOf('go test ./cli')).gate).toEqual(['go test ./cli']);
+  expect((await gateOf('go test -v -race ./...', 'go test -tags $TAGS ./...')).gate).toEqual([
+    'go test -v -race ./...',
+  ]);
+});
+
+it('where the tests fail, no proposal without them is left to fall back on', async () => {
+  const gatesOf = async (Makefile) => (await proposalsFor(treeOf({ ...PYTHON, Makefile }))).map(({ gate }) => gate);
+  expect(await gatesOf('check:\n\truff check')).toEqual([[`${VENV}pytest`]]);
+  expect((await gatesOf('check:\n\truff check\ntest:\n\tx'))[1]).toEqual(['make check', 'make test']);
+  expect((await gatesOf('check: test\n\truff check\ntest:\n\tpytest'))[1]).toEqual(['make check']);
+});
+
+it('tells what runs tests from what only mentions them', async () => {
+  const tree = treeOf({
+    ...npm({ ci: 'npm run unit', unit: 'c8 mocha', loop: 'npm run loop' }),
+    Makefile: 'cover:\n\t@go test .',
+  });
+  const run = [
+    ...[
+      'npm t',
+      'npm run ci',
+      'pnpm --filter web test:unit',
+      'yarn workspace web test',
+      'npx vitest@4 run',
+      'node --test',
+    ],
+    ...['coverage run -m unittest', 'uv run pytest', 'python runtests.py', 'python manage.py test'],
+    ...['cargo +stable nextest run', 'make cover', './mvnw -B package', './gradlew :app:check', 'bundle exec rake'],
+    ...['sh ci/run-tests.sh', 'scripts/test', 'ctest --test-dir build', 'mix test'],
+  ];
+  const others = [
+    ...['npm run loop', 'npm run build:test', 'yarn eslint test', 'npm i -g jest', 'node test/check-size.js'],
+    ...[
+      'mypy tests',
+      'pytest --collect-only',
+      'pip install pytest',
+      'cargo build -p test-utils',
+      'cargo clippy --tests',
+    ],
+    ...["go test -run='^$' ./...", 'mvn test-compile', 'mvn package -DskipTests', './gradlew build -x test'],
+  ];
+  const answers = await Promise.all([...run, ...others].map((command) => runsTests(command, tree)));
+  expect([...run, ...others].filter((_, nth) => answers[nth])).toEqual(run);
+});
+
+it('a benchmark is neither a check nor the product, and a folder named `context` is', async () => {
+  const jobs =
+    job('test', 'run: npm test', 'run: npm run bench', 'run: npm run test:context') +
+    job('benchmark', 'run: node b.js');
+  expect((await first({ ...npm({ test: 'x' }), ...workflow(jobs) })).gate).toEqual([
+    'npm test',
+    'npm run test:context',
+  ]);
+  const sizes = { 'go.mod': 1, 'benchmarks/a.go': 9, 'context/a.go': 3, 'a.go': 2 };
+  expect(await mainSources(treeOf(sizes), (path) => sizes[path], 2)).toEqual(['context/a.go', 'a.go']);
+});
+
+it.each([
+  ['django', [], 'python manage.py test'],
+  ['django', ['./manage.py migrate', './manage.py test --parallel'], './manage.py test --parallel'],
+  ['pytest-django', [], 'pytest'],
+])('a site that requires %s, with %j in its CI, is tested by %s', async (requirement, commands, test) => {
+  const files = { 'manage.py': '', 'shop/tests.py': '', 'requirements.txt': requirement, ...steps(...commands) };
+  expect((await first(files)).gate).toEqual([VENV + test]);
+});
+
+it('Maven is not taken where it skips the tests', async () => {
+  const files = { 'pom.xml': '', ...steps('mvn verify -Dmaven.test.skip -pl !test-data', 'mvn -B verify -Dgpg.skip') };
+  expect((await first(files)).gate).toEqual(['mvn -B verify -Dgpg.skip']);
 });
 
 it('CMake goes before a makefile, with the options that the CI always has on', async () => {
