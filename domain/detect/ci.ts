@@ -13,7 +13,7 @@ export interface CiCommand {
 export interface Ci {
   /** Those that stand by themselves: they need no variable, and nothing from the line before, and hide no failure. */
   commands: CiCommand[];
-  /** Every script, whole, with one command on each line. */
+  /** Every script, whole, with no command broken over lines. */
   text: string;
 }
 
@@ -110,9 +110,10 @@ const linesOf = ({ script }: Step): string[] =>
     .map((line) => line.trim());
 
 function commandsOf(step: Step, file: string): CiCommand[] {
-  const [{ folder, conditional }, lines] = [step, linesOf(step)];
-  const [, entered] = /^cd ([\w./-]+)$/.exec(lines[0] ?? '') ?? [];
-  const rest = lines.slice(entered ? 1 : 0);
+  const { folder, conditional } = step;
+  const [first = '', ...later] = linesOf(step);
+  const [, entered, then = ''] = /^cd ([\w./-]+)(?: *&& *(.*))?$/.exec(first) ?? [];
+  const rest = [entered ? then : first, ...later];
   if (conditional || folder.includes('$') || rest.some((line) => CHANGES_THE_SHELL.test(line))) return [];
   const where = [folder, entered].flatMap((part) => part?.replace(/^\.(\/|$)|\/$/g, '') || []).join('/');
   return rest.flatMap((command) =>

@@ -1,10 +1,9 @@
 // The commands that most likely prepare and check a repository. Only a run can tell which are right.
 import type { Tree } from '../gate/definition.ts';
 import { isTest } from '../gate/test-files.ts';
-import type { Build } from './build.ts';
-import { buildsOf } from './builds.ts';
 import { type Ci, type CiCommand, ciOf } from './ci.ts';
-import { runSameTests, runsTests } from './test-commands.ts';
+import { from, NO_SOURCE, type Placed, placedBuilds, treeBelow, usualChecks, usualTests } from './layout.ts';
+import { doTheSame, runsTests } from './test-commands.ts';
 
 export interface Proposal {
   setup: string[];
@@ -18,38 +17,11 @@ export interface Proposal {
 const MOST_COMMANDS = 8;
 const OWN_SCRIPT =
   /^(make\b(?!.*\b(install|clean|setup|deps)\b)|((ba)?sh )?\.?\/?(scripts?|bin|ci|\.ci|tools)\/\S*(test|check|lint|ci))/;
-const NO_SOURCE =
-  /(^|\/)(\.[^/]+|docs?|examples?|samples?|bench\w*|fuzz\w*|vendor|third_party|scripts?|tools|dist|node_modules)\//;
 /** A dotfile, a lone test, or one with a role in its name, as in `parse.bench.ts`. */
 const BY_NAME = /(^|\/)test\.\w+$|\.[^/]*\.\w+$/;
 const ANY_SOURCE = /\.([cm]?[jt]sx?|py|go|rs|java|kt|c|cc|cpp|rb|ex|php|cs|swift)$/;
 
-type Placed = Build & { folder: string };
-
-const from = (folder: string, command: string): string => (folder ? `cd ${folder} && ${command}` : command);
 const unique = (items: string[]): string[] => [...new Set(items)];
-
-const usualTests = ({ folder, test }: Placed): string[] => test.map((command) => from(folder, command));
-const usualChecks = ({ folder, lint, test }: Placed): string[] =>
-  [...lint, ...test].map((command) => from(folder, command));
-
-function treeBelow(tree: Tree, folder: string): Tree {
-  const prefix = folder && `${folder}/`;
-  const paths = tree.paths.flatMap((path) => (path.startsWith(prefix) ? path.slice(prefix.length) : []));
-  return { paths, read: (path) => tree.read(prefix + path) };
-}
-
-/** Those at the root. Where that has no tests, also those of the folders below it, as with `web` and `api`. */
-async function placedBuilds(tree: Tree, ci: Ci): Promise<Placed[]> {
-  const within = async (folder: string): Promise<Placed[]> =>
-    (await buildsOf(treeBelow(tree, folder), ci)).map((build) => ({ ...build, folder }));
-  const root = await within('');
-  if (root.some(({ test }) => test.length > 0)) return root;
-  const folders = unique(
-    tree.paths.flatMap((path) => (NO_SOURCE.test(path) ? [] : (/^[\w.-]+(?=\/)/.exec(path)?.[0] ?? []))),
-  );
-  return [...root, ...(await Promise.all(folders.map(within))).flat()];
-}
 
 type Checks = Omit<Proposal, 'setup'>;
 
@@ -65,7 +37,8 @@ async function adoptedFrom(tree: Tree, ci: Ci, builds: Placed[]): Promise<Adopte
   const adopted: Adopted[] = [];
   for (const written of ci.commands) {
     const { command, folder } = written;
-    const build = builds.find((each) => folder.startsWith(each.folder) && each.adopt(command));
+    const around = builds.filter((each) => !each.folder || `${folder}/`.startsWith(`${each.folder}/`));
+    const build = around.sort((a, b) => b.folder.length - a.folder.length).find((each) => each.adopt(command));
     const taken = build?.adopt(command) ?? (OWN_SCRIPT.test(command) && command);
     if (!taken) continue;
     const tests = await runsTests(command, treeBelow(tree, folder));
@@ -76,7 +49,9 @@ async function adoptedFrom(tree: Tree, ci: Ci, builds: Placed[]): Promise<Adopte
 
 /** Whether the CI also runs tests in a way that the gate cannot, so that `known` may be only a few. */
 async function hasOtherTests(tree: Tree, ci: Ci, known: Adopted[]): Promise<boolean> {
-  const others = unique(ci.text.split('\n')).filter((line) => !known.some(({ written }) => written.command === line));
+  const others = unique(ci.text.split('\n')).filter(
+    (line) => !known.some(({ written }) => line.replace(/^cd \S+ *&& */, '') === written.command),
+  );
   for (const line of others) if (await runsTests(line, tree)) return true;
   return false;
 }
@@ -92,9 +67,10 @@ async function fromCi(tree: Tree, ci: Ci, builds: Placed[], adopted: Adopted[]):
   const isTested = (build: Placed): boolean => tests.some((entry) => (entry.build ?? build) === build);
   const untested = builds.filter((build) => build.test.length > 0 && !isTested(build));
   const inDoubt = (await hasOtherTests(tree, ci, tests)) ? builds.filter(isTested).flatMap(usualTests) : [];
-  const more = inDoubt.filter((usual) => !first.some((command) => runSameTests(command, usual)));
+  const isNew = (usual: string): boolean => !first.some((command) => doTheSame(command, usual));
+  const more = [...untested.flatMap(usualChecks), ...inDoubt].filter(isNew);
   return {
-    gate: kept.length > 0 ? unique([...commandsOf(kept), ...untested.flatMap(usualChecks), ...more]) : [],
+    gate: kept.length > 0 ? unique([...commandsOf(kept), ...more]) : [],
     required: [...commandsOf(tests), ...untested.flatMap(usualTests)],
     source: unique(adopted.map(({ written }) => written.file)).join(', '),
   };

@@ -19,12 +19,17 @@ export const python: Detector = async (tree, ci) => {
     ({ command }) => /^\w+(?<!unittest)/.exec(CHECKS.exec(command)?.[2] ?? '')?.[0] ?? [],
   );
   const { setup, prefix, test } = await environmentOf(tree, project, tools);
-  const tested = tree.paths.some((path) => /(^|\/)(test[^/]*|[^/]*_test)\.py$/.test(path));
+  const tests = tree.paths.filter((path) => /(^|\/)(test[^/]*|[^/]*_test)\.py$/.test(path));
+  // pytest does not find a `tests.py` by itself.
+  const named = test.endsWith('pytest') && tests.every((path) => /(^|\/)tests?\.py$/.test(path)) ? tests : [];
+  const usual = (await testsWithDjango(tree))
+    ? `${prefix}python manage.py test`
+    : [test, ...named.map(shellWord)].join(' ');
   return {
     manifest,
     setup,
     lint: [],
-    test: tested ? [(await testsWithDjango(tree)) ? `${prefix}python manage.py test` : test] : [],
+    test: tests.length > 0 ? [usual] : [],
     sources: /(?<!(^|\/)(setup|conf|noxfile|manage))\.py$/,
     adopt(command) {
       const bare = command.replace(/^(uv|poetry|pdm) run( --[\w-]+)* /, '');

@@ -58,7 +58,7 @@ export async function runsTests(script: string, tree: Tree, depth = 0): Promise<
   return false;
 }
 
-export function runSameTests(one: string, other: string): boolean {
+export function doTheSame(one: string, other: string): boolean {
   const essence = (command: string): string => `${command.split(' ').filter((word) => !KEEPS_ALL.test(word))}`;
   return essence(one) === essence(other);
 }

@@ -206,10 +206,53 @@ it('a benchmark is neither a check nor the product, and a folder named `context`
 it.each([
   ['django', [], 'python manage.py test'],
   ['django', ['./manage.py migrate', './manage.py test --parallel'], './manage.py test --parallel'],
-  ['pytest-django', [], 'pytest'],
+  ['pytest-django', [], 'pytest shop/tests.py'],
 ])('a site that requires %s, with %j in its CI, is tested by %s', async (requirement, commands, test) => {
   const files = { 'manage.py': '', 'shop/tests.py': '', 'requirements.txt': requirement, ...steps(...commands) };
   expect((await first(files)).gate).toEqual([VENV + test]);
+});
+
+it.each([
+  ['{ run: npm test, working-directory: web }', 'cd web && npm test'],
+  ['run: cd web && npm test', 'cd web && npm test'],
+  ['run: cd web && npm ci && npm test', 'cd web && npm run test'],
+])('a front end beside a server is set up and tested where the CI has `%s`', async (step, test) => {
+  const files = { 'go.mod': '', 'web/package.json': npm({ test: 'x' })['package.json'], 'web/package-lock.json': '' };
+  expect(await first({ ...files, ...workflow(job('ci', 'run: go test ./...', step)) })).toMatchObject({
+    setup: ['go mod download', 'cd web && npm ci'],
+    gate: ['go test ./...', test],
+  });
+});
+
+it('a package in a folder is installed by itself only if it has a lock file', async () => {
+  const files = {
+    ...npm({ test: 'x' }),
+    'apps/a/package.json': '{}',
+    ...steps('npm test', 'cd apps/a && npm run e2e'),
+  };
+  const root = 'npm install --no-package-lock';
+  expect((await first(files)).setup).toEqual([root]);
+  expect((await first({ ...files, 'apps/a/package-lock.json': '' })).setup).toEqual([root, 'cd apps/a && npm ci']);
+});
+
+it('a folder of end-to-end tests is not set up', async () => {
+  const files = { 'go.mod': '', 'e2e/Cargo.toml': '', ...steps('go test ./...', 'cd e2e && cargo test') };
+  expect(await first(files)).toMatchObject({ setup: ['go mod download'], gate: ['go test ./...'] });
+});
+
+it('no check is taken twice, and nothing that installs or only sounds like a check is taken', async () => {
+  const others = [
+    'npx nx-cloud start-ci-run',
+    'npm  add ./a.tgz',
+    'npm exec playwright install',
+    'yarn playwright install',
+  ];
+  const files = {
+    ...npm({ lint: 'x', test: 'x' }),
+    'yarn.lock': '',
+    ...steps(...others, 'yarn lint', 'yarn ci:spell'),
+  };
+  expect((await first(files)).gate).toEqual(['yarn lint', 'yarn ci:spell', 'yarn run test']);
 });
 
 it('Maven is not taken where it skips the tests', async () => {
