@@ -7,8 +7,9 @@ import type { Build } from './build.ts';
 import { buildsOf } from './builds.ts';
 import type { Ci } from './ci.ts';
 
+/** Below `src/main`, such a folder is a package like any other, as in `com/example`. */
 export const NO_SOURCE =
-  /(^|\/)(\.[^/]+|docs?|examples?|samples?|bench\w*|fuzz\w*|vendor|third_party|scripts?|tools|dist|node_modules)\//;
+  /(^|\/)(?<!src\/main\/.*)(\.[^/]+|docs?|website|public|examples?|samples?|bench\w*|fuzz\w*|vendor|third_party|scripts?|tools|dist|node_modules)\//;
 
 /** Its folder is empty at the root. */
 export type Placed = Build & { folder: string };

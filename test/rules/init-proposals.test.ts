@@ -291,6 +291,12 @@ it("the files to break are the product's largest", async () => {
   expect(await mainSources(treeOf(sizes), (path) => sizes[path], 2)).toEqual(['b.go', 'c.go']);
 });
 
+it('a Java package named `example` is the product, and a folder of examples is not', async () => {
+  const source = 'src/main/java/com/example/Shop.java';
+  const files = { 'pom.xml': '', [source]: '', [`examples/${source}`]: '' };
+  expect(await mainSources(treeOf(files), () => 1, 2)).toEqual([source]);
+});
+
 it.each([
   [{ '.nvmrc': 'v22.3.0\r\n' }, 'v22.9.1', null],
   [{ '.nvmrc': '22' }, 'v20.19.0', '.nvmrc asks for Node 22, and this host has 20.19.0.'],
