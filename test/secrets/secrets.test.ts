@@ -56,6 +56,18 @@ describe('the scanner', () => {
     expect(await scan(path, `${name}${secret}\n`)).toMatchObject([{ text: expect.stringContaining(secret) }]);
   });
 
+  it.each([
+    ['https', 'user:pass', 'example.com', false],
+    ['ftp', 'admin:secret', 'files.EXAMPLE.org', false],
+    ['postgres', 'postgres:postgres', 'localhost:5432/shop_test?sslmode=disable', false],
+    ['https', 'user:Zq81xKw0pL', 'example.com', true],
+    ['https', 'user:pass', 'example.com.shop.io', true],
+    ['postgres', 'postgres:Zq81xKw0pL', 'localhost/shop', true],
+    ['postgres', 'postgres:postgres', 'db.shop.io/shop', true],
+  ])('takes the %s login %s at %s for a secret: %s', async (scheme, login, place, isSecret) => {
+    expect((await scan('test/a.ts', `connect('${scheme}://${login}@${place}');\n`)).length > 0).toBe(isSecret);
+  });
+
   it.each(['', 'const token = process.env.GITHUB_TOKEN;', '\0\u{fffd}'])('finds nothing in %j', async (content) => {
     expect(await scan('Makefile', content)).toEqual([]);
   });

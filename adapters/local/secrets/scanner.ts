@@ -15,6 +15,10 @@ const RULES = rules
 /** These rules count the secret's length from the start of its name, so their range ends in the middle of it. */
 const CUT_SHORT = /^(AWS|Npmrc)/;
 
+/** Tests and manuals are full of logins such as `user:pass@example.com` and `postgres:postgres@localhost`. */
+const SAMPLE_LOGIN =
+  /^[\w+]+:\/\/([\w-]+):(\1|pass(wd|word)?|secret|test)@(localhost|127\.0\.0\.1|([\w-]+\.)*example\.(com|net|org))(:\d+)?([/?][^@]*)?$/i;
+
 function endOfLine(content: string, from: number): number {
   const end = content.indexOf('\n', from);
   return end < 0 ? content.length : end;
@@ -28,11 +32,12 @@ export function createSecretScanner(): SecretScanner {
         source: { content, filePath: path, ext: /\.[^./]+$/.exec(path)?.[0], contentType: 'text' },
         options: { config: { rules: RULES as never }, noPhysicFilePath: true },
       });
-      return messages.map(({ messageId, range, loc }) => ({
+      const found = messages.map(({ messageId, range, loc }) => ({
         kind: messageId,
         line: loc.start.line,
         text: content.slice(range[0], CUT_SHORT.test(messageId) ? endOfLine(content, range[1]) : range[1]),
       }));
+      return found.filter(({ text }) => !SAMPLE_LOGIN.test(text));
     },
   };
 }
