@@ -50,8 +50,9 @@ export function commandsWithin(words: string[]): string[][] {
   if (ONLY_MENTIONS.test(program)) return [];
   const own = RUNS_THE_REST.test(`${program} ${words[1]}`) ? 2 : WRAPPER.test(program) ? 1 : 0;
   const isOperand = (index: number): boolean => !/^(-|\d|\w+=)/.test(words[index] ?? '');
-  // Any option may have a value, so the command may begin at each word up to the first that follows none.
-  const last = words.findIndex((_, index) => index >= own && isOperand(index) && !words[index - 1]?.startsWith('-'));
+  // Any option without `=` may have a value, so the command may begin at each word up to the first that follows none.
+  const mayBeValue = (index: number): boolean => /^-[^=]*$/.test(words[index - 1] ?? '');
+  const last = words.findIndex((_, index) => index >= own && isOperand(index) && !mayBeValue(index));
   const mayBegin = (word: string, index: number): boolean =>
     RUNNERS.test(word) || (own > 0 && index >= own && isOperand(index) && (last < 0 || index <= last));
   return words.flatMap((word, index) => (index > 0 && mayBegin(word, index) ? [words.slice(index)] : []));

@@ -323,3 +323,12 @@ it('scripts that call each other in a circle are followed once', async () => {
   };
   expect(await redefined('npm run a', files, { Makefile: '' })).toEqual(['Makefile']);
 });
+
+it('a test that a wrapped runner is given is no part of the checks, and a wrapped script is', async () => {
+  const [files, change] = [
+    { 'test/a.test.js': 'is(1)', 'tools/run.js': 'a' },
+    { 'test/a.test.js': 'is(2)', 'tools/run.js': 'b' },
+  ];
+  expect(await redefined('nyc --reporter=text mocha --bail test/*.test.js', files, change)).toEqual([]);
+  expect(await redefined('nyc --reporter=text tools/run.js', files, change)).toEqual(['tools/run.js']);
+});
