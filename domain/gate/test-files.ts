@@ -2,7 +2,7 @@
 
 const CODE = '\\.(py|rs|[cm]?[jt]sx?|c|cc|cpp|zig)$';
 const TEST_PATHS = [
-  /(^|\/)(tests?|specs?|__tests?__|e2e|cypress)\//,
+  /(^|\/)(tests?([_-](e2e|unit|integration))?|specs?|__tests?__|e2e|cypress)\//,
   // As in `integration_tests`, `Shop.Tests` and Gradle's `src/androidTest`. `ab-test` may be the product.
   /([._-]t|T)ests\/|(^|[/.])Test\/|(^|\/)src\/(\w+Test|testFixtures)\//,
   /(^|\/)test_[^/]*$|[._-]((unit)?test|spec)s?\.[^/]+$|Tests?\.[^/.]+$|\.(cy|e2e|test-d)\.[cm]?[jt]sx?$/,

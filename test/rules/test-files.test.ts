@@ -21,6 +21,7 @@ it.each([
   'packages/cart/test.mjs',
   'polls/tests.py',
   'integration_tests/checkout.py',
+  'shop/tests_e2e/checkout.py',
   'src/parse/tests.rs',
   'internal/testutil/db.go',
   'src/test-utils.tsx',
