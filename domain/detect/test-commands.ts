@@ -11,7 +11,7 @@ const NO_RUN =
   / (--version|--no-run|--collect-only|--co|--listTests|-DskipTests|-Dmaven\.test\.skip|-x test|-run[= ]\^\$)( |=true|$)/;
 const INSTALLS = /\b(pip[x3]?|uv|uv tool|poetry|conda) (install|add)\b/;
 const TEST_TASK = /(^|[:_-])((unit|run)?tests?|specs?)($|[:_-])/;
-const OTHER_TASK = /lint|type|format|fmt|prettier|style|build|compile|size|dts|tsd|doc|spell|install|setup|deps/;
+const OTHER_TASK = /lint|type|format|fmt|prettier|style|build|compile|size|dts|tsd|doc|spell|smoke|install|setup|deps/;
 /** An option whose value is the name of a package or a folder. */
 const NAMES_A_PART = /^(-p|--package|-F|--filter|-w|--workspace|workspace|-C|--dir|--prefix|-pl|--projects)$/;
 /** These change how tests are run or reported, and leave none out. */

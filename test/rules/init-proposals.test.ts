@@ -177,7 +177,14 @@ it('tells what runs tests from what only mentions them', async () => {
     ...['sh ci/run-tests.sh', 'scripts/test', 'ctest --test-dir build', 'mix test'],
   ];
   const others = [
-    ...['npm run loop', 'npm run build:test', 'yarn eslint test', 'npm i -g jest', 'node test/check-size.js'],
+    ...[
+      'npm run loop',
+      'npm run build:test',
+      'yarn eslint test',
+      'npm i -g jest',
+      'node test/check-size.js',
+      'node smoke-test.js',
+    ],
     ...[
       'mypy tests',
       'pytest --collect-only',
