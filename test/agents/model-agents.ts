@@ -1,7 +1,9 @@
 import { writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { type Step, step } from '../../adapters/agents/scripted-model/script.ts';
+import { listenOnLoopback } from '../../adapters/http/loopback.ts';
 import type { Agent } from '../../domain/ports/agent.ts';
 import type { Role } from '../../domain/turn/roles.ts';
 import { agentContract, type Behaviour } from '../../testing/agent.ts';
@@ -171,10 +173,11 @@ export function modelAgentContract(name: string, driver: ModelAgentDriver): void
     });
 
     it('fails, to be tried again, when nothing answers', async () => {
-      const model = await scripted([]);
-      await model.close();
+      // A port that was merely closed could be given to another server, even to the agent's own relay.
+      const silent = await listenOnLoopback(createServer().on('connection', (socket) => socket.resetAndDestroy()));
+      onTestFinished(silent.close);
 
-      expect(await create(model.url).run(turn('review'))).toMatchObject({ kind: 'failed', permanent: false });
+      expect(await create(silent.url).run(turn('review'))).toMatchObject({ kind: 'failed', permanent: false });
     });
 
     it('never takes a refusal for a clean review', async () => {
