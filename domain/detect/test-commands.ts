@@ -17,7 +17,6 @@ const NAMES_A_PART = /^(-p|--package|-F|--filter|-w|--workspace|workspace|-C|--d
 /** These change how tests are run or reported, and leave none out. */
 const KEEPS_ALL =
   /^(run|clean|-[vqB]+|-race|-cover.*|--(verbose|quiet|cov.*|locked|all|all-features|workspace|batch-mode|no-.*(progress|daemon|fast)))$/;
-const DEEPEST = 5;
 
 const isTestTask = (name = ''): boolean => TEST_TASK.test(name) && !OTHER_TASK.test(name);
 
@@ -48,12 +47,13 @@ async function scriptsRunBy(words: string[], tree: Tree): Promise<string[]> {
 }
 
 /** `tree` has its root at the folder that the script runs in. */
-export async function runsTests(script: string, tree: Tree, depth = 0): Promise<boolean> {
+export async function runsTests(script: string, tree: Tree, seen = new Set<string>()): Promise<boolean> {
+  if (seen.has(script)) return false;
+  seen.add(script);
   const commands = commandsIn(script).filter((words) => ![NO_RUN, INSTALLS].some((sign) => sign.test(words.join(' '))));
   for (const words of commands.flatMap((command) => [command, ...commandsWithin(command)])) {
     if (isTestRun(words)) return true;
-    for (const inner of depth < DEEPEST ? await scriptsRunBy(words, tree) : [])
-      if (await runsTests(inner, tree, depth + 1)) return true;
+    for (const inner of await scriptsRunBy(words, tree)) if (await runsTests(inner, tree, seen)) return true;
   }
   return false;
 }

@@ -1,4 +1,4 @@
-import { expect, it } from 'vitest';
+import { expect, it, vi } from 'vitest';
 import { causeOf } from '../../cli/doctor/gate-check.ts';
 import type { Failure } from '../../domain/card/work.ts';
 import { checkingForm } from '../../domain/detect/build.ts';
@@ -196,6 +196,13 @@ it('tells what runs tests from what only mentions them', async () => {
   ];
   const answers = await Promise.all([...run, ...others].map((command) => runsTests(command, tree)));
   expect([...run, ...others].filter((_, nth) => answers[nth])).toEqual(run);
+});
+
+it('a makefile that calls itself is read once for each of its commands', async () => {
+  const tree = treeOf({ Makefile: `%.o:\n${'abcdef'.replace(/./g, '\t$(MAKE) $&\n')}` });
+  const read = vi.spyOn(tree, 'read');
+  expect(await runsTests('make', tree)).toBe(false);
+  expect(read).toHaveBeenCalledTimes(7);
 });
 
 it('a benchmark is neither a check nor the product, and a folder named `context` is', async () => {
