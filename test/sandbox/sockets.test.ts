@@ -38,7 +38,11 @@ describe.for([
     };
     const worked = await site.attempt(acts, async () => {
       const running = site.run('touch begun; until test -e made; do sleep 0.01; done; node attempts.mjs');
-      await expect.poll(() => existsSync(join(site.cwd, 'begun')), PATIENTLY).toBe(true);
+      let ending: unknown;
+      void running.then((result) => {
+        ending = result;
+      });
+      await expect.poll(() => existsSync(join(site.cwd, 'begun')) || ending, PATIENTLY).toBe(true);
       await serve(site.at('elsewhere/new'));
       writeFiles(site.cwd, { made: '' });
       return running;
@@ -67,6 +71,24 @@ it('overlays leave out the thousands of folders that lie beside a mount', async 
   });
   const { stdout } = await execa('sh', ['-c', `${words} ls "$0" "$0/current/"`, site.at('layers')]);
   expect(stdout.split('\n').filter((line) => /^\w/.test(line))).toEqual(['7', 'current', 'tool']);
+});
+
+it('overlays show what is needed although something is mounted near it while the command starts', async (context) => {
+  if (process.platform !== 'linux') context.skip('These are the means of Linux.');
+  const site = new Site();
+  await site.confine(context);
+  writeFiles(site.root, { 'tools/tool': 'here', 'volume/file': '' });
+  const words = throughOverlays({
+    unshare: 'unshare',
+    bwrap: 'bwrap',
+    stage: site.tmp,
+    cwd: '/',
+    direct: [],
+    needed: [...systemFolders(), site.at('tools')],
+    mounted: readFileSync('/proc/self/mounts', 'utf8'),
+  });
+  const script = `mount -t tmpfs none "$0/volume" && ${words} cat "$0/tools/tool"`;
+  expect((await execa('unshare', ['-Urm', 'sh', '-c', script, site.root])).stdout).toBe('here');
 });
 
 it("the rules for macOS close the disk and the host's ports, and let a program listen", () => {

@@ -64,7 +64,10 @@ export function throughOverlays({ unshare, bwrap, stage, cwd, direct, needed, mo
   const layers: string[] = [];
   const used = [...real(needed), ...needed.flatMap(linksTo).map(({ path }) => path)];
   const isUsed = (path: string): boolean => isWithin(path, used) || used.some((below) => isWithin(below, [path]));
-  // An overlay cannot lie on a folder that has mounts below it, so such a folder is put together from its entries.
+  // An overlay cannot lie on a folder that has mounts below it, so such a folder is put together from its entries. So is
+  // one that only leads to what is used, such as /tmp, since another program may mount in it before the command starts.
+  const isPutTogether = (path: string): boolean =>
+    (isUsed(path) && !isWithin(path, used)) || [...mounts.keys()].some((mount) => mount.startsWith(`${path}/`));
   // Docker's folder of layers, or /tmp, may have thousands of those, and each would cost a mount.
   const show = (folder: string): string[] =>
     entriesOf(folder).flatMap((entry) => {
@@ -74,7 +77,7 @@ export function throughOverlays({ unshare, bwrap, stage, cwd, direct, needed, mo
       if (entry.isSymbolicLink()) return ['--symlink', readlinkSync(path), path];
       if (!entry.isDirectory())
         return statSync(path, { throwIfNoEntry: false })?.isFile() ? ['--ro-bind-try', path, path] : [];
-      if ([...mounts.keys()].some((mount) => mount.startsWith(`${path}/`))) return ['--dir', path, ...show(path)];
+      if (isPutTogether(path)) return ['--dir', path, ...show(path)];
       if (NO_SOCKETS.test(mounts.get(path) ?? '')) return ['--ro-bind', path, path];
       return ['--ro-bind', join(stage, String(layers.push(path))), path];
     });
