@@ -53,6 +53,17 @@ describe.for([
   });
 });
 
+const overlaysShowing = (site: Site, folder: string, moreMounts = '') =>
+  throughOverlays({
+    unshare: 'unshare',
+    bwrap: 'bwrap',
+    stage: site.tmp,
+    cwd: '/',
+    direct: [],
+    needed: [...systemFolders(), site.at(folder)],
+    mounted: readFileSync('/proc/self/mounts', 'utf8') + moreMounts,
+  });
+
 it('overlays leave out the thousands of folders that lie beside a mount', async (context) => {
   if (process.platform !== 'linux') context.skip('These are the means of Linux.');
   const site = new Site();
@@ -60,15 +71,7 @@ it('overlays leave out the thousands of folders that lie beside a mount', async 
   for (let n = 0; n < 3000; n++) mkdirSync(site.at(`layers/${n}`), { recursive: true });
   writeFiles(site.root, { 'layers/7/tool': 'here' });
   symlinkSync('7', site.at('layers/current'));
-  const words = throughOverlays({
-    unshare: 'unshare',
-    bwrap: 'bwrap',
-    stage: site.tmp,
-    cwd: '/',
-    direct: [],
-    needed: [...systemFolders(), site.at('layers/current')],
-    mounted: `${readFileSync('/proc/self/mounts', 'utf8')}overlay ${site.at('layers/0')} overlay rw 0 0\n`,
-  });
+  const words = overlaysShowing(site, 'layers/current', `overlay ${site.at('layers/0')} overlay rw 0 0\n`);
   const { stdout } = await execa('sh', ['-c', `${words} ls "$0" "$0/current/"`, site.at('layers')]);
   expect(stdout.split('\n').filter((line) => /^\w/.test(line))).toEqual(['7', 'current', 'tool']);
 });
@@ -78,15 +81,7 @@ it('overlays show what is needed although something is mounted near it while the
   const site = new Site();
   await site.confine(context);
   writeFiles(site.root, { 'tools/tool': 'here', 'volume/file': '' });
-  const words = throughOverlays({
-    unshare: 'unshare',
-    bwrap: 'bwrap',
-    stage: site.tmp,
-    cwd: '/',
-    direct: [],
-    needed: [...systemFolders(), site.at('tools')],
-    mounted: readFileSync('/proc/self/mounts', 'utf8'),
-  });
+  const words = overlaysShowing(site, 'tools');
   const script = `mount -t tmpfs none "$0/volume" && ${words} cat "$0/tools/tool"`;
   expect((await execa('unshare', ['-Urm', 'sh', '-c', script, site.root])).stdout).toBe('here');
 });
