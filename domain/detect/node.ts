@@ -9,7 +9,7 @@ const LINT_SCRIPTS = [
 ];
 const SCRIPT_CALL = /\b(?:npm|pnpm|yarn|bun)(?: run)? ([\w:.-]+)(?=\s*($|&&|;))/g;
 const INSTALLS =
-  /^(npm|pnpm|yarn|bun)( +-\S+)*($| +(ci|i|add|config|set|cache|version|ls|list|link|store|pack)( |$))| install( |$)/;
+  /^(npm|pnpm|yarn|bun)( +-\S+)*($| +(ci(?!:)|i|install|add|config|set|cache|version|ls|list|link|store|pack)\b)| install( |$)/;
 /** `npx` would fetch and run any program at all. */
 const KNOWN_CHECK =
   /^(npx|bunx|\w+ (dlx|x|exec))( -\S*)* (tsc|vue-tsc|tsd|eslint|prettier|(@biomejs\/)?biome|oxlint|stylelint|xo|standard|knip|jest|vitest|mocha|ava|tap|c8|nyc|playwright test|turbo|nx|lerna run)(?![\w-])/;

@@ -260,6 +260,8 @@ it('no check is taken twice, and nothing that installs or only sounds like a che
     'npm  add ./a.tgz',
     'npm exec playwright install',
     'yarn playwright install',
+    'yarn install:all',
+    'yarn version:bump',
   ];
   const files = {
     ...npm({ lint: 'x', test: 'x' }),
