@@ -5,12 +5,16 @@ import { type Files, git, Repository, scratch, writeFiles } from '../support/rep
 
 const identity = { name: 'Jidoka', email: 'jidoka@localhost' };
 
-export const mirrorOf = (remote: Remote, dir = scratch(), PATH = process.env.PATH) =>
-  mirrorsIn(join(dir, 'mirrors'), { PATH })({ name: 'shop', remote: async () => remote, identity });
+export const mirrorOf = (remote: Remote, dir = scratch(), env = {}) =>
+  mirrorsIn(join(dir, 'mirrors'), { PATH: process.env.PATH, ...env })({
+    name: 'shop',
+    remote: async () => remote,
+    identity,
+  });
 
 /** A host's mirror of `remote`, and a checkout of its base. */
-export async function hostOf(remote: Remote, dir = scratch()) {
-  const mirror = mirrorOf(remote, dir);
+export async function hostOf(remote: Remote, dir = scratch(), env = {}) {
+  const mirror = mirrorOf(remote, dir, env);
   const { tip } = await mirror.fetchBase();
   const checkout = mirror.checkout(join(dir, 'work'));
   await checkout.reset(tip, tip);

@@ -166,7 +166,7 @@ describe.skipIf(lacks('git-lfs'))('Git LFS', () => {
     mkdirSync(join(dir, 'bin'));
     for (const name of ['git', 'mkdir']) symlinkSync(which.sync(name), join(dir, 'bin', name));
     const repo = new Repository(dir, { '.gitattributes': `# ${LFS_ATTRIBUTES}` });
-    const mirror = mirrorOf({ url: repo.origin }, dir, join(dir, 'bin'));
+    const mirror = mirrorOf({ url: repo.origin }, dir, { PATH: join(dir, 'bin') });
     const checkout = mirror.checkout(join(dir, 'work'));
     const { tip } = await mirror.fetchBase();
     await checkout.reset(tip, tip);

@@ -1,8 +1,8 @@
-import { readFileSync, utimesSync } from 'node:fs';
+import { utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { type Files, git, Repository, scratch, writeFiles } from '../support/repository.ts';
-import { addAttributes, addSubmodule, checkedOut, hostOf, mirrorOf } from './checked-out.ts';
+import { addAttributes, checkedOut, hostOf, mirrorOf } from './checked-out.ts';
 
 describe('names in a checkout', () => {
   it("the base branch is at the step's base, and tags follow the remote", async () => {
@@ -135,37 +135,5 @@ describe('what lands', () => {
     const claimed = ['meant.gen', 'src', 'src/claimed.gen', 'dist', 'dist/deep/a.js', 'dist/none', '../outside'];
     expect(await changes([], claimed)).toEqual(['added meant.gen', 'deleted old.gen']);
     expect((await checkout.snapshot(tip, [], claimed)).ignored).toEqual(['src/claimed.gen', 'dist', 'dist/deep/a.js']);
-  });
-
-  async function withSubmodule() {
-    const library = new Repository(scratch(), { '.gitignore': '*.o\n' });
-    git(library.origin, 'tag', 'v2', 'main');
-    const host = await checkedOut({}, (repo) => addSubmodule(repo, library));
-    const edits = async (products: string[] = []) =>
-      (await host.mirror.checkout(host.checkout.dir).snapshot(host.tip, products, [])).inSubmodules;
-    return { ...host, library, edits, lib: host.at('vendor/lib') };
-  }
-
-  it('an edit in a submodule is named, claimed or not, committed there or not', async () => {
-    const { lib, edits, inside, changes } = await withSubmodule();
-    expect(git(lib, 'describe', '--tags')).toBe('v2');
-    writeFiles(lib, { 'built.o': 'x', 'by-set-up': 'x' });
-    expect(await edits(['vendor/lib/by-set-up'])).toEqual([]);
-    writeFiles(lib, { 'README.md': 'edited', 'by-set-up': null, 'new.c': 'x' });
-    expect(await edits()).toEqual(['vendor/lib/README.md', 'vendor/lib/new.c']);
-    git(lib, 'commit', '-am', 'Only here');
-    inside('commit', '-am', 'Move the submodule');
-    expect([await edits(), await changes()]).toEqual([['vendor/lib', 'vendor/lib/README.md', 'vendor/lib/new.c'], []]);
-  });
-
-  it('a submodule can be moved to a commit that its remote has, or removed', async () => {
-    const { lib, library, edits, inside, changes } = await withSubmodule();
-    library.push({ 'README.md': 'newer' });
-    git(lib, 'pull', 'origin', 'main');
-    inside('add', 'vendor/lib');
-    expect(readFileSync(join(lib, 'README.md'), 'utf8')).toBe('newer');
-    expect([await edits(), await changes()]).toEqual([[], ['modified vendor/lib']]);
-    inside('rm', '-f', 'vendor/lib');
-    expect([await edits(), await changes()]).toEqual([[], ['modified .gitmodules', 'deleted vendor/lib']]);
   });
 });

@@ -15,7 +15,7 @@ import { restoreFrom } from './restore.ts';
 import { GITLINK, publicAddress } from './run.ts';
 import { ignoredAmong, stage, within } from './staging.ts';
 import type { Store } from './store.ts';
-import { ensurePinned, remoteOf, submodulesOf } from './submodules.ts';
+import { ensurePinned, reachableRemoteOf, remoteOf, submodulesOf } from './submodules.ts';
 import { type Entry, WorkTree } from './work-tree.ts';
 
 export interface Source {
@@ -220,8 +220,8 @@ export class GitCheckout implements Checkout {
     const last = this.lastReset();
     const found: Submodule[] = [];
     for (const { path, url, commit } of last ? await submodulesOf(this.store, last.commit, last.base) : []) {
-      const remote = async (): Promise<Remote> => remoteOf(url, await this.store.remote());
-      const store = this.source.storeFor((await remote()).url, remote);
+      const { url: name } = remoteOf(url, await this.store.remote());
+      const store = this.source.storeFor(name, () => reachableRemoteOf(url, this.store));
       const source = { ...this.source, store, branch: async () => null };
       const checkout = new GitCheckout(source, join(this.dir, path), `${this.index}-${hashOf(path, 8)}`);
       found.push({ path, pinned: commit, checkout });

@@ -1,6 +1,7 @@
 import { isAbsolute, resolve } from 'node:path';
 import { PermanentError } from '../../../domain/faults.ts';
 import type { Remote } from '../../../domain/ports/code-host.ts';
+import { hasBranches } from './remote.ts';
 import { fields, GITLINK } from './run.ts';
 import type { Store } from './store.ts';
 
@@ -10,19 +11,21 @@ export interface Submodule {
   url: string;
 }
 
-const READ = ['--no-includes', '--null', '--get-regexp', '^submodule\\..*\\.(path|url)$'];
+const READ = ['--no-includes', '--null', '--get-regexp', '^submodule\\..*\\.(path|url|update)$'];
+const SSH_ADDRESS = /^(?:ssh:\/\/(?:[^@/]+@)?([\w.-]+)(?::\d+)?\/|[\w.-]+@([\w.-]+):\/?)(.+)$/;
 
 /** What the `.gitmodules` of a commit or on the disk declares. */
 export async function declaredIn(
   store: Store,
   source: ['--blob' | '--file', string],
-): Promise<Omit<Submodule, 'commit'>[]> {
+): Promise<{ path: string; url: string; optional: boolean }[]> {
   const ask = source[0] === '--blob' ? 'recall' : 'run';
   const { stdout } = await store[ask](['config', ...source, ...READ], { accept: [1, 128] });
   const settings = new Map(fields(stdout).map((entry) => entry.split('\n') as [string, string]));
   return [...settings].flatMap(([key, path]) => {
-    const url = key.endsWith('.path') && settings.get(key.replace(/path$/, 'url'));
-    return url ? [{ path, url }] : [];
+    const beside = (name: string): string | undefined => settings.get(key.replace(/path$/, name));
+    const url = key.endsWith('.path') && beside('url');
+    return url ? [{ path, url, optional: beside('update') === 'none' }] : [];
   });
 }
 
@@ -30,9 +33,10 @@ export async function declaredIn(
 export async function submodulesOf(store: Store, commit: string, base: string): Promise<Submodule[]> {
   const found: Submodule[] = [];
   const modules = await store.fileAt(base, '.gitmodules');
-  for (const { path, url } of modules ? await declaredIn(store, ['--blob', modules.id]) : []) {
+  for (const { path, url, optional } of modules ? await declaredIn(store, ['--blob', modules.id]) : []) {
     const pinned = await store.fileAt(commit, path);
-    if (pinned?.mode === GITLINK) found.push({ path, url, commit: pinned.id });
+    // A recursive clone leaves an optional one empty too.
+    if (pinned?.mode === GITLINK && !optional) found.push({ path, url, commit: pinned.id });
   }
   return found;
 }
@@ -58,6 +62,21 @@ export function remoteOf(url: string, parent: Remote, namedIn = '.gitmodules'): 
   }
   const server = (address: string): string | null => (/^https?:/.test(address) ? new URL(address).origin : null);
   return { url: whole, authorization: server(whole) === server(parent.url) ? parent.authorization : undefined };
+}
+
+/** A host often has a token for the parent's server and no SSH key. So an SSH address there is first tried over HTTP. */
+export async function reachableRemoteOf(url: string, parentStore: Store): Promise<Remote> {
+  const parent = await parentStore.remote();
+  const written = remoteOf(url, parent);
+  const [, urlHost, host = urlHost, path] = SSH_ADDRESS.exec(written.url) ?? [];
+  const server = /^https?:/.test(parent.url) ? new URL(parent.url) : null;
+  if (!server || server.hostname !== host?.toLowerCase()) return written;
+  const overHttp = remoteOf(`${server.origin}/${path}`, parent);
+  const answer = parentStore.once(`reaches ${overHttp.url}`, () => hasBranches(parentStore.git, overHttp));
+  return answer.then(
+    () => overHttp,
+    () => written,
+  );
 }
 
 function besides(parent: string, relative: string): string {
