@@ -13,6 +13,7 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { createGitCodeHost } from '../../adapters/local/git/code-host.ts';
 import { remoteOf } from '../../adapters/local/git/submodules.ts';
+import { PermanentError } from '../../domain/faults.ts';
 import { codeHostContract, proposeChange } from '../../testing/code-host.ts';
 import { git, Repository, scratch, writeFiles } from '../support/repository.ts';
 import { addAttributes, checkedOut } from './checked-out.ts';
@@ -34,6 +35,23 @@ it('a push that the remote refuses is blocked with its words', async () => {
     reason: 'merge_blocked',
     text: expect.stringContaining('Frozen until Monday'),
   });
+});
+
+it.each([
+  'fatal: Gitea: Internal Server Error',
+  'GitLab: Internal API unreachable',
+  'GitLab: API is not accessible',
+  null,
+])('a push that fails at the server is tried again, and parks nothing: %s', async (said) => {
+  const { repo, mirror, tip } = await checkedOut();
+  const obstacle = said ? 'hooks/pre-receive' : 'refs/heads/card.lock';
+  writeFiles(repo.origin, { [obstacle]: `#!/bin/sh\necho ${said}\nexit 1\n` });
+  chmodSync(join(repo.origin, obstacle), 0o755);
+  const fault = await mirror.push(tip, 'refs/heads/card', null).catch((error) => error);
+  expect(fault.message).toContain(said ?? 'File exists');
+  expect(fault).not.toBeInstanceOf(PermanentError);
+  writeFiles(repo.origin, { [obstacle]: null });
+  expect(await mirror.push(tip, 'refs/heads/card', null)).toBe(true);
 });
 
 describe('a checkout', () => {

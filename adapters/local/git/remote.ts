@@ -69,6 +69,10 @@ export async function findBase(git: Git, remote: Remote, branch?: string): Promi
   );
 }
 
+/** How git, GitHub, GitLab and Gitea reject a push that no rule forbids, when they fail themselves. */
+const SERVER_FAULT =
+  /\(failure\)|unpacker error|failed to report status|\.lock': File exists|Internal Server Error|API (unreachable|is not accessible)/i;
+
 export type Pushed = { kind: 'pushed' } | { kind: 'stale' } | { kind: 'refused'; text: string };
 
 /** With `expected`, the ref moves only from that commit. Null expects no such ref. */
@@ -88,5 +92,7 @@ export async function pushRef(
   if (refusal.includes('stale info') || /is at \w+ but expected|incorrect old value/.test(stderr + refusal))
     return { kind: 'stale' };
   const said = stderr.split('\n').filter((line) => line.startsWith('remote:'));
-  return { kind: 'refused', text: [refusal, ...said].join('\n').trim() };
+  const text = [refusal, ...said].join('\n').trim();
+  if (SERVER_FAULT.test(text)) throw new Error(`The repository's server failed to take a push to ${ref}: ${text}`);
+  return { kind: 'refused', text };
 }

@@ -41,8 +41,8 @@ export function signersWith(
 
 /** Each lost race is another host's progress, so only a very busy repository gets near this. */
 const RACES = 30;
-/** A remote also refuses a push while another holds the ref's lock. */
-const REFUSALS = 3;
+/** A push also fails while another holds the ref's lock. */
+const FAILURES = 3;
 const DRAFT_REF = 'refs/drafts/receipts';
 
 interface Entry {
@@ -77,7 +77,7 @@ class NotesWriter {
 
   /** Builds on the remote's notes, and pushes only if they are still there. So no host undoes another's. */
   private async write(entries: Entry[]): Promise<void> {
-    const refusedAt: (string | null)[] = [];
+    const failedAt: (string | null)[] = [];
     for (let race = 0; race < RACES; race++) {
       const tip = await this.mirror.fetchRef(NOTES_REF);
       const notes = await this.changedNotes(tip, entries);
@@ -86,9 +86,9 @@ class NotesWriter {
       try {
         if (await this.mirror.push(commit, NOTES_REF, tip)) return;
       } catch (error) {
-        if (!(error instanceof PermanentError)) throw error;
-        refusedAt.push(tip);
-        if (refusedAt.filter((at) => at === tip).length >= REFUSALS) throw refusal(error);
+        failedAt.push(tip);
+        if (failedAt.filter((at) => at === tip).length >= FAILURES)
+          throw error instanceof PermanentError ? refusal(error) : error;
       }
       await sleep(Math.random() * 100 * (race + 1));
     }
