@@ -12,6 +12,7 @@ import type { Webhook } from '../domain/ports/adapter.ts';
 import type { Artifacts } from '../domain/ports/artifacts.ts';
 import type { Chat } from '../domain/ports/chat.ts';
 import type { CodeHost } from '../domain/ports/code-host.ts';
+import type { Mask } from '../domain/ports/host.ts';
 import type { Tracker } from '../domain/ports/tracker.ts';
 import { routineSource, WATCHDOG } from '../domain/upkeep/inputs.ts';
 import { logger } from './logger.ts';
@@ -34,7 +35,7 @@ export interface Wiring {
   config: LoadedConfig;
   projects: Project[];
   artifacts: Artifacts;
-  mask(text: string): string;
+  mask: Mask;
 }
 
 export async function wire(config: LoadedConfig): Promise<Wiring> {

@@ -9,7 +9,15 @@ import type { Camera } from '../../domain/ports/camera.ts';
 import type { CodeHost } from '../../domain/ports/code-host.ts';
 import type { WorkflowGateway } from '../../domain/ports/gateway.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
-import type { Images, Packages, ReceiptSigner, SecretScanner, Workspace, Workspaces } from '../../domain/ports/host.ts';
+import type {
+  Images,
+  Mask,
+  Packages,
+  ReceiptSigner,
+  SecretScanner,
+  Workspace,
+  Workspaces,
+} from '../../domain/ports/host.ts';
 import type { Container } from '../../domain/ports/sandbox.ts';
 import type { ServiceRunner } from '../../domain/ports/services.ts';
 import type { Limits, Processes, ProcessGroup, Shell } from '../../domain/ports/shell.ts';
@@ -20,6 +28,7 @@ import { type CardId, logRef, slugOf } from '../../domain/work-item/names.ts';
 import type { Shortage, Slot } from '../../domain/work-item/state.ts';
 import { type Heartbeat, withHeartbeat } from '../heartbeat.ts';
 import type { Mailboxes } from '../turn/steering.ts';
+import { maskIn } from './mask.ts';
 import type { Room } from './room.ts';
 import type { Slots } from './slots.ts';
 
@@ -76,7 +85,7 @@ export interface Machine {
   workspaces: Workspaces;
   processes: Processes;
   artifacts: Artifacts;
-  mask(text: string): string;
+  mask: Mask;
   slots: Record<Slot | 'git' | 'steward', Slots>;
   room: Room;
   /** Tells the step's card what it waits for, or with null that it has begun. */
@@ -165,9 +174,17 @@ export async function withContext<H extends Machine, T>(
   const workspace = host.workspaces.open(workspaceName(step));
   const owner: Owner = { project, key, life: runId, trial: past && { past, usedAt: Date.now() } };
   if (past || !(await workspace.notes.get<Owner>('owner'))) await workspace.notes.set('owner', owner);
-  const log = maskedLog(await host.artifacts.append(step.log), host.mask);
+  const mask = await maskIn(host.project(project).mirror, host.mask);
+  const log = maskedLog(await host.artifacts.append(step.log), mask);
   try {
-    return await job({ host, project: await projectOf(host, step), step, workspace, heartbeat, log });
+    return await job({
+      host: { ...host, mask },
+      project: await projectOf(host, step),
+      step,
+      workspace,
+      heartbeat,
+      log,
+    });
   } catch (error) {
     throw heartbeat.signal.aborted ? error : await explained(host, step, error);
   } finally {

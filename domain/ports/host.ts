@@ -77,6 +77,14 @@ export interface FoundSecret {
   text: string;
 }
 
+/** Hides the factory's secrets in a text. */
+export interface Mask {
+  (text: string): string;
+  /** The values that it hides although they read like ordinary words. */
+  words: string[];
+  except(values: string[]): Mask;
+}
+
 export interface SecretScanner {
   /** Nothing in `content`, such as a comment, can switch the scan off. */
   scan(path: string, content: string): Promise<FoundSecret[]>;

@@ -27,6 +27,12 @@ describe('masking', () => {
     ['each line of a key', 'second-line-of-it', '[masked]'],
     ['a token that it knows by its form', `with ${TOKEN} here`, 'with [masked] here'],
     ["a URL's password", 'postgres://app:hunter2@db/shop', 'postgres://app:[masked]@db/shop'],
+    [
+      'a simple one on a real server',
+      'postgres://app:app@localhost.shop.io',
+      'postgres://app:[masked]@localhost.shop.io',
+    ],
+    ['one that begins with a dollar', 'redis://app:$ecret42@localhost', 'redis://app:[masked]@localhost'],
   ])('hides %s', (_, text, masked) => {
     expect(mask(text)).toBe(masked);
   });
@@ -35,6 +41,20 @@ describe('masking', () => {
     const text = 'true /etc/ssl/client.pem colemak-dh http://localhost:3000/@types';
 
     expect(mask(text)).toBe(text);
+  });
+
+  it.each([
+    'DATABASE_URL=postgres://postgres:postgres@localhost:5432/test npm test -- src/password-reset',
+    'psql "postgres://app:$PGPASSWORD@db/shop" && curl https://ci:$\u007bTOKEN}@shop.io',
+  ])('leaves a command with a placeholder as it is: %s', (command) => {
+    expect(maskFor({ POSTGRES_PASSWORD: 'postgres', DB_PASSWORD: 'password' })(command)).toBe(command);
+  });
+
+  it('offers only values that read like words to be shown', () => {
+    const values = ['production', 'eu-west-1', 'Storefront', 'qrvapAbTeQWrVK5e', 'abcdefghijklmnop', 'hunter2hunter2'];
+    const { words, except } = maskFor({ ALL_SECRETS: values.join() });
+    expect(words).toEqual(['production', 'eu-west-1', 'Storefront']);
+    expect(except(['production'])('production in eu-west-1')).toBe('production in [masked]');
   });
 });
 

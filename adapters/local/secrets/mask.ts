@@ -1,9 +1,15 @@
 import type { Surroundings } from '../../../domain/ports/adapter.ts';
+import type { Mask } from '../../../domain/ports/host.ts';
+import { hasSampleLogin } from './samples.ts';
 
 const SECRET_NAME = /TOKEN|SECRET|PASSW(OR)?D|CREDENTIAL|(^|_)(KEY|PAT|DSN)(_|$)/i;
 /** A shorter value would hide ordinary words. */
 const SHORTEST = 8;
 const MASK = '[masked]';
+/** Such as `production`, `acme-shop` or `eu-west-1`, and no generated key. */
+const WORDS = /^[A-Za-z][a-z]{1,14}([._-]([a-z]{1,15}|\d{1,2})){0,3}$/;
+const LOGIN = /(:\/\/[^/:@\s]{1,200}:)([^/@\s]{1,500})@(?=([\w.-]{0,255}))/g;
+const VARIABLE = /^\$([A-Z][A-Z_]*|\{\w+\})$/;
 
 /** Credentials that are made while the factory runs, such as an App's tokens, are known by their form alone. */
 const FORMS =
@@ -28,18 +34,27 @@ function spellingsOf(secret: string): string[] {
 }
 
 /** Hides the value of every variable that is `named` or whose name says that it is secret, and a URL's password. */
-export function maskFor(env: Surroundings['env'], named: string[] = []): (text: string) => string {
-  const values = Object.entries(env).flatMap(([name, value = '']) =>
-    named.includes(name) || (SECRET_NAME.test(name) && !value.startsWith('/')) ? value.split(/[\r\n,]+|\\n/) : [],
-  );
-  const secrets = values
-    .map((value) => value.trim())
-    .filter((value) => value.length >= SHORTEST)
-    .flatMap(spellingsOf)
-    .sort((a, b) => b.length - a.length);
-  return (text) =>
+export function maskFor(env: Surroundings['env'], named: string[] = []): Mask {
+  const values = Object.entries(env).flatMap(([name, value = '']) => {
+    const isSecret = named.includes(name) || (SECRET_NAME.test(name) && !value.startsWith('/'));
+    // As in `POSTGRES_PASSWORD=postgres`.
+    const isPlaceholder = name.toLowerCase().includes(value.toLowerCase());
+    return isSecret && !isPlaceholder ? value.split(/[\r\n,]+|\\n/) : [];
+  });
+  return maskOf(values.map((value) => value.trim()).filter((value) => value.length >= SHORTEST));
+}
+
+function maskOf(values: string[]): Mask {
+  const secrets = values.flatMap(spellingsOf).sort((a, b) => b.length - a.length);
+  const mask = (text: string): string =>
     secrets
       .reduce((masked, secret) => masked.replaceAll(secret, MASK), text)
       .replace(FORMS, MASK)
-      .replace(/(:\/\/[^/:@\s]{1,200}:)[^/@\s]{1,500}@/g, `$1${MASK}@`);
+      .replace(LOGIN, (login, user, password, host) =>
+        VARIABLE.test(password) || hasSampleLogin(login + host) ? login : `${user}${MASK}@`,
+      );
+  return Object.assign(mask, {
+    words: values.filter((value) => WORDS.test(value)),
+    except: (shown: string[]) => maskOf(values.filter((value) => !shown.includes(value))),
+  });
 }

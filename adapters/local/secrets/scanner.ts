@@ -2,6 +2,7 @@ import { lintSource } from '@secretlint/core';
 import { secretLintProfiler } from '@secretlint/profiler';
 import { rules } from '@secretlint/secretlint-rule-preset-recommend';
 import type { SecretScanner } from '../../../domain/ports/host.ts';
+import { hasSampleLogin } from './samples.ts';
 
 // Its profiler has no switch. It keeps some sixty marks for each file for ever, and searches them all at each new one, so
 // a host would stand still for a minute after a thousand files.
@@ -14,10 +15,6 @@ const RULES = rules
 
 /** These rules count the secret's length from the start of its name, so their range ends in the middle of it. */
 const CUT_SHORT = /^(AWS|Npmrc)/;
-
-/** Tests and manuals are full of logins such as `user:pass@example.com` and `postgres:postgres@localhost`. */
-const SAMPLE_LOGIN =
-  /^[\w+]+:\/\/([\w-]+):(\1|pass(wd|word)?|secret|test)@(localhost|127\.0\.0\.1|([\w-]+\.)*example\.(com|net|org))(:\d+)?([/?][^@]*)?$/i;
 
 function endOfLine(content: string, from: number): number {
   const end = content.indexOf('\n', from);
@@ -37,7 +34,7 @@ export function createSecretScanner(): SecretScanner {
         line: loc.start.line,
         text: content.slice(range[0], CUT_SHORT.test(messageId) ? endOfLine(content, range[1]) : range[1]),
       }));
-      return found.filter(({ text }) => !SAMPLE_LOGIN.test(text));
+      return found.filter(({ text }) => !hasSampleLogin(text));
     },
   };
 }
