@@ -1,3 +1,4 @@
+import { generateKeyPairSync } from 'node:crypto';
 import { expect, it } from 'vitest';
 import type { Play } from '../support/playing-agent.ts';
 import { git } from '../support/repository.ts';
@@ -65,6 +66,39 @@ it('git is the witness of every claim, and hazards never leave the host', async 
   );
   expect(s.repo.commits()).toBe(1);
   expect(git(s.repo.origin, 'log', '--all', '--name-only', '--format=')).not.toMatch(/key.js|big.bin/);
+});
+
+it('what the repository has already may be moved, and used in another file', async () => {
+  const [fixture, large] = [`export const token = '${TOKEN}';\n`, 'x'.repeat(200_000)];
+  const pem = generateKeyPairSync('rsa', { modulusLength: 2048 }).privateKey.export({ type: 'pkcs1', format: 'pem' });
+  const moved = { 'src/new/token.js': fixture, 'src/new/large.bin': large };
+  const taken = { 'src/new/a.test.js': `login('${TOKEN}');\n`, 'src/new/b.test.js': `const key = \`\n${pem}\`;\n` };
+  const s = await story({
+    files: { 'src/token.js': fixture, 'src/large.bin': large, 'src/key.pem': String(pem) },
+    project: { guards: { fileMb: 0.1 } },
+    script: { implement: (play) => play.write({ 'src/token.js': null, 'src/large.bin': null, ...moved, ...taken }) },
+  });
+  await s.merges(await s.add('Tidy up'));
+  expect(s.repo.files()).toEqual(expect.arrayContaining(Object.keys({ ...moved, ...taken })));
+});
+
+it("a word of the repository's is not masked, although a secret's variable holds it", async () => {
+  const file = 'src/storefront/production.txt';
+  const s = await story({
+    files: { 'src/storefront/a.txt': 'Built for production.\n' },
+    env: { APP: 'storefront', SESSION_SECRET: 'production', ADMIN_PASSWORD: 'sunshine' },
+    project: { releaseEnv: ['APP'] },
+    script: {
+      draft: (play) => {
+        const acceptance = [{ text: 'No sunshine.', check: `test -f ${file}` }];
+        return play.contract({ acceptance, scope: { in: ['src/storefront/**'], out: [] } });
+      },
+      implement: (play) => play.write({ [file]: 'x\n' }),
+    },
+  });
+  const key = await s.add('Configure');
+  await s.merges(key);
+  expect((await s.details(key)).contract?.acceptance).toEqual([{ text: 'No [masked].', check: `test -f ${file}` }]);
 });
 
 it('a card that may change the charter needs both approvals, and still meets the gate of the base', async () => {
