@@ -10,21 +10,20 @@ export type Meter = ReturnType<typeof createMeter>;
 
 export const NO_TOKENS: Tokens = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 
+const unpriced = (model: string) => ({ costUsd: 0, estimated: true, tokens: NO_TOKENS, model });
+
 /** Estimates a turn's spend from the events of its replies, and reports each change. */
 export function createMeter(prices: Prices | undefined, report: (usage: Usage) => void) {
-  const replies: { model: string; tokens: Tokens }[] = [];
-  const total = (): Usage =>
-    replies
-      .map(({ model, tokens }) => ({ costUsd: priceTokens(model, tokens, prices), estimated: true, tokens, model }))
-      .reduce(addUsage, NO_USAGE);
+  const replies: Usage[] = [];
+  const total = (): Usage => replies.reduce(addUsage, NO_USAGE);
 
   /** A counter serves replies that come one after another. One that may come while others do needs its own. */
   function newCounter(): Count {
-    let reply = { model: '', tokens: NO_TOKENS };
+    let reply = unpriced('');
     return (event) => {
       if (event.type !== 'message_start' && event.type !== 'message_delta') return;
       if (event.type === 'message_start') {
-        reply = { model: event.message.model, tokens: NO_TOKENS };
+        reply = unpriced(event.message.model);
         replies.push(reply);
       }
       // Within a reply the counts are running totals, and one that has not changed may be left out.
@@ -35,6 +34,7 @@ export function createMeter(prices: Prices | undefined, report: (usage: Usage) =
         cacheRead: usage.cache_read_input_tokens ?? reply.tokens.cacheRead,
         cacheWrite: usage.cache_creation_input_tokens ?? reply.tokens.cacheWrite,
       };
+      reply.costUsd = priceTokens(reply.model, reply.tokens, prices);
       report(total());
     };
   }
