@@ -2,6 +2,7 @@
 
 import { hashOf } from '../hash.ts';
 import type { CardRecord } from '../overview/record.ts';
+import { shared } from '../recall/words.ts';
 import type { Trouble } from '../work-item/history.ts';
 import { labelled } from '../work-item/labels.ts';
 
@@ -47,17 +48,43 @@ function wordsOf(text: string): Set<string> {
 }
 
 function likeness(a: Set<string>, b: Set<string>): number {
-  const shared = [...a].filter((word) => b.has(word)).length;
-  return shared / (a.size + b.size - shared);
+  const both = shared(a, b);
+  return both / (a.size + b.size - both);
+}
+
+/**
+ * The places of the topics that may be alike, in order. One that is has `ALIKE` of these words at least. So the
+ * commonest, which nearly every topic has, need not be looked up.
+ */
+function candidatesFor(words: Set<string>, byWord: Map<string, number[]>, count: number): number[] {
+  const needed = Math.ceil(words.size * ALIKE);
+  const skipped = Math.floor(needed * 0.75);
+  const lists = [...words].map((word) => byWord.get(word) ?? []).sort((a, b) => b.length - a.length);
+  const [hits, found] = [new Uint16Array(count), [] as number[]];
+  for (const list of lists.slice(skipped)) {
+    for (const place of list) {
+      hits[place] = (hits[place] ?? 0) + 1;
+      if (hits[place] === needed - skipped) found.push(place);
+    }
+  }
+  return found.sort((a, b) => a - b);
 }
 
 export function topicsOf(complaints: Complaint[]): Topic[] {
   const topics: (Topic & { words: Set<string> })[] = [];
+  const byWord = new Map<string, number[]>();
   for (const complaint of complaints) {
     const words = wordsOf(complaint.text);
-    const topic = topics.find((known) => likeness(known.words, words) >= ALIKE);
-    if (topic) topic.complaints.push(complaint);
-    else if (words.size > 0) topics.push({ key: hashOf([...words].sort(), 10), complaints: [complaint], words });
+    const candidates = candidatesFor(words, byWord, topics.length).flatMap((place) => topics[place] ?? []);
+    const topic = candidates.find((known) => likeness(known.words, words) >= ALIKE);
+    topic?.complaints.push(complaint);
+    if (topic || words.size === 0) continue;
+    for (const word of words) {
+      const places = byWord.get(word) ?? [];
+      places.push(topics.length);
+      byWord.set(word, places);
+    }
+    topics.push({ key: hashOf([...words].sort(), 10), complaints: [complaint], words });
   }
   return topics.map(({ words: _, ...topic }) => topic);
 }

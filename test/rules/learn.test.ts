@@ -1,9 +1,11 @@
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { newCard } from '../../domain/card/state.ts';
 import { type CardRecord, recordOf } from '../../domain/overview/record.ts';
 import { memoOf } from '../../domain/overview/views.ts';
 import { settingsFor } from '../../domain/policy.ts';
 import { calibrate, kappaOf, type Rating } from '../../domain/upkeep/calibration.ts';
+import { topicsOf } from '../../domain/upkeep/complaints.ts';
 import { afterTrial, type Lesson } from '../../domain/upkeep/lessons.ts';
 import { alarmsIn, signalsIn } from '../../domain/upkeep/signals.ts';
 import { studiesFor } from '../../domain/upkeep/studies.ts';
@@ -147,4 +149,23 @@ test('a rule whose paid trials end with no verdict is tried twice, and unpaid on
     paid.reduce((lesson, each) => afterTrial(lesson, compare(['without', 'with'], [], []), 1, each), fresh);
   const again = (lesson: Lesson) => studiesFor([], [lesson], { cards: 4, retestAfter: 1 }, 2).length;
   expect([after(false, false, true), after(true, false, true)].map(again)).toEqual([1, 0]);
+});
+
+test('a complaint joins the first topic with which it shares half of the words', () => {
+  const isAlike = (a: string[], b: string[]) => {
+    const both = a.filter((word) => b.includes(word)).length;
+    return 2 * both >= a.length + b.length - both;
+  };
+  const texts = fc.array(fc.subarray([...'abcdefghijklmnop'], { minLength: 1 }), { minLength: 40, maxLength: 80 });
+  const grouping = fc.property(texts, (all) => {
+    const expected: number[][] = [];
+    all.forEach((words, at) => {
+      const topic = expected.find(([first]) => isAlike(all[first], words));
+      if (topic) topic.push(at);
+      else expected.push([at]);
+    });
+    const topics = topicsOf(all.map((words, at) => ({ card: 'a', kind: 'feedback', text: words.join(' '), at })));
+    expect(topics.map(({ complaints }) => complaints.map(({ at }) => at))).toEqual(expected);
+  });
+  fc.assert(grouping, { seed: 3 });
 });
