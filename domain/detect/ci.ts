@@ -13,6 +13,8 @@ export interface CiCommand {
 export interface Ci {
   /** Those that stand by themselves: they need no variable, and nothing from the line before, and hide no failure. */
   commands: CiCommand[];
+  /** The lines that are not among them. */
+  others: string[];
   /** Every script, whole, with no command broken over lines. */
   text: string;
 }
@@ -109,18 +111,19 @@ const linesOf = ({ script }: Step): string[] =>
     .split('\n')
     .map((line) => line.trim());
 
-function commandsOf(step: Step, file: string): CiCommand[] {
+function splitStep(step: Step, file: string): Omit<Ci, 'text'> {
   const { folder, conditional } = step;
   const [first = '', ...later] = linesOf(step);
   const [, entered, then = ''] = /^cd ([\w./-]+)(?: *&& *(.*))?$/.exec(first) ?? [];
   const rest = [entered ? then : first, ...later];
-  if (conditional || folder.includes('$') || rest.some((line) => CHANGES_THE_SHELL.test(line))) return [];
+  const isTangled = conditional || folder.includes('$') || rest.some((line) => CHANGES_THE_SHELL.test(line));
+  const standsAlone = (line: string): boolean =>
+    !isTangled && ![/^(#|$)|[$`]/, NO_CHECK, HIDES_FAILURE].some((sign) => sign.test(line));
   const where = [folder, entered].flatMap((part) => part?.replace(/^\.(\/|$)|\/$/g, '') || []).join('/');
-  return rest.flatMap((command) =>
-    /^(#|$)|[$`]/.test(command) || NO_CHECK.test(command) || HIDES_FAILURE.test(command)
-      ? []
-      : { command, folder: where, file },
-  );
+  return {
+    commands: rest.filter(standsAlone).map((command) => ({ command, folder: where, file })),
+    others: rest.filter((line) => !standsAlone(line)),
+  };
 }
 
 export async function workflowsOnChanges(tree: Tree): Promise<{ file: string; data: Data }[]> {
@@ -138,8 +141,10 @@ export async function ciOf(tree: Tree): Promise<Ci> {
     ),
     ...gitlabSteps(readYaml(await tree.read(GITLAB))).map((step) => ({ file: GITLAB, step })),
   ];
+  const split = steps.map(({ file, step }) => splitStep(step, file));
   return {
-    commands: steps.flatMap(({ file, step }) => commandsOf(step, file)),
+    commands: split.flatMap(({ commands }) => commands),
+    others: split.flatMap(({ others }) => others),
     text: steps.flatMap(({ step }) => linesOf(step)).join('\n'),
   };
 }

@@ -49,9 +49,8 @@ async function adoptedFrom(tree: Tree, ci: Ci, builds: Placed[]): Promise<Adopte
 
 /** Whether the CI also runs tests in a way that the gate cannot, so that `known` may be only a few. */
 async function hasOtherTests(tree: Tree, ci: Ci, known: Adopted[]): Promise<boolean> {
-  const others = unique(ci.text.split('\n')).filter(
-    (line) => !known.some(({ written }) => line.replace(/^cd \S+ *&& */, '') === written.command),
-  );
+  const lines = unique([...ci.commands.map(({ command }) => command), ...ci.others]);
+  const others = lines.filter((line) => !known.some(({ written }) => line === written.command));
   for (const line of others) if (await runsTests(line, tree)) return true;
   return false;
 }
@@ -119,7 +118,7 @@ export async function proposalsFor(tree: Tree): Promise<Proposal[]> {
 
 /** The largest files of the product itself, which any real gate has to cover. */
 export async function mainSources(tree: Tree, sizeOf: (path: string) => number, count: number): Promise<string[]> {
-  const builds = await placedBuilds(tree, { commands: [], text: '' });
+  const builds = await placedBuilds(tree, { commands: [], others: [], text: '' });
   const isSource = (path: string): boolean =>
     builds.length > 0 ? builds.some(({ sources }) => sources.test(path)) : ANY_SOURCE.test(path);
   return tree.paths
