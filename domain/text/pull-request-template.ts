@@ -11,7 +11,7 @@ export interface TemplateAnswers {
 }
 
 const TEMPLATE =
-  /^(?:(?:\.github|\.gitea|\.forgejo|docs)\/)?pull_request_template\.(?:md|txt)$|^\.gitlab\/merge_request_templates\/default\.md$/i;
+  /^(?:(?:\.github|\.gitea|\.forgejo|docs)\/)?pull_request_template(?:\.md|\.txt)?$|^\.gitlab\/merge_request_templates\/default\.md$/i;
 
 export const templateAmong = (paths: string[]): string | undefined => paths.find((path) => TEMPLATE.test(path));
 

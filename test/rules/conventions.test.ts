@@ -4,7 +4,7 @@ import { messageFor } from '../../domain/card/commit-message.ts';
 import { conventionsOf, repeatsGate } from '../../domain/detect/conventions.ts';
 import { readCharter } from '../../domain/gate/charter.ts';
 import { inertText } from '../../domain/text/markdown.ts';
-import { filledTemplate } from '../../domain/text/pull-request-template.ts';
+import { filledTemplate, templateAmong } from '../../domain/text/pull-request-template.ts';
 
 const message = (commit: string, title: string, more = {}) =>
   messageFor({ commit, commitCheck: [] }, { key: 'ENG-7', title, outcome: 'It works.', paths: ['src/a.ts'], ...more });
@@ -81,6 +81,13 @@ it('a branch pattern gives a valid name for any key and title', () => {
   );
   expect(named('bot/{title}/', '1', 'Корзина')).toMatch(/^bot\/card\/\w{6}$/);
 });
+
+it.each(['.github/PULL_REQUEST_TEMPLATE', 'docs/pull_request_template.md', 'PULL_REQUEST_TEMPLATE.txt'])(
+  '%s is the template of pull requests',
+  (path) => {
+    expect(templateAmong(['.github/PULL_REQUEST_TEMPLATE/bug.md', 'src/pull_request_template.md', path])).toBe(path);
+  },
+);
 
 it("a pull request's template gets the answers that the factory has, and no tick", () => {
   const template =
