@@ -73,5 +73,6 @@ export function concluded(plan: Plan, _: unknown, __: unknown, now: number): Pla
   const { proof } = plan;
   if (!proof || plan.outcome || !currentProposal(plan)) return plan;
   const outcome = { kind: 'proved', commit: proof.work.head, at: now, unchecked: proof.waiver !== null } as const;
-  return tell({ ...plan, outcome }, now, 'Every requirement is met.');
+  const text = outcome.unchecked ? 'Every requirement that could be checked is met.' : 'Every requirement is met.';
+  return tell({ ...plan, outcome }, now, text);
 }

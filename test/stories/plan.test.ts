@@ -196,6 +196,7 @@ test('a requirement that the judge passes over is reported as not checked, and n
   const ask = await s.parks(key, 'review_failed');
   await s.approve(key);
   expect((await s.merges(key, ask)).status).toContain('not all of it was checked');
+  expect(JSON.stringify((await s.details(key)).story)).toContain('Every requirement that could be checked is met.');
   expect(await s.client.planView({ key })).toMatchObject({ acceptedBy: 'ana', requirements: [{ verdict: 'unknown' }] });
 });
 
