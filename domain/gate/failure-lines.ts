@@ -2,21 +2,51 @@
 import { clip, tail } from '../limits.ts';
 import { withoutColours } from '../text/markdown.ts';
 
-const PASSED = /^\s*(?:ok\b|PASS\b|--- PASS|[✓✔√]|# Subtest)|# (?:TODO|SKIP)\b|\b(?:PASSED|ok)\s*(?:\[.*\])?$/;
-/** The surest first: a test that passes may well log an error. */
-const SIGNS = [
-  /^\s*(?:not ok\b|[✖✗✘✕×●] |(?:--- )?FAIL|E {3}|\d+\) \S)|\bFAILED\b|\bpanicked at\b|\bAssertionError\b/,
-  /\b(?:error|fatal|panic)\b(?:\[\w+\]| \w+\d)?:|(?:Error|Exception)\b:|^Traceback |^\s*\d+:\d+\s+error\b|\bERROR\b/,
-];
+const PASSED = /^\s*(?:ok\b|PASS\b|--- PASS|[✓✔√])|# (?:TODO|SKIP)\b|\b(?:PASSED|ok)\s*(?:\[.*\])?$/;
+const BEGINS = /^\s*(?:# Subtest|=== RUN )/;
+const FAILED = /^\s*(?:not ok\b|[✖✗✘✕×●] |(?:--- )?FAIL|E {3}|\d+\) \S)|\bFAILED\b|\bpanicked at\b|\bAssertionError\b/;
+/** Less sure: a test that passes may well log an error. */
+const ERROR =
+  /\b(?:error|fatal|panic)\b(?:\[\w+\]| \w+\d)?:|(?:Error|Exception)\b:|^Traceback |^\s*\d+:\d+\s+error\b|\bERROR\b|\w\.go:\d+(?::\d+)?:(?: |$)/;
 const AFTER = 14;
 const LONGEST_LINE = 2000;
 
-/** Takes output as it comes, and keeps about `room` characters: the first failures, each with the lines after it. */
+const isNoFailure = (line: string): boolean => PASSED.test(line) || BEGINS.test(line);
+
+/** The first lines that have a sign, each with those after it, in about `room` characters. */
+class Passages {
+  text = '';
+  private wanted = 0;
+
+  constructor(
+    private readonly sign: RegExp,
+    private readonly room: number,
+  ) {}
+
+  /** Says whether it has kept the line. `lead` goes before it. */
+  take(line: string, lead = ''): boolean {
+    // A line that starts with … is where an output was cut.
+    if (isNoFailure(line) || line.startsWith('…') || this.text.length >= this.room) this.wanted = 0;
+    else if (this.sign.test(line)) this.wanted = 1 + AFTER;
+    if (this.wanted-- <= 0) return false;
+    this.text += `${lead}${line}\n`;
+    return true;
+  }
+}
+
+/** Takes output as it comes, and keeps about `room` characters: the first failures, or else the first errors. */
 export class FailureLines {
-  private readonly found = SIGNS.map((sign) => ({ sign, text: '', wanted: 0 }));
+  private readonly failures: Passages;
+  private readonly errors: Passages;
+  /** The errors since the last verdict. `go test -v`, and a test file that crashes, give the cause before theirs. */
+  private causes: Passages;
   private unfinished = '';
 
-  constructor(private readonly room: number) {}
+  constructor(private readonly room: number) {
+    this.failures = new Passages(FAILED, room);
+    this.errors = new Passages(ERROR, room);
+    this.causes = new Passages(ERROR, room);
+  }
 
   write(output: string): void {
     const lines = (this.unfinished + output).split('\n');
@@ -26,17 +56,14 @@ export class FailureLines {
 
   /** Empty where nothing looks like a failure. */
   get text(): string {
-    return this.found.find(({ text }) => text)?.text.trimEnd() ?? '';
+    return (this.failures.text || this.errors.text).trimEnd();
   }
 
   private take(line: string): void {
-    // A line that starts with … is where an output was cut.
-    const ends = PASSED.test(line) || line.startsWith('…');
-    for (const kept of this.found) {
-      if (ends || kept.text.length >= this.room) kept.wanted = 0;
-      else if (kept.sign.test(line)) kept.wanted = 1 + AFTER;
-      if (kept.wanted-- > 0) kept.text += `${line}\n`;
-    }
+    const cause = this.causes.text && `${clip(this.causes.text.trimEnd(), Math.floor(this.room / 3))}\n`;
+    this.errors.take(line);
+    if (this.failures.take(line, cause) || PASSED.test(line)) this.causes = new Passages(ERROR, this.room);
+    else this.causes.take(line);
   }
 }
 
@@ -58,5 +85,5 @@ export function failureExcerpt(
   const last = tail(output, Math.min(length - failures.length - 3, length - room))
     .split('\n')
     .slice(1);
-  return [failures, '…', ...last.filter((line) => !PASSED.test(line))].join('\n');
+  return [failures, '…', ...last.filter((line) => !isNoFailure(line))].join('\n');
 }

@@ -90,6 +90,18 @@ it.each([
   expect(shown.startsWith(`${lines.text}\n…`)).toBe(true);
 });
 
+it.each([
+  ['=== RUN   TestTax/a\n    tax_test.go:4: got 1, want 2\n=== RUN   TestTax/b', '--- FAIL: TestTax (0.00s)', 'want 2'],
+  ['# shop/tax\n./tax.go:4:2: undefined: rate', 'FAIL\tshop/tax [build failed]', 'undefined: rate'],
+  [`# TypeError: no rate\n${'#  at load (a.js:1:2)\n'.repeat(200)}# Subtest: a.js`, 'not ok 3 - a.js', 'no rate'],
+  ['TypeError: no rate\n  at load (a.js:1:2)\n\nNode.js v20.20.2', '✖ a.js (64ms)', 'no rate'],
+])('a cause that is printed before its verdict is shown with it: %#', (before, verdict, cause) => {
+  const shown = failureExcerpt(`Error: logged by a test that passes\n${PASSES}${before}\n${verdict}\n${PASSES}`, 2000);
+  expect(shown.slice(0, shown.indexOf(verdict))).toContain(cause);
+  expect(shown).toContain(verdict);
+  expect(shown).not.toContain('logged by');
+});
+
 it('a review that is too long loses lines of its hunks, and none of its comments', () => {
   const hunk = `@@ -1,0 +1,150 @@\n${'+const total = price * count;\n'.repeat(150)}`;
   const comments = Array.from({ length: 40 }, (_, n) => ({
