@@ -3,6 +3,7 @@
 import { landingTrailer } from '../../domain/card/landings.ts';
 import type { Failure } from '../../domain/card/work.ts';
 import { PermanentError } from '../../domain/faults.ts';
+import { failureExcerpt } from '../../domain/gate/failure-lines.ts';
 import { isDue, redBaseOf } from '../../domain/gate/red-base.ts';
 import { tail } from '../../domain/limits.ts';
 import type { RedBase } from '../../domain/policy.ts';
@@ -127,7 +128,7 @@ export async function prove(context: StepContext, { requirements, priority }: Pr
     return {
       requirement: id,
       verdict: setUp ? 'unknown' : 'unmet',
-      evidence: `$ ${failure.name}\n${tail(failure.tail, 2000)}`,
+      evidence: `$ ${failure.name}\n${failureExcerpt(failure.tail, 2000)}`,
     };
   });
   return { work: { base: tip, head: tip, change: tip, ref: `refs/heads/${branch}` }, grades };

@@ -1,9 +1,9 @@
 import type { Failure, Gate } from '../../domain/card/work.ts';
 import { type Outputs, outputsOf } from '../../domain/evidence/outputs.ts';
 import type { Charter } from '../../domain/gate/charter.ts';
+import { failureExcerpt } from '../../domain/gate/failure-lines.ts';
 import type { Failing } from '../../domain/gate/red-base.ts';
 import { hashOf } from '../../domain/hash.ts';
-import { tail } from '../../domain/limits.ts';
 import { say } from '../../domain/text/asks.ts';
 import { type CardCheckout, checkoutFor, runAll } from '../workspace/checkouts.ts';
 import { charterAt, groupOf, type LocalContext } from '../workspace/context.ts';
@@ -114,7 +114,7 @@ async function recallOrRun(context: LocalContext, order: GateOrder): Promise<Rem
     commands,
     ...(image && { image: { name: image.name, digest: image.digest } }),
     flaky,
-    ...(flaky && earlier && { flakyFailure: { ...earlier, tail: tail(earlier.tail, 2000) } }),
+    ...(flaky && earlier && { flakyFailure: { ...earlier, tail: failureExcerpt(earlier.tail, 2000) } }),
     ...(last.inSetUp && withheld && { lackedSecrets: true }),
     log: step.log,
     since: known?.failure ? known.since : at,

@@ -10,6 +10,7 @@ import { identifyServices } from '../../activities/workspace/services.ts';
 import { failure, ok, warning } from '../../adapters/diagnosis.ts';
 import { type Failure, short } from '../../domain/card/work.ts';
 import type { Pictures } from '../../domain/evidence/pictures.ts';
+import { failureExcerpt } from '../../domain/gate/failure-lines.ts';
 import { excerpt } from '../../domain/limits.ts';
 import type { Diagnosis } from '../../domain/ports/adapter.ts';
 import type { Registry } from '../../domain/ports/host.ts';
@@ -117,7 +118,7 @@ function failureOn(base: string, red: Failure, subject: string, logFile: string,
   const cause = causeOf(red, image);
   const text = `${code(red.name)} fails on the base at ${short(base)}${cause ? `: ${cause.text}` : ''}.`;
   const fix = cause?.fix ?? `Fix the base, or correct the command. The whole output is in ${logFile}.`;
-  return failure(subject, `${text}\n${excerpt(red.tail.trim(), 1500)}`, fix);
+  return failure(subject, `${text}\n${failureExcerpt(red.tail.trim(), 1500, excerpt)}`, fix);
 }
 
 export function breakageLines(breakages: Breakage[]): Diagnosis[] {

@@ -1,10 +1,12 @@
 // Runs the proposals on the base, until one passes there and fails on broken source.
+
 import { alone, runEach } from '../../activities/gate/gate.ts';
 import { type Breakage, breakSources, gateOnBase, wrongVersions } from '../../activities/gate/proof.ts';
 import { charterAt, type LocalContext } from '../../activities/workspace/context.ts';
 import type { Failure } from '../../domain/card/work.ts';
 import type { Proposal } from '../../domain/detect/proposals.ts';
 import type { CharterKeys } from '../../domain/gate/charter-keys.ts';
+import { failureExcerpt } from '../../domain/gate/failure-lines.ts';
 import { excerpt } from '../../domain/limits.ts';
 import { code } from '../../domain/text/markdown.ts';
 import { causeOf } from '../doctor/gate-check.ts';
@@ -36,7 +38,7 @@ export const withCommands = (run: LocalRun, { setup, gate }: Pick<Proposal, 'set
 function failureText(failure: Failure): string {
   const cause = causeOf(failure);
   const ending = cause ? `: ${cause.text}. ${cause.fix}` : ':';
-  return `${code(failure.name)} fails on the base${ending}\n${excerpt(failure.tail.trim(), 800)}`;
+  return `${code(failure.name)} fails on the base${ending}\n${failureExcerpt(failure.tail.trim(), 800, excerpt)}`;
 }
 
 async function tryOne(run: LocalRun, proposal: Proposal): Promise<Tried & { inSetUp?: boolean }> {

@@ -1,5 +1,6 @@
 // The turns that write: test, implement, repair, fix and resolve.
-import { clip, tail } from '../limits.ts';
+import { failureExcerpt } from '../gate/failure-lines.ts';
+import { clip } from '../limits.ts';
 import { DISPUTES, REPAIRS } from '../policy.ts';
 import type { OfferedClaim } from '../schemas/outputs.ts';
 import type { FrozenFiles } from '../steps.ts';
@@ -50,7 +51,7 @@ function withJob(card: Card, role: WritingRole, now: number): Card {
   const from = role === 'implement' ? null : (change.work?.head ?? null);
   const failure = role === 'repair' ? (gate.result?.failure ?? pullRequest.checks?.failure ?? null) : null;
   const failsOnBase = role === 'repair' && Boolean(gate.result?.onBaseToo);
-  const noted = failure ? troubled(card, 'repair', `${failure.name}\n${tail(failure.tail, 800)}`, now) : card;
+  const noted = failure ? troubled(card, 'repair', `${failure.name}\n${failureExcerpt(failure.tail, 800)}`, now) : card;
   const next = update(noted, {
     change: { job: { role, from, failure, failsOnBase, correction: null, corrected: false } },
   });
