@@ -1,6 +1,7 @@
 import { isAbsolute, resolve } from 'node:path';
 import { PermanentError } from '../../../domain/faults.ts';
 import type { Remote } from '../../../domain/ports/code-host.ts';
+import { cloneUrl } from '../../code-hosts/repository-name.ts';
 import { hasBranches } from './remote.ts';
 import { fields, GITLINK } from './run.ts';
 import type { Store } from './store.ts';
@@ -12,7 +13,6 @@ export interface Submodule {
 }
 
 const READ = ['--no-includes', '--null', '--get-regexp', '^submodule\\..*\\.(path|url|update)$'];
-const SSH_ADDRESS = /^(?:ssh:\/\/(?:[^@/]+@)?([\w.-]+)(?::\d+)?\/|[\w.-]+@([\w.-]+):\/?)(.+)$/;
 
 /** What the `.gitmodules` of a commit or on the disk declares. */
 export async function declaredIn(
@@ -68,10 +68,10 @@ export function remoteOf(url: string, parent: Remote, namedIn = '.gitmodules'): 
 export async function reachableRemoteOf(url: string, parentStore: Store): Promise<Remote> {
   const parent = await parentStore.remote();
   const written = remoteOf(url, parent);
-  const [, urlHost, host = urlHost, path] = SSH_ADDRESS.exec(written.url) ?? [];
-  const server = /^https?:/.test(parent.url) ? new URL(parent.url) : null;
-  if (!server || server.hostname !== host?.toLowerCase()) return written;
-  const overHttp = remoteOf(`${server.origin}/${path}`, parent);
+  const [address, server] = [cloneUrl(written.url), cloneUrl(parent.url)];
+  if (address?.protocol !== 'ssh:' || !server?.protocol.startsWith('http')) return written;
+  if (address.hostname.toLowerCase() !== server.hostname) return written;
+  const overHttp = remoteOf(server.origin + address.pathname, parent);
   const answer = parentStore.once(`reaches ${overHttp.url}`, () => hasBranches(parentStore.git, overHttp));
   return answer.then(
     () => overHttp,
