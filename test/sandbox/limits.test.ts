@@ -1,8 +1,9 @@
-import { spawn } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, vi } from 'vitest';
 import * as cgroups from '../../adapters/local/shell/cgroups.ts';
+import { MemoryGauge } from '../../adapters/local/shell/memory.ts';
 import { createProcesses } from '../../adapters/local/shell/processes.ts';
 import { Size } from '../../domain/schemas/options.ts';
 import { Site } from './site.ts';
@@ -54,6 +55,12 @@ it.runIf(process.platform === 'linux')(
     expect(own, JSON.stringify(own)).toMatchObject({ kind: 'exited', code: 0, stdout: '1000\n' });
   },
 );
+
+it.runIf(process.platform === 'linux')('a process that has ended since it was listed holds no memory', async () => {
+  const gauge = new MemoryGauge(LIMITS.memory);
+  await gauge.read([{ pid: spawnSync('true').pid, resident: 200 * MB } as never]);
+  expect(gauge.peak).toBe(0);
+});
 
 it.runIf(cgroups.ownParents())('a cgroup refuses memory at once, and goes with its command', async (context) => {
   const site = await new Site().confine(context);

@@ -1,5 +1,5 @@
 // How much memory the host has, and how much some processes hold.
-import { readFileSync, readlinkSync, statfsSync } from 'node:fs';
+import { existsSync, readFileSync, readlinkSync, statfsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { freemem, totalmem } from 'node:os';
 import { attempt } from '../../attempts.ts';
@@ -39,7 +39,8 @@ async function shareOf({ pid, resident }: RunningProcess): Promise<number> {
   const rollup = await readFile(`/proc/${pid}/smaps_rollup`, 'ascii').catch(({ code }) =>
     code === 'ESRCH' ? '' : null,
   );
-  if (rollup === null) return resident;
+  // It may have ended since it was listed, as forked workers do all at once.
+  if (rollup === null) return process.platform === 'linux' && !existsSync(`/proc/${pid}`) ? 0 : resident;
   return sum([...rollup.matchAll(/^(?:Pss_Anon|Pss_Shmem|SwapPss): +(\d+) kB/gm)].map(([, kb]) => Number(kb) * 1024));
 }
 
