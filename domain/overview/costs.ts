@@ -136,8 +136,11 @@ export function withPlanTotals(rows: CostRow[]): CostRow[] {
     totalUsd: addUsd(sum.totalUsd, row.totalUsd),
     failedUsd: addUsd(sum.failedUsd, row.failedUsd),
   });
-  const planned = rows.filter(({ plan }) => plan);
-  return rows
-    .map((row) => planned.filter((card) => isInPlan(card, row)).reduce(plus, row))
-    .sort((a, b) => b.totalUsd - a.totalUsd);
+  const totals = new Map(rows.map((row) => [`${row.project}/${row.name}`, row]));
+  for (const card of rows.filter(({ plan }) => plan)) {
+    const id = `${card.planProject ?? card.project}/${card.plan}`;
+    const plan = totals.get(id);
+    if (plan) totals.set(id, plus(plan, card));
+  }
+  return [...totals.values()].sort((a, b) => b.totalUsd - a.totalUsd);
 }

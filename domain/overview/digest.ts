@@ -52,11 +52,13 @@ export function digestFrom({ cards, projects, hosts }: Standing, now: number): D
   const serving = hosts.filter(
     (host) => isAlive(host, now) && projects.some(({ name }) => host.projects.includes(name)),
   );
+  const projectsByKey = new Map<string, string[]>();
+  for (const { key, project } of cards) projectsByKey.set(key, [...(projectsByKey.get(key) ?? []), project]);
 
   function needOf(card: CardView): Need[] {
     const { ask, askedAt, changedAt, project, key } = card;
     if (!ask) return [];
-    const shared = cards.some((other) => other.key === key && other.project !== project);
+    const shared = projectsByKey.get(key)?.some((other) => other !== project);
     const command = `${terminalCommands(key, ask)[0]}${shared ? ` --project ${project}` : ''}`;
     return [{ ...named(card), ask, askedAt: askedAt ?? changedAt, command }];
   }

@@ -13,7 +13,7 @@ import { DAY } from '../time.ts';
 import type { ParkReason } from '../work-item/ask.ts';
 import { LABELS } from '../work-item/labels.ts';
 import { hasEnded } from '../work-item/stage.ts';
-import { cardsOf, complaintsIn, isOrdinary, topicsOf } from './complaints.ts';
+import { type Complaint, cardsOf, complaintsIn, isOrdinary, topicsOf } from './complaints.ts';
 
 const RECENT = 7 * DAY;
 /** How many cards have to park for one reason before that is a pattern. */
@@ -74,6 +74,10 @@ const isFlaky = ({ flakyTrees, asked }: CardRecord): boolean =>
 export function signalsIn(records: CardRecord[], flakyBase: string | null, fixedAt: FixedAt, now: number): Signal[] {
   const since = (key: string): number => Math.max(fixedAt(key), now - RECENT);
   const complaints = complaintsIn(records);
+  const madeOn = (cards: string[], kind: Complaint['kind']): Complaint[] => {
+    const keys = new Set(cards);
+    return complaints.filter((complaint) => complaint.kind === kind && keys.has(complaint.card));
+  };
   const quoted = (found: { card: string; text: string }[]): string =>
     paragraphs(...found.slice(-5).map(({ card, text }) => `On ${code(card)}:\n${fenced(text)}`));
 
@@ -83,18 +87,22 @@ export function signalsIn(records: CardRecord[], flakyBase: string | null, fixed
     'Make the gate give the same result every time',
     paragraphs(
       `The same tree was both red and green on ${flakyOn.join(', ')}. Find the cause. Do not retry or skip a test.`,
-      quoted(complaints.filter(({ kind, card }) => kind === 'repair' && flaky.some(({ key }) => key === card))),
+      quoted(
+        madeOn(
+          flaky.map(({ key }) => key),
+          'repair',
+        ),
+      ),
     ),
   );
 
   const parks = parksIn(records, (reason) => since(`park-${reason}`))
     .filter(({ reason }) => IN_THE_CODE.includes(reason))
     .map(({ reason, cards }) => {
-      const own = complaints.filter(({ kind, card }) => kind === 'park' && cards.includes(card));
       const body = `${cards.map(code).join(', ')} all parked as ${code(reason)}. If that has one cause in the repository, remove it.`;
       return {
         key: `park-${reason}`,
-        card: cardWith(`Find why cards keep parking as ${reason}`, paragraphs(body, quoted(own))),
+        card: cardWith(`Find why cards keep parking as ${reason}`, paragraphs(body, quoted(madeOn(cards, 'park')))),
       };
     });
 

@@ -2,7 +2,7 @@ import { expect, it } from 'vitest';
 import { costsCsv } from '../../api/overview.ts';
 import { costsText } from '../../cli/commands/overview.ts';
 import { addUsd } from '../../domain/budget/usage.ts';
-import { costsOf, GROUPINGS } from '../../domain/overview/costs.ts';
+import { costsOf, GROUPINGS, withPlanTotals } from '../../domain/overview/costs.ts';
 import { readSince } from '../../domain/overview/since.ts';
 import { at, HOUR, MARCH, RECORDS, record, turn } from './records.ts';
 
@@ -49,6 +49,18 @@ it('prints a table, and says how to begin where there is nothing', () => {
   expect(none).toMatchObject({ firstPassRate: null, usdPerMerge: null });
   expect(costsText(none, 'day')).toContain('jidoka add');
   expect(costsCsv(none, 'day')).toBe('day,turns,reportedUsd,estimatedUsd,totalUsd,failedUsd\n');
+});
+
+it("a plan's row includes its cards in any project, and not those of another project's plan with the same key", () => {
+  const spent = (key, usd, more) => record(key, { turns: [turn('draft', usd, 1)], ...more });
+  const records = [
+    spent('P', 1),
+    spent('A', 2, { filedBy: 'P' }),
+    spent('B', 4, { project: 'blog', filedBy: 'P', planProject: 'shop' }),
+    spent('C', 8, { project: 'blog', filedBy: 'P' }),
+  ];
+  const rows = withPlanTotals(costsOf(records, { now }).groups.card);
+  expect(rows.map(({ name, totalUsd }) => `${name} ${totalUsd}`)).toEqual(['C 8', 'P 7', 'B 4', 'A 2']);
 });
 
 it.each([
