@@ -21,12 +21,18 @@ export async function removeLargeFolder(dir: string): Promise<void> {
   await removeFolder(dir);
 }
 
+/** Nothing waits for this, so it leaves the CPU to the steps. */
+export function removeInBackground(dir: string): void {
+  execa('nice', ['rm', '-rf', dir], { reject: false })
+    .then(() => removeFolder(dir))
+    .catch(() => {});
+}
+
 /** Moves it into `bin` and deletes it in the background, with any that an earlier process left there. */
 export async function discardFolder(dir: string, bin: string): Promise<void> {
   if (!lstatSync(dir, { throwIfNoEntry: false })) return;
   await rename(dir, join(bin, `discarded-${randomUUID()}`));
-  for (const name of await readdir(bin))
-    if (name.startsWith('discarded-')) removeLargeFolder(join(bin, name)).catch(() => {});
+  for (const name of await readdir(bin)) if (name.startsWith('discarded-')) removeInBackground(join(bin, name));
 }
 
 export async function sha256(file: string): Promise<string> {

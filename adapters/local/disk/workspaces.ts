@@ -9,7 +9,7 @@ import { hashOf } from '../../../domain/hash.ts';
 import type { Notes, Workspace, Workspaces } from '../../../domain/ports/host.ts';
 import { DAY } from '../../../domain/time.ts';
 import { attempt } from '../../attempts.ts';
-import { namesIn, removeLargeFolder } from './files.ts';
+import { namesIn, removeInBackground, removeLargeFolder } from './files.ts';
 
 /** Below the range that systems hand out by themselves. */
 const PORTS = { first: 20_000, each: 20, ranges: 600 };
@@ -26,7 +26,7 @@ export function createWorkspaces(folder: string): Workspaces {
   const [memoryDir, binDir] = [join(root, 'memory'), join(root, 'bin')];
   for (const dir of [notesDir, treesDir, portsDir, memoryDir, binDir]) mkdirSync(dir, { recursive: true });
   forgetOld(memoryDir);
-  for (const name of readdirSync(binDir)) removeLargeFolder(join(binDir, name)).catch(() => {});
+  for (const name of readdirSync(binDir)) removeInBackground(join(binDir, name));
   const portFiles = (): string[] => readdirSync(portsDir).map((name) => join(portsDir, name));
 
   function open(name: string): Workspace {
@@ -40,8 +40,8 @@ export function createWorkspaces(folder: string): Workspaces {
       // Moved first, so that a kill cannot leave half a checkout that passes for a whole one.
       const binned = join(binDir, randomUUID());
       await rename(trees, binned);
-      // Nothing waits for this. The next start deletes what a kill leaves.
-      removeLargeFolder(binned).catch(() => {});
+      // The next start deletes what a kill leaves.
+      removeInBackground(binned);
     };
     return {
       name,

@@ -122,8 +122,10 @@ const NOT_OURS = /(^|\/)(node_modules|testdata|__fixtures__|fixtures)\//;
 const ANY_KIND = new RegExp(KINDS.map(({ file }) => file.source).join('|'));
 
 function kindOf(path: string): Kind | undefined {
-  const parts = path.split('/');
-  const names = [parts.slice(-1).join(), parts.slice(-2).join('/')].filter((name) => ANY_KIND.test(name));
+  const last = path.lastIndexOf('/');
+  const names = [last, path.lastIndexOf('/', last - 1)]
+    .map((at) => path.slice(at + 1))
+    .filter((name) => ANY_KIND.test(name));
   return names.length > 0 ? KINDS.find(({ file }) => names.some((name) => file.test(name))) : undefined;
 }
 
