@@ -10,6 +10,7 @@ import { need } from '../sandbox/site.ts';
 import { git, Repository, scratch, writeFiles } from '../support/repository.ts';
 
 const BIN = resolve('dist/cli/main.js');
+const FAILS_MIDWAY = 'seq 900; echo FAIL: tax; seq 900; exit 1\n';
 
 async function cloneWith(context, files, more = {}) {
   const dir = scratch();
@@ -60,7 +61,19 @@ it('init takes the gate that notices broken source, and doctor runs it, names wh
     'install.sh': 'echo The lock is stale; seq 9999; exit 1\n',
   });
   expect((await cli('doctor')).stdout).toMatch(/fails on the base.*The lock is stale.*9999/s);
+
+  repo.push({ 'install.sh': FAILS_MIDWAY });
+  expect((await cli('doctor')).stdout).toContain('FAIL: tax');
   expect(model.requests).toEqual([]);
+});
+
+it('init shows the failure of a gate that is red on the base, wherever in its output that lies', async (context) => {
+  const { cli } = await cloneWith(context, {
+    '.gitlab-ci.yml': 'test:\n  script: sh ci/test.sh\n',
+    'ci/test.sh': FAILS_MIDWAY,
+  });
+  const { stdout, stderr } = await cli('init');
+  expect(stdout + stderr).toMatch(/fails on the base.*FAIL: tax/s);
 });
 
 it('where rules find nothing, init offers the agent, which runs commands under its cap and is held to the same proof', async (context) => {

@@ -72,6 +72,12 @@ describe('rounds', () => {
     expect(sim.gate(RED).doing).toBe('repair');
   });
 
+  it('a repair is noted for `learn` with its failure, and not with the tests that passed after it', () => {
+    const tail = `not ok 1 - adds tax\n${'ok 2 - adds up\n'.repeat(200)}`;
+    const { troubles } = new Simulation().until('verify').gate({ ...RED, tail }).card.history;
+    expect(troubles).toMatchObject([{ kind: 'repair', text: expect.stringContaining('not ok 1 - adds tax') }]);
+  });
+
   it('no_change runs the gate or the review once more, and counts as a round', () => {
     const repaired = new Simulation().until('verify').gate(RED).turn(noChange);
     expect([repaired.doing, repaired.card.gate.repairs]).toEqual(['verify', 1]);

@@ -39,7 +39,7 @@ it("a gate that has to rewrite the card's files is red, and one that rewrites th
 
 it('red and then green is flaky and buys no repair, unless only what the first run left made it green', async () => {
   const s = new Story({ project: { autonomy: 'approve-merge' }, script: { repair: noChange } });
-  s.options.gate = `if test -f src/flaky; then ! mkdir ${s.dir}/once || { echo RACE; false; }; elif test -f src/cold; then ! mkdir warm; fi`;
+  s.options.gate = `if test -f src/flaky; then ! mkdir ${s.dir}/once || { echo FAIL: race; seq 900; false; }; elif test -f src/cold; then ! mkdir warm; fi`;
   s.agent.script.implement = (play) => play.write({ [`src/${play.title}`]: 'x' });
   await s.up();
   const [flaky, cold] = [await s.add('flaky'), await s.add('cold')];
@@ -47,7 +47,7 @@ it('red and then green is flaky and buys no repair, unless only what the first r
   const ask = await s.asks(flaky, 'merge');
   expect(ask.text).toContain('The gate is flaky');
   expect(s.roles(flaky)).not.toContain('repair');
-  expect(s.agent.turns('review', flaky)[0].prompt).toMatch(/gate is flaky.*^RACE$/ms);
+  expect(s.agent.turns('review', flaky)[0].prompt).toMatch(/gate is flaky.*^FAIL: race$/ms);
 
   s.repo.push({ 'other.txt': 'The tree that lands is another.' });
   await s.approve(flaky);

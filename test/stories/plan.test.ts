@@ -51,14 +51,13 @@ test('one approval takes an empty repository through a diamond of cards to a pro
 });
 
 test('a plan whose cards all merge and whose requirement still fails files two repair cards, then parks', async () => {
+  const check = 'seq 900; echo FAIL: no "tea"; seq 900; false';
   const s = await story({
-    script: {
-      plan: () => blueprint([planned('a', [], { scope: ['src/**'] })], [requirement('echo no tea here; false')]),
-    },
+    script: { plan: () => blueprint([planned('a', [], { scope: ['src/**'] })], [requirement(check)]) },
   });
   const key = await filePlan(s);
   const ask = await s.parks(key, 'gate_red');
-  expect(ask.text).toContain('no tea here');
+  expect(ask.text).toContain('FAIL: no tea');
   const { cards, requirements } = await s.client.planView({ key });
   expect(cards.map(({ id, stage }) => `${id} ${stage}`)).toEqual(['a done', 'repair-1 done', 'repair-2 done']);
   expect(requirements[0]?.verdict).toBe('unmet');
