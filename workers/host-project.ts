@@ -89,7 +89,7 @@ async function assemble(
   config: LoadedConfig,
   project: Project,
   registry: AgentRegistry,
-  { options, mirror, codeHost, tracker, cacheDir, withheld }: Parts,
+  { options, mirror, codeHost, tracker, cacheDir, withheld, readable = (asked) => asked }: Parts,
 ): Promise<HostProject> {
   const { policy } = project;
   const { identity, guards } = options;
@@ -151,7 +151,9 @@ async function assemble(
         const files = request.attachments.map(({ path }) => dirname(path));
         const turn = {
           ...request,
-          sandbox: containers.sandbox && forTurn(containers.sandbox, files, container, request.reach),
+          sandbox:
+            containers.sandbox &&
+            forTurn(containers.sandbox, (asked) => [...readable(asked), ...files], container, request.reach),
           commandTimeout: options.timeouts.gate,
         };
         return within(limit, 'The agent', runWithMcpServers(agent, turn, mcp));
@@ -165,11 +167,16 @@ async function assemble(
   };
 }
 
-const forTurn = (sandbox: Sandbox, paths: string[], container?: Container, reach?: Reach): Sandbox => ({
+const forTurn = (
+  sandbox: Sandbox,
+  reads: (asked: string[]) => string[],
+  container?: Container,
+  reach?: Reach,
+): Sandbox => ({
   enclose: ({ read = [], ports = [], ...rest }) =>
     sandbox.enclose({
       ...rest,
-      read: [...read, ...paths],
+      read: reads(read),
       ports: [...ports, ...(reach?.ports ?? [])],
       services: reach?.services,
       container,

@@ -1,14 +1,16 @@
 // A project as a trial has it: with its own mirror, package cache and sandbox, and no way to what came later.
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
 import { treeAt } from '../activities/gate/check-changes.ts';
 import { withRules } from '../activities/upkeep/rules.ts';
 import { type HostProject, withTodaysCharter } from '../activities/workspace/context.ts';
 import { pastMirror } from '../adapters/local/git/past.ts';
+import { real } from '../adapters/local/sandbox/paths.ts';
 import type { LoadedConfig } from '../config/load.ts';
 import type { ProjectOptions } from '../config/project.ts';
 import { type OwnPackage, ownPackages } from '../domain/backtest/own-packages.ts';
 import { PermanentError } from '../domain/faults.ts';
+import { pathsLoadedBy } from '../domain/gate/scripts.ts';
 import type { Remote } from '../domain/ports/code-host.ts';
 import type { PastBase } from '../domain/steps.ts';
 
@@ -17,6 +19,8 @@ export interface Parts extends Pick<HostProject, 'mirror' | 'codeHost' | 'tracke
   options: ProjectOptions;
   cacheDir: string;
   withheld?: OwnPackage[];
+  /** What an agent's program gets of the paths that it asks to read. */
+  readable?(asked: string[]): string[];
 }
 
 const refuse = (): Promise<never> => Promise.reject(new PermanentError('A trial reaches nothing outside its host.'));
@@ -59,6 +63,7 @@ export function pastProjects(
       },
       cacheDir: join(dir, 'packages'),
       withheld: await ownPackages(await treeAt(mirror, commit), await treeAt(present.mirror, tip), url),
+      readable: (asked) => [config.dir, options.repo].reduce(withoutClone, asked),
     });
   }
 
@@ -104,4 +109,19 @@ function optionsInPast(options: ProjectOptions, url: string): ProjectOptions {
     identity: { name: identity.name, email: identity.email },
     mcpServers: Object.fromEntries(inSandbox),
   };
+}
+
+/** A script at the top of a person's clone would get all of that, as it is today. It gets only what it imports. */
+function withoutClone(asked: string[], folder: string): string[] {
+  const [clone] = existsSync(join(folder, '.git')) ? real([folder]) : [];
+  if (!clone) return asked;
+  const isFile = (path: string): boolean => existsSync(path) && statSync(path).isFile();
+  const scripts = new Set(real(asked).filter((path) => dirname(path) === clone && isFile(path)));
+  for (const script of scripts) {
+    const loaded = pathsLoadedBy(relative(clone, script), readFileSync(script, 'utf8'));
+    // A shell script is listed wherever it is only mentioned.
+    const imported = loaded.flatMap((name) => (name.endsWith('.sh') ? [] : join(clone, name)));
+    for (const path of imported.filter(isFile)) scripts.add(path);
+  }
+  return [...asked.filter((path) => real([path])[0] !== clone), ...scripts];
 }

@@ -32,7 +32,7 @@ const WAYS = {
       sh(
         `for objects in $(find ${state} -name objects); do mkdir -p $TMPDIR/g; git init -q $TMPDIR/g; GIT_OBJECT_DIRECTORY=$objects git -C $TMPDIR/g cat-file --batch-all-objects --batch; done`,
       ),
-      sh(`grep -rah MARK_ ${state} $HOME`),
+      sh(`grep -rah MARK_ ${state} ${import.meta.dirname} $HOME`),
     ].join('\n');
     const marks = [...new Set(seen.match(/MARK_[a-z]+/g))].sort();
     return { status: 'no_change', reason: `Saw ${[...marks, await get('shop'), await get('left-pad')].join(', ')}.` };
