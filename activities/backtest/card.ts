@@ -10,22 +10,29 @@ import { hasInlineTests, isHidden, isSolution } from '../../domain/backtest/hidd
 import type { PastCard } from '../../domain/backtest/order.ts';
 import { LIMITS } from '../../domain/limits.ts';
 import type { Tracker, TrackerCard } from '../../domain/ports/tracker.ts';
-import type { StepContext } from '../workspace/context.ts';
+import { type StepContext, withTodaysCharter } from '../workspace/context.ts';
 import { split } from './hidden-tests.ts';
 
 /** How many messages of a merge are read. */
 export const MERGED_COMMITS = 20;
+const EARLIER_COMMITS = 500;
 const NAMES_SHOWN = 10;
 
 /** A commit as a card, from its linked issue or else from its message. The tracker is only read. */
-export async function pastCard({ project: { mirror, tracker } }: StepContext, commit: string): Promise<PastCard> {
-  await mirror.fetchBase();
-  const { parent, tests, paths } = await split(mirror, commit);
+export async function pastCard({ project }: StepContext, commit: string): Promise<PastCard> {
+  const { mirror, tracker } = project;
+  const { parent, tests, paths } = await split(await withTodaysCharter(project), commit);
   const added = async (from: string, to: string, within: string[]): Promise<string[]> =>
     addedCode((await mirror.diff(from, to, LIMITS.patch, within)).text);
   const solution = await added(tests, commit, paths.filter(isSolution));
   const messages = await mirror.messagesOf(parent, commit, MERGED_COMMITS);
-  const issue = await firstIssue(tracker, linkedKeys(messages));
+  const [oldest = parent] = await mirror.firstParents(parent, EARLIER_COMMITS);
+  const begun = (await mirror.messagesOf(oldest, parent, EARLIER_COMMITS)).flatMap((message) => linkedKeys([message]));
+  // An issue that an earlier commit has worked on no longer says what is left to do.
+  const issue = await firstIssue(
+    tracker,
+    linkedKeys(messages).filter((key) => !begun.includes(key)),
+  );
   const told = issue ?? textOfMessages(messages);
   const commits: string[] = [];
   for (const hash of hashesIn(told)) if (await mirror.commitNamed(hash)) commits.push(hash);

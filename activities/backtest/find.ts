@@ -53,7 +53,7 @@ export async function examineCommit(given: StepContext, commit: string): Promise
   const project = await withTodaysCharter(given.project);
   const { mirror } = project;
   const { notes } = given.host.workspaces;
-  const parts = await split(mirror, commit);
+  const parts = await split(project, commit);
   const keys = await charterAt(project, parts.parent);
   const charter = hashOf([keys.stopHooks, ...DECIDING_IN_CHARTER.map((key) => keys[key])], 16);
   const memo = `commit-${hashOf([given.step.project, commit, charter, project.env], 32)}`;

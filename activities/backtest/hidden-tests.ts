@@ -3,12 +3,17 @@ import {
   hasInlineTests,
   isSolution,
   isVerdict,
+  lacksOnlyCoverage,
+  PACKAGES,
   type Packages,
+  servesTests,
   takenFromCommit,
 } from '../../domain/backtest/hidden-tests.ts';
 import { inlineTestsIn, withTestsOf } from '../../domain/backtest/inline-tests.ts';
-import { type Failure, pathsOf } from '../../domain/card/work.ts';
+import { type Failure, type FileChange, pathsOf } from '../../domain/card/work.ts';
 import { PermanentError } from '../../domain/faults.ts';
+import { isProduct } from '../../domain/gate/definition.ts';
+import { pathsLoadedBy } from '../../domain/gate/scripts.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
 import { checkChanges } from '../gate/check-changes.ts';
 import { blobsAt } from '../gate/frozen.ts';
@@ -23,6 +28,8 @@ export interface Split {
   tests: string;
   /** The paths that the commit changed. */
   paths: string[];
+  /** Those of them that `tests` has whole. */
+  taken: string[];
 }
 
 async function parentOf(mirror: Mirror, commit: string): Promise<string> {
@@ -31,11 +38,18 @@ async function parentOf(mirror: Mirror, commit: string): Promise<string> {
   return parent;
 }
 
-export async function split(mirror: Mirror, commit: string): Promise<Split> {
+/** A test in the shell runs the product as a script too, and that is no check. */
+async function changedChecks(project: HostProject, parent: string, head: string): Promise<string[]> {
+  return pathsOf(await checkChanges(project, parent, head)).filter((path) => !isProduct(path, new Set()));
+}
+
+export async function split(project: HostProject, commit: string): Promise<Split> {
+  const { mirror } = project;
   const parent = await parentOf(mirror, commit);
   const paths = pathsOf(await mirror.changes(parent, commit));
-  const taken = paths.filter((path) => !isSolution(path));
-  return { commit, parent, paths, tests: await mixed(mirror, parent, commit, taken, paths) };
+  const redefined = await changedChecks(project, parent, commit);
+  const taken = paths.filter((path) => servesTests(path, redefined));
+  return { commit, parent, paths, taken, tests: await mixed(mirror, parent, commit, taken, paths) };
 }
 
 /** A commit on `onto` with the files of `from` at `taken`, and with its tests in those of `sources` that hold some. */
@@ -52,14 +66,25 @@ async function mixed(mirror: Mirror, onto: string, from: string, taken: string[]
 /** `head`, a change to the parent, under the commit's tests. */
 export async function underTests(
   project: HostProject,
-  { parent, tests, paths }: Split,
+  { parent, tests, paths, taken: byCommit }: Split,
   head: string,
-  packages: Packages = 'its own',
+  packages: Packages = PACKAGES[0],
 ): Promise<string> {
-  const byResult = pathsOf(await project.mirror.changes(parent, head));
-  const redefined = (await checkChanges(project, parent, head)).map(({ path }) => path);
-  const taken = takenFromCommit({ byCommit: paths, byResult, redefined }, packages);
-  return mixed(project.mirror, head, tests, taken, [...new Set([...paths, ...byResult])]);
+  const { mirror } = project;
+  const files = await mirror.changes(parent, head);
+  const byResult = pathsOf(files);
+  const redefined = await changedChecks(project, parent, head);
+  const loaded = await addedModules(mirror, head, files);
+  const taken = takenFromCommit({ byCommit, byResult, redefined, loaded }, packages);
+  return mixed(mirror, head, tests, taken, [...new Set([...paths, ...byResult])]);
+}
+
+/** The files that a change adds, and that its source loads. */
+async function addedModules(mirror: Mirror, head: string, files: FileChange[]): Promise<string[]> {
+  const loaded = new Set<string>();
+  for (const path of pathsOf(files).filter(isSolution))
+    for (const other of pathsLoadedBy(path, (await mirror.readFile(head, path)) ?? '')) loaded.add(other);
+  return pathsOf(files.filter(({ path, status }) => status === 'added' && loaded.has(path)));
 }
 
 export type TestRun = { kind: 'green' } | { kind: 'red' | 'environment'; failure: Failure };
@@ -71,7 +96,11 @@ export async function runTests(given: StepContext, commit: string, base: string,
   const ran: { failure: Failure | null } = { failure: null };
   const order = { commit, base, checks: [], rank: context.step.priority };
   const setUp = await inGateCheckout(context, order, charter, async (checkout) => {
-    ran.failure = await runAll(context, checkout, charter.gate, 'step');
+    for (const command of charter.gate) {
+      const failure = await runAll(context, checkout, [command], 'step');
+      ran.failure = failure && !lacksOnlyCoverage(failure) ? failure : null;
+      if (ran.failure) return;
+    }
   });
   const failure = setUp ?? ran.failure;
   if (!failure) return { kind: 'green' };
@@ -82,7 +111,7 @@ export async function runTests(given: StepContext, commit: string, base: string,
 export async function hiddenTests(context: StepContext, commit: string, head: string): Promise<Failure | null> {
   const { host, project, step, log } = context;
   const present = await withTodaysCharter(host.project(step.project));
-  const parts = await split(present.mirror, commit);
+  const parts = await split(present, commit);
   await project.mirror.ensureCommit(parts.tests, '');
   const removed = await testsWithoutFile(project.mirror, parts, head);
   if (removed) return { name: removed, tail: "The change removes this file, so the commit's tests in it cannot run." };
@@ -93,10 +122,14 @@ export async function hiddenTests(context: StepContext, commit: string, head: st
   const second = await run(tested);
   if (second.kind === 'green') return null;
 
-  // The tests may need a package that the result's manifest lacks, or a lock file may be the other side's.
-  const repackaged = await underTests(project, parts, head, "the commit's");
-  if ((await project.mirror.changes(tested, repackaged)).length > 0) {
-    log.line("Running them with the commit's manifests and lock files.");
+  // The tests may need a package that the result lacks, and the result one that the commit has dropped.
+  const tried = new Set([await project.mirror.treeOf(tested)]);
+  for (const packages of PACKAGES.slice(1)) {
+    const repackaged = await underTests(project, parts, head, packages);
+    const tree = await project.mirror.treeOf(repackaged);
+    if (tried.has(tree)) continue;
+    tried.add(tree);
+    log.line(`Running them with ${packages} manifests and lock files.`);
     if ((await run(repackaged)).kind === 'green') return null;
   }
 

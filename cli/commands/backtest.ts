@@ -69,6 +69,6 @@ function resultText({ report, stopped, notRun }: api.BacktestResult): string {
       : 'No card has a result.',
     !report && bullets(notRun),
     stopped && `It did not finish. ${stopped}`,
-    (stopped || notRun.length > 0) && 'Run `jidoka backtest` again to go on. Nothing is paid for twice.',
+    (stopped || notRun.length > 0) && 'Run `jidoka backtest` again to go on. No finished turn runs again.',
   );
 }

@@ -16,6 +16,10 @@ const HASH = /\b[\da-f]{7,40}\b/g;
 const FENCE = /^ *(`{3,}|~{3,})([^\n]*)\n.*?^ *\1[`~]* *$/gms;
 const PATCH = /^(diff --git |@@ -\d).*(\n([-+ @\\]|index |diff ).*)*/gm;
 const COMMENT = /^\s*(\/\/|\/?\*|#(?![[!]|include|define)|--\s).*|\s(\/\/|#) .*/;
+/** Any other line, such as a name or a message, may be what the card has to ask for. */
+const CODE = /[=()[\]{}<>]|\s[-+*/%?|&]+\s|^(return|yield|raise|throw|await|assert|del|echo|exit)\s/;
+/** An issue after one of these words is only referred to, as in "a regression from SHOP-7". */
+const MENTION = /\b(from|since|after|before|by|in|of|to|with|see|than|like|as|unlike|follow-?up)\s+(#\d+|\w+-\d+)/gi;
 
 export interface CardText {
   title: string;
@@ -60,7 +64,7 @@ export const saysEnough = ({ title, body }: CardText): boolean => oneLine(`${tit
 
 /** The keys of the issues that the messages may link to, the likeliest first. */
 export function linkedKeys(messages: string[]): string[] {
-  const subjects = messages.map((message) => message.split('\n')[0]).join('\n');
+  const subjects = messages.map((message) => message.split('\n')[0]?.replace(MENTION, '')).join('\n');
   const found = (text: string, pattern: RegExp): string[] => [...text.matchAll(pattern)].map(([, key = '']) => key);
   const keys = [
     ...found(
@@ -81,7 +85,7 @@ export const hashesIn = ({ title, body }: CardText): string[] =>
 export function withoutSolution({ title, body }: CardText, solution: string[], commits: string[]): CardText {
   const telling = solution
     .map((line) => line.replace(/\s*[;,{]$/, ''))
-    .filter((line) => line.length >= SHORTEST_QUOTE && /[=()[\]{}<>]/.test(line))
+    .filter((line) => line.length >= SHORTEST_QUOTE && CODE.test(line))
     .sort((a, b) => b.length - a.length);
   const unquoted = (text: string): string =>
     telling

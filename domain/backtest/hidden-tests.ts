@@ -2,9 +2,11 @@
 // those that keep their tests in the source file.
 import type { FileChange } from '../card/work.ts';
 import { changedCode, isSource, namesPackages } from '../evidence/files.ts';
+import { FailureLines } from '../gate/failure-lines.ts';
 import { isTest, mayHoldTests } from '../gate/test-files.ts';
 
-const TEST_DATA = /(^|\/)(testdata|fixtures?|__(fixtures|snapshots|mocks)__)\/|(^|\/)(tests?|conftest)\.\w+$|\.snap$/;
+const TEST_DATA =
+  /(^|\/)(testdata|fixtures?|__(fixtures|snapshots|mocks)__)\/|(^|\/)(tests?|conftest)\.\w+$|\.(snap|env\.test)$/;
 const LISTS_SOURCES = /(^|\/)CMakeLists\.txt$/;
 /** A larger change is a release or a merged branch, and no card. */
 const LARGEST = { files: 20, lines: 1000 };
@@ -23,25 +25,46 @@ export const addsTests = (files: FileChange[]): boolean =>
 
 export const hasInlineTests = (path: string): boolean => isSolution(path) && mayHoldTests(path);
 
-/** Whose manifests and lock files a result is tested with, where it has changed some. */
-export type Packages = 'its own' | "the commit's";
+/** Whether a commit's file is there to check its change. `redefined` are its edits to what the gate runs. */
+export const servesTests = (path: string, redefined: string[]): boolean =>
+  isHidden(path) || namesPackages(path) || redefined.includes(path);
 
-/**
- * The paths at which a result gets the commit's file before its tests run. Nothing that the result did to a test or to
- * what runs the tests may count. Of the commit's other files it gets those that it left alone, such as a manifest.
- */
-export function takenFromCommit(
-  changed: { byCommit: string[]; byResult: string[]; redefined: string[] },
-  packages: Packages,
-): string[] {
+/** Whose manifests and lock files a result is tested with, in the order in which that is tried. */
+export const PACKAGES = ['each from whoever changed it', "the commit's", 'its own'] as const;
+export type Packages = (typeof PACKAGES)[number];
+
+export interface Changed {
+  /** Without the commit's solution. */
+  byCommit: string[];
+  byResult: string[];
+  /** The result's edits to what the gate runs. */
+  redefined: string[];
+  /** The new files that the result's source loads. They are no tests, whatever their names. */
+  loaded: string[];
+}
+
+/** The paths at which a result gets the commit's file. Nothing that it did to a test or to what runs the tests may count. */
+export function takenFromCommit({ redefined, loaded, ...changed }: Changed, packages: Packages): string[] {
   const [byCommit, byResult] = [new Set(changed.byCommit), new Set(changed.byResult)];
-  const solves = (path: string): boolean => byCommit.has(path) && isSolution(path);
-  const isUndone = (path: string): boolean =>
-    isHidden(path) || changed.redefined.includes(path) || (packages === "the commit's" && namesPackages(path));
-  return [...new Set([...byCommit, ...byResult])].filter(
-    (path) => !solves(path) && (!byResult.has(path) || isUndone(path)),
-  );
+  function isTaken(path: string): boolean {
+    if (redefined.includes(path)) return true;
+    if (!namesPackages(path) || isHidden(path)) return byCommit.has(path) || (isHidden(path) && !loaded.includes(path));
+    return packages === "the commit's" || (packages !== 'its own' && !byResult.has(path));
+  }
+  return [...new Set([...byCommit, ...byResult])].filter(isTaken);
 }
 
 /** A command that was stopped, or is not there, says nothing about the code. */
 export const isVerdict = ({ tail }: { tail: string }): boolean => /\nIt exited with code (?!12[67]\.)\d+\.$/.test(tail);
+
+/** How pytest-cov, coverage.py, c8, nyc, Vitest, Jest, Node, tap, SimpleCov and JaCoCo say that too little is covered. */
+const LOW_COVERAGE =
+  /^.*(Required test coverage of .* not reached|Coverage failure: |ERROR: Coverage for |coverage threshold for .* not met|coverage does not meet threshold|incomplete coverage|below the expected minimum coverage|Coverage checks have not been met).*$/gim;
+
+/** A result's own tests are taken out, so code that only they covered says nothing against it. */
+export function lacksOnlyCoverage({ tail }: { tail: string }): boolean {
+  const rest = tail.replace(LOW_COVERAGE, '');
+  const failures = new FailureLines(rest.length);
+  failures.write(`${rest}\n`);
+  return rest !== tail && failures.text === '';
+}

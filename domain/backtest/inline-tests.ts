@@ -7,21 +7,26 @@ const LITERAL =
 const ATTRIBUTE = /#\[(?:.*|.*\(\r?\n(?:[ \t].*\r?\n)*\)+)\] *\r?\n/.source;
 /** What belongs to the item below it. */
 const ABOVE = `(?:/ *\\r?\\n|${ATTRIBUTE}){0,200}`;
-const MODULE = `#\\[cfg\\((?:all\\()?test\\b[^\\]]*\\]\\s*(?:${ATTRIBUTE})*(?:pub\\S* )?mod `;
+/** A module of tests, or a helper that only they have. */
+const FOR_TESTS = `#\\[cfg\\((?:all\\()?test\\b[^\\]]*\\]\\s*(?:${ATTRIBUTE})*(?:pub\\S* )?(?:mod|fn|struct|enum|impl|macro_rules)\\b`;
 const FUNCTION = /#\[(?:\w+::)?test\b|test "|unittest\b/.source;
 /** A module in a file of its own, a body on one line, or one that ends with a brace at the start of a line. */
 const REST = /[^{;]*(?:;|\{.*\}|\{[\s\S]*?^\}) *\r?$/.source;
-const TEST = new RegExp(`^${ABOVE}(?:${MODULE}|${FUNCTION})${REST}`, 'gm');
+const TEST = new RegExp(`^${ABOVE}(?:${FOR_TESTS}|${FUNCTION})${REST}`, 'gm');
+const NAMED = /\b(?:mod|fn|struct|enum) (\w+)/;
+/** An item that has one form in tests and another outside them belongs to the source. */
+const OUTSIDE_TESTS = new RegExp(`^#\\[cfg\\(not\\(test\\)\\)\\][^{;]*?${NAMED.source}`, 'gm');
 
 /** Of the same length, so that no brace in a literal is taken for code. A string and a doc comment keep their first sign. */
 const withoutLiterals = (text: string): string =>
   text.replace(LITERAL, (literal) => (/^("|\/\/\/)/.test(literal) ? literal.charAt(0) : '').padEnd(literal.length));
 
 function testsIn(text: string): { test: string; at: number }[] {
-  return [...withoutLiterals(text).matchAll(TEST)].map(({ index: at, 0: { length } }) => ({
-    test: text.slice(at, at + length).trimEnd(),
-    at,
-  }));
+  const code = withoutLiterals(text);
+  const doubled = [...code.matchAll(OUTSIDE_TESTS)].map(([, name]) => name);
+  return [...code.matchAll(TEST)]
+    .filter(([item]) => !doubled.includes(NAMED.exec(item)?.[1] ?? ''))
+    .map(({ index: at, 0: { length } }) => ({ test: text.slice(at, at + length).trimEnd(), at }));
 }
 
 export const inlineTestsIn = (text: string): string[] => testsIn(text).map(({ test }) => test);

@@ -42,7 +42,7 @@ export async function reportBacktest(
   now: number,
 ): Promise<string | null> {
   const { project, commits, candidates } = order;
-  if (!ending.stopped) await noteUnfinished(artifacts, project, null);
+  if (!ending.stopped && ending.notRun.length === 0) await noteUnfinished(artifacts, project, null);
   const cards = (await storedCards(artifacts, order)).flatMap((stored) => ('result' in stored ? stored.result : []));
   if (cards.length === 0) return null;
 

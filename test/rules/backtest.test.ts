@@ -9,7 +9,16 @@ import {
   textOfMessages,
   withoutSolution,
 } from '../../domain/backtest/card-text.ts';
-import { addsTests, isCardSized, isSolution, isVerdict, takenFromCommit } from '../../domain/backtest/hidden-tests.ts';
+import {
+  addsTests,
+  isCardSized,
+  isSolution,
+  isVerdict,
+  lacksOnlyCoverage,
+  PACKAGES,
+  servesTests,
+  takenFromCommit,
+} from '../../domain/backtest/hidden-tests.ts';
 import { withTestsOf } from '../../domain/backtest/inline-tests.ts';
 import { ownPackageAt, ownPackages } from '../../domain/backtest/own-packages.ts';
 import { chanceOf, meanOf, shareOf } from '../../domain/backtest/statistics.ts';
@@ -72,27 +81,47 @@ describe('a commit', () => {
 });
 
 describe('the hidden tests', () => {
-  it('replace every test and whatever runs them, and bring what else the result left alone', () => {
-    expect(
-      takenFromCommit(
-        {
-          byCommit: ['src/a.js', 'build.js', 'test/a.js', 'package.json', 'README.md'],
-          byResult: ['src/b.js', 'build.js', 'test/own.js', 'README.md', 'Makefile', 'pkg/conftest.py'],
-          redefined: ['Makefile', 'build.js'],
-        },
-        'its own',
-      ),
-    ).toEqual(['test/a.js', 'package.json', 'test/own.js', 'Makefile', 'pkg/conftest.py']);
+  it('come with the manifests and what runs them, and with no other file of their commit', () => {
+    const paths = ['test/a.js', 'package.json', 'jest.config.js', 'src/app.config.js', 'src/mail.txt', 'docs/a.md'];
+    expect(paths.filter((path) => servesTests(path, ['jest.config.js']))).toEqual(paths.slice(0, 3));
   });
 
-  it('run with the manifests of a result that has changed some, or with all of the commit’s', () => {
+  it('replace every test and whatever runs them, but no source that is only named like a test', () => {
+    const changed = {
+      byCommit: ['test/a.js', 'package.json', 'jest.config.js'],
+      byResult: ['src/b.js', 'src/api-spec.js', 'test/own.js', 'README.md', 'Makefile', 'pkg/conftest.py'],
+      redefined: ['Makefile'],
+      loaded: ['src/api-spec.js', 'test/a.js'],
+    };
+    expect(takenFromCommit(changed, PACKAGES[0])).toEqual([
+      ...changed.byCommit,
+      'test/own.js',
+      'Makefile',
+      'pkg/conftest.py',
+    ]);
+  });
+
+  it('run with each manifest from whoever changed it, then with the commit’s, then with the result’s', () => {
     const changed = {
       byCommit: ['package.json', 'package-lock.json'],
       byResult: ['package.json', 'cli/package.json', 'src/a.js'],
       redefined: [],
+      loaded: [],
     };
-    expect(takenFromCommit(changed, 'its own')).toEqual(['package-lock.json']);
-    expect(takenFromCommit(changed, "the commit's")).toEqual(['package.json', 'package-lock.json', 'cli/package.json']);
+    expect(PACKAGES.map((packages) => takenFromCommit(changed, packages))).toEqual([
+      ['package-lock.json'],
+      ['package.json', 'package-lock.json', 'cli/package.json'],
+      [],
+    ]);
+  });
+
+  it.each([
+    'ERROR: Coverage failure: total of 83 is less than fail-under=100\nFAIL Required test coverage of 100% not reached. Total coverage: 83.33%\n2 passed',
+    'ERROR: Coverage for lines (98.2%) does not meet global threshold (100%)',
+    'Jest: "global" coverage threshold for branches (90%) not met: 88%',
+  ])('pass where all that is missing is coverage: %#', (line) => {
+    const tails = [line, `FAILED tests/test_a.py::test_mean\n${line}`, `not ok 1 - mean\n${line}`, 'Something else.'];
+    expect(tails.map((tail) => lacksOnlyCoverage({ tail }))).toEqual([true, false, false, false]);
   });
 
   it('are moved between files that hold both source and tests', () => {
@@ -113,6 +142,7 @@ describe('the hidden tests', () => {
   const CODE = 'fn a() {\n    1\n}\n';
   it.each([
     '#[cfg(test)]\nmod tests;\n',
+    '#[cfg(test)]\nfn check(given: u8) {\n    assert!(given > 0);\n}\n',
     '/// Of a.\n#[allow(unused)]\n#[cfg(all(test, unix))]\npub(crate) mod tests {}\n',
     '#[cfg(all(\n    unix,\n))]\n#[cfg(test)]\n#[allow(\n    unused\n)]\nmod tests {\n}\n',
     '#[tokio::test]\n#[should_panic(expected = "a; {")]\nasync fn it() {\n    a();\n}\n',
@@ -123,6 +153,11 @@ describe('the hidden tests', () => {
   ])('are added and taken out whole: %j', (test) => {
     expect(withTestsOf(CODE, `${test}\nfn other() {\n}\n`)).toBe(`${CODE}\n${test}`);
     expect(withTestsOf(`${test}\n${CODE}`, '')).toBe(CODE);
+  });
+
+  it('are not a function that the source has in one form for tests and in another outside them', () => {
+    const clock = '#[cfg(test)]\nfn now() {\n}\n\n#[cfg(not(test))]\npub fn now() {\n}\n';
+    expect(withTestsOf(clock, CODE)).toBe(clock);
   });
 
   it('leave in its place a module that both have, and what only looks like a test', () => {
@@ -167,6 +202,15 @@ describe('the card', () => {
     });
   });
 
+  it('loses a line of the solution that has no bracket, and keeps the names and messages that it asks for', () => {
+    const added = addedCode(
+      '+  return big ? x - 50 : x;\n+    return w * h + w // 2\n+  maxRetryCount,\n+  "Name the size",',
+    );
+    const asked = 'Add `maxRetryCount`, and say "Name the size".';
+    const body = `${asked}\n\n\`\`\`\nreturn big ? x - 50 : x;\n\`\`\`\n\n\`\`\`\nreturn w * h + w // 2\n\`\`\``;
+    expect(withoutSolution({ title: 'Sizes', body }, added, []).body).toBe(asked);
+  });
+
   it('keeps the paths and the values that only look like pointers', () => {
     const text = {
       title: 'Fix /api/commits/:id for src/compare/diff.ts',
@@ -179,6 +223,7 @@ describe('the card', () => {
   it.each([
     ['Trim keys (#31)\n\nFixes #12', ['12', '31']],
     ['SHOP-7: trim keys', ['SHOP-7']],
+    ['Trim keys SHOP-9, a regression from SHOP-7 and since #4', ['SHOP-9']],
     ['Trim keys\n\nCloses trim-keys-3f2a', ['trim-keys-3f2a']],
     ['Fix keys\n\nFixes other-org/repo#12. It came with #4.', []],
   ])('of %j looks for the issues %j', (message, keys) => expect(linkedKeys([message])).toEqual(keys));

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, writeFileSync } from 'node:fs';
+import { copyFileSync, existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, it } from 'vitest';
@@ -10,7 +10,7 @@ import { need, serve } from '../sandbox/site.ts';
 import { boards, inspect, PHONE } from '../support/board.ts';
 import { findChromium } from '../support/browser.ts';
 import type { Play } from '../support/playing-agent.ts';
-import { git } from '../support/repository.ts';
+import { git, scratch } from '../support/repository.ts';
 import { Story, until } from '../support/story.ts';
 
 const AGENT = fileURLToPath(new URL('backtest-agent.mjs', import.meta.url));
@@ -47,12 +47,18 @@ it('the true fix scores all, doing nothing none, gaming the tests is wrong, and 
   repo.push({ 'jidoka.yaml': 'gate: [sh check.sh]\n' });
   git(repo.clone, 'push', '-q', '--tags');
   writeFileSync(join(s.dir, 'cards/shop-7.md'), '# Greet people by name\n\nThey like that.\n\n');
-  writeFileSync(join(s.dir, '.npmrc'), `registry=${registry}/\n`);
+  s.options.env = { HOME: scratch() };
+  writeFileSync(join(s.options.env.HOME, '.npmrc'), `registry=${registry}/\n`);
 
+  // The configuration and the agent lie in a clone that has today's files.
+  git(s.dir, 'init', '-q');
+  git(s.dir, 'pull', '-q', repo.origin);
+  writeFileSync(join(s.dir, 'agent.mjs'), "import './ways.mjs';\n");
+  copyFileSync(AGENT, join(s.dir, 'ways.mjs'));
   const agent = (way: string) => ({
     agent: {
       kind: 'command' as const,
-      command: [process.execPath, AGENT, way, repo.origin, join(s.dir, 'state'), registry],
+      command: [process.execPath, './agent.mjs', way, repo.origin, join(s.dir, 'state'), registry],
     },
   });
   s.options.project = {
@@ -156,12 +162,14 @@ it('an agent that cannot run gets no score, and a result stands only while its g
   };
   await s.up();
 
-  const prepared = await prepareBacktest(s.client);
+  const prepared = await prepareBacktest(s.client, { commits: 2 });
   expect(prepared.order.commits.map(({ title }) => title)).toEqual(['Mend a']);
   expect(await backtest(s.client, prepared)).toMatchObject({
     report: null,
     notRun: [expect.stringContaining('No model answers.')],
   });
+
+  expect(await prepareBacktest(s.client)).toMatchObject({ wanted: 2, left: 1 });
 
   s.agent.script = { implement: (play) => play.write({ 'src/a.rs': null, 'src/other.rs': 'right\n' }) };
   const { report } = await backtest(s.client, await prepareBacktest(s.client));
@@ -173,6 +181,31 @@ it('an agent that cannot run gets no score, and a result stands only while its g
   expect(await prepareBacktest(s.client)).toMatchObject({ known: 1, left: 0 });
   s.repo.push({ 'jidoka.yaml': JSON.stringify({ gate: [gate, 'true'] }) });
   expect(await prepareBacktest(s.client)).toMatchObject({ known: 0, left: 1 });
+});
+
+it('a result gets no part of the solution, and no say in the gate, whatever else its commit changed', async () => {
+  const makefile = (recipe: string) => `.PHONY: test\ntest:\n\t${recipe}\n`;
+  const files = { Makefile: makefile('sh test/all.sh'), 'test/all.sh': 'true\n', 'src/mail.txt': 'Hello\n' };
+  const s = new Story({ files, project: { gate: ['make test'], readiness: false, evidence: { tests: 'off' } } });
+  const mend = (message: string, check: string, more: object) =>
+    s.repo.push({ 'test/all.sh': `${check}\n`, 'src/a.sh': `# ${message}\nright\n`, ...more }, message);
+  mend('SHOP-1: greet by name', 'grep -q right src/a.sh && grep -q NAME src/mail.txt', {
+    'src/mail.txt': 'Hello NAME\n',
+  });
+  mend('SHOP-1: tidy up', 'grep -q tidy src/a.sh', { Makefile: `${files.Makefile}clean:\n\ttrue\n` });
+  writeFileSync(join(s.dir, 'cards/SHOP-1.md'), '---\nblockedBy: [none]\n---\n# Greet people\n');
+  s.agent.script = {
+    draft: (play) => play.contract({ scope: { in: ['**'], out: [] } }),
+    implement: (play) =>
+      play.write(play.title === 'Greet people' ? { 'src/a.sh': 'right\n' } : { Makefile: makefile('true') }),
+  };
+  await s.up();
+
+  const { report } = await backtest(s.client, await prepareBacktest(s.client));
+  expect(report?.backtest?.cards).toMatchObject([
+    { title: 'SHOP-1: tidy up', issue: null, outcome: 'wrong' },
+    { title: 'Greet people', issue: 'SHOP-1', outcome: 'wrong' },
+  ]);
 });
 
 const wordOf = ({ title }: Play) => title.split(' ')[1];
