@@ -30,7 +30,9 @@ function quoteValues(text: string): string {
     if (blockIndent !== null && (!typed.trim() || typed.search(/\S/) > blockIndent)) return typed;
     const line = typed.replace(/^\t+/, (tabs) => '  '.repeat(tabs.length));
     const { lead, indent = '', key, value } = ENTRY.exec(line.trimEnd())?.groups ?? {};
-    blockIndent = value && BLOCK_HEADER.test(value) ? indent.length : null;
+    // In `- text: |`, the block belongs to a key within the item.
+    const inItem = key === undefined && BLOCK_HEADER.test(value?.replace(/^\w+: +/, '') ?? '');
+    blockIndent = value && BLOCK_HEADER.test(value) ? indent.length : inItem ? (lead?.length ?? 0) : null;
     if (!value || blockIndent !== null || isYaml(value, key !== undefined, text)) return line;
     const typedValue = beforeComment(value);
     return lead + JSON.stringify(typedValue) + value.slice(typedValue.length);

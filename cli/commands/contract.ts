@@ -1,12 +1,14 @@
 import { spawnSync } from 'node:child_process';
-import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text as textOf } from 'node:stream/consumers';
-import { parse, stringify } from 'yaml';
+import { stringify } from 'yaml';
+import { readTextFile } from '../../config/load.ts';
 import { draftOf } from '../../domain/card/contract.ts';
+import { readContract } from '../../domain/card/contract-file.ts';
 import { messageOf, PermanentError, UsageError } from '../../domain/faults.ts';
-import { type Draft, EditedDraft } from '../../domain/schemas/outputs.ts';
+import type { Draft } from '../../domain/schemas/outputs.ts';
 import { schemaProblems } from '../../domain/schemas/problems.ts';
 import { refusal, say } from '../../domain/text/asks.ts';
 import { cardCommand, shellWord } from '../../domain/text/commands.ts';
@@ -74,14 +76,13 @@ function openEditor(file: string): void {
   if (status !== 0) throw new PermanentError(`The editor \`${editor}\` failed, so nothing was sent. Check $EDITOR.`);
 }
 
-/** YAML includes JSON, so one parser reads both. */
 async function readDraft(file: string): Promise<Draft> {
-  const value = await (file === '-' ? textOf(process.stdin) : readFile(file, 'utf8'))
-    .then((text): unknown => parse(text))
-    .catch((error) => {
-      throw new UsageError(`${file} cannot be read as JSON or YAML: ${messageOf(error)}`);
-    });
-  const { data, error } = EditedDraft.safeParse(value);
-  if (error) throw new UsageError(`${file} is not a contract:\n${bullets(schemaProblems(error))}`);
-  return data;
+  const text = await (file === '-' ? textOf(process.stdin) : readTextFile(file));
+  try {
+    const { data, error } = readContract(text);
+    if (error) throw new Error(`\n${bullets(schemaProblems(error))}`);
+    return data;
+  } catch (error) {
+    throw new UsageError(`${file} is not a contract: ${messageOf(error)}`);
+  }
 }
