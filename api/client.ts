@@ -93,7 +93,9 @@ export class JidokaClient extends Reader {
     const tooLong = overLimit("The card's text", title + body, LIMITS.cardText);
     if (tooLong) throw new PermanentError(tooLong);
 
-    const filed = await (await tracker()).ensureCard({ id, title, body, labels });
+    const opened = await tracker();
+    await opened.ensureCreated?.(async () => (await this.gateway.countRunning(project)) > 0);
+    const filed = await opened.ensureCard({ id, title, body, labels });
     if (filed.state === 'open') {
       const { account } = this.sender;
       const requesters = account ? [account] : [];

@@ -19,7 +19,9 @@ import { type Assignment, planOf } from '../../domain/work-item/assignment.ts';
 import { judgeLate } from '../../domain/work-item/follow-up.ts';
 import { labelled } from '../../domain/work-item/labels.ts';
 import { type CardId, isLiveCheck } from '../../domain/work-item/names.ts';
+import { wasCancelled } from '../../domain/work-item/replies.ts';
 import type { Intent, Reply } from '../../domain/work-item/reply.ts';
+import { hasEnded } from '../../domain/work-item/stage.ts';
 import { mergeOf, sourceOf, textHash } from '../../domain/work-item/state.ts';
 import type { WatchOrder } from '../types.ts';
 import { fileFollowUp, startIfAllowed } from './access.ts';
@@ -93,9 +95,14 @@ async function takeOne(
       return true;
     }
   }
-  const assignment = known && labelled(source, 'planned') ? await standingAssignment(control, id) : null;
   // Read before the new run writes its own status. The card's host then asks the base whether it has landed.
   const reported = await tracker.reportedStage?.(card.key);
+  // Reopening a card does not bring back a status from before its cancel. An editor that had the file open does.
+  if (last && wasCancelled(last) && reported && !hasEnded(reported)) {
+    await tracker.ensureReport(statusUpdateOfRecord(last));
+    return true;
+  }
+  const assignment = known && labelled(source, 'planned') ? await standingAssignment(control, id) : null;
   await startIfAllowed(control, { ...id, source, settings, assignment, reported }, nextStart);
   return false;
 }
@@ -103,7 +110,7 @@ async function takeOne(
 /** The record of a card that is not running. It outlives the workflow, which stands in for one that is lost. */
 async function lastRun({ artifacts, gateway }: Control, id: CardId, known: Listed | null): Promise<CardRecord | null> {
   if (!known) return latestRecord(artifacts, id);
-  if (known.view.stage !== 'done') return null;
+  if (!hasEnded(known.view.stage)) return null;
   const stored = await readRecordOrNull(artifacts, { ...id, runId: known.view.life });
   return stored ?? recordOf(await withWholeHistory(artifacts, await gateway.state(id)));
 }

@@ -96,6 +96,8 @@ export interface Tracker extends Diagnosable, WebhookReceiver {
   list(): Promise<TrackerCard[]>;
   /** The card as it is now, in any state. Null when it does not exist. */
   read(key: string): Promise<TrackerCard | null>;
+  /** Makes the place for its cards if that is missing, unless it `hasCards` that are running and would then seem deleted. */
+  ensureCreated?(hasCards: () => Promise<boolean>): Promise<void>;
   /** Files an `open` card. */
   ensureCard(card: NewCard): Promise<TrackerCard>;
   /** Shows the update on the card and moves it to the update's stage. Does nothing when the card is gone. */

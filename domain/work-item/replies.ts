@@ -13,6 +13,8 @@ import { tell } from './history.ts';
 import { accepted, type Outcome, type Reply, refused, type Sender } from './reply.ts';
 import { dropped, interrupted, isDone, isPaused, isSpent, totalOf, UNSTOPPED, update, type WorkItem } from './state.ts';
 
+const CANCELLED_BY = 'Cancelled by';
+
 const REPLIES_KEPT = 200;
 
 /** The item after a reply, what was done and what comes `next`, or why the reply is refused. */
@@ -125,7 +127,7 @@ function control<Item extends WorkItem>(rules: ReplyRules<Item>, item: Item, rep
     case 'restart':
       return rules.restart(item);
     case 'cancel':
-      return { item: dropped(item, `Cancelled by ${nameOf(reply.by)}.`), done: 'Cancelled' };
+      return { item: dropped(item, `${CANCELLED_BY} ${nameOf(reply.by)}.`), done: 'Cancelled' };
     case 'pause':
       return { item: paused, done: 'Paused', keepsAsk: true };
     case 'pause_now':
@@ -153,3 +155,6 @@ function retry<Item extends WorkItem>(rules: ReplyRules<Item>, before: Item, cap
   if (!reason) return refusal.notParked(item);
   return { item: update(rules.retry(item, reason), { control: { ...UNSTOPPED, manualRetry: true } }), done: 'Retried' };
 }
+
+export const wasCancelled = ({ outcome }: Pick<WorkItem, 'outcome'>): boolean =>
+  outcome?.kind === 'dropped' && outcome.why.startsWith(CANCELLED_BY);

@@ -118,11 +118,19 @@ describe('a folder of cards', () => {
   it('throws when it is missing, rather than drop every card', async () => {
     const { dir, tracker } = await cardFiles();
     await rm(dir, { recursive: true });
-    for (const act of [() => tracker.list(), () => tracker.read('a'), () => tracker.ensureReport(updateOn('a'))]) {
-      await expect(act()).rejects.toThrow(`${dir}. Create it`);
+    const file = () => tracker.ensureCard({ id: 'one', title: 'First', body: '' });
+    await tracker.ensureCreated?.(async () => true);
+    for (const act of [
+      () => tracker.list(),
+      () => tracker.read('a'),
+      () => tracker.ensureReport(updateOn('a')),
+      file,
+    ]) {
+      await expect(act()).rejects.toThrow(`${dir}. Put it back`);
     }
     expect(await tracker.diagnose?.()).toMatchObject([{ level: 'error', fix: expect.stringContaining(dir) }]);
-    await tracker.ensureCard({ id: 'one', title: 'First', body: '' });
+    await tracker.ensureCreated?.(async () => false);
+    await file();
     expect(await tracker.list()).toMatchObject([{ title: 'First' }]);
   });
 

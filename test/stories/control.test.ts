@@ -1,4 +1,4 @@
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { defaultPayloadConverter, mapFromPayloads } from '@temporalio/common';
 import { expect, it, vi } from 'vitest';
 import { JidokaClient } from '../../api/client.ts';
@@ -36,6 +36,30 @@ it('pause --now, restart and cancel interrupt a turn, which costs no attempt and
   expect(s.roles(later)).toEqual([]);
   expect([existsSync(cwd), s.repo.refs()]).toEqual([false, ['refs/heads/main']]);
   expect((await s.reply(key, { kind: 'approve' })).text).toContain('is dropped');
+});
+
+it('no card is dropped while its folder is away, and none that was cancelled starts again from an old editor', async () => {
+  const s = await story({ project: { autonomy: 'supervised' } });
+  const [folder, away] = [`${s.dir}/cards`, `${s.dir}/away`];
+  rmSync(folder, { recursive: true });
+  const key = await s.add('Waiting');
+  const ask = await s.asks(key, 'contract');
+  const text = () => readFileSync(`${folder}/${key}.md`, 'utf8');
+  await until('the ask in its file', () => text().includes(ask.id));
+  const inEditor = text();
+
+  renameSync(folder, away);
+  await expect(s.add('Another')).rejects.toThrow('There is no folder of cards');
+  renameSync(away, folder);
+
+  await s.control(key, 'cancel');
+  expect((await s.settled(key, ask)).status).toBe('Dropped. Cancelled by ana.');
+  writeFileSync(`${folder}/${key}.md`, `${inEditor}\nA note.\n`);
+  await until('its ending again', () => /jidoka:begin dropped.*A note/s.test(text()));
+  expect(s.roles(key)).toEqual(['draft']);
+
+  writeFileSync(`${folder}/${key}.md`, '# Waiting\n');
+  await until('a new run', () => s.roles(key).length === 2);
 });
 
 it('a reply is kept while no worker runs, and a card that was deleted meanwhile does not merge', async () => {

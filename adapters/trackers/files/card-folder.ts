@@ -93,7 +93,9 @@ export class CardFolder {
   #names(): Promise<string[]> {
     return readdir(this.dir).catch((error) => {
       if (codeOf(error) !== 'ENOENT' && codeOf(error) !== 'ENOTDIR') throw error;
-      throw new PermanentError(`There is no folder of cards at ${this.dir}. Create it, or correct tracker.dir.`);
+      throw new PermanentError(
+        `There is no folder of cards at ${this.dir}. Put it back, or correct tracker.dir. An empty one in its place drops every open card.`,
+      );
     });
   }
 

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { access, constants, mkdir, stat } from 'node:fs/promises';
 import { join, relative, resolve, sep } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
@@ -69,10 +70,13 @@ export function createFilesTracker(options: FilesOptions, surroundings: Surround
       return found && cardOf(key, found.path, found.text);
     },
 
+    async ensureCreated(hasCards) {
+      if (!existsSync(folder.dir) && !(await hasCards())) await mkdir(folder.dir, { recursive: true });
+    },
+
     async ensureCard(card) {
       const tooLong = overLimit("The card's text", card.title + card.body, LIMITS.cardText);
       if (tooLong) throw new PermanentError(tooLong);
-      await mkdir(folder.dir, { recursive: true });
       const isIt = ({ filedAs }: CardText) => filedAs === fingerprint(card.id);
       const [filed] = await cardsWhere(isIt);
       if (filed) return filed;
