@@ -5,7 +5,7 @@ import { isBranch } from '../../domain/card/refs.ts';
 import type { Author, Work } from '../../domain/card/work.ts';
 import type { Commit, Mirror } from '../../domain/ports/git.ts';
 import type { CardRefs, CatchUpResult, CatchUpStep } from '../../domain/steps.ts';
-import { landedBefore } from '../merge/landed.ts';
+import { fetchUnlessLanded, landedBefore } from '../merge/landed.ts';
 import { inSlot } from '../workspace/admission.ts';
 import { type CommitWork, workCommits } from '../workspace/commits.ts';
 import type { StepContext } from '../workspace/context.ts';
@@ -24,7 +24,8 @@ export function catchUp(context: StepContext, step: CatchUpStep): Promise<CatchU
   return inSlot(context, 'git', step.priority, async () => {
     const { mirror } = context.project;
     const base = await mirror.fetchBase();
-    await mirror.ensureCommit(step.work.head, step.work.ref);
+    const forgotten = await fetchUnlessLanded(context, step, step.work);
+    if (forgotten) return { kind: 'landedBefore', earlier: forgotten };
     const landed = await mirror.findCommit(step.work.base, base.tip, landingTrailer(step.runId));
     if (landed) return { kind: 'merged', commit: landed };
     const earlier = await landedBefore(context, step, base.tip);

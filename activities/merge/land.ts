@@ -17,7 +17,7 @@ import { gate } from '../gate/gate.ts';
 import { scopeBreach } from '../gate/inspect.ts';
 import { commandsOn, replyIn } from '../tracker/intake.ts';
 import type { StepContext } from '../workspace/context.ts';
-import { landedBefore } from './landed.ts';
+import { fetchUnlessLanded, landedBefore } from './landed.ts';
 
 /** The queue's gates go before those of cards that are still being written. */
 const HEAD_RANK = -1000;
@@ -58,7 +58,7 @@ async function attempt(context: StepContext, ticket: Ticket): Promise<LandResult
     mirror.fetchBase(),
     host.gateway.standsBy(ticket, ticket.id),
   ]);
-  await mirror.ensureCommit(work.head, work.ref);
+  if (await fetchUnlessLanded(context, ticket, work)) return sentBack('It seems to have landed already.');
   // Before the look, or the code host's queue could merge it just after.
   if (!wanted && pullRequest !== null) await codeHost.pullRequests?.ensureDequeued?.(pullRequest);
   const landed =
@@ -90,7 +90,13 @@ async function attempt(context: StepContext, ticket: Ticket): Promise<LandResult
 
   const objection = (await lastLook(context, ticket, baseBranch)) ?? (await unseenCommits(context, ticket, base));
   if (objection) return sentBack(objection);
-  if (!(await host.gateway.standsBy(ticket, ticket.id))) return { kind: 'withdrawn' };
+  // A card hears of its project's pause only when the poll has come to it.
+  const [stands, paused] = await Promise.all([
+    host.gateway.standsBy(ticket, ticket.id),
+    host.gateway.isPaused(ticket.project),
+  ]);
+  if (!stands) return { kind: 'withdrawn' };
+  if (paused) return { kind: 'held', reason: null, text: 'Its project is paused.' };
   // An attempt that Temporal has given up on must not merge behind the queue's back.
   context.heartbeat.signal.throwIfAborted();
   if (pullRequest !== null && project.policy.pullRequest?.draft)

@@ -1,5 +1,6 @@
 import type { EarlierLanding, Landing } from '../../domain/card/identity.ts';
 import { earlierLanding, fingerprintOf, hasKey } from '../../domain/card/landings.ts';
+import type { Work } from '../../domain/card/work.ts';
 import { readRecordOrNull } from '../../domain/overview/records.ts';
 import type { HostStep } from '../../domain/steps.ts';
 import type { StepContext } from '../workspace/context.ts';
@@ -25,4 +26,21 @@ export async function landedBefore(
   if (!found) return null;
   const ended = identity.reported === 'done' || Boolean((await readRecordOrNull(host.artifacts, found))?.endedAt);
   return { ...found, ended };
+}
+
+/** Fetches the card's work. A merge deletes that, so a card that is restored from a backup may find its landing instead. */
+export async function fetchUnlessLanded(
+  context: StepContext,
+  step: HostStep,
+  work: Work,
+): Promise<EarlierLanding | null> {
+  const { mirror } = context.project;
+  try {
+    await mirror.ensureCommit(work.head, work.ref);
+    return null;
+  } catch (error) {
+    const landed = await landedBefore(context, step, (await mirror.fetchBase()).tip);
+    if (!landed) throw error;
+    return landed;
+  }
 }

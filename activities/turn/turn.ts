@@ -1,4 +1,5 @@
 import { NO_USAGE, type Usage } from '../../domain/budget/usage.ts';
+import type { EarlierLanding } from '../../domain/card/identity.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import type { Charter } from '../../domain/gate/charter.ts';
 import { redBaseOf } from '../../domain/gate/red-base.ts';
@@ -8,7 +9,7 @@ import { say } from '../../domain/text/asks.ts';
 import { reports, writes } from '../../domain/turn/roles.ts';
 import { fromJournal, rankOf, type TurnOutcome, type TurnResult, type TurnStep } from '../../domain/turn/step.ts';
 import { brokenSetUp } from '../gate/base.ts';
-import { landedBefore } from '../merge/landed.ts';
+import { fetchUnlessLanded, landedBefore } from '../merge/landed.ts';
 import { checkoutFor } from '../workspace/checkouts.ts';
 import { charterAt, groupOf, type StepContext } from '../workspace/context.ts';
 import { imageOf, useImage } from '../workspace/image.ts';
@@ -92,6 +93,12 @@ export async function unreported(
 
 type Held = Extract<TurnOutcome, { kind: 'held' }>;
 
+const endsAs = (earlier: EarlierLanding): Held => ({
+  kind: 'held',
+  hold: { reason: null, text: say.landedBefore(earlier), until: null },
+  earlier,
+});
+
 async function runInSlot(context: StepContext, step: TurnStep, earlier: Journal | null): Promise<Journal | Held> {
   const { host } = context;
   // No card waits for a slot that a steward has.
@@ -112,13 +119,14 @@ async function keepServicesRunning(context: StepContext, base: string): Promise<
 }
 
 async function runAgent(context: StepContext, given: TurnStep, earlier: Journal | null): Promise<Journal | Held> {
+  const forgotten = given.work && (await fetchUnlessLanded(context, given, given.work));
+  if (forgotten) return endsAs(forgotten);
   const dossier = await dossierFor(context, given);
   const start: Start = { ...(await startOf(context, given)), revised: await revisedReport(context, given) };
   const [facts, recall] = await Promise.all([factsFor(context, given, start.base), searchFor(context, given)]);
   const step = { ...given, facts, recall };
   const landed = step.work ? null : await landedBefore(context, step, start.base);
-  if (landed)
-    return { kind: 'held', hold: { reason: null, text: say.landedBefore(landed), until: null }, earlier: landed };
+  if (landed) return endsAs(landed);
   const redBase = await prepare(context, step, start, earlier);
   if (redBase) return { kind: 'held', hold: { reason: null, text: say.awaitingSetUp(redBase), until: null }, redBase };
   if (needsSetUp(step.role)) await keepServicesRunning(context, start.base);

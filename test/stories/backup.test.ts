@@ -4,6 +4,7 @@ import { expect, it } from 'vitest';
 import { allRecords, receiptOf } from '../../api/records.ts';
 import { backUp, restore } from '../../workers/backup.ts';
 import { standalone } from '../support/standalone.ts';
+import { until } from '../support/story.ts';
 
 it('a backup of a running factory brings back its open cards, keys and artifacts on an empty disk', async () => {
   const s = await standalone();
@@ -47,4 +48,25 @@ it('a backup of a running factory brings back its open cards, keys and artifacts
   expect(await s.reply(waiting, { kind: 'approve' }, ask.id)).toMatchObject({ status: 'accepted' });
   expect((await receiptOf(s.client, await s.merges(waiting, ask))).signer).toBe(signer);
   expect([s.roles().length, s.repo.commits()]).toEqual([turns, 4]);
+});
+
+it('a card that was at its gate in the backup, and has merged since, ends as that merge', async () => {
+  const s = await standalone({ project: { timeouts: { host: '3s' } } });
+  const [hold, backup] = [join(s.dir, 'hold'), join(s.dir, 'backup.tgz')];
+  s.options.gate = `while [ -e ${hold} ]; do sleep 0.05; done`;
+  writeFileSync(hold, '');
+  await s.up();
+  const key = await s.add('Change');
+  await until('its gate', s.gateRuns);
+  await backUp(s.wiring.config, backup);
+  const open = readFileSync(join(s.dir, `cards/${key}.md`));
+  rmSync(hold);
+  const { mergedCommit } = await s.merges(key);
+  await s.factory.stop();
+
+  await restore(s.wiring.config, backup);
+  // The restored run may write its own status there before the poll has read the ending.
+  writeFileSync(join(s.dir, `cards/${key}.md`), open);
+  await s.up();
+  expect([(await s.merges(key)).mergedCommit, s.repo.commits()]).toEqual([mergedCommit, 2]);
 });

@@ -1,6 +1,6 @@
 import { mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, it } from 'vitest';
+import { expect, it, vi } from 'vitest';
 import { checkConfig } from '../../config/load.ts';
 import type { Policy } from '../../domain/policy.ts';
 import { wire } from '../../workers/projects.ts';
@@ -123,6 +123,22 @@ it('a cancel takes a card out at once, at the head too, and a push from outside 
   await s.allMerge('c');
   expect(s.landedCards()).toBe('cx');
   expect(s.trees()).toContain('cx');
+});
+
+it('nothing merges once its project is paused, also where the card has not heard of that yet', async () => {
+  const s = await new QueueStory().queue('a');
+  await s.gating('a');
+  const { gateway } = s.factory;
+  const deaf = vi.spyOn(gateway, 'inform').mockResolvedValue(true);
+  await s.client.pause('soon');
+  await until('the pause', () => gateway.isPaused('shop'));
+  s.release();
+  await until('its hold', async () => (await s.card(s.keys.a)).status === 'Its project is paused.');
+  expect(s.landedCards()).toBe('');
+
+  deaf.mockRestore();
+  await s.client.pause('no');
+  await s.allMerge('a');
 });
 
 it('a gate that was killed has no verdict, in a candidate or at the head, and starts no repair', async () => {
