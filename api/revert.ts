@@ -10,11 +10,12 @@ import { revertOf } from '../domain/work-item/undoing.ts';
 
 interface Filer {
   artifacts: Artifacts;
+  project(name: string): { standsOnBase(commit: string): Promise<boolean> };
   record(card: CardView): Promise<CardRecord | null>;
   add(card: NewCard & { project: string }): Promise<CardView>;
 }
 
-/** Asking again gives the same card, unless that was dropped. */
+/** Asking again gives the same card, unless that was dropped or has been reverted in turn. */
 export async function fileRevert(client: Filer, merged: CardView): Promise<CardView> {
   const { key, project, mergedCommit: commit } = merged;
   if (merged.kind === 'plan')
@@ -25,8 +26,10 @@ export async function fileRevert(client: Filer, merged: CardView): Promise<CardV
   }
 
   const wanted = { ...revertOf(merged, { base: await baseBefore(client, merged), commit }), project };
+  const isVoid = async ({ stage, mergedCommit }: CardView): Promise<boolean> =>
+    stage === 'dropped' || (mergedCommit !== null && !(await client.project(project).standsOnBase(mergedCommit)));
   let card = await client.add(wanted);
-  while (card.stage === 'dropped') card = await client.add({ ...wanted, id: `${wanted.id}-${card.key}` });
+  while (await isVoid(card)) card = await client.add({ ...wanted, id: `${wanted.id}-${card.key}` });
   return card;
 }
 

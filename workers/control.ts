@@ -2,18 +2,17 @@ import { createControlActivities } from '../activities/tracker/activities.ts';
 import type { ControlledProject } from '../activities/tracker/control.ts';
 import type { ControlActivities, UpkeepActivities } from '../activities/types.ts';
 import { createUpkeepActivities } from '../activities/upkeep/activities.ts';
-import { standsOn } from '../adapters/local/git/landings.ts';
-import { findBase, listRefs } from '../adapters/local/git/remote.ts';
+import { listRefs } from '../adapters/local/git/remote.ts';
 import { gitIn } from '../adapters/local/git/run.ts';
 import type { TemporalGateway } from '../workflows/gateway.ts';
 import { ids } from '../workflows/messages.ts';
 import { accountFor } from './agent-registry.ts';
+import { defaultBranch } from './base-branch.ts';
 import { sharedQueueName } from './merge-queues.ts';
 import { lookUp, type Project, type Wiring } from './projects.ts';
 import { noteNames, refuseRenames } from './renames.ts';
 import { ensureSchedules } from './schedules.ts';
 import type { Upgrade } from './temporal/upgrade.ts';
-import { within } from './timeouts.ts';
 import { type Reconfigurable, Replaceable, type Running, startWorker, workflowBundle } from './worker.ts';
 
 /** A reply to a card beyond these takes twice as long, since the card is replayed first. */
@@ -34,6 +33,8 @@ export async function startControl(
     activities: { ...steps.activities, ...upgrade.activities },
     sinks: upgrade.sinks,
     maxCachedWorkflows: CACHED_WORKFLOWS,
+    // One thread runs them all. After a restart each is replayed first, and a task that waits here for ten seconds times out.
+    maxConcurrentWorkflowTaskExecutions: 10,
     // The workflows of a killed worker wait this long before another may take them.
     stickyQueueScheduleToStartTimeout: '2s',
   });
@@ -70,7 +71,7 @@ async function activitiesFor(wiring: Wiring, gateway: TemporalGateway): Promise<
 async function configure(wiring: Wiring, gateway: TemporalGateway): Promise<void> {
   const branches = wiring.projects.map(({ options }) => options);
   const configured = wiring.projects.map(async (project) => {
-    const landing = await sharedQueueName(project.options, branches, () => defaultBranch(wiring, project));
+    const landing = await sharedQueueName(project.options, branches, () => defaultBranch(wiring.config, project));
     await gateway.configure(project.name, { ...project.policy, landing });
   });
   await Promise.all(configured);
@@ -79,14 +80,9 @@ async function configure(wiring: Wiring, gateway: TemporalGateway): Promise<void
   await ensureSchedules(wiring, gateway);
 }
 
-async function defaultBranch({ config }: Wiring, { options, codeHost }: Project): Promise<string> {
-  const found = findBase(gitIn(config.env), await (await codeHost()).remote());
-  return (await within(options.timeouts.call, 'The repository', found)).branch;
-}
-
 async function controlled(wiring: Wiring, project: Project): Promise<ControlledProject> {
   let { base } = project.options;
-  const baseBranch = async (): Promise<string> => (base ??= await defaultBranch(wiring, project));
+  const baseBranch = async (): Promise<string> => (base ??= await defaultBranch(wiring.config, project));
   return {
     ...project.options,
     policy: project.policy,
@@ -96,7 +92,6 @@ async function controlled(wiring: Wiring, project: Project): Promise<ControlledP
     accountFor: (role, name) => accountFor(project.options, role, name),
     baseBranch,
     listRefs: async (folders) => listRefs(gitIn(wiring.config.env), await (await project.codeHost()).remote(), folders),
-    standsOnBase: async (commit) =>
-      standsOn(gitIn(wiring.config.env), await (await project.codeHost()).remote(), await baseBranch(), commit),
+    standsOnBase: project.standsOnBase,
   };
 }

@@ -27,6 +27,8 @@ export interface Project {
   tracker(): Promise<Tracker>;
   codeHost(): Promise<CodeHost>;
   chat(): Promise<Chat | null>;
+  /** Whether the base has this commit, and has not reverted it. */
+  standsOnBase(commit: string): Promise<boolean>;
   signedFor(routine: string, webhook: Webhook): Promise<boolean>;
 }
 
@@ -42,13 +44,16 @@ export async function wire(config: LoadedConfig): Promise<Wiring> {
   const projects = Object.entries(config.projects).map(([name, options]): Project => {
     const open = async <Port extends object>(owner: string, kinds: Kind<Port>[], chosen: { kind: string }) =>
       withTimeout(await build(kinds, chosen, config, options.repo), options.timeouts.call, owner);
+    const codeHost = once(() => open<CodeHost>('code host', CODE_HOSTS, options.codeHost));
     return {
       name,
       options,
       policy: policyOf(options, config.people),
       tracker: once(() => open<Tracker>('tracker', TRACKERS, options.tracker)),
-      codeHost: once(() => open<CodeHost>('code host', CODE_HOSTS, options.codeHost)),
+      codeHost,
       chat: once(async () => (options.chat ? open<Chat>('chat', CHATS, options.chat) : null)),
+      standsOnBase: async (commit) =>
+        (await import('./base-branch.ts')).standsOnBase(config, { options, codeHost }, commit),
       async signedFor(routine, { headers, body }) {
         const { isSigned, optionalSecret } = await import('../adapters/http/credential.ts');
         const variable = options.routines[routine]?.on?.secretEnv;

@@ -12,6 +12,7 @@ export interface ClientProject {
   name: string;
   policy: Policy;
   tracker(): Promise<Tracker>;
+  standsOnBase(commit: string): Promise<boolean>;
   options: {
     routines: Record<string, Firable & Template & { cron?: string; every?: number; inputs?: Declared }>;
     candidates: Record<string, { agent?: unknown; instructions?: string }>;

@@ -50,4 +50,10 @@ test('a clean revert goes through the gate and the queue with no agent turn, and
     result: 'ok',
     text: expect.stringContaining('no conflict'),
   });
+
+  expect((await s.client.revert(merged)).key).toBe(key);
+  await s.merges((await s.client.revert({ key })).key);
+  expect(s.repo.files()).not.toEqual(before);
+  await s.merges((await s.client.revert(merged)).key);
+  expect(s.repo.files(), 'once its revert is reverted, it can be reverted again').toEqual(before);
 });
