@@ -17,6 +17,8 @@ const REPORTED = 'TemporalReportedProblems';
 const PATIENCE = { failed: 2000, foreign: 60_000 };
 /** One bad build can stop every card. A list reads the histories of only so many. */
 const CAUSES_PER_LIST = 25;
+/** `WORKFLOW_TASK_FAILED_CAUSE_UNHANDLED_COMMAND`: a signal came just as the run was closing, which is no fault. */
+const SIGNAL_AT_CLOSE = 1;
 const UNREAD = 'Ask for the status of this card to see why.';
 const TIMES_OUT = 'Its task times out. The worker may be overloaded or out of memory.';
 
@@ -83,6 +85,7 @@ export class StuckRuns {
       const page = await workflowService.getWorkflowExecutionHistoryReverse({ ...request, nextPageToken });
       for (const event of page.history?.events ?? []) {
         if (event.workflowTaskCompletedEventAttributes) return problems;
+        if (event.workflowTaskFailedEventAttributes?.cause === SIGNAL_AT_CLOSE) continue;
         if (event.workflowTaskFailedEventAttributes || event.workflowTaskTimedOutEventAttributes) problems.push(event);
       }
       ({ nextPageToken } = page);
