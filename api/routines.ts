@@ -73,6 +73,8 @@ async function run(
   const { options, policy } = client.project(project);
   const routine = options.routines[name];
   const values = readInputs(name, routine?.inputs ?? {}, inputs);
+  if (await client.gateway.isPaused(project))
+    throw new PermanentError(`${project} is paused, so its routines do not run. Run \`jidoka resume\` first.`);
   const schedule = scheduleOf(client, project, name);
   const { client: temporal, factory } = client.gateway;
   const { info } = await schedule.describe();

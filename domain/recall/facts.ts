@@ -42,6 +42,7 @@ export function checkWanted(text: string, paths: string[]): void {
   if (!text.trim()) throw new UsageError('A fact needs a text.');
   if (oneLine(text).length > FACT_LIMITS.text)
     throw new UsageError(`A fact has at most ${FACT_LIMITS.text} characters. Put a longer rule in .claude/rules.`);
+  if (paths.some((path) => path.includes('\\'))) throw new UsageError('Write each path with / between its folders.');
   if (paths.length > FACT_LIMITS.paths || paths.some(({ length }) => length > 300))
     throw new UsageError(`A fact has at most ${FACT_LIMITS.paths} paths, of 300 characters each. Use a glob.`);
 }

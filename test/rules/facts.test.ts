@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { readUntil } from '../../domain/overview/since.ts';
 import { chooseFacts, earlierAnswers, FACTS_ROOM, factLine } from '../../domain/recall/choice.ts';
-import { changeThatEnds, newFact } from '../../domain/recall/facts.ts';
+import { changeThatEnds, checkWanted, newFact } from '../../domain/recall/facts.ts';
 import { Past } from '../../domain/recall/past.ts';
 import { bullets } from '../../domain/text/markdown.ts';
 
@@ -38,6 +38,10 @@ it('any number of facts fits in the same room, the weightiest first', () => {
     'Round cart totals down',
     true,
   ]);
+});
+
+it('a path with backslashes is refused, since no change would ever end its fact', () => {
+  expect(() => checkWanted('It is slow.', ['src\\a.txt'])).toThrow('with / between');
 });
 
 it('a later change to its paths ends a fact, unless it has a date or the change is its own card', () => {

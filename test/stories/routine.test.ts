@@ -74,6 +74,10 @@ test('a routine that keeps failing pauses itself and says so', async () => {
   await alarm(s, 'deps has paused itself');
   expect(await routine(s)).toMatchObject({ paused: expect.stringContaining('no-such-program'), nextAt: null });
   expect((await controlRoutine(s.client, { name: 'deps' }, 'resume')).paused).toBeNull();
+
+  await s.client.pause('soon');
+  await until('the pause', () => s.factory.gateway.isPaused('shop'));
+  await expect(controlRoutine(s.client, { name: 'deps' }, 'run')).rejects.toThrow('shop is paused');
 });
 
 test.each([
