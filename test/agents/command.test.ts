@@ -57,6 +57,16 @@ describe('the command protocol', () => {
     expect(await program(prints(text)).run(turn('review'))).toMatchObject({ output: 1, usage: { costUsd: 0 } });
   });
 
+  it('estimates the cost of tokens that come without one', async () => {
+    const line = '{"output": 1, "model": "claude-sonnet-4-5", "tokens": {"input": 100000, "output": 10000}}';
+    expect((await program(prints(line)).run(turn('review'))).usage).toMatchObject({ costUsd: 0.45, estimated: true });
+  });
+
+  it('counts the cost of a result that is not the last line', async () => {
+    const response = await program(prints('{"output": 1, "costUsd": 15}\nbye\n')).run(turn('review'));
+    expect(response).toMatchObject({ kind: 'failed', usage: { costUsd: 15 } });
+  });
+
   it('takes tokens and a model', async () => {
     const line = '{"output": 1, "costUsd": 0.5, "model": "house-1", "tokens": {"input": 7}}';
 

@@ -24,6 +24,8 @@ const PROTOCOL = 'Its last line of standard output must be JSON such as {"output
 interface Printed {
   /** The last line of standard output that is not blank. */
   last?: { text: string; whole: boolean };
+  /** The last line that may have been meant as the result. */
+  result?: string;
   stderr: string;
 }
 
@@ -66,11 +68,14 @@ async function runIn(cell: Cell, words: string[], request: TurnRequest): Promise
   }
   const printed = await converse(child, request);
   const report = printed.last?.whole ? readLastLine(printed.last.text, request.log) : null;
-  if (report) request.spent(report.usage);
+  // What it prints after its result fails the turn, which has been paid for all the same.
+  const { result, last } = printed;
+  const usage = (result && result !== last?.text ? readLastLine(result, request.log) : report)?.usage;
+  if (usage) request.spent(usage);
   // A program that had finished a moment before the stop is not paid for twice.
   const stopped = request.signal.aborted && child.exitCode !== 0;
   const ending = stopped ? STOPPED : endingOf(child, printed, report);
-  return { ...ending, usage: report?.usage ?? NO_USAGE };
+  return { ...ending, usage: usage ?? NO_USAGE };
 }
 
 /**
@@ -91,9 +96,10 @@ async function converse(child: ChildProcessWithoutNullStreams, request: TurnRequ
   const flushStdout = readLines(child.stdout, LONGEST_LINE, (text, whole) => {
     if (!text.trim()) return;
     if (held) request.log(held);
-    held = whole && /^\s*\{.*"(output|costUsd)"/s.test(text) ? text : undefined;
+    held = whole && /^\s*\{.*"(output|costUsd|tokens)"/s.test(text) ? text : undefined;
     if (!held) request.log(text);
     printed.last = { text, whole };
+    printed.result = held ?? printed.result;
   });
   const flushStderr = readLines(child.stderr, LONGEST_LINE, (text) => {
     if (!text.trim()) return;

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { Usage } from '../../../domain/budget/usage.ts';
 import { clip } from '../../../domain/limits.ts';
 import { attempt } from '../../attempts.ts';
+import { priceTokens } from '../prices.ts';
 
 const count = z.int().nonnegative().default(0);
 const Cost = z.number().nonnegative().nullish();
@@ -22,12 +23,9 @@ export function readLastLine(line: string, log: (line: string) => void): LastLin
   if (!cost.success) {
     log(`Ignored costUsd ${clip(JSON.stringify(fields.costUsd), 80)}: expected a number of dollars, zero or more.`);
   }
-  return {
-    output: fields.output,
-    usage: {
-      costUsd: cost.data ?? 0,
-      tokens: Tokens.safeParse(fields.tokens).data,
-      model: z.string().max(200).safeParse(fields.model).data,
-    },
-  };
+  const tokens = Tokens.safeParse(fields.tokens).data;
+  const model = z.string().max(200).safeParse(fields.model).data;
+  const estimate = typeof cost.data !== 'number' &&
+    tokens && { costUsd: priceTokens(model ?? '', tokens), estimated: true };
+  return { output: fields.output, usage: { costUsd: cost.data ?? 0, tokens, model, ...estimate } };
 }
