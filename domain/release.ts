@@ -1,4 +1,5 @@
 // What a project has released, which cards wait for that, and what holds releases back.
+import type { RedBase } from './policy.ts';
 import { releaseText } from './text/release.ts';
 import type { CardId } from './work-item/names.ts';
 
@@ -36,6 +37,10 @@ export interface LiveStatus {
   inOrder: string[];
   /** Those of which nothing is left in the newest. */
   undone?: string[];
+  /** The tip of the base was to be released, and fails the gate. */
+  redTip?: RedBase | null;
+  /** The base's charter has no `release` any more, so nothing was looked at. */
+  turnedOff?: boolean;
 }
 
 /** Putting `commit` live in place of `previous`, or the way back from that. */
@@ -141,7 +146,12 @@ export const earlierFailure = ({ failed }: Releases, { commit, again }: ReleaseR
  * Why these requests are not released, or null. Of several suspects any one may be to blame, so a change to one of them
  * is worth a try.
  */
-export function holdOn({ suspects }: Releases, requests: ReleaseRequest[], { undone = [] }: LiveStatus): string | null {
+export function holdOn(
+  { suspects }: Releases,
+  requests: ReleaseRequest[],
+  { undone = [], redTip }: LiveStatus,
+): string | null {
+  if (redTip) return releaseText.redTip(redTip, suspects);
   const isDealtWith = ({ commit }: Suspect): boolean =>
     undone.includes(commit) || requests.some(({ mends }) => mends && commit.startsWith(mends));
   const lifted = suspects.length === 0 || suspects.some(isDealtWith) || requests.some(({ again }) => again);

@@ -79,6 +79,12 @@ async function run({ state: carried, policy, host }: Carried): Promise<void> {
     resumed = false;
     const status = await activities.liveStatus(queryFor(state, first));
     if (!status) return condition(() => resumed);
+    if (status.turnedOff) {
+      const cards = [...waiting, ...failed];
+      state = { ...NO_RELEASES, waiting: wentLive(state, cards).waiting };
+      await Promise.all(cards.map((card) => inform(card, { kind: 'released', failure: null, turnedOff: true })));
+      return;
+    }
     state = { ...state, live: status.live ?? state.live };
     const isLive = ({ commit }: ReleaseRequest): boolean => status.contained.includes(commit);
     await answer([...waiting, ...failed].filter(isLive), null);

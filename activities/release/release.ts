@@ -11,6 +11,8 @@ import {
   type Versions,
 } from '../../domain/release.ts';
 import { code, fenced, paragraphs } from '../../domain/text/markdown.ts';
+import { gateAlone } from '../gate/base.ts';
+import { isRed } from '../gate/gate.ts';
 import { charterAt, type StepContext } from '../workspace/context.ts';
 import { keepOnly, openReleaseCheckout, type ReleaseCheckout } from './checkout.ts';
 import { hasBegun, runRecorded } from './progress.ts';
@@ -32,8 +34,12 @@ export async function liveStatus(context: StepContext, query: StatusQuery): Prom
   if (await context.host.gateway.isPaused(query.project)) return null;
   const { tip } = await mirror.fetchBase();
   const inOrder = await oldestFirst(mirror, query.commits);
-  if (query.withTip && !inOrder.includes(tip) && (await charterAt(context.project, tip)).release.length > 0)
-    inOrder.push(tip);
+  // A mistake in the newest charter is no reason to stop the release of an earlier commit.
+  const newest = await charterAt(context.project, tip).catch((error) => (query.withTip ? Promise.reject(error) : null));
+  if (newest?.release.length === 0) return { live: null, contained: [], inOrder, turnedOff: true };
+  const takesTip = query.withTip && !inOrder.includes(tip);
+  if (takesTip) inOrder.push(tip);
+  const redTip = takesTip ? await gateAlone(context, tip, { rerun: isRed }) : null;
   const checkout = await openReleaseCheckout(context, inOrder.at(-1) ?? '', 'as it is');
   const { health } = await charterAt(context.project, checkout.commit);
   const { live: reported } = await healthOf(context, checkout, health);
@@ -45,7 +51,7 @@ export async function liveStatus(context: StepContext, query: StatusQuery): Prom
     if (live && (await mirror.isAncestor(commit, live))) contained.push(commit);
     else if (commit !== checkout.commit && (await isUndone(mirror, commit, checkout.commit))) undone.push(commit);
   }
-  return { live, contained, inOrder, undone };
+  return { live, contained, inOrder, undone, redTip };
 }
 
 export async function deploy(context: StepContext, order: DeployOrder): Promise<DeployFailure | null> {
@@ -82,9 +88,16 @@ export async function rollBack(context: StepContext, order: DeployOrder): Promis
   const { commit, previous, interrupted } = order;
   if (!previous) return 'There is no earlier healthy release to go back to.';
   await context.project.mirror.fetchBase();
-  const { rollback, health } = await charterAt(context.project, commit);
+  const failed = await charterAt(context.project, commit);
+  // The commands run in a checkout of the earlier commit, whose scripts may have other names.
+  const earlier = await charterAt(context.project, previous).catch(() => null);
+  const { rollback, health } = earlier?.rollback.length ? earlier : failed;
   const well = (live: string): string => `${short(live)} is live and healthy.`;
-  const { live: found } = await healthOf(context, await openReleaseCheckout(context, commit, 'as it is'), health);
+  const { live: found } = await healthOf(
+    context,
+    await openReleaseCheckout(context, commit, 'as it is'),
+    failed.health,
+  );
   // The first command of a rollback may have brought the old commit back, with more of them still to run.
   const halfDone = interrupted && found === previous && rollback.length > 0;
   if (found && found !== commit && !halfDone) return well(found);

@@ -190,12 +190,14 @@ function ejected(card: Card, failure: Failure, now: number): Card {
   return tell(next, now, `The hosted check ${failure.name} failed in the code host's merge queue.`);
 }
 
-export function released(card: Card, { failure, undone }: Extract<CardEvent, { kind: 'released' }>, now: number): Card {
+export function released(
+  card: Card,
+  { failure, undone, turnedOff }: Extract<CardEvent, { kind: 'released' }>,
+  now: number,
+): Card {
   if (!card.merge.release) return card;
   if (failure) return update(card, { merge: { release: { state: 'failed', text: failure } } });
-  return tell(
-    update(card, { merge: { release: null } }),
-    now,
-    undone ? 'A later commit undoes it, and that is live.' : 'It is live.',
-  );
+  const ended = update(card, { merge: { release: null } });
+  if (turnedOff) return tell(ended, now, 'It was not released: the charter has no `release` any more.');
+  return tell(ended, now, undone ? 'A later commit undoes it, and that is live.' : 'It is live.');
 }

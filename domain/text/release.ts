@@ -1,5 +1,6 @@
 // What cards are told when a release fails or is held.
 import { short } from '../card/work.ts';
+import type { RedBase } from '../policy.ts';
 import { cardCommand } from './commands.ts';
 import { bullets, code, paragraphs } from './markdown.ts';
 
@@ -35,6 +36,9 @@ export const releaseText = {
       'The card is merged. Its release was not tried, because that would bring back a change whose release has failed. The card ends with the next release.',
       waysOn(suspects),
     ),
+
+  redTip: ({ commit, text }: RedBase, suspects: Suspects): string =>
+    paragraphs(`The base was not released, because it fails the gate at ${short(commit)}.`, text, waysOn(suspects)),
 
   givenUp: (message: string, attempt: { failure: string | null } | null): string =>
     paragraphs(

@@ -43,7 +43,7 @@ export type CardEvent =
   | { kind: 'described'; shows: string }
   | { kind: 'landing'; ticket: string; result: LandResult }
   /** `failure` is null when the card's commit is live. `undone`: it is live with a later one that undoes it. */
-  | { kind: 'released'; failure: string | null; undone?: boolean }
+  | { kind: 'released'; failure: string | null; undone?: boolean; turnedOff?: boolean }
   /** What has become of the card that a writing turn asked to wait for. */
   | { kind: 'waitEnded'; key: string; ending: WaitEnding }
   | { kind: 'assignment'; assignment: Assignment }

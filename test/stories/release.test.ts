@@ -106,6 +106,32 @@ test('a release whose last command failed is not live because its health check s
   expect(s.lines('migrated')).toEqual([fixed]);
 });
 
+test('a rollback is that of the commit that it brings back, a retry releases no red base, and nothing waits once releases are off', async () => {
+  const s = new Story({ script: { implement }, gate: 'test ! -e broken', project: { timeouts: { health: '1s' } } });
+  const deploy = `echo $JIDOKA_COMMIT $(cat src/state.txt) | tee ${s.dir}/live >> ${s.dir}/moves`;
+  const gate = "gate: ['test ! -e broken']\n";
+  const charter = (script: string) =>
+    `${gate}release: [sh ${script}]\nrollback: [sh ${script}]\nhealth: [grep -v Sick ${s.dir}/live]\n`;
+  s.repo.push({ 'jidoka.yaml': charter('deploy.sh'), 'deploy.sh': deploy });
+  await s.up();
+  const good = (await s.merges(await s.add('Well'))).mergedCommit;
+  s.repo.push({ 'jidoka.yaml': charter('ship.sh'), 'ship.sh': deploy });
+  const sick = await s.add('Sick');
+  const failed = await s.parks(sick, 'release_failed');
+  expect(s.lines('live')).toEqual([`${good} Well`]);
+
+  s.repo.push({ 'src/state.txt': 'Mended\n', broken: '' });
+  await s.control(sick, 'retry');
+  const red = await s.parks(sick, 'release_failed', failed);
+  expect(red.text).toContain('it fails the gate');
+
+  s.repo.push({ 'jidoka.yaml': gate });
+  await s.control(sick, 'retry');
+  await s.merges(sick, red);
+  expect(s.lines('moves')).toHaveLength(3);
+  expect(JSON.stringify((await s.details(sick)).story)).toContain('It was not released');
+});
+
 test('a paused project starts no release, and feedback on a failed one is filed with the failure', async () => {
   const s = await releasing({ project: { retry: { attempts: 1, backoff: '100ms' } } }, 'echo NO-ROUTE; false').up();
   const codeHost = await s.wiring.projects[0].codeHost();
