@@ -204,7 +204,11 @@ export class JidokaClient extends Reader {
 function titleOf(brief: string): string {
   const [frontMatter = ''] = /^\s*---\s*$.*?^---\s*$/msy.exec(brief) ?? [];
   const named = /^title:[ \t]*(["']?)(.+?)\1[ \t]*$/im.exec(frontMatter)?.[2];
-  const lines = brief.slice(frontMatter.length).split(/[\r\n]+/);
+  const lines = brief
+    .slice(frontMatter.length)
+    .replace(/<!--.*?(-->|$)/gs, '')
+    .replace(/^```.*?^```/gms, '')
+    .split(/[\r\n]+/);
   const line = named ?? lines.find((text) => /[\p{L}\p{N}]/u.test(text)) ?? 'A plan';
   return clip(line.replace(/^\s*#+\s/, '').trim(), 120);
 }

@@ -1,17 +1,18 @@
 // Looking at the base branch itself.
 
-import { landingTrailer } from '../../domain/card/landings.ts';
 import type { Failure } from '../../domain/card/work.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import { failureExcerpt } from '../../domain/gate/failure-lines.ts';
 import { isDue, redBaseOf } from '../../domain/gate/red-base.ts';
 import { tail } from '../../domain/limits.ts';
+import { readRecords } from '../../domain/overview/records.ts';
 import type { RedBase } from '../../domain/policy.ts';
 import type { Grade } from '../../domain/schemas/outputs.ts';
 import type { ProveResult, ProveStep } from '../../domain/steps.ts';
 import { code } from '../../domain/text/markdown.ts';
 import type { BaseHealth } from '../../domain/upkeep/signals.ts';
 import type { LastRound } from '../../domain/upkeep/state.ts';
+import { mergeOf } from '../../domain/work-item/state.ts';
 import { run } from '../workspace/checkouts.ts';
 import { charterAt, type StepContext } from '../workspace/context.ts';
 import { asSetUpFailure } from '../workspace/service-faults.ts';
@@ -54,9 +55,7 @@ export async function examineBase(
   const { tip } = await mirror.fetchBase();
   const green = { kind: 'green', commit: tip, flaky: false } as const;
   const commits = await mirror.firstParents(tip, HISTORY);
-  const parent = commits.at(-2);
-  // What the factory landed itself was gated on its way in.
-  if (!suspect && parent && (await mirror.findCommit(parent, tip, landingTrailer(''))) === tip) return green;
+  if (!suspect && (await landedGreen(context, tip))) return green;
   const first = await gate(context, { ...alone(tip), once: true });
   const suspected = redBaseOf(tip, first);
   if (!suspected) return green;
@@ -69,6 +68,12 @@ export async function examineBase(
   const redBase = await gateAlone(context, tip, { once: true, rerun: isRed });
   if (!redBase) return { ...green, flaky: !first.remembered };
   return { kind: 'red', redBase, cause: await firstBad(context, commits, known) };
+}
+
+/** What the factory landed itself was gated on its way in. Its trailers do not tell, since a cherry-pick has them too. */
+async function landedGreen({ host, step }: StepContext, commit: string): Promise<boolean> {
+  const merges = (await readRecords(host.artifacts, step.project)).map(mergeOf);
+  return merges.some((merge) => merge?.commit === commit && merge.gate && !merge.gate.failure);
 }
 
 /** `commits` ends red, and is green at the index `known`. With none known, it steps back ever further to find one. */

@@ -15,7 +15,7 @@ import { cardFor, type Lesson, type Study } from '../../domain/upkeep/lessons.ts
 import { boundAlarms } from '../../domain/upkeep/reactions.ts';
 import type { Values } from '../../domain/upkeep/routine-inputs.ts';
 import { alarmsIn, type BaseHealth, repairSignal, signalsIn } from '../../domain/upkeep/signals.ts';
-import { upkeepStateOf, type WatchdogState } from '../../domain/upkeep/state.ts';
+import { type FiledFor, type RoutineState, upkeepStateOf, type WatchdogState } from '../../domain/upkeep/state.ts';
 import { caseOf, standingOf, studiesFor } from '../../domain/upkeep/studies.ts';
 import { fill } from '../../domain/upkeep/template.ts';
 import { readStoredTrial, storedTrialRef } from '../../domain/upkeep/trial-card.ts';
@@ -99,6 +99,12 @@ function routineOf({ project }: Upkeep, name: string, routine: string): Controll
   return found;
 }
 
+/** The last card that a routine has filed for each set of inputs, the newest first. */
+function lastCards({ card, inputs = {}, earlier = [] }: RoutineState): FiledFor[] {
+  const hash = hashOf(inputs);
+  return card ? [{ card, inputs: hash }, ...earlier.filter((filed) => filed.inputs !== hash)] : [];
+}
+
 async function reasonToSkip(
   upkeep: Upkeep,
   project: string,
@@ -106,10 +112,10 @@ async function reasonToSkip(
   given: Values = {},
 ): Promise<string | null> {
   if (await upkeep.gateway.isPaused(project)) return 'The project is paused.';
-  const { card, inputs = {} } = await upkeepStateOf(upkeep.artifacts, project).routine(routine).read();
-  if (!card || routineOf(upkeep, project, routine).overlap === 'allow') return null;
+  const state = await upkeepStateOf(upkeep.artifacts, project).routine(routine).read();
   // Other inputs ask for other work.
-  if (hashOf(inputs) !== hashOf(given)) return null;
+  const card = lastCards(state).find(({ inputs }) => inputs === hashOf(given))?.card;
+  if (!card || routineOf(upkeep, project, routine).overlap === 'allow') return null;
   const last = await upkeep.project(project).tracker.read(card);
   return last?.state === 'open' ? `${card} is still open.` : null;
 }
@@ -151,11 +157,13 @@ async function noteFire(upkeep: Upkeep, project: string, routine: string, result
     card,
     cards,
     inputs: result.card ? result.inputs : before.inputs,
+    earlier: lastCards(before).slice(0, CARDS_KEPT),
     failures,
   });
-  if (failures < FAILURES)
+  // One that has been resumed gets as many tries again.
+  if (failures === 0 || failures % FAILURES > 0)
     return boundAlarms(routine, await upkeepStateOf(upkeep.artifacts, project).reactions(routine).read(), Date.now());
-  const alarm = `The routine ${routine} has paused itself after ${failures} failures. Fix it, then run \`jidoka routines resume ${routine}\`. ${text}`;
+  const alarm = `The routine ${routine} has paused itself after ${FAILURES} failures. Fix it, then run \`jidoka routines resume ${routine}\`. ${text}`;
   await upkeep.pauseRoutine(project, routine, alarm);
   return [alarm];
 }

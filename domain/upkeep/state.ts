@@ -21,10 +21,18 @@ export interface LastRound extends Omit<WatchdogState, 'filed'> {
   suspect: boolean;
 }
 
-interface RoutineState extends Pick<RoutineView, 'last' | 'card'> {
+export interface FiledFor {
+  card: string;
+  /** Their hash. */
+  inputs: string;
+}
+
+export interface RoutineState extends Pick<RoutineView, 'last' | 'card'> {
   cards?: string[];
   /** What `card` was filed with. */
   inputs?: Values;
+  /** The last card for each other set of inputs. */
+  earlier?: FiledFor[];
   /** In a row. */
   failures: number;
 }

@@ -158,3 +158,27 @@ test('an outage that ends while the watchdog looks into it is blamed on no commi
   await greenRound();
   expect([existsSync(outage), await titles(s)]).toEqual([false, []]);
 });
+
+test("the watchdog gates a person's commit that has the factory's trailers", async () => {
+  const s = await story({ gate: 'test ! -e broken', project: { autonomy: 'supervised', watchdog: { every: '1s' } } });
+  const seen = () => upkeepStateOf(s.client.artifacts, 'shop').watchdog.read();
+  await until('a green round', async () => (await seen()).lastGreen);
+  const picked = s.repo.push({ broken: '' }, `Picked\n\nJidoka-Card: shop/old\nJidoka-Run: ${crypto.randomUUID()}`);
+  expect((await until('a red round', async () => (await seen()).red)).redBase.commit).toBe(picked);
+});
+
+test('a routine skips inputs whose card is open, also after a run with others', async () => {
+  const up = { inputs: { name: {} }, title: 'Upgrade {{inputs.name}}' };
+  const s = await story({ project: { autonomy: 'supervised', routines: { up } } });
+  for (const name of ['zod', 'vue', 'zod']) {
+    await controlRoutine(s.client, { name: 'up', inputs: { name } }, 'run');
+    await s.client.gateway.client.workflow.getHandle(`${s.taskQueue}/routine/shop/up/by-hand`).result();
+  }
+  await lastFire(s, /upgrade-zod.* is still open/);
+});
+
+test("a plan's title is not taken from a comment or a block of code", async () => {
+  const s = await story({ project: { autonomy: 'supervised' } });
+  const brief = '<!-- markdownlint-disable -->\n```sh\nmake\n```\n# Real title\n';
+  expect((await s.client.plan({ brief })).title).toBe('Real title');
+});
