@@ -18,6 +18,7 @@ export interface PublishStep extends HostStep {
   number: number | null;
   title: string;
   body: string;
+  cardUrl?: string | null;
   /** For the repository's template. */
   answers?: TemplateAnswers;
   review: { id: string; findings: Finding[] };
@@ -27,7 +28,7 @@ export type PublishResult =
   | { kind: 'published'; number: number; url: string; kept?: KeptRef }
   | { kind: 'branchMoved' }
   | { kind: 'merged'; commit: string }
-  | { kind: 'closed' };
+  | { kind: 'closed'; mergedInto?: string };
 
 /** A card's place in the merge queue: one exact change, with all that landing it takes. */
 export interface Ticket extends HostStep {

@@ -81,8 +81,6 @@ async function configure(wiring: Wiring, gateway: TemporalGateway): Promise<void
 }
 
 async function controlled(wiring: Wiring, project: Project): Promise<ControlledProject> {
-  let { base } = project.options;
-  const baseBranch = async (): Promise<string> => (base ??= await defaultBranch(wiring.config, project));
   return {
     ...project.options,
     policy: project.policy,
@@ -90,7 +88,7 @@ async function controlled(wiring: Wiring, project: Project): Promise<ControlledP
     codeHost: await project.codeHost(),
     chat: await project.chat(),
     accountFor: (role, name) => accountFor(project.options, role, name),
-    baseBranch,
+    baseBranch: async () => project.options.base ?? defaultBranch(wiring.config, project),
     listRefs: async (folders) => listRefs(gitIn(wiring.config.env), await (await project.codeHost()).remote(), folders),
     standsOnBase: project.standsOnBase,
   };

@@ -24,10 +24,11 @@ import { heldBy, removeRefs } from '../workspace/refs.ts';
 import { tearDown } from '../workspace/sweep.ts';
 import { landedBefore } from './landed.ts';
 import { fromTemplate } from './publish.ts';
+import { readPull } from './pull.ts';
 
 /** Leaves nothing of a card behind but its commit, that commit's receipt, and people's commits that did not land. */
 export async function finish(context: StepContext, step: FinishStep): Promise<FinishResult> {
-  const { mirror, codeHost } = context.project;
+  const { mirror } = context.project;
   await endProbe(context);
   const forgotten = !step.merged && (await ownLanding(context, step));
   if (forgotten) return { redBase: null, forgotten };
@@ -43,7 +44,7 @@ export async function finish(context: StepContext, step: FinishStep): Promise<Fi
   if (mergedMeanwhile && !step.merged) return { redBase: null, mergedMeanwhile };
   await describeLast(context, step);
   // The poll stops at a merge, so a review that came just before it would never be heard.
-  const pull = merged && step.pullRequest !== null ? await codeHost.pullRequests?.read(step.pullRequest) : null;
+  const pull = merged ? await readPull(context, step.pullRequest) : null;
   if (pull?.reviews.some(wantsChanges)) await context.host.gateway.inform(step, [{ kind: 'pull', pull }]);
   // Last, since a receipt is worked out from these.
   const kept = await removeRefs(context, step, merged ? landedIn(step, pull?.head) : []);
@@ -53,11 +54,11 @@ export async function finish(context: StepContext, step: FinishStep): Promise<Fi
 }
 
 /** Gives its commit if it has merged, which a person or the code host's queue can do up to the moment that it closes. */
-async function closePull({ project }: StepContext, { pullRequest }: FinishStep): Promise<string | null> {
-  const pulls = project.codeHost.pullRequests;
+async function closePull(context: StepContext, { pullRequest }: FinishStep): Promise<string | null> {
+  const pulls = context.project.codeHost.pullRequests;
   if (!pulls || pullRequest === null) return null;
   await pulls.ensureClosed(pullRequest);
-  return (await pulls.read(pullRequest)).mergedCommit;
+  return (await readPull(context, pullRequest))?.mergedCommit ?? null;
 }
 
 /** A pull request that takes no edit, as when it is locked, must not keep its card from ending. */

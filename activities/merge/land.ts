@@ -18,6 +18,7 @@ import { scopeBreach } from '../gate/inspect.ts';
 import { commandsOn, replyIn } from '../tracker/intake.ts';
 import type { StepContext } from '../workspace/context.ts';
 import { fetchUnlessLanded, landedBefore } from './landed.ts';
+import { readPull } from './pull.ts';
 
 /** The queue's gates go before those of cards that are still being written. */
 const HEAD_RANK = -1000;
@@ -64,7 +65,7 @@ async function attempt(context: StepContext, ticket: Ticket): Promise<LandResult
   const landed =
     pullRequest === null
       ? await mirror.findCommit(work.base, base, landingTrailer(ticket.runId))
-      : (await codeHost.pullRequests?.read(pullRequest))?.mergedCommit;
+      : (await readPull(context, pullRequest))?.mergedCommit;
   if (landed) return { kind: 'merged', commit: landed };
   // A card that is leaving only needed to know that it has not merged.
   if (!wanted) return { kind: 'withdrawn' };
@@ -179,8 +180,9 @@ async function relayCommands({ host: { gateway }, project }: StepContext, ticket
 }
 
 /** The card is told only of what may stop the merge: a command, a new request for changes, or its approving review gone. */
-async function relayReviews({ host, project }: StepContext, ticket: Ticket): Promise<void> {
-  const pull = ticket.pullRequest === null ? null : await project.codeHost.pullRequests?.read(ticket.pullRequest);
+async function relayReviews(context: StepContext, ticket: Ticket): Promise<void> {
+  const { host } = context;
+  const pull = await readPull(context, ticket.pullRequest);
   if (!pull) return;
   const card = pull.commands && (await host.gateway.look(ticket));
   for (const command of card ? commandsOn(pull, card.view) : [])

@@ -6,20 +6,21 @@ import type { Mirror } from '../../domain/ports/git.ts';
 import { filledTemplate, templateAmong } from '../../domain/text/pull-request-template.ts';
 import type { StepContext } from '../workspace/context.ts';
 import { setAside } from '../workspace/refs.ts';
+import { readPull } from './pull.ts';
 
 const LONGEST_TEMPLATE = 20_000;
 
 /** Pushes the card's branch, and opens its pull request or brings that up to date. */
 export async function publish(context: StepContext, step: PublishStep): Promise<PublishResult> {
   const { mirror, codeHost } = context.project;
-  const { work, branch, title, body } = step;
+  const { work, branch, title, body, cardUrl } = step;
   const pulls = codeHost.pullRequests;
   if (!pulls) throw new PermanentError("This host's configuration has a code host with no pull requests.");
 
   // Read first: opening one for a branch whose pull request a person has merged or closed would make a second.
-  const known = step.number === null ? null : await pulls.read(step.number);
+  const known = await readPull(context, step.number);
   if (known?.mergedCommit) return { kind: 'merged', commit: known.mergedCommit };
-  if (known?.state === 'closed') return { kind: 'closed' };
+  if (known?.state === 'closed') return { kind: 'closed', mergedInto: known.mergedInto };
 
   const ref = branchRef(branch);
   await mirror.ensureCommit(work.head, work.ref);
@@ -33,7 +34,15 @@ export async function publish(context: StepContext, step: PublishStep): Promise<
   const { branch: baseBranch, tip } = await mirror.fetchBase();
   const template = await fromTemplate(mirror, tip, step);
   const wanted = context.project.policy.pullRequest;
-  const { number, url } = await pulls.ensureOpen({ branch, baseBranch, title, body, template, draft: wanted?.draft });
+  const { number, url } = await pulls.ensureOpen({
+    branch,
+    baseBranch,
+    title,
+    body,
+    template,
+    cardUrl,
+    draft: wanted?.draft,
+  });
   if (wanted && step.number === null) {
     await pulls.ensureAssigned?.(number, wanted).catch((error) => {
       // A reviewer who has left must not hold every card.

@@ -1,5 +1,6 @@
 import { log } from '@temporalio/activity';
 import { startDenial } from '../../domain/access/cards.ts';
+import { judgedAgainst } from '../../domain/card/pull-request.ts';
 import type { CardOrPlan } from '../../domain/card-or-plan.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import { hashOf } from '../../domain/hash.ts';
@@ -125,11 +126,16 @@ async function standingAssignment({ gateway }: Control, id: CardId): Promise<Ass
 
 /** A list can lag behind a write, so a card is dropped only on the word of a direct read. */
 async function confirmGone(control: Control, { view, watch }: Listed): Promise<void> {
-  const { tracker, codeHost } = control.project(view.project);
+  const { tracker, codeHost, baseBranch } = control.project(view.project);
   const card = await tracker.read(view.key);
   if (card?.state === 'open') return;
   // Trackers close an issue when its pull request merges. If the code host is down, the card asks it before it ends.
-  const pull = watch.pull && (await codeHost.pullRequests?.read(watch.pull.number).catch(() => null));
+  const pull =
+    watch.pull &&
+    (await codeHost.pullRequests
+      ?.read(watch.pull.number)
+      .then((read) => judgedAgainst(read, baseBranch))
+      .catch(() => null));
   if (pull?.mergedCommit) return void (await control.gateway.inform(view, [{ kind: 'pull', pull }]));
   const why = card ? 'It was closed in the tracker, or its label was removed.' : 'It was deleted from the tracker.';
   await control.gateway.inform(view, [{ kind: 'withdrawn', why }]);

@@ -1,6 +1,7 @@
 import { randomInt } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { activityInfo, log } from '@temporalio/activity';
+import { judgedAgainst } from '../../domain/card/pull-request.ts';
 import { hasMoved, isBranch } from '../../domain/card/refs.ts';
 import { messageOf } from '../../domain/faults.ts';
 import { judgeChecks, namedChecks } from '../../domain/gate/hosted-checks.ts';
@@ -153,12 +154,15 @@ type Awaiting = Pick<Listed, 'view'> & NonNullable<Watch['checks']>;
 async function watchPulls(control: Control, order: WatchOrder, pulls: PullRequests, running: Listed[]): Promise<void> {
   const watched = running.filter(({ watch, view }) => watch.pull && !view.mergedCommit);
   if (watched.length === 0) return;
-  const read = await pulls.readAll(watched.flatMap(({ watch }) => watch.pull?.number ?? []));
+  const { baseBranch } = control.project(order.project);
+  const listed = await pulls.readAll(watched.flatMap(({ watch }) => watch.pull?.number ?? []));
+  const read = await Promise.all(listed.map((pull) => judgedAgainst(pull, baseBranch)));
   const byNumber = new Map(read.map((pull) => [pull.number, pull]));
 
-  const awaited = watched.flatMap(({ view, watch: { pull, checks } }) =>
-    checks && byNumber.get(pull?.number ?? 0)?.state === 'open' ? { view, ...checks } : [],
-  );
+  const awaited = watched.flatMap(({ view, watch }) => {
+    const pull = byNumber.get(watch.pull?.number ?? 0);
+    return watch.checks && pull?.state === 'open' ? { view, ...watch.checks, target: pull.baseBranch } : [];
+  });
 
   await runJobs([
     ...watched.map(({ view, watch }) => async () => {
@@ -173,19 +177,21 @@ async function watchPulls(control: Control, order: WatchOrder, pulls: PullReques
       if (now) await relayComments(control, order, answers, commandsOn(pull, now.view));
       await control.gateway.inform(view, [{ kind: 'pull', pull }]);
     }),
-    () => watchChecks(control, order, pulls, awaited),
+    ...[...new Set(awaited.map(({ target }) => target))].map((branch) => async () => {
+      const cards = awaited.filter(({ target }) => target === branch);
+      const named = await namedChecks(pulls, order.settings.policy, branch ?? (await baseBranch()));
+      await watchChecks(control, order, pulls, named, cards);
+    }),
   ]);
 }
 
 async function watchChecks(
   control: Control,
-  { project, settings: { policy } }: WatchOrder,
+  { settings: { policy } }: WatchOrder,
   pulls: PullRequests,
+  named: string[],
   awaited: Awaiting[],
 ): Promise<void> {
-  if (awaited.length === 0) return;
-  const named = await namedChecks(pulls, policy, await control.project(project).baseBranch());
-
   /** Gives whether there was anything to tell. */
   async function tell({ view, head, since }: Awaiting): Promise<boolean> {
     const verdict = judgeChecks(await pulls.checks(head), named, Date.now() >= since + policy.timeouts.grace);

@@ -1,8 +1,15 @@
 // What GitHub, Gitea and GitLab do alike with pull requests.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LIMITS, tail } from '../../domain/limits.ts';
-import type { Check, MergeOutcome, PullCommand, PullRequest, PullRequests } from '../../domain/ports/code-host.ts';
-import { paragraphs, printable } from '../../domain/text/markdown.ts';
+import type {
+  Check,
+  MergeOutcome,
+  MergeRequest,
+  PullCommand,
+  PullRequest,
+  PullRequests,
+} from '../../domain/ports/code-host.ts';
+import { code, paragraphs, printable } from '../../domain/text/markdown.ts';
 import { type Comment, commandsIn, type Mark, markOf } from '../trackers/comments.ts';
 import { Details } from './details.ts';
 
@@ -10,6 +17,7 @@ import { Details } from './details.ts';
 export const PAUSES = [100, 200, 400, 800, 1500, 3000, 5000, 5000];
 
 export type Proposal = Parameters<PullRequests['ensureOpen']>[0];
+export type Writing = Pick<Proposal, 'body'> & Partial<Proposal>;
 
 interface Listed extends Pick<PullRequest, 'number' | 'url' | 'state' | 'head'> {
   branch: string | null;
@@ -37,7 +45,7 @@ interface PullSource<Pull> {
   read(number: number): Promise<Pull | null>;
   listOpen(branch?: string): Promise<Pull[]>;
   create(proposal: Proposal): Promise<Pull>;
-  /** Gives it the proposal's text and base, unless it has them. */
+  /** Gives it the proposal's text, unless it has that. */
   ensureEdited(pull: Pull, proposal: Proposal): Promise<void>;
   tip(branch: string): Promise<string>;
   /** Adds a pull request's reviews. One reader serves one operation, and may remember who may approve. */
@@ -91,7 +99,7 @@ export function pullRequestsOf<Pull extends Listed>(source: PullSource<Pull>): S
           return {
             number,
             updatedAt: pull?.updatedAt ?? 0,
-            stamp: pull ? `${pull.updatedAt} ${pull.head} ${pull.notes}` : 'not open',
+            stamp: pull ? `${pull.updatedAt} ${pull.head} ${pull.baseBranch} ${pull.notes}` : 'not open',
             read: () => (pull ? withReviews(pull) : read(number, withReviews)),
           };
         }),
@@ -107,6 +115,14 @@ export function pullRequestsOf<Pull extends Listed>(source: PullSource<Pull>): S
       return check ? failureLogOf(check, all) : `${source.vendor} has no check "${name}" on ${commit}.`;
     },
   };
+}
+
+/** What keeps a pull request from being the one that a merge was asked for, or null. */
+export function changeTo(pull: Listed, { pullRequest, baseBranch }: MergeRequest): MergeOutcome | null {
+  if (pull.state !== 'open' || pull.head !== pullRequest?.head) return { kind: 'pullRequestChanged' };
+  if (pull.baseBranch === baseBranch) return null;
+  const text = `${pull.url} targets ${code(pull.baseBranch)}, and Jidoka merges only into ${code(baseBranch)}. Change its target, or cancel the card.`;
+  return { kind: 'blocked', reason: 'merge_blocked', text };
 }
 
 const hasFailedItself = ({ state, job }: CheckResult): boolean => state === 'failed' && !job?.cancelled;
@@ -174,13 +190,15 @@ export interface PullComment extends Comment {
   mayApprove(): Promise<boolean>;
 }
 
+export const pullCommandId = (comment: string): string => `pull-${comment}`;
+
 /** The commands of people who may approve. Anyone with write access can edit a comment, so an edited one is not allowed. */
 export async function commandsAmong(comments: PullComment[]): Promise<PullCommand[]> {
   const commands: PullCommand[] = [];
   for (const { comment, intent } of commandsIn(comments.toSorted((a, b) => a.writtenAt - b.writtenAt))) {
     const { id, author, account, writtenAt, commit, edited } = comment;
     if (await comment.mayApprove())
-      commands.push({ id: `pull-${id}`, intent, author, account, writtenAt, commit, allowed: !edited, edited });
+      commands.push({ id: pullCommandId(id), intent, author, account, writtenAt, commit, allowed: !edited, edited });
   }
   return commands;
 }

@@ -83,9 +83,10 @@ export function lastAskId(thread: Comment[]): string | null {
   return thread.map(markOf).findLast((mark) => mark?.kind === 'ask')?.id ?? null;
 }
 
-export function isCommand(comment: Comment): boolean {
-  return !comment.bot && parseComment(comment.body) !== null;
-}
+const commandIn = (comment: Comment): ReturnType<typeof parseComment> =>
+  comment.bot || markOf(comment) ? null : parseComment(comment.body);
+
+export const isCommand = (comment: Comment): boolean => commandIn(comment) !== null;
 
 /**
  * People's commands in a card's comments, each tied to the ask comment before it. `thread` is in order of creation,
@@ -93,7 +94,7 @@ export function isCommand(comment: Comment): boolean {
  */
 export function commandsIn<C extends Comment>(thread: C[]): Command<C>[] {
   return thread.flatMap((comment, index) => {
-    const parsed = comment.bot ? null : parseComment(comment.body);
+    const parsed = commandIn(comment);
     if (!parsed) return [];
     const ask = thread.slice(0, index).findLast((earlier) => markOf(earlier)?.kind === 'ask');
     return { comment, intent: parsed.intent, askId: lastAskId(ask ? [ask] : []), cut: Boolean(ask && isCut(ask)) };

@@ -6,6 +6,7 @@ import { clip, LIMITS } from '../limits.ts';
 import type { PublishResult, PublishStep } from '../merge-steps.ts';
 import type { PersonReview, PullRequest } from '../ports/code-host.ts';
 import { pullRequestBody, templateAnswers } from '../text/change.ts';
+import { code } from '../text/markdown.ts';
 import { sayOfPeople } from '../text/take-over.ts';
 import type { Finding } from '../turn/roles.ts';
 import { endAsk } from '../work-item/asks.ts';
@@ -24,7 +25,17 @@ import { ruled } from './review.ts';
 import { type Card, currentChange, type Pull, underWay } from './state.ts';
 import { type Failure, short } from './work.ts';
 
-const CLOSED = 'Its pull request was closed.';
+const whyClosed = ({ mergedInto }: Pick<PullRequest, 'mergedInto'>): string =>
+  mergedInto
+    ? `Its pull request was merged into ${code(mergedInto)}, which is not the project's base.`
+    : 'Its pull request was closed.';
+
+/** A pull request that was merged into another branch has landed nothing, so it counts as closed. */
+export async function judgedAgainst(pull: PullRequest, base: () => Promise<string>): Promise<PullRequest> {
+  const { state, baseBranch } = pull;
+  if (state !== 'merged' || !baseBranch || baseBranch === (await base())) return pull;
+  return { ...pull, state: 'closed', mergedCommit: null, mergedInto: baseBranch };
+}
 
 export const publish = { status: 'Publishing the pull request.', input, fold } satisfies StepRule<Card, PublishResult>;
 
@@ -41,6 +52,7 @@ function input(card: Card): PublishStep {
     theirs: card.take.setAside,
     number: pull?.number ?? null,
     title: card.gate.message?.subject ?? card.source.title,
+    cardUrl: card.source.url,
     answers: templateAnswers(card),
     body: pullRequestBody(card, contract),
     review: { id: verdict?.id ?? '', findings },
@@ -58,7 +70,7 @@ const nameOf = ({ severity, file, text }: Finding): string => hashOf([severity, 
 
 function fold(card: Card, result: PublishResult, { began }: RunningStep<Card>, now: number): Card {
   if (result.kind === 'merged') return merged(card, result.commit, now);
-  if (result.kind === 'closed') return dropped(card, CLOSED);
+  if (result.kind === 'closed') return dropped(card, whyClosed(result));
   if (result.kind === 'branchMoved') return update(card, { gate: { result: null } });
   const { head } = underWay(began).work;
   const pull = {
@@ -95,7 +107,7 @@ export function pullSeen(before: Card, known: Pull, pull: PullRequest, now: numb
       .map((review) => feedbackIn(card, review));
     return update(card, { closing: { followUps: [...card.closing.followUps, ...late] } });
   }
-  if (pull.state === 'closed') return dropped(card, CLOSED);
+  if (pull.state === 'closed') return dropped(card, whyClosed(pull));
   if (card.outcome) return card;
 
   const { approval, ticket } = card.merge;

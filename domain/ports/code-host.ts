@@ -25,7 +25,7 @@ export type MergeOutcome =
   /** Also the answer when it was merged before. */
   | { kind: 'merged'; commit: string }
   | { kind: 'baseMoved' }
-  /** The pull request is closed, or its head is not the pinned one. */
+  /** The pull request is closed or merged into another branch, or its head is not the pinned one. */
   | { kind: 'pullRequestChanged' }
   /** The branch has to take in the base first: it conflicts, or protection wants it up to date. */
   | { kind: 'behind' }
@@ -40,7 +40,11 @@ export interface PullRequest {
   url: string;
   state: 'open' | 'merged' | 'closed';
   head: string;
+  /** The branch that it targets, which a person can change. */
+  baseBranch?: string;
   mergedCommit: string | null;
+  /** Set by the factory, for one that was merged into another branch than the base. */
+  mergedInto?: string;
   /** Standing reviews by people who may approve, oldest first. Bots', other people's and dismissed ones are left out. */
   reviews: PersonReview[];
   /** The `/jidoka` commands that those people have written on it, oldest first. */
@@ -83,7 +87,7 @@ export interface CardCommits {
 
 /** Titles and bodies are passed as written. The adapter makes them inert and cuts them to the vendor's limits. */
 export interface PullRequests {
-  /** Opens the branch's pull request, or adopts the open one and brings its text up to date. */
+  /** Opens the branch's pull request, or adopts the open one and updates its text. People's edits and its target stay. */
   ensureOpen(request: {
     branch: string;
     baseBranch: string;
@@ -92,12 +96,14 @@ export interface PullRequests {
     /** The repository's own Markdown, which goes before the body. It is made inert, and otherwise shown as Markdown. */
     template?: string;
     draft?: boolean;
+    /** The card's address in the tracker. */
+    cardUrl?: string | null;
   }): Promise<PullRequest>;
   /** Adds labels, and asks people or teams for a review. */
   ensureAssigned?(number: number, to: { labels: string[]; reviewers: string[] }): Promise<void>;
   /** Ends its being a draft. */
   ensureReady?(number: number): Promise<void>;
-  /** Replaces its description, also after it has been merged or closed. */
+  /** Updates its description, also after it has been merged or closed. */
   ensureDescribed?(number: number, body: string, template?: string): Promise<void>;
   /** Shows findings at their lines, once for each id. One that lies outside the diff is still shown. */
   ensureFindings(number: number, review: { id: string; head: string; findings: Finding[] }): Promise<void>;

@@ -243,7 +243,7 @@ export const refusal = {
   ended: (key: string, ending: Ending): string =>
     ending === 'done'
       ? `${key} is merged already. To change it, give feedback, which files a follow-up.`
-      : `${key} is dropped. To try again, file a new card or reopen this one.`,
+      : `${key} is dropped. To try again, file a new card. An issue also starts again once it is open and has Jidoka's label back.`,
 
   neverRun: (project: string): string => `${project} has never run. Start it with \`jidoka up\`.`,
 

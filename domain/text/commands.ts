@@ -33,16 +33,22 @@ export function commentCommands(ask: Ask): string[] {
 
 export const COMMENT_HELP =
   'Start the comment with `/jidoka approve`, `/jidoka answer TEXT`, `/jidoka feedback TEXT`, `/jidoka retry` or ' +
-  '`/jidoka cancel`. Only `answer` and `feedback` take text.';
+  '`/jidoka cancel`. Only `answer` and `feedback` take text. Write a new comment, since an edit does not count.';
+
+/** The lines that a reply quotes before it begins. */
+const QUOTE = /^(?:>.*\n\s*)*/;
+/** A command on a later line, after a mention or as code may be meant for the factory, or be shown to a person. */
+const UNCLEAR = /^(?:@[\w.-]+[,:]? +)?\/jidoka(?:\s|$)|^`\/jidoka[^`\n]*`$/im;
 
 /**
- * Reads a comment. Only one that starts with `/jidoka` is addressed to the factory, so a quoted command does nothing.
- * "/jidoka approve if the tests pass" is no approval: its intent is null.
+ * Reads a comment. Only one that starts with `/jidoka` is obeyed, so a quoted command does nothing. The intent is null
+ * where it is unclear, as in "/jidoka approve if the tests pass".
  */
 export function parseComment(comment: string): { intent: Intent | null } | null {
-  const match = /^\/jidoka(?:\s+(\S+)\s*(.*))?$/is.exec(comment.replace(/\r\n?/g, '\n').trim());
-  if (!match) return null;
-  const [verb, text] = [match[1]?.toLowerCase(), match[2] ?? ''];
+  const said = comment.replace(/\r\n?/g, '\n').trim().replace(QUOTE, '');
+  const match = /^\/jidoka(?:\s+(\S+)\s*(.*))?$/is.exec(said);
+  if (!match) return UNCLEAR.test(said.replace(/^```.*?^```/gms, '')) ? { intent: null } : null;
+  const [verb, text] = [match[1]?.toLowerCase().replace(/[.:!]$/, ''), match[2] ?? ''];
   if (verb === 'answer' || verb === 'feedback') return { intent: intentOf(verb, text) };
   if (verb === 'retry' && text.toLowerCase() === '--redraft') return { intent: intentOf('redraft') };
   if (verb === 'approve' || verb === 'retry' || verb === 'cancel') return { intent: text ? null : intentOf(verb) };

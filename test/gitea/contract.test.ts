@@ -135,6 +135,17 @@ describe.skipIf(!program)('on a real server', () => {
     });
   });
 
+  it('takes a command at a line as that command, and feedback there as a remark on the line', async () => {
+    const person = codeHostDriver(await GiteaRepository.create(server, true));
+    const { host, number } = await proposeChange(person);
+    for (const text of ['/jidoka cancel', '/jidoka feedback Louder.'])
+      await person.review(number, { verdict: 'commented', lines: [{ file: 'greet.js', line: 2, text }] });
+    expect(await host.pullRequests?.read(number)).toMatchObject({
+      commands: [{ intent: { action: 'cancel' } }],
+      reviews: [{ text: expect.stringMatching(/greet\.js:2.*Louder/) }],
+    });
+  });
+
   it("downloads the attachments of a private repository's issue", async () => {
     const gitea = await GiteaRepository.create(server, false);
     await gitea.api('PATCH ', { private: true });

@@ -271,9 +271,12 @@ describe('text and reviews', () => {
     await pulls.ensureFindings(number, { id: 'r1', head, findings });
     expect(opened.notes.quickActions).toEqual([]);
     expect(opened.title).toBe('D\u200braft: a letter');
-    opened.title = 'Draft: held back';
+    opened.title = `Draft: ${opened.title}`;
     await pulls.ensureOpen({ ...proposal, title: 'A letter' });
     expect(opened.title).toBe('Draft: A letter');
+    opened.title = 'Draft: held back';
+    await pulls.ensureOpen({ ...proposal, title: 'Another letter' });
+    expect(opened.title).toBe('Draft: held back');
   });
 
   it('places a finding on an unchanged line, and posts none twice after a lost reply', async () => {

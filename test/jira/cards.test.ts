@@ -183,7 +183,7 @@ it("hears a copied command and the owner of the factory's token, and no stranger
   ]);
 });
 
-it("hears a command that is sent with the Reply button of the factory's comment, and of no other", async () => {
+it("obeys a command that is sent with the Reply button of the factory's comment, and of no other", async () => {
   const { fake, tracker, listen } = await connected();
   const key = fake.file({ summary });
   const heard = await listen();
@@ -193,6 +193,7 @@ it("hears a command that is sent with the Reply button of the factory's comment,
   fake.reply(key, fake.users.factory, '/jidoka feedback Shorter.');
   fake.reply(key, fake.users.factory, { type: 'text', text: '/jidoka approve', marks: [{ type: 'code' }] });
   expect(await heard()).toMatchObject([
+    { intent: null },
     { askId: 'c1', allowed: true, intent: { kind: 'feedback', text: 'Shorter.' } },
     { askId: 'c1', allowed: true, intent: { kind: 'approve' } },
   ]);

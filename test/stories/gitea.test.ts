@@ -80,6 +80,66 @@ describe.skipIf(!program)('on a real Gitea', () => {
     expect((await s.card(key)).stage).toBe('done');
   });
 
+  async function atMergeAsk() {
+    const gitea = await GiteaRepository.create(server, true);
+    const kind = { kind: 'gitea' } as const;
+    const hosted = { repo: gitea.repo, tracker: kind, codeHost: kind, checks: 'none', poll: '500ms' };
+    const s = await story({ env: gitea.env, project: { ...hosted, autonomy: 'approve-merge' } });
+    const key = await gitea.file({ title: 'Greet', body: 'Greet people.' });
+    const ask = await s.asks(key, 'merge');
+    const { number } = (await s.details(key)).pull;
+    return { gitea, s, key, ask, number: String(number), pull: `/pulls/${number}` };
+  }
+
+  it("a person's edits to a pull request stay, it merges only into the base, and feedback on it is heard afterwards", async () => {
+    const { gitea, s, key, ask, number, pull } = await atMergeAsk();
+    await gitea.api('POST /branches', { new_branch_name: 'release', old_branch_name: 'main' });
+    const { body } = await gitea.api(`GET ${pull}`);
+    await gitea.api(`PATCH ${pull}`, { base: 'release', title: 'Mine', body: `${body}\n\nMy note.` });
+    await gitea.comment(key, '/jidoka feedback Louder.');
+    const second = await s.asks(key, 'merge', ask);
+    await s.approve(key);
+    const park = await s.parks(key, 'merge_blocked', second);
+    expect(park.text).toContain('targets `release`, and Jidoka merges only into `main`');
+
+    await gitea.api(`PATCH ${pull}`, { base: 'main' });
+    await s.merges(key, park);
+    expect(await gitea.api(`GET ${pull}`)).toMatchObject({ title: 'Mine', body: expect.stringMatching(/My note\.$/) });
+
+    await gitea.comment(number, '/jidoka feedback Wave too.');
+    const followUp = await until('the follow-up', async () =>
+      (await s.client.cards()).find((card) => card.key !== key),
+    );
+    expect((await gitea.api(`GET /issues/${followUp.key}`)).body).toContain('Wave too.');
+  });
+
+  it('a card whose pull request is merged into another branch has not landed', async () => {
+    const { gitea, s, key, pull } = await atMergeAsk();
+    await gitea.api('POST /branches', { new_branch_name: 'release', old_branch_name: 'main' });
+    await gitea.api(`PATCH ${pull}`, { base: 'release' });
+    await until('a mergeable pull request', async () => (await gitea.api(`GET ${pull}`)).mergeable);
+    await gitea.api(`POST ${pull}/merge`, { Do: 'squash' });
+    await until('the ending', async () => (await s.card(key)).stage === 'dropped');
+    expect(await s.card(key)).toMatchObject({ mergedCommit: null, status: expect.stringContaining('into `release`') });
+  });
+
+  it('hosted checks are still read once the default branch has been renamed', async () => {
+    const gitea = await GiteaRepository.create(server, true);
+    const kind = { kind: 'gitea' } as const;
+    const project = { repo: gitea.repo, tracker: kind, codeHost: kind, poll: '500ms', base: undefined };
+    const s = await story({ env: gitea.env, project: { ...project, timeouts: { grace: '1s' } } });
+    async function lands(title: string) {
+      const key = await gitea.file({ title, body: 'Greet people.' });
+      const { head } = await until('its pull request', async () => (await s.details(key).catch(() => null))?.pull);
+      await gitea.api(`POST /statuses/${head}`, { context: 'ci', state: 'success' });
+      return (await s.merges(key)).mergedCommit;
+    }
+    await lands('Greet');
+    await gitea.api('PATCH /branches/main', { name: 'trunk' });
+    const commit = await lands('Wave');
+    expect(await gitea.api('GET /branches/trunk')).toMatchObject({ commit: { id: commit } });
+  });
+
   it('where commits have to be signed, a card lands with a conventional, verified one, after a draft with its label and reviewer', async () => {
     const gitea = await GiteaRepository.create(server, true);
     const kind = { kind: 'gitea' } as const;

@@ -1,10 +1,11 @@
 import { clip } from '../../../domain/limits.ts';
 import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import type { CodeHost, PullRequests } from '../../../domain/ports/code-host.ts';
-import { inertMarkdown, inertText, oneLine, paragraphs } from '../../../domain/text/markdown.ts';
+import { inertMarkdown, inertText, oneLine } from '../../../domain/text/markdown.ts';
 import { examine, failure, ok } from '../../diagnosis.ts';
 import type { CodeHostOptions } from '../options.ts';
-import { type Proposal, pullRequestsOf } from '../pull-requests.ts';
+import { pullRequestsOf, type Writing } from '../pull-requests.ts';
+import { type PullText, rewritten, type Wanted } from '../pull-text.ts';
 import { webUrl } from '../repository-name.ts';
 import { diagnoseAccess } from './diagnosis.ts';
 import { type Forge, hintIn, People, type Repository, TITLE_LIMIT, webhookReceiver } from './forge.ts';
@@ -49,15 +50,21 @@ function createPullRequests(forge: Forge, dialect: PullDialect, people: People):
   const { rest, path } = forge;
   const threads = new Threads(restComments(forge, people));
   const reviews = new Reviews(forge, dialect, people, threads);
-  function textOf({ title, body, template = '' }: Pick<Proposal, 'title' | 'body' | 'template'>): {
-    title: string;
-    body: string;
-  } {
-    const lead = inertMarkdown(template);
-    return {
-      title: titleFor(title),
-      body: paragraphs(lead, fitted({ ...forge, textLimit: forge.textLimit - lead.length }, body, null)),
+
+  function textOf(pull: Pull | null, { title, body, template, cardUrl }: Writing): PullText {
+    const wanted: Wanted = {
+      title: title && titleFor(title),
+      template: template && inertMarkdown(template),
+      cardUrl,
+      body: (taken) => fitted({ textLimit: forge.textLimit - taken }, body, null),
     };
+    return rewritten(pull, wanted, dialect.drafts.prefix);
+  }
+
+  async function ensureEdited(pull: Pull, writing: Writing): Promise<void> {
+    const text = textOf(pull, writing);
+    if (pull.title !== text.title || pull.body !== text.body)
+      await rest.write('PATCH', `${path}/pulls/${pull.number}`, text);
   }
 
   return {
@@ -73,30 +80,25 @@ function createPullRequests(forge: Forge, dialect: PullDialect, people: People):
         };
         return rest.create(
           `${path}/pulls`,
-          { ...textOf(proposal), ...draft, head: proposal.branch, base: proposal.baseBranch },
+          { ...textOf(null, proposal), ...draft, head: proposal.branch, base: proposal.baseBranch },
           Pull,
         );
       },
-      async ensureEdited(pull, proposal) {
-        const { prefix } = dialect.drafts;
-        const text = textOf(proposal);
-        if (pull.title.startsWith(prefix)) text.title = prefix + text.title;
-        const retarget = pull.baseBranch !== proposal.baseBranch && { base: proposal.baseBranch };
-        if (!retarget && pull.title === text.title && pull.body === text.body) return;
-        await rest.write('PATCH', `${path}/pulls/${pull.number}`, { ...text, ...retarget });
-      },
+      ensureEdited,
       tip: dialect.tip,
       reviewReader() {
         const mayApprove = people.judge();
-        return async ({ number, url, state, head, mergedCommit }) => {
-          return { number, url, state, head, mergedCommit, ...(await reviews.read(number, mayApprove)) };
+        return async ({ number, url, state, head, baseBranch, mergedCommit }) => {
+          return { number, url, state, head, baseBranch, mergedCommit, ...(await reviews.read(number, mayApprove)) };
         };
       },
       checks: dialect.checks,
     }),
 
-    ensureDescribed: (number, body, template) =>
-      rest.write('PATCH', `${path}/pulls/${number}`, { body: textOf({ title: '', body, template }).body }),
+    async ensureDescribed(number, body, template) {
+      const pull = await readPull(forge, number);
+      if (pull) await ensureEdited(pull, { body, template });
+    },
 
     ensureFindings: (number, review) =>
       reviews.ensureFindings(number, review, async () =>

@@ -70,6 +70,9 @@ export interface Issues extends Pick<Tracker, 'download' | 'receive' | 'hintIn'>
    */
   commentsSince(time: number, wanted: (issue: Issue) => boolean): Promise<{ comments: IssueComment[]; upTo: number }>;
 
+  /** For a forge that lists pull requests' comments among those: the card of a closed one of the factory's. */
+  cardOfClosedPull?(number: number): Promise<Issue | null>;
+
   create(text: { title: string; body: string }, labels: Label[]): Promise<Issue>;
   closeAsDone(issue: Issue): Promise<void>;
   /** The label of this name, if the repository can use one. */

@@ -4,7 +4,7 @@ import type { MergeOutcome, MergeRequest } from '../../../domain/ports/code-host
 import { inertText } from '../../../domain/text/markdown.ts';
 import { Refusal, ServerFault } from '../../http/answer.ts';
 import type { MergeMethod } from '../options.ts';
-import { PAUSES } from '../pull-requests.ts';
+import { changeTo, PAUSES } from '../pull-requests.ts';
 import type { Forge } from './forge.ts';
 import { type Obstacle, type Pull, type PullDialect, readPull } from './pulls.ts';
 
@@ -29,11 +29,12 @@ export async function mergePull(
   /** The pull request while it is still the one to merge, or else what became of it. */
   async function look(): Promise<Pull | MergeOutcome> {
     const pull = await readPull(forge, number);
-    if (pull?.mergedCommit) return { kind: 'merged', commit: pull.mergedCommit };
-    if (pull?.state === 'merged')
+    if (!pull) return { kind: 'pullRequestChanged' };
+    if (pull.state === 'merged' && pull.baseBranch === request.baseBranch) {
+      if (pull.mergedCommit) return { kind: 'merged', commit: pull.mergedCommit };
       throw new Error(`${forge.vendor} has merged ${pull.url}, but has not reported the commit yet.`);
-    const same = pull?.state === 'open' && pull.head === head && pull.baseBranch === request.baseBranch;
-    return same ? pull : { kind: 'pullRequestChanged' };
+    }
+    return changeTo(pull, request) ?? pull;
   }
 
   /** Look again before saying no: a merge that went through a moment ago also moves the base and empties the queue. */

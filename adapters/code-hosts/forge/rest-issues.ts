@@ -5,6 +5,7 @@ import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import { failure } from '../../diagnosis.ts';
 import { unless } from '../../http/answer.ts';
 import type { AccessOptions } from '../options.ts';
+import { cardUrlIn } from '../pull-text.ts';
 import { fullName, sameName, webUrl } from '../repository-name.ts';
 import { diagnoseAccess } from './diagnosis.ts';
 import {
@@ -113,6 +114,13 @@ export function restIssues(
       const latest = comments.reduce((newest, { updatedAt }) => Math.max(newest, updatedAt), 0);
       // An imported comment can carry any date, and one in the future must not carry the cursor with it.
       return { comments, upTo: Math.min(latest, rest.http.serverTime) };
+    },
+    async cardOfClosedPull(number) {
+      const pull = await unless([404, 410], rest.get(`${path}/issues/${number}`, RestIssue));
+      const url = pull?.isPullRequest && pull.closed && (await people.isFactory(pull.author)) && cardUrlIn(pull.body);
+      const [, key] = (url && /\/issues\/(\d{1,9})$/.exec(url)) || [];
+      const issue = key ? await readIssue(forge, Number(key)) : null;
+      return issue?.url === url ? issue : null;
     },
     create: (text, labels) => rest.create(`${path}/issues`, { ...text, labels: labels.map(labelRef) }, RestIssue),
     createLabel: (label) => rest.create(`${path}/labels`, label, RestLabel),

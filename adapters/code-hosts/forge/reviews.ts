@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { hashOf } from '../../../domain/hash.ts';
 import { clip, LIMITS } from '../../../domain/limits.ts';
 import type { PersonReview, PullRequest } from '../../../domain/ports/code-host.ts';
 import type { Finding } from '../../../domain/schemas/outputs.ts';
@@ -87,15 +88,23 @@ export class Reviews {
       if (!verdict || verdict === 'dismissed' || this.people.isBot(user)) continue;
       const ownAccount = await this.people.isFactory(user);
       if (markOf({ body, ownAccount }) || !(await mayApprove(user))) continue;
-      const isCommand = verdict === 'commented' && parseComment(body) !== null;
-      if (isCommand) {
+      const hear = (name: string, text: string): void => {
         const at = Date.parse(review.submitted_at);
-        const comment = { id: `review-${id}`, body, account: user, author: user.login, ownAccount, bot: false };
+        const comment = { id: name, body: text, account: user, author: user.login, ownAccount, bot: false };
         said.push({ ...this.#said({ ...comment, createdAt: at, updatedAt: at }, mayApprove), commit: commit_id });
-      }
+      };
+      const isCommand = verdict === 'commented' && parseComment(body) !== null;
+      if (isCommand) hear(`review-${id}`, body);
       // A later verdict may only point at earlier comments.
       if (verdict !== 'commented' && listed.slice(index).some(overrules)) continue;
-      const text = await this.#textOf(number, isCommand ? { ...review, body: '' } : review);
+      const remarks: LineComment[] = [];
+      for (const comment of await this.#lineComments(number, id)) {
+        const parsed = parseComment(comment.text);
+        // Feedback at a line is about that line.
+        if (!parsed || parsed.intent?.kind === 'feedback') remarks.push(comment);
+        else hear(`review-${id}-${hashOf(comment.text, 8)}`, comment.text);
+      }
+      const text = reviewText(isCommand ? '' : body, remarks, review.html_url);
       if (verdict === 'commented' && !saysAnything(text)) continue;
       reviews.push({
         id: String(id),
@@ -151,11 +160,10 @@ export class Reviews {
     if (placed.length === 0 || (await unless([422], post(placed))) === null) await post([]);
   }
 
-  async #textOf(number: number, { id, body, html_url }: Review): Promise<string> {
+  async #lineComments(number: number, id: number): Promise<LineComment[]> {
     const route = this.dialect.allLineComments?.(number) ?? `${this.#path(number)}/${id}/comments`;
     const listed = await this.forge.rest.all(route, this.dialect.LineComment);
-    const comments = listed.filter(({ review = id }) => review === id);
-    return reviewText(body, comments, html_url);
+    return listed.filter(({ review = id }) => review === id);
   }
 
   /** In order of submission. An id is given when a review is begun, which may be long before. */

@@ -41,7 +41,7 @@ export interface Comments {
 
 /** Inert Markdown that fits the forge's limit, with its mark. */
 export function fitted({ textLimit }: { textLimit: number }, markdown: string, key: string | null): string {
-  return fitMarkdown(markdown.replace(/\r\n?/g, '\n'), textLimit - RESERVE, key).trim();
+  return fitMarkdown(markdown.replace(/\r\n?/g, '\n'), Math.max(0, textLimit - RESERVE), key).trim();
 }
 
 /** The factory's marked comments on issues and pull requests. */

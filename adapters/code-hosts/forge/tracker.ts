@@ -8,6 +8,7 @@ import { ok, warning } from '../../diagnosis.ts';
 import { unless } from '../../http/answer.ts';
 import { commandsIn, hasMark, isCommand, replyOf } from '../../trackers/comments.ts';
 import type { TrackerOptions } from '../options.ts';
+import { pullCommandId } from '../pull-requests.ts';
 import { Cards, cardMark, LIST_LAG } from './cards.ts';
 import type { Issue, Issues } from './issues.ts';
 import { Labels } from './labels.ts';
@@ -104,20 +105,27 @@ function replyReader(issues: Issues, labels: Labels) {
 
   async function repliesAmong(ids: string[], keys: Set<string>): Promise<TrackerReply[]> {
     const mayApprove = people.judge();
-    const replies: TrackerReply[] = [];
+    const replies = new Map<string, TrackerReply>();
     for (const key of keys) {
-      const issue = await readIssue(issues, key);
+      // The code host hears an open pull request. Once that has closed, only feedback on it can still do something.
+      const issue = (await readIssue(issues, key)) ?? (await issues.cardOfClosedPull?.(Number(key)));
       if (!issue || !labels.concernsFactory(issue)) continue;
-      for (const command of commandsIn(await issues.comments.read(issue.number))) {
+      const onPull = String(issue.number) !== key;
+      for (const command of commandsIn(await issues.comments.read(Number(key)))) {
         const { comment } = command;
-        if (!ids.includes(comment.id)) continue;
+        if (!ids.includes(comment.id) || (onPull && command.intent?.kind !== 'feedback')) continue;
         const allowed = await mayApprove(comment.account);
         // Anyone with write access can edit a comment, and its author's name stays on it. Times are whole seconds.
         const edited = comment.updatedAt - comment.createdAt > 1000;
-        replies.push(replyOf(key, command, { account: people.accountOf(comment.account), allowed, edited }));
+        const reply = replyOf(String(issue.number), command, {
+          account: people.accountOf(comment.account),
+          allowed,
+          edited,
+        });
+        replies.set(comment.id, onPull ? { ...reply, id: pullCommandId(comment.id) } : reply);
       }
     }
-    return replies.sort((a, b) => ids.indexOf(a.id) - ids.indexOf(b.id));
+    return ids.flatMap((id) => replies.get(id) ?? []);
   }
 
   return async (text: string | null): Promise<{ replies: TrackerReply[]; cursor: string }> => {

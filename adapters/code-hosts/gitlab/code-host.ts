@@ -1,13 +1,15 @@
 import { PermanentError } from '../../../domain/faults.ts';
 import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import type { CodeHost, PullRequest, PullRequests } from '../../../domain/ports/code-host.ts';
+import { inertMarkdown } from '../../../domain/text/markdown.ts';
 import { examine } from '../../diagnosis.ts';
 import { basicAuthorization } from '../../http/credential.ts';
 import type { GitlabOptions } from '../options.ts';
-import { pullRequestsOf } from '../pull-requests.ts';
+import { pullRequestsOf, type Writing } from '../pull-requests.ts';
+import { type PullText, rewritten } from '../pull-text.ts';
 import { connectGitlab, type Gitlab, parsed, UNSETTLED_FOR, User } from './api.ts';
 import { diagnose, diagnoseBranch } from './diagnosis.ts';
-import { DRAFT, markdownFor, postNote, readDiscussions, shows, titleFor } from './discussions.ts';
+import { DRAFT, markdownFor, postNote, readDiscussions, shows, titleFor, withoutQuickActions } from './discussions.ts';
 import { hintIn } from './hints.ts';
 import { ensureOffTrain, ensureUnverifiedNoted, findMergedCommit, mergePull } from './merging.ts';
 import { PIPELINE, readChecks } from './pipelines.ts';
@@ -29,15 +31,30 @@ export function createGitlabCodeHost(options: GitlabOptions, surroundings: Surro
   };
 }
 
+function textOf(pull: Pull | null, { title, body, template, cardUrl }: Writing): PullText {
+  const wanted = {
+    title: title && titleFor(title),
+    template: template && withoutQuickActions(inertMarkdown(template)),
+    cardUrl,
+  };
+  return rewritten(pull, { ...wanted, body: () => markdownFor(body) }, DRAFT);
+}
+
 function createPullRequests(gitlab: Gitlab, options: GitlabOptions): PullRequests {
   const { api, project } = gitlab;
 
   async function withReviews(pull: Pull): Promise<PullRequest> {
-    const { number, url, head } = pull;
+    const { number, url, head, baseBranch } = pull;
     const mergedCommit = await findMergedCommit(gitlab, pull);
     // A merge with no commit cannot be verified. A fault would leave its card waiting for ever, so it ends as closed.
     const state = pull.state === 'merged' && !mergedCommit ? 'closed' : pull.state;
-    return { number, url, state, head, mergedCommit, ...(await readReviews(gitlab, options, pull)) };
+    return { number, url, state, head, baseBranch, mergedCommit, ...(await readReviews(gitlab, options, pull)) };
+  }
+
+  async function ensureEdited(pull: Pull, writing: Writing): Promise<void> {
+    const { title, body } = textOf(pull, writing);
+    if (pull.title !== title || pull.body !== body)
+      await api.MergeRequests.edit(project, pull.number, { title, description: body });
   }
 
   return {
@@ -47,28 +64,22 @@ function createPullRequests(gitlab: Gitlab, options: GitlabOptions): PullRequest
       unsettledFor: UNSETTLED_FOR,
       read: (number) => readPull(gitlab, number),
       listOpen: (branch) => listOpenPulls(gitlab, branch),
-      create({ branch, baseBranch, title, body, template, draft }) {
+      create(proposal) {
+        const { branch, baseBranch, draft } = proposal;
+        const { title, body } = textOf(null, proposal);
         // A merge train and a person's merge go by the merge request's own setting.
-        const more = { description: markdownFor(body, template), squash: options.method === 'squash' };
-        return parsed(
-          api.MergeRequests.create(project, branch, baseBranch, (draft ? DRAFT : '') + titleFor(title), more),
-          Pull,
-        );
+        const more = { description: body, squash: options.method === 'squash' };
+        return parsed(api.MergeRequests.create(project, branch, baseBranch, (draft ? DRAFT : '') + title, more), Pull);
       },
-      async ensureEdited(pull, { baseBranch, ...written }) {
-        // A person holds a merge request back by marking it as a draft, which is a part of its title.
-        const title = (pull.title.startsWith(DRAFT) ? DRAFT : '') + titleFor(written.title);
-        const description = markdownFor(written.body, written.template);
-        if (pull.baseBranch === baseBranch && pull.title === title && pull.body === description) return;
-        await api.MergeRequests.edit(project, pull.number, { title, description, targetBranch: baseBranch });
-      },
+      ensureEdited,
       tip: (branch) => tipOf(gitlab, branch),
       reviewReader: () => withReviews,
       checks: (commit) => readChecks(gitlab, commit),
     }),
 
     async ensureDescribed(number, body, template) {
-      await api.MergeRequests.edit(project, number, { description: markdownFor(body, template) });
+      const pull = await readPull(gitlab, number);
+      if (pull) await ensureEdited(pull, { body, template });
     },
 
     ensureFindings: (number, review) => ensureFindings(gitlab, number, review),

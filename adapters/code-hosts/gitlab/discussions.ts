@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { clip } from '../../../domain/limits.ts';
-import { inertMarkdown, inertText, oneLine, paragraphs } from '../../../domain/text/markdown.ts';
+import { inertText, oneLine } from '../../../domain/text/markdown.ts';
 import { fitMarkdown, hasMark, type Mark, markOf, withMark } from '../../trackers/comments.ts';
 import { Text, TITLE_LIMIT, Time } from '../forge/forge.ts';
 import { type Gitlab, parsed, User, WHOLE_PAGES } from './api.ts';
@@ -76,7 +76,7 @@ export const withoutQuickActions = (text: string): string =>
   text.replace(/\r\n?/g, '\n').replace(/^([ \t]*)\/(?=\w)/gm, '$1\u200b/');
 
 /** Inert Markdown. */
-export function markdownFor(text: string, template = ''): string {
+export function markdownFor(text: string): string {
   const fitted = fitMarkdown(text.replace(/\r\n?/g, '\n'), TEXT_LIMIT, null);
-  return withoutQuickActions(paragraphs(inertMarkdown(template), fitted).trim());
+  return withoutQuickActions(fitted.trim());
 }

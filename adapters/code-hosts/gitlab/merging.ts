@@ -4,7 +4,7 @@ import { PermanentError } from '../../../domain/faults.ts';
 import type { MergeOutcome, MergeRequest } from '../../../domain/ports/code-host.ts';
 import { inertText } from '../../../domain/text/markdown.ts';
 import { Refusal, unless } from '../../http/answer.ts';
-import { ejectionBy, hasQueued, PAUSES, queueNotes } from '../pull-requests.ts';
+import { changeTo, ejectionBy, hasQueued, PAUSES, queueNotes } from '../pull-requests.ts';
 import { type Gitlab, parsed, WHOLE_PAGES } from './api.ts';
 import { postNote, readDiscussions, resolveOwnThreads, shows } from './discussions.ts';
 import { blockingManualJob, trainChecks } from './pipelines.ts';
@@ -47,10 +47,10 @@ export async function mergePull(gitlab: Gitlab, squash: boolean, request: MergeR
   /** The merge request while it is still the one to merge, or else what became of it. */
   async function look(): Promise<Pull | MergeOutcome> {
     const pull = await readPull(gitlab, number);
-    const commit = pull && (await findMergedCommit(gitlab, pull));
+    if (!pull) return { kind: 'pullRequestChanged' };
+    const commit = pull.baseBranch === request.baseBranch && (await findMergedCommit(gitlab, pull));
     if (commit) return { kind: 'merged', commit };
-    const same = pull?.state === 'open' && pull.head === head && pull.baseBranch === request.baseBranch;
-    return same ? pull : { kind: 'pullRequestChanged' };
+    return changeTo(pull, request) ?? pull;
   }
 
   async function send(): Promise<void> {
