@@ -153,6 +153,7 @@ const vendor = z
 export const CommandOptions = z.strictObject({
   kind: z.literal('command').describe('Any program that speaks the command protocol.'),
   command: commandLine('["node", "./agent.mjs"]'),
+  prices,
   vendor,
 });
 export type CommandOptions = z.infer<typeof CommandOptions>;

@@ -1,6 +1,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { setImmediate as nextLoop } from 'node:timers/promises';
+import type { Prices } from '../../../domain/budget/prices.ts';
 import { NO_USAGE } from '../../../domain/budget/usage.ts';
 import { messageOf } from '../../../domain/faults.ts';
 import { clip, LIMITS, tail } from '../../../domain/limits.ts';
@@ -45,7 +46,7 @@ export function createCommandAgent(options: CommandOptions, surroundings: Surrou
         read: command.files(),
       });
       try {
-        return await runIn(cell, command.words, request);
+        return await runIn(cell, command.words, request, options.prices);
       } finally {
         for (const refusal of await cell.close()) request.log(refusal);
       }
@@ -58,7 +59,7 @@ export function createCommandAgent(options: CommandOptions, surroundings: Surrou
   };
 }
 
-async function runIn(cell: Cell, words: string[], request: TurnRequest): Promise<TurnResponse> {
+async function runIn(cell: Cell, words: string[], request: TurnRequest, prices?: Prices): Promise<TurnResponse> {
   let child: ChildProcessWithoutNullStreams;
   try {
     child = spawn(...launch(cell, words), { cwd: request.cwd, env: cell.env, detached: true });
@@ -67,10 +68,10 @@ async function runIn(cell: Cell, words: string[], request: TurnRequest): Promise
     return { ...failed(`The agent's program ${words[0]} did not start: ${messageOf(error)}`), usage: NO_USAGE };
   }
   const printed = await converse(child, request);
-  const report = printed.last?.whole ? readLastLine(printed.last.text, request.log) : null;
+  const report = printed.last?.whole ? readLastLine(printed.last.text, request.log, prices) : null;
   // What it prints after its result fails the turn, which has been paid for all the same.
   const { result, last } = printed;
-  const usage = (result && result !== last?.text ? readLastLine(result, request.log) : report)?.usage;
+  const usage = (result && result !== last?.text ? readLastLine(result, request.log, prices) : report)?.usage;
   if (usage) request.spent(usage);
   // A program that had finished a moment before the stop is not paid for twice.
   const stopped = request.signal.aborted && child.exitCode !== 0;

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { Prices } from '../../../domain/budget/prices.ts';
 import type { Usage } from '../../../domain/budget/usage.ts';
 import { clip } from '../../../domain/limits.ts';
 import { attempt } from '../../attempts.ts';
@@ -16,7 +17,7 @@ export interface LastLine {
 }
 
 /** What the program reported, or null when the line is no JSON object. A wrong field spoils none of the others. */
-export function readLastLine(line: string, log: (line: string) => void): LastLine | null {
+export function readLastLine(line: string, log: (line: string) => void, prices?: Prices): LastLine | null {
   const fields = Fields.safeParse(attempt(() => JSON.parse(line.trim()))).data;
   if (!fields) return null;
   const cost = Cost.safeParse(fields.costUsd);
@@ -26,6 +27,6 @@ export function readLastLine(line: string, log: (line: string) => void): LastLin
   const tokens = Tokens.safeParse(fields.tokens).data;
   const model = z.string().max(200).safeParse(fields.model).data;
   const estimate = typeof cost.data !== 'number' &&
-    tokens && { costUsd: priceTokens(model ?? '', tokens), estimated: true };
+    tokens && { costUsd: priceTokens(model ?? '', tokens, prices), estimated: true };
   return { output: fields.output, usage: { costUsd: cost.data ?? 0, tokens, model, ...estimate } };
 }
