@@ -81,7 +81,7 @@ async function run({ state: carried, policy, host }: Carried): Promise<void> {
     if (!status) return condition(() => resumed);
     if (status.turnedOff) {
       const cards = [...waiting, ...failed];
-      state = { ...NO_RELEASES, waiting: wentLive(state, cards).waiting };
+      state = { ...wentLive(state, cards), suspects: [] };
       await Promise.all(cards.map((card) => inform(card, { kind: 'released', failure: null, turnedOff: true })));
       return;
     }

@@ -37,9 +37,8 @@ export async function liveStatus(context: StepContext, query: StatusQuery): Prom
   // A mistake in the newest charter is no reason to stop the release of an earlier commit.
   const newest = await charterAt(context.project, tip).catch((error) => (query.withTip ? Promise.reject(error) : null));
   if (newest?.release.length === 0) return { live: null, contained: [], inOrder, turnedOff: true };
-  const takesTip = query.withTip && !inOrder.includes(tip);
-  if (takesTip) inOrder.push(tip);
-  const redTip = takesTip ? await gateAlone(context, tip, { rerun: isRed }) : null;
+  if (query.withTip && !inOrder.includes(tip)) inOrder.push(tip);
+  const redTip = query.withTip ? await gateAlone(context, tip, { rerun: isRed }) : null;
   const checkout = await openReleaseCheckout(context, inOrder.at(-1) ?? '', 'as it is');
   const { health } = await charterAt(context.project, checkout.commit);
   const { live: reported } = await healthOf(context, checkout, health);
@@ -51,7 +50,8 @@ export async function liveStatus(context: StepContext, query: StatusQuery): Prom
     if (live && (await mirror.isAncestor(commit, live))) contained.push(commit);
     else if (commit !== checkout.commit && (await isUndone(mirror, commit, checkout.commit))) undone.push(commit);
   }
-  return { live, contained, inOrder, undone, redTip };
+  // The gate and the health check may have taken minutes.
+  return (await context.host.gateway.isPaused(query.project)) ? null : { live, contained, inOrder, undone, redTip };
 }
 
 export async function deploy(context: StepContext, order: DeployOrder): Promise<DeployFailure | null> {
