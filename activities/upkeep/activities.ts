@@ -160,11 +160,12 @@ async function noteFire(upkeep: Upkeep, project: string, routine: string, result
     earlier: lastCards(before).slice(0, CARDS_KEPT),
     failures,
   });
-  // One that has been resumed gets as many tries again.
-  if (failures === 0 || failures % FAILURES > 0)
+  if (failures < FAILURES)
     return boundAlarms(routine, await upkeepStateOf(upkeep.artifacts, project).reactions(routine).read(), Date.now());
   const alarm = `The routine ${routine} has paused itself after ${FAILURES} failures. Fix it, then run \`jidoka routines resume ${routine}\`. ${text}`;
   await upkeep.pauseRoutine(project, routine, alarm);
+  // Once it is resumed, it gets as many tries again.
+  await stored.write({ ...(await stored.read()), failures: 0 });
   return [alarm];
 }
 

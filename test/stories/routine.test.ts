@@ -73,6 +73,10 @@ test('a routine that keeps failing pauses itself and says so', async () => {
   const s = await story({ project: { routines: { deps: { every: '1s', title: 'Update', when: 'no-such-program' } } } });
   await alarm(s, 'deps has paused itself');
   expect(await routine(s)).toMatchObject({ paused: expect.stringContaining('no-such-program'), nextAt: null });
+  await until(
+    'a fresh count',
+    async () => (await upkeepStateOf(s.client.artifacts, 'shop').routine('deps').read()).failures === 0,
+  );
   expect((await controlRoutine(s.client, { name: 'deps' }, 'resume')).paused).toBeNull();
 
   await s.client.pause('soon');
