@@ -20,7 +20,7 @@ export interface Wanted {
 }
 
 /** The first line holds the hashes of the title and the template as the factory wrote them, and the card's address. */
-const OWN_PART = /^<!-- jidoka:begin:(\w*):(\w*):(\S*) -->$.*^<!-- jidoka:end -->$/ms;
+const OWN_PART = /<!-- jidoka:begin:(\w*):(\w*):(\S*) -->(?:(?!<!-- jidoka:begin:).)*?<!-- jidoka:end -->/s;
 
 const hash = (text: string): string => hashOf(text.trim(), 8);
 

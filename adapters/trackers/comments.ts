@@ -1,6 +1,6 @@
 import { clip } from '../../domain/limits.ts';
 import type { TrackerReply } from '../../domain/ports/tracker.ts';
-import { cardCommand, parseComment } from '../../domain/text/commands.ts';
+import { cardCommand, hasMisplacedCommand, parseComment } from '../../domain/text/commands.ts';
 import { literalMarkdown } from '../../domain/text/literal.ts';
 import { code, inertMarkdown } from '../../domain/text/markdown.ts';
 import type { Intent } from '../../domain/work-item/reply.ts';
@@ -83,8 +83,10 @@ export function lastAskId(thread: Comment[]): string | null {
   return thread.map(markOf).findLast((mark) => mark?.kind === 'ask')?.id ?? null;
 }
 
-const commandIn = (comment: Comment): ReturnType<typeof parseComment> =>
-  comment.bot || markOf(comment) ? null : parseComment(comment.body);
+function commandIn(comment: Comment): ReturnType<typeof parseComment> {
+  if (comment.bot || markOf(comment)) return null;
+  return parseComment(comment.body) ?? (hasMisplacedCommand(comment.body) ? { intent: null } : null);
+}
 
 export const isCommand = (comment: Comment): boolean => commandIn(comment) !== null;
 

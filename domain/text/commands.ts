@@ -37,8 +37,6 @@ export const COMMENT_HELP =
 
 /** The lines that a reply quotes before it begins. */
 const QUOTE = /^(?:>.*\n\s*)*/;
-/** A command on a later line, after a mention or as code may be meant for the factory, or be shown to a person. */
-const UNCLEAR = /^(?:@[\w.-]+[,:]? +)?\/jidoka(?:\s|$)|^`\/jidoka[^`\n]*`$/im;
 
 /**
  * Reads a comment. Only one that starts with `/jidoka` is obeyed, so a quoted command does nothing. The intent is null
@@ -47,10 +45,15 @@ const UNCLEAR = /^(?:@[\w.-]+[,:]? +)?\/jidoka(?:\s|$)|^`\/jidoka[^`\n]*`$/im;
 export function parseComment(comment: string): { intent: Intent | null } | null {
   const said = comment.replace(/\r\n?/g, '\n').trim().replace(QUOTE, '');
   const match = /^\/jidoka(?:\s+(\S+)\s*(.*))?$/is.exec(said);
-  if (!match) return UNCLEAR.test(said.replace(/^```.*?^```/gms, '')) ? { intent: null } : null;
+  if (!match) return null;
   const [verb, text] = [match[1]?.toLowerCase().replace(/[.:!]$/, ''), match[2] ?? ''];
   if (verb === 'answer' || verb === 'feedback') return { intent: intentOf(verb, text) };
   if (verb === 'retry' && text.toLowerCase() === '--redraft') return { intent: intentOf('redraft') };
   if (verb === 'approve' || verb === 'retry' || verb === 'cancel') return { intent: text ? null : intentOf(verb) };
   return { intent: null };
+}
+
+/** A command on a later line, after a mention or as code may be meant for the factory, or be shown to a person. */
+export function hasMisplacedCommand(comment: string): boolean {
+  return /^(?:@[\w.-]+[,:]? +)?\/jidoka(?:\s|$)|^`\/jidoka[^`\n]*`$/im.test(comment.replace(/^```.*?^```/gms, ''));
 }

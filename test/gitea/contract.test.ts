@@ -140,9 +140,13 @@ describe.skipIf(!program)('on a real server', () => {
     const { host, number } = await proposeChange(person);
     for (const text of ['/jidoka cancel', '/jidoka feedback Louder.'])
       await person.review(number, { verdict: 'commented', lines: [{ file: 'greet.js', line: 2, text }] });
+    await person.review(number, { verdict: 'commented', text: 'No null check.\n\n/jidoka retry' });
     expect(await host.pullRequests?.read(number)).toMatchObject({
-      commands: [{ intent: { action: 'cancel' } }],
-      reviews: [{ text: expect.stringMatching(/greet\.js:2.*Louder/) }],
+      commands: [{ intent: { action: 'cancel' }, allowed: true }],
+      reviews: [
+        { text: expect.stringMatching(/greet\.js:2.*Louder/) },
+        { text: expect.stringContaining('No null check.') },
+      ],
     });
   });
 

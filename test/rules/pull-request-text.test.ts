@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { cardUrlIn, rewritten } from '../../adapters/code-hosts/pull-text.ts';
+import { commandsIn } from '../../adapters/trackers/comments.ts';
 import { parseComment } from '../../domain/text/commands.ts';
 
 const URL = 'https://git.example.com/ana/my-shop/issues/7';
@@ -24,6 +25,16 @@ describe("a pull request's text", () => {
     expect(body).not.toMatch(/Body [12]/);
   });
 
+  it.each([
+    ['on the line of the last marker', `${first.body} My note.`],
+    ['in place of the last marker', first.body.replace('<!-- jidoka:end -->', 'My note.')],
+  ])('keeps a note %s', (_, body) => {
+    const text = rewritten(after({ body }), version(3), 'WIP: ').body;
+    expect(text).toContain('My note.');
+    expect(text).toContain('Body 3');
+    expect(text).not.toContain('Body 2');
+  });
+
   it('keeps a description that a person has written anew', () => {
     expect(rewritten(after({ body: 'Mine.' }), version(3), 'WIP: ').body).toMatch(/^Mine\.\n.*Body 3/s);
   });
@@ -34,6 +45,8 @@ describe("a pull request's text", () => {
 });
 
 describe('a comment', () => {
+  const heard = (body: string) => commandsIn([{ id: '1', author: 'ana', body, ownAccount: false, bot: false }]);
+
   it.each([
     ['/jidoka Approve.', { kind: 'approve' }],
     ['> Approve it?\r\n> /jidoka cancel\r\n\r\n/jidoka feedback: louder', { kind: 'feedback', text: 'louder' }],
@@ -41,11 +54,11 @@ describe('a comment', () => {
 
   it.each(['Looks good.\n\n/jidoka approve', '`/jidoka approve`', '@bob /jidoka approve', '/jidoka approve if green'])(
     '%j is unclear, and gets the help',
-    (text) => expect(parseComment(text)).toEqual({ intent: null }),
+    (text) => expect(heard(text)).toMatchObject([{ intent: null }]),
   );
 
   it.each(['> /jidoka approve', 'Type `/jidoka approve` later.', 'So:\n```\n/jidoka approve\n```', '/jidokas'])(
     '%j is not for the factory',
-    (text) => expect(parseComment(text)).toBeNull(),
+    (text) => expect(heard(text)).toEqual([]),
   );
 });

@@ -48,6 +48,7 @@ export interface LineComment {
   file: string;
   line: number | null;
   text: string;
+  updatedAt?: number;
   /** The id of its review, in a list that holds those of several. */
   review?: number | null;
 }

@@ -88,10 +88,10 @@ export class Reviews {
       if (!verdict || verdict === 'dismissed' || this.people.isBot(user)) continue;
       const ownAccount = await this.people.isFactory(user);
       if (markOf({ body, ownAccount }) || !(await mayApprove(user))) continue;
-      const hear = (name: string, text: string): void => {
-        const at = Date.parse(review.submitted_at);
+      const at = Date.parse(review.submitted_at);
+      const hear = (name: string, text: string, updatedAt = at): void => {
         const comment = { id: name, body: text, account: user, author: user.login, ownAccount, bot: false };
-        said.push({ ...this.#said({ ...comment, createdAt: at, updatedAt: at }, mayApprove), commit: commit_id });
+        said.push({ ...this.#said({ ...comment, createdAt: at, updatedAt }, mayApprove), commit: commit_id });
       };
       const isCommand = verdict === 'commented' && parseComment(body) !== null;
       if (isCommand) hear(`review-${id}`, body);
@@ -102,7 +102,7 @@ export class Reviews {
         const parsed = parseComment(comment.text);
         // Feedback at a line is about that line.
         if (!parsed || parsed.intent?.kind === 'feedback') remarks.push(comment);
-        else hear(`review-${id}-${hashOf(comment.text, 8)}`, comment.text);
+        else hear(`review-${id}-${hashOf(comment.text, 8)}`, comment.text, comment.updatedAt);
       }
       const text = reviewText(isCommand ? '' : body, remarks, review.html_url);
       if (verdict === 'commented' && !saysAnything(text)) continue;

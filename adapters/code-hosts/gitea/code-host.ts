@@ -30,8 +30,13 @@ function giteaPulls(forge: Forge): PullDialect {
     },
     toLineComment: ({ file, line, text }) => ({ path: file, new_position: line, body: text }),
     LineComment: z
-      .object({ path: z.string(), position: z.number(), body: Text })
-      .transform(({ path, position, body }) => ({ file: path, line: position || null, text: body })),
+      .object({ path: z.string(), position: z.number(), body: Text, updated_at: Time })
+      .transform(({ path, position, body, updated_at }) => ({
+        file: path,
+        line: position || null,
+        text: body,
+        updatedAt: updated_at,
+      })),
 
     checks: (commit) => readChecks(forge, commit),
     requiredChecks: async (branch) => (await readBranch(forge, branch)).checks,

@@ -3,7 +3,7 @@ import { PermanentError } from '../../../domain/faults.ts';
 import type { Surroundings } from '../../../domain/ports/adapter.ts';
 import type { CodeHost } from '../../../domain/ports/code-host.ts';
 import { createForgeCodeHost } from '../forge/code-host.ts';
-import { People, Text } from '../forge/forge.ts';
+import { People, Text, Time } from '../forge/forge.ts';
 import type { PullDialect } from '../forge/pulls.ts';
 import { restComments } from '../forge/rest-comments.ts';
 import { Threads } from '../forge/threads.ts';
@@ -35,9 +35,11 @@ function githubPulls(forge: Github, threads: Threads, ownMethod: MergeMethod): P
         line: z.number().nullish(),
         original_line: z.number().nullish(),
         body: Text,
+        updated_at: Time.optional(),
         pull_request_review_id: z.number().nullable(),
       })
-      .transform(({ path, line, original_line, body, pull_request_review_id }) => ({
+      .transform(({ path, line, original_line, body, updated_at, pull_request_review_id }) => ({
+        updatedAt: updated_at,
         file: path,
         line: original_line ?? line ?? null,
         text: body,
