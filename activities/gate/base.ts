@@ -5,7 +5,7 @@ import { PermanentError } from '../../domain/faults.ts';
 import { failureExcerpt } from '../../domain/gate/failure-lines.ts';
 import { isDue, redBaseOf } from '../../domain/gate/red-base.ts';
 import { tail } from '../../domain/limits.ts';
-import { readRecords } from '../../domain/overview/records.ts';
+import { readRecordOrNull } from '../../domain/overview/records.ts';
 import type { RedBase } from '../../domain/policy.ts';
 import type { Grade } from '../../domain/schemas/outputs.ts';
 import type { ProveResult, ProveStep } from '../../domain/steps.ts';
@@ -71,9 +71,11 @@ export async function examineBase(
 }
 
 /** What the factory landed itself was gated on its way in. Its trailers do not tell, since a cherry-pick has them too. */
-async function landedGreen({ host, step }: StepContext, commit: string): Promise<boolean> {
-  const merges = (await readRecords(host.artifacts, step.project)).map(mergeOf);
-  return merges.some((merge) => merge?.commit === commit && merge.gate && !merge.gate.failure);
+async function landedGreen({ host, project }: StepContext, tip: string): Promise<boolean> {
+  const landing = (await project.mirror.landings(tip, null)).find(({ commit }) => commit === tip);
+  const record = landing && (await readRecordOrNull(host.artifacts, landing));
+  const merge = record && mergeOf(record);
+  return merge?.commit === tip && Boolean(merge.gate && !merge.gate.failure);
 }
 
 /** `commits` ends red, and is green at the index `known`. With none known, it steps back ever further to find one. */
