@@ -12,6 +12,7 @@ import type {
 import { code, paragraphs, printable } from '../../domain/text/markdown.ts';
 import { type Comment, commandsIn, type Mark, markOf } from '../trackers/comments.ts';
 import { Details } from './details.ts';
+import type { PullText } from './pull-text.ts';
 
 /** The pauses, in milliseconds, while a code host works out what a push did to a pull request. */
 export const PAUSES = [100, 200, 400, 800, 1500, 3000, 5000, 5000];
@@ -19,7 +20,7 @@ export const PAUSES = [100, 200, 400, 800, 1500, 3000, 5000, 5000];
 export type Proposal = Parameters<PullRequests['ensureOpen']>[0];
 export type Writing = Pick<Proposal, 'body'> & Partial<Proposal>;
 
-interface Listed extends Pick<PullRequest, 'number' | 'url' | 'state' | 'head'> {
+interface Listed extends PullText, Pick<PullRequest, 'number' | 'url' | 'state' | 'head'> {
   branch: string | null;
   baseBranch: string;
   updatedAt: number;
@@ -45,8 +46,9 @@ interface PullSource<Pull> {
   read(number: number): Promise<Pull | null>;
   listOpen(branch?: string): Promise<Pull[]>;
   create(proposal: Proposal): Promise<Pull>;
-  /** Gives it the proposal's text, unless it has that. */
-  ensureEdited(pull: Pull, proposal: Proposal): Promise<void>;
+  /** What it says once this is written, in the host's own markup and limits. */
+  textOf(pull: Pull, writing: Writing): PullText;
+  edit(number: number, text: PullText): Promise<unknown>;
   tip(branch: string): Promise<string>;
   /** Adds a pull request's reviews. One reader serves one operation, and may remember who may approve. */
   reviewReader(): (pull: Pull) => Promise<PullRequest>;
@@ -54,7 +56,7 @@ interface PullSource<Pull> {
   checks(commit: string): Promise<CheckResult[]>;
 }
 
-type Shared = Pick<PullRequests, 'ensureOpen' | 'read' | 'readAll' | 'checks' | 'failureLog'>;
+type Shared = Pick<PullRequests, 'ensureOpen' | 'ensureDescribed' | 'read' | 'readAll' | 'checks' | 'failureLog'>;
 
 export function pullRequestsOf<Pull extends Listed>(source: PullSource<Pull>): Shared {
   const details = new Details<PullRequest>(source.unsettledFor);
@@ -70,13 +72,18 @@ export function pullRequestsOf<Pull extends Listed>(source: PullSource<Pull>): S
     return pulls.find((pull) => pull.baseBranch === baseBranch) ?? pulls[0];
   }
 
+  async function ensureEdited(pull: Pull, writing: Writing): Promise<void> {
+    const text = source.textOf(pull, writing);
+    if (pull.title !== text.title || pull.body !== text.body) await source.edit(pull.number, text);
+  }
+
   return {
     async ensureOpen(proposal) {
       let pull: Pull =
         (await find(proposal)) ??
         // The reply may have been lost, or another worker may have been quicker.
         (await source.create(proposal).catch(async (error) => (await find(proposal)) ?? Promise.reject(error)));
-      await source.ensureEdited(pull, proposal);
+      await ensureEdited(pull, proposal);
       // A pull request shows a push a moment later. Until then its head would pass for somebody else's push.
       for (const pause of PAUSES) {
         if (pull.state !== 'open' || pull.head === (await source.tip(proposal.branch)))
@@ -85,6 +92,11 @@ export function pullRequestsOf<Pull extends Listed>(source: PullSource<Pull>): S
         pull = (await source.read(pull.number)) ?? pull;
       }
       throw new Error(`${pull.url} does not show the latest push to ${proposal.branch} yet.`);
+    },
+
+    async ensureDescribed(number, body, template) {
+      const pull = await source.read(number);
+      if (pull) await ensureEdited(pull, { body, template });
     },
 
     read: (number) => read(number),

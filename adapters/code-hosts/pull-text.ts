@@ -2,6 +2,7 @@
 import { hashOf } from '../../domain/hash.ts';
 import { paragraphs } from '../../domain/text/markdown.ts';
 import { attempt } from '../attempts.ts';
+import { markField } from '../trackers/comments.ts';
 
 export interface PullText {
   title: string;
@@ -55,7 +56,7 @@ export function rewritten(current: PullText | null, wanted: Wanted, draftPrefix:
   const fields = [
     newTitle === undefined ? was.titleHash : hash(newTitle),
     newTemplate === undefined ? was.templateHash : hash(newTemplate),
-    wanted.cardUrl ? encodeURIComponent(wanted.cardUrl).replaceAll('-', '%2D') : was.card,
+    wanted.cardUrl ? markField(wanted.cardUrl) : was.card,
   ];
   const own = wanted.body(before.length + was.after.length);
   return {

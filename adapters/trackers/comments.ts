@@ -24,9 +24,12 @@ export interface Comment {
 
 const MARKER = /^<!-- jidoka:([a-z]+):([\w%.!~*'()]*) -->(?:\r?\n){0,2}/;
 
+/** A text in a form that cannot end an HTML comment. */
+export const markField = (text: string): string => encodeURIComponent(text).replaceAll('-', '%2D');
+
 /** It goes first: nothing in the text can swallow it, and a marked comment never starts with a command. */
 export function withMark({ kind, id }: Mark, text: string): string {
-  return `<!-- jidoka:${kind}:${encodeURIComponent(id).replaceAll('-', '%2D')} -->\n\n${text}`;
+  return `<!-- jidoka:${kind}:${markField(id)} -->\n\n${text}`;
 }
 
 export function withoutMark(body: string): string {

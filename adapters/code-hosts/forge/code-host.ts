@@ -61,12 +61,6 @@ function createPullRequests(forge: Forge, dialect: PullDialect, people: People):
     return rewritten(pull, wanted, dialect.drafts.prefix);
   }
 
-  async function ensureEdited(pull: Pull, writing: Writing): Promise<void> {
-    const text = textOf(pull, writing);
-    if (pull.title !== text.title || pull.body !== text.body)
-      await rest.write('PATCH', `${path}/pulls/${pull.number}`, text);
-  }
-
   return {
     ...pullRequestsOf<Pull>({
       vendor: forge.vendor,
@@ -84,7 +78,8 @@ function createPullRequests(forge: Forge, dialect: PullDialect, people: People):
           Pull,
         );
       },
-      ensureEdited,
+      textOf,
+      edit: (number, text) => rest.write('PATCH', `${path}/pulls/${number}`, text),
       tip: dialect.tip,
       reviewReader() {
         const mayApprove = people.judge();
@@ -94,11 +89,6 @@ function createPullRequests(forge: Forge, dialect: PullDialect, people: People):
       },
       checks: dialect.checks,
     }),
-
-    async ensureDescribed(number, body, template) {
-      const pull = await readPull(forge, number);
-      if (pull) await ensureEdited(pull, { body, template });
-    },
 
     ensureFindings: (number, review) =>
       reviews.ensureFindings(number, review, async () =>

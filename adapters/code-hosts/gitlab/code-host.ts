@@ -51,12 +51,6 @@ function createPullRequests(gitlab: Gitlab, options: GitlabOptions): PullRequest
     return { number, url, state, head, baseBranch, mergedCommit, ...(await readReviews(gitlab, options, pull)) };
   }
 
-  async function ensureEdited(pull: Pull, writing: Writing): Promise<void> {
-    const { title, body } = textOf(pull, writing);
-    if (pull.title !== title || pull.body !== body)
-      await api.MergeRequests.edit(project, pull.number, { title, description: body });
-  }
-
   return {
     ...pullRequestsOf<Pull>({
       vendor: 'GitLab',
@@ -71,16 +65,12 @@ function createPullRequests(gitlab: Gitlab, options: GitlabOptions): PullRequest
         const more = { description: body, squash: options.method === 'squash' };
         return parsed(api.MergeRequests.create(project, branch, baseBranch, (draft ? DRAFT : '') + title, more), Pull);
       },
-      ensureEdited,
+      textOf,
+      edit: (number, { title, body }) => api.MergeRequests.edit(project, number, { title, description: body }),
       tip: (branch) => tipOf(gitlab, branch),
       reviewReader: () => withReviews,
       checks: (commit) => readChecks(gitlab, commit),
     }),
-
-    async ensureDescribed(number, body, template) {
-      const pull = await readPull(gitlab, number);
-      if (pull) await ensureEdited(pull, { body, template });
-    },
 
     ensureFindings: (number, review) => ensureFindings(gitlab, number, review),
 
