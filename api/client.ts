@@ -14,6 +14,7 @@ import type { Fact, WantedFact } from '../domain/schemas/fact.ts';
 import type { CardView } from '../domain/schemas/views.ts';
 import { refusal } from '../domain/text/asks.ts';
 import { lacksPerson } from '../domain/text/fact.ts';
+import { withoutCodeBlocks } from '../domain/text/markdown.ts';
 import { judgeLate } from '../domain/work-item/follow-up.ts';
 import { LABELS } from '../domain/work-item/labels.ts';
 import { accepted, type Intent, type Outcome, refused, type Sender } from '../domain/work-item/reply.ts';
@@ -204,11 +205,8 @@ export class JidokaClient extends Reader {
 function titleOf(brief: string): string {
   const [frontMatter = ''] = /^\s*---\s*$.*?^---\s*$/msy.exec(brief) ?? [];
   const named = /^title:[ \t]*(["']?)(.+?)\1[ \t]*$/im.exec(frontMatter)?.[2];
-  const lines = brief
-    .slice(frontMatter.length)
-    .replace(/<!--.*?(-->|$)/gs, '')
-    .replace(/^```.*?^```/gms, '')
-    .split(/[\r\n]+/);
+  const uncommented = brief.slice(frontMatter.length).replace(/<!--.*?(-->|$)/gs, '');
+  const lines = withoutCodeBlocks(uncommented).split(/[\r\n]+/);
   const line = named ?? lines.find((text) => /[\p{L}\p{N}]/u.test(text)) ?? 'A plan';
   return clip(line.replace(/^\s*#+\s/, '').trim(), 120);
 }

@@ -17,7 +17,10 @@ export async function defaultBranch({ env }: Surroundings, { options, codeHost }
   return (await within(options.timeouts.call, 'The repository', found)).branch;
 }
 
+export const baseBranchOf = async (config: Surroundings, project: Located): Promise<string> =>
+  project.options.base ?? defaultBranch(config, project);
+
 export async function standsOnBase(config: Surroundings, project: Located, commit: string): Promise<boolean> {
-  const branch = project.options.base ?? (await defaultBranch(config, project));
+  const branch = await baseBranchOf(config, project);
   return standsOn(gitIn(config.env), await (await project.codeHost()).remote(), branch, commit);
 }

@@ -7,7 +7,7 @@ import { gitIn } from '../adapters/local/git/run.ts';
 import type { TemporalGateway } from '../workflows/gateway.ts';
 import { ids } from '../workflows/messages.ts';
 import { accountFor } from './agent-registry.ts';
-import { defaultBranch } from './base-branch.ts';
+import { baseBranchOf, defaultBranch } from './base-branch.ts';
 import { sharedQueueName } from './merge-queues.ts';
 import { lookUp, type Project, type Wiring } from './projects.ts';
 import { noteNames, refuseRenames } from './renames.ts';
@@ -88,7 +88,7 @@ async function controlled(wiring: Wiring, project: Project): Promise<ControlledP
     codeHost: await project.codeHost(),
     chat: await project.chat(),
     accountFor: (role, name) => accountFor(project.options, role, name),
-    baseBranch: async () => project.options.base ?? defaultBranch(wiring.config, project),
+    baseBranch: () => baseBranchOf(wiring.config, project),
     listRefs: async (folders) => listRefs(gitIn(wiring.config.env), await (await project.codeHost()).remote(), folders),
     standsOnBase: project.standsOnBase,
   };

@@ -1,5 +1,6 @@
 import { type Ask, type Choice, choicesFor } from '../work-item/ask.ts';
 import { type Intent, intentOf } from '../work-item/reply.ts';
+import { withoutCodeBlocks } from './markdown.ts';
 
 const TAKES_TEXT: Choice[] = ['answer', 'feedback'];
 
@@ -55,5 +56,5 @@ export function parseComment(comment: string): { intent: Intent | null } | null 
 
 /** A command on a later line, after a mention or as code may be meant for the factory, or be shown to a person. */
 export function hasMisplacedCommand(comment: string): boolean {
-  return /^(?:@[\w.-]+[,:]? +)?\/jidoka(?:\s|$)|^`\/jidoka[^`\n]*`$/im.test(comment.replace(/^```.*?^```/gms, ''));
+  return /^(?:@[\w.-]+[,:]? +)?\/jidoka(?:\s|$)|^`\/jidoka[^`\n]*`$/im.test(withoutCodeBlocks(comment));
 }

@@ -26,6 +26,8 @@ export const hanging = (text: string): string =>
     found === '\n' ? '\n  ' : found.replace(/^ /, ''),
   );
 
+export const withoutCodeBlocks = (markdown: string): string => markdown.replace(/^```.*?^```/gms, '');
+
 export function bullets(items: string[]): string {
   return items.map((item) => `- ${hanging(item)}`).join('\n');
 }
