@@ -1,5 +1,7 @@
 // What a card's text or a reply points to. A Markdown parser takes minutes over some texts, and misses forms that people type.
+
 import { hashOf } from '../hash.ts';
+import { withoutCodeBlocks } from '../text/markdown.ts';
 
 export interface Link {
   /** A URL, a path, or `attachment:ID`. */
@@ -9,7 +11,7 @@ export interface Link {
 }
 
 const STORED = /attachment:[0-9a-f]{32}/g;
-const CODE = /^ {0,3}(`{3,}|~{3,})[^`\n]*$.*?(?:^ {0,3}\1|(?!.))|`[^`\n]*`/gms;
+const CODE_SPAN = /`[^`\n]*`/g;
 /** Whichever group matches is the address. */
 const FORMS = [
   // Inline, also with spaces. Then Obsidian's form, a reference's definition, HTML and a bare address.
@@ -30,7 +32,7 @@ export const idOf = (link: Link): string | undefined =>
 /** Each once. What stands in code is no link, but a stored attachment is, since a follow-up quotes its card. */
 export function linksIn(text: string): Link[] {
   const stored = (text.match(STORED) ?? []).map((to) => ({ to, embedded: true }));
-  const written = [...text.replace(CODE, ' ').matchAll(LINK)].map(([whole, ...groups]) => ({
+  const written = [...withoutCodeBlocks(text).replace(CODE_SPAN, ' ').matchAll(LINK)].map(([whole, ...groups]) => ({
     to: addressIn(groups.join('').trim()),
     embedded: /^[!<]/.test(whole),
   }));

@@ -1,6 +1,6 @@
 // A past commit as a card: what was wanted, without how it was done.
 import { clip } from '../limits.ts';
-import { oneLine, paragraphs } from '../text/markdown.ts';
+import { CODE_BLOCK, oneLine, paragraphs } from '../text/markdown.ts';
 
 const LONGEST = { title: 200, body: 32_000 };
 const MOST = { issues: 5, names: 300, hashes: 50 };
@@ -13,7 +13,6 @@ const TRAILER = /^(([\w-]+-(by|id|on|to)|Jidoka-\w+|Cc|PR-URL): |See merge reque
 const POINTER =
   /\S*\/(commits?\/[\da-f]{7}|(pulls?|pull-requests|merge_requests)\/\d|compare\/\S+?\.\.)\S*| ?\([#!]\d+\)/g;
 const HASH = /\b[\da-f]{7,40}\b/g;
-const FENCE = /^ *(`{3,}|~{3,})([^\n]*)\n.*?^ *\1[`~]* *$/gms;
 const PATCH = /^(diff --git |@@ -\d).*(\n([-+ @\\]|index |diff ).*)*/gm;
 const COMMENT = /^\s*(\/\/|\/?\*|#(?![[!]|include|define)|--\s).*|\s(\/\/|#) .*/;
 /** Any other line, such as a name or a message, may be what the card has to ask for. */
@@ -95,7 +94,7 @@ export function withoutSolution({ title, body }: CardText, solution: string[], c
   const givesAway = (block: string, language: string): boolean =>
     /^(diff|patch|suggestion)/i.test(language.trim()) || telling.some((line) => block.includes(line));
   const prose = body
-    .replace(FENCE, (block, _, language) => (givesAway(block, language) ? '' : block))
+    .replace(CODE_BLOCK, (block, _, language) => (givesAway(block, language) ? '' : block))
     .replace(PATCH, '');
   return {
     title: clip(oneLine(unquoted(title)), LONGEST.title),

@@ -1,6 +1,6 @@
 // Holding what a report cites against the commit, and what it says was run against the transcript.
 import { clip } from '../limits.ts';
-import { code, oneLine, plural } from '../text/markdown.ts';
+import { CODE_BLOCK, code, oneLine, plural, withoutCodeBlocks } from '../text/markdown.ts';
 import type { Citation, Written } from './report.ts';
 
 const KEPT = 200;
@@ -15,7 +15,6 @@ export interface Sources {
   commands: string[] | null;
 }
 
-const FENCED = /^[ \t>]*(`{3,}|~{3,})[^`\n]*\n(.*?)^[ \t>]*\1[`~]*[ \t]*$/gms;
 const SPAN = /(?<!`)(`+)(?!`)([^\n]+?)(?<!`)\1(?!`)/g;
 const ADDRESS = /(?<![a-z])[a-z]+:\/\/\S+/gi;
 const LINES = /(?::|#L)(\d+)(?:[-–]L?(\d+))?(?::\d+)?/.source;
@@ -53,8 +52,7 @@ function pathFinder(paths: string[]): (cited: string) => string[] {
 function placesIn(markdown: string, isFile: (path: string) => boolean): Place[] {
   const places: Place[] = [];
   const looksLikeFile = ({ path }: Place): boolean => isFile(path) || (EXTENSION.test(path) && !HOST.test(path));
-  const words = markdown
-    .replace(FENCED, '')
+  const words = withoutCodeBlocks(markdown)
     .replace(ADDRESS, '')
     .replace(SPAN, (_, __, inner: string) => {
       const text = inner.trim();
@@ -89,10 +87,10 @@ async function checkPlace({ text, lines }: Place, found: string[], read: Sources
 
 /** A command counts as quoted after a prompt sign, or after the word "ran". Any other may be a suggestion. */
 function commandsIn(markdown: string): string[] {
-  const inBlocks = [...markdown.matchAll(FENCED)].flatMap(([, , block = '']) =>
+  const inBlocks = [...markdown.matchAll(CODE_BLOCK)].flatMap(({ 3: block = '' }) =>
     [...block.replaceAll('\\\n', ' ').matchAll(/^[ \t>]*\$ +(\S.*)$/gm)].map(([, command = '']) => command),
   );
-  const words = markdown.replace(FENCED, '');
+  const words = withoutCodeBlocks(markdown);
   const inLine = [...words.matchAll(SPAN)].flatMap(({ 2: inner = '', index }) => {
     const claimed = inner.trim().startsWith('$ ') || /\bran:? $/i.test(words.slice(Math.max(0, index - 6), index));
     return claimed ? inner.trim().replace(/^\$ +/, '') : [];

@@ -1,7 +1,7 @@
 // A report in words: what Jidoka adds to it, and how it reads where only our own Markdown is shown.
 import { short } from '../card/work.ts';
 import type { Citation, Written } from '../report/report.ts';
-import { bullets, code, fenced, paragraphs, plural } from './markdown.ts';
+import { bullets, CODE_BLOCK, code, fenced, paragraphs, plural } from './markdown.ts';
 
 export function citationsLine({ cited, confirmed }: Pick<Written, 'cited' | 'confirmed'>): string {
   if (cited === 0) return 'It cites nothing that can be checked.';
@@ -22,7 +22,8 @@ export function checkedText(report: Written): string {
   );
 }
 
-const BLOCK = /^ *(`{3,}|~{3,})[^`\n]*\n(.*?)^ *\1[`~]* *$|^((?:\|[^\n]*(?:\n(?=\|)|$)){2,})/gms;
+const TABLE = /^(?<table>(?:\|[^\n]*(?:\n(?=\|)|$)){2,})/;
+const BLOCK = new RegExp(`${CODE_BLOCK.source}|${TABLE.source}`, CODE_BLOCK.flags);
 
 function ownWords(markdown: string): string {
   return markdown
@@ -35,8 +36,8 @@ function ownWords(markdown: string): string {
 export function postedReport(report: Written): string {
   const markdown = report.report.replace(/\r\n?/g, '\n');
   let [text, from] = ['', 0];
-  for (const { 0: whole, 2: block, 3: table, index } of markdown.matchAll(BLOCK)) {
-    text += ownWords(markdown.slice(from, index)) + fenced(block ?? table ?? '');
+  for (const { 0: whole, groups, index } of markdown.matchAll(BLOCK)) {
+    text += ownWords(markdown.slice(from, index)) + fenced(groups?.content ?? groups?.table ?? '');
     from = index + whole.length;
   }
   return paragraphs(checkedText(report), text + ownWords(markdown.slice(from)));
