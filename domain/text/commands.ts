@@ -20,6 +20,7 @@ export function terminalCommands(key: string, ask: Ask): string[] {
   return choicesFor(ask).map((choice) => {
     if (choice === 'approve') return cardCommand(choice, key, '--ask', ask.id);
     if (choice === 'redraft') return cardCommand('retry', key, '--redraft');
+    if (choice === 'retry' && ask.reason === 'budget' && !ask.daily) return cardCommand(choice, key, '--budget USD');
     return `${cardCommand(choice, key)}${TAKES_TEXT.includes(choice) ? ' "…"' : ''}`;
   });
 }

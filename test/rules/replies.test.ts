@@ -128,6 +128,12 @@ it('the commands for a key that starts with a dash can be typed', () => {
   ]);
 });
 
+it("a card that has spent its cap is offered a higher one, which would not help against the day's", () => {
+  const ask = { id: 'park-1', kind: 'park', reason: 'budget', text: '' };
+  expect(terminalCommands('a', ask)[0]).toBe('jidoka retry a --budget USD');
+  expect(terminalCommands('a', { ...ask, daily: 'dayUsd' })[0]).toBe('jidoka retry a');
+});
+
 it('feedback that comes as the merge is under way is followed up, and the approval still counts', () => {
   const sim = new Simulation().until('merge');
   sim.reply({ kind: 'feedback', text: 'Heard in time.' });
