@@ -53,6 +53,9 @@ function applyEvent(card: Card, event: CardEvent, now: number): Card {
   if (!next.outcome && isReport(next) !== isReport(card) && next.input.revision === card.input.revision) {
     return interrupted(redraft(next));
   }
+  // A turn that works to the old contract is paid for nothing. A draft goes on, so that several saves cost one more.
+  const wasDrafted = card.draft.contract && card.draft.inputRevision === card.input.revision;
+  if (wasDrafted && next.input.revision !== card.input.revision) return interrupted(next);
   // What was red on a red base says nothing about the card.
   const excused = card.gate.result?.failure && card.settings.redBase && !next.settings.redBase;
   return excused ? update(next, { gate: { result: null, again: true } }) : next;

@@ -212,6 +212,11 @@ describe('the tracker', () => {
     expect(sim.until('implement').card).toMatchObject({ change: { work }, draft: { contract: { revision: 2 } } });
   });
 
+  it('an edit stops no draft', () => {
+    const sim = new Simulation().until('draft');
+    expect(sim.event({ kind: 'source', source: { ...SOURCE, body: 'Say goodbye.' } }).card.control.interrupts).toBe(0);
+  });
+
   it('a new priority, or a file that is unreadable for a while, is no edit', () => {
     const sim = new Simulation().until('merge');
     sim.event({ kind: 'source', source: { ...SOURCE, title: '', body: '', problem: 'Bad front matter.' } });

@@ -104,6 +104,22 @@ it('an edit of the card redrafts on the same branch, and feedback after the merg
   expect(followUp.card).toMatchObject({ title: 'Follow-up: Two parts', body: expect.stringContaining('And a third.') });
 });
 
+it('an edit of the card stops the turn that works to the old text, and keeps its files', async () => {
+  const s = await story({
+    script: {
+      implement(play) {
+        const claim = play.write({ [`src/part-${play.nth}.txt`]: play.title });
+        return play.nth === 1 ? play.hang() : claim;
+      },
+    },
+  });
+  writeFiles(s.dir, { 'cards/parts.md': '# One part\n' });
+  await until('the turn', () => s.roles().includes('implement'));
+  writeFiles(s.dir, { 'cards/parts.md': '# Two parts\n' });
+  await s.merges('parts');
+  expect(s.repo.files()).toEqual(expect.arrayContaining(['src/part-1.txt', 'src/part-2.txt']));
+});
+
 it('15 cards with odd titles all land, and leave no worktree and no ref', async () => {
   const s = await story();
   const odd = ['日本語のカード', '🎉', '`touch pwned` $(touch pwned)', '../..', '@everyone Fixes #1', '--force'];
