@@ -10,6 +10,8 @@ export interface ReleaseRequest extends CardId {
   commit: string;
   /** A person asked, so a commit that has failed is tried again. */
   again: boolean;
+  /** The commit landed without Jidoka's gate, and fails it. */
+  red?: boolean;
   /** The commit that the card was filed to revert or to mend, or its start. */
   mends?: string | null;
   /** What to tell a card whose earlier run was lost, with all that was known of its release. */
@@ -37,7 +39,9 @@ export interface LiveStatus {
   inOrder: string[];
   /** Those of which nothing is left in the newest. */
   undone?: string[];
-  /** The tip of the base was to be released, and fails the gate. */
+  /** The tip of the base, if the query has `withTip`. */
+  tip?: string;
+  /** That tip fails the gate. */
   redTip?: RedBase | null;
   /** The base's charter has no `release` any more, so nothing was looked at. */
   turnedOff?: boolean;
@@ -128,13 +132,10 @@ export function wentWrong(state: Releases, requests: ReleaseRequest[], text: str
   return { ...state, waiting: without(state.waiting, requests), failed: failed.slice(-FAILURES_KEPT) };
 }
 
-export function queryFor(
-  { waiting, failed, live, unfinished, suspects }: Releases,
-  first: ReleaseRequest,
-): StatusQuery {
+export function queryFor({ waiting, failed, live, unfinished }: Releases, first: ReleaseRequest): StatusQuery {
   const commits = [...new Set([...waiting, ...failed].map(({ commit }) => commit).concat(live ?? []))];
-  // A person who retries may have pushed a fix, which the card's own commit lacks.
-  const withTip = suspects.length > 0 && waiting.some(({ again }) => again);
+  // A person may have pushed a fix, which the card's own commit lacks.
+  const withTip = waiting.some(({ again, red }) => again || red);
   return { project: first.project, log: first.log, commits, live, unfinished, withTip };
 }
 
@@ -161,9 +162,9 @@ export function holdOn(
 /** One release serves all who wait. It is never older than what was last live. */
 export function attemptFor(state: Releases, requests: ReleaseRequest[], status: LiveStatus): Attempt | null {
   const { live, suspects } = state;
-  const { inOrder, undone } = status;
+  const { inOrder, undone, tip } = status;
   const isWanted = (commit: string): boolean =>
-    suspects.length > 0 || commit === live || requests.some((request) => request.commit === commit);
+    suspects.length > 0 || commit === live || commit === tip || requests.some((request) => request.commit === commit);
   const commit = inOrder.findLast(isWanted);
   const last = requests.at(-1);
   if (!commit || !last) return null;

@@ -51,7 +51,8 @@ export async function liveStatus(context: StepContext, query: StatusQuery): Prom
     else if (commit !== checkout.commit && (await isUndone(mirror, commit, checkout.commit))) undone.push(commit);
   }
   // The gate and the health check may have taken minutes.
-  return (await context.host.gateway.isPaused(query.project)) ? null : { live, contained, inOrder, undone, redTip };
+  if (await context.host.gateway.isPaused(query.project)) return null;
+  return { live, contained, inOrder, undone, ...(query.withTip && { tip, redTip }) };
 }
 
 export async function deploy(context: StepContext, order: DeployOrder): Promise<DeployFailure | null> {

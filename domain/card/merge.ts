@@ -2,6 +2,7 @@
 
 import { hashOf } from '../hash.ts';
 import type { FinishResult, FinishStep, LandResult, Ticket } from '../merge-steps.ts';
+import type { ReleaseRequest } from '../release.ts';
 import { say } from '../text/asks.ts';
 import { commitMessage, templateAnswers } from '../text/change.ts';
 import { sayOfPeople } from '../text/take-over.ts';
@@ -84,7 +85,8 @@ export const finish = {
   fold(card, result, running, now) {
     if (result.forgotten) return landedBefore(card, result.forgotten, now);
     if (result.mergedMeanwhile) return merged(card, result.mergedMeanwhile, now);
-    const due = result.releaseDue && !mergeOf(card)?.earlier?.ended ? ({ state: 'due', again: false } as const) : null;
+    const isDue = result.releaseDue && !mergeOf(card)?.earlier?.ended;
+    const due = isDue ? ({ state: 'due', again: false, red: Boolean(result.redBase) } as const) : null;
     const note = result.kept?.length ? sayOfPeople.kept(result.kept) : null;
     const told = note ? tell(card, now, note) : card;
     return update(cleanedUp(told, result, running), { merge: { release: due }, closing: { note } });
@@ -95,12 +97,12 @@ export const finish = {
 export const release = {
   status: 'Requesting its release.',
   log: 'release',
-  begin: (card) => update(card, { merge: { release: { state: 'waiting', again: releasesAgain(card) } } }),
-  undo: (card) => update(card, { merge: { release: { state: 'due', again: releasesAgain(card) } } }),
+  begin: (card) => update(card, { merge: { release: { ...releaseWanted(card), state: 'waiting' } } }),
+  undo: (card) => update(card, { merge: { release: { ...releaseWanted(card), state: 'due' } } }),
 } satisfies StepRule<Card>;
 
-export const releasesAgain = ({ merge }: Card): boolean =>
-  merge.release?.state !== 'failed' && Boolean(merge.release?.again);
+export const releaseWanted = ({ merge: { release } }: Card): Pick<ReleaseRequest, 'again' | 'red'> =>
+  release && release.state !== 'failed' ? { again: release.again, red: release.red } : { again: false };
 
 export function ticketFor(card: Card): Ticket {
   const { contract, work } = underWay(card);

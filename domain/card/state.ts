@@ -6,6 +6,7 @@ import type { Pictures } from '../evidence/pictures.ts';
 import type { ProbeResult } from '../evidence/probe.ts';
 import type { Ticket } from '../merge-steps.ts';
 import type { Recalled } from '../recall/recalled.ts';
+import type { ReleaseRequest } from '../release.ts';
 import type { Written } from '../report/report.ts';
 import type { CardRefs, FrozenFiles } from '../steps.ts';
 import type { Draft, Finding } from '../turn/roles.ts';
@@ -192,8 +193,11 @@ export interface MergePart extends Pick<CardIdentity, 'reported' | 'dismissed'> 
   /** A ticket that may have merged as its host was lost. */
   unconfirmed: Ticket | null;
   sentBack: { head: string; count: number } | null;
-  /** Null where there is nothing to release, or the release is live. `again`: a person asked, so a failed commit is tried again. */
-  release: { state: 'due' | 'waiting'; again: boolean } | { state: 'failed'; text: string } | null;
+  /** Null where there is nothing to release, or the release is live. */
+  release:
+    | ({ state: 'due' | 'waiting' } & Pick<ReleaseRequest, 'again' | 'red'>)
+    | { state: 'failed'; text: string }
+    | null;
 }
 
 export interface TakePart {

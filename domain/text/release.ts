@@ -38,7 +38,11 @@ export const releaseText = {
     ),
 
   redTip: ({ commit, text }: RedBase, suspects: Suspects): string =>
-    paragraphs(`The base was not released, because it fails the gate at ${short(commit)}.`, text, waysOn(suspects)),
+    paragraphs(
+      `The base was not released, because it fails the gate at ${short(commit)}.`,
+      text,
+      waysOn(suspects) ?? 'Mend the base. The card ends with the next release, which a retry starts at once.',
+    ),
 
   givenUp: (message: string, attempt: { failure: string | null } | null): string =>
     paragraphs(

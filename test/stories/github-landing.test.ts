@@ -49,6 +49,28 @@ it("is not merged while in GitHub's queue, gates the other tree that lands, and 
   expect(s.agent.turns('repair')).toHaveLength(1);
 });
 
+it('releases no commit that a person has merged and that fails the gate, until the base is mended', async () => {
+  const { s, github, file, pullOf } = await githubStory({ gate: 'test ! -e broken.txt' });
+  Object.assign(s.options.project, {
+    autonomy: 'approve-merge',
+    release: [`echo $JIDOKA_COMMIT >> ${s.dir}/released`],
+    health: [`tail -1 ${s.dir}/released`],
+  });
+  await s.up();
+  const key = file('Add a greeting');
+  const merge = await s.asks(key, 'merge');
+  github.git.commit('main', { 'broken.txt': 'x\n' });
+  github.pulls.merge((await pullOf(key)).number);
+  const red = await s.parks(key, 'release_failed', merge);
+  expect(red.text).toContain('it fails the gate');
+  expect(s.lines('released')).toEqual([]);
+
+  const mended = s.repo.push({ 'broken.txt': null });
+  await s.control(key, 'retry');
+  await s.merges(key, red);
+  expect(s.lines('released')).toEqual([mended]);
+});
+
 it('hears a command and a review that no poll has seen in time', async () => {
   const { s, github, file } = await githubStory({ project: { checks: 'none' } });
   github.pulls.protection.checks = [];

@@ -1,5 +1,5 @@
 import { getExternalWorkflowHandle, setHandler, workflowInfo } from '@temporalio/workflow';
-import { releasesAgain, ticketFor } from '../../domain/card/merge.ts';
+import { releaseWanted, ticketFor } from '../../domain/card/merge.ts';
 import { awaitedCard } from '../../domain/card/needed-card.ts';
 import { CARD_RULES, progressOf, standsBy } from '../../domain/card/rules.ts';
 import { type Card, type NeededCard, newCard } from '../../domain/card/state.ts';
@@ -36,9 +36,10 @@ const PERFORMERS: Performers<Card, typeof CARD_STEPS> = {
   release(card) {
     const { project, key, settings } = card;
     const { commit = '', earlier } = mergeOf(card) ?? {};
-    const [again, mends] = [releasesAgain(card), mendedBy(card.source)];
+    const { again, red } = releaseWanted(card);
+    const mends = mendedBy(card.source);
     const lost = earlier && !again ? say.releaseUnknown(earlier) : undefined;
-    const request = { project, key, commit, again, mends, lost, log: stepLog(card, 'release') };
+    const request = { project, key, commit, again, red, mends, lost, log: stepLog(card, 'release') };
     return getExternalWorkflowHandle(ids.release(factory(), project)).signal(
       toRelease.request,
       request,
