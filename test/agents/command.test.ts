@@ -62,6 +62,14 @@ describe('the command protocol', () => {
     expect((await program(prints(line)).run(turn('review'))).usage).toMatchObject({ costUsd: 0.45, estimated: true });
   });
 
+  it('prices them as it is told', async () => {
+    const line = '{"output": 1, "model": "house-1", "tokens": {"input": 1000000, "output": 100000}}';
+    const prices = { house: { input: 1, output: 10, cacheRead: 0, cacheWrite: 0 } };
+    const options = CommandOptions.parse({ kind: 'command', command: [process.execPath, '-e', prints(line)], prices });
+    const agent = createCommandAgent(options, { dir: folder({}), env: {} });
+    expect((await agent.run(turn('review'))).usage.costUsd).toBe(2);
+  });
+
   it('counts the cost of a result that is not the last line', async () => {
     const response = await program(prints('{"output": 1, "costUsd": 15}\nbye\n')).run(turn('review'));
     expect(response).toMatchObject({ kind: 'failed', usage: { costUsd: 15 } });

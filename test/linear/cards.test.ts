@@ -144,3 +144,13 @@ it('hears a person who lent the factory their key, and still not itself', async 
   fake.comment(key, '`/jidoka approve`');
   expect(await heard()).toMatchObject([{ askId: 'c1', intent: { kind: 'approve' }, author: 'ana', allowed: true }]);
 });
+
+it('obeys a command after a quote, and hears one that stands on a later line as unclear', async () => {
+  const { fake, tracker, listen } = await connected();
+  const key = fake.file({ title: 'Add a greeting' });
+  const heard = await listen();
+  await tracker.conversation?.ensureComment(key, { id: 'note', text: 'Write:\n\n/jidoka cancel' });
+  for (const text of ['> Shall it merge?\n\n/jidoka approve', 'Looks good.\n\n/jidoka approve', 'See acme/jidoka.'])
+    fake.comment(key, text);
+  expect(await heard()).toMatchObject([{ intent: { kind: 'approve' } }, { intent: null }]);
+});

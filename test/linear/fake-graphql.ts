@@ -107,7 +107,7 @@ function matches(value: unknown, filter: Fields): boolean {
     if (name === 'some') return (value as unknown[]).some((item) => matches(item, wanted as Fields));
     if (name === 'eq') return value === wanted;
     if (name === 'eqIgnoreCase') return lower(value) === lower(wanted);
-    if (name === 'startsWithIgnoreCase') return lower(value).startsWith(lower(wanted));
+    if (name === 'containsIgnoreCase') return lower(value).includes(lower(wanted));
     if (name === 'in' || name === 'nin') return (wanted as unknown[]).includes(value) === (name === 'in');
     if (name === 'gte') return String(value) >= String(wanted);
     return matches(fieldOf(value, name), wanted as Fields);

@@ -1,13 +1,13 @@
 import * as z from 'zod';
 import { normalAccount } from '../../../domain/access/identity.ts';
 import type { TrackerReply } from '../../../domain/ports/tracker.ts';
-import { parseComment } from '../../../domain/text/commands.ts';
+import { hasMisplacedCommand, parseComment } from '../../../domain/text/commands.ts';
 import { type Intent, intentOf } from '../../../domain/work-item/reply.ts';
 import { unless } from '../../http/answer.ts';
 import { isCut } from '../comments.ts';
 import { Id, Time } from './api.ts';
 import { offeredFilter } from './issues.ts';
-import { type ShownAsk, type Thread, threadOf } from './thread.ts';
+import { isOwnComment, type ShownAsk, type Thread, threadOf } from './thread.ts';
 import { type Linear, Person, type Workspace } from './workspace.ts';
 
 /** A comment can turn up in lists later than its time says, so each reading goes back this far. */
@@ -85,16 +85,15 @@ function commandIn(body: string) {
 }
 
 async function commands(linear: Linear, workspace: Workspace, createdAt: { gte: string }): Promise<Remark[]> {
-  const or = ['/jidoka', '`/jidoka'].map((start) => ({ body: { startsWithIgnoreCase: start } }));
   const comments = await linear.api.find(
     'comments',
-    { createdAt, or, issue: offeredFilter(linear, workspace) },
+    { createdAt, body: { containsIgnoreCase: '/jidoka' }, issue: offeredFilter(linear, workspace) },
     Comment,
   );
   return comments.flatMap(({ id, body, createdAt: at, user: person, botActor, issue }) => {
+    if (!issue || !person || person.app || botActor || isOwnComment(id)) return [];
     const command = commandIn(body);
-    if (!command || !issue || !person || person.app || botActor) return [];
-    return [{ id, at, issue, person, intent: () => command.intent }];
+    return command || hasMisplacedCommand(body) ? { id, at, issue, person, intent: () => command?.intent ?? null } : [];
   });
 }
 

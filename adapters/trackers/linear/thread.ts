@@ -98,3 +98,7 @@ export function idFor(kind: Kind, ...about: (string | number | undefined)[]): st
 function isIdOf(kind: Kind, id: string): boolean {
   return id.startsWith(tagOf(kind).toString('hex'));
 }
+
+/** With a personal key, the factory's comments have a person for their author. */
+export const isOwnComment = (id: string): boolean =>
+  (['status', 'ask', 'question', 'note'] as const).some((kind) => isIdOf(kind, id));
