@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test, vi } from 'vitest';
@@ -24,6 +24,12 @@ function releasing(options: StoryOptions = {}, afterwards = 'true') {
     ...options.project,
   };
   return s;
+}
+
+/** The release's finished looks at what is live. */
+async function looks(s: Story) {
+  const run = await fetchRun(s.client.gateway.client, { workflowId: ids.release(s.taskQueue, 'shop'), runId: '' });
+  return callsOf(run).filter(({ name, outcome }) => name === 'liveStatus' && outcome);
 }
 
 /** Starts the story's factory as processes that can be killed, with the base live. */
@@ -143,11 +149,7 @@ test('a paused project starts no release, and feedback on a failed one is filed 
   });
   const key = await s.add('Well');
   await until('the merge', async () => (await s.card(key)).mergedCommit);
-  const release = { workflowId: ids.release(s.taskQueue, 'shop'), runId: '' };
-  const calls = async () => callsOf(await fetchRun(s.client.gateway.client, release));
-  await until('a release that waits', async () =>
-    (await calls()).some((call) => call.name === 'liveStatus' && call.outcome),
-  );
+  await until('a release that waits', async () => (await looks(s)).length > 0);
   await s.up();
   expect(s.lines('moves')).toEqual([]);
 
@@ -157,6 +159,26 @@ test('a paused project starts no release, and feedback on a failed one is filed 
   s.agent.script.draft = (play) => play.hang();
   await s.feedback(key, 'Mend that.');
   expect((await until('the follow-up', () => s.agent.turns('draft')[1])).card.body).toMatch(/Mend that.*NO-ROUTE/s);
+});
+
+test("a pause that comes during a retry's gate starts no release", async () => {
+  const s = releasing({ project: { rollback: [] } }, 'test -e mended');
+  s.options.gate = `test ! -e mended || { touch ${s.dir}/gating; until test -e ${s.dir}/go; do sleep 0.1; done; }`;
+  await s.up();
+  const key = await s.add('Well');
+  const failed = await s.parks(key, 'release_failed');
+  s.repo.push({ mended: '' });
+  await s.control(key, 'retry');
+  await until('the gate', () => existsSync(join(s.dir, 'gating')));
+  await s.client.pause('soon');
+  await until('the pause', () => s.client.gateway.isPaused('shop'));
+  writeFileSync(join(s.dir, 'go'), '');
+  await until('a release that waits', async () => (await looks(s)).length === 2);
+  expect((await looks(s))[1].outcome).toEqual({ value: null });
+  expect(s.lines('moves')).toHaveLength(1);
+
+  await s.client.pause('no');
+  await s.merges(key, failed);
 });
 
 test('releases run one at a time and only forwards', async () => {
