@@ -9,6 +9,8 @@ const QUICK_BEAT = 1000;
 
 export interface Heartbeat {
   signal: AbortSignal;
+  /** Aborts just before `signal` where the reason is that the worker is stopping. */
+  shutdown?: AbortSignal;
   /** Kept by Temporal with each heartbeat, so that it outlives a killed worker. */
   details?: unknown;
   /** A step that only waits for a slot beats just often enough to stay alive. */
@@ -29,10 +31,13 @@ export async function withHeartbeat<T>(
   // Temporal cannot tell work from a wait for a slot, so the limit on the work is kept here.
   const limit = allowed > SLOT_WAIT ? allowed - SLOT_WAIT : allowed;
   const { cancellationSignal: cancelled } = context;
-  const stop = new AbortController();
-  const heartbeat: Heartbeat = { signal: stop.signal, queued: false };
+  const [stop, shutdown] = [new AbortController(), new AbortController()];
+  const heartbeat: Heartbeat = { signal: stop.signal, shutdown: shutdown.signal, queued: false };
   if (cancelled.aborted) stop.abort(cancelled.reason);
-  cancelled.addEventListener('abort', () => stop.abort(cancelled.reason));
+  cancelled.addEventListener('abort', () => {
+    if (context.cancellationDetails?.workerShutdown) shutdown.abort();
+    stop.abort(cancelled.reason);
+  });
   const slowBeat = heartbeatTimeoutMs / 3;
   const tick = { quick: Math.min(QUICK_BEAT, slowBeat), slow: slowBeat, seldom: heartbeatTimeoutMs * 0.8 }[pace];
   let beatAt = 0;

@@ -91,6 +91,7 @@ export function faultOf(error: unknown): Fault {
   }
   if (!(cause instanceof ApplicationFailure)) return { kind: 'passing', message: messageOf(cause) };
   if (cause.type === RECORDED_FAULT) return cause.details?.[0] as Fault;
+  if (cause.type === 'WorkerShutdown') return { kind: 'interrupted', message: 'Its worker was stopped.' };
   if (cause.type === 'HostDraining') return { kind: 'hostLost', message: cause.message };
   return {
     kind: cause.nonRetryable ? 'permanent' : 'passing',

@@ -111,7 +111,8 @@ async function run({ state: carried, policy, host }: Carried): Promise<void> {
       faults = 0;
     } catch (error) {
       const { kind, message } = faultOf(error);
-      faults++;
+      // A host that a person has stopped was working until then.
+      faults = kind === 'interrupted' ? 0 : faults + 1;
       if (kind === 'permanent' || faults >= policy.retry.attempts) {
         faults = 0;
         // Left standing, a rollback could run days later, over whatever a person has put live by then.

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { type Failure, short } from '../../domain/card/work.ts';
 import { hashOf } from '../../domain/hash.ts';
 import { tail } from '../../domain/limits.ts';
+import type { ShellCommand } from '../../domain/ports/shell.ts';
 import { shellWord } from '../../domain/text/commands.ts';
 import { durationText } from '../../domain/text/markdown.ts';
 import { type CardCheckout, checkoutFor } from '../workspace/checkouts.ts';
@@ -55,7 +56,13 @@ export async function openReleaseCheckout(
   const setUpFailure = fresh ? await setUp(context, opened, commit) : null;
   const markOf = (name: string): string => join(opened.tmp, `succeeded-${name}`);
 
-  async function run(command: string, name: string, timeout: number, previous: string | null, script = command) {
+  async function run(
+    command: string,
+    name: string,
+    timeout: number,
+    previous: string | null,
+    more?: Partial<ShellCommand>,
+  ) {
     const env = {
       ...opened.env,
       ...project.secrets(project.releasing.env),
@@ -64,7 +71,7 @@ export async function openReleaseCheckout(
     };
     log.line(`$ ${command}`);
     const order = { cwd: opened.git.dir, env, timeout, signal: heartbeat.signal, log: log.write };
-    const result = await project.releasing.shell.run({ ...order, command: script, group: processes.group(name) });
+    const result = await project.releasing.shell.run({ ...order, command, group: processes.group(name), ...more });
 
     const stdout = host.mask(result.stdout);
     if (result.kind === 'exited' && result.code === 0) return { failure: null, stdout };
@@ -80,7 +87,9 @@ export async function openReleaseCheckout(
     setUpFailure,
     async change(command, name, previous) {
       const script = `/bin/sh -c ${shellWord(command)} && { true >${shellWord(markOf(name))}; true; }`;
-      return (await run(command, name, timeouts.gate, previous, script)).failure;
+      // It may be a migration, so a stop of the host leaves it running.
+      return (await run(command, name, timeouts.gate, previous, { command: script, shutdown: heartbeat.shutdown }))
+        .failure;
     },
     hasSucceeded: (name) => existsSync(markOf(name)),
     async look(commands) {

@@ -70,7 +70,7 @@ export async function runRecorded(
   return { checkout, failure: progress.failure };
 }
 
-/** A command outlives a killed host. It may be a migration, so it gets the rest of its time before it is ended. */
+/** A command outlives its host. It may be a migration, so it gets the rest of its time before it is ended. */
 async function outcomeOf(
   { host, heartbeat }: StepContext,
   checkout: ReleaseCheckout,

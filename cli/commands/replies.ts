@@ -94,10 +94,14 @@ export function resume(key: string | undefined, options: Options): Promise<void>
 }
 
 async function pauseProjects(paused: Pause, options: Options): Promise<void> {
-  const working = await withCards(options, async (client) => {
+  const cards = await withCards(options, async (client) => {
     await client.pause(paused, options.project);
-    return paused === 'no' ? [] : (await client.cards(options.project, { ended: 0 })).filter((card) => card.working);
+    return paused === 'no' ? [] : client.cards(options.project, { ended: 0 });
   });
+  const working = cards.filter((card) => card.working);
+  const releasing = cards.flatMap(({ key, stage, working, ask }) =>
+    stage === 'in_staging' && !working && !ask ? key : [],
+  );
   const steps = bullets(working.map(({ key, status }) => `${key}: ${status}`));
   show(options, { paused: paused !== 'no', waitingFor: working }, () =>
     paused === 'no'
@@ -107,6 +111,7 @@ async function pauseProjects(paused: Pause, options: Options): Promise<void> {
           steps
             ? `These steps ${paused === 'now' ? 'are being interrupted' : 'finish first'}:\n${steps}`
             : 'No step of a card is running.',
+          releasing.length > 0 && `A release may have begun for ${releasing.join(', ')}. If so, it runs to its end.`,
         ),
   );
 }

@@ -56,6 +56,8 @@ export interface ShellCommand extends Partial<Pick<Confinement, 'writes' | 'port
   timeout: number;
   /** On abort, the command is ended and `run` rejects with the signal's reason. */
   signal: AbortSignal;
+  /** With this, the command outlives this process. Once it has aborted, `signal` no longer ends the command. */
+  shutdown?: AbortSignal;
   /** A watch's signal. On abort, the command is ended as after its timeout. */
   overLimit?: AbortSignal;
   /** Receives standard output and standard error as they come. */

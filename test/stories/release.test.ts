@@ -198,10 +198,34 @@ test('releases run one at a time and only forwards', async () => {
   expect(places.at(-1)).toBe(2);
 });
 
+/** It notes that it has begun, and waits for the test. Then it prints more than a pipe holds. */
+const held = (name: string) =>
+  `echo ${name} >> DIR/ran; echo $$ > DIR/${name}; while [ -d DIR ] && [ ! -e DIR/go-${name} ]; do sleep 0.1; done; seq 50000 && seq 50000 >&2`;
+
+test('a stop of its host cuts off no command of a release, and uses none of its attempts', async () => {
+  const s = releasing();
+  const names = ['deploy', 'migrate', 'warm'];
+  s.options.project = {
+    agent: { kind: 'command', command: ['sh', fileURLToPath(new URL('../bench/agent.sh', import.meta.url)), s.dir] },
+    release: [...names.map(held), 'echo $JIDOKA_COMMIT > DIR/live'].map((command) => command.replaceAll('DIR', s.dir)),
+    health: [`cat ${s.dir}/live`],
+    retry: { attempts: 3, backoff: '1s' },
+  };
+  const factory = await inProcesses(s);
+  const key = await s.add('Well');
+  for (const name of names) {
+    await until(name, () => s.lines(name)[0]);
+    await factory.kill('control', 'SIGTERM');
+    await factory.kill('host', 'SIGTERM');
+    writeFileSync(join(s.dir, `go-${name}`), '');
+    await factory.start('host');
+    await factory.start('control');
+  }
+  await s.merges(key);
+  expect(s.lines('ran')).toEqual(names);
+});
+
 test('a release and a rollback go on where a kill of their host left them', async () => {
-  // Each notes that it has begun, and waits for the test.
-  const held = (name: string) =>
-    `echo ${name} >> DIR/ran; echo $$ > DIR/${name}; while [ -d DIR ] && [ ! -e DIR/go-${name} ]; do sleep 0.1; done`;
   const s = releasing();
   const inDir = (commands: string[]) => commands.map((command) => command.replaceAll('DIR', s.dir));
   const put = 'echo $JIDOKA_COMMIT > DIR/live';

@@ -86,13 +86,13 @@ export class ProcessFactory {
   /** The parts that have exited though nobody killed them. */
   crashed = () => [...this.children].flatMap(([name, child]) => (hasExited(child) ? name : []));
 
-  /** SIGKILL for that process alone, so what it started lives on. */
-  async kill(name: string) {
+  /** For that process alone, so what it started lives on. */
+  async kill(name: string, signal: NodeJS.Signals = 'SIGKILL') {
     if (name === 'server') return this.server?.stop();
     const child = this.children.get(name);
     this.children.delete(name);
     if (!child || hasExited(child)) return;
-    child.kill('SIGKILL');
+    child.kill(signal);
     await once(child, 'exit');
   }
 

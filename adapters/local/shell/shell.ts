@@ -41,7 +41,7 @@ function programEnding(cell: Cell, launcher: { code: number; tail: string }): Sh
 }
 
 async function run(command: ShellCommand, cell: Cell): Promise<ShellResult> {
-  const stdio = await openStdio(command.stdin ?? '');
+  const stdio = await openStdio(command.stdin ?? '', { outlivesUs: Boolean(command.shutdown) });
   const output = { tail: '', stdout: '' };
   const streams = [stdio.stdout, stdio.stderr];
   const drained = Promise.allSettled(streams.map((stream) => finished(stream)));
@@ -90,7 +90,7 @@ async function endingOf(child: ChildProcess, command: ShellCommand): Promise<She
     await once(child, 'exit', { signal: AbortSignal.any([signal, late.signal, overLimit]) });
     return judgeExit(child);
   } catch (error) {
-    await group.end();
+    if (!command.shutdown?.aborted) await group.end();
     signal.throwIfAborted();
     if (overLimit.aborted) return { kind: 'overLimit', text: overLimit.reason };
     if (late.signal.aborted) return { kind: 'timedOut' };

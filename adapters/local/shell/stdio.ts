@@ -1,9 +1,10 @@
-import { execFile } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
 import { closeSync, constants, openSync } from 'node:fs';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { finished } from 'node:stream/promises';
 import { promisify } from 'node:util';
 import type { ShellCommand } from '../../../domain/ports/shell.ts';
 
@@ -17,7 +18,7 @@ export interface Stdio {
 }
 
 /** Real pipes and a real file. Node's own "pipes" are sockets, on which `echo oops > /dev/stderr` fails on Linux. */
-export async function openStdio(input: NonNullable<ShellCommand['stdin']>): Promise<Stdio> {
+export async function openStdio(input: NonNullable<ShellCommand['stdin']>, { outlivesUs = false }): Promise<Stdio> {
   const dir = await mkdtemp(join(tmpdir(), 'jidoka-stdio-'));
   try {
     const isText = typeof input === 'string';
@@ -33,6 +34,7 @@ export async function openStdio(input: NonNullable<ShellCommand['stdin']>): Prom
       openSync(join(dir, 'out'), 'w'),
       openSync(join(dir, 'err'), 'w'),
     ];
+    if (outlivesUs) drainAfterUs(dir, [stdout, stderr]);
     if (!isText && held !== null) {
       if (input.openUntil.aborted) closeSync(held);
       else input.openUntil.addEventListener('abort', () => closeSync(held));
@@ -48,4 +50,19 @@ export async function openStdio(input: NonNullable<ShellCommand['stdin']>): Prom
   } finally {
     await rm(dir, { recursive: true, force: true });
   }
+}
+
+/** With no reader, a program dies of SIGPIPE at its next line. This process takes over once its input ends with ours. */
+function drainAfterUs(dir: string, streams: Socket[]): void {
+  const pipes = ['out', 'err'].map((name) => openSync(join(dir, name), 'r'));
+  const drain = spawn('/bin/sh', ['-c', 'read -r _; cat <&3 & cat <&4'], {
+    cwd: '/',
+    env: { PATH: '/usr/bin:/bin' },
+    stdio: ['pipe', 'ignore', 'ignore', ...pipes],
+    detached: true,
+  });
+  for (const pipe of pipes) closeSync(pipe);
+  // A shell that cannot start is reported for the command itself.
+  drain.on('error', () => {}).unref();
+  void Promise.allSettled(streams.map((stream) => finished(stream))).then(() => drain.stdin?.destroy());
 }
