@@ -105,6 +105,8 @@ export const REPAIRS = 3;
 export const FIX_ROUNDS = 2;
 export const DISPUTES = 2;
 export const PATH_REQUESTS = 3;
+/** How many edits of an outsider's text are drafted before an approver has to reply. */
+export const OUTSIDE_EDITS = 3;
 export const CONSULTS = 3;
 export const WAITS = 3;
 export const LONGEST_BACKOFF = 10 * 60_000;

@@ -100,6 +100,8 @@ export const say = {
 
   unclaimed:
     'A plan filed this card, and no running plan includes it. Retry to run it as an independent card, or cancel it.',
+  keepsChanging:
+    'Its text keeps changing, and may be written by someone who is not an approver. Each draft costs money, so retry when you want the next.',
   deadBlocker: ({ key, state }: Blocker): string =>
     `It is blocked by ${code(key)}, ${NEVER_MERGES[state]}. Correct the card's blockers, and it continues by itself.`,
 

@@ -1,9 +1,10 @@
-import { withSource } from '../access/cards.ts';
+import { isTrusted, withSource } from '../access/cards.ts';
 import type { Failure } from '../card/work.ts';
 import type { ProbeResult } from '../evidence/probe.ts';
 import type { LandResult } from '../merge-steps.ts';
-import type { Settings } from '../policy.ts';
+import { OUTSIDE_EDITS, type Settings } from '../policy.ts';
 import type { PullRequest } from '../ports/code-host.ts';
+import { say } from '../text/asks.ts';
 import type { Assignment, Progress } from './assignment.ts';
 import { delivered } from './deliveries.ts';
 import { tell } from './history.ts';
@@ -11,6 +12,7 @@ import type { WaitEnding } from './stage.ts';
 import {
   dropped,
   interrupted,
+  parked,
   type Shortage,
   type Source,
   textHash,
@@ -100,8 +102,18 @@ function owing<Item extends WorkItem>(item: Item, id: string, owedTo: string): I
 function edited<Item extends WorkItem>(item: Item, source: Source, redraft: (item: Item) => Item, now: number): Item {
   // What could not be read is no edit: the last good text stays until the card is mended.
   if (source.problem) return update(item, { source: { problem: source.problem } });
-  if (item.outcome || textHash(source) === textHash(item.source)) return withSource(item, source);
-  return tell(withSource(redraft(item), source), now, 'The card was edited.');
+  const seen = withSource(item, source);
+  // An outsider's file reaches the agents as their words do, so it needs the same approval.
+  const hasNewFile = !isTrusted(seen) && source.uploads?.some((upload) => !item.source.uploads?.includes(upload));
+  if (item.outcome || (textHash(source) === textHash(item.source) && !hasNewFile)) return seen;
+
+  const outsideEdits = isTrusted(seen) ? 0 : (item.input.outsideEdits ?? 0) + 1;
+  const next = tell(
+    update(withSource(redraft(item), source), { input: { outsideEdits } }),
+    now,
+    'The card was edited.',
+  );
+  return outsideEdits > OUTSIDE_EDITS ? parked(next, 'failed', say.keepsChanging) : next;
 }
 
 function withSettings<Item extends WorkItem>(item: Item, settings: Settings): Item {

@@ -50,7 +50,8 @@ export function applyReply<Item extends WorkItem>(
     return keepOutcome(tell(item, now, `Refused a reply from ${sender}: ${ruling}`), reply.id, refused(ruling));
   }
   const settled = `${ruling.done} by ${sender}.`;
-  const applied = ruling.keepsAsk ? ruling.item : endAsk(ruling.item, now, settled);
+  const attended = update(ruling.item, { input: { outsideEdits: 0 } });
+  const applied = ruling.keepsAsk ? attended : endAsk(attended, now, settled);
   return keepOutcome(tell(applied, now, settled), reply.id, accepted(`${ruling.done}. ${ruling.next ?? ''}`.trim()));
 }
 

@@ -70,6 +70,8 @@ export interface WorkItem extends CardId {
     setback: string | null;
     /** The hash of the last text that was trusted. It stays so when the tracker can no longer tell who wrote it. */
     trustedWording: string | null;
+    /** The edits of a text that is not trusted, since a reply was last taken. */
+    outsideEdits?: number;
     /** Why the last turn did not get some of the attachments. */
     leftOut: string[];
   };

@@ -212,6 +212,26 @@ describe('the tracker', () => {
     expect(sim.until('implement').card).toMatchObject({ change: { work }, draft: { contract: { revision: 2 } } });
   });
 
+  it("a file that is attached to an outsider's card needs the contract approval again", () => {
+    const attach = (trusted: boolean) =>
+      new Simulation({}, { trusted })
+        .until('implement')
+        .event({ kind: 'source', source: { ...SOURCE, trusted, uploads: ['https://tracker.test/notes.txt'] } });
+    expect(attach(false).succeed().succeed().doing).toBe('contract');
+    expect(attach(true).succeed().doing).toBe('verify');
+  });
+
+  it("an outsider's edits pay for three drafts, and then for none until an approver replies", () => {
+    const sim = new Simulation({}, { trusted: false }).until('contract');
+    const edit = (body: string) => sim.event({ kind: 'source', source: { ...SOURCE, trusted: false, body } });
+    for (const body of ['a', 'b', 'c']) expect(edit(body).succeed().doing).toBe('contract');
+    const { ask } = edit('d').card.display;
+    expect([edit('e').doing, sim.card.display.ask]).toEqual(['failed', ask]);
+    sim.reply(retry);
+    expect(sim.succeed().doing).toBe('contract');
+    expect(edit('f').doing).toBe('draft');
+  });
+
   it('an edit stops no draft', () => {
     const sim = new Simulation().until('draft');
     expect(sim.event({ kind: 'source', source: { ...SOURCE, body: 'Say goodbye.' } }).card.control.interrupts).toBe(0);
