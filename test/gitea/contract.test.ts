@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { linksIn } from '../../domain/attachments/links.ts';
 import { type HostedCodeHostDriver, hostedCodeHostContract, proposeChange } from '../../testing/code-host.ts';
 import { type HostedTrackerDriver, hostedTrackerContract } from '../../testing/hosted-tracker.ts';
 import { findGitea } from './program.ts';
@@ -148,6 +149,26 @@ describe.skipIf(!program)('on a real server', () => {
         { text: expect.stringContaining('No null check.') },
       ],
     });
+  });
+
+  it('takes a file that is attached to an answer beside its text', async () => {
+    const gitea = await GiteaRepository.create(server, false);
+    const key = await gitea.file({ title: 'Crash', body: 'Why?' });
+    const tracker = gitea.tracker();
+    const { cursor } = await tracker.conversation.replies(null);
+    const { id } = await gitea.api(`POST /issues/${key}/comments`, { body: '/jidoka answer See the log.' });
+    const body = new FormData();
+    body.set('attachment', new Blob(['It crashed.']), 'crash.log');
+    const headers = { authorization: `token ${server.factoryToken}` };
+    await fetch(`${server.url}/api/v1/repos/ana/${gitea.name}/issues/comments/${id}/assets`, {
+      method: 'POST',
+      headers,
+      body,
+    });
+
+    const [reply] = (await tracker.conversation.replies(cursor)).replies;
+    const [link] = linksIn(reply.intent.text);
+    expect(Buffer.from((await tracker.download(link.to, key)).bytes).toString()).toBe('It crashed.');
   });
 
   it("downloads the attachments of a private repository's issue", async () => {

@@ -1,5 +1,7 @@
 // Comments through the REST API that GitHub and Gitea share.
 import * as z from 'zod';
+import { parseComment } from '../../../domain/text/commands.ts';
+import { paragraphs } from '../../../domain/text/markdown.ts';
 import { Account, type Forge, type People, type Query, Text, Time } from './forge.ts';
 import type { Comments, IssueComment } from './threads.ts';
 
@@ -12,7 +14,16 @@ const Payload = z.object({
   updated_at: Time,
   /** On Gitea, a comment that was imported from elsewhere belongs to whoever imported it. */
   original_author: z.string().optional(),
+  /** On Gitea, the files that are attached beside the text. */
+  assets: z.array(z.object({ uuid: z.string(), browser_download_url: z.string() })).nullish(),
 });
+
+/** A file counts where an answer or feedback links to it. */
+function withAssets({ body, assets }: Pick<z.infer<typeof Payload>, 'body' | 'assets'>): string {
+  const unlinked = (assets ?? []).filter(({ uuid }) => !body.includes(uuid));
+  if (!Object.hasOwn(parseComment(body)?.intent ?? {}, 'text')) return body;
+  return paragraphs(body, ...unlinked.map(({ browser_download_url: url }) => `![Attached](${url})`));
+}
 
 export function restComments(forge: Forge, people: People): Comments {
   const { rest, path, textLimit } = forge;
@@ -35,10 +46,10 @@ export async function listComments(
   const payloads = await forge.rest.all(`${forge.path}/${route}`, Payload, filter);
   payloads.sort((a, b) => a.created_at - b.created_at || a.id - b.id);
   return Promise.all(
-    payloads.map(async ({ id, body, user, html_url, created_at, updated_at, original_author }) => ({
+    payloads.map(async ({ id, user, html_url, created_at, updated_at, original_author, ...content }) => ({
       id: String(id),
       key: /(\d+)#[^/]*$/.exec(html_url)?.[1] ?? '',
-      body,
+      body: withAssets(content),
       account: user,
       author: user.login,
       ownAccount: await people.isFactory(user),
