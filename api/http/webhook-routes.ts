@@ -14,6 +14,8 @@ const SIGNAL_PATIENCE = 1000;
 
 const LARGEST_EVENT = 2 ** 20;
 
+const WRONG_SECRET = "The signature is wrong. Give the webhook and Jidoka's configuration the same secret.";
+
 export interface WebhookProject {
   name: string;
   tracker(): Promise<WebhookReceiver>;
@@ -29,6 +31,8 @@ export function webhookRoutes(
   warn: (text: string) => void,
 ): Routes {
   const routes = newRoutes();
+  // Anyone can send a delivery, so each address is in the log only once.
+  const warned = new Set<string>();
   const summary = "A tracker's or a code host's webhook, which makes the project poll now";
   const route = post('/webhooks/{project}/{port}', summary, {
     security: [],
@@ -49,7 +53,9 @@ export function webhookRoutes(
     if (!receiver.receive) return refuse(404, `The ${port} of ${name} takes no webhooks.`);
     const webhook = { headers: c.req.header(), body };
     if ((await receiver.receive(webhook)) !== 'genuine') {
-      return refuse(401, "The signature is wrong. Give the webhook and Jidoka's configuration the same secret.");
+      if (!warned.has(`${name}/${port}`)) warn(`A webhook for the ${port} of ${name} was refused. ${WRONG_SECRET}`);
+      warned.add(`${name}/${port}`);
+      return refuse(401, WRONG_SECRET);
     }
     const hint = attempt(() => receiver.hintIn?.(webhook)) ?? null;
     if (hint && isEmpty(hint)) return c.json({ received: true as const }, 200);

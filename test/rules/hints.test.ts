@@ -19,7 +19,7 @@ const receivers = {
 it.each<[keyof typeof receivers, object, object | null]>([
   ['forge', { issue: { number: 7, pull_request: null } }, { keys: ['7'] }],
   ['forge', { issue: { number: 7 }, comment: {} }, { comments: true }],
-  ['forge', { issue: { number: 7, pull_request: {} }, comment: {} }, { pulls: true }],
+  ['forge', { issue: { number: 7, pull_request: {} }, comment: {} }, { pulls: true, comments: true }],
   ['forge', { check_run: {} }, { pulls: true }],
   ['linear', { type: 'Issue', data: { identifier: 'ENG-7' } }, { keys: ['ENG-7'], comments: false }],
   ['linear', { type: 'Issue', data: { identifier: 'ENGINE-7' } }, {}],

@@ -6,8 +6,14 @@ import { webUrl } from '../repository-name.ts';
 import { type Forge, type Repository, type Role, readRepository } from './forge.ts';
 
 /** `byDefault` is who may approve when the configuration names nobody. */
-export function diagnoseApprovers(subject: string, { approvers }: AccessOptions, byDefault: string): Diagnosis {
-  if (approvers?.length !== 0) return ok(subject, `${approvers?.join(', ') ?? byDefault} may approve.`);
+export function diagnoseApprovers(
+  subject: string,
+  role: Role,
+  { approvers }: AccessOptions,
+  byDefault: string,
+): Diagnosis {
+  const where = role === 'tracker' ? 'issues' : 'pull requests';
+  if (approvers?.length !== 0) return ok(subject, `${approvers?.join(', ') ?? byDefault} may approve on ${where}.`);
   return warning(subject, 'Nobody may approve here.', 'Name people in `approvers`, or remove that key.');
 }
 
@@ -33,12 +39,14 @@ export function diagnoseAccess(
       ...(await examine(`${vendor} approvers`, async (subject) => {
         // Any account but our own will do: the question is whether we may ask.
         if (!options.approvers) await forge.hasWriteAccess(repo.owner);
-        return diagnoseApprovers(subject, options, 'People with write access');
+        return diagnoseApprovers(subject, role, options, 'People with write access');
       })),
       ...(await examine(subject, () => more(repository))),
       ok(
         `${vendor} webhooks`,
-        optionalSecret(surroundings, secret) ? `Verified with ${secret}.` : `Polling only, since ${secret} is not set.`,
+        optionalSecret(surroundings, secret)
+          ? `A delivery has to match ${secret}.`
+          : `Polling only, since ${secret} is not set.`,
       ),
     ];
   });

@@ -88,7 +88,9 @@ export function hintIn({ headers, body }: Webhook): Hint | null {
   const { issue, comment } = Delivery.parse(JSON.parse(Buffer.from(body).toString()));
   // These name two issues, or none.
   if (/^(issue_dependencies|sub_issues|label)$/.test(headers['x-github-event'] ?? '')) return null;
-  if (!issue || issue.pull_request) return { pulls: true };
+  if (!issue) return { pulls: true };
+  // A closed pull request is no longer read, so its comments are found among the issues'.
+  if (issue.pull_request) return { pulls: true, ...(Boolean(comment) && { comments: true }) };
   return comment ? { comments: true } : { keys: [String(issue.number)] };
 }
 

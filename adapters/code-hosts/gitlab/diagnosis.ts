@@ -45,7 +45,7 @@ function diagnoseMethod(gitlab: Gitlab, { method }: GitlabOptions, { mergeMethod
 function diagnoseWebhooks({ signingTokenEnv, webhookSecretEnv }: GitlabAccess, surroundings: Surroundings): Diagnosis {
   const variable = [signingTokenEnv, webhookSecretEnv].find((name) => optionalSecret(surroundings, name));
   const polling = `Polling only, since neither ${signingTokenEnv} nor ${webhookSecretEnv} is set.`;
-  return ok('GitLab webhooks', variable ? `Verified with ${variable}.` : polling);
+  return ok('GitLab webhooks', variable ? `A delivery has to match ${variable}.` : polling);
 }
 
 /** The lines that the tracker and the code host share, with `more` once the project is known to be usable. */
@@ -67,7 +67,7 @@ export function diagnoseAccess(
     return [
       ok(subject, `Signed in as ${username}, for ${gitlab.webUrl}.`),
       await diagnosePermissions(gitlab, options),
-      diagnoseApprovers('GitLab approvers', options, 'Developers and above'),
+      diagnoseApprovers('GitLab approvers', role, options, 'Developers and above'),
       ...(await more(project)),
       diagnoseWebhooks(options, surroundings),
     ];
