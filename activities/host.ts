@@ -9,6 +9,7 @@ import { catchUp } from './gate/catch-up.ts';
 import { verify } from './gate/verify.ts';
 import { finish } from './merge/finish.ts';
 import { gateCandidate, land } from './merge/land.ts';
+import { findReverts } from './merge/landed.ts';
 import { publish } from './merge/publish.ts';
 import { revert } from './merge/revert.ts';
 import { deploy, liveStatus, rollBack } from './release/release.ts';
@@ -75,6 +76,7 @@ export function createHostActivities(host: Host): HostActivities {
     hiddenTests: onStep((context, _, commit, head) => hiddenTests(context, commit, head)),
 
     ensureBase: onStep(({ project }) => project.mirror.ensureBase()),
+    findReverts: onStep(findReverts),
     prove: onStep(prove),
 
     liveStatus: onRelease(liveStatus),

@@ -108,6 +108,11 @@ export interface ProbeStep extends HostStep {
   blocking: boolean;
 }
 
+/** It gives those of the commits that have been reverted. */
+export interface FindRevertsStep extends HostStep {
+  merges: { project: string; key: string; commit: string }[];
+}
+
 export interface ProveStep extends HostStep {
   requirements: Requirement[];
 }

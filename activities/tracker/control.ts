@@ -4,7 +4,7 @@ import type { Artifacts } from '../../domain/ports/artifacts.ts';
 import type { Chat } from '../../domain/ports/chat.ts';
 import type { CodeHost } from '../../domain/ports/code-host.ts';
 import type { WorkflowGateway } from '../../domain/ports/gateway.ts';
-import type { Tracker } from '../../domain/ports/tracker.ts';
+import type { NewCard, Tracker, TrackerCard } from '../../domain/ports/tracker.ts';
 import type { Role } from '../../domain/turn/roles.ts';
 import type { Rule } from '../../domain/upkeep/reactions.ts';
 import type { LearningOptions } from '../../domain/upkeep/studies.ts';
@@ -41,6 +41,13 @@ export interface Control {
 export async function settingsOf({ gateway, project }: Control, name: string): Promise<Settings> {
   const { policy } = project(name);
   return (await gateway.project(name)).settings ?? settingsFor(policy);
+}
+
+/** For a card that may be its project's first. */
+export async function fileCard({ project, gateway }: Control, name: string, card: NewCard): Promise<TrackerCard> {
+  const { tracker } = project(name);
+  await tracker.ensureCreated?.(async () => (await gateway.countRunning(name)) > 0);
+  return tracker.ensureCard(card);
 }
 
 /** Does the jobs, a few at a time. One that fails stops no other, and is thrown at the end. */

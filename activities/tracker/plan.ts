@@ -6,7 +6,7 @@ import { filingsOf } from '../../domain/plan/members.ts';
 import type { Filed, Plan } from '../../domain/plan/state.ts';
 import { isStewardDue } from '../../domain/plan/steward.ts';
 import { sourceOf, textHash } from '../../domain/work-item/state.ts';
-import { type Control, settingsOf } from './control.ts';
+import { type Control, fileCard, settingsOf } from './control.ts';
 
 /** One project's tracker that fails holds up no card of another. The plan meets the fault again once those are filed. */
 export async function fileCards(control: Control, plan: Plan): Promise<Filed[]> {
@@ -18,7 +18,7 @@ export async function fileCards(control: Control, plan: Plan): Promise<Filed[]> 
     if (faults.has(project)) continue;
     try {
       const settings = planned.project ? await settingsOf(control, project) : plan.settings;
-      const made = await control.project(project).tracker.ensureCard(card);
+      const made = await fileCard(control, project, card);
       const start = { project, key: made.key, source: sourceOf(made), settings };
       await startRequested(control, { ...start, requesters: requestersOf(plan) });
       filed.push({ planned, key: made.key, text: textHash(made) });

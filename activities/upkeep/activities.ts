@@ -9,7 +9,7 @@ import { readRecord, readRecords, trialRef } from '../../domain/overview/records
 import type { Occasion } from '../../domain/ports/chat.ts';
 import type { Tracker } from '../../domain/ports/tracker.ts';
 import { firstLine, oneLine, paragraphs } from '../../domain/text/markdown.ts';
-import { chainNote } from '../../domain/upkeep/events.ts';
+import { chainNote } from '../../domain/upkeep/chain.ts';
 import type { FireResult } from '../../domain/upkeep/fire.ts';
 import { cardFor, type Lesson, type Study } from '../../domain/upkeep/lessons.ts';
 import { boundAlarms } from '../../domain/upkeep/reactions.ts';
@@ -22,7 +22,7 @@ import { readStoredTrial, storedTrialRef } from '../../domain/upkeep/trial-card.
 import { LABELS } from '../../domain/work-item/labels.ts';
 import { mergeOf, sourceOf } from '../../domain/work-item/state.ts';
 import { withHeartbeat } from '../heartbeat.ts';
-import { type Control, type ControlledProject, settingsOf } from '../tracker/control.ts';
+import { type Control, type ControlledProject, fileCard, settingsOf } from '../tracker/control.ts';
 import type { Firing, UpkeepActivities } from '../types.ts';
 import { nextEvent, noteReaction } from './reactions.ts';
 
@@ -126,8 +126,7 @@ async function fileFor(upkeep: Upkeep, project: string, routine: string, fire: F
   const { title, body } = fill(template, fire);
   const noted = fire.event ? paragraphs(body, chainNote(routine, fire.event.depth + 1)) : body;
   const card = { title, body: noted, id: `routine-${hashOf(fire.id, 24)}`, labels };
-  const { tracker } = upkeep.project(project);
-  const filed = await tracker.ensureCard(card);
+  const filed = await fileCard(upkeep, project, card);
   // Whoever gave the inputs wrote a part of the card, which matters where nobody may approve their own.
   if (fire.requesters && filed.state === 'open') {
     const settings = await settingsOf(upkeep, project);
@@ -191,7 +190,7 @@ async function finishRound(upkeep: Upkeep, project: string, base: BaseHealth | n
   const paused = await gateway.isPaused(project);
   for (const { key, card } of paused ? [] : signals.slice(0, watchdog.maxCards)) {
     const count = (filed[key]?.count ?? 0) + 1;
-    const made = await tracker.ensureCard({ ...card, id: `watchdog-${hashOf([project, key, count], 24)}` });
+    const made = await fileCard(upkeep, project, { ...card, id: `watchdog-${hashOf([project, key, count], 24)}` });
     filed[key] = { card: made.key, count, endedAt: null };
   }
   if (base?.kind === 'green' && filed.base?.endedAt === null) {

@@ -102,6 +102,7 @@ export function progressOf(card: Card): Progress {
     costUsd: card.spend.usd,
     mergedCommit: mergeOf(card)?.commit ?? null,
     starvedAt: card.control.hold?.starved ? (card.assignment?.fund.capUsd ?? null) : null,
-    answers: card.guidance.filter(({ question }) => question),
+    // Whatever takes a dropped card's place would know nothing of its feedback.
+    answers: card.guidance.filter(({ question }) => question || card.outcome?.kind === 'dropped'),
   };
 }

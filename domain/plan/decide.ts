@@ -14,6 +14,7 @@ import { closing } from '../work-item/steps.ts';
 import { pendingAmendments } from './checks.ts';
 import { unmergedMembers, untoldEvents } from './members.ts';
 import { closedProjects } from './projects.ts';
+import { isRevertCheckDue } from './reverts.ts';
 import {
   currentMembers,
   currentProposal,
@@ -99,7 +100,7 @@ function building(plan: Plan): Next | null {
   }
   // A revision of its own could file again what a person has dropped.
   if (wrongMember(plan) && dropped.length === 0) return step('in_progress', 'replan');
-  if (ready.length > 0) return step('in_progress', 'fileCards');
+  if (ready.length > 0) return step('in_progress', isRevertCheckDue(plan) ? 'findReverts' : 'fileCards');
   if (open.length > 0) return wait('in_progress', sayOfPlan.building(plan, open));
   // The merge of a card that a revision has replaced may have been under way.
   if (unmergedMembers(plan).length > 0) return wait('in_progress', 'Waiting for the replaced cards to stop.');

@@ -101,13 +101,15 @@ const idOf = (plan: Plan, { project = plan.project, key }: Member): CardId => ({
 export const stillWants = (plan: Plan, { project, key }: CardId): boolean =>
   !plan.outcome && currentMembers(plan).some((member) => member.key === key && idOf(plan, member).project === project);
 
-/** An answer that a person gave to one of its cards becomes a decision of the plan. */
+/** What a person has said to one of its cards, and that card passes on, becomes a decision of the plan. */
 export function progressed(before: Plan, progress: Progress, now: number): Plan {
   const { project, key, runId, costUsd, answers, ...standing } = progress;
   const member = before.members.find((known) => known.key === key && known.project === project);
   if (!member) return before;
   const members = before.members.map((known) =>
-    known === member ? { ...known, ...standing, costs: { ...known.costs, [runId]: costUsd } } : known,
+    known === member
+      ? { ...known, ...(!known.reverted && standing), costs: { ...known.costs, [runId]: costUsd } }
+      : known,
   );
   const fresh = answers.filter(({ id }) => !before.guidance.some((known) => known.id === id));
   const decisions = fresh.length > 0 && hasRoomFor(before, JSON.stringify(fresh)) ? fresh : [];
@@ -119,7 +121,7 @@ export function progressed(before: Plan, progress: Progress, now: number): Plan 
       ...decisions.map((answer) => ({ ...answer, card: cardName(member), ...(project && { project }) })),
     ],
   };
-  if (!standing.mergedCommit || member.mergedCommit) return plan;
+  if (!standing.mergedCommit || member.mergedCommit || member.reverted) return plan;
 
   const told = tell(plan, now, `${member.card.id} (${cardName(member)}) has merged.`);
   if (plan.outcome) return told;

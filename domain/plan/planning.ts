@@ -44,10 +44,18 @@ function planned(plan: Plan, began: Plan, given: Blueprint, now: number): Plan {
   const questions = unanswered(given.questions, plan.guidance);
   const written = { ...given, questions, cards: [...merged, ...given.cards.filter(({ id }) => !kept.includes(id))] };
   const blueprint = withProjects(written, plan.project);
+  // Said only once, since a planner may merely have worded the card anew.
+  const rewritten = given.cards.filter(
+    (card) => !plan.rejected && merged.some(({ id, body }) => id === card.id && body !== card.body),
+  );
   const found =
     questions.length > 0
       ? []
-      : [...problemsOf(blueprint, sourcesOf(began), kept), ...placementProblems(written, plan, kept)];
+      : [
+          ...rewritten.map(sayOfPlan.mergedAlready),
+          ...problemsOf(blueprint, sourcesOf(began), kept),
+          ...placementProblems(written, plan, kept),
+        ];
   if (found.length > 0) {
     const problems = bullets(found.slice(0, 30));
     const told = tell({ ...plan, rejected: { blueprint, problems } }, now, sayOfPlan.unsound(problems));

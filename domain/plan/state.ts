@@ -29,6 +29,8 @@ export interface Plan extends WorkItem {
   /** How many it has added since a person last stepped in. */
   repairRounds: number;
   proof: Proof | null;
+  /** The filing before which it last found no merged card reverted. */
+  revertsChecked?: string;
   steward: Stewardship;
 }
 
@@ -74,6 +76,8 @@ export interface Member extends Pick<Progress, 'project' | 'key' | 'stage' | 'as
   told: string;
   /** A later revision does without it. */
   superseded: boolean;
+  /** It had merged, and counts as dropped whatever it says of itself. */
+  reverted?: true;
   /** Its ask that has led to a new revision already. */
   escalated: string | null;
 }

@@ -5,6 +5,7 @@ import { hostStep } from '../work-item/turns.ts';
 import { filed, informed } from './members.ts';
 import { adopted, planning, replanned } from './planning.ts';
 import { concluded, judge, prove, withRepairCards } from './proof.ts';
+import { findReverts } from './reverts.ts';
 import type { Plan } from './state.ts';
 import { STEWARD_STEPS } from './steward.ts';
 
@@ -18,6 +19,7 @@ export const PLAN_STEPS = {
   },
   plan: planning,
   adopt: { status: 'Starting the approved plan.', fold: adopted },
+  findReverts,
   fileCards: { status: 'Filing cards.', fold: filed },
   // It takes a moment, and changes nothing of what the plan asks.
   informCards: { status: null, fold: informed },

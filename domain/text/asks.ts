@@ -127,10 +127,10 @@ export const say = {
   humanSteps: (steps: string[]): string =>
     `A person has to do this first. Approve when it is done.\n\n${bullets(steps)}`,
 
-  paused: ({ control, key, assignment }: WorkItem): string => {
+  paused: ({ control, project, key, assignment }: WorkItem): string => {
     const whose = control.paused ? key : assignment?.paused && assignment.plan;
     const elsewhere = !control.paused && assignment?.from ? ` --project ${assignment.from.project}` : '';
-    return `Paused. To continue, run ${code(whose ? cardCommand('resume', whose) + elsewhere : 'jidoka resume')}.`;
+    return `Paused. To continue, run ${code(whose ? cardCommand('resume', whose) + elsewhere : `jidoka resume --project ${project}`)}.`;
   },
 
   landedBefore: ({ project, key, commit }: EarlierLanding): string =>

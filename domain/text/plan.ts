@@ -20,6 +20,7 @@ import {
 } from '../plan/state.ts';
 import type { Blueprint, Grade, PlannedCard, Requirement } from '../schemas/outputs.ts';
 import type { PlanView } from '../schemas/views.ts';
+import { planChainNote } from '../upkeep/chain.ts';
 import { cardName } from '../work-item/names.ts';
 import { capOf } from '../work-item/state.ts';
 import { cardCommand } from './commands.ts';
@@ -51,6 +52,9 @@ export const sayOfPlan = {
   overtaken: ({ id }: PlannedCard): string =>
     `${id} has merged as it was first planned, while this revision was under way. To change it, the plan needs a new card.`,
 
+  mergedAlready: ({ id, body }: PlannedCard): string =>
+    `${id} has merged, so this new text for it was left out. If it asks for a change, plan that as a new card: ${clip(oneLine(body), 1000)}`,
+
   building: (plan: Plan, open: Member[]): string => {
     const asking = open.filter(({ ask }) => ask).map(cardName);
     const dropped = currentMembers(plan).filter(({ stage }) => stage === 'dropped');
@@ -69,7 +73,7 @@ export const sayOfPlan = {
     ),
 
   dropped: (members: Member[]): string =>
-    `The plan cannot finish without ${members.map(cardName).map(code).join(', ')}, now dropped. Retry to file that ` +
+    `The plan cannot finish without ${members.map(goneText).join(', or ')}. Retry to file that ` +
     'work again, or give feedback to revise the plan.',
 
   shutOut: (projects: string[]): string =>
@@ -87,6 +91,9 @@ export const sayOfPlan = {
       gradesText(plan, graded(proof, 'unknown')),
     ),
 };
+
+const goneText = (member: Member): string =>
+  `${code(cardName(member))}, now ${member.reverted ? 'reverted' : 'dropped'}`;
 
 const inProject = (project?: string | null): string => (project ? `, in ${project}` : '');
 
@@ -176,6 +183,8 @@ export function plannedCardBody(plan: Plan, card: PlannedCard): string {
     requirements.length > 0 &&
       `It serves these requirements, which are checked when all cards have merged:\n${bullets(requirements)}`,
     `Its scope lies within ${card.scope.map(code).join(', ')}.`,
+    // Another project's routines cannot read the plan's record.
+    card.project && planChainNote(plan.source.body),
   );
 }
 

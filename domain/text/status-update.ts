@@ -68,8 +68,10 @@ export const findingText = (finding: Finding): string =>
 
 export const findingsText = (findings: Finding[]): string => bullets(findings.map(findingText));
 
-export const saidText = ({ by, question, text }: Guidance): string =>
-  question ? `Question: ${question}\nAnswer from ${by}: ${text}` : `Feedback from ${by}: ${text}`;
+export const saidText = ({ by, question, text, card }: Guidance): string =>
+  question
+    ? `Question: ${question}\nAnswer from ${by}: ${text}`
+    : `Feedback from ${by}${card ? ` on the dropped card ${card}` : ''}: ${text}`;
 
 export const guidanceText = (guidance: ShownGuidance[]): string =>
   bullets(guidance.map((given) => saidText(given) + deliveryText(given)));

@@ -7,6 +7,7 @@ import { bullets, paragraphs } from '../text/markdown.ts';
 import type { ParkReason } from '../work-item/ask.ts';
 import { slugOf } from '../work-item/names.ts';
 import { mergeOf } from '../work-item/state.ts';
+import { depthIn } from './chain.ts';
 
 export const EVENTS = ['merged', 'parked', 'release_failed', 'base_red', 'webhook'] as const;
 
@@ -25,15 +26,6 @@ export interface Happened {
   depth: number;
 }
 
-/** A card's own text says how deep in a chain it is, so that no kill can lose the count. */
-export const chainNote = (routine: string, depth: number): string =>
-  `Filed by the routine ${routine}, as reaction ${depth} in a row.`;
-const depthIn = (card?: CardRecord): number =>
-  Math.max(
-    0,
-    ...[...(card?.source.body ?? '').matchAll(/as reaction (\d{1,3}) in a row/g)].map(([, depth]) => Number(depth)),
-  );
-
 export function eventsIn(records: CardRecord[]): Happened[] {
   const byKey = new Map(records.map((card) => [card.key, card]));
   const parks = records.flatMap(({ asked }) => asked.filter(({ reason }) => reason === 'base_red'));
@@ -42,7 +34,7 @@ export function eventsIn(records: CardRecord[]): Happened[] {
 
   return records.flatMap((card) => {
     const { key, runId, source } = card;
-    const depth = Math.max(depthIn(card), depthIn(byKey.get(card.filedBy ?? '')));
+    const depth = Math.max(depthIn(source.body), depthIn(byKey.get(card.filedBy ?? '')?.source.body));
     const about = { key, title: source.title, depth };
     const events: Happened[] = [];
     const merge = mergeOf(card);

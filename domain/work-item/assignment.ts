@@ -42,5 +42,6 @@ export interface Progress {
   mergedCommit: string | null;
   /** The plan's cap that it has run into. */
   starvedAt: number | null;
+  /** People's answers, and once it is dropped also their feedback. */
   answers: Guidance[];
 }

@@ -9,6 +9,7 @@ import { filingsOf, untoldEvents } from '../../domain/plan/members.ts';
 import { proofsElsewhere, prove } from '../../domain/plan/proof.ts';
 import { type Autonomy, settingsFor } from '../../domain/policy.ts';
 import type { PlannedCard, Requirement } from '../../domain/schemas/outputs.ts';
+import { chainNote, depthIn } from '../../domain/upkeep/chain.ts';
 import type { Assignment } from '../../domain/work-item/assignment.ts';
 import { LABELS } from '../../domain/work-item/labels.ts';
 import type { Sender } from '../../domain/work-item/reply.ts';
@@ -50,6 +51,12 @@ test("a library's user is filed once the library is released, and a namesake at 
   expect(filingsOf(s.hears('K1', { ...IN_API, ...MERGED, stage: 'in_staging' }).plan)).toEqual([]);
   const released = { ...s.plan, members: [{ ...s.plan.members[0], stage: 'done' as const }] };
   expect(filingsOf(released)[0].card.body).toContain('api/K1, "lib", merged as merged');
+});
+
+test('a card in another project is as deep in a chain of reactions as its plan', () => {
+  const { plan } = across();
+  const source = { ...plan.source, body: `${plan.source.body}\n${chainNote('sync', 2)}` };
+  expect(depthIn(filingsOf({ ...plan, source, members: [] })[0].card.body)).toBe(2);
 });
 
 test('each requirement is proved in its own repository, and repaired there within the scope of the cards there', () => {

@@ -12,6 +12,9 @@ export const MERGED = { stage: 'done', mergedCommit: 'merged' } as const;
 
 /** The plan's own chores go well. Its cards are `K1`, `K2` and so on, and a test speaks for them. */
 export class PlanSimulation extends Simulation<Plan> {
+  /** The commits that a person has reverted. */
+  declare reverted?: string[];
+
   constructor(
     autonomy: Policy['autonomy'],
     cards: PlannedCard[],
@@ -29,6 +32,7 @@ export class PlanSimulation extends Simulation<Plan> {
   chores(): this {
     const { doing, plan } = this;
     if (['findHost', 'ensureBase', 'adopt', 'replan', 'beginWatch'].includes(doing)) this.succeed();
+    else if (doing === 'findReverts') this.finish(this.reverted ?? []);
     else if (doing === 'informCards') {
       this.finish(untoldEvents(plan).map(({ key, hash }) => ({ key, hash, delivered: true })));
     } else if (doing === 'fileCards') {

@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
+import { progressOf } from '../../domain/card/rules.ts';
 import { viewOf } from '../../domain/overview/views.ts';
 import { stillWants, untoldEvents } from '../../domain/plan/members.ts';
+import { decisionsText } from '../../domain/text/status-update.ts';
 import { LABELS } from '../../domain/work-item/labels.ts';
 import { BRIEF, blueprint, planned, requirement } from '../support/plans.ts';
 import { MERGED, PlanSimulation } from './plan-simulation.ts';
@@ -48,6 +50,37 @@ test('only a person has the work of a dropped card filed again', () => {
     .hears('K3', MERGED);
   expect([during.doing, during.plan.members.length]).toEqual(['plan_wrong', 3]);
   expect(during.says({ kind: 'control', action: 'retry' }).plan.members.at(-1)?.card.id).toBe('a');
+});
+
+test('nothing is built on a card that a person has reverted, until they have it built again', () => {
+  const s = new PlanSimulation('lights-out', [planned('a'), planned('b', ['a'])]);
+  s.reverted = ['merged'];
+  expect(s.hears('K1', MERGED).hears('K1', { ...MERGED, costUsd: 1 }).ask?.text).toContain('`K1`, now reverted');
+  s.says({ kind: 'control', action: 'retry' }).hears('K2', { stage: 'done', mergedCommit: 'again' });
+  expect(s.plan.members.map(({ card }) => card.id)).toEqual(['a', 'a', 'b']);
+});
+
+test('a planner that changes a merged card is told once that this needs a new one', () => {
+  const s = new PlanSimulation('lights-out', [DOLLARS]).hears('K1', MERGED).says({ kind: 'feedback', text: 'Euros.' });
+  expect(s.finish({ work: { head: 'merged' }, grades: [] }).plans([EUROS]).plan.rejected?.problems).toContain(
+    EUROS.body,
+  );
+  expect(s.plans([EUROS, { ...EUROS, id: 'b' }]).plan.members.at(-1)?.card.id).toBe('b');
+});
+
+test('feedback on a card goes to the card that takes its place', () => {
+  const card = new Simulation().until('merge');
+  card.reply({ kind: 'feedback', text: 'Log no card numbers.' });
+  expect(progressOf(card.card).answers).toEqual([]);
+  const { answers } = progressOf(card.event({ kind: 'withdrawn', why: 'Replaced.' }).card);
+
+  const s = revising().plans([EUROS]).says({ kind: 'approve' });
+  s.event({ kind: 'progress', progress: { ...progressOf(card.card), key: 'K1', answers } });
+  const [{ key, event }] = untoldEvents(s.plan);
+  expect([key, decisionsText(event.assignment.decisions)]).toEqual([
+    'K2',
+    expect.stringContaining('K1: Log no card numbers.'),
+  ]);
 });
 
 test("raising a plan's budget does not bring back a card that a person has dropped", () => {

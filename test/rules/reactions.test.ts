@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest';
 import type { CardRecord } from '../../domain/overview/record.ts';
-import { chainNote, eventsIn } from '../../domain/upkeep/events.ts';
+import { chainNote } from '../../domain/upkeep/chain.ts';
+import { eventsIn } from '../../domain/upkeep/events.ts';
 import { type Rule, rehearse, unhandled } from '../../domain/upkeep/reactions.ts';
 
 const DAY = 86_400_000;

@@ -117,7 +117,7 @@ it('a card does not claim to resume while its project is paused', () => {
   sim.event({ kind: 'settings', settings: { ...sim.card.settings, paused: 'soon' } });
   expect(sim.reply(control('resume'))).toMatchObject({
     status: 'refused',
-    text: expect.stringContaining('`jidoka resume`'),
+    text: expect.stringContaining('`jidoka resume --project shop`'),
   });
 });
 

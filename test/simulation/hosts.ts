@@ -54,6 +54,7 @@ export class Hosts {
       withdraw: () => world.landing.withdraw(item.key, card.merge.ticket?.id ?? ''),
       finish: () => ({ redBase: null }),
       followUp: () => world.promises.followedUp(item),
+      findReverts: () => [],
       fileCards: () => this.fileCards(item.state as Plan),
       informCards: () =>
         untoldEvents(plan).map(({ key, event, hash }) => {

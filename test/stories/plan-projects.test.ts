@@ -39,7 +39,7 @@ async function twoProjects(own: (agent: object) => object, theirs: object, confi
     judge: { grades: [{ requirement: 'R3', verdict: 'met', evidence: 'It is there.' }] },
     steward: { report: 'It has drifted from D1: `jidoka-projects/api/src/lib.txt:1`.' },
   };
-  writeFiles(s.dir, { 'answers.json': JSON.stringify(answers), 'api-cards/.keep': '' });
+  writeFiles(s.dir, { 'answers.json': JSON.stringify(answers) });
   const workers = new ProcessFactory(s.dir, s.config());
   onTestFinished(() => workers.close());
   const start = () => Promise.all([workers.start('control'), workers.start('host')]);

@@ -63,6 +63,34 @@ test('a plan whose cards all merge and whose requirement still fails files two r
   expect(requirements[0]?.verdict).toBe('unmet');
 });
 
+test('a plan files no repair that would bring back what a person has reverted', async () => {
+  let reverted = false;
+  const s = await story({
+    script: {
+      ...BUILDERS,
+      plan: () => blueprint([planned('a'), planned('b')], [requirement('test -f src/a.txt')]),
+      async implement(play) {
+        if (play.title === 'b') await until('the revert', () => reverted);
+        return BUILDERS.implement?.(play);
+      },
+    },
+  });
+  const key = await filePlan(s);
+  const first = await keyOf(s, key, 'a');
+  await s.merges(first);
+  await s.merges((await s.client.revert({ key: first })).key);
+  reverted = true;
+  const ask = await s.parks(key, 'plan_wrong');
+  expect([ask.text, s.repo.files()]).toEqual([
+    expect.stringContaining('now reverted'),
+    expect.not.arrayContaining(['src/a.txt']),
+  ]);
+
+  await s.control(key, 'retry');
+  await s.merges(key, ask);
+  expect((await s.client.planView({ key })).cards.map(({ id }) => id)).toEqual(['a', 'b']);
+});
+
 test('a bad plan gets one corrective turn, and nothing is built from a second', async () => {
   const s = await story({
     script: { plan: () => blueprint([planned('a', ['b']), planned('b', ['a'], { quote: 'Sell coffee' })]) },

@@ -1,0 +1,37 @@
+// A merged card that a person has reverted counts as dropped, so that the plan neither builds on it nor brings it back.
+import { hashOf } from '../hash.ts';
+import type { FindRevertsStep } from '../steps.ts';
+import { tell } from '../work-item/history.ts';
+import { cardName } from '../work-item/names.ts';
+import type { StepRule } from '../work-item/step.ts';
+import { hostStep } from '../work-item/turns.ts';
+import { currentMembers, type Member, memberFor, mergedCards, type Plan, readyCards } from './state.ts';
+
+/** What a look for reverts holds for: the cards that are filed next. */
+const nextFiling = (plan: Plan): string => hashOf([readyCards(plan), plan.members.length], 16);
+
+export const isRevertCheckDue = (plan: Plan): boolean =>
+  mergedCards(plan).length > 0 && plan.revertsChecked !== nextFiling(plan);
+
+export const findReverts = {
+  status: 'Checking that its merged cards still stand.',
+  input: (plan): FindRevertsStep => ({
+    ...hostStep(plan, 'reverts'),
+    merges: currentMembers(plan).flatMap(({ project = plan.project, key, mergedCommit: commit }) =>
+      commit ? { project, key, commit } : [],
+    ),
+  }),
+  fold(plan, commits, { began }, now) {
+    const undone = currentMembers(plan).filter(({ mergedCommit }) => mergedCommit && commits.includes(mergedCommit));
+    if (undone.length === 0) return { ...plan, revertsChecked: nextFiling(began) };
+    const members = plan.members.map(
+      (member): Member =>
+        undone.includes(member)
+          ? { ...member, stage: 'dropped', ask: null, mergedCommit: null, reverted: true }
+          : member,
+    );
+    // A repair that has not been filed was planned for what the revert took away.
+    const repairs = plan.repairs.filter(({ id }) => memberFor(plan, id));
+    return tell({ ...plan, members, repairs }, now, `Found reverted: ${undone.map(cardName).join(', ')}.`);
+  },
+} satisfies StepRule<Plan, string[]>;
