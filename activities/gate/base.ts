@@ -2,7 +2,7 @@
 
 import type { Failure } from '../../domain/card/work.ts';
 import { PermanentError } from '../../domain/faults.ts';
-import { failureExcerpt } from '../../domain/gate/failure-lines.ts';
+import { failureExcerpt, lacksProgram } from '../../domain/gate/failure-lines.ts';
 import { isDue, redBaseOf } from '../../domain/gate/red-base.ts';
 import { tail } from '../../domain/limits.ts';
 import { readRecordOrNull } from '../../domain/overview/records.ts';
@@ -134,7 +134,7 @@ export async function prove(context: StepContext, { requirements, priority }: Pr
     if (!failure) return { requirement: id, verdict: 'met', evidence: `$ ${check}\nIt exited with code 0.` };
     return {
       requirement: id,
-      verdict: setUp ? 'unknown' : 'unmet',
+      verdict: setUp || lacksProgram(check, failure.tail) ? 'unknown' : 'unmet',
       evidence: `$ ${failure.name}\n${failureExcerpt(failure.tail, 2000)}`,
     };
   });

@@ -87,3 +87,9 @@ export function failureExcerpt(
     .slice(1);
   return [failures, '…', ...last.filter((line) => !isNoFailure(line))].join('\n');
 }
+
+/** The command names a program that the host lacks. A path, or what a script calls, may be the repository's to supply. */
+export function lacksProgram(command: string, output: string): boolean {
+  const program = /: ([^\s/:]+): (?:command )?not found\s+It exited with code 127\.$/.exec(output)?.[1];
+  return program !== undefined && command.split(/[\s;&|()]+/).includes(program);
+}

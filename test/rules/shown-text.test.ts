@@ -4,7 +4,7 @@ import { expect, it } from 'vitest';
 import { richText } from '../../adapters/chat/slack/text.ts';
 import { fitMarkdown } from '../../adapters/trackers/comments.ts';
 import { adfOf, plainText } from '../../adapters/trackers/jira/adf.ts';
-import { FailureLines, failureExcerpt } from '../../domain/gate/failure-lines.ts';
+import { FailureLines, failureExcerpt, lacksProgram } from '../../domain/gate/failure-lines.ts';
 import { byteLength, LIMITS } from '../../domain/limits.ts';
 import { lineCommentsText } from '../../domain/text/line-comments.ts';
 import { literalMarkdown } from '../../domain/text/literal.ts';
@@ -125,4 +125,13 @@ it('feedback that was meant for the change files no follow-up once that is merge
     text: expect.stringContaining('has been merged since'),
   });
   expect(sim.reply({ kind: 'feedback', text: 'Shorter.' })?.text).toContain('follow-up');
+});
+
+it.each([
+  ['cd web && lighthouse .', '/bin/sh: 1: lighthouse: not found', true],
+  ['lighthouse .', 'bash: line 1: lighthouse: command not found', true],
+  ['./check.sh', '/bin/sh: 1: ./check.sh: not found', false],
+  ['npm test', 'sh: 1: vitest: not found', false],
+])('whether `%s` names a program that the host lacks, when it prints %s', (command, output, lacks) => {
+  expect(lacksProgram(command, `${output}\n\nIt exited with code 127.`)).toBe(lacks);
 });

@@ -236,6 +236,14 @@ test('a proof whose set-up fails has checked nothing, and pays for no repair', a
   expect((await s.client.planView({ key })).cards).toHaveLength(1);
 });
 
+test('a check whose program the host lacks has checked nothing, and pays for no repair', async () => {
+  const s = await story({
+    script: { ...BUILDERS, plan: () => blueprint([planned('a')], [requirement('no-such-tool src')]) },
+  });
+  expect((await s.parks(await filePlan(s), 'review_failed')).text).toMatch(/no-such-tool: (command )?not found/);
+  expect(s.agent.turns('implement')).toHaveLength(1);
+});
+
 test('an empty or oversized brief is refused, and a contradictory one gets its question first', async () => {
   const s = await story({ script: { plan: () => ({ ...blueprint([], []), questions: ['Free or paid?'] }) } });
   await expect(filePlan(s, ' \n')).rejects.toThrow('The brief is empty');
