@@ -2,7 +2,7 @@ import type { EarlierLanding, Landing } from '../../domain/card/identity.ts';
 import { earlierLanding, fingerprintOf, hasKey } from '../../domain/card/landings.ts';
 import type { Work } from '../../domain/card/work.ts';
 import { readRecordOrNull } from '../../domain/overview/records.ts';
-import type { FindRevertsStep, HostStep } from '../../domain/steps.ts';
+import type { HostStep } from '../../domain/steps.ts';
 import type { StepContext } from '../workspace/context.ts';
 
 /** Asks the base, whose tip is `tip`, whether another run of the step's card has landed it. */
@@ -43,17 +43,4 @@ export async function fetchUnlessLanded(
     if (!landed) throw error;
     return landed;
   }
-}
-
-export async function findReverts({ host }: StepContext, { merges }: FindRevertsStep): Promise<string[]> {
-  const reverted: string[] = [];
-  for (const name of new Set(merges.map(({ project }) => project))) {
-    const { mirror, codeHost } = host.project(name);
-    const { tip } = await mirror.fetchBase();
-    for (const { key, commit } of merges.filter(({ project }) => project === name)) {
-      const landings = await mirror.landings(tip, codeHost.pullRequests ? key : null);
-      if (landings.find((landing) => landing.commit === commit)?.reverted) reverted.push(commit);
-    }
-  }
-  return reverted;
 }

@@ -1,4 +1,5 @@
 // What the access rules mean to one card or plan: who asked for it, whose replies it takes, and whether its text is trusted.
+import { ATTACHMENTS } from '../attachments/limits.ts';
 import { hashOf } from '../hash.ts';
 import { clip } from '../limits.ts';
 import { bullets, oneLine, paragraphs } from '../text/markdown.ts';
@@ -55,11 +56,15 @@ export function distrustText(item: WorkItem): string | null {
   const { project, kind, assignment } = item;
   const text = kind === 'plan' ? 'The brief' : "The card's text";
   const why = distrustOfSource(item);
+  const { uploads = [] } = item.source;
   const decisions = outsideDecisions(item).map(({ by, text }) => `${by}: ${clip(oneLine(text), 2000)}`);
   return (
     paragraphs(
       why === 'outsider' && `${text} was written by someone who is not an approver. Read it carefully.`,
       why === 'unattributed' && `The tracker does not show who wrote or labelled this ${kind}. Read it carefully.`,
+      why &&
+        uploads.length > 0 &&
+        `Its agents also get these attached files:\n${bullets(uploads.slice(0, ATTACHMENTS.count))}`,
       assignment &&
         isUnvouched(item) &&
         `The plan ${cardName(planOf(item, assignment))} filed this card, and nobody who is known to have the right in ${project} asked for it or approved it. Read it carefully.`,

@@ -69,7 +69,7 @@ function pipeline(plan: Plan, now: number): Next {
   if (!body.trim() && plan.guidance.length === 0) return ask('needs_details', 'question', sayOfPlan.empty);
   if (!plan.hasBase) return step('backlog', 'ensureBase');
   const proposal = currentProposal(plan);
-  if (!proposal) return step(plan.adopted ? 'in_progress' : 'backlog', 'plan');
+  if (!proposal) return step(plan.adopted ? 'in_progress' : 'backlog', isRevertCheckDue(plan) ? 'findReverts' : 'plan');
   return agreeing(plan, proposal) ?? shutOut(plan) ?? building(plan) ?? proving(plan);
 }
 

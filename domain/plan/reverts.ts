@@ -1,17 +1,28 @@
 // A merged card that a person has reverted counts as dropped, so that the plan neither builds on it nor brings it back.
 import { hashOf } from '../hash.ts';
 import type { FindRevertsStep } from '../steps.ts';
+import { paragraphs } from '../text/markdown.ts';
+import { sayOfPlan } from '../text/plan.ts';
 import { tell } from '../work-item/history.ts';
-import { cardName } from '../work-item/names.ts';
+import { update } from '../work-item/state.ts';
 import type { StepRule } from '../work-item/step.ts';
 import { hostStep } from '../work-item/turns.ts';
-import { currentMembers, type Member, memberFor, mergedCards, type Plan, readyCards } from './state.ts';
+import {
+  currentMembers,
+  currentProposal,
+  type Member,
+  memberFor,
+  mergedCards,
+  type Plan,
+  readyCards,
+} from './state.ts';
 
-/** What a look for reverts holds for: the cards that are filed next. */
-const nextFiling = (plan: Plan): string => hashOf([readyCards(plan), plan.members.length], 16);
+/** What a look for reverts holds for: the next revision, or the cards that are filed next. */
+const purposeOf = (plan: Plan): string =>
+  hashOf(currentProposal(plan) ? [readyCards(plan), plan.members.length] : plan.input.revision, 16);
 
 export const isRevertCheckDue = (plan: Plan): boolean =>
-  mergedCards(plan).length > 0 && plan.revertsChecked !== nextFiling(plan);
+  mergedCards(plan).length > 0 && plan.revertsChecked !== purposeOf(plan);
 
 export const findReverts = {
   status: 'Checking that its merged cards still stand.',
@@ -23,7 +34,7 @@ export const findReverts = {
   }),
   fold(plan, commits, { began }, now) {
     const undone = currentMembers(plan).filter(({ mergedCommit }) => mergedCommit && commits.includes(mergedCommit));
-    if (undone.length === 0) return { ...plan, revertsChecked: nextFiling(began) };
+    if (undone.length === 0) return { ...plan, revertsChecked: purposeOf(began) };
     const members = plan.members.map(
       (member): Member =>
         undone.includes(member)
@@ -32,6 +43,8 @@ export const findReverts = {
     );
     // A repair that has not been filed was planned for what the revert took away.
     const repairs = plan.repairs.filter(({ id }) => memberFor(plan, id));
-    return tell({ ...plan, members, repairs }, now, `Found reverted: ${undone.map(cardName).join(', ')}.`);
+    const text = sayOfPlan.reverted(undone);
+    const told = update(plan, { input: { setback: paragraphs(plan.input.setback, text) } });
+    return tell({ ...(currentProposal(plan) ? plan : told), members, repairs }, now, text);
   },
 } satisfies StepRule<Plan, string[]>;

@@ -29,7 +29,7 @@ export interface Plan extends WorkItem {
   /** How many it has added since a person last stepped in. */
   repairRounds: number;
   proof: Proof | null;
-  /** The filing before which it last found no merged card reverted. */
+  /** The revision or the filing before which it last found no merged card reverted. */
   revertsChecked?: string;
   steward: Stewardship;
 }
@@ -157,13 +157,16 @@ export const costOfMember = ({ costs }: Member): number => sumUsd(Object.values(
  * project also has to be released, since that is how its work gets there.
  */
 export function readyCards(plan: Plan): PlannedCard[] {
+  const cards = plannedCards(plan);
+  // A merged card may stand on one that has been reverted since. A set visits what is added to it meanwhile.
+  const lacking = new Set(cards.flatMap(({ id }) => (memberFor(plan, id)?.mergedCommit ? [] : id)));
+  for (const id of lacking) for (const card of cards) if (card.blockedBy.includes(id)) lacking.add(card.id);
+
   function isPast(blocker: string, { project }: PlannedCard): boolean {
-    const member = memberFor(plan, blocker);
+    const member = lacking.has(blocker) ? undefined : memberFor(plan, blocker);
     return Boolean(member?.mergedCommit && (member.stage === 'done' || member.project === (project ?? undefined)));
   }
-  return plannedCards(plan).filter(
-    (card) => !memberFor(plan, card.id) && card.blockedBy.every((id) => isPast(id, card)),
-  );
+  return cards.filter((card) => !memberFor(plan, card.id) && card.blockedBy.every((id) => isPast(id, card)));
 }
 
 /** A card whose contract has proved wrong, while the plan may still be revised for one. */

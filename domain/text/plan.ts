@@ -55,6 +55,9 @@ export const sayOfPlan = {
   mergedAlready: ({ id, body }: PlannedCard): string =>
     `${id} has merged, so this new text for it was left out. If it asks for a change, plan that as a new card: ${clip(oneLine(body), 1000)}`,
 
+  reverted: (members: Member[]): string =>
+    `A person has reverted ${members.map((member) => `${member.card.id} (${cardName(member)})`).join(', ')}, so that work is no longer on the base.`,
+
   building: (plan: Plan, open: Member[]): string => {
     const asking = open.filter(({ ask }) => ask).map(cardName);
     const dropped = currentMembers(plan).filter(({ stage }) => stage === 'dropped');

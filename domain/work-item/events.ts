@@ -111,7 +111,7 @@ function edited<Item extends WorkItem>(item: Item, source: Source, redraft: (ite
   const next = tell(
     update(withSource(redraft(item), source), { input: { outsideEdits } }),
     now,
-    'The card was edited.',
+    hasNewFile ? 'A file was attached to the card.' : 'The card was edited.',
   );
   return outsideEdits > OUTSIDE_EDITS ? parked(next, 'failed', say.keepsChanging) : next;
 }

@@ -217,7 +217,10 @@ describe('the tracker', () => {
       new Simulation({}, { trusted })
         .until('implement')
         .event({ kind: 'source', source: { ...SOURCE, trusted, uploads: ['https://tracker.test/notes.txt'] } });
-    expect(attach(false).succeed().succeed().doing).toBe('contract');
+    expect(attach(false).succeed().succeed().ask).toMatchObject({
+      kind: 'contract',
+      text: expect.stringContaining('notes.txt'),
+    });
     expect(attach(true).succeed().doing).toBe('verify');
   });
 

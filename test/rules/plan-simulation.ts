@@ -43,7 +43,7 @@ export class PlanSimulation extends Simulation<Plan> {
   }
 
   plans(cards: PlannedCard[], requirements?: Requirement[]) {
-    expect(this.doing).toBe('plan');
+    expect(this.chores().doing).toBe('plan');
     return this.turn({ kind: 'planned', blueprint: blueprint(cards, requirements) }).chores();
   }
 

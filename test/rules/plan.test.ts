@@ -60,6 +60,24 @@ test('nothing is built on a card that a person has reverted, until they have it 
   expect(s.plan.members.map(({ card }) => card.id)).toEqual(['a', 'a', 'b']);
 });
 
+test('nor on a merged card that stands on a reverted one', () => {
+  const s = new PlanSimulation('lights-out', [planned('a'), planned('b', ['a']), planned('c', ['b'])]).hears(
+    'K1',
+    MERGED,
+  );
+  s.reverted = ['merged'];
+  expect(s.hears('K2', { stage: 'done', mergedCommit: 'second' }).doing).toBe('plan_wrong');
+  expect(s.says({ kind: 'control', action: 'retry' }).plan.members.map(({ card }) => card.id)).toEqual(['a', 'b', 'a']);
+  expect(s.hears('K3', { stage: 'done', mergedCommit: 'again' }).plan.members.at(-1)?.card.id).toBe('c');
+});
+
+test('a revision may plan a reverted card anew', () => {
+  const s = new PlanSimulation('lights-out', [DOLLARS, planned('b')]).hears('K1', MERGED);
+  s.reverted = ['merged'];
+  expect(s.says({ kind: 'feedback', text: 'Euros.' }).card.input.setback).toContain('has reverted a (K1)');
+  expect(s.plans([EUROS, planned('b')]).plan.members.at(-1)?.card.body).toBe(EUROS.body);
+});
+
 test('a planner that changes a merged card is told once that this needs a new one', () => {
   const s = new PlanSimulation('lights-out', [DOLLARS]).hears('K1', MERGED).says({ kind: 'feedback', text: 'Euros.' });
   expect(s.finish({ work: { head: 'merged' }, grades: [] }).plans([EUROS]).plan.rejected?.problems).toContain(

@@ -1,6 +1,7 @@
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { REPAIRS } from '../../domain/policy.ts';
 import { githubStory } from '../github/story.ts';
+import { BUILDERS, blueprint, filePlan, memberOf, planned } from '../support/plans.ts';
 import { git } from '../support/repository.ts';
 import { until } from '../support/story.ts';
 
@@ -69,6 +70,26 @@ it('releases no commit that a person has merged and that fails the gate, until t
   await s.control(key, 'retry');
   await s.merges(key, red);
   expect(s.lines('released')).toEqual([mended]);
+});
+
+it('a plan knows of a revert that a person has squashed with a message of their own', async () => {
+  const cards = [planned('a'), planned('b'), planned('c', ['a', 'b'])];
+  const { s, github, pullOf } = await githubStory({
+    project: { autonomy: 'approve-merge' },
+    script: { ...BUILDERS, plan: () => blueprint(cards) },
+  });
+  await s.up();
+  const mergeByHand = async (key: string) => {
+    const ask = await s.asks(key, 'merge');
+    github.pulls.merge((await pullOf(key)).number);
+    await s.merges(key, ask);
+  };
+  const plan = await filePlan(s);
+  const keyOf = (id: string) => until(id, async () => (await memberOf(s, plan, id))?.key);
+  await mergeByHand(await keyOf('a'));
+  await mergeByHand((await s.client.revert({ key: await keyOf('a') })).key);
+  await mergeByHand(await keyOf('b'));
+  expect((await s.parks(plan, 'plan_wrong')).text).toContain('now reverted');
 });
 
 it('hears a command and a review that no poll has seen in time', async () => {
