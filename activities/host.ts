@@ -33,7 +33,10 @@ export function createHostActivities(host: Host): HostActivities {
   const onRelease =
     <Order extends { project: string; log: string }, T>(job: (context: StepContext, order: Order) => Promise<T>) =>
     (order: Order): Promise<T> =>
-      inWorkspace(host, projectStep(order.project, 'release', order.log), (context) => job(context, order));
+      inWorkspace(host, projectStep(order.project, 'release', order.log), (context) => {
+        host.releasing.add(order.project);
+        return job(context, order).finally(() => host.releasing.delete(order.project));
+      });
 
   return {
     turn: onStep(turn),

@@ -14,6 +14,8 @@ export interface HostStatus {
   projects: string[];
   agents: { slots: number; busy: number };
   gates: { slots: number; busy: number };
+  /** A release takes no slot. */
+  releasing?: boolean;
   worktrees: number;
   /** Milliseconds between its reports while it is busy. Zero when it is shutting down. */
   interval: number;
@@ -39,7 +41,7 @@ export interface Need {
   prefer: string | null;
 }
 
-const isIdle = ({ agents, gates }: HostStatus): boolean => agents.busy + gates.busy === 0;
+const isIdle = ({ agents, gates, releasing }: HostStatus): boolean => agents.busy + gates.busy === 0 && !releasing;
 
 /** A host that is alive but not recent has to answer a roll call before it gets a card. */
 export const isRecent = (host: Host, now: number): boolean => now - host.reportedAt < host.interval * MISSED_REPORTS;

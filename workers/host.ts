@@ -46,6 +46,7 @@ export async function startHost(
     const host: Host = {
       ...machineIn(dir, first, projects.project),
       ...projects,
+      releasing: new Set(),
       releases: {
         workspaces: createWorkspaces(join(dir, 'releases')),
         processes: createProcesses(join(dir, 'releases', 'processes')),
@@ -218,6 +219,7 @@ class Presence {
       projects: this.wiring.projects.map(({ name }) => name),
       agents: use(this.host.slots.agent),
       gates: use(this.host.slots.gate),
+      releasing: this.host.releasing.size > 0,
       worktrees: (await this.host.workspaces.list()).filter(({ hasCheckouts }) => hasCheckouts).length,
       interval,
       warnings: [...this.warnings(), ...[nearlyFullDisk(this.wiring.config) ?? []].flat()],

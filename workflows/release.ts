@@ -36,6 +36,8 @@ export const release = resumable((): Carried => ({ state: NO_RELEASES, policy: n
 async function run({ state: carried, policy, host }: Carried): Promise<void> {
   let state = { ...NO_RELEASES, ...carried };
   let faults = 0;
+  /** Until then, a command may still be running on a host that was stopped. */
+  let commandEndsBy = 0;
   let resumed = false;
   on(toRelease.resumed, () => {
     resumed = true;
@@ -106,13 +108,15 @@ async function run({ state: carried, policy, host }: Carried): Promise<void> {
     const [first] = state.waiting;
     if (!first || !policy) continue;
     try {
-      host = await anyHost({ project: first.project, policy }, host);
+      // What a host has begun it finishes for as long as it answers, even while it is drained.
+      if (!host || !state.attempt || faults > 0) host = await anyHost({ project: first.project, policy }, host);
       await round(onHost(host, policy, 'Releasing.'), first);
       faults = 0;
     } catch (error) {
       const { kind, message } = faultOf(error);
-      // A host that a person has stopped was working until then.
-      faults = kind === 'interrupted' ? 0 : faults + 1;
+      if (kind === 'interrupted') commandEndsBy = Date.now() + policy.timeouts.gate;
+      const awaitsHost = kind === 'interrupted' || (kind === 'hostLost' && state.attempt && Date.now() < commandEndsBy);
+      faults = awaitsHost ? 0 : faults + 1;
       if (kind === 'permanent' || faults >= policy.retry.attempts) {
         faults = 0;
         // Left standing, a rollback could run days later, over whatever a person has put live by then.

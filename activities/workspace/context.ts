@@ -104,6 +104,8 @@ export interface Host extends Machine {
   signer(project: string): ReceiptSigner;
   /** What is live may run from a release's checkout, so no sweep and no restart touches these. */
   releases: { workspaces: Workspaces; processes: Processes };
+  /** The projects whose release or rollback it is running. */
+  releasing: Set<string>;
   gateway: WorkflowGateway;
   scanner: SecretScanner;
   mailboxes: Mailboxes;

@@ -113,6 +113,7 @@ export const Host = z
     projects: z.array(z.string()),
     agents: Slots,
     gates: Slots,
+    releasing: z.boolean().optional(),
     worktrees: z.int(),
     warnings: z.array(z.string()),
     reportedAt: z.number(),

@@ -3,9 +3,9 @@ import { paragraphs } from '../../domain/text/markdown.ts';
 import { type GlobalOptions, show, table } from '../output.ts';
 import { withCards, withClient } from '../session.ts';
 
-function stateOf({ alive, interval, draining }: Host & { alive: boolean }): string {
+function stateOf({ alive, interval, draining, releasing }: Host & { alive: boolean }): string {
   if (!alive) return interval === 0 ? 'stopped' : 'lost';
-  return draining ? 'draining' : 'up';
+  return `${draining ? 'draining' : 'up'}${releasing ? ', releasing' : ''}`;
 }
 
 export async function hosts(options: GlobalOptions): Promise<void> {

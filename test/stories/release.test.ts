@@ -26,10 +26,10 @@ function releasing(options: StoryOptions = {}, afterwards = 'true') {
   return s;
 }
 
-/** The release's finished looks at what is live. */
-async function looks(s: Story) {
+/** The release's calls of an activity that have ended. */
+async function finished(s: Story, activity: string) {
   const run = await fetchRun(s.client.gateway.client, { workflowId: ids.release(s.taskQueue, 'shop'), runId: '' });
-  return callsOf(run).filter(({ name, outcome }) => name === 'liveStatus' && outcome);
+  return callsOf(run).filter(({ name, outcome }) => name === activity && outcome);
 }
 
 /** Starts the story's factory as processes that can be killed, with the base live. */
@@ -149,7 +149,7 @@ test('a paused project starts no release, and feedback on a failed one is filed 
   });
   const key = await s.add('Well');
   await until('the merge', async () => (await s.card(key)).mergedCommit);
-  await until('a release that waits', async () => (await looks(s)).length > 0);
+  await until('a release that waits', async () => (await finished(s, 'liveStatus')).length > 0);
   await s.up();
   expect(s.lines('moves')).toEqual([]);
 
@@ -173,8 +173,8 @@ test("a pause that comes during a retry's gate starts no release", async () => {
   await s.client.pause('soon');
   await until('the pause', () => s.client.gateway.isPaused('shop'));
   writeFileSync(join(s.dir, 'go'), '');
-  await until('a release that waits', async () => (await looks(s)).length === 2);
-  expect((await looks(s))[1].outcome).toEqual({ value: null });
+  await until('a release that waits', async () => (await finished(s, 'liveStatus')).length === 2);
+  expect((await finished(s, 'liveStatus'))[1].outcome).toEqual({ value: null });
   expect(s.lines('moves')).toHaveLength(1);
 
   await s.client.pause('no');
@@ -223,6 +223,32 @@ test('a stop of its host cuts off no command of a release, and uses none of its 
   }
   await s.merges(key);
   expect(s.lines('ran')).toEqual(names);
+});
+
+test('a drained host shows its release, and a stopped one keeps it from another host and rolls it back', async () => {
+  const s = releasing();
+  const inDir = (commands: string[]) => commands.map((command) => command.replaceAll('DIR', s.dir));
+  s.options.project = {
+    agent: { kind: 'command', command: ['sh', fileURLToPath(new URL('../bench/agent.sh', import.meta.url)), s.dir] },
+    release: inDir([`echo $JIDOKA_COMMIT > DIR/live; ${held('deploy')}`, 'false']),
+    health: inDir(['cat DIR/live']),
+    rollback: inDir(['echo $JIDOKA_COMMIT > DIR/live; echo back >> DIR/ran']),
+    timeouts: { host: '3s' },
+    retry: { attempts: 2, backoff: '100ms' },
+  };
+  const factory = await inProcesses(s);
+  const key = await s.add('Well');
+  await until('the release', () => s.lines('deploy')[0]);
+  await s.client.drain('host', true);
+  await until('the report', async () => (await s.client.hosts()).some((host) => host.draining && host.releasing));
+  await factory.start('host', 'second');
+  await factory.kill('host', 'SIGTERM');
+  await until('two tries of that host', async () => (await finished(s, 'deploy')).length > 2);
+
+  writeFileSync(join(s.dir, 'go-deploy'), '');
+  await factory.start('host');
+  expect((await s.parks(key, 'release_failed')).text).toContain('It was rolled back.');
+  expect(s.lines('ran')).toEqual(['deploy', 'back']);
 });
 
 test('a release and a rollback go on where a kill of their host left them', async () => {
