@@ -9,6 +9,8 @@ import type { JidokaClient } from '../client.ts';
 /** What the tools work with. */
 export interface Caller {
   approve: boolean;
+  /** For a server that outlives a change of the configuration. */
+  stillApproves?(): Promise<boolean>;
   /** The project of a call that names none. */
   project?: string;
   /** Those that the person may read, for the tools that differ by project. */

@@ -13,9 +13,12 @@ export async function mcp(options: GlobalOptions): Promise<void> {
     ...wiring.config.mcp,
     project: options.project,
     projects: wiring.projects.filter(({ name }) => !options.project || name === options.project),
+    stillApproves: async () => (await runningWiring(options)).config.mcp.approve,
     withClient(job) {
-      // An editor keeps this process for days, while the factory stops and starts. So each call connects anew.
-      const call = connected(wiring, job, 'mcp').finally(() => calls.delete(call));
+      // An editor keeps this process for days, while the factory restarts and its access rules change. So each call begins anew.
+      const call = runningWiring(options)
+        .then((current) => connected(current, job, 'mcp'))
+        .finally(() => calls.delete(call));
       calls.add(call);
       return call;
     },

@@ -66,6 +66,20 @@ it('over stdio an agent files a card, answers it and reads all of it in pages, b
   expect((await call('list_cards', { show: 'ended' })).total).toBe(0);
 });
 
+it('over stdio a saved change of the configuration holds from the next call on', async () => {
+  const s = await story({ project: { autonomy: 'approve-contract' }, config: { mcp: { approve: true } } });
+  const { call, refusal } = await agentOn(new StdioClientTransport(terminalOf(s).spawning('mcp')));
+  const { key } = await call('add_card', { title: 'Add a greeting' });
+  const { id: askId } = await s.asks(key, 'contract');
+
+  s.options.config = { mcp: { approve: false } };
+  terminalOf(s);
+  expect(await refusal('approve', { key, askId })).toContain('has been turned off');
+  s.options.project = { access: { reply: ['os:another'], approve: ['os:another'], operate: ['os:another'] } };
+  terminalOf(s);
+  expect(await refusal('add_card', { title: 'Another' })).toContain('may not');
+});
+
 it('over HTTP it needs the token, and where approving is on it needs the ask id and is recorded as through MCP', async () => {
   const s = await story({ project: { autonomy: 'approve-contract' }, config: { mcp: { approve: true } } });
   const api = await serve(s);
