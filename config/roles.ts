@@ -2,6 +2,7 @@
 import { basename } from 'node:path';
 import * as z from 'zod';
 import { McpServerOptions, makerOf } from '../adapters/agents/options.ts';
+import { hashOf } from '../domain/hash.ts';
 import type { Seat } from '../domain/policy.ts';
 import type { Agent } from '../domain/ports/agent.ts';
 import { ROLES, type Role, writes } from '../domain/turn/roles.ts';
@@ -91,7 +92,12 @@ export function seatsOf(assignment: RoleAssignment): (Seat & { chosen: AgentChoi
   return all.map((seat, index) => {
     const name = names[index] ?? '';
     const namesakes = names.slice(0, index).filter((other) => other === name).length;
-    return { ...seat, name: namesakes > 0 ? `${name} ${namesakes + 1}` : name };
+    const isAmbiguous = names.indexOf(name) !== names.lastIndexOf(name) && !('port' in seat.chosen);
+    return {
+      ...seat,
+      name: namesakes > 0 ? `${name} ${namesakes + 1}` : name,
+      ...(isAmbiguous && { agent: hashOf(seat.chosen, 8) }),
+    };
   });
 }
 

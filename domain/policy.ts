@@ -62,6 +62,8 @@ export interface Seat {
   shadow: boolean;
   /** `independentReview` rules it out as a reviewer. */
   barred?: true;
+  /** The hash of its agent's options, where only its place tells its name from another's. */
+  agent?: string;
 }
 
 /** A shadow and a reviewer have changed places, as a person approved on the card `key`. */
@@ -69,6 +71,8 @@ export interface Swap {
   key: string;
   shadow: string;
   reviewer: string;
+  /** What `agentsIn` gave for the two. */
+  agents?: string;
   by: string;
   at: number;
   undone?: { by: string; at: number };

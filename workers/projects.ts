@@ -78,9 +78,8 @@ export function policyOf(options: ProjectOptions, people: People = {}): Policy {
     retry,
     timeouts,
     budget,
-    panel: seatsOf(options).map(({ name, shadow, chosen }) => ({
-      name,
-      shadow,
+    panel: seatsOf(options).map(({ chosen, ...seat }) => ({
+      ...seat,
       ...(!mayReview(options, chosen, Boolean(options.frozenTests)) && { barred: true }),
     })),
     frozenTests: Boolean(options.frozenTests),

@@ -4,7 +4,7 @@ import { nameOf } from '../access/identity.ts';
 import type { Swap } from '../policy.ts';
 import { ownReport } from '../report/report.ts';
 import { sayOfSwap } from '../text/swap.ts';
-import { contestNamed } from '../upkeep/swaps.ts';
+import { agentsIn, contestNamed } from '../upkeep/swaps.ts';
 import { tell } from '../work-item/history.ts';
 import { dropped, update } from '../work-item/state.ts';
 import type { StepRule } from '../work-item/step.ts';
@@ -19,10 +19,11 @@ export const weighSwap = {
   fold: (card, offer) => (offer ? update(card, { swap: { offer } }) : dropped(card, sayOfSwap.lapsed)),
 } satisfies StepRule<Card, SwapOffer | null>;
 
-export function swapOf({ key, swap: { offer, approval } }: Card): Swap {
+export function swapOf({ key, settings, swap: { offer, approval } }: Card): Swap {
   if (!offer || !approval) throw new Error('A swap needs an offer and its approval.');
   const names = { shadow: offer.shadow.reviewer, reviewer: offer.reviewer.reviewer };
-  return { key, ...names, by: nameOf(approval.by), at: approval.at };
+  const agents = agentsIn(settings.policy.panel, names);
+  return { key, ...names, ...(agents && { agents }), by: nameOf(approval.by), at: approval.at };
 }
 
 export const swap = {

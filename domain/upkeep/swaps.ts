@@ -10,12 +10,17 @@ import { type Contest, TRUSTED } from './contests.ts';
 
 const UNDONE_KEPT = 20;
 
+/** Seats of one name are numbered by their place, so other agents may come to have these two names. */
+export const agentsIn = (panel: Seat[], { shadow, reviewer }: Pick<Swap, 'shadow' | 'reviewer'>): string =>
+  [shadow, reviewer].map((wanted) => panel.find(({ name }) => name === wanted)?.agent ?? '').join('');
+
 /** The configured panel after the swaps that stand. One has no effect once the configuration seats its two in another way. */
 export function panelOf({ policy, swaps = [] }: Pick<Settings, 'policy' | 'swaps'>): Seat[] {
   return swaps.reduce((panel, swap) => {
     const rising = panel.find(({ name, shadow, barred }) => name === swap.shadow && shadow && !barred);
     const falling = panel.find(({ name, shadow }) => name === swap.reviewer && !shadow);
-    if (swap.undone || !rising || !falling) return panel;
+    const isOfOthers = swap.agents && swap.agents !== agentsIn(panel, swap);
+    if (swap.undone || isOfOthers || !rising || !falling) return panel;
     return panel.map((seat) =>
       seat === rising ? { ...falling, shadow: true } : seat === falling ? { ...rising, shadow: false } : seat,
     );

@@ -5,7 +5,7 @@ import { CARD_RULES } from '../../domain/card/rules.ts';
 import { newCard } from '../../domain/card/state.ts';
 import { settingsFor } from '../../domain/policy.ts';
 import { contestsAmong } from '../../domain/upkeep/contests.ts';
-import { contestNamed, offerCard, panelOf, withSwap } from '../../domain/upkeep/swaps.ts';
+import { agentsIn, contestNamed, offerCard, panelOf, withSwap } from '../../domain/upkeep/swaps.ts';
 import { withHost } from '../../domain/work-item/rules.ts';
 import { policyOf } from '../../workers/projects.ts';
 import { POLICY, Simulation, SOURCE } from './simulation.ts';
@@ -52,6 +52,18 @@ it("with `independentReview`, a shadow of the writer's vendor cannot take a seat
   const policy = policyOf(checkConfig({ projects: { shop: project } }, '/tmp/temporal.config.ts', {}).projects.shop);
   const [reviewer, shadow] = policy.panel.map(({ name }) => name);
   expect(seats([{ ...SWAP, shadow, reviewer }], policy.panel)).toEqual([reviewer, `(${shadow})`]);
+});
+
+it('a swap of two agents of one name lapses when the configuration makes it too', () => {
+  const seated = (review, shadow) => {
+    const [first, second] = [review, shadow].map((script) => ({ kind: 'command', command: ['node', script] }));
+    const project = { repo: '.', gate: ['true'], roles: { review: first, shadow: second } };
+    return policyOf(checkConfig({ projects: { shop: project } }, '/tmp/temporal.config.ts', {}).projects.shop).panel;
+  };
+  const names = { reviewer: 'command node', shadow: 'command node 2' };
+  const swap = { ...SWAP, ...names, agents: agentsIn(seated('a', 'b'), names) };
+  expect(seats([swap], seated('a', 'b'))).toEqual(['command node 2', '(command node)']);
+  expect(seats([swap], seated('b', 'a'))).toEqual(['command node', '(command node 2)']);
 });
 
 it('the same offer is made again only with twice the cases', () => {
