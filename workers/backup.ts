@@ -77,9 +77,12 @@ export async function restore(config: LoadedConfig, file: string): Promise<Manif
     for (const name of await readdir(join(copy, 'state')))
       await rename(join(copy, 'state', name), join(stateDir, name));
     const [packed, artifacts] = [join(copy, 'artifacts'), artifactsOf(config) ?? join(stateDir, 'artifacts')];
+    // A folder elsewhere has not been moved aside, and may have newer versions.
+    if (existsSync(artifacts))
+      await copyLive(artifacts, join(replaced, 'artifacts'), (path) => existsSync(join(packed, path)));
     if (existsSync(packed)) await cp(packed, artifacts, { recursive: true });
     noteOwner(config);
-    return { ...manifest, replaced: former.length > 0 ? replaced : null };
+    return { ...manifest, replaced: existsSync(replaced) ? replaced : null };
   });
 }
 

@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } 
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { allRecords, receiptOf } from '../../api/records.ts';
+import { recordRef } from '../../domain/work-item/names.ts';
 import { backUp, restore } from '../../workers/backup.ts';
 import { standalone } from '../support/standalone.ts';
 import { until } from '../support/story.ts';
@@ -22,7 +23,7 @@ it('a backup of a running factory brings back its open cards, keys and artifacts
   mkdirSync(at('state/host/services/postgres-17'), { recursive: true });
   await backUp(config, at('backup.tgz'));
   await s.approve(later);
-  const { mergedCommit } = await s.merges(later, last);
+  const { mergedCommit, life } = await s.merges(later, last);
   expect(statSync(at('backup.tgz')).mode & 0o777).toBe(0o600);
   await expect(backUp(config, at('backup.tgz'))).rejects.toThrow('exists already');
   await expect(restore(config, at('backup.tgz'))).rejects.toThrow('Stop it first');
@@ -35,6 +36,8 @@ it('a backup of a running factory brings back its open cards, keys and artifacts
   }
   const { replaced } = await restore(config, at('backup.tgz'));
   expect(existsSync(join(replaced, 'temporal/temporal.db'))).toBe(true);
+  const record = recordRef({ project: 'shop', key: later }, life);
+  expect(readFileSync(join(replaced, 'artifacts', record), 'utf8')).toContain(mergedCommit);
 
   for (const name of ['state', 'elsewhere']) rmSync(at(name), { recursive: true });
   expect((await restore(config, at('backup.tgz'))).replaced).toBeNull();
