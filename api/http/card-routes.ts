@@ -4,6 +4,7 @@ import { LIMITS, overLimit } from '../../domain/limits.ts';
 import type { CardRecord } from '../../domain/overview/record.ts';
 import { PlanView, Taken } from '../../domain/schemas/views.ts';
 import { STAGES } from '../../domain/work-item/stage.ts';
+import type { JidokaClient } from '../client.ts';
 import { REQUEST_PATIENCE, takeCard } from '../take.ts';
 import type { Feed } from './feed.ts';
 import { clientClaiming } from './guards.ts';
@@ -19,6 +20,11 @@ const Head = z.string().max(64).optional().describe('A commit that was gated, in
 function checkSize(what: string, text: string, limit: number): void {
   const tooLong = overLimit(what, text, limit);
   if (tooLong) refuse(413, tooLong);
+}
+
+/** Two people may choose the same id. The API token is one caller, whatever name it gives. */
+function withOwnId<Wanted extends { id?: string }>({ sender }: JidokaClient, wanted: Wanted): Wanted {
+  return wanted.id && sender.identifiedBy !== 'api-token' ? { ...wanted, id: `${sender.name}:${wanted.id}` } : wanted;
 }
 
 export function addCardRoutes(routes: Routes, feed: Feed): void {
@@ -62,7 +68,7 @@ export function addCardRoutes(routes: Routes, feed: Feed): void {
   routes.openapi(addRoute, async (c) => {
     const wanted = c.req.valid('json');
     checkSize("The card's text", wanted.title + (wanted.body ?? ''), LIMITS.cardText);
-    const card = await c.var.client.add(wanted);
+    const card = await c.var.client.add(withOwnId(c.var.client, wanted));
     feed.refresh();
     return c.json(card, 201);
   });
@@ -94,7 +100,7 @@ export function addCardRoutes(routes: Routes, feed: Feed): void {
   routes.openapi(addPlanRoute, async (c) => {
     const wanted = c.req.valid('json');
     checkSize('The brief', wanted.brief, LIMITS.brief);
-    const card = await c.var.client.plan(wanted);
+    const card = await c.var.client.plan(withOwnId(c.var.client, wanted));
     feed.refresh();
     return c.json(card, 201);
   });

@@ -262,3 +262,12 @@ it('a label, a comment, a review and a click in Slack go by the same rule', asyn
   });
   expect(s.roles(unlisted)).toEqual([]);
 });
+
+it("one person's id for a card is not another's", async () => {
+  const s = await story({ script: { draft: (play) => play.hang() } });
+  const api = await serve(s);
+  const keys: string[] = [];
+  for (const name of ['ana', 'ana', 'cy'])
+    keys.push((await withToken(api, await tokenFor(s, name))('/api/cards', { title: 'Greet', id: '1' })).body.key);
+  expect(keys.map((key) => key === keys[0])).toEqual([true, true, false]);
+});
