@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WorkflowExecutionAlreadyStartedError, WorkflowFailedError } from '@temporalio/client';
 import { PermanentError, UsageError } from '../domain/faults.ts';
+import { hashOf } from '../domain/hash.ts';
 import { LIMITS } from '../domain/limits.ts';
 import {
   CURRENT,
@@ -71,8 +72,12 @@ export async function run<T>(
   jidoka.require('operate', order.project);
   const { client, factory } = jidoka.gateway;
   const workflowId = ids[type === 'findCommits' ? 'backtest' : type](factory, order.project);
-  await client.workflow.start(type, { workflowId, taskQueue: factory, args: [order] }).catch((error) => {
+  // A command that has lost its run may ask for the same again. A backtest has its own way to go on.
+  const memo = { asked: hashOf('arms' in order ? order.arms : type, 16) };
+  await client.workflow.start(type, { workflowId, taskQueue: factory, args: [order], memo }).catch(async (error) => {
     if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+    const running = await client.workflow.getHandle(workflowId).describe();
+    if ((type === 'learn' || type === 'evaluate') && running.memo?.asked === memo.asked) return;
     throw new PermanentError(`Another such run of ${order.project} is under way, as the workflow ${workflowId}.`);
   });
   return follow(jidoka, workflowId, following);

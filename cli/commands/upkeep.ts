@@ -10,7 +10,7 @@ import { paragraphs, plural } from '../../domain/text/markdown.ts';
 import { swapLine } from '../../domain/text/swap.ts';
 import type { Learned } from '../../domain/upkeep/inputs.ts';
 import { lessonText } from '../../domain/upkeep/lessons.ts';
-import { comparisonText } from '../../domain/upkeep/trials.ts';
+import { comparisonText, isEnough } from '../../domain/upkeep/trials.ts';
 import { atTerminal } from '../attend.ts';
 import { complain, type GlobalOptions, show, table } from '../output.ts';
 import { withClient } from '../session.ts';
@@ -128,6 +128,7 @@ export function evaluate(
     complain(
       `This runs ${plural(order.cases.length, 'card')} twice, for about ${dollars(expectedUsd)} at past prices. Upkeep may spend ${cap} a day.`,
     );
+    if (!isEnough(order.cases)) complain('So few cards cannot show which of the two is better.');
     if (!(await agrees(options))) return show(options, { expectedUsd, comparison: null }, () => NOT_RUN);
     const comparison = await trials.evaluate(client, order, following());
     show(options, { expectedUsd, comparison }, () => comparisonText(comparison));

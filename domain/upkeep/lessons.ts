@@ -15,7 +15,7 @@ export const LESSON_STATES = {
   won: 'It won its trials, and its card is filed.',
   adopted: 'It has been added to the rules.',
   retiring: 'It has stopped helping, and a card to remove it is filed.',
-  declined: 'It won its trials, and its card was dropped.',
+  declined: 'It won its trials, and its card was dropped or reverted.',
   removed: 'It stopped helping, and was removed.',
   recorded: 'A person has to decide, because it would change Jidoka or its configuration.',
   nothing: 'There was nothing to learn.',
@@ -31,6 +31,8 @@ export interface Lesson {
   comparison: Comparison | null;
   /** A trial of it has spent money, and ended with no verdict. */
   cutShort?: boolean;
+  /** It is adopted, and two retests in a row have ended so. It stays, and is not tested again. */
+  untestable?: boolean;
   /** The card that adds the rule, or removes it. */
   filedAs: string | null;
   at: number;
@@ -49,11 +51,14 @@ export const rulePath = ({ id }: Lesson): string => `${RULES_FOLDER}/learned-${i
 export function afterTrial(lesson: Lesson, comparison: Comparison, at: number, paid = false): Lesson {
   const tried = { ...lesson, comparison, at };
   if (comparison.verdict === 'too_few') {
-    if (lesson.state === 'adopted') return { ...lesson, at };
-    return paid ? { ...tried, cutShort: true, state: lesson.cutShort ? 'undecided' : 'untried' } : tried;
+    if (!paid) return tried;
+    if (lesson.state === 'adopted') return { ...tried, cutShort: true, untestable: lesson.cutShort };
+    return { ...tried, cutShort: true, state: lesson.cutShort ? 'undecided' : 'untried' };
   }
-  if (lesson.state === 'adopted') return comparison.wins > comparison.losses ? tried : { ...tried, state: 'retiring' };
-  return { ...tried, state: comparison.verdict === 'second' ? 'won' : 'rejected' };
+  const { cutShort: _, ...decided } = tried;
+  if (lesson.state === 'adopted')
+    return comparison.wins > comparison.losses ? decided : { ...decided, state: 'retiring' };
+  return { ...decided, state: comparison.verdict === 'second' ? 'won' : 'rejected' };
 }
 
 /** The rules are a protected path, so a person approves this card whatever the project's autonomy. */

@@ -2,6 +2,8 @@ import { sumUsd } from '../budget/usage.ts';
 import { byteLength, clip } from '../limits.ts';
 import type { CardRecord } from '../overview/record.ts';
 import { paragraphs } from '../text/markdown.ts';
+import { mergeOf } from '../work-item/state.ts';
+import { revertedBy } from '../work-item/undoing.ts';
 import { cardsOf, complaintsIn, isOrdinary, topicsOf } from './complaints.ts';
 import type { Lesson, Study } from './lessons.ts';
 import type { Case, CaseRef } from './trials.ts';
@@ -36,15 +38,18 @@ export function studiesFor(records: CardRecord[], known: Lesson[], options: Lear
   const oldest = known.toSorted((a, b) => a.at - b.at);
   const again = [
     oldest.find(({ state }) => state === 'untried'),
-    oldest.find(({ state, at }) => state === 'adopted' && now - at >= options.retestAfter),
+    oldest.find(({ state, at, untestable }) => state === 'adopted' && !untestable && now - at >= options.retestAfter),
   ];
   return [...fresh, ...again.flatMap((lesson) => (lesson ? studyOf(lesson) : []))];
 }
 
 /** A rule that has won is adopted or declined, and a tired one removed, by what becomes of its card. */
 export function standingOf(lessons: Lesson[], records: CardRecord[]): Lesson[] {
+  const reverted = records.flatMap((card) => (mergeOf(card) && revertedBy(card.source)?.commit) || []);
   return lessons.map((lesson) => {
     const card = records.findLast(({ key }) => key === lesson.filedAs);
+    const isReverted = reverted.some((commit) => card && mergeOf(card)?.commit.startsWith(commit));
+    if (isReverted && (lesson.state === 'won' || lesson.state === 'adopted')) return { ...lesson, state: 'declined' };
     if (lesson.state === 'retiring' && card?.outcome?.kind === 'merged') return { ...lesson, state: 'removed' };
     if (lesson.state !== 'won' || !card?.endedAt) return lesson;
     return { ...lesson, state: card.outcome?.kind === 'merged' ? 'adopted' : 'declined' };
@@ -58,6 +63,8 @@ export function caseOf(card: CardRecord): Case | null {
   const { source, contract, work, outcome } = card;
   const guidance = card.guidance.map(({ deliveredAt: _, ...given }) => given);
   if (outcome?.kind !== 'merged' || !contract || !work || !isOrdinary(card)) return null;
+  // Git makes a revert, so no agent could do it better.
+  if (revertedBy(source)) return null;
   const found = { title: source.title, body: source.body, contract, guidance, base: work.base };
   return byteLength(JSON.stringify(found)) <= LARGEST ? found : null;
 }

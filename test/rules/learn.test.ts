@@ -8,7 +8,7 @@ import { calibrate, kappaOf, type Rating } from '../../domain/upkeep/calibration
 import { topicsOf } from '../../domain/upkeep/complaints.ts';
 import { afterTrial, type Lesson } from '../../domain/upkeep/lessons.ts';
 import { alarmsIn, signalsIn } from '../../domain/upkeep/signals.ts';
-import { studiesFor } from '../../domain/upkeep/studies.ts';
+import { chooseCases, standingOf, studiesFor } from '../../domain/upkeep/studies.ts';
 import { compare } from '../../domain/upkeep/trials.ts';
 import { POLICY } from './simulation.ts';
 
@@ -149,6 +149,26 @@ test('a rule whose paid trials end with no verdict is tried twice, and unpaid on
     paid.reduce((lesson, each) => afterTrial(lesson, compare(['without', 'with'], [], []), 1, each), fresh);
   const again = (lesson: Lesson) => studiesFor([], [lesson], { cards: 4, retestAfter: 1 }, 2).length;
   expect([after(false, false, true), after(true, false, true)].map(again)).toEqual([1, 0]);
+  fresh.state = 'adopted';
+  expect([after(false, false, true), after(true, false, true)].map(again)).toEqual([1, 0]);
+  expect(after(true, true).state).toBe('adopted');
+});
+
+test('a revert is no case for a trial, and takes back the rule whose card it undoes', () => {
+  const merged = (key: string, body: string) =>
+    record(key, {
+      source: { ...source, body },
+      outcome: { kind: 'merged', commit: key.repeat(40) },
+      contract: {},
+      work: {},
+    } as never);
+  const records = [merged('a', ''), merged('b', `Jidoka-Reverts: ${'a'.repeat(40)}`)];
+  expect(chooseCases(records, 4).map(({ key }) => key)).toEqual(['a']);
+  const lesson = { state: 'adopted', filedAs: 'a' } as Lesson;
+  expect([records, records.slice(0, 1)].map((known) => standingOf([lesson], known)[0].state)).toEqual([
+    'declined',
+    'adopted',
+  ]);
 });
 
 test('a complaint joins the first topic with which it shares half of the words', () => {

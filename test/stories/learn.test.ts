@@ -104,7 +104,11 @@ test('eval gives the expected cost first, compares a prompt or an agent, and sto
   expect([expectedUsd, s.agent.requests.length]).toEqual([4, turns]);
 
   const progress: string[] = [];
-  const comparison = await evaluate(s.client, order, { progress: ({ text }) => progress.push(text) });
+  const running = evaluate(s.client, order, { progress: ({ text }) => progress.push(text) });
+  await until('its first card', () => progress.length > 0);
+  await expect(evaluate(s.client, { ...order, arms: [order.arms[1], order.arms[0]] })).rejects.toThrow('under way');
+  const [comparison, followed] = await Promise.all([running, evaluate(s.client, order)]);
+  expect(followed).toEqual(comparison);
   expect(comparison).toMatchObject({
     verdict: 'second',
     wins: 4,

@@ -26,6 +26,8 @@ export class Trials {
   spentUsd = 0;
   /** Why no more turns can be had, such as a budget that is spent. */
   stopped: string | null = null;
+  /** That reason is a pause, which says nothing of what was on trial. */
+  paused = false;
   private named = 0;
   private settled = 0;
 
@@ -85,6 +87,7 @@ export class Trials {
       if (outcome.kind === 'capped' && outcome.hold) this.stop(outcome.hold.text);
       if (outcome.kind !== 'held' || outcome.redBase || this.stopped) return result;
       if (!outcome.hold.queued) {
+        this.paused = outcome.hold.reason === null && !outcome.hold.account;
         this.stop(outcome.hold.text);
         return result;
       }
