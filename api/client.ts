@@ -13,8 +13,8 @@ import { checkWanted, markFact, newFact, storeFact } from '../domain/recall/fact
 import type { Fact, WantedFact } from '../domain/schemas/fact.ts';
 import type { CardView } from '../domain/schemas/views.ts';
 import { refusal } from '../domain/text/asks.ts';
+import { withoutCodeBlocks } from '../domain/text/code-blocks.ts';
 import { lacksPerson } from '../domain/text/fact.ts';
-import { withoutCodeBlocks } from '../domain/text/markdown.ts';
 import { judgeLate } from '../domain/work-item/follow-up.ts';
 import { LABELS } from '../domain/work-item/labels.ts';
 import { accepted, type Intent, type Outcome, refused, type Sender } from '../domain/work-item/reply.ts';

@@ -1,7 +1,7 @@
 // What a card's text or a reply points to. A Markdown parser takes minutes over some texts, and misses forms that people type.
 
 import { hashOf } from '../hash.ts';
-import { withoutCodeBlocks } from '../text/markdown.ts';
+import { withoutCodeBlocks } from '../text/code-blocks.ts';
 
 export interface Link {
   /** A URL, a path, or `attachment:ID`. */

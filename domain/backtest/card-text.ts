@@ -1,6 +1,7 @@
 // A past commit as a card: what was wanted, without how it was done.
 import { clip } from '../limits.ts';
-import { CODE_BLOCK, oneLine, paragraphs } from '../text/markdown.ts';
+import { partsOf } from '../text/code-blocks.ts';
+import { oneLine, paragraphs } from '../text/markdown.ts';
 
 const LONGEST = { title: 200, body: 32_000 };
 const MOST = { issues: 5, names: 300, hashes: 50 };
@@ -92,9 +93,10 @@ export function withoutSolution({ title, body }: CardText, solution: string[], c
       .replace(POINTER, '')
       .replace(HASH, (hash) => (commits.includes(hash) ? '' : hash));
   const givesAway = (block: string, language: string): boolean =>
-    /^(diff|patch|suggestion)/i.test(language.trim()) || telling.some((line) => block.includes(line));
-  const prose = body
-    .replace(CODE_BLOCK, (block, _, language) => (givesAway(block, language) ? '' : block))
+    /^(diff|patch|suggestion)/i.test(language) || telling.some((line) => block.includes(line));
+  const prose = partsOf(body)
+    .map(({ text, block }) => (block && givesAway(text, block.language) ? '' : text))
+    .join('')
     .replace(PATCH, '');
   return {
     title: clip(oneLine(unquoted(title)), LONGEST.title),

@@ -1,6 +1,7 @@
 // Holding what a report cites against the commit, and what it says was run against the transcript.
 import { clip } from '../limits.ts';
-import { CODE_BLOCK, code, oneLine, plural, withoutCodeBlocks } from '../text/markdown.ts';
+import { partsOf, withoutCodeBlocks } from '../text/code-blocks.ts';
+import { code, oneLine, plural } from '../text/markdown.ts';
 import type { Citation, Written } from './report.ts';
 
 const KEPT = 200;
@@ -87,8 +88,10 @@ async function checkPlace({ text, lines }: Place, found: string[], read: Sources
 
 /** A command counts as quoted after a prompt sign, or after the word "ran". Any other may be a suggestion. */
 function commandsIn(markdown: string): string[] {
-  const inBlocks = [...markdown.matchAll(CODE_BLOCK)].flatMap(({ 3: block = '' }) =>
-    [...block.replaceAll('\\\n', ' ').matchAll(/^[ \t>]*\$ +(\S.*)$/gm)].map(([, command = '']) => command),
+  const inBlocks = partsOf(markdown).flatMap(({ block }) =>
+    [...(block?.content ?? '').replaceAll('\\\n', ' ').matchAll(/^[ \t>]*\$ +(\S.*)$/gm)].map(
+      ([, command = '']) => command,
+    ),
   );
   const words = withoutCodeBlocks(markdown);
   const inLine = [...words.matchAll(SPAN)].flatMap(({ 2: inner = '', index }) => {

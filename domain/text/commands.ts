@@ -1,6 +1,6 @@
 import { type Ask, type Choice, choicesFor } from '../work-item/ask.ts';
 import { type Intent, intentOf } from '../work-item/reply.ts';
-import { withoutCodeBlocks } from './markdown.ts';
+import { withoutCodeBlocks } from './code-blocks.ts';
 
 const TAKES_TEXT: Choice[] = ['answer', 'feedback'];
 

@@ -26,12 +26,6 @@ export const hanging = (text: string): string =>
     found === '\n' ? '\n  ' : found.replace(/^ /, ''),
   );
 
-/** A fenced block, also in a list or a quote. One that is never closed runs to the end, as it is shown. */
-export const CODE_BLOCK =
-  /^[ \t>]*(?:[-*+] +|\d+[.)] +)?(?<fence>`{3,}(?!`)|~{3,}(?!~))(?<language>[^`\n]*)\n(?<content>.*?)(?:^[ \t>]*\k<fence>[`~]*[ \t]*$|(?!.))/gms;
-
-export const withoutCodeBlocks = (markdown: string): string => markdown.replace(CODE_BLOCK, '');
-
 export function bullets(items: string[]): string {
   return items.map((item) => `- ${hanging(item)}`).join('\n');
 }

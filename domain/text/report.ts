@@ -1,7 +1,8 @@
 // A report in words: what Jidoka adds to it, and how it reads where only our own Markdown is shown.
 import { short } from '../card/work.ts';
 import type { Citation, Written } from '../report/report.ts';
-import { bullets, CODE_BLOCK, code, fenced, paragraphs, plural } from './markdown.ts';
+import { partsOf } from './code-blocks.ts';
+import { bullets, code, fenced, paragraphs, plural } from './markdown.ts';
 
 export function citationsLine({ cited, confirmed }: Pick<Written, 'cited' | 'confirmed'>): string {
   if (cited === 0) return 'It cites nothing that can be checked.';
@@ -22,8 +23,7 @@ export function checkedText(report: Written): string {
   );
 }
 
-const TABLE = /^(?<table>(?:\|[^\n]*(?:\n(?=\|)|$)){2,})/;
-const BLOCK = new RegExp(`${CODE_BLOCK.source}|${TABLE.source}`, CODE_BLOCK.flags);
+const TABLE = /^((?:\|[^\n]*(?:\n(?=\|)|$)){2,})/m;
 
 function ownWords(markdown: string): string {
   return markdown
@@ -34,11 +34,11 @@ function ownWords(markdown: string): string {
 
 /** For the tracker and the chat, which are given only code, bullets and headings. A table keeps its columns as a block. */
 export function postedReport(report: Written): string {
-  const markdown = report.report.replace(/\r\n?/g, '\n');
-  let [text, from] = ['', 0];
-  for (const { 0: whole, groups, index } of markdown.matchAll(BLOCK)) {
-    text += ownWords(markdown.slice(from, index)) + fenced(groups?.content ?? groups?.table ?? '');
-    from = index + whole.length;
-  }
-  return paragraphs(checkedText(report), text + ownWords(markdown.slice(from)));
+  const prose = (text: string): string[] =>
+    text.split(TABLE).map((piece, at) => (at % 2 ? fenced(piece) : ownWords(piece)));
+  const parts = partsOf(report.report.replace(/\r\n?/g, '\n'));
+  return paragraphs(
+    checkedText(report),
+    parts.flatMap(({ text, block }) => (block ? fenced(block.content) : prose(text))).join(''),
+  );
 }
