@@ -69,9 +69,11 @@ function pipeline(plan: Plan, now: number): Next {
   if (!body.trim() && plan.guidance.length === 0) return ask('needs_details', 'question', sayOfPlan.empty);
   if (!plan.hasBase) return step('backlog', 'ensureBase');
   const proposal = currentProposal(plan);
-  if (!proposal) return step(plan.adopted ? 'in_progress' : 'backlog', isRevertCheckDue(plan) ? 'findReverts' : 'plan');
+  if (!proposal) return step(plan.adopted ? 'in_progress' : 'backlog', afterReverts(plan, 'plan'));
   return agreeing(plan, proposal) ?? shutOut(plan) ?? building(plan) ?? proving(plan);
 }
+
+const afterReverts = (plan: Plan, name: PlanStep): PlanStep => (isRevertCheckDue(plan) ? 'findReverts' : name);
 
 function agreeing(plan: Plan, proposal: Proposal): Next | null {
   const { blueprint, revision, approval } = proposal;
@@ -99,8 +101,8 @@ function building(plan: Plan): Next | null {
     return park('in_progress', 'budget', say.cardBudget(plan));
   }
   // A revision of its own could file again what a person has dropped.
-  if (wrongMember(plan) && dropped.length === 0) return step('in_progress', 'replan');
-  if (ready.length > 0) return step('in_progress', isRevertCheckDue(plan) ? 'findReverts' : 'fileCards');
+  if (wrongMember(plan) && dropped.length === 0) return step('in_progress', afterReverts(plan, 'replan'));
+  if (ready.length > 0) return step('in_progress', afterReverts(plan, 'fileCards'));
   if (open.length > 0) return wait('in_progress', sayOfPlan.building(plan, open));
   // The merge of a card that a revision has replaced may have been under way.
   if (unmergedMembers(plan).length > 0) return wait('in_progress', 'Waiting for the replaced cards to stop.');

@@ -15,11 +15,15 @@ import {
   mergedCards,
   type Plan,
   readyCards,
+  wrongMember,
 } from './state.ts';
 
 /** What a look for reverts holds for: the next revision, or the cards that are filed next. */
 const purposeOf = (plan: Plan): string =>
-  hashOf(currentProposal(plan) ? [readyCards(plan), plan.members.length] : plan.input.revision, 16);
+  hashOf(
+    currentProposal(plan) ? [readyCards(plan), plan.members.length, wrongMember(plan)?.ask?.id] : plan.input.revision,
+    16,
+  );
 
 export const isRevertCheckDue = (plan: Plan): boolean =>
   mergedCards(plan).length > 0 && plan.revertsChecked !== purposeOf(plan);

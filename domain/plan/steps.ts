@@ -20,7 +20,8 @@ export const PLAN_STEPS = {
   plan: planning,
   adopt: { status: 'Starting the approved plan.', fold: adopted },
   findReverts,
-  fileCards: { status: 'Filing cards.', fold: filed },
+  // Where it fails, the next try may come much later.
+  fileCards: { status: 'Filing cards.', begin: (plan) => ({ ...plan, revertsChecked: undefined }), fold: filed },
   // It takes a moment, and changes nothing of what the plan asks.
   informCards: { status: null, fold: informed },
   replan: { status: 'Revising the plan.', fold: replanned },

@@ -71,6 +71,12 @@ test('nor on a merged card that stands on a reverted one', () => {
   expect(s.hears('K3', { stage: 'done', mergedCommit: 'again' }).plan.members.at(-1)?.card.id).toBe('c');
 });
 
+test('a plan does not revise itself around a reverted card', () => {
+  const s = new PlanSimulation('lights-out', [planned('a'), planned('b', ['a'])]).hears('K1', MERGED);
+  s.reverted = ['merged'];
+  expect([s.hears('K2', WRONG).doing, s.plan.replans]).toEqual(['wait', 0]);
+});
+
 test('a revision may plan a reverted card anew', () => {
   const s = new PlanSimulation('lights-out', [DOLLARS, planned('b')]).hears('K1', MERGED);
   s.reverted = ['merged'];
