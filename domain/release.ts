@@ -75,6 +75,8 @@ export interface Attempt {
   undone?: string[];
   failure: string | null;
   rollbackBegun?: boolean;
+  /** Its host was stopped, and a command may run there until this time. */
+  commandEndsBy?: number;
 }
 
 export type Suspect = Pick<ReleaseRequest, 'key' | 'commit'>;
@@ -114,7 +116,8 @@ export function withRequest(state: Releases, request: ReleaseRequest): Releases 
         suspects: [...without(state.suspects, [request]), { key, commit }],
       }
     : state;
-  return { ...known, waiting: [...without(state.waiting, [request]), request] };
+  const wasRed = state.failed.some((earlier) => earlier.key === key && earlier.red);
+  return { ...known, waiting: [...without(state.waiting, [request]), wasRed ? { ...request, red: true } : request] };
 }
 
 export function wentLive(state: Releases, requests: ReleaseRequest[]): Releases {
@@ -135,7 +138,7 @@ export function wentWrong(state: Releases, requests: ReleaseRequest[], text: str
 export function queryFor({ waiting, failed, live, unfinished }: Releases, first: ReleaseRequest): StatusQuery {
   const commits = [...new Set([...waiting, ...failed].map(({ commit }) => commit).concat(live ?? []))];
   // A person may have pushed a fix, which the card's own commit lacks.
-  const withTip = waiting.some(({ again, red }) => again || red);
+  const withTip = waiting.some(({ again }) => again) || [...waiting, ...failed].some(({ red }) => red);
   return { project: first.project, log: first.log, commits, live, unfinished, withTip };
 }
 

@@ -36,8 +36,6 @@ export const release = resumable((): Carried => ({ state: NO_RELEASES, policy: n
 async function run({ state: carried, policy, host }: Carried): Promise<void> {
   let state = { ...NO_RELEASES, ...carried };
   let faults = 0;
-  /** Until then, a command may still be running on a host that was stopped. */
-  let commandEndsBy = 0;
   let resumed = false;
   on(toRelease.resumed, () => {
     resumed = true;
@@ -114,8 +112,10 @@ async function run({ state: carried, policy, host }: Carried): Promise<void> {
       faults = 0;
     } catch (error) {
       const { kind, message } = faultOf(error);
-      if (kind === 'interrupted') commandEndsBy = Date.now() + policy.timeouts.gate;
-      const awaitsHost = kind === 'interrupted' || (kind === 'hostLost' && state.attempt && Date.now() < commandEndsBy);
+      if (kind === 'interrupted' && state.attempt)
+        state = { ...state, attempt: { ...state.attempt, commandEndsBy: Date.now() + policy.timeouts.gate } };
+      const awaitsHost =
+        kind === 'interrupted' || (kind === 'hostLost' && Date.now() < (state.attempt?.commandEndsBy ?? 0));
       faults = awaitsHost ? 0 : faults + 1;
       if (kind === 'permanent' || faults >= policy.retry.attempts) {
         faults = 0;

@@ -53,6 +53,14 @@ describe('after a failed release', () => {
     expect(attemptFor(state, [retry], statusOf([A, C]))?.deployment.commit).toBe(C.commit);
   });
 
+  it('no card brings a commit that landed red with it, unless the base passes the gate', () => {
+    const parked = wentWrong(state, [{ ...C, red: true }], 'Red.');
+    const retried = withRequest(parked, { ...C, again: true });
+    for (const known of [parked, wentWrong(retried, retried.waiting, 'Red.')])
+      expect(queryFor(withRequest(known, B), B).withTip).toBe(true);
+    expect(queryFor(withRequest(state, B), B).withTip).toBe(false);
+  });
+
   it('a revert of the wrong card lifts the hold only once', () => {
     const again = failing(failing(NO_RELEASES, [A, B]), [C], statusOf([A, B, C], [A]));
     expect(again.suspects.map(({ key }) => key)).toEqual(['b', 'c']);
