@@ -66,18 +66,22 @@ export const evaluate = (client: JidokaClient, order: EvalOrder, following: Foll
 export async function run<T>(
   jidoka: JidokaClient,
   type: 'learn' | 'evaluate' | 'findCommits' | 'backtest',
-  order: UpkeepInput,
+  order: UpkeepInput | EvalOrder,
   following: Following,
 ): Promise<T> {
   jidoka.require('operate', order.project);
   const { client, factory } = jidoka.gateway;
   const workflowId = ids[type === 'findCommits' ? 'backtest' : type](factory, order.project);
   // A command that has lost its run may ask for the same again. A backtest has its own way to go on.
-  const memo = { asked: hashOf('arms' in order ? order.arms : type, 16) };
+  const memo = { asked: hashOf('arms' in order ? [order.arms, order.cases.length] : type, 16) };
   await client.workflow.start(type, { workflowId, taskQueue: factory, args: [order], memo }).catch(async (error) => {
     if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
     const running = await client.workflow.getHandle(workflowId).describe();
-    if ((type === 'learn' || type === 'evaluate') && running.memo?.asked === memo.asked) return;
+    if ((type === 'learn' || type === 'evaluate') && running.memo?.asked === memo.asked)
+      return following.progress?.({
+        text: 'Following the run that is under way.',
+        spentUsd: Number(running.memo.spentUsd ?? 0),
+      });
     throw new PermanentError(`Another such run of ${order.project} is under way, as the workflow ${workflowId}.`);
   });
   return follow(jidoka, workflowId, following);

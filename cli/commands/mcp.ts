@@ -16,8 +16,9 @@ export async function mcp(options: GlobalOptions): Promise<void> {
     stillApproves: async () => (await runningWiring(options)).config.mcp.approve,
     withClient(job) {
       // An editor keeps this process for days, while the factory restarts and its access rules change. So each call begins anew.
+      // The store stays, since it remembers the records that it has read.
       const call = runningWiring(options)
-        .then((current) => connected(current, job, 'mcp'))
+        .then((current) => connected({ ...current, artifacts: wiring.artifacts }, job, 'mcp'))
         .finally(() => calls.delete(call));
       calls.add(call);
       return call;

@@ -51,9 +51,10 @@ export const rulePath = ({ id }: Lesson): string => `${RULES_FOLDER}/learned-${i
 export function afterTrial(lesson: Lesson, comparison: Comparison, at: number, paid = false): Lesson {
   const tried = { ...lesson, comparison, at };
   if (comparison.verdict === 'too_few') {
-    if (!paid) return tried;
-    if (lesson.state === 'adopted') return { ...tried, cutShort: true, untestable: lesson.cutShort };
-    return { ...tried, cutShort: true, state: lesson.cutShort ? 'undecided' : 'untried' };
+    // An adopted rule keeps the evidence that it won with.
+    if (lesson.state === 'adopted')
+      return { ...lesson, at, ...(paid && { cutShort: true, untestable: lesson.cutShort }) };
+    return paid ? { ...tried, cutShort: true, state: lesson.cutShort ? 'undecided' : 'untried' } : tried;
   }
   const { cutShort: _, ...decided } = tried;
   if (lesson.state === 'adopted')

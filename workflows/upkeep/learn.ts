@@ -51,7 +51,8 @@ async function studyAll(input: TrialsInput, { runId }: FirstRun): Promise<Learne
     const comparison = isEnough(cases)
       ? await compareOn(trials, [without, given], cases)
       : compare([without.name, given.name], [], []);
-    return note(afterTrial(lesson, comparison, Date.now(), trials.spentUsd > spentBefore && !trials.paused));
+    const paid = trials.spentUsd > spentBefore && !trials.paused;
+    return { ...(await note(afterTrial(lesson, comparison, Date.now(), paid))), comparison };
   }
 
   for (const study of await onUpkeep(input).studies(input.project)) {
