@@ -1,8 +1,7 @@
 // Which merges have been reverted since, with git or by a card.
 import { readRecords } from '../../domain/overview/records.ts';
 import type { FindRevertsStep } from '../../domain/steps.ts';
-import { mergeOf } from '../../domain/work-item/state.ts';
-import { revertedBy } from '../../domain/work-item/undoing.ts';
+import { mergedReverts } from '../../domain/work-item/undoing.ts';
 import type { Host, StepContext } from '../workspace/context.ts';
 
 type Merge = { key: string; commit: string };
@@ -20,10 +19,7 @@ async function revertsIn(host: Host, project: string): Promise<(merge: Merge) =>
   const { mirror, codeHost } = host.project(project);
   const { tip } = await mirror.fetchBase();
   // A person who squashes a revert's pull request may leave no word in git of what it undoes.
-  const cards = (await readRecords(host.artifacts, project)).flatMap((card) => {
-    const [undoes, commit] = [revertedBy(card.source)?.commit, mergeOf(card)?.commit];
-    return undoes && commit ? { key: card.key, commit, undoes } : [];
-  });
+  const cards = mergedReverts(await readRecords(host.artifacts, project));
   return async function isReverted({ key, commit }): Promise<boolean> {
     const reverts = cards.filter(({ undoes }) => commit.startsWith(undoes));
     if (reverts.length > 0) return (await Promise.all(reverts.map(isReverted))).includes(false);

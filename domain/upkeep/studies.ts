@@ -3,7 +3,7 @@ import { byteLength, clip } from '../limits.ts';
 import type { CardRecord } from '../overview/record.ts';
 import { paragraphs } from '../text/markdown.ts';
 import { mergeOf } from '../work-item/state.ts';
-import { revertedBy } from '../work-item/undoing.ts';
+import { mergedReverts, revertedBy } from '../work-item/undoing.ts';
 import { cardsOf, complaintsIn, isOrdinary, topicsOf } from './complaints.ts';
 import type { Lesson, Study } from './lessons.ts';
 import type { Case, CaseRef } from './trials.ts';
@@ -45,10 +45,10 @@ export function studiesFor(records: CardRecord[], known: Lesson[], options: Lear
 
 /** A rule that has won is adopted or declined, and a tired one removed, by what becomes of its card. */
 export function standingOf(lessons: Lesson[], records: CardRecord[]): Lesson[] {
-  const reverted = records.flatMap((card) => (mergeOf(card) && revertedBy(card.source)?.commit) || []);
+  const reverts = mergedReverts(records);
   return lessons.map((lesson) => {
     const card = records.findLast(({ key }) => key === lesson.filedAs);
-    const isReverted = reverted.some((commit) => card && mergeOf(card)?.commit.startsWith(commit));
+    const isReverted = reverts.some(({ undoes }) => card && mergeOf(card)?.commit.startsWith(undoes));
     if (isReverted && (lesson.state === 'won' || lesson.state === 'adopted')) return { ...lesson, state: 'declined' };
     if (lesson.state === 'retiring' && card?.outcome?.kind === 'merged') return { ...lesson, state: 'removed' };
     if (lesson.state !== 'won' || !card?.endedAt) return lesson;

@@ -5,6 +5,7 @@ import { clip } from '../limits.ts';
 import type { NewCard } from '../ports/tracker.ts';
 import { paragraphs } from '../text/markdown.ts';
 import { lastLine, namedInLastLine } from './last-line.ts';
+import { mergeOf, type WorkItem } from './state.ts';
 
 /** What a merge brought to the base. `base` is null where that is the commit's first parent. */
 export interface Reverted {
@@ -16,6 +17,15 @@ export function revertedBy(card: { body: string }): Reverted | null {
   const [commit, base = null] = namedInLastLine(card, 'Reverts')?.split('..').reverse() ?? [];
   return commit ? { base, commit } : null;
 }
+
+/** The reverts that have merged, each with its own commit and the hash, perhaps short, of the one that it undoes. */
+export const mergedReverts = (
+  cards: Pick<WorkItem, 'key' | 'source' | 'outcome'>[],
+): { key: string; commit: string; undoes: string }[] =>
+  cards.flatMap((card) => {
+    const [undoes, commit] = [revertedBy(card.source)?.commit, mergeOf(card)?.commit];
+    return undoes && commit ? { key: card.key, commit, undoes } : [];
+  });
 
 /** A revert mends too. */
 export const mendedBy = (card: { body: string }): string | null =>
