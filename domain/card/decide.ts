@@ -18,7 +18,7 @@ import { awaitsProbe } from './probe.ts';
 import { takeBranchOf } from './refs.ts';
 import { isReport, needsReportApproval, reporterOf } from './report.ts';
 import { isRevertDue } from './revert.ts';
-import { type Card, changeName, headName, pathRequestOf } from './state.ts';
+import { type Card, changeName, currentContract, headName, pathRequestOf } from './state.ts';
 import { CARD_STEPS, type CardStep } from './steps.ts';
 import { offersSwap } from './swap.ts';
 import { hasFailed } from './take-over.ts';
@@ -37,7 +37,7 @@ export function decide(card: Card, now: number): Next {
 }
 
 function pipeline(card: Card, now: number): Next {
-  const { contract, inputRevision } = card.draft;
+  const contract = currentContract(card);
   const { work, question } = card.change;
   const { stage } = card.display;
   if (card.merge.unconfirmed && !mergeOf(card) && !card.control.park) return step(stage, 'confirmMerge');
@@ -53,8 +53,8 @@ function pipeline(card: Card, now: number): Next {
   if (card.draft.edit) return step(stage, 'checkEdit');
   if (offersSwap(card)) return swapping(card);
   if (isReport(card)) return reporting(card);
-  if (isRevertDue(card)) return step(contract ? 'in_progress' : 'backlog', 'revert');
-  if (!contract || inputRevision !== card.input.revision) return step('backlog', 'draft');
+  if (isRevertDue(card)) return step(card.draft.contract ? 'in_progress' : 'backlog', 'revert');
+  if (!contract) return step('backlog', 'draft');
 
   return (
     agreeing(card, contract) ??

@@ -15,7 +15,7 @@ import { awaitedCard } from './needed-card.ts';
 import { commitsIn } from './refs.ts';
 import { isReport } from './report.ts';
 import { ruled } from './review.ts';
-import { type Card, currentChange, isTaken, newCard, withRoundsReset } from './state.ts';
+import { type Card, currentChange, currentContract, isTaken, newCard, withRoundsReset } from './state.ts';
 import { giveBack, take } from './take-over.ts';
 
 export const CARD_REPLIES: ReplyRules<Card> = {
@@ -87,7 +87,7 @@ export function withFeedback(before: Card, given: Guidance): Card {
   const { ask, stage } = before.display;
   const seen = ask?.kind === 'merge' || ask?.reason === 'review_failed';
   const card = { ...(seen ? ruled(before, false) : before), guidance: [...before.guidance, given] };
-  const agreed = card.draft.contract && card.draft.inputRevision === card.input.revision && stage !== 'needs_details';
+  const agreed = currentContract(card) && stage !== 'needs_details';
   const provedWrong = ask?.reason === 'plan_wrong' || ask?.reason === 'out_of_scope' || ask?.reason === 'human_step';
   if (!agreed || provedWrong || isReport(card)) return redraft(card);
   const change = { feedback: card.change.feedback + 1 };

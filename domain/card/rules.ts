@@ -15,7 +15,7 @@ import { checksSeen, pullSeen } from './pull-request.ts';
 import { refsSeen } from './refs.ts';
 import { CARD_REPLIES, redraft } from './replies.ts';
 import { isReport } from './report.ts';
-import type { Card } from './state.ts';
+import { type Card, currentContract } from './state.ts';
 import { CARD_STEPS } from './steps.ts';
 
 export const CARD_RULES: Rules<Card> = { steps: CARD_STEPS, replies: CARD_REPLIES, decide, applyEvent };
@@ -54,8 +54,7 @@ function applyEvent(card: Card, event: CardEvent, now: number): Card {
     return interrupted(redraft(next));
   }
   // A turn that works to the old contract is paid for nothing. A draft goes on, so that several saves cost one more.
-  const wasDrafted = card.draft.contract && card.draft.inputRevision === card.input.revision;
-  if (wasDrafted && next.input.revision !== card.input.revision) return interrupted(next);
+  if (currentContract(card) && next.input.revision !== card.input.revision) return interrupted(next);
   // What was red on a red base says nothing about the card.
   const excused = card.gate.result?.failure && card.settings.redBase && !next.settings.redBase;
   return excused ? update(next, { gate: { result: null, again: true } }) : next;

@@ -288,6 +288,10 @@ export function newCard(start: CardStart, runId: string, now: number): Card {
 export const isTaken = ({ take: { phase }, outcome }: Card): boolean =>
   !outcome && (phase === 'stopping' || phase === 'taken');
 
+/** Its contract, unless people have said more since that was drafted. */
+export const currentContract = ({ draft, input }: Card): Contract | null =>
+  draft.inputRevision === input.revision ? draft.contract : null;
+
 /** A person has stepped in, so every count starts again. */
 export function withRoundsReset(card: Card): Card {
   const { job } = card.change;
