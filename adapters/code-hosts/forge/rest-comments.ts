@@ -21,7 +21,7 @@ const Payload = z.object({
 /** A file counts where an answer or feedback links to it. */
 function withAssets({ body, assets }: Pick<z.infer<typeof Payload>, 'body' | 'assets'>): string {
   const unlinked = (assets ?? []).filter(({ uuid }) => !body.includes(uuid));
-  if (!Object.hasOwn(parseComment(body)?.intent ?? {}, 'text')) return body;
+  if (unlinked.length === 0 || !Object.hasOwn(parseComment(body)?.intent ?? {}, 'text')) return body;
   return paragraphs(body, ...unlinked.map(({ browser_download_url: url }) => `![Attached](${url})`));
 }
 
