@@ -34,6 +34,8 @@ async function finished(s: Story, activity: string) {
 
 /** Starts the story's factory as processes that can be killed, with the base live. */
 async function inProcesses(s: Story) {
+  const command = ['sh', fileURLToPath(new URL('../bench/agent.sh', import.meta.url)), s.dir];
+  s.options.project = { agent: { kind: 'command', command }, ...s.options.project };
   writeFileSync(join(s.dir, 'live'), s.repo.tip());
   const factory = new ProcessFactory(s.dir, s.config());
   onTestFinished(() => factory.close());
@@ -206,7 +208,6 @@ test('a stop of its host cuts off no command of a release, and uses none of its 
   const s = releasing();
   const names = ['deploy', 'migrate', 'warm'];
   s.options.project = {
-    agent: { kind: 'command', command: ['sh', fileURLToPath(new URL('../bench/agent.sh', import.meta.url)), s.dir] },
     release: [...names.map(held), 'echo $JIDOKA_COMMIT > DIR/live'].map((command) => command.replaceAll('DIR', s.dir)),
     health: [`cat ${s.dir}/live`],
     retry: { attempts: 3, backoff: '1s' },
@@ -229,7 +230,6 @@ test('a drained host shows its release, and a stopped one keeps it from another 
   const s = releasing();
   const inDir = (commands: string[]) => commands.map((command) => command.replaceAll('DIR', s.dir));
   s.options.project = {
-    agent: { kind: 'command', command: ['sh', fileURLToPath(new URL('../bench/agent.sh', import.meta.url)), s.dir] },
     release: inDir([`echo $JIDOKA_COMMIT > DIR/live; ${held('deploy')}`, 'false']),
     health: inDir(['cat DIR/live']),
     rollback: inDir(['echo $JIDOKA_COMMIT > DIR/live; echo back >> DIR/ran']),
@@ -255,9 +255,7 @@ test('a release and a rollback go on where a kill of their host left them', asyn
   const s = releasing();
   const inDir = (commands: string[]) => commands.map((command) => command.replaceAll('DIR', s.dir));
   const put = 'echo $JIDOKA_COMMIT > DIR/live';
-  const command = ['sh', fileURLToPath(new URL('../bench/agent.sh', import.meta.url)), s.dir];
   s.options.project = {
-    agent: { kind: 'command', command },
     release: inDir([`touch built; ${put}; ${held('deploy')}`, 'test -e built && echo migrate >> DIR/ran && false']),
     health: inDir(['cat DIR/live']),
     rollback: inDir([`${put}; ${held('back')}`, 'echo unmigrate >> DIR/ran']),
@@ -295,7 +293,6 @@ test.each([
     'echo migrate >> DIR/ran',
   ];
   s.options.project = {
-    agent: { kind: 'command', command: ['sh', fileURLToPath(new URL('../bench/agent.sh', import.meta.url)), s.dir] },
     release: release.map((command) => command.replaceAll('DIR', s.dir)),
     health: [`cat ${s.dir}/live`],
     timeouts: { host: '3s', health: '5s' },
