@@ -1,11 +1,10 @@
-import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { TestContext } from 'vitest';
 import { inGateCheckout } from '../../activities/gate/gate.ts';
 import { type CardCheckout, run } from '../../activities/workspace/checkouts.ts';
 import { charterAt, type LocalContext } from '../../activities/workspace/context.ts';
-import { attempt } from '../../adapters/attempts.ts';
 import { removeUnwanted } from '../../adapters/local/containers/abandoned.ts';
+import { argumentsOf, listProcesses } from '../../adapters/local/shell/process-table.ts';
 import { withLocalContext } from '../../cli/doctor/local-context.ts';
 import { checkConfig } from '../../config/load.ts';
 import type { Config } from '../../config/schema.ts';
@@ -70,10 +69,14 @@ export async function inGate(context: LocalContext, base: string, job: (sh: Sh) 
   if (failure) throw new Error(failure.tail);
 }
 
-/** The pids of the processes whose command line or variables name this folder. Only on Linux. */
+/**
+ * The pids of the processes whose command line or variables name this folder, but for the `rm` that deletes a removed
+ * checkout in the background. Only on Linux.
+ */
 export const processesIn = (dir: string): number[] =>
-  (attempt(() => readdirSync('/proc')) ?? [])
-    .filter((pid) =>
-      ['cmdline', 'environ'].some((file) => attempt(() => readFileSync(`/proc/${pid}/${file}`).includes(dir))),
-    )
-    .map(Number);
+  listProcesses()
+    .filter(({ pid, environmentHolds }) => {
+      const command = argumentsOf(pid).join(' ');
+      return !/^(nice )?rm -rf /.test(command) && (command.includes(dir) || environmentHolds(dir));
+    })
+    .map(({ pid }) => pid);

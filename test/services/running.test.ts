@@ -101,7 +101,8 @@ describe.for(['required', 'off'] as const)('with the sandbox %s', (sandbox) => {
       );
       expect(log()).toContain('web | No such file');
       expect(await faultOf({ command: 'sleep 60', startSeconds: 0.2 })).toContain('takes no connection on port');
-      expect(await faultOf({ command: 'node server.js &' })).toContain('has to stay in the foreground');
+      for (const command of ['node server.js &', "trap '' TERM; node server.js &"])
+        expect(await faultOf({ command })).toContain('has to stay in the foreground');
       expect(await faultOf({ kind: 'postgres', version: 3 })).toMatch(
         /This host has (no postgres|postgres .*, and not 3)/,
       );

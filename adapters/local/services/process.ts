@@ -84,7 +84,8 @@ export async function startProcess(order: ServiceOrder, recipe: Recipe, address:
     ended,
     async isReady() {
       listening ||= (!recipe.readyLine || !signs.has(recipe.readyLine)) && (await listens(address));
-      return listening && signs.size === 0;
+      // What a command has put in the background may listen before the command's end is reported.
+      return listening && signs.size === 0 && group.isRunning();
     },
     awaited: () => (listening ? `${code(service.ready ?? '')} still fails` : `it takes no connection on port ${port}`),
     async stop() {
