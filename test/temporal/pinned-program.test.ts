@@ -86,6 +86,20 @@ it('copies the database once before another version opens it, and the copy holds
   expect(readdirSync(join(restored, 'temporal/backups'))).toEqual([expect.stringMatching(/-server-unknown$/)]);
 });
 
+it('starts the server again when it says that it listens and then does not answer', async () => {
+  const dir = scratch();
+  const silent = `: >${dir}/tried; echo "Temporal Server: localhost:\${4#--port=}"; exec /bin/sleep 60`;
+  const program = script(
+    dir,
+    'temporal',
+    `[ "$1" != server ] || [ -e ${dir}/tried ] || { ${silent}; }\nexec ${await real()} "$@"`,
+  );
+  await onServer(scratch(), program, async ({ workflow }) => {
+    expect(await workflow.count()).toMatchObject({ count: 0 });
+  });
+  expect(existsSync(join(dir, 'tried'))).toBe(true);
+});
+
 it('leaves the database alone when it cannot be copied, or the program is not Temporal', async () => {
   const stateDir = scratch();
   writeFiles(stateDir, { 'temporal/temporal.db': 'data' });

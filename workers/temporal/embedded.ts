@@ -44,8 +44,8 @@ export async function startEmbeddedServer(settings: EmbeddedSettings): Promise<E
   const stop = () => (stopping ??= group.end().finally(release));
 
   try {
-    const { id, exited, port } = await launch(settings, group);
-    await prepareNamespace(addressOf(port));
+    const { id, exited, port, connection } = await launch(settings, group);
+    await prepareNamespace(connection).finally(() => connection.close());
     await writeRecord(settings.stateDir, { port, ...id });
     const crashed = new Promise<Error>((resolve) => {
       exited.then((how) => {
@@ -72,14 +72,13 @@ async function launch(settings: EmbeddedSettings, group: ProcessGroup) {
   await endWebUi(stateDir);
   const copy = await prepareDatabase(dir, program, settings.progress);
 
-  // A port can be taken between our look and the server's own bind, so a failure is tried again.
+  // A port can be taken between our look and the server's own bind, and a server may not answer after its banner.
   for (let attempt = 1; ; attempt++) {
     const { port } = await findFreePorts({ port: attempt < LAUNCHES ? wished : 0 });
     try {
-      return {
-        ...(await launchDevServer({ program, dir, port, flags: FACTORY_FLAGS, group, env })),
-        port,
-      };
+      const server = await launchDevServer({ program, dir, port, flags: FACTORY_FLAGS, group, env });
+      const options = { address: addressOf(port), channelArgs: { 'grpc.enable_http_proxy': 0 } };
+      return { ...server, port, connection: await Connection.connect(options) };
     } catch (error) {
       await group.end();
       if (attempt < LAUNCHES) continue;
@@ -94,16 +93,11 @@ async function launch(settings: EmbeddedSettings, group: ProcessGroup) {
   }
 }
 
-async function prepareNamespace(address: string): Promise<void> {
-  const connection = await Connection.connect({ address, channelArgs: { 'grpc.enable_http_proxy': 0 } });
-  try {
-    await connection.workflowService.updateNamespace({
-      namespace: 'default',
-      config: { workflowExecutionRetentionTtl: msToTs(RETENTION) },
-    });
-    const problem = await ensureSearchAttributes(new Client({ connection }));
-    if (problem) throw new PermanentError(problem.message);
-  } finally {
-    await connection.close();
-  }
+async function prepareNamespace(connection: Connection): Promise<void> {
+  await connection.workflowService.updateNamespace({
+    namespace: 'default',
+    config: { workflowExecutionRetentionTtl: msToTs(RETENTION) },
+  });
+  const problem = await ensureSearchAttributes(new Client({ connection }));
+  if (problem) throw new PermanentError(problem.message);
 }
