@@ -163,7 +163,11 @@ export class TemporalGateway extends CardListing implements WorkflowGateway {
 
   /** False when the project has never been started. */
   async pause(project: string, pause: Pause): Promise<boolean> {
-    return (await ifThere(this.projectHandle(project).signal(toProject.pause, pause))) !== null;
+    const signalled = await ifThere(this.projectHandle(project).signal(toProject.pause, pause));
+    // Trials hear of a pause only when they ask for their next turn.
+    for (const id of pause === 'now' ? [ids.learn, ids.evaluate, ids.backtest] : [])
+      await ifThere(this.client.workflow.getHandle(id(this.factory, project)).cancel());
+    return signalled !== null;
   }
 
   async swap(project: string, swap: Swap): Promise<void> {

@@ -84,7 +84,10 @@ export function routines(
 /** Progress goes to standard error, and Ctrl-C stops the spending too. */
 export function following(): trials.Following {
   const stop = new AbortController();
-  askedToStop().then(() => stop.abort());
+  askedToStop().then(() => {
+    process.exitCode = 1;
+    stop.abort();
+  });
   return {
     signal: stop.signal,
     progress: ({ text, spentUsd }) => complain(`${text} Spent so far: ${dollars(spentUsd)}.`),

@@ -132,6 +132,35 @@ test('eval gives the expected cost first, compares a prompt or an agent, and sto
   );
 });
 
+test('a pause stops an eval with what it has, and does not count against a rule', async () => {
+  const s = await withHistory();
+  const { order } = await prepareEval(s.client, { names: ['current', 'careful'], cards: 4 });
+  const before = s.agent.requests.length;
+  const writers = () => s.agent.requests.slice(before).filter(({ role }) => role === 'implement');
+  s.agent.script.implement = (play) => (writers().length > 2 ? play.hang() : implement(play));
+  const running = evaluate(s.client, order);
+  await until('both turns of the second card', () => writers().length === 4);
+  await s.client.pause('now');
+  expect(await running).toMatchObject({ wins: 1, skipped: [expect.stringContaining('It was stopped.')] });
+  expect(
+    writers()
+      .slice(2)
+      .map(({ signal }) => signal.aborted),
+  ).toEqual([true, true]);
+
+  s.agent.script.implement = async (play) => {
+    await s.client.pause('soon');
+    return implement(play);
+  };
+  await s.client.pause('no');
+  const { lessons, stopped } = await learn(s.client);
+  expect([lessons[0]?.state, lessons[0]?.cutShort, stopped]).toEqual([
+    'untried',
+    undefined,
+    expect.stringContaining('paused'),
+  ]);
+});
+
 test('learning with no history says so and spends nothing', async () => {
   const s = await story();
   expect(await learn(s.client)).toEqual({ lessons: [], spentUsd: 0, stopped: null });

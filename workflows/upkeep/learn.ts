@@ -1,4 +1,3 @@
-import { isCancellation } from '@temporalio/workflow';
 import { upkeepFund } from '../../domain/budget/fund.ts';
 import { costOfAll } from '../../domain/budget/usage.ts';
 import type { EvalOrder, Learned, TrialsInput } from '../../domain/upkeep/inputs.ts';
@@ -15,7 +14,6 @@ import {
   type Pair,
   pairName,
 } from '../../domain/upkeep/trials.ts';
-import { faultOf } from '../calls.ts';
 import { type FirstRun, job } from '../resumable.ts';
 import { onUpkeep } from './calls.ts';
 import { allEnded, runTrial } from './trial-run.ts';
@@ -59,8 +57,7 @@ async function studyAll(input: TrialsInput, { runId }: FirstRun): Promise<Learne
     try {
       lessons.push(await tryOut(await propose(study), study));
     } catch (error) {
-      if (isCancellation(error)) throw error;
-      troubles.push(faultOf(error).message);
+      troubles.push(trials.problemOf(error));
     }
     if (trials.stopped) break;
   }
@@ -81,8 +78,7 @@ async function compareOn(trials: Trials, arms: [Arm, Arm], cases: CaseRef[]): Pr
     try {
       pairs.push({ card: ref.key, heldOut: ref.heldOut, attempts: await firstPasses(trials, arms, ref) });
     } catch (error) {
-      if (isCancellation(error)) throw error;
-      skipped.push(`${ref.key}: ${faultOf(error).message}`);
+      skipped.push(`${ref.key}: ${trials.problemOf(error)}`);
     }
     if (trials.stopped) break;
   }

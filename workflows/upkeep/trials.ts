@@ -3,6 +3,7 @@ import {
   CancellationScope,
   condition,
   getExternalWorkflowHandle,
+  isCancellation,
   sleep,
   upsertMemo,
 } from '@temporalio/workflow';
@@ -70,6 +71,11 @@ export class Trials {
 
   private retried<T>(call: () => Promise<T>): Promise<T> {
     return retried(this.input, call, () => this.stopped !== null);
+  }
+
+  /** Why a part of the run has failed. A cancel stops the run, which then gives what it has. */
+  problemOf(error: unknown): string {
+    return isCancellation(error) ? this.stop('It was stopped.').message : faultOf(error).message;
   }
 
   stop(why: string): Error {
