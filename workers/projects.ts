@@ -41,6 +41,7 @@ export interface Wiring {
 }
 
 export async function wire(config: LoadedConfig): Promise<Wiring> {
+  const artifacts = await artifactsFor(config);
   const projects = Object.entries(config.projects).map(([name, options]): Project => {
     const open = async <Port extends object>(owner: string, kinds: Kind<Port>[], chosen: { kind: string }) =>
       withTimeout(await build(kinds, chosen, config, options.repo), options.timeouts.call, owner);
@@ -53,7 +54,7 @@ export async function wire(config: LoadedConfig): Promise<Wiring> {
       codeHost,
       chat: once(async () => (options.chat ? open<Chat>('chat', CHATS, options.chat) : null)),
       standsOnBase: async (commit) =>
-        (await import('./base-branch.ts')).standsOnBase(config, { options, codeHost }, commit),
+        (await import('./base-branch.ts')).standsOnBase(config, { name, options, codeHost, artifacts }, commit),
       async signedFor(routine, { headers, body }) {
         const { isSigned, optionalSecret } = await import('../adapters/http/credential.ts');
         const variable = options.routines[routine]?.on?.secretEnv;
@@ -65,7 +66,7 @@ export async function wire(config: LoadedConfig): Promise<Wiring> {
   return {
     config,
     projects,
-    artifacts: await artifactsFor(config),
+    artifacts,
     mask: maskFor({ ...config.env, ...given }, variablesNamedIn({ ...config, env: null })),
   };
 }

@@ -27,6 +27,17 @@ export const mergedReverts = (
     return undoes && commit ? { key: card.key, commit, undoes } : [];
   });
 
+/** The cards come first, since a person who squashes a revert's pull request may leave no word in git of what it undoes. */
+export async function isReverted(
+  commit: string,
+  reverts: ReturnType<typeof mergedReverts>,
+  inGit: (commit: string) => Promise<boolean>,
+): Promise<boolean> {
+  const own = reverts.filter(({ undoes }) => commit.startsWith(undoes));
+  if (own.length === 0) return inGit(commit);
+  return (await Promise.all(own.map((revert) => isReverted(revert.commit, reverts, inGit)))).includes(false);
+}
+
 /** A revert mends too. */
 export const mendedBy = (card: { body: string }): string | null =>
   (namedInLastLine(card, 'Mends') ?? namedInLastLine(card, 'Reverts'))?.split('..').at(-1) ?? null;

@@ -87,9 +87,14 @@ it('a plan knows of a revert that a person has squashed with a message of their 
   const plan = await filePlan(s);
   const keyOf = (id: string) => until(id, async () => (await memberOf(s, plan, id))?.key);
   await mergeByHand(await keyOf('a'));
-  await mergeByHand((await s.client.revert({ key: await keyOf('a') })).key);
+  const revert = await s.client.revert({ key: await keyOf('a') });
+  await mergeByHand(revert.key);
   await mergeByHand(await keyOf('b'));
   expect((await s.parks(plan, 'plan_wrong')).text).toContain('now reverted');
+
+  await mergeByHand((await s.client.revert(revert)).key);
+  const again = await s.client.revert({ key: await keyOf('a') });
+  expect(again.key, 'the first revert has been undone the same way').not.toBe(revert.key);
 });
 
 it('hears a command and a review that no poll has seen in time', async () => {
