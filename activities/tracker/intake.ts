@@ -175,6 +175,7 @@ async function relay(control: Control, order: WatchOrder, comment: Command): Pro
   const record = card ? null : await latestRecord(control.artifacts, { project, key });
   if (!card) {
     const source = await control.project(project).tracker.read(key);
+    if (source?.unauthorized) return refusal.unauthorized;
     // An issue that was never handed to this project may be another's.
     if (!source || source.state === 'withdrawn' || isLiveCheck(source)) return null;
     if (source.state !== 'open' && !record) return refusal.forgotten(key);

@@ -37,6 +37,8 @@ export interface TrackerCard extends Origin {
    * An ending: `ensureReport` wrote that ending, and nobody has reopened the card since.
    */
   state: 'open' | 'withdrawn' | Ending;
+  /** It would be `open`, had an allowed person handed it over. */
+  unauthorized?: boolean;
 }
 
 export interface Blocker {

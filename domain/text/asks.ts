@@ -298,6 +298,9 @@ export const refusal = {
   full: ({ kind }: WorkItem): string =>
     `This ${kind} has all the answers and feedback that it can hold. Approve it or cancel it, and file a new ${kind} for the rest.`,
 
+  unauthorized:
+    "Jidoka has not started this card, because it was not an approver who handed it over. To start it, remove Jidoka's label and add it again.",
+
   edited: 'That comment was edited, and may not be as its author wrote it, so nothing was done. Write a new one.',
 
   stranger: (name: string): string => `${name} is not among this project's approvers, so nothing was done.`,

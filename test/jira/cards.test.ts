@@ -183,6 +183,17 @@ it("hears a copied command and the owner of the factory's token, and no stranger
   ]);
 });
 
+it('hears an approver on an issue that a stranger has labelled, and says why that is no card', async () => {
+  const { fake, tracker, listen } = await connected();
+  const heard = await listen();
+  const key = fake.file({ summary }, fake.users.outsider);
+  fake.comment(key, '/jidoka approve');
+  expect(await heard()).toMatchObject([{ key, allowed: true }]);
+  expect(await tracker.read(key)).toMatchObject({ state: 'withdrawn', unauthorized: true });
+  fake.edit(key, { labels: [] });
+  expect(await tracker.read(key)).not.toHaveProperty('unauthorized');
+});
+
 it("obeys a command that is sent with the Reply button of the factory's comment, and of no other", async () => {
   const { fake, tracker, listen } = await connected();
   const key = fake.file({ summary });

@@ -55,6 +55,17 @@ it('does not start an ended card that a stranger reopens', async () => {
   expect(await tracker.list()).toMatchObject([{ key }]);
 });
 
+it('hears an approver on an issue that a stranger has labelled, and says why that is no card', async () => {
+  const { fake, tracker, listen } = await connected();
+  const heard = await listen();
+  const key = fake.file({ title }, fake.users.guest);
+  fake.comment(key, '/jidoka approve');
+  expect(await heard()).toMatchObject([{ key, allowed: true }]);
+  expect(await tracker.read(key)).toMatchObject({ state: 'withdrawn', unauthorized: true });
+  fake.edit(key, { labels: [] });
+  expect(await tracker.read(key)).not.toHaveProperty('unauthorized');
+});
+
 it('lets go of an issue that has moved to another team', async () => {
   const { fake, tracker } = await connected();
   const key = fake.file({ title });

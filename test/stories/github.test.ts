@@ -26,6 +26,10 @@ it("a labelled issue merges under an App, on the right people's word, though rep
   const first = await s.asks(key, 'contract');
   await shown(key, '/jidoka approve');
 
+  const unstarted = github.issues.file({ title: 'Mine' }, ['jidoka'], 'sam');
+  github.issues.comment(unstarted, '/jidoka approve');
+  await shown(String(unstarted), 'it was not an approver who handed it over');
+
   github.issues.comment(1, '/jidoka approve', 'helper[bot]');
   github.issues.comment(1, '/jidoka feedback A-STRANGERS-WORDS', 'sam');
   github.issues.comment(1, '/jidoka approve', 'sam');

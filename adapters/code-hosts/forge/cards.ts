@@ -71,6 +71,7 @@ export class Cards {
       ...origin,
       problem: issue.problem ?? overLimit(`The text of issue ${issue.number}`, body, LIMITS.cardText),
       state: handedOver ? 'open' : (this.labels.ending(issue) ?? 'withdrawn'),
+      ...(!handedOver && this.labels.handedOver(issue) && { unauthorized: true }),
     };
   }
 

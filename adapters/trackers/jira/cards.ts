@@ -60,11 +60,11 @@ export class Cards {
     return issue && this.#cardOf(issue, key, await this.isOpen(issue, key), await this.#blockerStates([issue]));
   }
 
-  /** Whether an allowed person has handed the issue over. One that has moved still answers to its old key. */
+  /** Whether an allowed person has handed the issue over. */
   async isOpen(issue: Issue, key: string, matchesQuery = () => this.#matchesQuery(issue)): Promise<boolean> {
-    const { label, jql, project } = this.site.options;
-    const { labels, status } = issue.fields;
-    if (issue.key !== key || !key.startsWith(`${project}-`) || isClosed(status)) return false;
+    const { label, jql } = this.site.options;
+    const { labels } = issue.fields;
+    if (!this.#isOpenHere(issue, key)) return false;
     if (findLabel(labels, label)) return this.#counts((await this.#histories.of(issue)).labeller);
     if (!jql || endingIn(this.site, labels)) return false;
 
@@ -80,6 +80,11 @@ export class Cards {
     const { labels, status } = issue.fields;
     if (isClosed(status) || !endingIn(this.site, labels) || findLabel(labels, this.site.options.label)) return false;
     return (await this.#histories.of(issue)).unlabeller?.accountId === (await this.site.access()).me.accountId;
+  }
+
+  /** An issue that has moved still answers to its old key. */
+  #isOpenHere(issue: Issue, key: string): boolean {
+    return issue.key === key && key.startsWith(`${this.site.options.project}-`) && !isClosed(issue.fields.status);
   }
 
   async #matchesQuery({ id, key }: Issue): Promise<boolean> {
@@ -119,7 +124,7 @@ export class Cards {
   }
 
   async #cardOf(issue: Issue, key: string, isOpen: boolean, states: Map<string, Blocker['state']>) {
-    const { priorities } = this.site.options;
+    const { priorities, label } = this.site.options;
     const { summary, description, priority, labels } = issue.fields;
     const body = description ? markdownOf(description) : '';
     const problem = overLimit(`The text of ${key}`, summary + body, LIMITS.cardText);
@@ -137,6 +142,7 @@ export class Cards {
       ...(await this.#uploadsOf(issue)),
       problem,
       state: isOpen ? 'open' : ((await this.#endingOf(issue)) ?? 'withdrawn'),
+      ...(!isOpen && this.#isOpenHere(issue, key) && findLabel(labels, label) && { unauthorized: true }),
     } satisfies TrackerCard;
   }
 

@@ -93,6 +93,7 @@ export class Cards {
   async #cardOf(issue: Issue, key: string, provenance: Provenance): Promise<TrackerCard> {
     const workspace = await this.linear.workspace();
     const { handedOver, ...origin } = originOf(issue, provenance, workspace, this.linear.asCreated.get(issue.id));
+    const onOffer = isOnOffer(issue, key, workspace);
     const ending = isClosed(issue) ? endingOf(await threadOf(this.linear, issue.id)) : null;
     const body = (issue.description ?? '').replace(/\r\n?/g, '\n').trimEnd();
     const problem = overLimit(`The text of ${key}`, issue.title + body, LIMITS.cardText);
@@ -106,7 +107,8 @@ export class Cards {
       labels: specialLabelsOf(issue),
       ...origin,
       problem,
-      state: ending ?? (handedOver && isOnOffer(issue, key, workspace) ? 'open' : 'withdrawn'),
+      state: ending ?? (handedOver && onOffer ? 'open' : 'withdrawn'),
+      ...(!handedOver && onOffer && { unauthorized: true }),
     };
   }
 
