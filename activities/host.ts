@@ -17,7 +17,7 @@ import { checkDraft } from './turn/check-draft.ts';
 import { handOver, takeBack } from './turn/take-over.ts';
 import { turn } from './turn/turn.ts';
 import type { HostActivities } from './types.ts';
-import { withRules } from './upkeep/rules.ts';
+import { readRule, withRules } from './upkeep/rules.ts';
 import { discardTrial, hasWork } from './upkeep/trial.ts';
 import { inSlot } from './workspace/admission.ts';
 import { type Host, inWorkspace, projectStep, type StepContext } from './workspace/context.ts';
@@ -66,6 +66,8 @@ export function createHostActivities(host: Host): HostActivities {
       inWorkspace(host, projectStep(project, 'when'), (context) =>
         lookForWork(context, command, variablesOf(inputs, event)),
       ),
+    readRule: (project, path) =>
+      inWorkspace(host, projectStep(project, 'rule'), (context) => readRule(context.project, path)),
     withRules: onStep(({ project }, _, commit, changes) => withRules(project, commit, changes)),
     hasWork: onStep(({ project }, _, head) => hasWork(project, head)),
     gatePast: onStep(async (context, { priority: rank }) =>

@@ -47,6 +47,8 @@ export interface HostActivities
   examineBase(project: string, last: LastRound): Promise<BaseHealth | null>;
   /** The command's output when there is work, else null. */
   lookForWork(project: string, command: string, inputs?: Values, event?: Happened): Promise<string | null>;
+  /** What a rule's file says on the base. Null when there is none. */
+  readRule(project: string, path: string): Promise<string | null>;
   /** `commit` with today's rules and these changes to them, as a commit that stays on this host. */
   withRules(step: HostStep, commit: string, changes: Record<string, string | null>): Promise<string>;
   /** Whether this host has the trial's commit. */

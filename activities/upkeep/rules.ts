@@ -16,6 +16,11 @@ export async function rulesAt(project: HostProject, commit: string): Promise<{ p
   );
 }
 
+export async function readRule(project: HostProject, path: string): Promise<string | null> {
+  const rules = await rulesAt(project, (await project.mirror.fetchBase()).tip);
+  return rules.find((rule) => rule.path === path)?.text ?? null;
+}
+
 /** An old commit with today's rules and these changes to them. It exists on this host alone. */
 export async function withRules(
   project: HostProject,

@@ -15,7 +15,7 @@ export const LESSON_STATES = {
   won: 'It won its trials, and its card is filed.',
   adopted: 'It has been added to the rules.',
   retiring: 'It has stopped helping, and a card to remove it is filed.',
-  declined: 'It won its trials, and its card was dropped or reverted.',
+  declined: 'It won its trials, and its card was dropped or the rule was taken out again.',
   removed: 'It stopped helping, and was removed.',
   recorded: 'A person has to decide, because it would change Jidoka or its configuration.',
   nothing: 'There was nothing to learn.',

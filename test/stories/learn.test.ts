@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
 import { readCosts, upkeepOf } from '../../api/overview.ts';
 import { evaluate, learn, prepareEval } from '../../api/trials.ts';
+import { rulePath } from '../../domain/upkeep/lessons.ts';
+import { upkeepStateOf } from '../../domain/upkeep/state.ts';
 import { type Play, PlayingAgent } from '../support/playing-agent.ts';
 import { story, until } from '../support/story.ts';
 
@@ -92,8 +94,9 @@ test('a helpful rule is adopted, a useless and a harmful one are not, and one th
   expect(s.roles(later)).toEqual(['draft', 'readiness', 'implement', 'review']);
 
   s.agent.script.implement = (play) => play.write({ [play.ownFile]: 'signed\n' });
+  s.repo.push({ [rulePath(lessons[0])]: 'Sign your files.\n' });
   expect((await learn(s.client)).lessons).toMatchObject([
-    { text: HELPFUL, state: 'retiring', filedAs: expect.stringContaining('remove') },
+    { text: 'Sign your files.', state: 'retiring', filedAs: expect.stringContaining('remove') },
   ]);
 }, 240_000);
 
@@ -165,4 +168,12 @@ test('learning with no history says so and spends nothing', async () => {
   const s = await story();
   expect(await learn(s.client)).toEqual({ lessons: [], spentUsd: 0, stopped: null });
   expect(s.agent.requests).toEqual([]);
+});
+
+test('a rule that a person has deleted is not tested again', async () => {
+  const s = await story();
+  const adopted = { id: 'signature', text: HELPFUL, cards: [], comparison: null, filedAs: null, at: 0 };
+  await upkeepStateOf(s.client.artifacts, 'shop').lessons.write([{ ...adopted, state: 'adopted' }]);
+  expect((await learn(s.client)).lessons).toEqual([{ ...adopted, state: 'declined' }]);
+  expect((await learn(s.client)).lessons).toEqual([]);
 });

@@ -37,6 +37,13 @@ async function studyAll(input: TrialsInput, { runId }: FirstRun): Promise<Learne
     return note({ ...lesson, text: outcome.lesson.text, state });
   }
 
+  /** People may have edited or deleted an adopted rule. */
+  async function asItStands(lesson: Lesson): Promise<Lesson> {
+    if (lesson.state !== 'adopted') return lesson;
+    const text = await trials.onHost(null, 'Reading the rule.', (on) => on.readRule(input.project, rulePath(lesson)));
+    return text ? { ...lesson, text } : note({ ...lesson, state: 'declined' });
+  }
+
   async function tryOut(lesson: Lesson, { cases }: Study): Promise<Lesson> {
     if (lesson.state !== 'untried' && lesson.state !== 'adopted') return lesson;
     const arm = (name: string, text: string | null): Arm => ({
@@ -55,7 +62,7 @@ async function studyAll(input: TrialsInput, { runId }: FirstRun): Promise<Learne
 
   for (const study of await onUpkeep(input).studies(input.project)) {
     try {
-      lessons.push(await tryOut(await propose(study), study));
+      lessons.push(await tryOut(await asItStands(await propose(study)), study));
     } catch (error) {
       troubles.push(trials.problemOf(error));
     }
