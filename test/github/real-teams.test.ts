@@ -134,3 +134,11 @@ it('an approval there answers only a merge ask, of the head that was looked at',
   github.git.commit('jidoka/greet', { 'later.txt': 'later\n' });
   expect(await answered('merge')).toBeNull();
 });
+
+it('a command at a line does not count once it has been edited', async () => {
+  const { github, pulls, number } = await proposed();
+  const line = { path: 'greet.js', line: 1, body: '/jidoka approve' };
+  const edited = { ...line, updated_at: new Date(Date.now() + 60_000).toISOString() };
+  for (const comment of [line, edited]) github.pulls.review(number, 'COMMENTED', '', [comment]);
+  expect((await pulls.read(number)).commands).toMatchObject([{ allowed: true }, { allowed: false, edited: true }]);
+});

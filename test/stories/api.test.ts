@@ -2,9 +2,10 @@ import { createHmac, randomBytes } from 'node:crypto';
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { get } from 'node:http';
 import { join } from 'node:path';
-import { expect, it, vi } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
 import type { Changes } from '../../api/http/schemas.ts';
 import type { Webhook } from '../../domain/ports/adapter.ts';
+import { logger } from '../../workers/logger.ts';
 import { type Api, serve } from '../support/api.ts';
 import { Story, story, until } from '../support/story.ts';
 
@@ -191,7 +192,11 @@ it('a genuine webhook starts a card at once, and a forged or oversized one start
   const deliver = (body: string, url = api.webhookUrl('tracker')) => post(url, body, { signature: signature(body) });
   writeFileSync(join(s.dir, 'cards/HOOK.md'), '# Sent by a webhook\n');
 
-  expect((await post(api.webhookUrl('tracker'), '{}', { signature: 'wrong' })).status).toBe(401);
+  const warn = vi.spyOn(logger, 'warn');
+  onTestFinished(() => warn.mockRestore());
+  for (const _ of [1, 2])
+    expect((await post(api.webhookUrl('tracker'), '{}', { signature: 'wrong' })).status).toBe(401);
+  expect(warn.mock.calls.filter(([text]) => String(text).includes('tracker of shop was refused'))).toHaveLength(1);
   expect((await deliver('x'.repeat(5 * 1024 * 1024 + 1))).status).toBe(413);
   expect((await deliver('{}', api.webhookUrl('code-host'))).status).toBe(404);
   expect((await deliver('{}', api.webhookUrl('tracker', 'other'))).status).toBe(404);

@@ -39,6 +39,8 @@ test('a routine files a card from its template, and skips while that is open', a
 test('an empty run costs nothing, a repeated fire files one card, and a removed routine loses its schedule', async () => {
   const s = new Story();
   s.options.project = { routines: { tidy: { ...YEARLY, title: 'Tidy', overlap: 'allow', when: 'test -f mess' } } };
+  // The routine's card is the project's first.
+  rmSync(join(s.dir, 'cards'), { recursive: true });
   await s.up();
   expect(new Date((await routine(s))?.nextAt ?? 0).toISOString()).toMatch(/-12-31T21:00:00/);
   await controlRoutine(s.client, { name: 'tidy' }, 'run');
