@@ -30,7 +30,8 @@ export function raiseAsk<Item extends WorkItem>(item: Item, next: Asking, now: n
   }
 
   const serial = Number(item.history.asked.at(-1)?.id.split('-').at(-1) ?? 0) + 1;
-  const ask: Ask = { id: `${raised.kind}-${hashOf(item.runId, 4)}-${serial}`, ...raised };
+  // After a restore from a backup, the same serial comes again for something else.
+  const ask: Ask = { id: `${raised.kind}-${hashOf([item.runId, about, raised.text], 6)}-${serial}`, ...raised };
   const { id, kind, reason } = ask;
   const noted = append(endAsk(item, now), 'asked', { id, kind, reason, at: now, endedAt: null, settled: null });
   const told = tell(update(noted, { display: { stage, status, ask, lastAsk: { id, about } } }), now, status);

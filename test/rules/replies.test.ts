@@ -24,6 +24,15 @@ it('a reply to an old ask is refused, even when the new contract reads the same'
   expect(sim.doing).toBe('contract');
 });
 
+it('a card that drafts again after a restore refuses an approval of the draft that was lost', () => {
+  const [lost, restored] = ['In red.', 'In green.'].map((outcome) => {
+    const sim = new Simulation().until('draft');
+    sim.turn({ kind: 'drafted', draft: { ...DRAFT, outcome }, grants: [] });
+    return sim.until('contract');
+  });
+  expect(restored.reply(approve, lost.ask?.id)?.status).toBe('refused');
+});
+
 it('the same id counts once', () => {
   const sim = new Simulation().until('merge');
   for (let sent = 0; sent < 3; sent++) sim.reply(feedback, null, 'once');

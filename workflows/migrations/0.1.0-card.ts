@@ -84,7 +84,7 @@ export function cardStateOf(run: Run): ItemState {
   function readAtRest(message: Message, now: number): void {
     const rules = rulesOf(item);
     const before = rules.decide(item, now);
-    item = asItsKind(readAs010(shown ? item : updateStatus(rules, item, before, now), message, now));
+    item = asItsKind(readAs010(shown ? item : withAskIdOf010(updateStatus(rules, item, before, now)), message, now));
     shown = hashOf(rulesOf(item).decide(item, now)) === hashOf(before);
   }
 
@@ -148,6 +148,14 @@ function readAs010(item: CardOrPlan, message: Message, now: number): CardOrPlan 
   return byteLength(JSON.stringify(guidance)) > LIMITS.guidance
     ? read(rules, item, message, now)
     : { ...next, guidance };
+}
+
+/** 0.1.0 made an ask's id from nothing of what it asked. */
+function withAskIdOf010(item: CardOrPlan): CardOrPlan {
+  const { ask, lastAsk } = item.display;
+  if (!ask || !lastAsk) return item;
+  const id = `${ask.kind}-${hashOf(item.runId, 4)}-${ask.id.split('-').at(-1)}`;
+  return update(amendAsked(item, ask.id, { id }), { display: { ask: { ...ask, id }, lastAsk: { ...lastAsk, id } } });
 }
 
 /** 0.1.0 made a card a plan within the same run. */
