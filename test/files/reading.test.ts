@@ -128,7 +128,9 @@ describe('a folder of cards', () => {
     ]) {
       await expect(act()).rejects.toThrow(`${dir}. Put it back`);
     }
-    expect(await tracker.diagnose?.()).toMatchObject([{ level: 'error', fix: expect.stringContaining(dir) }]);
+    expect(await tracker.diagnose?.()).toMatchObject([
+      { level: 'error', fix: expect.stringContaining(`Copy the card files to ${dir}`) },
+    ]);
     await tracker.ensureCreated?.(async () => false);
     await file();
     expect(await tracker.list()).toMatchObject([{ title: 'First' }]);

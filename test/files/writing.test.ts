@@ -39,6 +39,14 @@ describe('a report', () => {
     expect((await stat(path('a'))).ctimeMs).toBe(ctimeMs);
   });
 
+  it('does not undo an ending', async () => {
+    const { save, tracker } = await cardFiles();
+    await save('a', '# A');
+    await tracker.ensureReport(updateOn('a', { stage: 'dropped' }));
+    await tracker.ensureReport(askingOn('a', 'c1'));
+    expect(await tracker.read('a')).toMatchObject({ state: 'dropped' });
+  });
+
   it('goes through a symbolic link', async () => {
     const { dir, save, path, tracker } = await cardFiles();
     await save('a', 'Text');

@@ -9,6 +9,7 @@ import { clip, LIMITS, overLimit } from '../../../domain/limits.ts';
 import type { Diagnosis, Surroundings } from '../../../domain/ports/adapter.ts';
 import type { Blocker, Tracker, TrackerCard } from '../../../domain/ports/tracker.ts';
 import { plural } from '../../../domain/text/markdown.ts';
+import { hasEnded } from '../../../domain/work-item/stage.ts';
 import { failure, ok, warning } from '../../diagnosis.ts';
 import { createUnlessTaken } from '../../local/disk/drafts.ts';
 import type { FilesOptions } from '../options.ts';
@@ -93,6 +94,8 @@ export function createFilesTracker(options: FilesOptions, surroundings: Surround
     async ensureReport(update) {
       const found = await find(update.key);
       if (!found || (await stat(found.path)).size > LARGEST_FILE) return;
+      // A run that has come back from a backup may not know yet that its card has ended.
+      if (!isOpen(found.text) && !hasEnded(update.stage)) return;
       await rewrite(found.path, (bytes) => withStatus(bytes, update));
     },
 
@@ -117,7 +120,9 @@ export function createFilesTracker(options: FilesOptions, surroundings: Surround
           ...(others ? [warning(subject, `These are not read: ${others}.`, rename)] : []),
         ];
       } catch (error) {
-        const fix = `Make ${folder.dir} a folder that Jidoka's user can read and write.`;
+        const fix = existsSync(folder.dir)
+          ? `Make ${folder.dir} a folder that Jidoka's user can read and write.`
+          : `Copy the card files to ${folder.dir}. In a new project, \`jidoka add\` makes the folder.`;
         return [failure(subject, messageOf(error), fix)];
       }
     },
