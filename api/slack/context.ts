@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { SlackApi } from '../../adapters/chat/slack/api.ts';
 import { noteMessage } from '../../adapters/chat/slack/messages.ts';
 import type { SlackOptions } from '../../adapters/chat/slack/options.ts';
@@ -49,15 +50,24 @@ export interface Recipient {
   thread?: string;
 }
 
-/** Posts a message that only that member sees. */
+/** With waits that double from a second, these take about half an hour. */
+const TELLINGS = 12;
+
+/** Posts a message that only that member sees. It may be their only copy of what they wrote, so it waits for Slack. */
 export async function tell(
   { api }: SlackContext,
   { member, channel, thread }: Recipient,
   markdown: string,
 ): Promise<void> {
-  await api.call('chat.postEphemeral', (web) =>
-    web.chat.postEphemeral({ channel, user: member.id, thread_ts: thread, ...noteMessage(markdown), parse: 'none' }),
-  );
+  const note = { channel, user: member.id, thread_ts: thread, ...noteMessage(markdown), parse: 'none' } as const;
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return void (await api.call('chat.postEphemeral', (web) => web.chat.postEphemeral(note)));
+    } catch (error) {
+      if (error instanceof PermanentError || attempt === TELLINGS) throw error;
+      await sleep(500 * 2 ** attempt, null, { ref: false });
+    }
+  }
 }
 
 /** What to tell someone whose request threw. */

@@ -44,6 +44,7 @@ it('a card is filed, answered, revised and approved in Socket Mode, and old butt
 
   await slack.click(first, 'Approve the contract');
   await until('a refusal', () => slack.told(ANA).some((text) => text.includes('no longer open')));
+  slack.limits['chat.postEphemeral'] = [4];
   await slack.submit({ ...slack.views[1], id: 'V0LATE' }, 'Too late.');
   await until('the refused words', () => slack.told(ANA).some((text) => /^Refused.*Too late\./s.test(text)));
   expect(slack.notes.every(({ thread_ts }) => thread_ts === first.thread_ts)).toBe(true);
