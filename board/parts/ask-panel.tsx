@@ -13,7 +13,7 @@ import { isWritten, useReview } from '../state/review.ts';
 import { useMay, useMayChoose } from '../state/rights.ts';
 import { useShortcut } from './forms.tsx';
 import { Changed, Prose } from './prose.tsx';
-import { AnswerForm, type Considered, ReplyDialog, repliedTo, replyTo } from './replies.tsx';
+import { AnswerForm, type Considered, ReplyDialog, repliedTo, replyTo, UnsentAnswer } from './replies.tsx';
 import { Age, Alert, AskBadge, Badge, Button, Line, Link } from './small.tsx';
 
 const LABELS = { feedback: 'Give feedback', retry: 'Retry', redraft: 'Redraft the contract' };
@@ -150,6 +150,7 @@ export function AskPanel({ card, notYet, whyNot, onSettled }: Props) {
           </div>
         </>
       )}
+      {!standing && <UnsentAnswer key={open.id} card={card} askId={open.id} />}
       {dialog && (
         <ReplyDialog card={card} kind={dialog} send={(intent) => send(open, intent)} onClose={() => setDialog(null)} />
       )}

@@ -52,6 +52,13 @@ export function AnswerForm({ card, askId, send }: Omit<Props, 'onClose'> & { ask
   );
 }
 
+/** What was typed for a question that has gone meanwhile. */
+export function UnsentAnswer({ card, askId }: { card: CardView; askId: string }) {
+  const [answer, setAnswer] = useDraft(`answer ${card.life} ${askId}`);
+  const [wasTyped] = useState(answer !== '');
+  return wasTyped && <Field label="Your answer, which was not sent" rows={3} value={answer} onChange={setAnswer} />;
+}
+
 export function ReplyDialog({ kind, ...props }: Props & { kind: Considered }) {
   if (kind === 'feedback') return <FeedbackDialog {...props} />;
   return kind === 'cap' ? <CapDialog {...props} /> : <EndDialog kind={kind} {...props} />;

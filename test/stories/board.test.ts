@@ -132,6 +132,20 @@ describe.skipIf(!program)('the board', () => {
     }
   });
 
+  test('shows a half-typed answer when someone else has answered', async () => {
+    const s = await story({
+      project: { autonomy: 'supervised' },
+      script: { draft: (play) => play.contract({ questions: play.nth === 1 ? ['Which currency?'] : [] }) },
+    });
+    const key = await s.add('Prices');
+    await s.asks(key, 'question');
+    const { page, click } = await boardOf(s);
+    await click('Open the card', 'link');
+    await page.getByLabel('Your answer').fill('Euros, and');
+    await s.answer(key, 'Yen.');
+    expect(await page.getByLabel('Your answer, which was not sent').inputValue()).toBe('Euros, and');
+  });
+
   test('keeps text as text, shows what changed under a stale ask, and says when the server is lost', async () => {
     const s = await story({
       project: { autonomy: 'supervised' },
