@@ -10,6 +10,7 @@ import { noteOwner } from '../config/state-folder.ts';
 import { messageOf, PermanentError, UsageError } from '../domain/faults.ts';
 import { refuseNewer } from '../domain/migrations/migrate.ts';
 import { STATE_VERSION } from '../domain/migrations/versions.ts';
+import { noteRestore } from './restored.ts';
 import { copyDatabaseTo, DATABASE } from './temporal/database.ts';
 import { runningServer, serverDir } from './temporal/embedded-record.ts';
 import { lockFolder } from './temporal/lock.ts';
@@ -20,9 +21,11 @@ export type Manifest = z.infer<typeof Manifest>;
 
 /** In the state folder. It holds what each restore replaced. */
 const REPLACED = 'replaced';
+/** In the state folder. A restore leaves it as it is, since an older one may have been replaced after a leak. */
+const API_TOKEN = 'api-token';
 /** Paths in the state folder that are made again when needed, or belong to running processes. The database is copied apart. */
 const LEFT_OUT = [
-  new RegExp(`^(api-url|doctor|owner\\.json|${REPLACED})$`),
+  new RegExp(`^(api-url|doctor|owner\\.json|${API_TOKEN}|${REPLACED})$`),
   /^host\/(releases\/)?(mirrors|worktrees|packages|services|bin|ports|processes|\.lock.*|desks\/[^/]+\/kept)$/,
   /^temporal\/(backups|ui|processes|\.lock.*|server\.(json|log)|temporal\.db.*)$/,
 ];
@@ -71,7 +74,7 @@ export async function restore(config: LoadedConfig, file: string): Promise<Manif
   return inScratch(stateDir, async (copy) => {
     const manifest = await unpack(file, copy);
     const replaced = join(stateDir, REPLACED, new Date().toISOString().replaceAll(':', ''));
-    const former = (await readdir(stateDir)).filter((name) => name !== REPLACED);
+    const former = (await readdir(stateDir)).filter((name) => name !== REPLACED && name !== API_TOKEN);
     if (former.length > 0) await mkdir(replaced, { recursive: true });
     for (const name of former) await rename(join(stateDir, name), join(replaced, name));
     for (const name of await readdir(join(copy, 'state')))
@@ -82,6 +85,7 @@ export async function restore(config: LoadedConfig, file: string): Promise<Manif
       await copyLive(artifacts, join(replaced, 'artifacts'), (path) => existsSync(join(packed, path)));
     if (existsSync(packed)) await cp(packed, artifacts, { recursive: true });
     noteOwner(config);
+    await noteRestore(stateDir);
     return { ...manifest, replaced: existsSync(replaced) ? replaced : null };
   });
 }

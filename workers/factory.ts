@@ -6,6 +6,7 @@ import { startHost } from './host.ts';
 import { logger } from './logger.ts';
 import type { Wiring } from './projects.ts';
 import { refuseRenames } from './renames.ts';
+import { announceRestore } from './restored.ts';
 import { installRuntime, sdkMetricsAddress } from './runtime.ts';
 import { connectTo } from './temporal/connection.ts';
 import { startEmbeddedServer } from './temporal/embedded.ts';
@@ -64,6 +65,7 @@ export async function startFactory(wiring: Wiring, parts: Part[] = ['server', 'c
     if (host) started.push(host);
     const control = upgrade ? await startControl(wiring, gateway, upgrade) : null;
     if (control) started.splice(host ? -1 : started.length, 0, control);
+    if (control) await announceRestore(wiring, gateway);
     let current = wiring;
     async function reconfigure(next: Wiring): Promise<void> {
       // The host is asked last, since it opens sandboxes. It changes first, so that a new project has a host.

@@ -166,15 +166,13 @@ export function asEnded(item: CardOrPlan, now: number): CardOrPlan {
 
 /** Changes when the tracker and chat should be told. The steps within a stage are not worth a write each. */
 export function statusMark(item: CardOrPlan, running: boolean): string {
-  const { stage, ask, status } = item.display;
+  const { stage, ask, status, restoredAt } = item.display;
   const card = item.kind === 'card' ? item : null;
   const draft = item.kind === 'card' ? item.draft.contract : item.proposal;
   const steward = item.kind === 'plan' && item.steward.key ? [item.steward.key] : [];
   const evidence = [...steward, card?.review.verdict?.id, card?.pullRequest.pull?.url, ...refusalsOf(item)];
-  return hashOf(
-    [stage, ask, draft?.revision, item.guidance.length, undelivered(item).length, ...evidence, running || status],
-    16,
-  );
+  const shown = [stage, ask, draft?.revision, item.guidance.length, undelivered(item).length, ...evidence];
+  return hashOf([...shown, running || status, ...(restoredAt ? [restoredAt] : [])], 16);
 }
 
 /** What a project's workflow shows of itself. */

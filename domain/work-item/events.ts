@@ -29,6 +29,8 @@ export type CardEvent =
   | { kind: 'requested'; requesters: string[] }
   | { kind: 'settings'; settings: Settings }
   | { kind: 'wake' }
+  /** It has come back from a backup, so the tracker and the chat may show a later state. */
+  | { kind: 'restored'; at: number }
   /** This account has stopped waiting to hear what became of its reply, and is told in chat if that was refused. */
   | { kind: 'unheard'; reply: string; account: string }
   /** The step that writes to `log` waits for a slot. Null: it has one now. */
@@ -69,6 +71,8 @@ export function applySharedEvent<Item extends WorkItem>(
       return withSettings(item, event.settings);
     case 'wake':
       return woken(item);
+    case 'restored':
+      return update(item, { display: { restoredAt: event.at } });
     case 'unheard':
       return owing(item, event.reply, event.account);
     case 'slot':

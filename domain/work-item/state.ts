@@ -135,6 +135,8 @@ export interface Display {
   /** The running step's log, and the slot that the step waits for on its host. */
   log: string | null;
   waitsFor: Shortage | null;
+  /** When it last came back from a backup. */
+  restoredAt?: number;
 }
 
 /** Nothing stops it, and its next step has all of its attempts. */

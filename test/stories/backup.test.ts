@@ -4,6 +4,7 @@ import { expect, it } from 'vitest';
 import { allRecords, receiptOf } from '../../api/records.ts';
 import { recordRef } from '../../domain/work-item/names.ts';
 import { backUp, restore } from '../../workers/backup.ts';
+import { FakeSlack } from '../slack/fake.ts';
 import { standalone } from '../support/standalone.ts';
 import { until } from '../support/story.ts';
 
@@ -21,7 +22,9 @@ it('a backup of a running factory brings back its open cards, keys and artifacts
 
   await s.client.artifacts.put('access/tokens/revoked-later.json', '{}');
   mkdirSync(at('state/host/services/postgres-17'), { recursive: true });
+  writeFileSync(at('state/api-token'), 'leaked');
   await backUp(config, at('backup.tgz'));
+  writeFileSync(at('state/api-token'), 'new');
   await s.approve(later);
   const { mergedCommit, life } = await s.merges(later, last);
   expect(statSync(at('backup.tgz')).mode & 0o777).toBe(0o600);
@@ -36,6 +39,7 @@ it('a backup of a running factory brings back its open cards, keys and artifacts
   }
   const { replaced } = await restore(config, at('backup.tgz'));
   expect(existsSync(join(replaced, 'temporal/temporal.db'))).toBe(true);
+  expect(readFileSync(at('state/api-token'), 'utf8')).toBe('new');
   const record = recordRef({ project: 'shop', key: later }, life);
   expect(readFileSync(join(replaced, 'artifacts', record), 'utf8')).toContain(mergedCommit);
 
@@ -43,6 +47,7 @@ it('a backup of a running factory brings back its open cards, keys and artifacts
   expect((await restore(config, at('backup.tgz'))).replaced).toBeNull();
   expect(statSync(at('state/temporal/key.json')).mode & 0o777).toBe(0o600);
   expect(existsSync(at('state/host/services')), 'a template is made again').toBe(false);
+  expect(existsSync(at('state/api-token'))).toBe(false);
   const turns = s.roles().length;
   await s.up();
   expect(await s.merges(later, last), 'a card that merged after the backup').toMatchObject({ mergedCommit });
@@ -68,8 +73,30 @@ it('a card that was at its gate in the backup, and has merged since, ends as tha
   await s.factory.stop();
 
   await restore(s.wiring.config, backup);
-  // The restored run may write its own status there before the poll has read the ending.
+  // As when the card files come from a backup too.
   writeFileSync(join(s.dir, `cards/${key}.md`), open);
   await s.up();
   expect([(await s.merges(key)).mergedCommit, s.repo.commits()]).toEqual([mergedCommit, 2]);
+});
+
+it("a card's thread offers the ask of the backup again, and no later one", async () => {
+  const slack = await FakeSlack.start();
+  const s = await standalone({
+    script: { draft: (play) => play.contract({ questions: play.nth === 1 ? ['Which?'] : [] }) },
+  });
+  Object.assign(s.options.env, slack.env);
+  s.options.project.chat = slack.options();
+  await s.up();
+  const key = await s.add('Change');
+  await until('the question', () => slack.offering('Answer'));
+  const backup = join(s.dir, 'backup.tgz');
+  await backUp(s.wiring.config, backup);
+  await s.answer(key, 'This.');
+  await until('the merge ask', () => slack.offering('Approve the merge'));
+  await s.factory.stop();
+
+  await restore(s.wiring.config, backup);
+  await s.up();
+  await until('the question again', () => slack.offering('Answer'));
+  expect(slack.offering('Approve the merge')).toBeUndefined();
 });
