@@ -18,6 +18,9 @@ export interface OwnPackage {
 type Reader = (text: string, folder: string) => { name?: unknown; version?: unknown };
 
 const MOST_FILES = 300;
+const LONGEST_ENTRY = 2000;
+/** Only what had been published can have one in a lock file. */
+const DOWNLOADS_HASH = /(sha(1|256|512)[-:]|checksum(:| =) "?)[\w+/]{20}/;
 const SAMPLE = /(^|\/)(node_modules|vendor|third_party|testdata|(__)?fixtures(__)?|examples?|tests?)\//;
 
 const matching =
@@ -105,10 +108,14 @@ export async function ownPackages(then: Tree, now: Tree, repo: string): Promise<
     const pins = locks.matchAll(
       new RegExp(`(?<![\\w-])${spelled}(?:[-@/ =v]{1,3}|["\\s]+version = ")(\\d+\\.\\d[\\w.]*)`, 'g'),
     );
-    const versions = [...pins].map(([, version = '']) => version.replace(/(\.[a-z]+)+$/, ''));
-    // A lock file lists the package itself too, at a version that may be published only later.
-    const isOwn = (version: string): boolean => named.some((own) => own.name === name && own.version === version);
-    return { name, family, pinned: [...new Set(versions)].filter((version) => !isOwn(version)) };
+    const pinned = [...pins].flatMap(({ 1: written = '', index }) => {
+      const version = written.replace(/(\.[a-z]+)+$/, '');
+      // A lock file lists the package itself too, at a version that may be published only later.
+      const isOwn = named.some((own) => own.name === name && own.version === version);
+      const [entry = ''] = locks.slice(index, index + LONGEST_ENTRY).split(/\n\s*\n/);
+      return isOwn && !DOWNLOADS_HASH.test(entry) ? [] : version;
+    });
+    return { name, family, pinned: [...new Set(pinned)] };
   });
 }
 

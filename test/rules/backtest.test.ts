@@ -298,6 +298,23 @@ it.each([
   [{ 'setup.cfg': 'name = six', 'requirements/dev.txt': 'six==1.1' }, '/a/six-1.2.whl', '/a/six-1.1.whl'],
   [{ 'setup.cfg': 'name = six', 'requirements.txt': 'six==1.1' }, '/a/six-1.2-py3-none-any.whl', '/simple/six/'],
   [
+    {
+      'package.json': '{ "name": "defu", "version": "6.1.4" }',
+      'pnpm-lock.yaml': '  defu@6.1.4:\n    resolution: {integrity: sha512-mEQCMmwJu317oSz8CwdIOdwf3xMif1ttiM8L}\n',
+    },
+    '/defu/-/defu-6.1.5.tgz',
+    '/defu/-/defu-6.1.4.tgz',
+  ],
+  [
+    {
+      'Cargo.toml': '[package]\nname = "itoa"\nversion = "1.0.2"',
+      'Cargo.lock':
+        'name = "itoa"\r\nversion = "1.0.2"\r\n\r\nname = "libc"\r\nchecksum = "0123456789abcdef0123456789"',
+    },
+    '/crates/itoa/1.0.2/download',
+    '/crates/libc/0.2.0/download',
+  ],
+  [
     { 'Cargo.toml': '[package]\nname = "itoa"', 'Cargo.lock': 'name = "itoa"\nversion = "1.0.1"' },
     '/crates/itoa/1.0.2/download',
     '/it/oa/itoa',
