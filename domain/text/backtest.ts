@@ -16,6 +16,8 @@ export const OUTCOME_NAMES: Record<Outcome, string> = {
 
 /** A difference that equals would show more often than this is not called one. */
 const BY_CHANCE = 0.05;
+/** On fewer, a role that helps one card in four would often seem to help none. */
+const ENOUGH_CARDS = 10;
 
 const percent = (share: number): string => `${Math.round(share * 100)}%`;
 const timeText = (time: number): string =>
@@ -119,7 +121,7 @@ function rolesText(roles: RoleWorth[]): string {
     changed ? String(changed.worse) : '-',
     changed?.better ? dollars(costUsd / changed.better) : '-',
   ]);
-  const readiness = roles.find(({ role }) => role === 'readiness')?.changed;
+  const readiness = roles.find(({ role, cards }) => role === 'readiness' && cards >= ENOUGH_CARDS)?.changed;
   return paragraphs(
     table([['Role', 'Turns', 'Cost', 'Outcomes made better', 'Made worse', 'Cost for each better one'], ...rows]),
     readiness &&

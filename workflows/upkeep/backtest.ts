@@ -13,7 +13,7 @@ import { addUsd } from '../../domain/budget/usage.ts';
 import { cardStep } from '../../domain/card/inputs.ts';
 import { short } from '../../domain/card/work.ts';
 import { hashOf } from '../../domain/hash.ts';
-import { clip } from '../../domain/limits.ts';
+import { excerpt } from '../../domain/limits.ts';
 import type { BacktestCard } from '../../domain/schemas/backtest.ts';
 import { oneLine } from '../../domain/text/markdown.ts';
 import { faultOf, historyIsLong } from '../calls.ts';
@@ -60,7 +60,8 @@ export const findCommits = job(async ({ wanted, ...input }: FindOrder, { runId }
   return found;
 });
 
-const problemOf = (error: unknown): string => clip(oneLine(faultOf(error).message), 300);
+/** A command's output ends with its cause, or with what the sandbox refused it. */
+const problemOf = (error: unknown): string => oneLine(excerpt(faultOf(error).message, 400));
 
 /** Runs a card for each commit and candidate. It keeps nothing itself: each trial is stored as it goes. */
 export const backtest = job(runAll);
