@@ -2,6 +2,7 @@
 import { parse } from 'yaml';
 import type { Tree } from '../gate/definition.ts';
 import { type Data, valueAt } from '../gate/part.ts';
+import { TOX, toxOf } from './tox.ts';
 
 export interface CiCommand {
   command: string;
@@ -142,9 +143,13 @@ export async function ciOf(tree: Tree): Promise<Ci> {
     ...gitlabSteps(readYaml(await tree.read(GITLAB))).map((step) => ({ file: GITLAB, step })),
   ];
   const split = steps.map(({ file, step }) => splitStep(step, file));
+  const text = steps.flatMap(({ step }) => linesOf(step)).join('\n');
+  const throughTox = toxOf(await tree.read(TOX), text).linters.map((script) =>
+    splitStep({ script, folder: '', conditional: false }, TOX),
+  );
   return {
-    commands: split.flatMap(({ commands }) => commands),
+    commands: [...split, ...throughTox].flatMap(({ commands }) => commands),
     others: split.flatMap(({ others }) => others),
-    text: steps.flatMap(({ step }) => linesOf(step)).join('\n'),
+    text,
   };
 }

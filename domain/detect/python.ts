@@ -2,6 +2,7 @@ import type { Tree } from '../gate/definition.ts';
 import { type Data, dataIn, valueAt } from '../gate/part.ts';
 import { shellWord } from '../text/commands.ts';
 import { checkingForm, type Detector } from './build.ts';
+import { TOX, toxOf } from './tox.ts';
 
 const MANIFESTS = ['pyproject.toml', 'setup.py', 'setup.cfg', 'requirements.txt'];
 const CHECKS = /^(python3? -m )?(pytest|unittest|ruff|mypy|flake8|black|isort|pyright|pylint|coverage run)\b/;
@@ -18,7 +19,8 @@ export const python: Detector = async (tree, ci) => {
   const tools = ci.commands.flatMap(
     ({ command }) => /^\w+(?<!unittest)/.exec(CHECKS.exec(command)?.[2] ?? '')?.[0] ?? [],
   );
-  const { setup, prefix, test } = await environmentOf(tree, project, tools);
+  const { dependencies } = toxOf(await tree.read(TOX), ci.text);
+  const { setup, prefix, test } = await environmentOf(tree, project, [...dependencies, ...tools]);
   const tests = tree.paths.filter((path) => /(^|\/)(test[^/]*|[^/]*_test)\.py$/.test(path));
   // pytest does not find a `tests.py` by itself.
   const named = test.endsWith('pytest') && tests.every((path) => /(^|\/)tests?\.py$/.test(path)) ? tests : [];
@@ -63,17 +65,8 @@ async function environmentOf(tree: Tree, project: Data, tools: string[]) {
   const wanted = [
     ...(installable ? [`-e ${shellWord(extras.length > 0 ? `.[${extras.join()}]` : '.')}`] : []),
     ...tree.paths.filter((path) => REQUIREMENTS.test(path)).map((path) => `-r ${path}`),
-    ...[...grouped, ...toxDependencies(await tree.read('tox.ini')), ...tools, 'pytest'].flatMap((name) =>
-      typeof name === 'string' ? shellWord(name) : [],
-    ),
+    ...[...grouped, ...tools, 'pytest'].flatMap((name) => (typeof name === 'string' ? shellWord(name) : [])),
   ];
   const setup = ['python3 -m venv .venv', `.venv/bin/pip install ${[...new Set(wanted)].join(' ')}`];
   return { setup, prefix: IN_VENV, test: `${IN_VENV}pytest` };
-}
-
-/** Those of every test environment. One with a colon is for some alone. */
-function toxDependencies(tox: string): string[] {
-  const section = tox.split(/^(?=\[)/m).find((text) => text.startsWith('[testenv]')) ?? '';
-  const lines = /^deps *=(.*(\r?\n[ \t]+.*)*)/m.exec(section)?.[1]?.split('\n') ?? [];
-  return lines.map((line) => line.trim()).filter((line) => /^\w[^:{]*$/.test(line));
 }

@@ -106,6 +106,22 @@ const PYTHON = { 'setup.py': '', 'tests/test_a.py': '' };
 const VENV = '. .venv/bin/activate && ';
 const steps = (...commands) => workflow(job('ci', ...commands.map((command) => `run: ${JSON.stringify(command)}`)));
 
+it('takes the linters of the environments that the CI has tox run', async () => {
+  const tox = [
+    '[tox]\nenvlist =\n  lint, py{311,312}',
+    '[testenv]\ncommands = pytest {posargs}',
+    '[testenv:lint]\ndeps = flake8-bugbear\ncommands =\n  flake8 \\\n    {posargs:src}\n  py312: pylint src\n  black {toxinidir}',
+    '[testenv:types]\ncommands = mypy src {posargs}',
+    '[testenv:format]\ndeps = ruff\ncommands = ruff format',
+  ];
+  const files = { ...PYTHON, 'tox.ini': tox.join('\n\n').replaceAll('\n', '\r\n') };
+  expect(await first({ ...files, ...steps('tox', 'tox -e types') })).toMatchObject({
+    setup: [expect.anything(), '.venv/bin/pip install -e . flake8-bugbear flake8 mypy pytest'],
+    gate: ['flake8 src', 'mypy src', 'pytest'].map((command) => VENV + command),
+  });
+  expect((await first({ ...files, ...steps('pip install tox') })).gate).toEqual([`${VENV}pytest`]);
+});
+
 it.each([
   ['lints them', PYTHON, ['ruff check src tests', 'tox'], [`${VENV}ruff check src tests`, `${VENV}pytest`]],
   ['builds them', { 'Cargo.toml': '' }, ['cargo test --no-run'], ['cargo test --no-run', 'cargo test']],
