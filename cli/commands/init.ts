@@ -102,7 +102,7 @@ function commandLines(found: Found, { agent, quick }: Options): string[] {
     ...row('Hooks', [...preCommit, ...commitCheck]),
     ...row(
       'Left out',
-      found.conventions.leftOut.map((command) => `${command} (this hook fails on the base)`),
+      found.conventions.leftOut.map((command) => `${command} (this hook is not installed, or fails on the base)`),
     ),
     ...row('Registries', registries.length > 0 ? registries.map((registry) => registriesText([registry])) : []),
     '',

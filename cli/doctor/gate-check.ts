@@ -76,7 +76,13 @@ async function gateLines(run: LocalRun): Promise<Diagnosis[]> {
   const found = [
     ...(image ? [ok('image', `Set-up, turns and gates run in ${image.name} (${image.digest}).`)] : []),
     ...(leftAside
-      ? [warning('image', leftAside, 'To do without it on purpose, set `image: false` in the charter.')]
+      ? [
+          warning(
+            'image',
+            leftAside,
+            "To do without it on purpose, set `image: false` in the charter or the project's configuration.",
+          ),
+        ]
       : []),
     ok('registries', `Packages come from ${registriesText(registries)}.`),
     ...(await serviceLines(run)),

@@ -58,7 +58,7 @@ async function hookCommands(
     ...(typeof simple === 'string' ? [simple] : []),
     ...(lefthook ? [`${WITH_NODE_TOOLS} lefthook run ${hook}${file}`] : []),
     ...(framework && (hook === 'pre-commit' || framework.includes(hook))
-      ? [stage, `uvx ${stage}`, `pipx run ${stage}`]
+      ? ['', '.venv/bin/', 'poetry run ', 'uvx ', 'pipx run '].map((runner) => runner + stage)
       : []),
   ];
 }

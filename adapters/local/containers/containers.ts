@@ -78,7 +78,7 @@ export function createContainers(options: ContainersOptions): { images: Images; 
     // A devcontainer.json is written for editors, and does not ask that every machine have an engine.
     if (absence && namedIn) return aside(`There is no container engine for it. ${absence}`);
     const instead = namedIn
-      ? `It is named in ${namedIn}. To run in the sandbox instead, set \`image: false\` in the charter.`
+      ? `It is named in ${namedIn}. To run in the sandbox instead, set \`image: false\` in the charter or the project's configuration.`
       : 'It is named by `image` in the charter.';
     const failed = (text: string): ImageResult => ({ kind: 'failed', text: `${text}\n${instead}` });
     if (absence) return failed(`There is no container engine for the image. ${absence}`);
