@@ -86,7 +86,7 @@ export function revealed(text: string): string {
   );
 }
 
-export const withoutColours = (output: string): string => output.replace(/\p{Cc}\[[0-?]*[ -/]*[@-~]/gu, '');
+export const withoutColours = (output: string): string => output.replace(/(?!\s)\p{Cc}\[[0-?]*[ -/]*[@-~]/gu, '');
 
 /** A few paths by name, and a count of the rest. */
 export function pathList(paths: string[], most = 20): string {

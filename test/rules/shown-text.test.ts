@@ -135,3 +135,8 @@ it.each([
 ])('whether `%s` names a program that the host lacks, when it prints %s', (command, output, lacks) => {
   expect(lacksProgram(command, `${output}\n\nIt exited with code 127.`)).toBe(lacks);
 });
+
+it('takes only colours out of an output', () => {
+  const maven = '[INFO] Running\n[ERROR] Tests run: 45\r\n[  FAILED  ] Cart.Adds\t[no test files]';
+  expect(failureExcerpt(`\u001b[1;31m${maven}\u001b[0m`, 1000)).toBe(maven);
+});
