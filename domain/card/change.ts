@@ -143,7 +143,7 @@ function objected(card: Card, job: Job, { kind, text }: Objection, now: number):
   const corrected = tell(update(card, { change: { job: { ...job, correction: text, corrected: true } } }), now, text);
   if (!job.corrected) return corrected;
   const reason = kind === 'scope' ? 'out_of_scope' : job.role === 'resolve' ? 'conflict' : 'disagreement';
-  return parked(corrected, reason, text);
+  return parked(corrected, reason, paragraphs(text, job.failure && say.stillRed('The change', job.failure)));
 }
 
 function disputed(card: Card, job: Job, claim: Extract<Claim, { status: 'dispute' }>, now: number): Card {

@@ -114,6 +114,12 @@ describe('rounds', () => {
     expect(sim.turn(objected).doing).toBe(reason);
   });
 
+  it('a repair that is not borne out parks with the failure that it was for', () => {
+    const sim = new Simulation().until('verify').gate(RED);
+    for (const _ of [1, 2]) sim.turn({ ...noChange, objection: { kind: 'claim', text: 'Not so.' } });
+    expect(sim.ask?.text).toMatch(new RegExp(`Not so.*still red.*${RED.name}`, 's'));
+  });
+
   it('hosted checks have repairs of their own, and park when they never report', () => {
     const sim = new Simulation({ pullRequests: true }).until('publish').succeed();
     expect(sim.wait(POLICY.timeouts.checks).doing).toBe('checks_missing');
