@@ -15,7 +15,11 @@ const LANGUAGES = [
     off: /pytest\.(mark\.)?(skip|xfail)|unittest\.skip|\b[sS]kipTest\b|@(skip(If|Unless)?|(unittest\.)?expectedFailure)\b/,
   },
   { files: /\.go$/, test: /^func (\([^)]*\) )?Test/, off: /\b(t|T\(\))\.[sS]kip(Now|f)?\(/ },
-  { files: /\.rs$/, test: /^\s*#\[(\w+::)?(rs)?test[\](]/, off: /#\[(cfg_attr\(.*, *)?ignore\b/ },
+  {
+    files: /\.rs$/,
+    test: /^\s*#\[(\w+::)?(rs)?test[\](]/,
+    off: /#\[(cfg_attr\(.*, *)?ignore\b|#!?\[cfg\(.*(\bany\(\)|\bfalse\b|all\(test,)/,
+  },
   { files: /\.(zig|d)$/, test: /^\s*(test "|unittest\b)/, off: /\bSkipZigTest\b/ },
   { files: /\.java$/, test: /^\s*@(Parameterized)?Test\b/, off: /@(Disabled\w*|Ignore)\b/ },
   {

@@ -75,6 +75,8 @@ it.each([
   ['a.py', 'async def test_adds():', '@skip("later")'],
   ['a.go', 'func (s *CartSuite) TestAdds() {', 's.T().Skip("later")'],
   ['a.rs', '#[tokio::test(flavor = "multi_thread")]', '#[cfg_attr(unix, ignore)]'],
+  ['a.rs', '#[test]', '#[cfg(any())]'],
+  ['a.rs', '#[rstest]', '#[cfg(all(test, feature = "slow"))]'],
   ['a.zig', 'test "adds" {', 'return error.SkipZigTest;'],
   ['a.java', '@ParameterizedTest', '@DisabledOnOs(LINUX)'],
   ['a.kt', '@Test', '@Ignore'],
@@ -100,6 +102,7 @@ it.each([
   ['a.js', 'process.exit(1)'],
   ['a.rs', 'let rest = it.skip(1);'],
   ['a.rs', 'Options { skip: true }'],
+  ['a.rs', '#[cfg(any(test, unix))]'],
   ['a.rb', 'pending = []'],
 ])('in %s, %s switches no test off', (path, line) => {
   expect(foundIn(path, `+    ${line}`)).toEqual([]);
