@@ -79,7 +79,7 @@ export function backtestText(
     ]),
     '## The commits',
     foundText(order),
-    `The cards cost ${dollars(sum(cards.map(({ spentUsd }) => spentUsd)))} in all. A model may know a public repository's history from its training.`,
+    `The cards with a result cost ${dollars(sum(cards.map(({ spentUsd }) => spentUsd)))} in all. A model may know a public repository's history from its training.`,
   );
 }
 
