@@ -106,11 +106,15 @@ function gitlabSteps(pipeline: Data): Step[] {
   });
 }
 
+/** Go runs its tests too where it is asked for benchmarks, unless `-run` leaves them out. */
+const withoutBenchmarks = (line: string): string =>
+  /^go test\b(?!.* -run\b)/.test(line) ? line.replace(/ -bench(mem|(time)?[ =]\S+)/g, '') : line;
+
 const linesOf = ({ script }: Step): string[] =>
   script
     .replace(/\s*\\\r?\n\s*/g, ' ')
     .split('\n')
-    .map((line) => line.trim());
+    .map((line) => withoutBenchmarks(line.trim()));
 
 function splitStep(step: Step, file: string): Omit<Ci, 'text'> {
   const { folder, conditional } = step;

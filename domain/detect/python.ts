@@ -2,6 +2,7 @@ import type { Tree } from '../gate/definition.ts';
 import { type Data, dataIn, valueAt } from '../gate/part.ts';
 import { shellWord } from '../text/commands.ts';
 import { checkingForm, type Detector } from './build.ts';
+import { sectionsOf } from './ini.ts';
 import { TOX, toxOf } from './tox.ts';
 
 const MANIFESTS = ['pyproject.toml', 'setup.py', 'setup.cfg', 'requirements.txt'];
@@ -19,14 +20,15 @@ export const python: Detector = async (tree, ci) => {
   const tools = ci.commands.flatMap(
     ({ command }) => /^\w+(?<!unittest)/.exec(CHECKS.exec(command)?.[2] ?? '')?.[0] ?? [],
   );
-  const { dependencies } = toxOf(await tree.read(TOX), ci.text);
-  const { setup, prefix, test } = await environmentOf(tree, project, [...dependencies, ...tools]);
+  const { dependencies, variables } = toxOf(await tree.read(TOX), ci.text);
+  const { setup, prefix, runner } = await environmentOf(tree, project, [...dependencies, ...tools]);
   const tests = tree.paths.filter((path) => /(^|\/)(test[^/]*|[^/]*_test)\.py$/.test(path));
   // pytest does not find a `tests.py` by itself.
-  const named = test.endsWith('pytest') && tests.every((path) => /(^|\/)tests?\.py$/.test(path)) ? tests : [];
-  const usual = (await testsWithDjango(tree))
-    ? `${prefix}python manage.py test`
-    : [test, ...named.map(shellWord)].join(' ');
+  const named = runner === 'pytest' && tests.every((path) => /(^|\/)tests?\.py$/.test(path)) ? tests : [];
+  const test = (await testsWithDjango(tree)) ? ['python manage.py test'] : [runner, ...named.map(shellWord)];
+  const given = variables.map(([name, value]) => `${name}=${shellWord(value)}`);
+  const usual = prefix + [...(given.length > 0 ? ['env', ...given] : []), ...test].join(' ');
+  const outsideVenv = await flake8Form(tree);
   return {
     manifest,
     setup,
@@ -35,10 +37,27 @@ export const python: Detector = async (tree, ci) => {
     sources: /(?<!(^|\/)(setup|conf|noxfile|manage))\.py$/,
     adopt(command) {
       const bare = command.replace(/^(uv|poetry|pdm) run( --[\w-]+)* /, '');
-      return CHECKS.test(bare) || DJANGO_TESTS.test(bare) ? prefix + checkingForm(bare) : null;
+      return CHECKS.test(bare) || DJANGO_TESTS.test(bare) ? prefix + outsideVenv(checkingForm(bare)) : null;
     },
   };
 };
+
+/** Unlike other linters, flake8 reads `.venv` too. Its option takes the place of the setting, so it repeats that. */
+async function flake8Form({ paths, read }: Tree): Promise<(command: string) => string> {
+  const settings = (await Promise.all(['.flake8', 'setup.cfg', TOX].map(read))).flatMap(sectionsOf);
+  const excluded = settings.flatMap(({ name, lines }) => (name === 'flake8' ? lines('extend[-_]exclude') : []));
+  const option = `--extend-exclude ${shellWord(
+    ['.venv', ...excluded]
+      .join()
+      .replace(/[\s,]+/g, ',')
+      .replace(/,$/, ''),
+  )}`;
+  const isPath = (word: string): boolean => paths.some((path) => `${path}/`.startsWith(`${word.replace(/\/$/, '')}/`));
+  return (command) =>
+    /^(\S+ -m )?flake8\b(?!.*exclude)/.test(command) && !command.split(' ').some(isPath)
+      ? `${command} ${option}`
+      : command;
+}
 
 /** pytest cannot run a Django site's tests without its plug-in. */
 async function testsWithDjango({ paths, read }: Tree): Promise<boolean> {
@@ -56,9 +75,9 @@ async function environmentOf(tree: Tree, project: Data, tools: string[]) {
     const more = [...extras.map((name) => `--extra ${name}`), ...groups.map((name) => `--group ${name}`)];
     const prefix = 'uv run --no-sync ';
     const runner = /^name = "pytest"/m.test(await tree.read('uv.lock')) ? 'pytest' : 'python -m unittest';
-    return { setup: [['uv sync --frozen', ...more].join(' ')], prefix, test: prefix + runner };
+    return { setup: [['uv sync --frozen', ...more].join(' ')], prefix, runner };
   }
-  if (has('poetry.lock')) return { setup: ['poetry install'], prefix: 'poetry run ', test: 'poetry run pytest' };
+  if (has('poetry.lock')) return { setup: ['poetry install'], prefix: 'poetry run ', runner: 'pytest' };
 
   const grouped = groups.flatMap((name) => [valueAt(project, 'dependency-groups', name)].flat());
   const installable = has('setup.py') || project.project || project['build-system'];
@@ -68,5 +87,5 @@ async function environmentOf(tree: Tree, project: Data, tools: string[]) {
     ...[...grouped, ...tools, 'pytest'].flatMap((name) => (typeof name === 'string' ? shellWord(name) : [])),
   ];
   const setup = ['python3 -m venv .venv', `.venv/bin/pip install ${[...new Set(wanted)].join(' ')}`];
-  return { setup, prefix: IN_VENV, test: `${IN_VENV}pytest` };
+  return { setup, prefix: IN_VENV, runner: 'pytest' };
 }

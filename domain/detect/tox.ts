@@ -1,27 +1,17 @@
 // What tox installs and checks. The gate does that in one environment, since a host has few versions of Python.
+import { type Section, sectionsOf } from './ini.ts';
 
 export const TOX = 'tox.ini';
 
 const LINTERS = /^(python3? -m )?(ruff|mypy|flake8|black|isort|pyright|pylint)\b/;
 const RUNS_TOX = /(^|\s)tox(\s|$)/;
 
-interface Section {
-  name: string;
-  /** The lines of a key's value. */
-  lines(key: string): string[];
-}
-
-function sectionsOf(ini: string): Section[] {
-  return ini
-    .replace(/\s*\\\r?\n\s*/g, ' ')
-    .split(/^(?=\[)/m)
-    .map((text) => ({
-      name: /^\[(.*)\]/.exec(text)?.[1] ?? '',
-      lines: (key) =>
-        (new RegExp(`^${key} *=(.*(\\r?\\n[ \\t]+.*)*)`, 'm').exec(text)?.[1] ?? '')
-          .split('\n')
-          .map((line) => line.trim()),
-    }));
+interface Tox {
+  /** As pip takes them. */
+  dependencies: string[];
+  linters: string[];
+  /** The names and values that the tests get. */
+  variables: [string, string][];
 }
 
 /** A line with a condition or a substitution is for some environments alone. */
@@ -32,8 +22,12 @@ function lintersIn({ lines }: Section): string[] {
   return commands.filter((command) => isPlain(command) && LINTERS.test(command));
 }
 
+/** A linter's version is often pinned in a file of its own. */
+const requirementsIn = ({ lines }: Section): string[] =>
+  lines('deps').flatMap((line) => (/^-r *[\w./-]+$/.test(line) ? line.replaceAll(' ', '') : []));
+
 /** `ci` is the text of the CI's scripts. Its linters are those of the environments that tox lists or the CI names. */
-export function toxOf(ini: string, ci: string): { dependencies: string[]; linters: string[] } {
+export function toxOf(ini: string, ci: string): Tox {
   const sections = sectionsOf(ini);
   const calls = ci.split('\n').filter((line) => RUNS_TOX.test(line) && !/\binstall\b/.test(line));
   const listed = sections.flatMap(({ name, lines }) => (name === 'tox' ? lines('env_?list') : []));
@@ -41,9 +35,15 @@ export function toxOf(ini: string, ci: string): { dependencies: string[]; linter
   const linting = sections.filter(
     (section) => wanted.has(section.name.replace(/^testenv:/, '')) && lintersIn(section).length > 0,
   );
-  const installed = [...sections.filter(({ name }) => name === 'testenv'), ...linting];
+  const testing = sections.filter(({ name }) => name === 'testenv');
+  const plain = (of: Section[], key: string): string[] => of.flatMap(({ lines }) => lines(key)).filter(isPlain);
   return {
-    dependencies: installed.flatMap(({ lines }) => lines('deps')).filter(isPlain),
+    dependencies: [...plain([...testing, ...linting], 'deps'), ...linting.flatMap(requirementsIn)],
     linters: linting.flatMap(lintersIn),
+    variables: [
+      ...plain(testing, 'set_?env')
+        .join('\n')
+        .matchAll(/^(\w+) *= *(.+)$/gm),
+    ].map(([, name = '', value = '']) => [name, value]),
   };
 }

@@ -175,6 +175,7 @@ describe('a change redefines the checks when it', () => {
     ['ignores tests in conftest', 'uv run --frozen pytest', {}, { 'tests/conftest.py': 'collect_ignore = ["a"]' }],
     ['names another index', 'pip install -r requirements/dev.txt', {}, { 'requirements/dev.txt': '-i https://a.test' }],
     ['filters specs in Rails', 'bundle exec rspec', {}, { 'spec/rails_helper.rb': 'c.filter_run_excluding :slow' }],
+    ['configures a runner behind `env`', '. .venv/bin/activate && env SLOW=1 pytest', {}, { 'pytest.ini': 'x' }],
     ['shadows the runner', 'python -m pytest', {}, { 'pytest.py': 'pass' }],
     ['configures what tox runs', 'tox', { 'tox.ini': '[testenv]\ncommands = pytest' }, { 'pytest.ini': 'x' }],
     [

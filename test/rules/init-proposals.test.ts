@@ -109,17 +109,17 @@ const steps = (...commands) => workflow(job('ci', ...commands.map((command) => `
 it('takes the linters of the environments that the CI has tox run', async () => {
   const tox = [
     '[tox]\nenvlist =\n  lint, py{311,312}',
-    '[testenv]\ncommands = pytest {posargs}',
+    '[testenv]\nsetenv =\n  SLOW = 1\n  DIR = {envdir}\ncommands = pytest {posargs}',
     '[testenv:lint]\ndeps = flake8-bugbear\ncommands =\n  flake8 \\\n    {posargs:src}\n  py312: pylint src\n  black {toxinidir}',
-    '[testenv:types]\ncommands = mypy src {posargs}',
+    '[testenv:types]\ndeps = -r types.txt\ncommands = mypy src {posargs}',
     '[testenv:format]\ndeps = ruff\ncommands = ruff format',
   ];
-  const files = { ...PYTHON, 'tox.ini': tox.join('\n\n').replaceAll('\n', '\r\n') };
+  const files = { ...PYTHON, 'src/a.py': '', 'tox.ini': tox.join('\n\n').replaceAll('\n', '\r\n') };
   expect(await first({ ...files, ...steps('tox', 'tox -e types') })).toMatchObject({
-    setup: [expect.anything(), '.venv/bin/pip install -e . flake8-bugbear flake8 mypy pytest'],
-    gate: ['flake8 src', 'mypy src', 'pytest'].map((command) => VENV + command),
+    setup: [expect.anything(), '.venv/bin/pip install -e . flake8-bugbear -rtypes.txt flake8 mypy pytest'],
+    gate: ['flake8 src', 'mypy src', 'env SLOW=1 pytest'].map((command) => VENV + command),
   });
-  expect((await first({ ...files, ...steps('pip install tox') })).gate).toEqual([`${VENV}pytest`]);
+  expect((await first({ ...files, ...steps('pip install tox') })).gate).toEqual([`${VENV}env SLOW=1 pytest`]);
 });
 
 it.each([
@@ -138,7 +138,19 @@ it.each([
     ['go vet ./...', 'go test ./... | tee log'],
     ['go vet ./...', 'go test ./...'],
   ],
-  ['ignores their failure', PYTHON, ['flake8', 'pytest -x || true'], [`${VENV}flake8`, `${VENV}pytest`]],
+  [
+    'ignores their failure',
+    PYTHON,
+    ['flake8', 'pytest -x || true'],
+    [`${VENV}flake8 --extend-exclude .venv`, `${VENV}pytest`],
+  ],
+  [
+    'lints the whole folder',
+    { ...PYTHON, '.flake8': '[flake8]\nextend-exclude =\n  build,  # made\n  docs/*,\n' },
+    ['flake8 . --max-line-length 100'],
+    [`${VENV}flake8 . --max-line-length 100 --extend-exclude '.venv,build,docs/*'`, `${VENV}pytest`],
+  ],
+  ['runs benchmarks with them', { 'go.mod': '' }, ['go test -race -bench . -benchmem ./...'], ['go test -race ./...']],
   [
     'makes a `check` that lints',
     { ...PYTHON, Makefile: 'check:\n\truff check' },
