@@ -151,6 +151,14 @@ test('a pause stops an eval with what it has, and does not count against a rule'
       .map(({ signal }) => signal.aborted),
   ).toEqual([true, true]);
 
+  s.agent.script.implement = (play) => (writers().length > 6 ? play.hang() : implement(play));
+  await s.client.pause('no');
+  const learning = learn(s.client);
+  await until("both turns of a rule's second card", () => writers().length === 8);
+  await s.client.pause('now');
+  const [cut] = (await learning).lessons;
+  expect([cut.state, cut.cutShort, cut.comparison.wins]).toEqual(['untried', undefined, 1]);
+
   s.agent.script.implement = async (play) => {
     await s.client.pause('soon');
     return implement(play);

@@ -1,3 +1,4 @@
+import { CancellationScope } from '@temporalio/workflow';
 import { upkeepFund } from '../../domain/budget/fund.ts';
 import { costOfAll } from '../../domain/budget/usage.ts';
 import type { EvalOrder, Learned, TrialsInput } from '../../domain/upkeep/inputs.ts';
@@ -26,7 +27,8 @@ async function studyAll(input: TrialsInput, { runId }: FirstRun): Promise<Learne
   const trials = new Trials(input, runId);
   const lessons: Lesson[] = [];
   const troubles: string[] = [];
-  const note = (lesson: Lesson): Promise<Lesson> => onUpkeep(input).noteLesson(input.project, lesson);
+  const note = (lesson: Lesson): Promise<Lesson> =>
+    CancellationScope.nonCancellable(() => onUpkeep(input).noteLesson(input.project, lesson));
 
   async function propose({ lesson, evidence }: Study): Promise<Lesson> {
     if (evidence === null) return lesson;

@@ -27,7 +27,7 @@ export class Trials {
   spentUsd = 0;
   /** Why no more turns can be had, such as a budget that is spent. */
   stopped: string | null = null;
-  /** That reason is a pause, which says nothing of what was on trial. */
+  /** That reason is a pause or a cancel, which says nothing of what was on trial. */
   paused = false;
   private named = 0;
   private settled = 0;
@@ -75,7 +75,9 @@ export class Trials {
 
   /** Why a part of the run has failed. A cancel stops the run, which then gives what it has. */
   problemOf(error: unknown): string {
-    return isCancellation(error) ? this.stop('It was stopped.').message : faultOf(error).message;
+    if (!isCancellation(error)) return faultOf(error).message;
+    this.paused = true;
+    return this.stop('It was stopped.').message;
   }
 
   stop(why: string): Error {
