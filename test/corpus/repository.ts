@@ -47,7 +47,9 @@ function scriptFor(target: { file: string; tests: string }): Script {
     if (role === 'review') return [step.output({ findings: [] })];
     if (role !== 'implement') return [step.output({ status: 'plan_wrong', reason: 'The gate is red.' })];
     const done = step.output({ status: 'done', summary: 'Added the line.', files: [file] });
-    return [step.bash(`printf '\\n%s\\n' '${line}' >> '${file}'`), step.bash(tests), done];
+    // Python's formatters want two empty lines after a function.
+    const gap = '\\n'.repeat(file.endsWith('.py') ? 2 : 1);
+    return [step.bash(`printf '${gap}%s\\n' '${line}' >> '${file}'`), step.bash(tests), done];
   };
 }
 
