@@ -59,7 +59,9 @@ async function attempt(context: StepContext, ticket: Ticket): Promise<LandResult
     mirror.fetchBase(),
     host.gateway.standsBy(ticket, ticket.id),
   ]);
-  if (await fetchUnlessLanded(context, ticket, work)) return sentBack('It seems to have landed already.');
+  // A card that is leaving needs no work, and after a restore its ref may be gone.
+  const forgotten = await fetchUnlessLanded(context, ticket, work).catch((error) => wanted && Promise.reject(error));
+  if (forgotten) return sentBack('It seems to have landed already.');
   // Before the look, or the code host's queue could merge it just after.
   if (!wanted && pullRequest !== null) await codeHost.pullRequests?.ensureDequeued?.(pullRequest);
   const landed =

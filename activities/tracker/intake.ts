@@ -137,8 +137,13 @@ async function confirmGone(control: Control, { view, watch }: Listed): Promise<v
       .then((read) => judgedAgainst(read, baseBranch))
       .catch(() => null));
   if (pull?.mergedCommit) return void (await control.gateway.inform(view, [{ kind: 'pull', pull }]));
-  const why = card ? 'It was closed in the tracker, or its label was removed.' : 'It was deleted from the tracker.';
-  await control.gateway.inform(view, [{ kind: 'withdrawn', why }]);
+  await control.gateway.inform(view, [{ kind: 'withdrawn', why: whyGone(card) }]);
+}
+
+function whyGone(card: TrackerCard | null): string {
+  if (!card) return 'It was deleted from the tracker.';
+  if (card.state === 'withdrawn') return 'It was closed in the tracker, or its label was removed.';
+  return `The tracker shows it as ${card.state}.`;
 }
 
 /** Turns people's comments into signals, each card's in order, and tells each whose comment did nothing. */

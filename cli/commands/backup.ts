@@ -21,7 +21,7 @@ export async function restore(name: string, options: GlobalOptions): Promise<voi
   const { madeAt, replaced } = await backups.restore(config, resolve(name));
   show(options, { madeAt, replaced }, () =>
     paragraphs(
-      `Restored the factory as it was at ${madeAt}. To start it, run \`jidoka up\`.`,
+      `Restored the factory as it was at ${madeAt}. What it has spent, learned and been told since is forgotten. To start it, run \`jidoka up\`.`,
       Object.values(config.projects).some(({ tracker }) => tracker.kind === 'files') &&
         'Card files are not in a backup. Make sure that they are in place first, since a card without its file is dropped.',
       replaced ? `The state that it replaced is in ${replaced}. Delete that when you no longer need it.` : '',

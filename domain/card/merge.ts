@@ -15,7 +15,7 @@ import { isMergeApproved } from './approvals.ts';
 import { lastDescription } from './description.ts';
 import type { EarlierLanding } from './identity.ts';
 import { cardStep, identityOf } from './inputs.ts';
-import { branchOf, commitsIn, refsOf, takeBranchOf } from './refs.ts';
+import { branchOf, commitsIn, refsOf, takeBranchesOf } from './refs.ts';
 import { type Card, headName, underWay } from './state.ts';
 import { type Failure, type Gate, short, withFlaky } from './work.ts';
 
@@ -71,10 +71,7 @@ export const finish = {
     identity: identityOf(card),
     merged: mergeOf(card)?.commit ?? null,
     landedBefore: Boolean(mergeOf(card)?.earlier),
-    branches: [
-      ...(card.settings.policy.pullRequests ? [branchOf(card)] : []),
-      ...Array.from({ length: card.take.count }, (_, index) => takeBranchOf(card, index + 1)),
-    ],
+    branches: [...(card.settings.policy.pullRequests ? [branchOf(card)] : []), ...takeBranchesOf(card)],
     work: card.change.work,
     refs: refsOf(card),
     theirs: [...commitsIn(card.change.work), ...card.take.setAside],

@@ -17,6 +17,15 @@ export const branchOf = (card: Card): string =>
 export const takeBranchOf = (card: Card, nth = card.take.count): string =>
   `${branchOf(card)}-take${nth > 1 ? `-${nth}` : ''}`;
 
+/** How often a card may have been taken between a backup and its restore. */
+const FORGOTTEN_TAKES = 10;
+
+/** All that it may have in the repository. */
+export function takeBranchesOf(card: Card): string[] {
+  const length = card.take.count + (card.display.restoredAt ? FORGOTTEN_TAKES : 0);
+  return Array.from({ length }, (_, index) => takeBranchOf(card, index + 1));
+}
+
 export const branchRef = (branch: string): string => `refs/heads/${branch}`;
 export const isBranch = (ref: string): boolean => ref.startsWith('refs/heads/');
 

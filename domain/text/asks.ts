@@ -258,7 +258,7 @@ export const refusal = {
     `${key} has been merged since you saw it, so nothing was done. Give the feedback again to file a follow-up.`,
 
   forgotten: (key: string): string =>
-    `${key} ended too long ago to take a reply, so nothing was done. File a new card.`,
+    `${key} has ended, and Jidoka has no record of it any more, so nothing was done. To change it, file a new card.`,
 
   stale: ({ key, display: { status } }: WorkItem): string =>
     `That reply is to an ask that is no longer open. ${status} See ${look(key)}, then reply again.`,

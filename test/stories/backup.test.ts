@@ -5,6 +5,7 @@ import { allRecords, receiptOf } from '../../api/records.ts';
 import { recordRef } from '../../domain/work-item/names.ts';
 import { backUp, restore } from '../../workers/backup.ts';
 import { FakeSlack } from '../slack/fake.ts';
+import { git } from '../support/repository.ts';
 import { standalone } from '../support/standalone.ts';
 import { until } from '../support/story.ts';
 
@@ -99,4 +100,35 @@ it("a card's thread offers the ask of the backup again, and no later one", async
   await s.up();
   await until('the question again', () => slack.offering('Answer'));
   expect(slack.offering('Approve the merge')).toBeUndefined();
+});
+
+it("a card that was cancelled in the queue after the backup is dropped, and names a person's later commit", async () => {
+  const s = await standalone({ project: { autonomy: 'approve-merge', timeouts: { host: '3s' } } });
+  const [hold, backup] = [join(s.dir, 'hold'), join(s.dir, 'backup.tgz')];
+  s.options.gate = `while [ -e ${hold} ]; do sleep 0.05; done`;
+  await s.up();
+  const [queued, taken] = [await s.add('Queued'), await s.add('Taken')];
+  const asks = [await s.asks(queued, 'merge'), await s.asks(taken, 'merge')];
+  const gates = s.gateRuns();
+  writeFileSync(hold, '');
+  s.repo.push({ moved: 'yes' });
+  await s.approve(queued);
+  await until("the queue's gate", () => s.gateRuns() > gates);
+  await backUp(s.wiring.config, backup);
+  await s.control(queued, 'cancel');
+  await s.settled(queued, asks[0]);
+  rmSync(hold);
+  await s.control(taken, 'take');
+  const branch = await until('its branch', () => s.repo.refs().find((ref) => ref.endsWith('-take')));
+  git(s.repo.clone, 'fetch', 'origin', branch);
+  git(s.repo.clone, 'checkout', 'FETCH_HEAD');
+  git(s.repo.clone, 'commit', '--allow-empty', '-m', 'By hand');
+  git(s.repo.clone, 'push', 'origin', `HEAD:${branch}`);
+  await s.factory.stop();
+
+  await restore(s.wiring.config, backup);
+  await s.up();
+  await until('the drop', async () => (await s.card(queued)).stage === 'dropped');
+  await s.approve(taken);
+  expect((await s.merges(taken, asks[1])).status).toContain(branch.replace('refs/heads/', ''));
 });
