@@ -158,6 +158,9 @@ test('a pause stops an eval with what it has, and does not count against a rule'
   await s.client.pause('now');
   const [cut] = (await learning).lessons;
   expect([cut.state, cut.cutShort, cut.comparison.wins]).toEqual(['untried', undefined, 1]);
+  expect((await upkeepOf(s.client)).lessons, 'nothing is decided').toMatchObject([
+    { state: 'untried', evidence: null },
+  ]);
 
   s.agent.script.implement = async (play) => {
     await s.client.pause('soon');

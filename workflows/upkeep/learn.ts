@@ -58,7 +58,8 @@ async function studyAll(input: TrialsInput, { runId }: FirstRun): Promise<Learne
     const comparison = isEnough(cases)
       ? await compareOn(trials, [without, given], cases)
       : compare([without.name, given.name], [], []);
-    const paid = trials.spentUsd > spentBefore && !trials.paused;
+    if (trials.paused) return { ...lesson, comparison };
+    const paid = trials.spentUsd > spentBefore;
     return { ...(await note(afterTrial(lesson, comparison, Date.now(), paid))), comparison };
   }
 
