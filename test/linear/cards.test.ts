@@ -66,6 +66,14 @@ it('hears an approver on an issue that a stranger has labelled, and says why tha
   expect(await tracker.read(key)).not.toHaveProperty('unauthorized');
 });
 
+it('keeps an ending against a late report', async () => {
+  const { fake, tracker } = await connected();
+  const key = fake.file({ title });
+  await tracker.ensureReport(updateOn(key, { stage: 'done' }));
+  await tracker.ensureReport(askingOn(key, 'c1'));
+  expect(await tracker.read(key)).toMatchObject({ state: 'done' });
+});
+
 it('lets go of an issue that has moved to another team', async () => {
   const { fake, tracker } = await connected();
   const key = fake.file({ title });

@@ -7,8 +7,8 @@ import type { StatusUpdate } from '../../../domain/work-item/status-update.ts';
 import { unless } from '../../http/answer.ts';
 import { Id, Time } from './api.ts';
 import type { Cards } from './cards.ts';
-import { type Issue, isOnOffer, issueByKey } from './issues.ts';
-import { closedAskBody, idFor, openAsk, openAskBody, postable, type Thread, threadOf } from './thread.ts';
+import { type Issue, isClosed, isOnOffer, issueByKey } from './issues.ts';
+import { closedAskBody, endingOf, idFor, openAsk, openAskBody, postable, type Thread, threadOf } from './thread.ts';
 import { CLOSING, type Linear, stateFor } from './workspace.ts';
 
 export async function ensureReport(linear: Linear, update: StatusUpdate): Promise<void> {
@@ -19,6 +19,8 @@ export async function ensureReport(linear: Linear, update: StatusUpdate): Promis
   if (!ended) await ensureState(linear, issue, update);
 
   const thread = await threadOf(linear, issue.id);
+  // A run that has come back from a backup may not know yet that its card has ended.
+  if (!ended && isClosed(issue) && endingOf(thread)) return;
   await ensureAsk(linear, issue, thread, update);
   await ensureStatus(linear, issue, thread, update);
   // After the status, without which a closed issue reads as withdrawn.
