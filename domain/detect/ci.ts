@@ -106,9 +106,9 @@ function gitlabSteps(pipeline: Data): Step[] {
   });
 }
 
-/** Go runs its tests too where it is asked for benchmarks, unless `-run` leaves them out. */
+/** Go runs the tests beside the benchmarks, so a run of all packages with no `-run` may be the CI's only test step. */
 const withoutBenchmarks = (line: string): string =>
-  /^go test\b(?!.* -run\b)/.test(line) ? line.replace(/ -bench(mem|(time)?[ =]\S+)/g, '') : line;
+  /^go test\b(?!.* -(test\.)?run\b).* \.\/\.\.\.$/.test(line) ? line.replace(/ -bench(mem|(time)?[ =]\S+)/g, '') : line;
 
 const linesOf = ({ script }: Step): string[] =>
   script

@@ -2,7 +2,7 @@ import type { Tree } from '../gate/definition.ts';
 import { type Data, dataIn, valueAt } from '../gate/part.ts';
 import { shellWord } from '../text/commands.ts';
 import { checkingForm, type Detector } from './build.ts';
-import { sectionsOf } from './ini.ts';
+import { flake8Form } from './flake8.ts';
 import { TOX, toxOf } from './tox.ts';
 
 const MANIFESTS = ['pyproject.toml', 'setup.py', 'setup.cfg', 'requirements.txt'];
@@ -20,8 +20,8 @@ export const python: Detector = async (tree, ci) => {
   const tools = ci.commands.flatMap(
     ({ command }) => /^\w+(?<!unittest)/.exec(CHECKS.exec(command)?.[2] ?? '')?.[0] ?? [],
   );
-  const { dependencies, variables } = toxOf(await tree.read(TOX), ci.text);
-  const { setup, prefix, runner } = await environmentOf(tree, project, [...dependencies, ...tools]);
+  const { forTests, forLinters, variables } = toxOf(await tree.read(TOX), ci.text);
+  const { setup, prefix, runner } = await environmentOf(tree, project, [...forTests, ...tools], forLinters);
   const tests = tree.paths.filter((path) => /(^|\/)(test[^/]*|[^/]*_test)\.py$/.test(path));
   // pytest does not find a `tests.py` by itself.
   const named = runner === 'pytest' && tests.every((path) => /(^|\/)tests?\.py$/.test(path)) ? tests : [];
@@ -42,30 +42,13 @@ export const python: Detector = async (tree, ci) => {
   };
 };
 
-/** Unlike other linters, flake8 reads `.venv` too. Its option takes the place of the setting, so it repeats that. */
-async function flake8Form({ paths, read }: Tree): Promise<(command: string) => string> {
-  const settings = (await Promise.all(['.flake8', 'setup.cfg', TOX].map(read))).flatMap(sectionsOf);
-  const excluded = settings.flatMap(({ name, lines }) => (name === 'flake8' ? lines('extend[-_]exclude') : []));
-  const option = `--extend-exclude ${shellWord(
-    ['.venv', ...excluded]
-      .join()
-      .replace(/[\s,]+/g, ',')
-      .replace(/,$/, ''),
-  )}`;
-  const isPath = (word: string): boolean => paths.some((path) => `${path}/`.startsWith(`${word.replace(/\/$/, '')}/`));
-  return (command) =>
-    /^(\S+ -m )?flake8\b(?!.*exclude)/.test(command) && !command.split(' ').some(isPath)
-      ? `${command} ${option}`
-      : command;
-}
-
 /** pytest cannot run a Django site's tests without its plug-in. */
 async function testsWithDjango({ paths, read }: Tree): Promise<boolean> {
   const lists = paths.filter((path) => MANIFESTS.includes(path) || REQUIREMENTS.test(path));
   return paths.includes('manage.py') && !/pytest[-_]django/i.test((await Promise.all(lists.map(read))).join());
 }
 
-async function environmentOf(tree: Tree, project: Data, tools: string[]) {
+async function environmentOf(tree: Tree, project: Data, tools: string[], forLinters: string[]) {
   const has = (file: string): boolean => tree.paths.includes(file);
   const forTests = (...keys: string[]): string[] =>
     Object.keys(Object(valueAt(project, ...keys))).filter((name) => FOR_TESTS.test(name));
@@ -86,6 +69,11 @@ async function environmentOf(tree: Tree, project: Data, tools: string[]) {
     ...tree.paths.filter((path) => REQUIREMENTS.test(path)).map((path) => `-r ${path}`),
     ...[...grouped, ...tools, 'pytest'].flatMap((name) => (typeof name === 'string' ? shellWord(name) : [])),
   ];
-  const setup = ['python3 -m venv .venv', `.venv/bin/pip install ${[...new Set(wanted)].join(' ')}`];
+  // tox keeps these apart, so their pins may differ. The later ones win.
+  const installs = [forLinters.map(shellWord), wanted].filter(({ length }) => length > 0);
+  const setup = [
+    'python3 -m venv .venv',
+    ...installs.map((each) => `.venv/bin/pip install ${[...new Set(each)].join(' ')}`),
+  ];
   return { setup, prefix: IN_VENV, runner: 'pytest' };
 }

@@ -7,8 +7,9 @@ const LINTERS = /^(python3? -m )?(ruff|mypy|flake8|black|isort|pyright|pylint)\b
 const RUNS_TOX = /(^|\s)tox(\s|$)/;
 
 interface Tox {
-  /** As pip takes them. */
-  dependencies: string[];
+  /** The dependencies, as pip takes them. */
+  forTests: string[];
+  forLinters: string[];
   linters: string[];
   /** The names and values that the tests get. */
   variables: [string, string][];
@@ -38,7 +39,8 @@ export function toxOf(ini: string, ci: string): Tox {
   const testing = sections.filter(({ name }) => name === 'testenv');
   const plain = (of: Section[], key: string): string[] => of.flatMap(({ lines }) => lines(key)).filter(isPlain);
   return {
-    dependencies: [...plain([...testing, ...linting], 'deps'), ...linting.flatMap(requirementsIn)],
+    forTests: plain(testing, 'deps'),
+    forLinters: [...plain(linting, 'deps'), ...linting.flatMap(requirementsIn)],
     linters: linting.flatMap(lintersIn),
     variables: [
       ...plain(testing, 'set_?env')

@@ -116,7 +116,11 @@ it('takes the linters of the environments that the CI has tox run', async () => 
   ];
   const files = { ...PYTHON, 'src/a.py': '', 'tox.ini': tox.join('\n\n').replaceAll('\n', '\r\n') };
   expect(await first({ ...files, ...steps('tox', 'tox -e types') })).toMatchObject({
-    setup: [expect.anything(), '.venv/bin/pip install -e . flake8-bugbear -rtypes.txt flake8 mypy pytest'],
+    setup: [
+      expect.anything(),
+      '.venv/bin/pip install flake8-bugbear -rtypes.txt',
+      '.venv/bin/pip install -e . flake8 mypy pytest',
+    ],
     gate: ['flake8 src', 'mypy src', 'env SLOW=1 pytest'].map((command) => VENV + command),
   });
   expect((await first({ ...files, ...steps('pip install tox') })).gate).toEqual([`${VENV}env SLOW=1 pytest`]);
@@ -147,9 +151,14 @@ it.each([
   [
     'lints the whole folder',
     { ...PYTHON, '.flake8': '[flake8]\nextend-exclude =\n  build,  # made\n  docs/*,\n' },
-    ['flake8 . --max-line-length 100'],
-    [`${VENV}flake8 . --max-line-length 100 --extend-exclude '.venv,build,docs/*'`, `${VENV}pytest`],
+    ['flake8 . --max-line-length 100 && black --check tests'],
+    [
+      `${VENV}flake8 --extend-exclude '.venv,build,docs/*' . --max-line-length 100 && black --check tests`,
+      `${VENV}pytest`,
+    ],
   ],
+  ['runs the benchmarks of one package', { 'go.mod': '' }, ['go test -bench=. ./p'], ['go vet ./...', 'go test ./...']],
+  ['runs only benchmarks', { 'go.mod': '' }, ['go test -bench=. -test.run=X ./...'], ['go vet ./...', 'go test ./...']],
   ['runs benchmarks with them', { 'go.mod': '' }, ['go test -race -bench . -benchmem ./...'], ['go test -race ./...']],
   [
     'makes a `check` that lints',
