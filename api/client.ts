@@ -17,7 +17,7 @@ import { withoutCodeBlocks } from '../domain/text/code-blocks.ts';
 import { lacksPerson } from '../domain/text/fact.ts';
 import { judgeLate } from '../domain/work-item/follow-up.ts';
 import { LABELS } from '../domain/work-item/labels.ts';
-import { accepted, type Intent, type Outcome, refused, type Sender } from '../domain/work-item/reply.ts';
+import { accepted, type Intent, maskedIntent, type Outcome, refused, type Sender } from '../domain/work-item/reply.ts';
 import { sourceOf } from '../domain/work-item/state.ts';
 import { type Act, fileFromReport } from './act-on-report.ts';
 import { type CardRef, Reader } from './reader.ts';
@@ -58,12 +58,12 @@ export class JidokaClient extends Reader {
 
   /** Every agent of the project may be told a fact, so this takes the right to approve. */
   async remember({ text, paths = [], until, project: named }: WantedFact): Promise<Fact> {
-    const [{ name: project }, at] = [this.project(named), Date.now()];
+    const [{ name: project, maskTyped }, at] = [this.project(named), Date.now()];
     this.require('approve', project);
     checkWanted(text, paths);
     const fact = newFact({
       project,
-      text,
+      text: maskTyped(text),
       paths,
       at,
       until: until ? readUntil(until, at) : null,
@@ -146,7 +146,8 @@ export class JidokaClient extends Reader {
     const tooLong = 'text' in intent && overLimit('The reply', intent.text, LIMITS.reply);
     if (tooLong) return refused(tooLong);
     const view = await this.find(ref);
-    const { access } = this.project(view.project).policy;
+    const { policy, maskTyped } = this.project(view.project);
+    const { access } = policy;
     const { sender } = this;
     // The card applies the rules too. One whose workflow has closed cannot, and a refusal here leaves no trace on it.
     this.require(rightFor(access, sender, intent), view.project);
@@ -157,7 +158,7 @@ export class JidokaClient extends Reader {
     // Feedback on an ask from before the merge was meant for the change, and asks for no follow-up.
     const onTheChange = intent.kind === 'feedback' && askId && !(view.mergedCommit && view.ask?.id === askId);
     const reply = {
-      ...intent,
+      ...maskedIntent(intent, maskTyped),
       ...(onTheChange && { unlessMerged: true }),
       id,
       by,

@@ -16,6 +16,7 @@ import type { Mask } from '../domain/ports/host.ts';
 import type { Tracker } from '../domain/ports/tracker.ts';
 import { routineSource, WATCHDOG } from '../domain/upkeep/inputs.ts';
 import { logger } from './logger.ts';
+import { maskedCodeHost, maskedTracker } from './masked-ports.ts';
 import { queueName } from './merge-queues.ts';
 import { withTimeout } from './timeouts.ts';
 
@@ -24,6 +25,8 @@ export interface Project {
   name: string;
   options: ProjectOptions;
   policy: Policy;
+  /** For what people type, where a value that reads like an ordinary word is taken for that word. */
+  maskTyped(text: string): string;
   tracker(): Promise<Tracker>;
   codeHost(): Promise<CodeHost>;
   chat(): Promise<Chat | null>;
@@ -42,15 +45,21 @@ export interface Wiring {
 
 export async function wire(config: LoadedConfig): Promise<Wiring> {
   const artifacts = await artifactsFor(config);
+  const given = Object.assign({}, ...Object.values(config.projects).map(({ env }) => env));
+  const mask = maskFor({ ...config.env, ...given }, variablesNamedIn({ ...config, env: null }));
+  const maskTyped = mask.except(mask.words);
   const projects = Object.entries(config.projects).map(([name, options]): Project => {
     const open = async <Port extends object>(owner: string, kinds: Kind<Port>[], chosen: { kind: string }) =>
       withTimeout(await build(kinds, chosen, config, options.repo), options.timeouts.call, owner);
-    const codeHost = once(() => open<CodeHost>('code host', CODE_HOSTS, options.codeHost));
+    const codeHost = once(async () =>
+      maskedCodeHost(await open<CodeHost>('code host', CODE_HOSTS, options.codeHost), maskTyped),
+    );
     return {
       name,
       options,
       policy: policyOf(options, config.people),
-      tracker: once(() => open<Tracker>('tracker', TRACKERS, options.tracker)),
+      maskTyped,
+      tracker: once(async () => maskedTracker(await open<Tracker>('tracker', TRACKERS, options.tracker), maskTyped)),
       codeHost,
       chat: once(async () => (options.chat ? open<Chat>('chat', CHATS, options.chat) : null)),
       standsOnBase: async (commit) =>
@@ -62,13 +71,7 @@ export async function wire(config: LoadedConfig): Promise<Wiring> {
       },
     };
   });
-  const given = Object.assign({}, ...projects.map(({ options }) => options.env));
-  return {
-    config,
-    projects,
-    artifacts,
-    mask: maskFor({ ...config.env, ...given }, variablesNamedIn({ ...config, env: null })),
-  };
+  return { config, projects, artifacts, mask };
 }
 
 export function policyOf(options: ProjectOptions, people: People = {}): Policy {

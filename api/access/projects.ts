@@ -11,6 +11,7 @@ import { operatesAll, whyNoProject } from './rights.ts';
 export interface ClientProject {
   name: string;
   policy: Policy;
+  maskTyped(text: string): string;
   tracker(): Promise<Tracker>;
   standsOnBase(commit: string): Promise<boolean>;
   options: {

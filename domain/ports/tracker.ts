@@ -22,6 +22,8 @@ export interface TrackerCard extends Origin {
   /** The author's words alone, with `\n` line ends. Nothing that the factory writes changes these two. */
   title: string;
   body: string;
+  /** Set by the factory where it has masked a secret in those two: their hash as written, which is the same on every machine. */
+  writtenHash?: string;
   url: string | null;
   /** 1 is urgent, 2 high, 3 normal and 4 low. */
   priority: number;

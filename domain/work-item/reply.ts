@@ -51,6 +51,9 @@ export function intentOf(choice: Choice, text = ''): Intent {
   return { kind: 'control', action: choice };
 }
 
+export const maskedIntent = (intent: Intent, mask: (text: string) => string): Intent =>
+  'text' in intent ? { ...intent, text: mask(intent.text) } : intent;
+
 /** The reply in a signal, or what is wrong with it. Workflows run this, and they cannot load zod. */
 export function readReply(kind: string, body: Record<string, unknown>): Reply | string {
   const { id, askId = null, text, cardUsd } = body;

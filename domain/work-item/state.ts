@@ -206,11 +206,12 @@ export function dropped<Item extends WorkItem>(item: Item, why: string): Item {
 }
 
 export function sourceOf(card: Source): Source {
-  const { title, body, url, priority, blockedBy, labels = [], uploads, problem } = card;
+  const { title, body, writtenHash, url, priority, blockedBy, labels = [], uploads, problem } = card;
   const { trusted, unattributed, startedBy, writtenBy } = card;
   return {
     title,
     body,
+    writtenHash,
     url,
     priority,
     blockedBy,
@@ -224,7 +225,8 @@ export function sourceOf(card: Source): Source {
   };
 }
 
-export const textHash = ({ title, body }: Pick<Source, 'title' | 'body'>): string => hashOf([title, body], 16);
+export const textHash = ({ title, body, writtenHash }: Pick<Source, 'title' | 'body' | 'writtenHash'>): string =>
+  writtenHash ?? hashOf([title, body], 16);
 
 /** Whether a tracker's card is the one that was known, under another project's name, by this address or this text's hash. */
 export const isKnownAs = (card: Source, url: string | null, text: string): boolean =>

@@ -1,7 +1,9 @@
 import { generateKeyPairSync } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import type { Play } from '../support/playing-agent.ts';
-import { git } from '../support/repository.ts';
+import { git, writeFiles } from '../support/repository.ts';
 import { story, until } from '../support/story.ts';
 
 /** In two halves, so that this file holds no secret of its own. */
@@ -99,6 +101,30 @@ it("a word of the repository's is not masked, although a secret's variable holds
   const key = await s.add('Configure');
   await s.merges(key);
   expect((await s.details(key)).contract?.acceptance).toEqual([{ text: 'No [masked].', check: `test -f ${file}` }]);
+});
+
+it('a secret that is pasted into a card, an answer or a fact reaches no agent and no commit', async () => {
+  const secret = 'made-up-Secret-0123';
+  const s = await story({
+    env: { DEPLOY_TOKEN: secret, ADMIN_PASSWORD: 'sunshine' },
+    script: { draft: (play) => play.contract({ questions: play.nth === 1 ? ['Which login?'] : [] }) },
+  });
+  await s.client.remember({ text: `Staging takes ${secret}.` });
+  const file = `---\ntitle: Rotate ${TOKEN} in the sunshine\n---\nThe log says: denied for ${secret}\n`;
+  writeFiles(join(s.dir, 'cards'), { 'rotate.md': file });
+  const ask = await s.asks('rotate', 'question');
+  await s.answer('rotate', `Use ${secret} for now.`);
+  await s.merges('rotate', ask);
+
+  const prompts = s.agent.requests.map(({ prompt, card }) => prompt + card.title + card.body).join('\n');
+  for (const part of ['denied for [masked]', 'Use [masked] for now.', 'Staging takes [masked].'])
+    expect(prompts).toContain(part);
+  expect(git(s.repo.origin, 'log', '-1', '--format=%s', s.repo.base)).toBe('Rotate [masked] in the sunshine');
+  const everything =
+    prompts + git(s.repo.origin, 'log', '--all', '--notes=jidoka') + JSON.stringify(await s.details('rotate'));
+  expect([secret, TOKEN].filter((each) => everything.includes(each))).toEqual([]);
+  expect(readFileSync(join(s.dir, 'cards/rotate.md'), 'utf8')).toContain(`denied for ${secret}`);
+  expect(await s.add(`${secret} has leaked`)).toMatch(/^masked-has-leaked-/);
 });
 
 it('a card that may change the charter needs both approvals, and still meets the gate of the base', async () => {
