@@ -6,7 +6,9 @@ import { dollars } from '../../domain/budget/usage.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import { CHARTER_FILE } from '../../domain/gate/charter.ts';
 import { sourceOf } from '../../domain/gate/services.ts';
+import { clip } from '../../domain/limits.ts';
 import { breakageLines, registriesText } from '../doctor/gate-check.ts';
+import type { LeftOut } from '../init/choose-gate.ts';
 import { keepEnvOutOfGit, lookAround } from '../init/clone.ts';
 import { configText, withNewCommands } from '../init/config-text.ts';
 import { AGENT_CAP_USD, type FindFlags, type Found, findCommands } from '../init/find-commands.ts';
@@ -89,6 +91,11 @@ function commandLines(found: Found, { agent, quick }: Options): string[] {
   const { commit, signOff, preCommit = [], commitCheck = [] } = found.conventions.keys;
   const row = (label: string, items: string[]): string[] =>
     items.map((item, index) => `  ${(index === 0 ? label : '').padEnd(12)}${item}`);
+  const leftOut = (checks: LeftOut[]): string[] =>
+    row(
+      'Left out',
+      checks.map(({ command, why }) => `${command} (${why})`),
+    );
   const offer = `To let the agent find the commands, for at most ${dollars(AGENT_CAP_USD)}, run \`jidoka init --agent\`.`;
   return [
     ...row(
@@ -97,17 +104,21 @@ function commandLines(found: Found, { agent, quick }: Options): string[] {
     ),
     ...row('Set-up', commands?.setup ?? []),
     ...row('Gate', commands?.gate ?? []),
-    ...row('Left out', commands?.leftOut.map((command) => `${command} (it fails on the base)`) ?? []),
+    ...leftOut(commands?.leftOut ?? []),
+    ...row(
+      'Not taken',
+      found.notTaken.map((line) => clip(line, 100)),
+    ),
     ...row('Commits', [commit ?? [], signOff ? 'signed off' : []].flat()),
     ...row('Hooks', [...preCommit, ...commitCheck]),
-    ...row(
-      'Left out',
-      found.conventions.leftOut.map((command) => `${command} (this hook is not installed, or fails on the base)`),
-    ),
+    ...leftOut(found.conventions.leftOut),
     ...row('Registries', registries.length > 0 ? registries.map((registry) => registriesText([registry])) : []),
     '',
     ...serviceNotes,
     verdictOf(found),
+    ...(found.notTaken.length > 0
+      ? ['Your CI also runs what is not taken. Add any check of it that the gate lacks.']
+      : []),
     ...breakageLines(commands?.breakages ?? []).map(({ text }) => text),
     ...(costUsd > 0 ? [`The agent spent ${dollars(costUsd)}.`] : []),
     ...(commands?.problem === null || chartered || failure || agent || quick ? [] : [offer]),

@@ -12,9 +12,19 @@ import { code } from '../../domain/text/markdown.ts';
 import { causeOf } from '../doctor/gate-check.ts';
 import type { LocalRun } from '../doctor/local-context.ts';
 
+export interface LeftOut {
+  command: string;
+  why: string;
+}
+
+export const leftOutFor = (failure: Failure): LeftOut => ({
+  command: failure.name,
+  why: causeOf(failure)?.text ?? 'it fails on the base',
+});
+
 export interface Tried extends Proposal {
   /** Checks that fail on the base, and that the gate does without. */
-  leftOut: string[];
+  leftOut: LeftOut[];
   breakages: Breakage[];
   /** Why it cannot be relied on. */
   problem: string | null;
@@ -47,8 +57,8 @@ async function tryOne(run: LocalRun, proposal: Proposal): Promise<Tried & { inSe
   const { setUp, failures: results } = await runEach(withCommands(run, proposal), order);
   const failures = results.filter((failure) => failure !== null);
   if (setUp) return { ...untried(proposal, failureText(setUp)), inSetUp: true };
-  const leftOut = failures.map(({ name }) => name);
-  const gate = proposal.gate.filter((command) => !leftOut.includes(command));
+  const leftOut = failures.map(leftOutFor);
+  const gate = proposal.gate.filter((command) => !failures.some(({ name }) => name === command));
   // A gate without its tests would be green for the wrong reason.
   const vital = gate.length === 0 ? failures[0] : failures.find(({ name }) => proposal.required.includes(name));
   if (vital) return untried(proposal, failureText(vital));

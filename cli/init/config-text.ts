@@ -14,7 +14,9 @@ function commandKeys(commands: Tried | null, setup: string[] = []): string {
   return [
     `setup: ${list(commands?.setup ?? setup)},`,
     commands ? `gate: ${list(commands.gate)},` : '// gate: ["make test"],',
-    ...(commands?.leftOut.length ? [`// Left out, since they fail on the base: ${list(commands.leftOut)}`] : []),
+    ...(commands?.leftOut.length
+      ? [`// Left out, since they fail on the base: ${list(commands.leftOut.map(({ command }) => command))}`]
+      : []),
   ]
     .map((line) => `      ${line}`)
     .join('\n');

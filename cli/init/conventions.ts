@@ -4,18 +4,26 @@ import { treeAt } from '../../activities/gate/check-changes.ts';
 import { checkMessage, sampleMessage } from '../../activities/gate/commit-checks.ts';
 import { alone, runEach } from '../../activities/gate/gate.ts';
 import { charterAt, type LocalContext } from '../../activities/workspace/context.ts';
+import type { Failure } from '../../domain/card/work.ts';
 import { type Conventions, repeatsGate } from '../../domain/detect/conventions.ts';
+import { type LeftOut, leftOutFor } from './choose-gate.ts';
 
 export interface TriedConventions {
   keys: Conventions;
-  /** The likeliest command of each hook that no command could run. */
-  leftOut: string[];
+  /** A command of each hook that no command could run. */
+  leftOut: LeftOut[];
 }
 
 export const untriedConventions = ({ commit, signOff }: Conventions): TriedConventions => ({
   keys: { commit, signOff },
   leftOut: [],
 });
+
+/** Of the ways to run one hook, one that was found and failed says more than one that is not installed. */
+function mostTelling(failures: (Failure | null)[]): LeftOut[] {
+  const failure = failures.find((each) => each && !/: (command )?not found$/m.test(each.tail)) ?? failures[0];
+  return failure ? [leftOutFor(failure)] : [];
+}
 
 export async function tryConventions(
   context: LocalContext,
@@ -31,13 +39,18 @@ export async function tryConventions(
     preCommit.length > 0 ? await runEach(context, { ...alone(base), checks: preCommit }) : { failures: [] };
   const staged = preCommit.find((_, index) => failures[index] === null);
   let checking: string | undefined;
+  const refusals: Failure[] = [];
   for (const check of commitCheck) {
     const tried = { ...charter, commitCheck: [check] };
-    if (!checking && !(await checkMessage(context, tried, base, sampleMessage(context.project, tried))))
+    const refusal = await checkMessage(context, tried, base, sampleMessage(context.project, tried));
+    if (!refusal) {
       checking = check;
+      break;
+    }
+    refusals.push(refusal);
   }
   return {
     keys: { commit, signOff, commitCheck: checking ? [checking] : undefined, preCommit: staged ? [staged] : undefined },
-    leftOut: [...(staged ? [] : preCommit.slice(0, 1)), ...(checking ? [] : commitCheck.slice(0, 1))],
+    leftOut: [staged ? [] : failures, checking ? [] : refusals].flatMap(mostTelling),
   };
 }

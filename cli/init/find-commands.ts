@@ -10,7 +10,7 @@ import { attempt } from '../../adapters/attempts.ts';
 import type { LoadedConfig } from '../../config/load.ts';
 import { dollars } from '../../domain/budget/usage.ts';
 import { conventionsOf } from '../../domain/detect/conventions.ts';
-import { type Proposal, proposalsFor } from '../../domain/detect/proposals.ts';
+import { checksNotTaken, type Proposal, proposalsFor } from '../../domain/detect/proposals.ts';
 import { servicesOf } from '../../domain/detect/services.ts';
 import { messageOf, PermanentError, UsageError } from '../../domain/faults.ts';
 import { CHARTER_FILE, charterKeysIn } from '../../domain/gate/charter.ts';
@@ -49,6 +49,8 @@ export interface Found {
   chartered: boolean;
   /** What kept the commands from being run at all. */
   failure: string | null;
+  /** The CI's checks that are not in the gate, and were not tried. */
+  notTaken: string[];
   conventions: TriedConventions;
   registries: Registry[];
   services: Services;
@@ -62,6 +64,9 @@ async function charterIn(tree: Tree): Promise<CharterKeys> {
   const text = await tree.read(CHARTER_FILE);
   return attempt(() => charterKeysIn(text)) ?? { gate: [] };
 }
+
+const checksBeside = async (tree: Tree, found: Tried | null): Promise<string[]> =>
+  found ? checksNotTaken(tree, [...found.gate, ...found.leftOut.map(({ command }) => command)]) : [];
 
 /** Finds the set-up and the gate, and proves them on the base. `config` has to hold the clone's project. */
 export async function findCommands(config: LoadedConfig, clone: Clone, flags: FindFlags): Promise<Found> {
@@ -80,6 +85,7 @@ export async function findCommands(config: LoadedConfig, clone: Clone, flags: Fi
     chartered,
     conventions,
     failure: null,
+    notTaken: await checksBeside(tree, commands),
     registries: [],
     services,
     serviceNotes: [],
@@ -130,6 +136,10 @@ export async function findCommands(config: LoadedConfig, clone: Clone, flags: Fi
 
   async function proveAll(run: LocalRun): Promise<void> {
     await prove(run);
+    found.notTaken = await checksBeside(
+      await treeAt(run.context.project.mirror, run.base),
+      found.chartered ? null : found.commands,
+    );
     if (found.commands?.problem === null)
       found.conventions = await tryConventions(withCommands(run, found.commands), run.base, detected);
   }

@@ -2,6 +2,7 @@
 import { parse } from 'yaml';
 import type { Tree } from '../gate/definition.ts';
 import { type Data, valueAt } from '../gate/part.ts';
+import { scriptOfAction } from './actions.ts';
 import { TOX, toxOf } from './tox.ts';
 
 export interface CiCommand {
@@ -56,7 +57,9 @@ const stepsOf = (job: Data): Data[] => listOf(job.steps).map((step): Data => Obj
 export function workflowJobs(workflow: Data): Data[] {
   return entriesOf(workflow.jobs).flatMap(([name, job]) => {
     const elsewhere = /^[^$]*(windows|macos)/i.test(String(job['runs-on']));
-    const special = stepsOf(job).some(({ uses }) => /@(nightly|beta|miri)/.test(String(uses)));
+    const special = stepsOf(job).some((step) =>
+      /@(nightly|beta|miri)/.test(`${step.uses} @${valueAt(step, 'with', 'toolchain')}`),
+    );
     const ships = job.environment || ON_A_RELEASE.test(String(job.if)) || NO_CHECK.test(name);
     return elsewhere || special || ships || job['continue-on-error'] === true ? [] : [job];
   });
@@ -66,15 +69,14 @@ function workflowSteps(workflow: Data): Step[] {
   const folderOf = (owner: unknown): unknown => valueAt(owner, 'defaults', 'run', 'working-directory');
   return workflowJobs(workflow).flatMap((job) => {
     const steps = stepsOf(job);
-    return steps.flatMap((step) =>
-      typeof step.run === 'string'
-        ? {
-            script: step.run,
-            folder: String(step['working-directory'] ?? folderOf(job) ?? folderOf(workflow) ?? ''),
-            conditional: 'if' in step || step['continue-on-error'] === true,
-          }
-        : [],
-    );
+    return steps.flatMap((step) => {
+      const [script, folder] =
+        typeof step.run === 'string'
+          ? [step.run, step['working-directory'] ?? folderOf(job) ?? folderOf(workflow)]
+          : [scriptOfAction(step), valueAt(step, 'with', 'working-directory')];
+      const conditional = 'if' in step || step['continue-on-error'] === true;
+      return script ? { script, folder: String(folder ?? ''), conditional } : [];
+    });
   });
 }
 

@@ -3,7 +3,7 @@ import type { Tree } from '../gate/definition.ts';
 import { isTest } from '../gate/test-files.ts';
 import { type Ci, type CiCommand, ciOf } from './ci.ts';
 import { from, NO_SOURCE, type Placed, placedBuilds, treeBelow, usualChecks, usualTests } from './layout.ts';
-import { doTheSame, runsTests } from './test-commands.ts';
+import { doTheSame, lints, runsTests } from './test-commands.ts';
 
 export interface Proposal {
   setup: string[];
@@ -22,6 +22,8 @@ const BY_NAME = /(^|\/)test\.\w+$|\.[^/]*\.\w+$/;
 const ANY_SOURCE = /\.([cm]?[jt]sx?|py|go|rs|java|kt|c|cc|cpp|rb|ex|php|cs|swift)$/;
 
 const unique = (items: string[]): string[] => [...new Set(items)];
+
+const manifestOf = ({ folder, manifest }: Placed): string => (folder ? `${folder}/${manifest}` : manifest);
 
 type Checks = Omit<Proposal, 'setup'>;
 
@@ -47,11 +49,14 @@ async function adoptedFrom(tree: Tree, ci: Ci, builds: Placed[]): Promise<Adopte
   return adopted;
 }
 
+const linesBeside = (ci: Ci, known: Adopted[]): string[] =>
+  unique([...ci.commands.map(({ command }) => command), ...ci.others]).filter(
+    (line) => !known.some(({ written }) => line === written.command),
+  );
+
 /** Whether the CI also runs tests in a way that the gate cannot, so that `known` may be only a few. */
 async function hasOtherTests(tree: Tree, ci: Ci, known: Adopted[]): Promise<boolean> {
-  const lines = unique([...ci.commands.map(({ command }) => command), ...ci.others]);
-  const others = lines.filter((line) => !known.some(({ written }) => line === written.command));
-  for (const line of others) if (await runsTests(line, tree)) return true;
+  for (const line of linesBeside(ci, known)) if (await runsTests(line, tree)) return true;
   return false;
 }
 
@@ -71,7 +76,7 @@ async function fromCi(tree: Tree, ci: Ci, builds: Placed[], adopted: Adopted[]):
   return {
     gate: kept.length > 0 ? unique([...commandsOf(kept), ...more]) : [],
     required: [...commandsOf(tests), ...untested.flatMap(usualTests)],
-    source: unique(adopted.map(({ written }) => written.file)).join(', '),
+    source: unique([...adopted.map(({ written }) => written.file), ...untested.map(manifestOf)]).join(', '),
   };
 }
 
@@ -106,7 +111,7 @@ export async function proposalsFor(tree: Tree): Promise<Proposal[]> {
     (build) => usualChecks(build).length > 0 || adopted.some((entry) => entry.build === build),
   );
   const setup = used.flatMap((build) => build.setup.map((command) => from(build.folder, command)));
-  const manifests = used.map(({ folder, manifest }) => (folder ? `${folder}/${manifest}` : manifest)).join(', ');
+  const manifests = used.map(manifestOf).join(', ');
   const make = await fromMakefile(tree);
   const usual = { gate: used.flatMap(usualChecks), required: used.flatMap(usualTests), source: manifests };
   return [await fromCi(tree, ci, builds, adopted), usual, make]
@@ -114,6 +119,16 @@ export async function proposalsFor(tree: Tree): Promise<Proposal[]> {
     .map((checks) => (checks.required.length > 0 ? checks : withTests(checks, make.required)))
     .filter((checks, index, all) => all.slice(0, index).every((earlier) => isFallbackFor(earlier, checks)))
     .map((checks) => ({ setup, ...checks }));
+}
+
+/** The CI's tests and linters that are not among `commands`, as the CI writes them. A person has to judge those. */
+export async function checksNotTaken(tree: Tree, commands: string[]): Promise<string[]> {
+  const ci = await ciOf(tree);
+  const adopted = await adoptedFrom(tree, ci, await placedBuilds(tree, ci));
+  const taken = adopted.filter(({ command }) => commands.some((each) => doTheSame(each, command)));
+  const checks: string[] = [];
+  for (const line of linesBeside(ci, taken)) if (lints(line) || (await runsTests(line, tree))) checks.push(line);
+  return checks.filter((line) => !commands.some((each) => doTheSame(each, line)));
 }
 
 /** The largest files of the product itself, which any real gate has to cover. */

@@ -7,6 +7,7 @@ import { TOX, toxOf } from './tox.ts';
 
 const MANIFESTS = ['pyproject.toml', 'setup.py', 'setup.cfg', 'requirements.txt'];
 const CHECKS = /^(python3? -m )?(pytest|unittest|ruff|mypy|flake8|black|isort|pyright|pylint|coverage run)\b/;
+const PINNED_LINTERS = /(?<=\binstall .*(?<![\w-]))(ruff|mypy|flake8|black|isort|pyright|pylint)[=~]=\d[\w.*]*/g;
 const DJANGO_TESTS = /^(python3? |\.\/)manage\.py test\b/;
 const FOR_TESTS = /^(tests?|testing|dev)$/;
 const REQUIREMENTS =
@@ -21,7 +22,14 @@ export const python: Detector = async (tree, ci) => {
     ({ command }) => /^\w+(?<!unittest)/.exec(CHECKS.exec(command)?.[2] ?? '')?.[0] ?? [],
   );
   const { forTests, forLinters, variables } = toxOf(await tree.read(TOX), ci.text);
-  const { setup, prefix, runner } = await environmentOf(tree, project, [...forTests, ...tools], forLinters);
+  // Another version of a formatter wants another layout than the CI does.
+  const pinned = ci.text.match(PINNED_LINTERS) ?? [];
+  const { setup, prefix, runner } = await environmentOf(
+    tree,
+    project,
+    [...forTests, ...tools],
+    [...forLinters, ...pinned.filter((pin) => tools.includes(pin.replace(/[=~].*/, '')))],
+  );
   const tests = tree.paths.filter((path) => /(^|\/)(test[^/]*|[^/]*_test)\.py$/.test(path));
   // pytest does not find a `tests.py` by itself.
   const named = runner === 'pytest' && tests.every((path) => /(^|\/)tests?\.py$/.test(path)) ? tests : [];

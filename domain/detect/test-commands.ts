@@ -10,6 +10,9 @@ const RUNNER = /^(pytest|unittest|tox|nox|jest|vitest|mocha|ava|tap|tape|uvu|bor
 const NO_RUN =
   / (--version|--no-run|--collect-only|--co|--listTests|-DskipTests|-Dmaven\.test\.skip|-x test|-run[= ]\^\$)( |=true|$)/;
 const INSTALLS = /\b(pip[x3]?|uv|uv tool|poetry|conda) (install|add)\b/;
+const LINTS =
+  /(?<![\w/.$-])([\w-]*lint|(type-?|static|shell|spell)?check|(go)?fmt|format|vet|clippy|tsc|prettier|biome|ruff|mypy|flake8|black|isort|pyright|rubocop)(?![\w/.=-])/;
+const PREPARES = /^(#|echo |name=)|\b(install|add|i|get|curl|wget|git|pip check)\b|--version/;
 const TEST_TASK = /(^|[:_-])((unit|run)?tests?|specs?)($|[:_-])/;
 const OTHER_TASK = /lint|type|format|fmt|prettier|style|build|compile|size|dts|tsd|doc|spell|smoke|install|setup|deps/;
 /** An option whose value is the name of a package or a folder. */
@@ -57,6 +60,9 @@ export async function runsTests(script: string, tree: Tree, seen = new Set<strin
   }
   return false;
 }
+
+/** By its words alone, so it may be wrong. */
+export const lints = (line: string): boolean => LINTS.test(line) && !PREPARES.test(line);
 
 export function doTheSame(one: string, other: string): boolean {
   const essence = (command: string): string => `${command.split(' ').filter((word) => !KEEPS_ALL.test(word))}`;

@@ -130,7 +130,9 @@ it('init finds the convention of the commits, keeps the hook that works, and nam
     '.husky/commit-msg': 'grep -q "^fix: " "$1"\n',
     '.husky/pre-commit': 'no-such-linter\n',
   });
-  expect((await cli('init')).stdout).toMatch(/Commits +conventional\n +Hooks .*commit-msg.*\n +Left out .*pre-commit/);
+  expect((await cli('init')).stdout).toMatch(
+    /Commits +conventional\n +Hooks .*commit-msg.*\n +Left out .*pre-commit \(`no-such-linter` is not installed\)/,
+  );
   const { commit, commitCheck, preCommit } = await project();
   expect([commit, commitCheck, preCommit]).toEqual([
     'conventional',

@@ -3,7 +3,7 @@ import { causeOf } from '../../cli/doctor/gate-check.ts';
 import type { Failure } from '../../domain/card/work.ts';
 import { checkingForm } from '../../domain/detect/build.ts';
 import { pinProblem, pinsOf } from '../../domain/detect/pins.ts';
-import { mainSources, proposalsFor } from '../../domain/detect/proposals.ts';
+import { checksNotTaken, mainSources, proposalsFor } from '../../domain/detect/proposals.ts';
 import { runsTests } from '../../domain/detect/test-commands.ts';
 import { treeOf } from './tree.ts';
 
@@ -393,4 +393,50 @@ it.each([
   ['sh: 1: ./scripts/test: not found', undefined],
 ])('the cause of "%s" is %s', (tail, cause) => {
   expect(causeOf({ name: 'x', tail } as Failure)?.text).toBe(cause);
+});
+
+it.each([
+  [PYTHON, '{ uses: astral-sh/ruff-action@v3 }', `${VENV}ruff check .`],
+  [PYTHON, '{ uses: astral-sh/ruff-action@v3, with: { args: format, src: lib } }', `${VENV}ruff format --check lib`],
+  [PYTHON, '{ uses: psf/black@stable }', `${VENV}black --check --diff .`],
+  [
+    { 'go.mod': '' },
+    '{ uses: golangci/golangci-lint-action@v6, with: { args: -v, working-directory: ./ } }',
+    'golangci-lint run -v',
+  ],
+  [
+    { 'Cargo.toml': '' },
+    '{ uses: actions-rs/cargo@v1, with: { command: fmt, args: --all } }',
+    'cargo fmt --check --all',
+  ],
+  [{ 'Cargo.toml': '' }, '{ uses: actions-rs/cargo@v1, with: { command: fmt, toolchain: nightly } }', 'cargo test'],
+  [{ 'go.mod': '' }, '{ uses: golangci/golangci-lint-action@v6, if: matrix.lint }', 'go vet ./...'],
+])('an action that only runs a tool is read as its command: %#', async (files, step, command) => {
+  expect((await first({ ...files, ...workflow(job('lint', step)) })).gate[0]).toBe(command);
+});
+
+it("a Python linter gets the CI's version", async () => {
+  const steps = [
+    "{ uses: psf/black@stable, with: { version: '~= 24.0' } }",
+    'run: pip install ruff==0.4.1 mypy==1.0 pytest-flake8==1.1',
+    'run: ruff check',
+  ];
+  const { setup } = await first({ ...PYTHON, ...workflow(job('lint', ...steps)) });
+  expect(setup[1]).toBe(".venv/bin/pip install 'black~=24.0' 'ruff==0.4.1'");
+});
+
+it("the CI's checks that the gate lacks are listed, and its other lines are not", async () => {
+  const lines = [
+    'pip install nox ruff',
+    'echo lint',
+    'ruff --version',
+    'ruff check .',
+    'nox -s lint',
+    'shellcheck *.sh',
+    'pytest -v',
+    'mypy src | tee log',
+  ];
+  const files = { ...PYTHON, ...workflow(job('ci', ...lines.map((line) => `run: ${line}`))) };
+  const { gate } = await first(files);
+  expect(await checksNotTaken(treeOf(files), gate)).toEqual(['nox -s lint', 'shellcheck *.sh', 'mypy src | tee log']);
 });
