@@ -52,7 +52,7 @@ export function Hosts() {
 }
 
 function Host({ host, steps }: { host: HostView; steps: Step[] }) {
-  const { id, alive, draining, labels, worktrees, reportedAt, interval, warnings } = host;
+  const { id, alive, draining, releasing, labels, worktrees, reportedAt, interval, warnings } = host;
   const [shown, more] = usePaged(steps, 10);
   const stopped = !alive && interval === 0;
   const isBehind = live.use(({ cards }) =>
@@ -66,7 +66,8 @@ function Host({ host, steps }: { host: HostView; steps: Step[] }) {
     <li>
       <span className={`dot ${alive ? 'green' : stopped ? 'plain' : 'red'}`} />
       <div className="grow">
-        <strong>{id}</strong> {draining && <Badge tone="amber">Draining</Badge>}
+        <strong>{id}</strong> {draining && <Badge tone="amber">Draining</Badge>}{' '}
+        {alive && releasing && <Badge tone="blue">Releasing</Badge>}
         <p className="faint">
           {alive
             ? [...(isBehind ? [] : [plural(worktrees, 'worktree')]), ...labels].join(' · ')
