@@ -6,7 +6,7 @@ import { serve } from '../support/api.ts';
 import { accessibilityFaults, findChromium, launch, openBoard } from '../support/browser.ts';
 import { copyEnded } from '../support/ended-cards.ts';
 import { BRIEF, BUILDERS, blueprint, planned } from '../support/plans.ts';
-import { type Story, story, until } from '../support/story.ts';
+import { Story, story, until } from '../support/story.ts';
 
 const program = findChromium();
 
@@ -185,5 +185,18 @@ describe.skipIf(!program)('running a factory from the board', () => {
     const { click, sees } = await boardOf(s);
     await click('Pipeline', 'link');
     await sees(/^Stopped /);
+  });
+
+  test('shows a release that goes on through a drain and a pause', async () => {
+    const s = new Story();
+    s.options.project = { release: [`while [ -d ${s.dir} ]; do sleep 0.2; done`], health: [`echo ${s.repo.tip()}`] };
+    await s.up();
+    const key = await s.add('Add a discount');
+    const { click, sees } = await boardOf(s);
+    await click('Pipeline', 'link');
+    const host = await until('the release', async () => (await s.client.hosts()).find(({ releasing }) => releasing));
+    await s.client.drain(host.id, true);
+    await Promise.all([/^Releasing$/, /^Draining$/].map(sees));
+    expect((await terminalOf(s).jidoka('pause')).stdout).toContain(`A release may have begun for ${key}.`);
   });
 });
