@@ -12,7 +12,9 @@ function pipInstall(tool: string, version = ''): string {
 const SCRIPTS: [action: RegExp, script: (inputs: Inputs) => string][] = [
   [
     /^(astral-sh|chartboost)\/ruff-action@/i,
-    ({ version, args = 'check', src = '.' }) => `${pipInstall('ruff', version)}ruff ${args} ${src}`,
+    ({ version, args = 'check', src = '.' }) =>
+      // With `--version` it only installs Ruff, for the steps that follow.
+      pipInstall('ruff', version) + (args === '--version' ? '' : `ruff ${args} ${src}`),
   ],
   [
     /^psf\/black@/,
@@ -21,7 +23,8 @@ const SCRIPTS: [action: RegExp, script: (inputs: Inputs) => string][] = [
   [/^golangci\/golangci-lint-action@/, ({ args = '' }) => `golangci-lint run ${args}`],
   [
     /^actions-rs\/cargo@/,
-    ({ toolchain, command = '', args = '' }) => `cargo ${toolchain ? `+${toolchain} ` : ''}${command} ${args}`,
+    ({ toolchain = 'stable', command = '', args = '' }) =>
+      `cargo ${toolchain === 'stable' ? '' : `+${toolchain} `}${command} ${args}`,
   ],
   [/^actions-rs\/clippy-check@/, ({ args = '' }) => `cargo clippy ${args}`],
 ];

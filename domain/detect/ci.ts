@@ -16,7 +16,7 @@ export interface Ci {
   /** Those that stand by themselves: they need no variable, and nothing from the line before, and hide no failure. */
   commands: CiCommand[];
   /** The lines that are not among them. */
-  others: string[];
+  others: CiCommand[];
   /** Every script, whole, with no command broken over lines. */
   text: string;
 }
@@ -127,9 +127,10 @@ function splitStep(step: Step, file: string): Omit<Ci, 'text'> {
   const standsAlone = (line: string): boolean =>
     !isTangled && ![/^(#|$)|[$`]/, NO_CHECK, HIDES_FAILURE].some((sign) => sign.test(line));
   const where = [folder, entered].flatMap((part) => part?.replace(/^\.(\/|$)|\/$/g, '') || []).join('/');
+  const placed = (command: string): CiCommand => ({ command, folder: where, file });
   return {
-    commands: rest.filter(standsAlone).map((command) => ({ command, folder: where, file })),
-    others: rest.filter((line) => !standsAlone(line)),
+    commands: rest.filter(standsAlone).map(placed),
+    others: rest.filter((line) => !standsAlone(line)).map(placed),
   };
 }
 

@@ -25,9 +25,20 @@ export function treeBelow(tree: Tree, folder: string): Tree {
   return { paths, read: (path) => tree.read(prefix + path) };
 }
 
+/** The folders of Go's modules that have tests and lie inside another, whose `go test ./...` leaves them out. */
+function innerModules({ paths }: Tree, outer: Placed[]): string[] {
+  const tests = paths.filter((path) => path.endsWith('_test.go'));
+  const isInside = (path: string): boolean =>
+    outer.some(({ manifest, folder }) => manifest === 'go.mod' && path.startsWith(folder && `${folder}/`));
+  return paths
+    .flatMap((path) => /^(\w[\w./-]*)\/go\.mod$/.exec(path)?.[1] ?? [])
+    .filter((folder) => !folder.split('/').includes('testdata'))
+    .filter((folder) => isInside(folder) && tests.some((test) => test.startsWith(`${folder}/`)));
+}
+
 /**
- * Those at the root, and those in folders that the CI works in, as with a `web` beside a server. Where the root has no
- * tests, also those of the folders just below it.
+ * Those at the root, Go's inner modules, and those in folders that the CI works in, as with a `web` beside a server.
+ * Where the root has no tests, also those of the folders just below it.
  */
 export async function placedBuilds(tree: Tree, ci: Ci): Promise<Placed[]> {
   async function within(folders: string[]): Promise<Placed[]> {
@@ -42,12 +53,13 @@ export async function placedBuilds(tree: Tree, ci: Ci): Promise<Placed[]> {
   const near = [...root, ...(await within(below))];
 
   // A folder such as `e2e` holds none of the product, and its tests often need what only the CI has.
-  const entered = ci.commands.flatMap(({ folder }) =>
-    isTest(`${folder}/`) || near.some((build) => build.folder === folder) ? [] : folder,
+  const further = [...ci.commands.map(({ folder }) => folder), ...innerModules(tree, near)].filter(
+    (folder) => !isTest(`${folder}/`) && !near.some((build) => build.folder === folder),
   );
   // A package of a workspace has no lock file, and is set up and tested with the rest.
   const standsAlone = ({ folder, manifest }: Placed): boolean =>
+    manifest === 'go.mod' ||
     !near.some((build) => build.manifest === manifest) ||
     tree.paths.some((path) => dirname(path) === folder && isLockFile(path));
-  return [...near, ...(await within(entered)).filter(standsAlone)];
+  return [...near, ...(await within(further)).filter(standsAlone)];
 }

@@ -49,14 +49,17 @@ async function adoptedFrom(tree: Tree, ci: Ci, builds: Placed[]): Promise<Adopte
   return adopted;
 }
 
-const linesBeside = (ci: Ci, known: Adopted[]): string[] =>
-  unique([...ci.commands.map(({ command }) => command), ...ci.others]).filter(
-    (line) => !known.some(({ written }) => line === written.command),
+type Line = Pick<CiCommand, 'command' | 'folder'>;
+
+const linesBeside = (ci: Ci, known: Adopted[]): Line[] =>
+  [...ci.commands, ...ci.others].filter(
+    ({ command, folder }) => !known.some(({ written }) => command === written.command && folder === written.folder),
   );
 
 /** Whether the CI also runs tests in a way that the gate cannot, so that `known` may be only a few. */
 async function hasOtherTests(tree: Tree, ci: Ci, known: Adopted[]): Promise<boolean> {
-  for (const line of linesBeside(ci, known)) if (await runsTests(line, tree)) return true;
+  for (const { command, folder } of linesBeside(ci, known))
+    if (await runsTests(command, treeBelow(tree, folder))) return true;
   return false;
 }
 
@@ -127,8 +130,9 @@ export async function checksNotTaken(tree: Tree, commands: string[]): Promise<st
   const adopted = await adoptedFrom(tree, ci, await placedBuilds(tree, ci));
   const taken = adopted.filter(({ command }) => commands.some((each) => doTheSame(each, command)));
   const checks: string[] = [];
-  for (const line of linesBeside(ci, taken)) if (lints(line) || (await runsTests(line, tree))) checks.push(line);
-  return checks.filter((line) => !commands.some((each) => doTheSame(each, line)));
+  for (const { command, folder } of linesBeside(ci, taken))
+    if (lints(command) || (await runsTests(command, treeBelow(tree, folder)))) checks.push(from(folder, command));
+  return unique(checks).filter((line) => !commands.some((each) => doTheSame(each, line)));
 }
 
 /** The largest files of the product itself, which any real gate has to cover. */

@@ -10,6 +10,8 @@ const CHECKS = /^(python3? -m )?(pytest|unittest|ruff|mypy|flake8|black|isort|py
 const PINNED_LINTERS = /(?<=\binstall .*(?<![\w-]))(ruff|mypy|flake8|black|isort|pyright|pylint)[=~]=\d[\w.*]*/g;
 const DJANGO_TESTS = /^(python3? |\.\/)manage\.py test\b/;
 const FOR_TESTS = /^(tests?|testing|dev)$/;
+
+const packageOf = (requirement: string): string => requirement.replace(/ *[=~<>!].*/, '');
 const REQUIREMENTS =
   /^((test|dev)s?[-_]requirements|requirements([-_/](tests?|testing|dev))?|tests?\/requirements)\.txt$/;
 const IN_VENV = '. .venv/bin/activate && ';
@@ -23,13 +25,10 @@ export const python: Detector = async (tree, ci) => {
   );
   const { forTests, forLinters, variables } = toxOf(await tree.read(TOX), ci.text);
   // Another version of a formatter wants another layout than the CI does.
-  const pinned = ci.text.match(PINNED_LINTERS) ?? [];
-  const { setup, prefix, runner } = await environmentOf(
-    tree,
-    project,
-    [...forTests, ...tools],
-    [...forLinters, ...pinned.filter((pin) => tools.includes(pin.replace(/[=~].*/, '')))],
-  );
+  const pins = (ci.text.match(PINNED_LINTERS) ?? []).filter((pin) => tools.includes(packageOf(pin)));
+  // pip refuses two versions of one package.
+  const linters = new Map([...forLinters, ...pins].map((pin) => [packageOf(pin), pin]));
+  const { setup, prefix, runner } = await environmentOf(tree, project, [...forTests, ...tools], [...linters.values()]);
   const tests = tree.paths.filter((path) => /(^|\/)(test[^/]*|[^/]*_test)\.py$/.test(path));
   // pytest does not find a `tests.py` by itself.
   const named = runner === 'pytest' && tests.every((path) => /(^|\/)tests?\.py$/.test(path)) ? tests : [];

@@ -11,7 +11,7 @@ const NO_RUN =
   / (--version|--no-run|--collect-only|--co|--listTests|-DskipTests|-Dmaven\.test\.skip|-x test|-run[= ]\^\$)( |=true|$)/;
 const INSTALLS = /\b(pip[x3]?|uv|uv tool|poetry|conda) (install|add)\b/;
 const LINTS =
-  /(?<![\w/.$-])([\w-]*lint|(type-?|static|shell|spell)?check|(go)?fmt|format|vet|clippy|tsc|prettier|biome|ruff|mypy|flake8|black|isort|pyright|rubocop)(?![\w/.=-])/;
+  /(?<![\w/.$-])([\w-]*lint|(type-?|static|shell|spell)?check|(go)?fmt|format|vet|clippy|tsc|prettier|biome|ruff|mypy|flake8|black|isort|pyright|rubocop|pre-commit)(?![\w/.=-])/;
 const PREPARES = /^(#|echo |name=)|\b(install|add|i|get|curl|wget|git|pip check)\b|--version/;
 const TEST_TASK = /(^|[:_-])((unit|run)?tests?|specs?)($|[:_-])/;
 const OTHER_TASK = /lint|type|format|fmt|prettier|style|build|compile|size|dts|tsd|doc|spell|smoke|install|setup|deps/;

@@ -286,6 +286,19 @@ it('a package in a folder is installed by itself only if it has a lock file', as
   expect((await first({ ...files, 'apps/a/package-lock.json': '' })).setup).toEqual([root, 'cd apps/a && npm ci']);
 });
 
+it.each([[{}], [steps('go test ./...')]])("Go's modules inside another are tested too: %#", async (ci) => {
+  const folders = ['', 'v2/', 'contrib/redis/', 'examples/hello/', 'internal/testdata/a/', 'e2e/'];
+  const tested = Object.fromEntries(folders.flatMap((at) => ['go.mod', 'a_test.go'].map((name) => [at + name, ''])));
+  expect((await first({ ...tested, 'untested/go.mod': '', ...ci })).required).toEqual(
+    ['', 'cd v2 && ', 'cd contrib/redis && '].map((entering) => `${entering}go test ./...`),
+  );
+});
+
+it('a check that is taken in one folder is listed as not taken in another', async () => {
+  const files = { 'go.mod': '', 'e2e/go.mod': '', ...steps('go test ./...', 'cd e2e && go test ./...') };
+  expect(await checksNotTaken(treeOf(files), ['go test ./...'])).toEqual(['cd e2e && go test ./...']);
+});
+
 it('a folder of end-to-end tests is not set up', async () => {
   const files = { 'go.mod': '', 'e2e/Cargo.toml': '', ...steps('go test ./...', 'cd e2e && cargo test') };
   expect(await first(files)).toMatchObject({ setup: ['go mod download'], gate: ['go test ./...'] });
@@ -410,6 +423,7 @@ it.each([
     'cargo fmt --check --all',
   ],
   [{ 'Cargo.toml': '' }, '{ uses: actions-rs/cargo@v1, with: { command: fmt, toolchain: nightly } }', 'cargo test'],
+  [{ 'Cargo.toml': '' }, '{ uses: actions-rs/cargo@v1, with: { command: check, toolchain: stable } }', 'cargo check'],
   [{ 'go.mod': '' }, '{ uses: golangci/golangci-lint-action@v6, if: matrix.lint }', 'go vet ./...'],
 ])('an action that only runs a tool is read as its command: %#', async (files, step, command) => {
   expect((await first({ ...files, ...workflow(job('lint', step)) })).gate[0]).toBe(command);
@@ -418,10 +432,12 @@ it.each([
 it("a Python linter gets the CI's version", async () => {
   const steps = [
     "{ uses: psf/black@stable, with: { version: '~= 24.0' } }",
+    '{ uses: astral-sh/ruff-action@v3, with: { version: 0.3.0, args: --version } }',
     'run: pip install ruff==0.4.1 mypy==1.0 pytest-flake8==1.1',
     'run: ruff check',
   ];
-  const { setup } = await first({ ...PYTHON, ...workflow(job('lint', ...steps)) });
+  const { setup, gate } = await first({ ...PYTHON, ...workflow(job('lint', ...steps)) });
+  expect(gate.filter((command) => command.includes('ruff'))).toEqual([`${VENV}ruff check`]);
   expect(setup[1]).toBe(".venv/bin/pip install 'black~=24.0' 'ruff==0.4.1'");
 });
 
