@@ -21,6 +21,7 @@ import { readRule, withRules } from './upkeep/rules.ts';
 import { discardTrial, hasWork } from './upkeep/trial.ts';
 import { inSlot } from './workspace/admission.ts';
 import { type Host, inWorkspace, projectStep, type StepContext } from './workspace/context.ts';
+import { maskedTexts } from './workspace/mask.ts';
 
 export function createHostActivities(host: Host): HostActivities {
   /** The job, run in the workspace of its step. */
@@ -41,7 +42,7 @@ export function createHostActivities(host: Host): HostActivities {
   return {
     turn: onStep(turn),
     // Not in the card's workspace, which the turn has locked.
-    steer: async (log, feedback) => host.mailboxes.of(log).post(feedback),
+    steer: async (log, feedback) => host.mailboxes.of(log).post(maskedTexts(feedback, host.mask)),
     revert: onStep((context, step) => inSlot(context, 'git', step.priority, () => revert(context, step))),
     checkEdit: onStep(async (context, { draft }) =>
       checkDraft(context, draft, (await context.project.mirror.fetchBase()).tip),

@@ -38,6 +38,12 @@ export function maskedTracker(tracker: Tracker, mask: Mask): Tracker {
     // Before it is filed, since a tracker may make the key of the title.
     ensureCard: async (card) =>
       maskedCard(await tracker.ensureCard({ ...card, title: mask(card.title), body: mask(card.body) }), mask),
+    // Whoever sent a reply may not have known the secret in it.
+    ensureReport: (update) =>
+      tracker.ensureReport({
+        ...update,
+        guidance: update.guidance.map((said) => ({ ...said, text: mask(said.text) })),
+      }),
     conversation: tracker.conversation && maskedConversation(tracker.conversation, mask),
   });
 }

@@ -13,6 +13,7 @@ import { fetchUnlessLanded, landedBefore } from '../merge/landed.ts';
 import { checkoutFor } from '../workspace/checkouts.ts';
 import { charterAt, groupOf, type StepContext } from '../workspace/context.ts';
 import { imageOf, useImage } from '../workspace/image.ts';
+import { maskedTexts } from '../workspace/mask.ts';
 import { inSlotGivingRoom, makeRoom } from '../workspace/sweep.ts';
 import { needsSetUp, prepareCheckout } from '../workspace/work-checkout.ts';
 import { type Answer, askAgent, type Start, type Watchers } from './agent.ts';
@@ -124,7 +125,9 @@ async function runAgent(context: StepContext, given: TurnStep, earlier: Journal 
   const dossier = await dossierFor(context, given);
   const start: Start = { ...(await startOf(context, given)), revised: await revisedReport(context, given) };
   const [facts, recall] = await Promise.all([factsFor(context, given, start.base), searchFor(context, given)]);
-  const step = { ...given, facts, recall };
+  const { mask } = context.host;
+  const [guidance, decisions] = [given.guidance, given.decisions].map((said) => said && maskedTexts(said, mask));
+  const step = { ...given, guidance, decisions, facts: maskedTexts(facts, mask), recall };
   const landed = step.work ? null : await landedBefore(context, step, start.base);
   if (landed) return endsAs(landed);
   const redBase = await prepare(context, step, start, earlier);

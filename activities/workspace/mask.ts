@@ -23,3 +23,9 @@ async function wordsIn(mirror: Mirror, words: string[]): Promise<string[]> {
   const [files, written] = await Promise.all([mirror.listFiles(tip), mirror.wordsAt(tip, words)]);
   return words.filter((word) => written.includes(word) || files.some(({ path }) => path.includes(word)));
 }
+
+/** A reply or a fact is masked by its sender too, but a terminal may lack the variables that the factory was started with. */
+export function maskedTexts<Said extends { text: string }>(all: Said[], mask: Mask): Said[] {
+  const maskTyped = mask.except(mask.words);
+  return all.map((said) => ({ ...said, text: maskTyped(said.text) }));
+}

@@ -32,14 +32,18 @@ describe('masking', () => {
       'postgres://app:app@localhost.shop.io',
       'postgres://app:[masked]@localhost.shop.io',
     ],
+    ['one with no user', 'redis://:hunter2@cache', 'redis://:[masked]@cache'],
     ['one that begins with a dollar', 'redis://app:$ecret42@localhost', 'redis://app:[masked]@localhost'],
   ])('hides %s', (_, text, masked) => {
     expect(mask(text)).toBe(masked);
   });
 
-  it('leaves ordinary words and paths', () => {
-    const text = 'true /etc/ssl/client.pem colemak-dh http://localhost:3000/@types';
-
+  it.each([
+    'true /etc/ssl/client.pem colemak-dh http://localhost:3000/@types',
+    'http://localhost:3000?email=ana@shop.io',
+    '{"site":"http://localhost:3000","email":"ana@shop.io"}',
+    '{"site":"https://shop.io","email":"ana@shop.io"}',
+  ])('leaves ordinary words, paths and addresses: %s', (text) => {
     expect(mask(text)).toBe(text);
   });
 

@@ -2,6 +2,7 @@ import { generateKeyPairSync } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
+import { terminalOf } from '../overview/terminal.ts';
 import type { Play } from '../support/playing-agent.ts';
 import { git, writeFiles } from '../support/repository.ts';
 import { story, until } from '../support/story.ts';
@@ -125,6 +126,21 @@ it('a secret that is pasted into a card, an answer or a fact reaches no agent an
   expect([secret, TOKEN].filter((each) => everything.includes(each))).toEqual([]);
   expect(readFileSync(join(s.dir, 'cards/rotate.md'), 'utf8')).toContain(`denied for ${secret}`);
   expect(await s.add(`${secret} has leaked`)).toMatch(/^masked-has-leaked-/);
+});
+
+it("a secret in a reply or a fact from a terminal that lacks the factory's variables reaches no agent or tracker", async () => {
+  const secret = 'made-up-Secret-0123';
+  const s = await story({ env: { DEPLOY_TOKEN: secret }, project: { autonomy: 'supervised' } });
+  const { jidoka } = terminalOf(s);
+  await jidoka('remember', `Staging takes ${secret}.`);
+  const key = await s.add('Log in');
+  const ask = await s.asks(key, 'contract');
+  await jidoka('feedback', key, `Use ${secret} for now.`);
+  await s.asks(key, 'contract', ask);
+
+  const { prompt } = s.agent.turns('draft')[1];
+  for (const part of ['Use [masked] for now.', 'Staging takes [masked].']) expect(prompt).toContain(part);
+  await expect.poll(() => readFileSync(join(s.dir, `cards/${key}.md`), 'utf8')).toMatch(/Use .*masked.* for now/);
 });
 
 it('a card that may change the charter needs both approvals, and still meets the gate of the base', async () => {

@@ -8,7 +8,8 @@ const SHORTEST = 8;
 const MASK = '[masked]';
 /** Such as `production`, `acme-shop` or `eu-west-1`, and no generated key. */
 const WORDS = /^[A-Za-z][a-z]{1,14}([._-]([a-z]{1,15}|\d{1,2})){0,3}$/;
-const LOGIN = /(:\/\/[^/:@\s]{1,200}:)([^/@\s]{1,500})@(?=([\w.-]{0,255}))/g;
+/** What comes between a port and a later address, as in `http://localhost:3000?to=a@b.org`, is no password. */
+const LOGIN = /(:\/\/[^/:@\s?#"`]{0,200}:)(?!\d{1,5}[?#"'`,;)|>])([^/@\s]{1,500})@(?=([\w.-]{0,255}))/g;
 const VARIABLE = /^\$([A-Z][A-Z_]*|\{\w+\})$/;
 
 /** Credentials that are made while the factory runs, such as an App's tokens, are known by their form alone. */
