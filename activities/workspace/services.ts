@@ -31,6 +31,8 @@ interface Place {
 /** `nth` is its place in the charter. */
 type Listed = { name: string; service: Service; nth: number };
 
+type Running = RunningService & { fault(what: string): ServiceFault };
+
 /** The same throughout a step, however often that asks for the checkout. */
 export function servicesFor(workspace: Workspace, place: Place): CheckoutServices {
   const known = ofSteps.get(workspace) ?? new Map<string, CheckoutServices>();
@@ -40,7 +42,7 @@ export function servicesFor(workspace: Workspace, place: Place): CheckoutService
 }
 
 export class CheckoutServices {
-  private readonly running = new Map<string, RunningService>();
+  private readonly running = new Map<string, Running>();
   /** The handling of each one's end. */
   private readonly endings = new Map<string, Promise<void>>();
   private readonly folder: string;
@@ -76,7 +78,7 @@ export class CheckoutServices {
     const all = Object.entries(services);
     this.died.throwIfAborted();
     if (!context.project.services.privatePorts && all.some(([, { port }]) => port)) await this.takeTurn(context);
-    const started: Promise<[string, RunningService]>[] = [];
+    const started: Promise<[string, Running]>[] = [];
     const allReady = async (): Promise<void> => {
       const results = await Promise.allSettled(started);
       for (const result of results) if (result.status === 'fulfilled') this.running.set(...result.value);
@@ -110,8 +112,13 @@ export class CheckoutServices {
 
   /** After a command has failed. A service's death may be the cause, and be noticed only a moment later. */
   async throwIfDead(): Promise<void> {
-    const look = async ([name, service]: [string, RunningService]): Promise<unknown> =>
-      (await service.answers()) || Promise.race([this.endings.get(name), sleep(NOTICED_WITHIN, null, { ref: false })]);
+    const look = async ([name, service]: [string, Running]): Promise<void> => {
+      if (await service.answers()) return;
+      await Promise.race([this.endings.get(name), sleep(NOTICED_WITHIN, null, { ref: false })]);
+      // A watcher such as `node --watch` outlives its server.
+      if (this.running.get(name) === service && !(await service.answers()))
+        this.death.abort(service.fault('has stopped answering.'));
+    };
     await Promise.all([...this.running].map(look));
     this.died.throwIfAborted();
   }
@@ -162,11 +169,12 @@ export class CheckoutServices {
     heartbeat.queued = false;
   }
 
-  private async startOne(context: LocalContext, listed: Listed): Promise<RunningService> {
+  private async startOne(context: LocalContext, listed: Listed): Promise<Running> {
     const { host, project, workspace, heartbeat, log } = context;
     const { name, service, nth } = listed;
     const { died } = this;
     const output = serviceLog(context, name);
+    const fault = (what: string): ServiceFault => new ServiceFault(context, name, what, output.last());
     const firstPort = workspace.portBase(this.folder) + nth;
     const group = host.processes.group(`${workspace.name}/${this.folder}/${name}`);
     // What its last run has left.
@@ -191,13 +199,13 @@ export class CheckoutServices {
       })
       .catch((error) => {
         for (const signal of [heartbeat.signal, died]) signal.throwIfAborted();
-        throw new ServiceFault(context, name, `did not start. ${messageOf(error)}`, output.last());
+        throw fault(`did not start. ${messageOf(error)}`);
       });
 
     const afterEnd = async (ending: string): Promise<void> => {
       if (died.aborted) return;
       log.line(`The service ${name} has died. ${ending}`);
-      if (this.restarts-- <= 0) throw new ServiceFault(context, name, `has died. ${ending}`, output.last());
+      if (this.restarts-- <= 0) throw fault(`has died. ${ending}`);
       await running.stop();
       const again = await this.startOne(context, listed);
       if (died.aborted) await again.stop();
@@ -205,7 +213,7 @@ export class CheckoutServices {
     };
     const handled = running.ended.then(afterEnd).catch((error) => void (died.aborted || this.death.abort(error)));
     this.endings.set(name, handled);
-    return running;
+    return { ...running, fault };
   }
 }
 

@@ -110,6 +110,8 @@ describe.for(['required', 'off'] as const)('with the sandbox %s', (sandbox) => {
         const command = `curl -s localhost:$WEB_PORT/exit${ending}`;
         expect(await faultOf({ command: 'node server.js' }, command)).toContain('has died. It exited with code 3');
       }
+      const watched = { command: 'node server.js; echo Waiting for changes; sleep 60' };
+      expect(await faultOf(watched, 'curl -s localhost:$WEB_PORT/exit')).toMatch(/stopped answering.*for changes/s);
     });
   });
 });
