@@ -29,6 +29,7 @@ export function differenceOf(...files: [Uint8Array, Uint8Array]): { image: Buffe
     return padded.data;
   }) as [Buffer, Buffer];
   const result = new PNG({ width, height });
-  const pixels = pixelmatch(before, after, result.data, width, height);
+  // One browser draws both, so there is no noise to allow for. The usual threshold takes pale pink for white.
+  const pixels = pixelmatch(before, after, result.data, width, height, { threshold: 0 });
   return { image: PNG.sync.write(result), changed: pixels / (width * height) };
 }
