@@ -1,4 +1,5 @@
 // Holding what a report cites against the commit, and what it says was run against the transcript.
+import { extname } from 'pathe';
 import { clip } from '../limits.ts';
 import { partsOf, withoutCodeBlocks } from '../text/code-blocks.ts';
 import { code, oneLine, plural } from '../text/markdown.ts';
@@ -18,12 +19,16 @@ export interface Sources {
 
 const SPAN = /(?<!`)(`+)(?!`)([^\n]+?)(?<!`)\1(?!`)/g;
 const ADDRESS = /(?<![a-z])[a-z]+:\/\/\S+/gi;
-const LINES = /(?::|#L)(\d+)(?:[-–]L?(\d+))?(?::\d+)?/.source;
-const PLACE = new RegExp(String.raw`(?<![\p{L}\p{N}_./@+-])([\p{L}\p{N}_./@+-]+)${LINES}(?![\p{L}\p{N}])`, 'gu');
+const RANGE = /\d+(?:[-–]L?\d+)?/.source;
+const LINES = String.raw`(?::L?|#L)(${RANGE}(?:,L?${RANGE})*)(?::\d+)?`;
+const PLACE = new RegExp(String.raw`(?<![\p{L}\p{N}_./@+-])([\p{L}\p{N}_./@+-]+)${LINES}(?![A-Za-z\d])`, 'gu');
 const WHOLE_PLACE = new RegExp(`^(.+?)${LINES}$`);
 const EXTENSION = /\.[a-z]\w{0,9}$/i;
+/** Where a path may begin within a word: after a mark of emphasis, or after a script that has no spaces. */
+const PATH_START = /(?<=^_{1,3})|(?<=\P{ASCII})(?=\p{ASCII})/gu;
 /** With a port, these read like a file and a line. */
 const HOST = /^[\w.-]+\.(?:com|org|net|io|dev|app|local|internal|test|example)$/i;
+const SUBDOMAIN = /^[\w-]+(\.[\w-]+){2,}$/;
 
 interface Place {
   text: string;
@@ -31,11 +36,14 @@ interface Place {
   lines: [from: number, to: number] | null;
 }
 
-const placeOf = ([text, path = '', from, to = from]: RegExpMatchArray): Place => ({
-  text,
-  path,
-  lines: [Number(from), Number(to)],
-});
+/** `fee.js:2,9` is two places. */
+function placesOf(text: string, path: string, list: string): Place[] {
+  const ranges = list.replaceAll('L', '').split(',');
+  return ranges.map((range) => {
+    const [from, to = from] = range.split(/[-–]/);
+    return { text: ranges.length > 1 ? `${path}:${range}` : text, path, lines: [Number(from), Number(to)] };
+  });
+}
 
 /** A path may leave out its first folders. */
 function pathFinder(paths: string[]): (cited: string) => string[] {
@@ -50,21 +58,29 @@ function pathFinder(paths: string[]): (cited: string) => string[] {
 }
 
 /** Output in a fenced block, such as a stack trace, cites nothing. */
-function placesIn(markdown: string, isFile: (path: string) => boolean): Place[] {
-  const places: Place[] = [];
-  const looksLikeFile = ({ path }: Place): boolean => isFile(path) || (EXTENSION.test(path) && !HOST.test(path));
+function placesIn(markdown: string, paths: string[], isFile: (path: string) => boolean): Place[] {
+  const extensions = new Set(paths.map((path) => extname(path)));
+  const isHost = (name: string): boolean => HOST.test(name) || (SUBDOMAIN.test(name) && !extensions.has(extname(name)));
+  const looksLikeFile = (path: string): boolean => isFile(path) || (EXTENSION.test(path) && !isHost(path));
+
+  const quoted: Place[] = [];
   const words = withoutCodeBlocks(markdown)
     .replace(ADDRESS, '')
     .replace(SPAN, (_, __, inner: string) => {
       const text = inner.trim();
-      const match = WHOLE_PLACE.exec(text);
-      const place = match ? placeOf(match) : { text, path: text, lines: null };
+      const [, path = text, list] = WHOLE_PLACE.exec(text) ?? [];
       // Only backticks show where a path with spaces or brackets begins.
-      const isWhole = isFile(place.path) || (/^[^\s*?{<~$]+\/[^\s*?{<]+$/.test(place.path) && looksLikeFile(place));
-      if (isWhole) places.push(place);
+      const isWhole = isFile(path) || (/^[^\s*?{<~$]+\/[^\s*?{<]+$/.test(path) && looksLikeFile(path));
+      if (isWhole)
+        for (const place of list ? placesOf(text, path, list) : [{ text, path, lines: null }]) quoted.push(place);
       return isWhole || text.startsWith('$ ') ? ' ' : ` ${text} `;
     });
-  return [...places, ...[...words.matchAll(PLACE)].map(placeOf).filter(looksLikeFile)];
+  const bare = [...words.matchAll(PLACE)].flatMap(([text, word = '', list = '']) => {
+    const starts = [0, ...[...word.matchAll(PATH_START)].slice(-10).map(({ index }) => index)];
+    const start = starts.find((at) => isFile(word.slice(at))) ?? 0;
+    return looksLikeFile(word.slice(start)) ? placesOf(text.slice(start), word.slice(start), list) : [];
+  });
+  return [...quoted, ...bare];
 }
 
 async function checkPlace({ text, lines }: Place, found: string[], read: Sources['read']): Promise<Citation> {
@@ -95,7 +111,7 @@ function commandsIn(markdown: string): string[] {
   );
   const words = withoutCodeBlocks(markdown);
   const inLine = [...words.matchAll(SPAN)].flatMap(({ 2: inner = '', index }) => {
-    const claimed = inner.trim().startsWith('$ ') || /\bran:? $/i.test(words.slice(Math.max(0, index - 6), index));
+    const claimed = inner.trim().startsWith('$ ') || /\bran:? [*_]*$/i.test(words.slice(Math.max(0, index - 9), index));
     return claimed ? inner.trim().replace(/^\$ +/, '') : [];
   });
   return [...inBlocks, ...inLine].map(oneLine);
@@ -130,7 +146,7 @@ export async function checkCitations(
   const ran = commands?.map(normalised) ?? null;
   const all = [...new Set(commandsIn(text))].map((command) => checkCommand(command, ran));
 
-  const places = new Map(placesIn(text, (path) => find(path).length > 0).map((place) => [place.text, place]));
+  const places = new Map(placesIn(text, paths, (path) => find(path).length > 0).map((place) => [place.text, place]));
   const files = new Map<string, string | null>();
   async function readOnce(path: string): Promise<string | null> {
     if (!files.has(path)) files.set(path, await read(path));

@@ -40,6 +40,10 @@ describe('citations', () => {
     ['`src/ghost.ts:1` ghost.rb:3 `../cart.ts:1` `index.ts:1`', ['refuted', 'refuted', 'refuted', 'refuted']],
     ['`src/cart.ts` and `src/new.ts`', ['unconfirmed', 'confirmed']],
     ['At 12:30 `localhost:3000`, example.com:443, 10.0.0.1:80, `node:20`, https://x.y/a.ts:9, `src/*.ts`, `a.b`', []],
+    ['运费在src/cart.ts:2中，_src/cart.ts:1_ 或docs/größe.md:1', ['two', 'one', 'gross']],
+    ['`src/cart.ts:2,900` and src/cart.ts:L901', ['refuted', 'refuted', 'two']],
+    ['redis.acme.de:6379 and ghost.test.ts:1', ['refuted']],
+    ['I ran **`npm test`**.', ['refuted']],
     ['```\nat src/ghost.ts:9\n```', []],
   ])('%s', async (markdown, expected) => expect(await verdicts(markdown)).toEqual(expected));
 
