@@ -94,6 +94,15 @@ it.each([
 });
 
 it.each([
+  ['set -eu -o pipefail\ngit clone -b "$BRANCH" "$URL" .\nmake', 'set -eu\nmake'],
+  ['set -o pipefail\ngit clone "$URL" . && git checkout develop\nmake', ':\nmake'],
+])('says that it has not taken the branch of %j', async (after_create, setup) => {
+  const converted = await convert({ hooks: { after_create } });
+  expect([converted.base, converted.setup]).toEqual([undefined, [setup]]);
+  expect(converted.notCarried[0].text).toContain('set `base`');
+});
+
+it.each([
   'export NPM_TOKEN=hunter22',
   'pip install --index-url https://ana:hunter22@pypi.acme.example/simple shop',
   'curl -H "Authorization: Bearer hunter22" https://acme.example',

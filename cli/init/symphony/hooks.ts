@@ -25,6 +25,7 @@ async function holdsSecret(text: string, known: string[]): Promise<boolean> {
 const OWN_GIT =
   /^(clone|init|fetch|pull|push|checkout|switch|branch|reset|rebase|merge|remote|config|commit|worktree|submodule|lfs)$/;
 const TAKES_VALUE = /^(-[bcCjo]|--(branch|depth|origin|config|filter|reference|jobs))$/;
+const CHOOSES_BRANCH = /^(git|gh|glab) .*\bclone\b.* (-b|--branch)\b|^git (checkout|switch) [^-.]/;
 const INHERITED = /^(HOME|PATH|PWD|OLDPWD|USER|SHELL|TMPDIR|LANG|CI)$/;
 
 const operandsOf = (words: string[]): string[] =>
@@ -82,6 +83,8 @@ export async function convertHook(file: WorkflowFile, key: string, names: string
     return left("It clones into a subfolder, and Jidoka's commands start at the repository's root.", base);
 
   const reasons = new Set<string>();
+  if (!base && commandsIn(text).some((words) => CHOOSES_BRANCH.test(words.join(' '))))
+    reasons.add("The branch that it checks out: set `base` if that is not the repository's default branch.");
   function isUnwanted(command: string): boolean {
     const why = commandsIn(command).some(checkoutStep)
       ? 'Its git commands, and any block that holds one: Jidoka clones, branches and pushes by itself.'
@@ -91,7 +94,7 @@ export async function convertHook(file: WorkflowFile, key: string, names: string
   }
   const script = without(text, isUnwanted)
     // Commands run in `sh`, and Debian's has no such option.
-    .replace(/^set (-[a-z]*)o pipefail$/gm, (_, flags: string) => (flags === '-' ? ':' : `set ${flags}`));
+    .replace(/^set .*o pipefail\b.*$/gm, (line) => line.replace(/( -)?o pipefail/, '').replace(/^set$/, ':'));
   for (const why of reasons) file.leave(key, why);
 
   if (!script.includes('>') && commandsIn(script).every(([program]) => /^(set|echo|cd|true|:)$/.test(program ?? '')))
