@@ -12,11 +12,11 @@ export interface Row {
   report?: string;
 }
 
-function textOf({ key, status, ask, guidance, findings, pullRequest }: Report): string {
+function textOf({ key, status, ask, guidance, findings, report, pullRequest }: Report): string {
   const reply =
     ask &&
     `${ask.text}\njidoka ${ask.kind === 'question' ? 'answer' : ask.kind === 'park' ? 'retry' : 'approve'} ${key}`;
-  return [status, reply, ...[...guidance, ...findings].map(({ text }) => text), pullRequest?.url]
+  return [status, reply, ...[...guidance, ...findings].map(({ text }) => text), report, pullRequest?.url]
     .filter(Boolean)
     .join('\n');
 }
