@@ -8,12 +8,13 @@ import {
   CURRENT,
   candidateName,
   type EvalOrder,
+  type Evaluated,
   type Learned,
   type TrialProgress,
   type UpkeepInput,
 } from '../domain/upkeep/inputs.ts';
 import { chooseCases, expectedUsd } from '../domain/upkeep/studies.ts';
-import type { Arm, Comparison } from '../domain/upkeep/trials.ts';
+import type { Arm } from '../domain/upkeep/trials.ts';
 import { ids } from '../workflows/messages.ts';
 import type { ClientProject } from './access/projects.ts';
 import type { JidokaClient } from './client.ts';
@@ -60,7 +61,7 @@ export async function prepareEval(
   return { order: { project, policy, arms, cases }, expectedUsd: expectedUsd(records, cases) };
 }
 
-export const evaluate = (client: JidokaClient, order: EvalOrder, following: Following = {}): Promise<Comparison> =>
+export const evaluate = (client: JidokaClient, order: EvalOrder, following: Following = {}): Promise<Evaluated> =>
   run(client, 'evaluate', order, following);
 
 export async function run<T>(

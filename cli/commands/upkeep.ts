@@ -8,7 +8,7 @@ import { UsageError } from '../../domain/faults.ts';
 import type { Rehearsed, RoutineView, UpkeepView } from '../../domain/schemas/upkeep-view.ts';
 import { paragraphs, plural } from '../../domain/text/markdown.ts';
 import { swapLine } from '../../domain/text/swap.ts';
-import type { Learned } from '../../domain/upkeep/inputs.ts';
+import type { Evaluated, Learned } from '../../domain/upkeep/inputs.ts';
 import { lessonText } from '../../domain/upkeep/lessons.ts';
 import { comparisonText, isEnough } from '../../domain/upkeep/trials.ts';
 import { atTerminal } from '../attend.ts';
@@ -100,11 +100,12 @@ export const agrees = async ({ yes, json }: GlobalOptions & { yes?: boolean }): 
 export const NOT_RUN = 'Nothing was run. To run it, add --yes.';
 
 export function learn(options: GlobalOptions & { list?: boolean }): Promise<void> {
-  return withClient(options, async (client) =>
-    options.list
-      ? show(options, (await upkeepOf(client, options.project)).lessons, proposalsText)
-      : show(options, await trials.learn(client, options.project, following()), learnedText),
-  );
+  return withClient(options, async (client) => {
+    if (options.list) return show(options, (await upkeepOf(client, options.project)).lessons, proposalsText);
+    const learned = await trials.learn(client, options.project, following());
+    show(options, learned, learnedText);
+    if (learned.stopped) process.exitCode = 1;
+  });
 }
 
 const proposalsText = (lessons: UpkeepView['lessons']): string =>
@@ -134,9 +135,13 @@ export function evaluate(
     if (!isEnough(order.cases)) complain('So few cards cannot show which of the two is better.');
     if (!(await agrees(options))) return show(options, { expectedUsd, comparison: null }, () => NOT_RUN);
     const comparison = await trials.evaluate(client, order, following());
-    show(options, { expectedUsd, comparison }, () => comparisonText(comparison));
+    show(options, { expectedUsd, comparison }, () => evaluatedText(comparison));
+    if (comparison.stopped) process.exitCode = 1;
   });
 }
+
+const evaluatedText = ({ stopped, ...comparison }: Evaluated): string =>
+  paragraphs(comparisonText(comparison), stopped && `It did not finish: ${stopped}`);
 
 export async function calibration(options: GlobalOptions & { undo?: string }): Promise<void> {
   const { undo: key, project } = options;

@@ -2,7 +2,7 @@
 import type { Policy } from '../policy.ts';
 import { DAY } from '../time.ts';
 import type { Lesson } from './lessons.ts';
-import type { Arm, CaseRef, EarlierPair } from './trials.ts';
+import type { Arm, CaseRef, Comparison, EarlierPair } from './trials.ts';
 
 export interface UpkeepInput {
   project: string;
@@ -23,6 +23,11 @@ export interface Learned {
   lessons: Lesson[];
   spentUsd: number;
   /** Why it ended early. */
+  stopped: string | null;
+}
+
+export interface Evaluated extends Comparison {
+  /** Why it ended early. The cards after that one are not in `skipped`. */
   stopped: string | null;
 }
 

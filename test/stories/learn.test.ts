@@ -3,6 +3,7 @@ import { readCosts, upkeepOf } from '../../api/overview.ts';
 import { evaluate, learn, prepareEval } from '../../api/trials.ts';
 import { rulePath } from '../../domain/upkeep/lessons.ts';
 import { upkeepStateOf } from '../../domain/upkeep/state.ts';
+import { terminalOf } from '../overview/terminal.ts';
 import { type Play, PlayingAgent } from '../support/playing-agent.ts';
 import { story, until } from '../support/story.ts';
 
@@ -115,6 +116,7 @@ test('eval gives the expected cost first, compares a prompt or an agent, and sto
   expect(comparison).toMatchObject({
     verdict: 'second',
     wins: 4,
+    stopped: null,
     totals: [
       { green: 0, costUsd: 1 },
       { green: 4, costUsd: 2 },
@@ -144,7 +146,11 @@ test('a pause stops an eval with what it has, and does not count against a rule'
   const running = evaluate(s.client, order);
   await until('both turns of the second card', () => writers().length === 4);
   await s.client.pause('now');
-  expect(await running).toMatchObject({ wins: 1, skipped: [expect.stringContaining('It was stopped.')] });
+  expect(await running).toMatchObject({
+    wins: 1,
+    skipped: [expect.stringContaining('It was stopped.')],
+    stopped: 'It was stopped.',
+  });
   expect(
     writers()
       .slice(2)
@@ -173,6 +179,20 @@ test('a pause stops an eval with what it has, and does not count against a rule'
     undefined,
     expect.stringContaining('paused'),
   ]);
+});
+
+test('an eval or a learn that was stopped says so and exits 1, and an eval of few cards warns first', async () => {
+  const s = await withHistory();
+  // The terminal's configuration is JSON, so it cannot hold the candidate that has a scripted agent.
+  s.options.project.candidates = { careful: { instructions: HELPFUL } };
+  const { jidoka } = terminalOf(s);
+  const evaluating = (cards: string) => jidoka('eval', 'current', 'careful', '--cards', cards, '--yes');
+  expect(await evaluating('1')).toMatchObject({ exitCode: 0, stderr: expect.stringContaining('So few cards') });
+
+  await s.client.pause('soon');
+  const stopped = { exitCode: 1, stdout: expect.stringMatching(/It did not finish: .*paused/) };
+  expect(await evaluating('4')).toMatchObject({ ...stopped, stderr: expect.not.stringContaining('So few cards') });
+  expect(await jidoka('learn')).toMatchObject(stopped);
 });
 
 test('learning with no history says so and spends nothing', async () => {

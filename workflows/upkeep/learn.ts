@@ -1,7 +1,7 @@
 import { CancellationScope } from '@temporalio/workflow';
 import { upkeepFund } from '../../domain/budget/fund.ts';
 import { costOfAll } from '../../domain/budget/usage.ts';
-import type { EvalOrder, Learned, TrialsInput } from '../../domain/upkeep/inputs.ts';
+import type { EvalOrder, Evaluated, Learned, TrialsInput } from '../../domain/upkeep/inputs.ts';
 import { afterTrial, type Lesson, rulePath, type Study } from '../../domain/upkeep/lessons.ts';
 import { attemptOf, type TrialOrder } from '../../domain/upkeep/trial-card.ts';
 import {
@@ -75,10 +75,11 @@ async function studyAll(input: TrialsInput, { runId }: FirstRun): Promise<Learne
 }
 
 /** Compares two ways of working on a project's past cards. */
-export const evaluate = job(
-  ({ arms, cases, ...input }: EvalOrder, { runId }): Promise<Comparison> =>
-    compareOn(new Trials(input, runId), arms, cases),
-);
+export const evaluate = job(async ({ arms, cases, ...input }: EvalOrder, { runId }): Promise<Evaluated> => {
+  const trials = new Trials(input, runId);
+  const comparison = await compareOn(trials, arms, cases);
+  return { ...comparison, stopped: trials.stopped };
+});
 
 async function compareOn(trials: Trials, arms: [Arm, Arm], cases: CaseRef[]): Promise<Comparison> {
   const pairs: Pair[] = [];
