@@ -122,6 +122,19 @@ it("init finds the gate that a charter leaves out, and tries it after the charte
   expect(await project()).toMatchObject({ setup: ['touch ready'], gate: ['make test'] });
 });
 
+it("init runs pre-commit from the project's virtual environment when the host has none that works", async (context) => {
+  const { cli, project } = await cloneWith(context, {
+    'jidoka.yaml': 'setup: mkdir -p .venv/bin && install tools/pre-commit .venv/bin\n',
+    '.gitignore': '.venv\n',
+    Makefile: 'test:\n\tnode --check src/a.js\n',
+    'src/a.js': 'exports.a = 1;\n',
+    '.pre-commit-config.yaml': 'Only the program in .venv reads this.\n',
+    'tools/pre-commit': '#!/bin/sh\ntest "$1" = run\n',
+  });
+  await cli('init');
+  expect((await project()).preCommit).toEqual(['.venv/bin/pre-commit run']);
+});
+
 it('init finds the convention of the commits, keeps the hook that works, and names the one that does not', async (context) => {
   const { cli, project } = await cloneWith(context, {
     Makefile: 'test:\n\tnode --check src/a.js\n',

@@ -21,8 +21,10 @@ import {
 } from '../../domain/backtest/hidden-tests.ts';
 import { withTestsOf } from '../../domain/backtest/inline-tests.ts';
 import { ownPackageAt, ownPackages } from '../../domain/backtest/own-packages.ts';
+import { scoreOf } from '../../domain/backtest/results.ts';
 import { chanceOf, meanOf, shareOf } from '../../domain/backtest/statistics.ts';
 import type { FileChange } from '../../domain/card/work.ts';
+import { backtestText } from '../../domain/text/backtest.ts';
 import { treeOf } from './tree.ts';
 
 const changed = (...paths: string[]): FileChange[] =>
@@ -333,4 +335,26 @@ it('intervals and chances are those of the tables', () => {
   expect(meanOf([1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11]).high).toEqual(near(8.228, 2));
   expect(meanOf([3])).toEqual({ value: 3, low: 0, high: null });
   expect([chanceOf(0, 0), chanceOf(5, 0), chanceOf(6, 0), chanceOf(2, 8)]).toEqual([1, 0.0625, 0.03125, near(0.1094)]);
+});
+
+it.each([
+  [9, 0, false],
+  [10, 0, true],
+  [10, 1, false],
+])('on %i cards, of which readiness saved %i, the advice to turn it off is %s', (count, saved, isAdvised) => {
+  const cards = Array.from({ length: count }, (_, place) => ({
+    commit: String(place).repeat(40),
+    candidate: 'current',
+    title: 'Fix it',
+    outcome: 'parked',
+    unnamed: [],
+    asks: 1,
+    costUsd: 1,
+    took: 1000,
+    roles: { readiness: { turns: 1, costUsd: 1 } },
+    without: { readiness: place < saved ? 'wrong' : 'parked' },
+  }));
+  const order = { candidates: [{ name: 'current' }], commits: cards, passedOver: [], openings: [] };
+  const text = backtestText({ scores: [scoreOf('current', cards)], cards }, order, { stopped: null, notRun: [] });
+  expect(text.includes('`readiness: false` turns it off')).toBe(isAdvised);
 });
