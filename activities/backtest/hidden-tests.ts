@@ -2,7 +2,6 @@
 import {
   hasInlineTests,
   isSolution,
-  isVerdict,
   lacksOnlyCoverage,
   PACKAGES,
   type Packages,
@@ -13,6 +12,7 @@ import { inlineTestsIn, withTestsOf } from '../../domain/backtest/inline-tests.t
 import { type Failure, type FileChange, pathsOf } from '../../domain/card/work.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import { isProduct } from '../../domain/gate/definition.ts';
+import { isVerdict } from '../../domain/gate/failure-lines.ts';
 import { pathsLoadedBy } from '../../domain/gate/scripts.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
 import { checkChanges } from '../gate/check-changes.ts';

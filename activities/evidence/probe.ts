@@ -44,7 +44,7 @@ export async function probeTests(
 
   if (tests.length > 0) {
     log.line('# The new and changed tests run on the old source, where they should fail.');
-    const ran = await runs.on(await withOld(mirror, step.work, sources));
+    const ran = await runs.on(await withOld(mirror, step.work, sources), tests);
     const failure = ran?.failure && { name: clip(ran.failure.name, 200), tail: outputEnd(ran.failure.tail) };
     if (ran) await note({ oldSource: { tests: tests.slice(0, MOST.testsNamed), failure: failure ?? null } });
   }
@@ -55,7 +55,7 @@ export async function probeTests(
     const [before = '', after = ''] = [mutation.before, mutation.after].map((text) => host.mask(text.trim()));
     log.line(`# The tests should fail with ${path}:${line} broken to: ${after}`);
     const blob = await mirror.writeBlob(mutated((await mirror.readFile(head, path)) ?? '', mutation));
-    const ran = await runs.on(await mirror.overlay(head, { [path]: blob }, head));
+    const ran = await runs.on(await mirror.overlay(head, { [path]: blob }, head), [path]);
     const caughtBy = ran?.failure ? clip(ran.failure.name, 200) : null;
     if (ran) await note({ mutants: [...result.mutants, { path, line, before, after, caughtBy }] });
   }
@@ -66,7 +66,7 @@ export async function probeTests(
     if (runs.outOfTime) break;
     log.line(`# Of the changed tests, only ${suite} runs on the old source.`);
     const others = suites.filter((other) => other !== suite);
-    const ran = await runs.on(await withOld(mirror, step.work, [...sources, ...others]), others);
+    const ran = await runs.on(await withOld(mirror, step.work, [...sources, ...others]), [suite], others);
     if (ran && !ran.failure) await note({ passAlone: [...result.passAlone, suite] });
   }
 

@@ -54,9 +54,6 @@ export function takenFromCommit({ redefined, loaded, ...changed }: Changed, pack
   return [...new Set([...byCommit, ...byResult])].filter(isTaken);
 }
 
-/** A command that was stopped, or is not there, says nothing about the code. */
-export const isVerdict = ({ tail }: { tail: string }): boolean => /\nIt exited with code (?!12[67]\.)\d+\.$/.test(tail);
-
 /** How pytest-cov, coverage.py, c8, nyc, Vitest, Jest, Node, tap, SimpleCov and JaCoCo say that too little is covered. */
 const LOW_COVERAGE =
   /^.*(Required test coverage of .* not reached|Coverage failure: |ERROR: Coverage for |coverage threshold for .* not met|coverage does not meet threshold|incomplete coverage|below the expected minimum coverage|Coverage checks have not been met).*$/gim;

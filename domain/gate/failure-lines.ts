@@ -93,3 +93,10 @@ export function lacksProgram(command: string, output: string): boolean {
   const program = /: ([^\s/:]+): (?:command )?not found\s+It exited with code 127\.$/.exec(output)?.[1];
   return program !== undefined && command.split(/[\s;&|()]+/).includes(program);
 }
+
+/** A command that was stopped, or is not there, says nothing about the code. */
+export const isVerdict = ({ tail }: { tail: string }): boolean => /\nIt exited with code (?!12[67]\.)\d+\.$/.test(tail);
+
+/** A set-up that compiles the code and its tests, as Maven's does, names the file that it fails on. */
+export const blamesOneOf = (failure: { tail: string }, paths: string[]): boolean =>
+  isVerdict(failure) && paths.some((path) => failure.tail.includes(path));

@@ -13,7 +13,6 @@ import {
   addsTests,
   isCardSized,
   isSolution,
-  isVerdict,
   lacksOnlyCoverage,
   PACKAGES,
   servesTests,
@@ -24,6 +23,7 @@ import { ownPackageAt, ownPackages } from '../../domain/backtest/own-packages.ts
 import { scoreOf } from '../../domain/backtest/results.ts';
 import { chanceOf, meanOf, shareOf } from '../../domain/backtest/statistics.ts';
 import type { FileChange } from '../../domain/card/work.ts';
+import { isVerdict } from '../../domain/gate/failure-lines.ts';
 import { backtestText } from '../../domain/text/backtest.ts';
 import { treeOf } from './tree.ts';
 

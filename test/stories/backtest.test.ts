@@ -208,6 +208,26 @@ it('a result gets no part of the solution, and no say in the gate, whatever else
   ]);
 });
 
+it('a test that set-up cannot compile without the change is red, and another failure of set-up is not', async () => {
+  const compile = 'for file in test/*.sh; do sh $file || { echo "[ERROR] $PWD/$file"; exit 1; }; done';
+  const s = new Story({
+    files: { 'test/none.sh': 'true\n', 'src/a.sh': 'wrong\n' },
+    project: {
+      setup: ['test ! -e test/b.sh || test -e src/b.sh', compile],
+      readiness: false,
+      evidence: { tests: 'off' },
+    },
+    script: { implement: (play) => play.write({ 'src/a.sh': 'rubbish\n' }) },
+  });
+  s.repo.push({ 'src/a.sh': 'right\n', 'test/a.sh': 'grep -q right src/a.sh\n' }, 'Mend a');
+  s.repo.push({ 'src/b.sh': 'new\n', 'test/b.sh': 'true\n' }, 'Add b');
+  await s.up();
+
+  const prepared = await prepareBacktest(s.client);
+  expect(prepared.order).toMatchObject({ commits: [{ title: 'Mend a' }], passedOver: [{ why: 'environment' }] });
+  expect((await backtest(s.client, prepared)).report?.backtest?.cards).toMatchObject([{ outcome: 'wrong' }]);
+});
+
 const wordOf = ({ title }: Play) => title.split(' ')[1];
 
 describe('a backtest', () => {

@@ -131,6 +131,28 @@ it('a blocking probe lets sound tests merge by themselves, and stops at its time
   expect((await s.asks(await s.add('Slow'), 'merge')).text).toMatch(/does not pass the test probe.*time ?limit/is);
 });
 
+it.each([
+  ['names the test has seen it fail', '$test', 'done'],
+  ['fails for another reason says nothing', 'offline', 'failed'],
+])('a set-up that compiles the tests and %s', async (_, error, ended) => {
+  const s = await story({
+    files: FILES,
+    gate: TESTS,
+    project: {
+      setup: [
+        `for test in test/*.js; do node $test 2>/dev/null || { echo "[ERROR] ${error} src/fee.js"; exit 1; }; done`,
+      ],
+      autonomy: 'approve-merge',
+      evidence: { tests: 'block' },
+    },
+    script: { draft, implement: writing('process.exit(fee(50));') },
+  });
+  const key = await s.add('Free shipping');
+  await s.asks(key, 'merge');
+  const { probe } = (await s.details(key)).evidence;
+  expect([probe.ended, Boolean(probe.oldSource?.failure), probe.mutants.length]).toEqual([ended, ended === 'done', 3]);
+});
+
 it('late evidence reaches the pull request, and a cancel ends the probe', async () => {
   const { s, file, pullOf, ended } = await githubStory({
     // The run on the old source waits for the ask, and the first broken line hangs.
