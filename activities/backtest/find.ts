@@ -1,11 +1,11 @@
 // Finding the commits that a backtest can use. It runs commands and no agent.
 import { isPeoplesWork, saysEnough, textOfMessages } from '../../domain/backtest/card-text.ts';
-import { addsTests, hasInlineTests, isCardSized, isHidden } from '../../domain/backtest/hidden-tests.ts';
+import { addsTests, hasInlineTests, isCardSized } from '../../domain/backtest/hidden-tests.ts';
 import { inlineTestsIn } from '../../domain/backtest/inline-tests.ts';
 import { DECIDING_IN_CHARTER, type Examined } from '../../domain/backtest/order.ts';
 import { type Failure, pathsOf } from '../../domain/card/work.ts';
 import { PermanentError } from '../../domain/faults.ts';
-import { blamesOneOf, failureExcerpt, isVerdict } from '../../domain/gate/failure-lines.ts';
+import { failureExcerpt, isVerdict } from '../../domain/gate/failure-lines.ts';
 import { hashOf } from '../../domain/hash.ts';
 import { clip } from '../../domain/limits.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
@@ -76,13 +76,8 @@ const detailOf = ({ name, tail }: Failure): string =>
 
 /** Red, green, green and red again, so that neither an outage nor a test that fails now and then passes for the change. */
 async function objectionTo(context: StepContext, parts: Split): Promise<Examined | null> {
-  const { commit, parent, tests, taken } = parts;
-  async function run(tree: string): Promise<TestRun> {
-    const ran = await runTests(context, tree, parent, commit);
-    return ran.kind === 'environment' && blamesOneOf(ran.failure, taken.filter(isHidden))
-      ? { ...ran, kind: 'red' }
-      : ran;
-  }
+  const { commit, parent, tests } = parts;
+  const run = (tree: string): Promise<TestRun> => runTests(context, tree, parts, commit);
   const unfit = (ran: TestRun, kind: 'green' | 'red' | 'flaky'): Examined =>
     ran.kind === 'green' ? { kind } : { kind: ran.kind === 'red' ? kind : ran.kind, detail: detailOf(ran.failure) };
 

@@ -1,6 +1,7 @@
 // A past commit's own tests, on its parent and on other changes to that.
 import {
   hasInlineTests,
+  isHidden,
   isSolution,
   lacksOnlyCoverage,
   PACKAGES,
@@ -12,7 +13,7 @@ import { inlineTestsIn, withTestsOf } from '../../domain/backtest/inline-tests.t
 import { type Failure, type FileChange, pathsOf } from '../../domain/card/work.ts';
 import { PermanentError } from '../../domain/faults.ts';
 import { isProduct } from '../../domain/gate/definition.ts';
-import { isVerdict } from '../../domain/gate/failure-lines.ts';
+import { blamesOneOf, isVerdict } from '../../domain/gate/failure-lines.ts';
 import { pathsLoadedBy } from '../../domain/gate/scripts.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
 import { checkChanges } from '../gate/check-changes.ts';
@@ -90,7 +91,12 @@ async function addedModules(mirror: Mirror, head: string, files: FileChange[]): 
 export type TestRun = { kind: 'green' } | { kind: 'red' | 'environment'; failure: Failure };
 
 /** Runs the gate's commands in a fresh clone, and remembers nothing. `approved` is what people wrote of the commit. */
-export async function runTests(given: StepContext, commit: string, base: string, approved: string): Promise<TestRun> {
+export async function runTests(
+  given: StepContext,
+  commit: string,
+  { parent: base, taken }: Split,
+  approved: string,
+): Promise<TestRun> {
   const context = { ...given, step: { ...given.step, approved } };
   const charter = await charterAt(context.project, base);
   const ran: { failure: Failure | null } = { failure: null };
@@ -104,7 +110,8 @@ export async function runTests(given: StepContext, commit: string, base: string,
   });
   const failure = setUp ?? ran.failure;
   if (!failure) return { kind: 'green' };
-  return { kind: !setUp && isVerdict(failure) ? 'red' : 'environment', failure };
+  const isRed = setUp ? blamesOneOf(failure, taken.filter(isHidden)) : isVerdict(failure);
+  return { kind: isRed ? 'red' : 'environment', failure };
 }
 
 /** They run in the trial's own copy, where even the code under test finds no solution. Its agents have all ended by now. */
@@ -115,7 +122,7 @@ export async function hiddenTests(context: StepContext, commit: string, head: st
   await project.mirror.ensureCommit(parts.tests, '');
   const removed = await testsWithoutFile(project.mirror, parts, head);
   if (removed) return { name: removed, tail: "The change removes this file, so the commit's tests in it cannot run." };
-  const run = (tested: string): Promise<TestRun> => runTests(context, tested, parts.parent, parts.tests);
+  const run = (tested: string): Promise<TestRun> => runTests(context, tested, parts, parts.tests);
   const tested = await underTests(project, parts, head);
   if ((await run(tested)).kind === 'green') return null;
   log.line('The tests failed. Running them once more, in case they are flaky.');
@@ -135,7 +142,7 @@ export async function hiddenTests(context: StepContext, commit: string, head: st
 
   log.line('Running them on the commit itself, to see that they still pass there.');
   const own = await underTests(present, parts, commit);
-  const control = await runTests({ ...context, project: present }, own, parts.parent, commit);
+  const control = await runTests({ ...context, project: present }, own, parts, commit);
   if (control.kind === 'green') return second.failure;
   throw new Error(`Its tests no longer pass on the commit itself, at ${control.failure.name}.`);
 }
