@@ -111,11 +111,13 @@ export function learn(options: GlobalOptions & { list?: boolean }): Promise<void
 const proposalsText = (lessons: UpkeepView['lessons']): string =>
   paragraphs(...lessons.map((lesson) => lessonText(lesson, lesson.evidence))) || 'Nothing has been proposed.';
 
+const stoppedText = (why: string): string => `It did not finish: ${why}`;
+
 function learnedText({ lessons, spentUsd, stopped }: Learned): string {
   const nothing = 'There is nothing new to learn from. A rule needs at least two cards with the same problem.';
   return paragraphs(
     ...lessons.map((lesson) => lessonText(lesson, lesson.comparison && comparisonText(lesson.comparison))),
-    stopped ? `It did not finish: ${stopped}` : lessons.length === 0 && nothing,
+    stopped ? stoppedText(stopped) : lessons.length === 0 && nothing,
     `Spent: ${dollars(spentUsd)}.`,
   );
 }
@@ -141,7 +143,7 @@ export function evaluate(
 }
 
 const evaluatedText = ({ stopped, ...comparison }: Evaluated): string =>
-  paragraphs(comparisonText(comparison), stopped && `It did not finish: ${stopped}`);
+  paragraphs(comparisonText(comparison), stopped && stoppedText(stopped));
 
 export async function calibration(options: GlobalOptions & { undo?: string }): Promise<void> {
   const { undo: key, project } = options;

@@ -122,12 +122,13 @@ it("init finds the gate that a charter leaves out, and tries it after the charte
   expect(await project()).toMatchObject({ setup: ['touch ready'], gate: ['make test'] });
 });
 
+const WITH_A_GATE = { Makefile: 'test:\n\tnode --check src/a.js\n', 'src/a.js': 'exports.a = 1;\n' };
+
 it("init runs pre-commit from the project's virtual environment when the host has none that works", async (context) => {
   const { cli, project } = await cloneWith(context, {
     'jidoka.yaml': 'setup: mkdir -p .venv/bin && install tools/pre-commit .venv/bin\n',
     '.gitignore': '.venv\n',
-    Makefile: 'test:\n\tnode --check src/a.js\n',
-    'src/a.js': 'exports.a = 1;\n',
+    ...WITH_A_GATE,
     '.pre-commit-config.yaml': 'Only the program in .venv reads this.\n',
     'tools/pre-commit': '#!/bin/sh\ntest "$1" = run\n',
   });
@@ -137,8 +138,7 @@ it("init runs pre-commit from the project's virtual environment when the host ha
 
 it('init finds the convention of the commits, keeps the hook that works, and names the one that does not', async (context) => {
   const { cli, project } = await cloneWith(context, {
-    Makefile: 'test:\n\tnode --check src/a.js\n',
-    'src/a.js': 'exports.a = 1;\n',
+    ...WITH_A_GATE,
     '.releaserc': '{}',
     '.husky/commit-msg': 'grep -q "^fix: " "$1"\n',
     '.husky/pre-commit': 'no-such-linter\n',
