@@ -1,5 +1,6 @@
 // What in a change needs a closer look.
 
+import { weakensTests } from '../card/approvals.ts';
 import type { Contract } from '../card/contract.ts';
 import { failsProbe } from '../card/probe.ts';
 import type { Card } from '../card/state.ts';
@@ -38,6 +39,8 @@ export function cautionsOf(
   const ownChecks = redefined.map(redefinitionText).join('; ');
   return [
     ownChecks && `The card changes its own checks, so a person has to approve its merge: ${ownChecks}`,
+    weakensTests(card) && 'The card deletes or skips tests, so a person has to approve its merge.',
+    ...(overview?.weakenedTests ?? []),
     criteria.length === 0 && 'No proof: the contract has no acceptance criteria.',
     criteria.length > 0 &&
       criteria.every(({ proof }) => proof === 'kept') &&
@@ -48,7 +51,6 @@ export function cautionsOf(
     failsProbe(card) && 'This project needs a person to approve a change that does not pass the test probe.',
     ...(probe?.secondLook ?? []).map((finding) => `The reviewer, on what got past the tests: ${findingText(finding)}`),
     ...(card.gate.pictures?.problems ?? []).map((problem) => `Seen while taking pictures. ${problem}`),
-    ...(overview?.weakenedTests ?? []),
     ...(overview?.dependencies ?? []).map(
       ({ path, names }) =>
         `${code(path)} adds ${names.length > 1 ? 'dependencies' : 'a dependency'}: ${pathList(names)}`,

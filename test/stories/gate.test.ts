@@ -140,6 +140,26 @@ it('a change to what checks the card is asked about first at every autonomy, als
   expect(s.agent.turns('review')[0].prompt).toContain('It changes what checks it');
 });
 
+it('a card that skips a failing test waits for a person at every autonomy, and one that adds a test does not', async () => {
+  const test = "it('adds', adds);\n";
+  const s = await story({
+    files: { 'test/sum.test.js': test },
+    gate: 'test ! -f src/broken.txt || grep -q skip test/sum.test.js',
+    script: {
+      draft: anywhere,
+      implement: (play) => play.write(play.title === 'Add' ? { 'test/more.test.js': test } : { 'src/broken.txt': 'x' }),
+      repair: (play) => play.write({ 'test/sum.test.js': test.replace('it', 'it.skip') }),
+    },
+  });
+  await s.merges(await s.add('Add'));
+  const key = await s.add('Break');
+  const ask = await s.asks(key, 'merge');
+  expect(ask.text).toMatch(/Look closer:\n- The card deletes or skips tests.*\n- `test\/sum.test.js` skips tests/);
+  expect(s.repo.files()).not.toContain('src/broken.txt');
+  await s.approve(key);
+  await s.merges(key, ask);
+});
+
 it('`setupEnv` reaches set-up alone, and a script that the card has changed only after a person has seen it', async () => {
   const s = new Story({
     env: { REGISTRY_KEY: 'a-private-value', LOGIN: 'registry' },

@@ -38,7 +38,7 @@ test('a revert is approved like any card, keeps later work, and needs an agent o
 });
 
 test('a clean revert goes through the gate and the queue with no agent turn, and its receipt says so', async () => {
-  const s = await story();
+  const s = await story({ script: { implement: (play) => play.write({ 'src/a.test.js': "it('works', works);\n" }) } });
   const before = s.repo.files();
   const merged = await s.merges(await s.add('Change'));
   const { key } = await s.client.revert(merged);
