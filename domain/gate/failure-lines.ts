@@ -2,9 +2,29 @@
 import { clip, tail } from '../limits.ts';
 import { withoutColours } from '../text/markdown.ts';
 
-const PASSED = /^\s*(?:ok\b|PASS\b|--- PASS|[✓✔√])|# (?:TODO|SKIP)\b|\b(?:PASSED|ok)\s*(?:\[.*\])?$/;
-const BEGINS = /^\s*(?:# Subtest|=== RUN )/;
-const FAILED = /^\s*(?:not ok\b|[✖✗✘✕×●] |(?:--- )?FAIL|E {3}|\d+\) \S)|\bFAILED\b|\bpanicked at\b|\bAssertionError\b/;
+/** How a runner says that a test begins, has passed or has failed. */
+const RUNNERS: Record<string, Partial<Record<'begins' | 'passed' | 'failed', RegExp>>> = {
+  most: {
+    passed: /^\s*(?:PASS\b|[✓✔√])|\b(?:PASSED|ok)\s*(?:\[.*\])?$/,
+    failed: /^\s*(?:[✖✗✘✕×●] |FAIL|\d+\) \S)|\bFAILED\b|\bAssertionError\b/,
+  },
+  tap: { begins: /^\s*# Subtest/, passed: /^\s*ok\b|# (?:TODO|SKIP)\b/, failed: /^\s*not ok\b/ },
+  go: { begins: /^\s*=== RUN /, passed: /^\s*--- PASS/, failed: /^\s*--- FAIL/ },
+  pytest: { failed: /^\s*E {3}/ },
+  cargo: { failed: /\bpanicked at\b/ },
+  ctest: { begins: /^\s*Start +\d+: /, passed: / Passed +[\d.]+ sec$/, failed: /\*{3}(?:Failed|Exception|Timeout)/ },
+  meson: { passed: / OK +[\d.]+s$/, failed: / (?:FAIL|TIMEOUT) +[\d.]+s\b/ },
+  googleTest: { begins: /^\[ RUN +\]/, passed: /^\[ +OK \]/, failed: /:\d+: Failure$/ },
+  unity: { passed: /:PASS$/, failed: /:FAIL\b/ },
+};
+
+const signOf = (what: 'begins' | 'passed' | 'failed'): RegExp =>
+  new RegExp(
+    Object.values(RUNNERS)
+      .flatMap((runner) => runner[what]?.source ?? [])
+      .join('|'),
+  );
+const [BEGINS, PASSED, FAILED] = [signOf('begins'), signOf('passed'), signOf('failed')];
 /** Less sure: a test that passes may well log an error. */
 const ERROR =
   /\b(?:error|fatal|panic)\b(?:\[\w+\]| \w+\d)?:|(?:Error|Exception)\b:|^Traceback |^\s*\d+:\d+\s+error\b|\bERROR\b|\w\.go:\d+(?::\d+)?:(?: |$)/;

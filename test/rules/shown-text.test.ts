@@ -102,6 +102,28 @@ it.each([
   expect(shown).not.toContain('logged by');
 });
 
+it.each([
+  [
+    'GoogleTest',
+    '[ RUN      ] Cart.Adds\n[       OK ] Cart.Adds (0 ms)\n',
+    'cart_test.cc:62: Failure\nExpected equality of these values:\n  1\n  5\n[  FAILED  ] Cart.Taxes (0 ms)',
+  ],
+  [
+    'CTest',
+    '      Start  7: adds\n 7/99 Test  #7: adds ......   Passed    0.01 sec\n',
+    ' 8/99 Test  #8: taxes .....***Failed    0.00 sec\nThe tax is 1, not 5',
+  ],
+  ['Unity', 'cart.c:805:adds:PASS\n', 'cart.c:792:taxes:FAIL: Expected Non-NULL'],
+  [
+    'Meson',
+    ' 7/99 adds   OK       0.03s\n',
+    ' 8/99 taxes  FAIL     0.02s   exit status 1\nstderr:\nThe tax is 1, not 5',
+  ],
+])('the failure of %s is shown whole, and none of its passing tests', (_, passing, failure) => {
+  const output = `${passing.repeat(200)}${failure}\n${passing.repeat(200)}It exited with code 1.`;
+  expect(failureExcerpt(output, 600)).toBe(`${failure}\n…\nIt exited with code 1.`);
+});
+
 it('a review that is too long loses lines of its hunks, and none of its comments', () => {
   const hunk = `@@ -1,0 +1,150 @@\n${'+const total = price * count;\n'.repeat(150)}`;
   const comments = Array.from({ length: 40 }, (_, n) => ({
