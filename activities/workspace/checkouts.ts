@@ -127,7 +127,8 @@ export async function run(context: LocalContext, checkout: CardCheckout, order: 
   if (failed) await services.throwIfDead();
   const failuresLost = failed && result.tail.startsWith('…') && !withoutColours(result.tail).includes(failures.text);
   const lost = [startLost && clip(host.mask(start), 1000), failuresLost && host.mask(failures.text)];
-  const tail = [...lost.filter(Boolean), host.mask(result.tail)].join('\n');
+  // Whoever reads this has another checkout. An agent cannot even open the gate's.
+  const tail = [...lost.filter(Boolean), host.mask(result.tail)].join('\n').replaceAll(`${checkout.git.dir}/`, './');
   if (result.kind === 'exited') return { ...result, tail };
   const why = result.kind === 'overLimit' ? result.text : `It was stopped after ${durationText(order.timeout)}.`;
   log.line(why);

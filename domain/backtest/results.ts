@@ -2,7 +2,7 @@
 import { costOfAll } from '../budget/usage.ts';
 import type { Failure } from '../card/work.ts';
 import { failureExcerpt } from '../gate/failure-lines.ts';
-import { clip } from '../limits.ts';
+import { clip, excerpt } from '../limits.ts';
 import type { BacktestCard, Score } from '../schemas/backtest.ts';
 import type { Parked, Trial } from '../upkeep/trial-card.ts';
 import type { Turn } from '../work-item/history.ts';
@@ -48,7 +48,7 @@ export async function resultOf(
     title: past.title,
     issue: past.issue,
     outcome: unready ? 'parked' : ending,
-    why: park ? `${park.reason}: ${clip(park.text, LONGEST_WHY)}` : failed,
+    why: park ? `${park.reason}: ${excerpt(park.text, LONGEST_WHY)}` : failed,
     unnamed: past.unnamed,
     asks: unready?.asks ?? card.history.asked.length,
     costUsd: costOfAll(turns),

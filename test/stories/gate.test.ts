@@ -160,6 +160,18 @@ it('a card that skips a failing test waits for a person at every autonomy, and o
   await s.merges(key, ask);
 });
 
+it("a repair is told of a failure by paths that hold in its own checkout, and not by the gate's", async () => {
+  const s = await story({
+    gate: 'test ! -f src/a.txt || test -f src/b.txt || { echo "$PWD/src/a.txt:3: error: no tax"; exit 1; }',
+    script: {
+      implement: (play) => play.write({ 'src/a.txt': 'x' }),
+      repair: (play) => play.write({ 'src/b.txt': 'x' }),
+    },
+  });
+  await s.merges(await s.add('Add tax'));
+  expect(s.agent.turns('repair')[0].prompt).toContain('\n./src/a.txt:3: error: no tax\n');
+});
+
 it('`setupEnv` reaches set-up alone, and a script that the card has changed only after a person has seen it', async () => {
   const s = new Story({
     env: { REGISTRY_KEY: 'a-private-value', LOGIN: 'registry' },
