@@ -1,7 +1,7 @@
 import type { Contract } from '../../domain/card/contract.ts';
 import { type FileChange, type Overview, pathsOf, type Work } from '../../domain/card/work.ts';
 import { isTest, mayHoldTests } from '../../domain/gate/test-files.ts';
-import { weakenedTests } from '../../domain/gate/weakened-tests.ts';
+import { weakenedTests, weakensOldTests } from '../../domain/gate/weakened-tests.ts';
 import { LIMITS } from '../../domain/limits.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
 import { breachOf } from '../../domain/turn/scope.ts';
@@ -45,7 +45,7 @@ export async function overviewOf(context: StepContext, work: Work, files: FileCh
     ...summary,
     files: files.slice(0, FILES_SHOWN),
     fileCount: files.length,
-    weakenedTests: weakened,
+    ...weakened,
     redefined,
     diff,
   };
@@ -56,13 +56,13 @@ export async function weakenedTestsIn(
   base: string,
   head: string,
   files: FileChange[],
-): Promise<string[]> {
+): Promise<Pick<Overview, 'weakenedTests' | 'weakensOldTests'>> {
   const tests = files.filter(({ path }) => isTest(path) || mayHoldTests(path));
   const toRead = pathsOf(tests.filter(({ path, status }) => status !== 'deleted' || !isTest(path)));
-  const lines = weakenedTests(tests, await patchesOf(mirror, base, head, toRead));
-  return lines.length > FILES_SHOWN
-    ? [...lines.slice(0, FILES_SHOWN), `And ${lines.length - FILES_SHOWN} more such.`]
-    : lines;
+  const patches = await patchesOf(mirror, base, head, toRead);
+  const lines = weakenedTests(tests, patches);
+  const rest = lines.length > FILES_SHOWN ? [`And ${lines.length - FILES_SHOWN} more such.`] : [];
+  return { weakenedTests: [...lines.slice(0, FILES_SHOWN), ...rest], weakensOldTests: weakensOldTests(tests, patches) };
 }
 
 /** Each file's own patch. One that its batch has cut off, or whose name git has quoted, is asked for alone. */

@@ -27,7 +27,7 @@ export async function changeUnderReview(
   const { mirror } = project;
   const { base, head } = start;
   const [files, diff] = await Promise.all([mirror.changes(base, head), diffAlone(mirror, start)]);
-  const weakenedTests = await weakenedTestsIn(mirror, base, head, files);
+  const { weakenedTests } = await weakenedTestsIn(mirror, base, head, files);
   const redefined = await checkChanges(project, base, head);
   const commands = (list: string[] = []): string | false => list.length > 0 && fenced(bullets(list.map(commandText)));
   return {

@@ -7,7 +7,7 @@ import { type Card, currentChange } from './state.ts';
 
 /** A revert that git alone has made takes away only the tests that came with the reverted commit. */
 export const weakensTests = ({ gate, review }: Card): boolean =>
-  Boolean(gate.overview?.weakenedTests.length) && !review.verdict?.cleanRevert;
+  Boolean(gate.overview?.weakensOldTests) && !review.verdict?.cleanRevert;
 
 const changesChecks = (card: Card): boolean => Boolean(card.gate.overview?.redefined?.length) || weakensTests(card);
 

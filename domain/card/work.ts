@@ -44,6 +44,8 @@ export interface Overview {
   fileCount: number;
   /** One line for each test that was deleted or switched off. */
   weakenedTests: string[];
+  /** One of them was there before the change. */
+  weakensOldTests?: boolean;
   redefined?: Redefinition[];
   lines?: { added: number; removed: number };
   /** The packages that each manifest gains. */

@@ -42,6 +42,9 @@ const LANGUAGES = [
   { files: /\.php$/, test: /^\s*((public )?function test|(it|test)\()/, off: /markTest(Skipped|Incomplete)/ },
 ];
 
+/** A test that is singled out switches off the others. */
+const FOCUS = /\.only\b|(?<![.\w])f(it|describe)[ (]/;
+
 /** The lines of a file's patch that begin a test or switch one off. Any other language borrows from these. */
 function count(path: string, patch: string, sign: '+' | '-', what: 'test' | 'off'): number {
   const own = LANGUAGES.find(({ files }) => files.test(path));
@@ -50,6 +53,9 @@ function count(path: string, patch: string, sign: '+' | '-', what: 'test' | 'off
   return lines.filter((line) => patterns.some((pattern) => pattern.test(line))).length;
 }
 
+const gained = (path: string, patch: string, what: 'test' | 'off'): number =>
+  count(path, patch, '+', what) - count(path, patch, '-', what);
+
 export const hasNewCase = (path: string, patch: string): boolean => count(path, patch, '+', 'test') > 0;
 
 /** One line for each file whose tests a change deletes, thins out or switches off. `patches` are those of `files`. */
@@ -57,11 +63,28 @@ export function weakenedTests(files: FileChange[], patches: Map<string, string>)
   return files.flatMap(({ path, status }) => {
     if (status === 'deleted' && isTest(path)) return `The test file ${code(path)} is deleted.`;
     const patch = patches.get(path) ?? '';
-    const gained = (what: 'test' | 'off'): number => count(path, patch, '+', what) - count(path, patch, '-', what);
-    const [off, gone] = [gained('off'), -gained('test')];
+    const [off, gone] = [gained(path, patch, 'off'), -gained(path, patch, 'test')];
     return [
       ...(off > 0 ? [`${code(path)} skips tests in ${plural(off, 'new place')}.`] : []),
       ...(gone > 0 ? [`${code(path)} has ${plural(gone, 'test')} fewer.`] : []),
     ];
+  });
+}
+
+/** A new test may bring its own skip, as for another platform. That takes nothing from what checked the base. */
+export function weakensOldTests(files: FileChange[], patches: Map<string, string>): boolean {
+  return files.some(({ path, status }) => {
+    if (status === 'deleted' && isTest(path)) return true;
+    const patch = patches.get(path) ?? '';
+    return gained(path, patch, 'test') < 0 || gained(path, withoutNewTests(path, patch), 'off') > 0;
+  });
+}
+
+function withoutNewTests(path: string, patch: string): string {
+  return patch.replace(/(?:^[-+][^\n]*\n)+/gm, (lines) => {
+    if (!hasNewCase(path, lines) || count(path, lines, '-', 'test') > 0 || FOCUS.test(lines)) return lines;
+    // A skip in the last line may stand above an old test.
+    const last = lines.split('\n').at(-2) ?? '';
+    return hasNewCase(path, last) ? '' : `${last}\n`;
   });
 }

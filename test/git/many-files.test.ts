@@ -30,10 +30,10 @@ it('a weakened test is found inside a Rust source file, and other Rust code is l
   });
   for (const path of ['src/c.rs', 'src/d.rs']) rmSync(at(path));
   const head = await commit();
-  expect(await weakenedTestsIn(mirror, tip, head, await mirror.changes(tip, head))).toEqual([
-    '`src/a.rs` skips tests in 1 new place.',
-    '`src/c.rs` has 1 test fewer.',
-  ]);
+  expect(await weakenedTestsIn(mirror, tip, head, await mirror.changes(tip, head))).toEqual({
+    weakenedTests: ['`src/a.rs` skips tests in 1 new place.', '`src/c.rs` has 1 test fewer.'],
+    weakensOldTests: true,
+  });
 });
 
 it('a weakened test is found among hundreds, under any name, with a few calls to git', async () => {
@@ -44,6 +44,6 @@ it('a weakened test is found among hundreds, under any name, with a few calls to
   writeFiles(checkout.dir, { ...each(all, "it('works');\n// More.\n"), ...each(odd, 'diff --git a/x b/x\n') });
   const head = await commit();
   const diff = vi.spyOn(mirror, 'diff');
-  const found = await weakenedTestsIn(mirror, tip, head, await mirror.changes(tip, head));
+  const { weakenedTests: found } = await weakenedTestsIn(mirror, tip, head, await mirror.changes(tip, head));
   expect([found, diff.mock.calls.length]).toEqual([odd.toSorted().map((path) => `\`${path}\` has 1 test fewer.`), 3]);
 });

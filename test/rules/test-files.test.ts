@@ -3,7 +3,7 @@ import { isSolution } from '../../domain/backtest/hidden-tests.ts';
 import type { FileChange } from '../../domain/card/work.ts';
 import { changedCode, changedTests } from '../../domain/evidence/files.ts';
 import { isTest } from '../../domain/gate/test-files.ts';
-import { weakenedTests } from '../../domain/gate/weakened-tests.ts';
+import { weakenedTests, weakensOldTests } from '../../domain/gate/weakened-tests.ts';
 
 const changed = (path: string, status: FileChange['status'] = 'modified') => ({
   path,
@@ -106,4 +106,19 @@ it.each([
   ['a.rb', 'pending = []'],
 ])('in %s, %s switches no test off', (path, line) => {
   expect(foundIn(path, `+    ${line}`)).toEqual([]);
+});
+
+it.each([
+  [true, 'a.js', "-it('old', f)\n+it.skip('old', f)\n+it('new', f)"],
+  [true, 'a.js', "+it.only('new', f)"],
+  [true, 'a.js', "+describe.skip('all', () => {\n it('old', f)\n+it('new', f)"],
+  [true, 'a.js', "-it('old', f)"],
+  [true, 'a.py', '+def test_new():\n+    pass\n+@pytest.mark.skip\n def test_old():'],
+  [true, 'a.go', ' func TestOld(t *testing.T) {\n+  t.Skip()\n }\n+func TestNew(t *testing.T) {\n+}'],
+  [false, 'a.js', " it('old', f)\n+it.skipIf(windows)('new', f)"],
+  [false, 'a.py', '+@pytest.mark.skipif(WIN)\r\n+def test_new():\r\n+    pass\r\n def test_old():'],
+  [false, 'a.go', '+func TestNew(t *testing.T) {\n+  t.Skip()\n+}'],
+  [false, 'a.js', "-it('old', f)\n it('other', f)\n+it('old', f)"],
+])('it is %s that in %s an old test is weakened by %j', (weakens, path, patch) => {
+  expect(weakensOldTests([changed(path)], new Map([[path, `${patch}\n`]]))).toBe(weakens);
 });

@@ -141,14 +141,15 @@ it('a change to what checks the card is asked about first at every autonomy, als
 });
 
 it('a card that skips a failing test waits for a person at every autonomy, and one that adds a test does not', async () => {
-  const test = "it('adds', adds);\n";
+  const [test, skipped] = ["it('adds', adds);\n", "it.skip('adds', adds);\n"];
   const s = await story({
     files: { 'test/sum.test.js': test },
     gate: 'test ! -f src/broken.txt || grep -q skip test/sum.test.js',
     script: {
       draft: anywhere,
-      implement: (play) => play.write(play.title === 'Add' ? { 'test/more.test.js': test } : { 'src/broken.txt': 'x' }),
-      repair: (play) => play.write({ 'test/sum.test.js': test.replace('it', 'it.skip') }),
+      implement: (play) =>
+        play.write(play.title === 'Add' ? { 'test/more.test.js': skipped } : { 'src/broken.txt': 'x' }),
+      repair: (play) => play.write({ 'test/sum.test.js': skipped }),
     },
   });
   await s.merges(await s.add('Add'));
