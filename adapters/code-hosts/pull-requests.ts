@@ -1,6 +1,7 @@
 // What GitHub, Gitea and GitLab do alike with pull requests.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { LIMITS, tail } from '../../domain/limits.ts';
+import { failedLogTail } from '../../domain/gate/failure-lines.ts';
+import { LIMITS } from '../../domain/limits.ts';
 import type {
   Check,
   MergeOutcome,
@@ -152,12 +153,12 @@ async function failureLogOf(check: CheckResult, all: CheckResult[]): Promise<str
     paragraphs(printable(await log()).trim(), url) || `The check "${name}" gave no details.`;
   const first =
     check.job && causesFirst(all).find((other) => hasFailedItself(other) && other.job?.run === check.job?.run);
-  if (!first || first.job === check.job) return tail(await logOf(check));
+  if (!first || first.job === check.job) return failedLogTail(await logOf(check), LIMITS.tail);
   const own = hasFailedItself(check)
-    ? tail(await logOf(check), LIMITS.tail / 3)
+    ? failedLogTail(await logOf(check), Math.floor(LIMITS.tail / 3))
     : `The job "${check.name}" did not finish.`;
   const lead = paragraphs(own, `The job "${first.name}" had failed before it:`);
-  return paragraphs(lead, tail(await logOf(first), LIMITS.tail - lead.length - 2));
+  return paragraphs(lead, failedLogTail(await logOf(first), LIMITS.tail - lead.length - 2));
 }
 
 /** A queue's failure, as the checks of the commit that it tried tell it. Null when none of them failed by itself. */

@@ -2,7 +2,7 @@
 // those that keep their tests in the source file.
 import type { FileChange } from '../card/work.ts';
 import { changedCode, isSource, namesPackages } from '../evidence/files.ts';
-import { FailureLines } from '../gate/failure-lines.ts';
+import { failuresIn } from '../gate/failure-lines.ts';
 import { isTest, mayHoldTests } from '../gate/test-files.ts';
 
 const TEST_DATA =
@@ -61,7 +61,5 @@ const LOW_COVERAGE =
 /** A result's own tests are taken out, so code that only they covered says nothing against it. */
 export function lacksOnlyCoverage({ tail }: { tail: string }): boolean {
   const rest = tail.replace(LOW_COVERAGE, '');
-  const failures = new FailureLines(rest.length);
-  failures.write(`${rest}\n`);
-  return rest !== tail && failures.text === '';
+  return rest !== tail && failuresIn(rest, rest.length) === '';
 }

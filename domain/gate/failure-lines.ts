@@ -87,6 +87,19 @@ export class FailureLines {
   }
 }
 
+export function failuresIn(output: string, room: number): string {
+  const lines = new FailureLines(room);
+  lines.write(`${output}\n`);
+  return clip(lines.text, room);
+}
+
+/** A CI job's log also holds steps that passed, and those may print errors. So most of the room goes to its end. */
+export function failedLogTail(log: string, length: number): string {
+  const end = tail(log, length);
+  const failures = log.length > length ? failuresIn(log, Math.floor(length / 4)) : '';
+  return end.includes(failures) ? end : `${failures}\n${tail(log, length - failures.length - 1)}`;
+}
+
 /** At most `length` characters of a failed command's output: its failures and its end. `cut` serves where none is found. */
 export function failureExcerpt(
   coloured: string,
@@ -96,9 +109,7 @@ export function failureExcerpt(
   const output = withoutColours(coloured);
   if (output.length <= length) return output;
   const room = Math.floor(length * 0.75);
-  const lines = new FailureLines(room);
-  lines.write(`${output}\n`);
-  const failures = clip(lines.text, room);
+  const failures = failuresIn(output, room);
   if (!failures) return cut(output, length);
   const end = tail(output, length);
   if (end.includes(failures) && end.length - end.indexOf(failures) < room) return end;

@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { commandsOn } from '../../activities/tracker/intake.ts';
 import { judgeChecks } from '../../domain/gate/hosted-checks.ts';
+import { LIMITS } from '../../domain/limits.ts';
 import { proposeOn } from '../hosted/proposal.ts';
 import { codeHostOn, startGithub } from './connection.ts';
 
@@ -58,6 +59,16 @@ it.each([
   const log = await pulls.failureLog(head, required);
   expect(log).toMatch(/"test \(20\)" had failed before it.*Expected hello/s);
   expect(log).not.toMatch(/dead link|was canceled/);
+});
+
+it("a job's log keeps a failure that thousands of passing tests follow, and its end", async () => {
+  const { github, pulls, head } = await proposed();
+  const passing = '=== RUN   TestSum\n--- PASS: TestSum (0.00s)\n'.repeat(2000);
+  const failure = '    tax_test.go:4: got 1, want 2\n--- FAIL: TestTax (0.00s)\n';
+  github.checks.run(head, 'test', 'failure', { log: `${passing}${failure}${passing}FAIL\tshop\t0.007s` });
+  const log = await pulls.failureLog(head, 'test');
+  expect(log).toMatch(/^ +tax_test.go:4: got 1, want 2\n--- FAIL: TestTax.*--- PASS.*FAIL\tshop/s);
+  expect(log.length).toBeLessThanOrEqual(LIMITS.tail);
 });
 
 it('a removal from the queue is a failure only where a check failed there and no person did it', async () => {
