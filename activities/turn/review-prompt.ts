@@ -1,6 +1,7 @@
 // What the reviewer is shown of a change.
 
 import { pathsOf } from '../../domain/card/work.ts';
+import { isLockFile } from '../../domain/evidence/dependencies.ts';
 import { LIMITS } from '../../domain/limits.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
 import { redefinedText } from '../../domain/text/change.ts';
@@ -14,8 +15,21 @@ import { weakenedTestsIn } from '../gate/inspect.ts';
 import type { HostProject } from '../workspace/context.ts';
 import type { Start } from './agent.ts';
 
+/** Git lists files by path, so a lock file or a generated one could push all the source out. They go last. */
+async function diffWithin(mirror: Mirror, from: string, to: string, bytes: number): ReturnType<Mirror['diff']> {
+  const diff = await mirror.diff(from, to, LIMITS.patch);
+  if (Buffer.byteLength(diff.text) <= bytes) return diff;
+  const files = diff.text
+    .trimEnd()
+    .split(/\n(?=diff --git )/)
+    .sort((a, b) => a.length - b.length);
+  const isLock = (file: string): boolean => isLockFile(file.split('\n', 1)[0] ?? '');
+  const ordered = [...files.filter((file) => !isLock(file)), ...files.filter(isLock)].join('\n');
+  return { text: Buffer.from(ordered).toString('utf8', 0, bytes), whole: false };
+}
+
 export async function diffAlone(mirror: Mirror, { base, head }: Start): Promise<Record<string, unknown>> {
-  const { text, whole } = await mirror.diff(base, head, LIMITS.diff);
+  const { text, whole } = await diffWithin(mirror, base, head, LIMITS.diff);
   return { diff: fenced(text), cutFiles: !whole && pathList(pathsOf(await mirror.changes(base, head)), 500) };
 }
 
@@ -48,7 +62,7 @@ export async function changeUnderReview(
 
 /** Empty when nothing differs. */
 async function patch(mirror: Mirror, from: string, to: string): Promise<string> {
-  const { text, whole } = await mirror.diff(from, to, LIMITS.diff / 4);
+  const { text, whole } = await diffWithin(mirror, from, to, LIMITS.diff / 4);
   return text && paragraphs(fenced(text), !whole && 'That is cut short.');
 }
 

@@ -1,6 +1,7 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { expect, it, vi } from 'vitest';
 import { weakenedTestsIn } from '../../activities/gate/inspect.ts';
+import { diffAlone } from '../../activities/turn/review-prompt.ts';
 import { writeFiles } from '../support/repository.ts';
 import { checkedOut } from './checked-out.ts';
 
@@ -46,4 +47,18 @@ it('a weakened test is found among hundreds, under any name, with a few calls to
   const diff = vi.spyOn(mirror, 'diff');
   const { weakenedTests: found } = await weakenedTestsIn(mirror, tip, head, await mirror.changes(tip, head));
   expect([found, diff.mock.calls.length]).toEqual([odd.toSorted().map((path) => `\`${path}\` has 1 test fewer.`), 3]);
+});
+
+it('a diff that is too long for the reviewer loses its lock file and its largest file, and keeps the source', async () => {
+  const { mirror, checkout, tip, commit } = await checkedOut({ 'README.md': 'A shop.\n' });
+  writeFiles(checkout.dir, {
+    'api/schema.json': '"generated"\n'.repeat(30_000),
+    'package-lock.json': '"locked"\n'.repeat(100),
+    'src/tax.js': `${'// Tax.\n'.repeat(1000)}export const tax = 5;\n`,
+  });
+  const { diff, cutFiles } = await diffAlone(mirror, { base: tip, head: await commit() });
+  expect(diff).toMatch(/export const tax = 5;\ndiff --git a\/api\/schema.json/);
+  expect(diff).not.toContain('locked');
+  expect(diff.length).toBeLessThan(210_000);
+  expect(cutFiles).toContain('package-lock.json');
 });
