@@ -14,14 +14,18 @@ const LANGUAGES = [
     test: /^\s*(async )?def test/,
     off: /pytest\.(mark\.)?(skip|xfail)|unittest\.skip|\b[sS]kipTest\b|@(skip(If|Unless)?|(unittest\.)?expectedFailure)\b/,
   },
-  { files: /\.go$/, test: /^func (\([^)]*\) )?Test/, off: /\b(t|T\(\))\.[sS]kip(Now|f)?\(/ },
+  { files: /\.go$/, test: /^func (\([^)]*\) )?Test/, off: /\b(t|T\(\))\.[sS]kip(Now|f)?\(|^\/\/go:build / },
   {
     files: /\.rs$/,
     test: /^\s*#\[(\w+::)?(rs)?test[\](]/,
     off: /#\[(cfg_attr\(.*, *)?ignore\b|#!?\[cfg\(.*(\bany\(\)|\bfalse\b|all\(test,)/,
   },
   { files: /\.(zig|d)$/, test: /^\s*(test "|unittest\b)/, off: /\bSkipZigTest\b/ },
-  { files: /\.java$/, test: /^\s*@(Parameterized)?Test\b/, off: /@(Disabled\w*|Ignore)\b/ },
+  {
+    files: /\.java$/,
+    test: /^\s*@(Parameterized)?Test\b/,
+    off: /@(Disabled\w*|Ignore)\b|@Test\(.*\benabled *= *false/,
+  },
   {
     files: /\.rb$/,
     test: /^\s*((it|test|specify|scenario)[ (]['"]|def test)/,
@@ -30,8 +34,8 @@ const LANGUAGES = [
   { files: /\.exs$/, test: /^\s*test[ (]"/, off: /@(module|describe)?tag (:skip\b|skip: )/ },
   {
     files: /\.(c|cc|cpp|cxx)$/,
-    test: /^\s*(TYPED_)?TEST(_[FP]|_CASE)?\(/,
-    off: /\bTEST(_[FP])?\(.*\bDISABLED_|\bGTEST_SKIP\b/,
+    test: /^\s*(TYPED_|RUN_|BOOST_\w+_)?TEST(_[FP]|_CASE)?\(/,
+    off: /\bTEST(_[FP])?\(.*\bDISABLED_|\b(GTEST_SKIP|TEST_IGNORE(_MESSAGE)?)\b/,
   },
   {
     files: /\.cs$/,
