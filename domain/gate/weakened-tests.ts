@@ -80,7 +80,8 @@ export function weakensOldTests(files: FileChange[], patches: Map<string, string
   return files.some(({ path, status }) => {
     if (status === 'deleted' && isTest(path)) return true;
     const patch = patches.get(path) ?? '';
-    return gained(path, patch, 'test') < 0 || gained(path, withoutNewTests(path, patch), 'off') > 0;
+    if (gained(path, patch, 'test') < 0) return true;
+    return count(path, patch, '+', 'off') > 0 && gained(path, withoutNewTests(path, patch), 'off') > 0;
   });
 }
 
