@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, renameSync, writeFileSync } from 'node:fs';
 import type { Blocker, Report, Tracker, TrackerCard } from 'jidoka';
 
 export interface Row {
@@ -24,7 +24,13 @@ function textOf({ key, status, ask, guidance, findings, report, pullRequest }: R
 /** Cards in one JSON object, by key. */
 export function jsonTracker(file: string): Tracker {
   const load = (): Map<string, Row> => new Map(Object.entries(JSON.parse(readFileSync(file, 'utf8'))));
-  const save = (rows: Map<string, Row>): void => writeFileSync(file, JSON.stringify(Object.fromEntries(rows), null, 2));
+
+  /** By a rename, so that a kill halfway loses no card. */
+  function save(rows: Map<string, Row>): void {
+    const draft = `${file}.${process.pid}`;
+    writeFileSync(draft, JSON.stringify(Object.fromEntries(rows), null, 2));
+    renameSync(draft, file);
+  }
 
   function cardOf(key: string, row: Row, rows: Map<string, Row>): TrackerCard {
     const { title, body, priority = 3, blockedBy = [], labels = [], ending = 'open' } = row;
