@@ -9,6 +9,8 @@ export const KEY_REQUIRED_GLOBAL = '__jidokaKeyRequired';
 
 export const FOREIGN_RUN = 'This run belongs to another build of Jidoka. The build that started last takes it over.';
 
+export const UNSTARTED_TASK = 'The query came with a task that has not started. Ask again.';
+
 export interface Build {
   id: string;
   /** That of its state. */

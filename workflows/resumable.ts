@@ -29,6 +29,7 @@ import { type Recorded, type Saved, type Signal, STATE_VERSION } from '../domain
 import { recordedFault } from './calls.ts';
 import * as stored from './checkpoints.ts';
 import { argumentsOf, enclose } from './envelope.ts';
+import { refusingUnstartedTasks } from './unstarted-task.ts';
 
 export interface UpgradeSinks extends Sinks {
   upgrade: { foreignRun(): void };
@@ -165,8 +166,13 @@ export function interceptors(): WorkflowInterceptors {
       },
     },
   ];
+  const refuseUnstarted = refusingUnstartedTasks();
   const internals: WorkflowInterceptors['internals'] = [
     {
+      activate(input, next) {
+        refuseUnstarted(input);
+        next(input);
+      },
       concludeActivation({ commands }, next) {
         const concluded = next({ commands: [...checkpoint(), ...commands] });
         switchOffRandomStorage();

@@ -18,7 +18,13 @@ const { version } = createRequire(import.meta.url)('../../package.json');
 function recorder(s: Story) {
   const histories: { workflowId: string; history: proto.temporal.api.history.v1.IHistory }[] = [];
   async function record(name: string, workflowId: string) {
-    const history = await s.factory.gateway.client.workflow.getHandle(workflowId).fetchHistory();
+    const handle = s.factory.gateway.client.workflow.getHandle(workflowId);
+    const history = await until('a history with no task waiting', async () => {
+      const fetched = await handle.fetchHistory();
+      const last = fetched.events?.findLast((event) => event.workflowTaskScheduledEventAttributes);
+      const started = fetched.events?.findLast((event) => event.workflowTaskStartedEventAttributes);
+      return Number(started?.eventId) > Number(last?.eventId) && fetched;
+    });
     histories.push({ workflowId, history });
     const file = `test/histories/${version}/${name}.pb.gz`;
     if (process.env.RECORD_HISTORIES && !existsSync(file)) {

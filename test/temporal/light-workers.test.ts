@@ -3,7 +3,8 @@ import { expect, it } from 'vitest';
 
 const ADVICE =
   'test/support/light-workers.ts patches internals of the SDK. Check each patch against the new version, and time ' +
-  'the stories with and without it. Check `switchOffRandomStorage` in workflows/resumable.ts too. ' +
+  'the stories with and without it. Check `switchOffRandomStorage` in workflows/resumable.ts too, ' +
+  'and whether test/stories/queries.test.ts still needs workflows/unstarted-task.ts. ' +
   'Then name the new version here.';
 
 it("Temporal's SDK is the version that our patches were written for", () => {

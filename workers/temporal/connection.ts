@@ -8,6 +8,8 @@ import {
   type WorkflowClientInterceptor,
 } from '@temporalio/client';
 import type { LoadedConfig } from '../../config/load.ts';
+import { messageOf } from '../../domain/faults.ts';
+import { UNSTARTED_TASK } from '../../workflows/checkpoints.ts';
 import { enclose } from '../../workflows/envelope.ts';
 import { TemporalGateway } from '../../workflows/gateway.ts';
 import { dataConverterFor } from './codec.ts';
@@ -21,6 +23,15 @@ const ENVELOPES: WorkflowClientInterceptor = {
   signal: (input, next) => next({ ...input, args: enclose(input.signalName, input.args) }),
   signalWithStart: (input, next) => next({ ...input, signalArgs: enclose(input.signalName, input.signalArgs) }),
   startUpdate: (input, next) => next({ ...input, args: enclose(input.updateName, input.args) }),
+};
+
+/** The second query finds that task pending, and so Temporal sends the two together. */
+const ASKS_AGAIN: WorkflowClientInterceptor = {
+  query: (input, next) =>
+    next(input).catch((error: unknown) => {
+      if (!messageOf(error).includes(UNSTARTED_TASK)) throw error;
+      return next(input);
+    }),
 };
 
 export interface FactoryConnection {
@@ -38,7 +49,7 @@ export async function connectTo(settings: LoadedConfig): Promise<FactoryConnecti
     connection,
     namespace: location.namespace,
     dataConverter,
-    interceptors: { workflow: [ENVELOPES, ...(location.embedded ? [writesOnlyWithRoom(settings)] : [])] },
+    interceptors: { workflow: [ENVELOPES, ASKS_AGAIN, ...(location.embedded ? [writesOnlyWithRoom(settings)] : [])] },
   });
   return {
     gateway: new TemporalGateway(client, settings.temporal.taskQueue),
