@@ -80,10 +80,12 @@ async function play(stage: Stage, network: Network, cables: readonly Cable[], ta
   await until('the host being back', async () => (await person.get<HostView[]>('hosts')).some(isIdle), PATIENCE);
 
   const now = refs();
-  expect(
-    newer.every((ref) => now.includes(ref)),
-    `the host has moved ${newer.filter((ref) => !now.includes(ref))}.`,
-  );
+  // The late push makes the card's new host gate it again, and merge in the base if that has moved meanwhile.
+  const hasCaughtUp = ([name, tip]: string[]) =>
+    now.some((ref) => ref.startsWith(`${name} `)) &&
+    github.git.run('show', '-s', '--format=%P', name) === `${tip} ${github.git.run('rev-parse', 'main')}`;
+  const moved = newer.filter((ref) => !now.includes(ref) && !hasCaughtUp(ref.split(' ')));
+  expect(moved.length === 0, `the host has moved ${moved}.`);
   person.delayed.delete('Writing');
   await until('the last merge', () => card('Writing')?.stage === 'done', PATIENCE);
   const landed = github.git.run('show', `main:${fileOf(keyOf('Writing'))}`);
