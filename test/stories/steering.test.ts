@@ -138,6 +138,8 @@ it('an agent that cannot be steered starts again with its files, and the board f
   let finish = false;
   const token = `ghp_${'a1B2'.repeat(9)}`;
   const s = await story({
+    // The terminal lacks it, so only the host can mask it.
+    env: { DEPLOY_TOKEN: SECRET },
     project: { retry: { attempts: 1, backoff: '50ms' } },
     script: {
       async implement(play) {
@@ -171,10 +173,10 @@ it('an agent that cannot be steered starts again with its files, and the board f
     expect(faults).toEqual([]);
   }
 
-  const { stdout } = await terminalOf(s).jidoka('feedback', key, 'Make it blue.');
+  const { stdout } = await terminalOf(s).jidoka('feedback', key, `Make it blue. Use ${SECRET}`);
   expect(stdout).toBe(`${key}: Feedback given. It is on its way to the agent.\n${key}: The agent has it.`);
   const again = await until('the new start', () => s.agent.turns('implement')[2]);
-  expect(times(again.prompt, 'Make it blue.')).toBe(1);
+  expect(times(again.prompt, 'Make it blue. Use [masked]')).toBe(1);
   expect(existsSync(join(again.cwd, 'src/a.txt'))).toBe(true);
   await until('the tracker', () => s.lines(`cards/${key}.md`).join().includes('(Delivered at'));
   finish = true;
