@@ -67,9 +67,14 @@ async function play(stage: Stage, network: Network, cables: readonly Cable[], ta
   expect(writing.done() && landing.done(), 'the host had stopped working.');
   const latePush = pushes ? await until('its push', () => barrier.holding('Writing'), PATIENCE) : null;
   barrier.forget();
+  // On its new host the card waits until the base is still. From then on nobody else has a reason to move a ref.
+  barrier.moveOn('Writing', 'implement');
   await person.reply(keyOf('Landing'), { kind: 'control', action: 'cancel' });
-  const hasMoved = () => asks('Writing') && card('Landing')?.stage === 'dropped' && card('Behind')?.stage === 'done';
-  await until('the cards going on without their host', hasMoved, PATIENCE);
+  const isStill = () => card('Landing')?.stage === 'dropped' && card('Behind')?.stage === 'done';
+  await until('the cards going on without their host', () => isStill() && barrier.holding('Writing'), PATIENCE);
+  barrier.releaseHeld();
+  barrier.forget();
+  await until('the merge ask', () => asks('Writing'), PATIENCE);
   const refs = () => github.git.run('for-each-ref', '--format=%(refname) %(objectname)').split('\n');
   const newer = refs();
 
@@ -80,11 +85,7 @@ async function play(stage: Stage, network: Network, cables: readonly Cable[], ta
   await until('the host being back', async () => (await person.get<HostView[]>('hosts')).some(isIdle), PATIENCE);
 
   const now = refs();
-  // The late push makes the card's new host gate it again, and merge in the base if that has moved meanwhile.
-  const hasCaughtUp = ([name, tip]: string[]) =>
-    now.some((ref) => ref.startsWith(`${name} `)) &&
-    github.git.run('show', '-s', '--format=%P', name) === `${tip} ${github.git.run('rev-parse', 'main')}`;
-  const moved = newer.filter((ref) => !now.includes(ref) && !hasCaughtUp(ref.split(' ')));
+  const moved = newer.filter((ref) => !now.includes(ref));
   expect(moved.length === 0, `the host has moved ${moved}.`);
   person.delayed.delete('Writing');
   await until('the last merge', () => card('Writing')?.stage === 'done', PATIENCE);
