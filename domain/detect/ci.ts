@@ -3,7 +3,7 @@ import { parse } from 'yaml';
 import type { Tree } from '../gate/definition.ts';
 import { type Data, valueAt } from '../gate/part.ts';
 import { scriptOfAction } from './actions.ts';
-import { TOX, toxOf } from './tox.ts';
+import { mergedEnvironments } from './environments.ts';
 
 export interface CiCommand {
   command: string;
@@ -151,11 +151,11 @@ export async function ciOf(tree: Tree): Promise<Ci> {
   ];
   const split = steps.map(({ file, step }) => splitStep(step, file));
   const text = steps.flatMap(({ step }) => linesOf(step)).join('\n');
-  const throughTox = toxOf(await tree.read(TOX), text).linters.map((script) =>
-    splitStep({ script, folder: '', conditional: false }, TOX),
+  const indirect = (await mergedEnvironments(tree, text)).linters.map(({ command, file }) =>
+    splitStep({ script: command, folder: '', conditional: false }, file),
   );
   return {
-    commands: [...split, ...throughTox].flatMap(({ commands }) => commands),
+    commands: [...split, ...indirect].flatMap(({ commands }) => commands),
     others: split.flatMap(({ others }) => others),
     text,
   };

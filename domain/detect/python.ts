@@ -2,8 +2,8 @@ import type { Tree } from '../gate/definition.ts';
 import { type Data, dataIn, valueAt } from '../gate/part.ts';
 import { shellWord } from '../text/commands.ts';
 import { checkingForm, type Detector } from './build.ts';
+import { mergedEnvironments } from './environments.ts';
 import { flake8Form } from './flake8.ts';
-import { TOX, toxOf } from './tox.ts';
 
 const MANIFESTS = ['pyproject.toml', 'setup.py', 'setup.cfg', 'requirements.txt'];
 const CHECKS = /^(python3? -m )?(pytest|unittest|ruff|mypy|flake8|black|isort|pyright|pylint|coverage run)\b/;
@@ -23,7 +23,7 @@ export const python: Detector = async (tree, ci) => {
   const tools = ci.commands.flatMap(
     ({ command }) => /^\w+(?<!unittest)/.exec(CHECKS.exec(command)?.[2] ?? '')?.[0] ?? [],
   );
-  const { forTests, forLinters, variables } = toxOf(await tree.read(TOX), ci.text);
+  const { forTests, forLinters, variables } = await mergedEnvironments(tree, ci.text);
   // Another version of a formatter wants another layout than the CI does.
   const pins = (ci.text.match(PINNED_LINTERS) ?? []).filter((pin) => tools.includes(packageOf(pin)));
   // pip refuses two versions of one package.

@@ -126,6 +126,70 @@ it('takes the linters of the environments that the CI has tox run', async () => 
   expect((await first({ ...files, ...steps('pip install tox') })).gate).toEqual([`${VENV}env SLOW=1 pytest`]);
 });
 
+const NOXFILE = `import nox
+
+@nox.session(
+    python=["3.12", "3.13"],
+)
+def tests(session):
+    session.install("-e", ".")
+    session.install("--only-binary", "numpy", "pretend>=1")
+    session.run("pytest", *files)
+
+@nox.session(name="style-check")
+def style(
+    session: nox.Session,
+) -> None:
+    """Check the style."""
+    session.install(".[lint, test]", "-r", "lint.txt")
+
+    session.run(
+        'ruff',
+        'format',
+        'my src',
+        *session.posargs,
+    )
+    session.run("flake8", *PATHS)
+    session.run("flake8", f"{ROOT}/src")
+    if session.posargs:
+        session.run("pylint", "src")
+
+def release(session):
+    session.run("isort", ".")
+
+@nox.session(default=False)
+def types(session):
+    session.install("mypy==1.9")
+    session.run("mypy", "src", external=True)
+`;
+const [STYLE, TYPES] = ["ruff format --check 'my src'", 'mypy src'];
+
+it.each([
+  ['nox', '', [STYLE]],
+  ['pipx run nox -s style-check types-3.12', '', [STYLE, TYPES]],
+  ['python -m nox --session "types"', '', [TYPES]],
+  ['nox --error-on-missing-interpreters', 'nox.options.sessions = [\n    "types",\n]\n', [TYPES]],
+  ['nox -s tests', '', []],
+  ['nox --list', '', []],
+  ['pip install nox', '', []],
+])('takes the linters of the sessions that `%s` runs', async (call, options, linters) => {
+  const files = { ...PYTHON, 'noxfile.py': (options + NOXFILE).replaceAll('\n', '\r\n'), ...steps(call) };
+  expect((await first(files)).gate).toEqual([...linters, 'pytest'].map((command) => VENV + command));
+});
+
+it("installs what nox's sessions install", async () => {
+  const files = { ...PYTHON, 'noxfile.py': NOXFILE, ...steps('nox -s tests-$PYTHON style-check types') };
+  expect((await first(files)).setup.slice(1)).toEqual([
+    ".venv/bin/pip install '-e.[lint,test]' -rlint.txt 'mypy==1.9'",
+    ".venv/bin/pip install -e . 'pretend>=1' ruff mypy pytest",
+  ]);
+});
+
+it('lists tests that the CI runs through pipx as not taken', async () => {
+  const tree = treeOf({ ...PYTHON, ...steps('pipx install nox', 'pipx run nox -s property_tests') });
+  expect(await checksNotTaken(tree, [`${VENV}pytest`])).toEqual(['pipx run nox -s property_tests']);
+});
+
 it.each([
   ['lints them', PYTHON, ['ruff check src tests', 'tox'], [`${VENV}ruff check src tests`, `${VENV}pytest`]],
   ['builds them', { 'Cargo.toml': '' }, ['cargo test --no-run'], ['cargo test --no-run', 'cargo test']],
