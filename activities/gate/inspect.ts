@@ -1,9 +1,10 @@
 import type { Contract } from '../../domain/card/contract.ts';
 import { type FileChange, type Overview, pathsOf, type Work } from '../../domain/card/work.ts';
 import { isTest, mayHoldTests } from '../../domain/gate/test-files.ts';
-import { weakenedTests, weakensOldTests } from '../../domain/gate/weakened-tests.ts';
+import { weakeningsOf } from '../../domain/gate/weakened-tests.ts';
 import { LIMITS } from '../../domain/limits.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
+import { filePatches } from '../../domain/text/patch.ts';
 import { breachOf } from '../../domain/turn/scope.ts';
 import { diffRef } from '../../domain/work-item/names.ts';
 import { summaryOf } from '../evidence/overview.ts';
@@ -60,9 +61,13 @@ export async function weakenedTestsIn(
   const tests = files.filter(({ path }) => isTest(path) || mayHoldTests(path));
   const toRead = pathsOf(tests.filter(({ path, status }) => status !== 'deleted' || !isTest(path)));
   const patches = await patchesOf(mirror, base, head, toRead);
-  const lines = weakenedTests(tests, patches);
+  const found = tests.flatMap((file) => weakeningsOf(file, patches.get(file.path) ?? ''));
+  const lines = found.map(({ text }) => text);
   const rest = lines.length > FILES_SHOWN ? [`And ${lines.length - FILES_SHOWN} more such.`] : [];
-  return { weakenedTests: [...lines.slice(0, FILES_SHOWN), ...rest], weakensOldTests: weakensOldTests(tests, patches) };
+  return {
+    weakenedTests: [...lines.slice(0, FILES_SHOWN), ...rest],
+    weakensOldTests: found.some(({ ofOldTests }) => ofOldTests),
+  };
 }
 
 /** Each file's own patch. One that its batch has cut off, or whose name git has quoted, is asked for alone. */
@@ -71,10 +76,10 @@ async function patchesOf(mirror: Mirror, base: string, head: string, paths: stri
   for (let first = 0; first < paths.length; first += PATHS_AT_ONCE) {
     const batch = paths.slice(first, first + PATHS_AT_ONCE);
     const { text, whole } = await mirror.diff(base, head, LIMITS.patch, batch);
-    const sections = whole ? `\n${text}`.split('\ndiff --git ') : [];
+    const sections = whole ? filePatches(text) : [];
     for (const path of batch) {
-      const header = `a/${path} b/${path}\n`;
-      const own = sections.filter((section) => section.startsWith(header)).join('\n');
+      const header = `diff --git a/${path} b/${path}\n`;
+      const own = sections.filter((section) => section.startsWith(header)).join('');
       patches.set(path, own || (await mirror.diff(base, head, LIMITS.patch, [path])).text);
     }
   }

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Usage } from '../../domain/budget/usage.ts';
 import { clip, LIMITS } from '../../domain/limits.ts';
 import type { SecretScanner } from '../../domain/ports/host.ts';
+import { filePatches } from '../../domain/text/patch.ts';
 import { type AgentStep, stepLines, type TranscriptEntry } from '../../domain/turn/agent-steps.ts';
 import { progressRef, transcriptRef } from '../../domain/work-item/names.ts';
 import { checkoutFor } from '../workspace/checkouts.ts';
@@ -70,7 +71,7 @@ export function changeSoFar(context: StepContext, base: string): () => Promise<v
 /** A change that holds a secret is never pushed, but this one has not been through that check yet. */
 async function withoutSecrets(scanner: SecretScanner, patch: string): Promise<string> {
   const secrets: string[] = [];
-  for (const file of patch.split(/^(?=diff --git )/m)) {
+  for (const file of filePatches(patch)) {
     const [, path = '', hunks = ''] = /^\+\+\+ "?b\/(.*?)"?\t?\n(.*)/ms.exec(file) ?? [];
     const found = hunks ? await scanner.scan(path, hunks.replace(/^[-@\\].*\n|^[+ ]/gm, '')) : [];
     // Line by line, so that the patch keeps its shape.

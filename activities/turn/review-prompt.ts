@@ -6,6 +6,7 @@ import { LIMITS } from '../../domain/limits.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
 import { redefinedText } from '../../domain/text/change.ts';
 import { bullets, commandText, fenced, paragraphs, pathList } from '../../domain/text/markdown.ts';
+import { filePatches } from '../../domain/text/patch.ts';
 import { gapLines } from '../../domain/text/probe.ts';
 import { findingText } from '../../domain/text/status-update.ts';
 import { instructsAgents } from '../../domain/turn/scope.ts';
@@ -19,12 +20,9 @@ import type { Start } from './agent.ts';
 async function diffWithin(mirror: Mirror, from: string, to: string, bytes: number): ReturnType<Mirror['diff']> {
   const diff = await mirror.diff(from, to, LIMITS.patch);
   if (Buffer.byteLength(diff.text) <= bytes) return diff;
-  const files = diff.text
-    .trimEnd()
-    .split(/\n(?=diff --git )/)
-    .sort((a, b) => a.length - b.length);
+  const files = filePatches(`${diff.text.trimEnd()}\n`).sort((a, b) => a.length - b.length);
   const isLock = (file: string): boolean => isLockFile(file.split('\n', 1)[0] ?? '');
-  const ordered = [...files.filter((file) => !isLock(file)), ...files.filter(isLock)].join('\n');
+  const ordered = [...files.filter((file) => !isLock(file)), ...files.filter(isLock)].join('');
   return { text: Buffer.from(ordered).toString('utf8', 0, bytes), whole: false };
 }
 

@@ -62,27 +62,24 @@ const gained = (path: string, patch: string, what: 'test' | 'off'): number =>
 
 export const hasNewCase = (path: string, patch: string): boolean => count(path, patch, '+', 'test') > 0;
 
-/** One line for each file whose tests a change deletes, thins out or switches off. `patches` are those of `files`. */
-export function weakenedTests(files: FileChange[], patches: Map<string, string>): string[] {
-  return files.flatMap(({ path, status }) => {
-    if (status === 'deleted' && isTest(path)) return `The test file ${code(path)} is deleted.`;
-    const patch = patches.get(path) ?? '';
-    const [off, gone] = [gained(path, patch, 'off'), -gained(path, patch, 'test')];
-    return [
-      ...(off > 0 ? [`${code(path)} skips tests in ${plural(off, 'new place')}.`] : []),
-      ...(gone > 0 ? [`${code(path)} has ${plural(gone, 'test')} fewer.`] : []),
-    ];
-  });
+interface Weakening {
+  text: string;
+  /** A new test may bring its own skip, as for another platform. That takes nothing from what checked the base. */
+  ofOldTests: boolean;
 }
 
-/** A new test may bring its own skip, as for another platform. That takes nothing from what checked the base. */
-export function weakensOldTests(files: FileChange[], patches: Map<string, string>): boolean {
-  return files.some(({ path, status }) => {
-    if (status === 'deleted' && isTest(path)) return true;
-    const patch = patches.get(path) ?? '';
-    if (gained(path, patch, 'test') < 0) return true;
-    return count(path, patch, '+', 'off') > 0 && gained(path, withoutNewTests(path, patch), 'off') > 0;
-  });
+/** How a change deletes, thins out or switches off the tests of one file. */
+export function weakeningsOf({ path, status }: FileChange, patch: string): Weakening[] {
+  if (status === 'deleted' && isTest(path))
+    return [{ text: `The test file ${code(path)} is deleted.`, ofOldTests: true }];
+  const offInOld = count(path, patch, '+', 'off') && gained(path, withoutNewTests(path, patch), 'off');
+  const [off, gone] = [Math.max(offInOld, gained(path, patch, 'off')), -gained(path, patch, 'test')];
+  return [
+    ...(off > 0
+      ? [{ text: `${code(path)} skips tests in ${plural(off, 'new place')}.`, ofOldTests: offInOld > 0 }]
+      : []),
+    ...(gone > 0 ? [{ text: `${code(path)} has ${plural(gone, 'test')} fewer.`, ofOldTests: true }] : []),
+  ];
 }
 
 function withoutNewTests(path: string, patch: string): string {

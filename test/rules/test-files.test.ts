@@ -3,14 +3,14 @@ import { isSolution } from '../../domain/backtest/hidden-tests.ts';
 import type { FileChange } from '../../domain/card/work.ts';
 import { changedCode, changedTests } from '../../domain/evidence/files.ts';
 import { isTest } from '../../domain/gate/test-files.ts';
-import { weakenedTests, weakensOldTests } from '../../domain/gate/weakened-tests.ts';
+import { weakeningsOf } from '../../domain/gate/weakened-tests.ts';
 
 const changed = (path: string, status: FileChange['status'] = 'modified') => ({
   path,
   status,
   lines: { added: 1, removed: 0 },
 });
-const foundIn = (path: string, patch: string) => weakenedTests([changed(path)], new Map([[path, patch]]));
+const foundIn = (path: string, patch: string) => weakeningsOf(changed(path), patch).map(({ text }) => text);
 
 it.each([
   'test/cart.js',
@@ -61,7 +61,7 @@ it('deleted, skipped and thinned tests are named', () => {
     ['test/grown', "+it('b', f)"],
   ]);
   const files = [changed('test/gone', 'deleted'), ...[...patches.keys()].map((path) => changed(path))];
-  expect(weakenedTests(files, patches)).toEqual([
+  expect(files.flatMap((file) => weakeningsOf(file, patches.get(file.path) ?? '')).map(({ text }) => text)).toEqual([
     'The test file `test/gone` is deleted.',
     '`test/skipped` skips tests in 1 new place.',
     '`test/thinned` has 1 test fewer.',
@@ -124,5 +124,10 @@ it.each([
   [false, 'a.go', '+func TestNew(t *testing.T) {\n+  t.Skip()\n+}'],
   [false, 'a.js', "-it('old', f)\n it('other', f)\n+it('old', f)"],
 ])('it is %s that in %s an old test is weakened by %j', (weakens, path, patch) => {
-  expect(weakensOldTests([changed(path)], new Map([[path, `${patch}\n`]]))).toBe(weakens);
+  expect(weakeningsOf(changed(path), `${patch}\n`).some(({ ofOldTests }) => ofOldTests)).toBe(weakens);
+});
+
+it('names a skip of an old test although another skip goes', () => {
+  const patch = '-@pytest.mark.skip\n+def test_new():\n+    pass\n \n+@pytest.mark.skip\n def test_old():\n';
+  expect(foundIn('a.py', patch)).toEqual(['`a.py` skips tests in 1 new place.']);
 });

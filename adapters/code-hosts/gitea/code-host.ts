@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { Diagnosis, Surroundings } from '../../../domain/ports/adapter.ts';
 import type { CardCommits, Check, CodeHost } from '../../../domain/ports/code-host.ts';
+import { filePatches } from '../../../domain/text/patch.ts';
 import { failure } from '../../diagnosis.ts';
 import { unless } from '../../http/answer.ts';
 import { createForgeCodeHost } from '../forge/code-host.ts';
@@ -25,7 +26,7 @@ function giteaPulls(forge: Forge): PullDialect {
     tip: async (branch) => (await readBranch(forge, branch)).commit.id,
 
     async patches(number) {
-      const files = (await rest.http.tail(`${path}/pulls/${number}.diff`, LONGEST_DIFF)).split(/^diff --git /m);
+      const files = filePatches(await rest.http.tail(`${path}/pulls/${number}.diff`, LONGEST_DIFF));
       return new Map(files.map((patch) => [/^\+\+\+ b\/([^\t\n]+)/m.exec(patch)?.[1] ?? '', patch]));
     },
     toLineComment: ({ file, line, text }) => ({ path: file, new_position: line, body: text }),
