@@ -1,6 +1,6 @@
 import { DefaultLogger, makeTelemetryFilterString, Runtime } from '@temporalio/worker';
 import { messageOf } from '../domain/faults.ts';
-import { FOREIGN_RUN } from '../workflows/checkpoints.ts';
+import { FOREIGN_RUN, UNSTARTED_TASK } from '../workflows/checkpoints.ts';
 import { logger } from './logger.ts';
 import { LOOPBACK } from './temporal/embedded-record.ts';
 import { findFreePorts } from './temporal/free-ports.ts';
@@ -8,6 +8,7 @@ import { findFreePorts } from './temporal/free-ports.ts';
 /** Temporal logs each failed activity. The card's own story tells of that, in better words. */
 const TOLD_ELSEWHERE =
   /^Activity (failed|completed as cancelled)|^Activity not found on completion|^No workflows registered/;
+const ON_PURPOSE = [FOREIGN_RUN, UNSTARTED_TASK];
 
 let installed: { metricsAt: string | null } | undefined;
 
@@ -28,7 +29,7 @@ export function installRuntime(metricsAt: string | null = null): void {
     shutdownSignals: [],
     logger: new DefaultLogger('WARN', ({ level, message, meta = {} }) => {
       const ours = meta.sdkComponent === 'workflow' || meta.sdkComponent === 'activity';
-      const expected = TOLD_ELSEWHERE.test(message) || messageOf(meta.error).includes(FOREIGN_RUN);
+      const expected = TOLD_ELSEWHERE.test(message) || ON_PURPOSE.some((text) => messageOf(meta.error).includes(text));
       const quiet = expected || (meta.sdkComponent === 'core' && level !== 'ERROR');
       const text = ours || !meta.error ? message : `${message}: ${messageOf(meta.error)}`;
       logger[quiet ? 'debug' : level === 'ERROR' ? 'error' : 'warn']({ workflowId: meta.workflowId }, text);

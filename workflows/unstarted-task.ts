@@ -4,16 +4,24 @@
 import { type ActivateInput, workflowInfo } from '@temporalio/workflow';
 import { UNSTARTED_TASK } from './checkpoints.ts';
 
-/** Gives a check for each activation of one run. */
+/** The id of a query that comes without a task of the workflow's. */
+const ALONE = 'legacy_query';
+
+/**
+ * Gives a check for each activation of one run. A task that did start may look the same, so only the query is ever
+ * failed. To fail the task would stop the workflow at every replay.
+ */
 export function refusingUnstartedTasks(): (input: ActivateInput) => void {
-  let last = { historyLength: 0, historySize: 0 };
-  return ({ activation: { jobs } }) => {
+  let last = { historyLength: 0, start: '', seemsUnstarted: false };
+  return ({ activation: { jobs, timestamp } }) => {
+    if (last.seemsUnstarted && jobs?.some((job) => job.queryWorkflow?.queryId === ALONE))
+      throw new Error(UNSTARTED_TASK);
     // Neither of these comes with a task of its own.
     if (jobs?.some((job) => job.queryWorkflow || job.resolveActivity?.isLocal)) return;
     const { historyLength, historySize, unsafe } = workflowInfo();
-    // The size is recorded only when a task starts.
-    const isUnstarted = historyLength > last.historyLength && historySize > 0 && historySize === last.historySize;
-    last = { historyLength, historySize };
-    if (isUnstarted && unsafe.isReplaying) throw new Error(UNSTARTED_TASK);
+    // These are recorded only when a task starts.
+    const start = [historySize, timestamp?.seconds, timestamp?.nanos].join();
+    const seemsUnstarted = unsafe.isReplaying && historyLength > last.historyLength && start === last.start;
+    last = { historyLength, start, seemsUnstarted };
   };
 }

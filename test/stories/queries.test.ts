@@ -35,3 +35,22 @@ it('a query that waits for a worker, and is overtaken by a reply, leaves a histo
     expect(sizes.filter(Boolean)).toHaveLength(sizes.length / 2);
   }
 });
+
+// The server records the same size twice when a task that had timed out twice is followed at once by another.
+it('a history whose tasks cannot be told apart by size or time still replays', async () => {
+  const s = await story();
+  const key = await s.add('One');
+  await s.merges(key);
+  const workflowId = ids.card(s.taskQueue, { project: 'shop', key });
+  const handle = s.client.gateway.client.workflow.getHandle(workflowId);
+  await handle.result();
+  const history = await handle.fetchHistory();
+  const [first, second] = history.events.filter((event) => event.workflowTaskStartedEventAttributes);
+  second.eventTime = first.eventTime;
+  second.workflowTaskStartedEventAttributes = {
+    ...second.workflowTaskStartedEventAttributes,
+    historySizeBytes: first.workflowTaskStartedEventAttributes.historySizeBytes,
+  };
+  const options = { workflowBundle: await workflowBundle(s.wiring) };
+  await expect(Worker.runReplayHistory(options, history, workflowId)).resolves.toBeUndefined();
+});
