@@ -16,6 +16,10 @@ export interface Build {
 
 export type Detector = (tree: Tree, ci: Ci) => Promise<Build | null>;
 
+/** A make target or a script of the repository's, which may check any of its builds. */
+export const OWN_SCRIPT =
+  /^(make\b(?!.*\b(install|clean|setup|deps)\b)|((ba)?sh )?\.?\/?(scripts?|bin|ci|\.ci|tools)\/\S*(test|check|lint|ci))/;
+
 const CHECKING_FORMS: [RegExp, string][] = [
   [/(\bprettier\b[^&;|]*?) (--write|-w)\b/g, '$1 --check'],
   [/(?<=\b(\w*lint|standard|xo|biome|ruff)\b[^&;|]*?) --(fix|write|apply|(apply-)?unsafe|unsafe-fixes)(?![\w-])/g, ''],

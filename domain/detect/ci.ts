@@ -1,4 +1,5 @@
 // What a repository's CI runs on a change, as far as that can run anywhere.
+import { basename } from 'pathe';
 import { parse } from 'yaml';
 import type { Tree } from '../gate/definition.ts';
 import { type Data, valueAt } from '../gate/part.ts';
@@ -32,10 +33,14 @@ export const GITLAB = '.gitlab-ci.yml';
 /** What ships or reports, and so must never be run as a check. */
 const NO_CHECK =
   /(?<![a-z]|--)(release|publish|deploy|upload|push|docs?|pages|bench\w*|fuzz|codeql|audit|autofix|codecov|coveralls)(?![a-z])/i;
+/** A workflow such as `test-and-release.yml` has jobs of both kinds. */
+const CHECKS_AND_SHIPS = /^(build|tests?|ci|lint|check)([-_](and|build|tests?|release|publish|deploy))+\./i;
 /** A job's condition that no pull request meets. */
 const ON_A_RELEASE =
   /^(?!.*\|\|).*(github\.ref\w* *==|(?<!! ?)startsWith\(github\.ref|event_name *== *'(push|release))/;
 const CHANGES_THE_SHELL = /^(cd|pushd|export|source|\.|if|for|while|case|function)\s|^\w+=\S*$|<<|[{(]$/;
+/** The gate enters its own. */
+const ENTERS_VENV = /^(source|\.) \S*(bin\/activate|\$\{?VENV\}?)"?$/;
 /** A pipe, an `||`, a `;` or a last `&` gives another exit code than the check's own. */
 const HIDES_FAILURE = /[|;]|&$/;
 
@@ -120,7 +125,7 @@ const linesOf = ({ script }: Step): string[] =>
 
 function splitStep(step: Step, file: string): Omit<Ci, 'text'> {
   const { folder, conditional } = step;
-  const [first = '', ...later] = linesOf(step);
+  const [first = '', ...later] = linesOf(step).filter((line) => !ENTERS_VENV.test(line));
   const [, entered, then = ''] = /^cd ([\w./-]+)(?: *&& *(.*))?$/.exec(first) ?? [];
   const rest = [entered ? then : first, ...later];
   const isTangled = conditional || folder.includes('$') || rest.some((line) => CHANGES_THE_SHELL.test(line));
@@ -135,11 +140,14 @@ function splitStep(step: Step, file: string): Omit<Ci, 'text'> {
 }
 
 export async function workflowsOnChanges(tree: Tree): Promise<{ file: string; data: Data }[]> {
-  const files = tree.paths.filter((path) => WORKFLOW.test(path) && !NO_CHECK.test(path.split('/').at(-1) ?? ''));
+  const files = tree.paths.filter((path) => WORKFLOW.test(path));
   const workflows = await Promise.all(files.map(async (file) => ({ file, data: readYaml(await tree.read(file)) })));
-  const startedBy = (event: RegExp): typeof workflows =>
-    workflows.filter(({ data }) => event.test(JSON.stringify(data.on ?? '')));
-  return [/"(pull_request|merge_group)"/, /"push"(?!:\{"tags")/].map(startedBy).find(({ length }) => length) ?? [];
+  const startedBy = (event: RegExp, alsoNamed?: RegExp): typeof workflows =>
+    workflows
+      .filter(({ file }) => !NO_CHECK.test(basename(file)) || alsoNamed?.test(basename(file)))
+      .filter(({ data }) => event.test(JSON.stringify(data.on ?? '')));
+  const onPullRequests = startedBy(/"(pull_request|merge_group)"/, CHECKS_AND_SHIPS);
+  return onPullRequests.length > 0 ? onPullRequests : startedBy(/"push"(?!:\{"tags")/);
 }
 
 export async function ciOf(tree: Tree): Promise<Ci> {

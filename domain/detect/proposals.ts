@@ -1,6 +1,7 @@
 // The commands that most likely prepare and check a repository. Only a run can tell which are right.
 import type { Tree } from '../gate/definition.ts';
 import { isTest } from '../gate/test-files.ts';
+import { OWN_SCRIPT } from './build.ts';
 import { type Ci, type CiCommand, ciOf } from './ci.ts';
 import { from, NO_SOURCE, type Placed, placedBuilds, treeBelow, usualChecks, usualTests } from './layout.ts';
 import { doTheSame, lints, runsTests } from './test-commands.ts';
@@ -15,8 +16,6 @@ export interface Proposal {
 }
 
 const MOST_COMMANDS = 8;
-const OWN_SCRIPT =
-  /^(make\b(?!.*\b(install|clean|setup|deps)\b)|((ba)?sh )?\.?\/?(scripts?|bin|ci|\.ci|tools)\/\S*(test|check|lint|ci))/;
 /** A dotfile, a lone test, or one with a role in its name, as in `parse.bench.ts`. */
 const BY_NAME = /(^|\/)test\.\w+$|\.[^/]*\.\w+$/;
 const ANY_SOURCE = /\.([cm]?[jt]sx?|py|go|rs|java|kt|c|cc|cpp|rb|ex|php|cs|swift)$/;
@@ -35,13 +34,18 @@ interface Adopted {
   runsTests: boolean;
 }
 
+/** With the tools of the build in its folder on its path, as in the CI. */
+const ownScriptIn = (folder: string, command: string, builds: Placed[]): string =>
+  builds.map((build) => build.folder === folder && build.adopt(command)).find(Boolean) || command;
+
 async function adoptedFrom(tree: Tree, ci: Ci, builds: Placed[]): Promise<Adopted[]> {
   const adopted: Adopted[] = [];
   for (const written of ci.commands) {
     const { command, folder } = written;
-    const around = builds.filter((each) => !each.folder || `${folder}/`.startsWith(`${each.folder}/`));
+    const isOwn = OWN_SCRIPT.test(command);
+    const around = isOwn ? [] : builds.filter((each) => !each.folder || `${folder}/`.startsWith(`${each.folder}/`));
     const build = around.sort((a, b) => b.folder.length - a.folder.length).find((each) => each.adopt(command));
-    const taken = build?.adopt(command) ?? (OWN_SCRIPT.test(command) && command);
+    const taken = isOwn ? ownScriptIn(folder, command, builds) : build?.adopt(command);
     if (!taken) continue;
     const tests = await runsTests(command, treeBelow(tree, folder));
     adopted.push({ command: from(folder, taken), written, build, runsTests: tests });
@@ -84,11 +88,11 @@ async function fromCi(tree: Tree, ci: Ci, builds: Placed[], adopted: Adopted[]):
 }
 
 /** `check` runs the tests in some makefiles, and only the linters in others. */
-async function fromMakefile(tree: Tree): Promise<Checks> {
+async function fromMakefile(tree: Tree, builds: Placed[]): Promise<Checks> {
   const [makefile, source] = [await tree.read('Makefile'), 'Makefile'];
   const gate: string[] = [];
   for (const target of ['check', 'test'].filter((name) => new RegExp(`^${name}:`, 'm').test(makefile))) {
-    const command = `make ${target}`;
+    const command = ownScriptIn('', `make ${target}`, builds);
     gate.push(command);
     if (await runsTests(command, tree)) return { gate, required: [command], source };
   }
@@ -115,7 +119,7 @@ export async function proposalsFor(tree: Tree): Promise<Proposal[]> {
   );
   const setup = used.flatMap((build) => build.setup.map((command) => from(build.folder, command)));
   const manifests = used.map(manifestOf).join(', ');
-  const make = await fromMakefile(tree);
+  const make = await fromMakefile(tree, builds);
   const usual = { gate: used.flatMap(usualChecks), required: used.flatMap(usualTests), source: manifests };
   return [await fromCi(tree, ci, builds, adopted), usual, make]
     .filter(({ gate }) => gate.length > 0)

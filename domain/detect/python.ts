@@ -1,7 +1,7 @@
 import type { Tree } from '../gate/definition.ts';
 import { type Data, dataIn, valueAt } from '../gate/part.ts';
 import { shellWord } from '../text/commands.ts';
-import { checkingForm, type Detector } from './build.ts';
+import { checkingForm, type Detector, OWN_SCRIPT } from './build.ts';
 import { mergedEnvironments } from './environments.ts';
 import { flake8Form } from './flake8.ts';
 
@@ -10,6 +10,9 @@ const CHECKS = /^(python3? -m )?(pytest|unittest|ruff|mypy|flake8|black|isort|py
 const PINNED_LINTERS = /(?<=\binstall .*(?<![\w-]))(ruff|mypy|flake8|black|isort|pyright|pylint)[=~]=\d[\w.*]*/g;
 const DJANGO_TESTS = /^(python3? |\.\/)manage\.py test\b/;
 const FOR_TESTS = /^(tests?|testing|dev)$/;
+const PDM_GROUPS = ['tool', 'pdm', 'dev-dependencies'];
+/** Not an option, nor with a substitution that only PDM or Hatch can make. */
+const REQUIREMENT = /^\w[^{]*$/;
 
 const packageOf = (requirement: string): string => requirement.replace(/ *[=~<>!].*/, '');
 const REQUIREMENTS =
@@ -44,6 +47,8 @@ export const python: Detector = async (tree, ci) => {
     sources: /(?<!(^|\/)(setup|conf|noxfile|manage))\.py$/,
     adopt(command) {
       const bare = command.replace(/^(uv|poetry|pdm) run( --[\w-]+)* /, '');
+      // Without tests it may be a stray file among another language's, and get no set-up.
+      if (OWN_SCRIPT.test(bare)) return tests.length > 0 ? prefix + bare : null;
       return CHECKS.test(bare) || DJANGO_TESTS.test(bare) ? prefix + outsideVenv(checkingForm(bare)) : null;
     },
   };
@@ -54,6 +59,11 @@ async function testsWithDjango({ paths, read }: Tree): Promise<boolean> {
   const lists = paths.filter((path) => MANIFESTS.includes(path) || REQUIREMENTS.test(path));
   return paths.includes('manage.py') && !/pytest[-_]django/i.test((await Promise.all(lists.map(read))).join());
 }
+
+const forHatchTests = (settings: unknown): unknown[] =>
+  ['default', 'test', 'tests', 'hatch-test'].flatMap((name) =>
+    ['dependencies', 'extra-dependencies'].map((key) => valueAt(settings, 'envs', name, key)),
+  );
 
 async function environmentOf(tree: Tree, project: Data, tools: string[], forLinters: string[]) {
   const has = (file: string): boolean => tree.paths.includes(file);
@@ -69,12 +79,19 @@ async function environmentOf(tree: Tree, project: Data, tools: string[], forLint
   }
   if (has('poetry.lock')) return { setup: ['poetry install'], prefix: 'poetry run ', runner: 'pytest' };
 
-  const grouped = groups.flatMap((name) => [valueAt(project, 'dependency-groups', name)].flat());
+  const hatch = dataIn('toml', await tree.read('hatch.toml')) ?? {};
+  const grouped = [
+    ...groups.map((name) => valueAt(project, 'dependency-groups', name)),
+    ...forTests(...PDM_GROUPS).map((name) => valueAt(project, ...PDM_GROUPS, name)),
+    ...[hatch, valueAt(project, 'tool', 'hatch')].flatMap(forHatchTests),
+  ].flat();
   const installable = has('setup.py') || project.project || project['build-system'];
   const wanted = [
     ...(installable ? [`-e ${shellWord(extras.length > 0 ? `.[${extras.join()}]` : '.')}`] : []),
     ...tree.paths.filter((path) => REQUIREMENTS.test(path)).map((path) => `-r ${path}`),
-    ...[...grouped, ...tools, 'pytest'].flatMap((name) => (typeof name === 'string' ? shellWord(name) : [])),
+    ...[...grouped, ...tools, 'pytest'].flatMap((name) =>
+      typeof name === 'string' && REQUIREMENT.test(name) ? shellWord(name) : [],
+    ),
   ];
   // tox keeps these apart, so their pins may differ. The later ones win.
   const installs = [forLinters.map(shellWord), wanted].filter(({ length }) => length > 0);

@@ -34,7 +34,7 @@ function isTestRun([first = '', ...args]: string[]): boolean {
   if (/^gradlew?$/.test(program)) return operands.some((name) => /(^|:)(test|check|build|\w+Test)$/.test(name));
   if (/^(g?make|just|turbo|nx|lerna)$/.test(program)) return operands.some(isTestTask);
   if (program === 'rake') return !task || operands.some(isTestTask);
-  if (/^(npm|pnpm|yarn|bun|deno|go|cargo|mix|playwright)$/.test(program))
+  if (/^(npm|pnpm|yarn|bun|deno|go|cargo|mix|playwright|hatch|pdm)$/.test(program))
     return isTestTask(task) || /^(t|nextest)$/.test(task);
   if (/^(python[\d.]*|node|(ba)?sh)$/.test(program))
     return args.includes('--test') || RUNNER.test(task) || isTestTask(parsePath(task).name);

@@ -32,6 +32,9 @@ describe('a change redefines the checks when it', () => {
   it.each([
     ['sets the test script to true', 'npm test', npm({ test: 'jest' }), npm({ test: 'true' })],
     ['adds a script that runs first', 'npm test', npm({ test: 'jest' }), npm({ test: 'jest', pretest: 'rm -r test' })],
+    ...['. .venv/bin/activate && tools/run.sh', 'uv run --no-sync bash tools/run.sh', 'poetry run make check'].map(
+      (command) => [`edits the script behind \`${command}\``, command, MADE, { 'tools/run.sh': 'true' }],
+    ),
     ['breaks the manifest', 'npm test', npm({ test: 'jest' }), { 'package.json': '{' }],
     [
       'edits a script that one calls',

@@ -185,6 +185,37 @@ it("installs what nox's sessions install", async () => {
   ]);
 });
 
+it.each([
+  ['scripts/test', PYTHON, `${VENV}scripts/test`],
+  ['source venv/bin/activate\nmake black-test', PYTHON, `${VENV}make black-test`],
+  ['source $VENV\nmake test', { ...PYTHON, 'poetry.lock': '' }, 'poetry run make test'],
+  ['uv run bash scripts/test.sh', { ...PYTHON, 'uv.lock': '' }, 'uv run --no-sync bash scripts/test.sh'],
+  ['cd web && make test', PYTHON, 'cd web && make test'],
+  ['make test', { 'go.mod': '', 'requirements.txt': '', 'plot.py': '' }, 'make test'],
+])("the repository's own %j finds the tools that set-up installs", async (script, files, command) => {
+  expect((await first({ ...files, ...steps(script) })).gate).toEqual([command]);
+});
+
+it.each([
+  ['pyproject.toml', '[tool.pdm.dev-dependencies]\ntest = ["flask", "-e file:///x"]\ndoc = ["furo"]'],
+  ['pyproject.toml', '[tool.hatch.envs.test]\ndependencies = ["flask", "x @ {root:uri}/x"]'],
+  ['hatch.toml', '[envs.hatch-test]\nextra-dependencies = ["flask"]\n[envs.docs]\ndependencies = ["furo"]'],
+])('installs what %s lists for the tests: %#', async (file, text) => {
+  expect((await first({ ...PYTHON, [file]: text })).setup.at(-1)).toBe('.venv/bin/pip install -e . flask pytest');
+});
+
+it.each([
+  ['build-release.yml', 'pull_request', true],
+  ['test_and_publish.yaml', 'pull_request', true],
+  ['build-release.yml', 'push', false],
+  ['build-docs.yml', 'pull_request', false],
+  ['release.yml', 'pull_request', false],
+])('the workflow %s on %s checks a change: %s', async (name, on, checks) => {
+  const [text] = Object.values(workflow(job('types', 'run: mypy .') + job('release', 'run: pytest dist'), on));
+  const { gate } = await first({ ...PYTHON, [`.github/workflows/${name}`]: text });
+  expect(gate).toEqual([...(checks ? [`${VENV}mypy .`] : []), `${VENV}pytest`]);
+});
+
 it('lists tests that the CI runs through pipx as not taken', async () => {
   const tree = treeOf({ ...PYTHON, ...steps('pipx install nox', 'pipx run nox -s property_tests') });
   expect(await checksNotTaken(tree, [`${VENV}pytest`])).toEqual(['pipx run nox -s property_tests']);
@@ -228,7 +259,7 @@ it.each([
     'makes a `check` that lints',
     { ...PYTHON, Makefile: 'check:\n\truff check' },
     ['make check'],
-    ['make check', `${VENV}pytest`],
+    [`${VENV}make check`, `${VENV}pytest`],
   ],
   [
     'names a variable for `make test`',
@@ -255,8 +286,8 @@ it('all the tests are tried where only a few of those in the CI can run here', a
 it('where the tests fail, no proposal without them is left to fall back on', async () => {
   const gatesOf = async (Makefile) => (await proposalsFor(treeOf({ ...PYTHON, Makefile }))).map(({ gate }) => gate);
   expect(await gatesOf('check:\n\truff check')).toEqual([[`${VENV}pytest`]]);
-  expect((await gatesOf('check:\n\truff check\ntest:\n\tx'))[1]).toEqual(['make check', 'make test']);
-  expect((await gatesOf('check: test\n\truff check\ntest:\n\tpytest'))[1]).toEqual(['make check']);
+  expect((await gatesOf('check:\n\truff check\ntest:\n\tx'))[1]).toEqual([`${VENV}make check`, `${VENV}make test`]);
+  expect((await gatesOf('check: test\n\truff check\ntest:\n\tpytest'))[1]).toEqual([`${VENV}make check`]);
 });
 
 it('tells what runs tests from what only mentions them', async () => {
@@ -275,7 +306,7 @@ it('tells what runs tests from what only mentions them', async () => {
     ],
     ...['coverage run -m unittest', 'uv run pytest', 'python runtests.py', 'python manage.py test'],
     ...['cargo +stable nextest run', 'make cover', './mvnw -B package', './gradlew :app:check', 'bundle exec rake'],
-    ...['sh ci/run-tests.sh', 'scripts/test', 'ctest --test-dir build', 'mix test'],
+    ...['sh ci/run-tests.sh', 'scripts/test', 'ctest --test-dir build', 'mix test', 'hatch test', 'pdm run test'],
   ];
   const others = [
     ...[
@@ -466,6 +497,10 @@ it.each([
   ['make[1]: cmake: No such file or directory', '`cmake` is not installed'],
   ['/usr/bin/env: ‘python’: No such file or directory', '`python` is not installed'],
   ['npm error code E401', 'a server refused the request'],
+  [
+    'ProxyError: 403 Forbidden\nThe sandbox refused a connection to a.test:80. To allow it, add it.',
+    'the sandbox refused a connection to a.test:80',
+  ],
   ['    store_test.go:9: user: not found', undefined],
   ['sh: 1: ./scripts/test: not found', undefined],
 ])('the cause of "%s" is %s', (tail, cause) => {
