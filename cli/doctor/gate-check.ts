@@ -24,11 +24,13 @@ const NOT_FOUND = [
 ];
 const NO_LOGIN =
   /\b(E40[13]|ENEEDAUTH|40[13]\W+(Client Error: )?(Unauthorized|Forbidden)|(Unauthorized|Forbidden)\W+40[13])\b/;
+/** Its proxy answers 403 too. */
+const REFUSED = /^The sandbox refused a connection to (\S+)\. To allow/m;
 
 export const registriesText = (registries: Registry[]): string =>
   registries.map(({ host, source }) => `${host} (${source})`).join(', ') || 'none';
 
-/** The two causes that lie in the machine and can be told from the output. */
+/** The causes that lie in the machine and can be told from the output. */
 export function causeOf({ tail: output }: Failure, image?: string): { text: string; fix: string } | null {
   const tool = NOT_FOUND.map((pattern) => pattern.exec(output)?.[1]).find(Boolean);
   if (tool)
@@ -38,9 +40,12 @@ export function causeOf({ tail: output }: Failure, image?: string): { text: stri
         ? `Add ${code(tool)} to the image ${image}, or set \`image: false\` in the charter.`
         : `Install ${code(tool)}, and put it on the PATH that Jidoka starts with.`,
     };
+  if (!NO_LOGIN.test(output)) return null;
+  const host = REFUSED.exec(output)?.[1];
+  if (host) return { text: `the sandbox refused a connection to ${host}`, fix: 'Allow it with `allow.hosts`.' };
   const fix =
     "Your own logins stay out of the sandbox. Give set-up a registry's token with `setupEnv`, and allow any other host with `allow.hosts`.";
-  return NO_LOGIN.test(output) ? { text: 'a server refused the request', fix } : null;
+  return { text: 'a server refused the request', fix };
 }
 
 export function diagnoseGate(run: LocalRun): Promise<Diagnosis[]> {
