@@ -5,6 +5,7 @@ import type { Tree } from '../gate/definition.ts';
 import { type Data, valueAt } from '../gate/part.ts';
 import { scriptOfAction } from './actions.ts';
 import { mergedEnvironments } from './environments.ts';
+import { lints } from './test-commands.ts';
 
 export interface CiCommand {
   command: string;
@@ -25,7 +26,8 @@ export interface Ci {
 interface Step {
   script: string;
   folder: string;
-  conditional: boolean;
+  /** `inSomeRuns`: on one system or version of several. That is how a CI lints only once. */
+  runs: 'always' | 'inSomeRuns' | 'perhaps';
 }
 
 const WORKFLOW = /^\.(github|gitea|forgejo)\/workflows\/[^/]+\.ya?ml$/;
@@ -38,6 +40,7 @@ const CHECKS_AND_SHIPS = /^(build|tests?|ci|lint|check)([-_](and|build|tests?|re
 /** A job's condition that no pull request meets. */
 const ON_A_RELEASE =
   /^(?!.*\|\|).*(github\.ref\w* *==|(?<!! ?)startsWith\(github\.ref|event_name *== *'(push|release))/;
+const ON_THE_MATRIX = /^(?!.*\b(github|steps|needs|env|inputs|secrets|vars)\.).*\b(matrix\.|runner\.os)/s;
 const CHANGES_THE_SHELL = /^(cd|pushd|export|source|\.|if|for|while|case|function)\s|^\w+=\S*$|<<|[{(]$/;
 /** The gate enters its own. */
 const ENTERS_VENV = /^(source|\.) \S*(bin\/activate|\$\{?VENV\}?)"?$/;
@@ -58,29 +61,40 @@ export function readYaml(text: string): Data {
 
 const stepsOf = (job: Data): Data[] => listOf(job.steps).map((step): Data => Object(step));
 
-/** Those that check a change, on Linux. */
-export function workflowJobs(workflow: Data): Data[] {
+const hasUnstableTools = (job: Data): boolean =>
+  stepsOf(job).some((step) => /@(nightly|beta|miri)/.test(`${step.uses} @${valueAt(step, 'with', 'toolchain')}`));
+
+function jobsOnLinux(workflow: Data): Data[] {
   return entriesOf(workflow.jobs).flatMap(([name, job]) => {
     const elsewhere = /^[^$]*(windows|macos)/i.test(String(job['runs-on']));
-    const special = stepsOf(job).some((step) =>
-      /@(nightly|beta|miri)/.test(`${step.uses} @${valueAt(step, 'with', 'toolchain')}`),
-    );
     const ships = job.environment || ON_A_RELEASE.test(String(job.if)) || NO_CHECK.test(name);
-    return elsewhere || special || ships || job['continue-on-error'] === true ? [] : [job];
+    return elsewhere || ships || job['continue-on-error'] === true ? [] : [job];
   });
+}
+
+/** Those that check a change, on Linux and with the usual tools. */
+export const workflowJobs = (workflow: Data): Data[] => jobsOnLinux(workflow).filter((job) => !hasUnstableTools(job));
+
+function whenRuns(step: Data): Step['runs'] {
+  if (step['continue-on-error'] === true) return 'perhaps';
+  if (!('if' in step)) return 'always';
+  return ON_THE_MATRIX.test(String(step.if)) ? 'inSomeRuns' : 'perhaps';
 }
 
 function workflowSteps(workflow: Data): Step[] {
   const folderOf = (owner: unknown): unknown => valueAt(owner, 'defaults', 'run', 'working-directory');
-  return workflowJobs(workflow).flatMap((job) => {
-    const steps = stepsOf(job);
-    return steps.flatMap((step) => {
+  return jobsOnLinux(workflow).flatMap((job) => {
+    return stepsOf(job).flatMap((step): Step | [] => {
       const [script, folder] =
         typeof step.run === 'string'
           ? [step.run, step['working-directory'] ?? folderOf(job) ?? folderOf(workflow)]
           : [scriptOfAction(step), valueAt(step, 'with', 'working-directory')];
-      const conditional = 'if' in step || step['continue-on-error'] === true;
-      return script ? { script, folder: String(folder ?? ''), conditional } : [];
+      if (!script) return [];
+      const found = { script, folder: String(folder ?? ''), runs: whenRuns(step) };
+      // Such a job's tests repeat another's. Its linters may be the only ones, so a person hears of them.
+      return hasUnstableTools(job)
+        ? { ...found, script: linesOf(found).filter(lints).join('\n'), runs: 'perhaps' }
+        : found;
     });
   });
 }
@@ -108,7 +122,7 @@ function gitlabSteps(pipeline: Data): Step[] {
     return [before, value('script')].map((lines) => ({
       script: listOf(lines).join('\n'),
       folder: '',
-      conditional: false,
+      runs: 'always',
     }));
   });
 }
@@ -124,13 +138,15 @@ const linesOf = ({ script }: Step): string[] =>
     .map((line) => withoutBenchmarks(line.trim()));
 
 function splitStep(step: Step, file: string): Omit<Ci, 'text'> {
-  const { folder, conditional } = step;
+  const { folder, runs } = step;
   const [first = '', ...later] = linesOf(step).filter((line) => !ENTERS_VENV.test(line));
   const [, entered, then = ''] = /^cd ([\w./-]+)(?: *&& *(.*))?$/.exec(first) ?? [];
   const rest = [entered ? then : first, ...later];
-  const isTangled = conditional || folder.includes('$') || rest.some((line) => CHANGES_THE_SHELL.test(line));
+  const isTangled = folder.includes('$') || rest.some((line) => CHANGES_THE_SHELL.test(line));
   const standsAlone = (line: string): boolean =>
-    !isTangled && ![/^(#|$)|[$`]/, NO_CHECK, HIDES_FAILURE].some((sign) => sign.test(line));
+    !isTangled &&
+    (runs === 'always' || (runs === 'inSomeRuns' && lints(line))) &&
+    ![/^(#|$)|[$`]/, NO_CHECK, HIDES_FAILURE].some((sign) => sign.test(line));
   const where = [folder, entered].flatMap((part) => part?.replace(/^\.(\/|$)|\/$/g, '') || []).join('/');
   const placed = (command: string): CiCommand => ({ command, folder: where, file });
   return {
@@ -160,7 +176,7 @@ export async function ciOf(tree: Tree): Promise<Ci> {
   const split = steps.map(({ file, step }) => splitStep(step, file));
   const text = steps.flatMap(({ step }) => linesOf(step)).join('\n');
   const indirect = (await mergedEnvironments(tree, text)).linters.map(({ command, file }) =>
-    splitStep({ script: command, folder: '', conditional: false }, file),
+    splitStep({ script: command, folder: '', runs: 'always' }, file),
   );
   return {
     commands: [...split, ...indirect].flatMap(({ commands }) => commands),

@@ -12,6 +12,7 @@ const NO_RUN =
 const INSTALLS = /\b(pip[x3]?|uv|uv tool|poetry|conda) (install|add)\b/;
 const LINTS =
   /(?<![\w/.$-])([\w-]*lint|(type-?|static|shell|spell)?check|(go)?fmt|format|vet|clippy|tsc|prettier|biome|ruff|mypy|flake8|black|isort|pyright|rubocop|pre-commit)(?![\w/.=-])/;
+const LINT_SCRIPT = /^((ba)?sh )?[\w.-]*(\/[\w.-]+)*\/(lint|check)(\.sh)?$/;
 const PREPARES = /^(#|echo |name=)|\b(install|add|i|get|curl|wget|git|pip check)\b|--version/;
 const TEST_TASK = /(^|[:_-])((unit|run)?tests?|specs?)($|[:_-])/;
 const OTHER_TASK = /lint|type|format|fmt|prettier|style|build|compile|size|dts|tsd|doc|spell|smoke|install|setup|deps/;
@@ -62,9 +63,13 @@ export async function runsTests(script: string, tree: Tree, seen = new Set<strin
 }
 
 /** By its words alone, so it may be wrong. */
-export const lints = (line: string): boolean => LINTS.test(line) && !PREPARES.test(line);
+export const lints = (line: string): boolean => (LINTS.test(line) && !PREPARES.test(line)) || LINT_SCRIPT.test(line);
 
 export function doTheSame(one: string, other: string): boolean {
-  const essence = (command: string): string => `${command.split(' ').filter((word) => !KEEPS_ALL.test(word))}`;
+  const essence = (command: string): string =>
+    `${command
+      .replace(/\bpython3? -m /, '')
+      .split(' ')
+      .filter((word) => !KEEPS_ALL.test(word))}`;
   return essence(one) === essence(other);
 }

@@ -216,6 +216,27 @@ it.each([
   expect(gate).toEqual([...(checks ? [`${VENV}mypy .`] : []), `${VENV}pytest`]);
 });
 
+it.each([
+  ["matrix.os == 'ubuntu-latest'", true],
+  ["runner.os != 'Windows' && matrix.python == '3.13'", true],
+  ["matrix.os == 'ubuntu-latest' && github.event_name == 'schedule'", false],
+  ['failure()', false],
+])('takes the linters, and never the tests, of a step that runs if %s: %s', async (condition, taken) => {
+  const step = JSON.stringify({ if: condition, run: 'mypy .\nscripts/check\npytest -m slow' });
+  const files = { ...PYTHON, ...workflow(job('ci', 'run: python -m pytest -vv', step)) };
+  const linters = ['mypy .', 'scripts/check'];
+  const { gate } = await first(files);
+  expect(gate).toEqual(['python -m pytest -vv', ...(taken ? linters : [])].map((command) => VENV + command));
+  expect(await checksNotTaken(treeOf(files), gate)).toEqual([...(taken ? [] : linters), 'pytest -m slow']);
+});
+
+it("lists the linters of a job on Rust's nightly, and not its tests", async () => {
+  const nightly = job('next', 'uses: dtolnay/rust-toolchain@nightly', 'run: cargo fmt --check', 'run: cargo test -p a');
+  const files = { 'Cargo.toml': '', ...workflow(job('test', 'run: cargo test --lib') + nightly) };
+  const { gate } = await first(files);
+  expect([gate, await checksNotTaken(treeOf(files), gate)]).toEqual([['cargo test --lib'], ['cargo fmt --check']]);
+});
+
 it('lists tests that the CI runs through pipx as not taken', async () => {
   const tree = treeOf({ ...PYTHON, ...steps('pipx install nox', 'pipx run nox -s property_tests') });
   expect(await checksNotTaken(tree, [`${VENV}pytest`])).toEqual(['pipx run nox -s property_tests']);
@@ -523,7 +544,8 @@ it.each([
   ],
   [{ 'Cargo.toml': '' }, '{ uses: actions-rs/cargo@v1, with: { command: fmt, toolchain: nightly } }', 'cargo test'],
   [{ 'Cargo.toml': '' }, '{ uses: actions-rs/cargo@v1, with: { command: check, toolchain: stable } }', 'cargo check'],
-  [{ 'go.mod': '' }, '{ uses: golangci/golangci-lint-action@v6, if: matrix.lint }', 'go vet ./...'],
+  [{ 'go.mod': '' }, '{ uses: golangci/golangci-lint-action@v6, if: failure() }', 'go vet ./...'],
+  [{ 'go.mod': '' }, '{ uses: golangci/golangci-lint-action@v6, if: matrix.lint }', 'golangci-lint run'],
 ])('an action that only runs a tool is read as its command: %#', async (files, step, command) => {
   expect((await first({ ...files, ...workflow(job('lint', step)) })).gate[0]).toBe(command);
 });
