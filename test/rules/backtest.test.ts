@@ -20,11 +20,12 @@ import {
 } from '../../domain/backtest/hidden-tests.ts';
 import { withTestsOf } from '../../domain/backtest/inline-tests.ts';
 import { ownPackageAt, ownPackages } from '../../domain/backtest/own-packages.ts';
-import { scoreOf } from '../../domain/backtest/results.ts';
+import { resultOf, scoreOf } from '../../domain/backtest/results.ts';
 import { chanceOf, meanOf, shareOf } from '../../domain/backtest/statistics.ts';
 import type { FileChange } from '../../domain/card/work.ts';
 import { isVerdict } from '../../domain/gate/failure-lines.ts';
 import { backtestText } from '../../domain/text/backtest.ts';
+import { Simulation } from './simulation.ts';
 import { treeOf } from './tree.ts';
 
 const changed = (...paths: string[]): FileChange[] =>
@@ -357,4 +358,12 @@ it.each([
   const order = { candidates: [{ name: 'current' }], commits: cards, passedOver: [], openings: [] };
   const text = backtestText({ scores: [scoreOf('current', cards)], cards }, order, { stopped: null, notRun: [] });
   expect(text.includes('`readiness: false` turns it off')).toBe(isAdvised);
+});
+
+it("a long park keeps its end in the report, where a command's output has the cause", async () => {
+  const trial = { card: new Simulation().card, took: 1, firstReviewed: null, unready: null };
+  const text = `The gate failed.\n${'ok\n'.repeat(1000)}Expected 3, got 4.`;
+  const order = { commit: 'c', candidate: 'current', past: { title: 'Fix it', unnamed: [] } };
+  const { why } = await resultOf(order, trial, { reason: 'base_red', text }, async () => null);
+  expect(why).toMatch(/^base_red: The gate failed\..{1,600}Expected 3, got 4\.$/s);
 });
