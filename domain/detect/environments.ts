@@ -19,16 +19,17 @@ export async function mergedEnvironments({ read }: Tree, ci: string): Promise<Me
     ...toxEnvironments(await read(TOX), callsOf('tox')).map((each) => ({ ...each, file: TOX })),
     ...noxSessions(await read(NOX), callsOf('nox')).map((each) => ({ ...each, file: NOX })),
   ];
-  const testing = all.filter(({ runsTests }) => runsTests);
+  // Another may pin other versions, such as the oldest, and pip refuses two of one package.
+  const testing = all.find(({ runsTests }) => runsTests);
   const linting = all.filter(({ commands }) => commands.some((command) => LINTER.test(command)));
   return {
     // Set-up finds the project itself, and the tests' own lists.
-    forTests: testing.flatMap(({ installs }) => installs).filter((word) => !word.startsWith('-')),
+    forTests: testing?.installs.filter((word) => !word.startsWith('-')) ?? [],
     // A linter's version is often pinned in a file, or in one of the project's extras.
     forLinters: linting.flatMap(({ installs }) => installs),
     linters: linting.flatMap(({ commands, file }) =>
       commands.flatMap((command) => (LINTER.test(command) ? { command, file } : [])),
     ),
-    variables: testing.flatMap(({ variables }) => variables),
+    variables: testing?.variables ?? [],
   };
 }

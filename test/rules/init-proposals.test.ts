@@ -154,6 +154,11 @@ def style(
     if session.posargs:
         session.run("pylint", "src")
 
+@nox.session
+def oldest(session):
+    session.install("pretend==0.1")
+    session.run("pytest")
+
 def release(session):
     session.run("isort", ".")
 
@@ -178,7 +183,7 @@ it.each([
 });
 
 it("installs what nox's sessions install", async () => {
-  const files = { ...PYTHON, 'noxfile.py': NOXFILE, ...steps('nox -s tests-$PYTHON style-check types') };
+  const files = { ...PYTHON, 'noxfile.py': NOXFILE, ...steps('nox -s tests-$PYTHON oldest style-check types') };
   expect((await first(files)).setup.slice(1)).toEqual([
     ".venv/bin/pip install '-e.[lint,test]' -rlint.txt 'mypy==1.9'",
     ".venv/bin/pip install -e . 'pretend>=1' ruff mypy pytest",
