@@ -23,6 +23,8 @@ const RATE_LIMITS = [
   'frontend.persistenceMaxQPS',
   'history.rps',
   'history.persistenceMaxQPS',
+  // For each shard, and this server has one. At the default of 20, every task of a busy factory waits up to 50 ms.
+  'history.transferProcessorMaxPollRPS',
   'matching.rps',
   'matching.persistenceMaxQPS',
 ];
