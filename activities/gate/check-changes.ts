@@ -2,8 +2,9 @@
 
 import { pathsOf, type Redefinition } from '../../domain/card/work.ts';
 import type { Charter } from '../../domain/gate/charter.ts';
-import { definitionOf, redefinitions, type Tree } from '../../domain/gate/definition.ts';
+import { definitionOf, redefinitions } from '../../domain/gate/definition.ts';
 import { commandsOf } from '../../domain/gate/services.ts';
+import type { Tree } from '../../domain/gate/tree.ts';
 import type { Mirror } from '../../domain/ports/git.ts';
 import { charterAt, type HostProject } from '../workspace/context.ts';
 

@@ -3,7 +3,7 @@ import { appendFile, mkdir, readFile } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { fields, gitIn, withoutPassword } from '../../adapters/local/git/run.ts';
 import { PermanentError } from '../../domain/faults.ts';
-import type { Tree } from '../../domain/gate/definition.ts';
+import type { Tree } from '../../domain/gate/tree.ts';
 
 export interface Clone {
   name: string;

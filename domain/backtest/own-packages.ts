@@ -1,8 +1,8 @@
 // What a repository publishes. A later version of that holds the answer to a past card, so a trial may not download it.
 import { basename, dirname } from 'pathe';
 import { isLockFile } from '../evidence/dependencies.ts';
-import type { Tree } from '../gate/definition.ts';
 import { dataIn, valueAt } from '../gate/part.ts';
+import type { Tree } from '../gate/tree.ts';
 import type { Family } from '../ports/host.ts';
 
 export interface OwnPackage {

@@ -1,4 +1,4 @@
-import type { Tree } from '../gate/definition.ts';
+import type { Tree } from '../gate/tree.ts';
 import type { Ci } from './ci.ts';
 
 /** How one language's part of a repository is prepared and checked, by its manifest. */
@@ -16,9 +16,14 @@ export interface Build {
 
 export type Detector = (tree: Tree, ci: Ci) => Promise<Build | null>;
 
-/** A make target or a script of the repository's, which may check any of its builds. */
-export const OWN_SCRIPT =
-  /^(make\b(?!.*\b(install|clean|setup|deps)\b)|((ba)?sh )?\.?\/?(scripts?|bin|ci|\.ci|tools)\/\S*(test|check|lint|ci))/;
+const TASK_RUNNER = /^(make|just|task)( |$)/;
+const PREPARES = /\b(install|clean|setup|deps)\b| (--version|--list)\b/;
+const PACKAGES = /^(?!.*(test|check|lint)).*\b(rpm|deb|debian|dist|package|docker|image|container)s?\b/;
+const SCRIPT = /^((ba)?sh )?\.?\/?(scripts?|bin|ci|\.ci|tools)\/\S*(test|check|lint|ci)/;
+
+/** A task or a script of the repository's, which may check any of its builds. */
+export const isOwnScript = (command: string): boolean =>
+  SCRIPT.test(command) || (TASK_RUNNER.test(command) && !PREPARES.test(command) && !PACKAGES.test(command));
 
 const CHECKING_FORMS: [RegExp, string][] = [
   [/(\bprettier\b[^&;|]*?) (--write|-w)\b/g, '$1 --check'],

@@ -1,5 +1,5 @@
 // The languages whose manifest all but names its commands. Node and Python have files of their own.
-import type { Tree } from '../gate/definition.ts';
+import type { Tree } from '../gate/tree.ts';
 import { type Build, checkingForm, type Detector } from './build.ts';
 import type { Ci } from './ci.ts';
 import { node } from './node.ts';

@@ -1,8 +1,8 @@
 // What a repository's CI runs on a change, as far as that can run anywhere.
 import { basename } from 'pathe';
 import { parse } from 'yaml';
-import type { Tree } from '../gate/definition.ts';
-import { type Data, valueAt } from '../gate/part.ts';
+import { type Data, entriesOf, listOf, valueAt } from '../gate/part.ts';
+import type { Tree } from '../gate/tree.ts';
 import { scriptOfAction } from './actions.ts';
 import { mergedEnvironments } from './environments.ts';
 import { lints } from './test-commands.ts';
@@ -46,10 +46,6 @@ const CHANGES_THE_SHELL = /^(cd|pushd|export|source|\.|if|for|while|case|functio
 const ENTERS_VENV = /^(source|\.) \S*(bin\/activate|\$\{?VENV\}?)"?$/;
 /** A pipe, an `||`, a `;` or a last `&` gives another exit code than the check's own. */
 const HIDES_FAILURE = /[|;]|&$/;
-
-export const listOf = (value: unknown): unknown[] => [value ?? []].flat(10);
-export const entriesOf = (value: unknown): [string, Data][] =>
-  Object.entries(Object(value)).map(([name, inner]) => [name, Object(inner)]);
 
 export function readYaml(text: string): Data {
   try {

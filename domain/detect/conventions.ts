@@ -1,8 +1,8 @@
 // How a team writes and checks its commits, as its history and its hooks show.
 import { CONVENTIONAL, isConventional } from '../card/commit-message.ts';
 import type { CharterKeys } from '../gate/charter-keys.ts';
-import type { Tree } from '../gate/definition.ts';
 import { dataIn } from '../gate/part.ts';
+import type { Tree } from '../gate/tree.ts';
 
 export type Conventions = Pick<CharterKeys, 'commit' | 'signOff' | 'commitCheck' | 'preCommit'>;
 

@@ -1,9 +1,10 @@
 // What tox and nox install and check. The gate does that in one environment, since a host has few versions of Python.
-import type { Tree } from '../gate/definition.ts';
-import { NOX, noxSessions } from './nox.ts';
-import { type Environment, TOX, toxEnvironments } from './tox.ts';
+import type { Tree } from '../gate/tree.ts';
+import { noxSessions } from './nox.ts';
+import { type Environment, toxEnvironments } from './tox.ts';
 
-const LINTER = /^(python3? -m )?(ruff|mypy|flake8|black|isort|pyright|pylint)\b/;
+export const LINTERS = 'ruff|mypy|flake8|black|isort|pyright|pylint';
+const LINTER = new RegExp(String.raw`^(python3? -m )?(${LINTERS})\b`);
 
 interface Merged extends Pick<Environment, 'variables'> {
   forTests: string[];
@@ -12,13 +13,10 @@ interface Merged extends Pick<Environment, 'variables'> {
 }
 
 /** `ci` is the text of the CI's scripts. */
-export async function mergedEnvironments({ read }: Tree, ci: string): Promise<Merged> {
+export async function mergedEnvironments(tree: Tree, ci: string): Promise<Merged> {
   const lines = ci.split('\n').filter((line) => !/\binstall\b/.test(line));
   const callsOf = (program: string): string[] => lines.filter((line) => line.split(/\s/).includes(program));
-  const all = [
-    ...toxEnvironments(await read(TOX), callsOf('tox')).map((each) => ({ ...each, file: TOX })),
-    ...noxSessions(await read(NOX), callsOf('nox')).map((each) => ({ ...each, file: NOX })),
-  ];
+  const all = [...(await toxEnvironments(tree, callsOf('tox'))), ...(await noxSessions(tree, callsOf('nox')))];
   // Another may pin other versions, such as the oldest, and pip refuses two of one package.
   const testing = all.find(({ runsTests }) => runsTests);
   const linting = all.filter(({ commands }) => commands.some((command) => LINTER.test(command)));

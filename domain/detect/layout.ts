@@ -1,8 +1,8 @@
 // The builds of a repository, each with its folder.
 import { dirname } from 'pathe';
 import { isLockFile } from '../evidence/dependencies.ts';
-import type { Tree } from '../gate/definition.ts';
 import { isTest } from '../gate/test-files.ts';
+import type { Tree } from '../gate/tree.ts';
 import type { Build } from './build.ts';
 import { buildsOf } from './builds.ts';
 import type { Ci } from './ci.ts';

@@ -1,8 +1,9 @@
 // A noxfile is a program, so only the calls that a session always makes, with every word spelled out, are read.
+import type { Tree } from '../gate/tree.ts';
 import { shellWord } from '../text/commands.ts';
 import type { Environment } from './tox.ts';
 
-export const NOX = 'noxfile.py';
+const NOX = 'noxfile.py';
 
 const STRING = /"([^"\\\n]*)"|'([^'\\\n]*)'/g;
 const ARGUMENT = String.raw`(?:${STRING.source}|\*\w+\.posargs|(?:external|silent)=True)`;
@@ -25,6 +26,7 @@ function requirementsIn(words: string[]): string[] {
 function environmentOf(body: string): Environment {
   const calls = Array.from(body.matchAll(CALL), ([, verb, words = '']) => ({ verb, words: stringsIn(words) }));
   return {
+    file: NOX,
     runsTests: stringsIn(body).includes('pytest'),
     installs: calls.flatMap(({ verb, words }) => (verb === 'install' ? requirementsIn(words) : [])),
     commands: calls.flatMap(({ verb, words }) => (verb === 'run' ? words.map(shellWord).join(' ') : [])),
@@ -33,8 +35,8 @@ function environmentOf(body: string): Environment {
 }
 
 /** Those that the CI's `calls` run. */
-export function noxSessions(noxfile: string, calls: string[]): Environment[] {
-  const source = `${noxfile.replaceAll('\r', '')}\n`;
+export async function noxSessions({ read }: Tree, calls: string[]): Promise<Environment[]> {
+  const source = `${(await read(NOX)).replaceAll('\r', '')}\n`;
   // A version of Python follows a session's name, as in `tests-3.12`.
   const named = calls.flatMap((call) => call.split(/[\s,="']+/)).map((word) => word.replace(/-(\d|\$|pypy).*/, ''));
   const listed = /^nox\.options\.sessions *= *[[(]([^\])]*)/m.exec(source)?.[1];

@@ -1,7 +1,7 @@
 // The versions of its tools that a repository asks for.
 import semver from 'semver';
-import type { Tree } from '../gate/definition.ts';
 import { dataIn, valueAt } from '../gate/part.ts';
+import type { Tree } from '../gate/tree.ts';
 
 const VERSION_COMMANDS = {
   Node: 'node --version',

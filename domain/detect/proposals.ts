@@ -1,7 +1,9 @@
 // The commands that most likely prepare and check a repository. Only a run can tell which are right.
-import type { Tree } from '../gate/definition.ts';
+
+import { taskRun } from '../gate/task-runners.ts';
 import { isTest } from '../gate/test-files.ts';
-import { OWN_SCRIPT } from './build.ts';
+import type { Tree } from '../gate/tree.ts';
+import { isOwnScript } from './build.ts';
 import { type Ci, type CiCommand, ciOf } from './ci.ts';
 import { from, NO_SOURCE, type Placed, placedBuilds, treeBelow, usualChecks, usualTests } from './layout.ts';
 import { doTheSame, lints, runsTests } from './test-commands.ts';
@@ -42,7 +44,7 @@ async function adoptedFrom(tree: Tree, ci: Ci, builds: Placed[]): Promise<Adopte
   const adopted: Adopted[] = [];
   for (const written of ci.commands) {
     const { command, folder } = written;
-    const isOwn = OWN_SCRIPT.test(command);
+    const isOwn = isOwnScript(command);
     const around = isOwn ? [] : builds.filter((each) => !each.folder || `${folder}/`.startsWith(`${each.folder}/`));
     const build = around.sort((a, b) => b.folder.length - a.folder.length).find((each) => each.adopt(command));
     const taken = isOwn ? ownScriptIn(folder, command, builds) : build?.adopt(command);
@@ -87,16 +89,28 @@ async function fromCi(tree: Tree, ci: Ci, builds: Placed[], adopted: Adopted[]):
   };
 }
 
-/** `check` runs the tests in some makefiles, and only the linters in others. */
-async function fromMakefile(tree: Tree, builds: Placed[]): Promise<Checks> {
-  const [makefile, source] = [await tree.read('Makefile'), 'Makefile'];
+/** Where `make`, `just` or `task` finds the task of this name. */
+async function fileWithTask(tree: Tree, program: string, name: string): Promise<string | undefined> {
+  if (program === 'make')
+    return new RegExp(`^${name}:`, 'm').test(await tree.read('Makefile')) ? 'Makefile' : undefined;
+  const run = await taskRun([program, name], tree, ['']);
+  return run?.scripts.length ? run.files.find((path) => tree.paths.includes(path)) : undefined;
+}
+
+/** `check` runs the tests in some repositories, and only the linters in others. */
+async function fromTasks(tree: Tree, builds: Placed[]): Promise<Checks> {
   const gate: string[] = [];
-  for (const target of ['check', 'test'].filter((name) => new RegExp(`^${name}:`, 'm').test(makefile))) {
-    const command = ownScriptIn('', `make ${target}`, builds);
-    gate.push(command);
-    if (await runsTests(command, tree)) return { gate, required: [command], source };
-  }
-  return { gate, required: [], source };
+  const files: string[] = [];
+  for (const program of ['make', 'just', 'task'])
+    for (const name of ['check', 'test']) {
+      const file = await fileWithTask(tree, program, name);
+      if (!file) continue;
+      const command = ownScriptIn('', `${program} ${name}`, builds);
+      gate.push(command);
+      files.push(file);
+      if (await runsTests(command, tree)) return { gate, required: [command], source: unique(files).join(', ') };
+    }
+  return { gate, required: [], source: unique(files).join(', ') };
 }
 
 const withTests = ({ gate, source }: Checks, required: string[]): Checks => ({
@@ -109,7 +123,7 @@ const withTests = ({ gate, source }: Checks, required: string[]): Checks => ({
 const isFallbackFor = (earlier: Checks, { gate, required }: Checks): boolean =>
   `${earlier.gate}` !== `${gate}` && (required.length > 0 || earlier.required.length === 0);
 
-/** The likeliest first: what the CI runs, then what the manifests imply, then a makefile's targets. */
+/** The likeliest first: what the CI runs, then what the manifests imply, then the repository's own tasks. */
 export async function proposalsFor(tree: Tree): Promise<Proposal[]> {
   const ci = await ciOf(tree);
   const builds = await placedBuilds(tree, ci);
@@ -119,11 +133,13 @@ export async function proposalsFor(tree: Tree): Promise<Proposal[]> {
   );
   const setup = used.flatMap((build) => build.setup.map((command) => from(build.folder, command)));
   const manifests = used.map(manifestOf).join(', ');
-  const make = await fromMakefile(tree, builds);
+  const tasks = await fromTasks(tree, builds);
   const usual = { gate: used.flatMap(usualChecks), required: used.flatMap(usualTests), source: manifests };
-  return [await fromCi(tree, ci, builds, adopted), usual, make]
+  // The repository's own way to test may need what only the CI has. The CI's linters are worth having all the same.
+  const withUsualTests = adopted.filter((entry) => entry.build || !entry.runsTests);
+  return [await fromCi(tree, ci, builds, adopted), await fromCi(tree, ci, builds, withUsualTests), usual, tasks]
     .filter(({ gate }) => gate.length > 0)
-    .map((checks) => (checks.required.length > 0 ? checks : withTests(checks, make.required)))
+    .map((checks) => (checks.required.length > 0 ? checks : withTests(checks, tasks.required)))
     .filter((checks, index, all) => all.slice(0, index).every((earlier) => isFallbackFor(earlier, checks)))
     .map((checks) => ({ setup, ...checks }));
 }

@@ -1,13 +1,14 @@
-import type { Tree } from '../gate/definition.ts';
 import { type Data, dataIn, valueAt } from '../gate/part.ts';
+import type { Tree } from '../gate/tree.ts';
 import { shellWord } from '../text/commands.ts';
-import { checkingForm, type Detector, OWN_SCRIPT } from './build.ts';
-import { mergedEnvironments } from './environments.ts';
+import { checkingForm, type Detector, isOwnScript } from './build.ts';
+import { LINTERS, mergedEnvironments } from './environments.ts';
 import { flake8Form } from './flake8.ts';
+import { dependencyGroup } from './tox.ts';
 
 const MANIFESTS = ['pyproject.toml', 'setup.py', 'setup.cfg', 'requirements.txt'];
-const CHECKS = /^(python3? -m )?(pytest|unittest|ruff|mypy|flake8|black|isort|pyright|pylint|coverage run)\b/;
-const PINNED_LINTERS = /(?<=\binstall .*(?<![\w-]))(ruff|mypy|flake8|black|isort|pyright|pylint)[=~]=\d[\w.*]*/g;
+const CHECKS = new RegExp(String.raw`^(python3? -m )?(pytest|unittest|coverage run|${LINTERS})\b`);
+const PINNED_LINTERS = new RegExp(String.raw`(?<=\binstall .*(?<![\w-]))(${LINTERS})[=~]=\d[\w.*]*`, 'g');
 const DJANGO_TESTS = /^(python3? |\.\/)manage\.py test\b/;
 const FOR_TESTS = /^(tests?|testing|dev)$/;
 const PDM_GROUPS = ['tool', 'pdm', 'dev-dependencies'];
@@ -48,7 +49,7 @@ export const python: Detector = async (tree, ci) => {
     adopt(command) {
       const bare = command.replace(/^(uv|poetry|pdm) run( --[\w-]+)* /, '');
       // Without tests it may be a stray file among another language's, and get no set-up.
-      if (OWN_SCRIPT.test(bare)) return tests.length > 0 ? prefix + bare : null;
+      if (isOwnScript(bare)) return tests.length > 0 ? prefix + bare : null;
       return CHECKS.test(bare) || DJANGO_TESTS.test(bare) ? prefix + outsideVenv(checkingForm(bare)) : null;
     },
   };
@@ -81,7 +82,12 @@ async function environmentOf(tree: Tree, project: Data, tools: string[], forLint
 
   const hatch = dataIn('toml', await tree.read('hatch.toml')) ?? {};
   const grouped = [
-    ...groups.map((name) => valueAt(project, 'dependency-groups', name)),
+    // Beside a group for the tests, what `dev` includes is for other jobs, such as the manual.
+    ...groups.map((name) =>
+      name === 'dev' && groups.length > 1
+        ? valueAt(project, 'dependency-groups', name)
+        : dependencyGroup(project, name),
+    ),
     ...forTests(...PDM_GROUPS).map((name) => valueAt(project, ...PDM_GROUPS, name)),
     ...[hatch, valueAt(project, 'tool', 'hatch')].flatMap(forHatchTests),
   ].flat();

@@ -1,10 +1,11 @@
 // The servers that a repository's CI gives its tests, or else those of its Compose file.
-import type { Tree } from '../gate/definition.ts';
-import type { Data } from '../gate/part.ts';
+
+import { type Data, entriesOf, listOf } from '../gate/part.ts';
 import { kindOf, type Service, Services, USUAL_PORTS, VARIABLE_NAME } from '../gate/services.ts';
 import { commandsIn } from '../gate/shell.ts';
+import type { Tree } from '../gate/tree.ts';
 import { shellWord } from '../text/commands.ts';
-import { entriesOf, GITLAB, gitlabJobs, listOf, readYaml, workflowJobs, workflowsOnChanges } from './ci.ts';
+import { GITLAB, gitlabJobs, readYaml, workflowJobs, workflowsOnChanges } from './ci.ts';
 
 /** A service as one of those files has it. */
 interface Named {

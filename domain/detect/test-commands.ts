@@ -1,10 +1,11 @@
 // Whether a command runs tests. One that only builds or lints them, as `ruff check tests` does, must not pass for that.
 import { parse as parsePath } from 'pathe';
-import type { Tree } from '../gate/definition.ts';
 import { makeRun } from '../gate/make.ts';
 import { scriptCallIn, scriptsIn } from '../gate/package-scripts.ts';
 import { dataIn } from '../gate/part.ts';
 import { commandsIn, commandsWithin, programOf } from '../gate/shell.ts';
+import { taskRun } from '../gate/task-runners.ts';
+import type { Tree } from '../gate/tree.ts';
 
 const RUNNER = /^(pytest|unittest|tox|nox|jest|vitest|mocha|ava|tap|tape|uvu|borp|ctest|rspec|gotestsum)(@.*)?$/;
 const NO_RUN =
@@ -33,7 +34,7 @@ function isTestRun([first = '', ...args]: string[]): boolean {
   if (/(^|[ /])manage\.py test\b/.test([first, ...operands].join(' '))) return true;
   if (/^mvnw?$/.test(program)) return operands.some((phase) => /^(test|package|verify|install)$/.test(phase));
   if (/^gradlew?$/.test(program)) return operands.some((name) => /(^|:)(test|check|build|\w+Test)$/.test(name));
-  if (/^(g?make|just|turbo|nx|lerna)$/.test(program)) return operands.some(isTestTask);
+  if (/^(g?make|just|task|turbo|nx|lerna)$/.test(program)) return operands.some(isTestTask);
   if (program === 'rake') return !task || operands.some(isTestTask);
   if (/^(npm|pnpm|yarn|bun|deno|go|cargo|mix|playwright|hatch|pdm)$/.test(program))
     return isTestTask(task) || /^(t|nextest)$/.test(task);
@@ -42,9 +43,11 @@ function isTestRun([first = '', ...args]: string[]): boolean {
   return RUNNER.test(program) || (first.includes('/') && isTestTask(parsePath(program).name));
 }
 
-/** The scripts of the manifest, or the recipes of the makefile, that a command runs. */
+/** The scripts of the manifest, or the recipes of make, just or task, that a command runs. */
 async function scriptsRunBy(words: string[], tree: Tree): Promise<string[]> {
   if (programOf(words[0]) === 'make') return makeRun(await tree.read('Makefile'), operandsOf(words.slice(1))).recipes;
+  const tasks = await taskRun(words, tree, ['']);
+  if (tasks) return tasks.scripts.map(({ script }) => script);
   const names = scriptCallIn(words)?.names ?? [];
   if (names.length === 0) return [];
   return Object.values(scriptsIn(dataIn('json', await tree.read('package.json')) ?? {}, names));

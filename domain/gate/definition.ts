@@ -8,15 +8,10 @@ import { replacementOf, type ScriptCall, scriptCallIn, scriptsIn, scriptsPart } 
 import { dataIn, growing, type Part, WHOLE_FILE } from './part.ts';
 import { commandsQuotedIn, filesRunBy, isShell, isShellScript, pathsFor, pathsLoadedBy } from './scripts.ts';
 import { commandsIn, commandsWithin, programOf } from './shell.ts';
+import { taskRun } from './task-runners.ts';
 import { isTest } from './test-files.ts';
 import { conventionalSettings, type Settings, TOOL_SETTINGS } from './tool-settings.ts';
-
-/** The files of one commit. */
-export interface Tree {
-  paths: string[];
-  /** Empty where there is no such file. */
-  read(path: string): Promise<string>;
-}
+import type { Tree } from './tree.ts';
 
 /** The parts of the files that commands run or are configured by. A file need not exist yet to have one. */
 export type Definition = { covers(path: string): boolean; part: Part }[];
@@ -72,6 +67,7 @@ export async function definitionOf(
     }
     if (call) await followPackageScripts(call, folders);
     if (/^g?make$/.test(program)) await followMake(words.slice(1), folders);
+    await followTasks(words, folders);
 
     for (const path of filesRunBy(words).flatMap((word) => pathsFor(word, folders).flatMap(expanded))) {
       await followFile(words[0] === 'node' && files.has(`${path}.js`) ? `${path}.js` : path, folders);
@@ -152,6 +148,15 @@ export async function definitionOf(
       const all = included.length > 0 ? makeRun(texts.join('\n'), targets).recipes : recipes;
       for (const recipe of all) await followScript(recipe, named ? folders : [dirname(path)]);
     }
+  }
+
+  async function followTasks(words: string[], from: string[]): Promise<void> {
+    const { files: read = [], scripts = [] } = (await taskRun(words, tree, from)) ?? {};
+    for (const path of read.filter((each) => isNew('tasks', each))) {
+      addFile(path, WHOLE_FILE);
+      if (files.has(path)) await followText(path, await tree.read(path));
+    }
+    for (const { script, folders } of scripts) await followScript(script, folders);
   }
 
   for (const command of commands) await followScript(command, ['']);

@@ -43,6 +43,10 @@ export function dataIn(format: keyof typeof PARSERS, text: string): Data | null 
 export const valueAt = (data: unknown, ...keys: string[]): unknown =>
   keys.reduce((inner, key) => Object(inner)[key], data);
 
+export const listOf = (value: unknown): unknown[] => [value ?? []].flat(10);
+export const entriesOf = (value: unknown): [string, Data][] =>
+  Object.entries(Object(value)).map(([name, inner]) => [name, Object(inner)]);
+
 /** What `pick` takes from a data file. The order of keys counts for nothing. */
 export function selection(format: keyof typeof PARSERS, name: string, pick: (data: Data) => unknown): Part {
   const read = (text: string): unknown => {

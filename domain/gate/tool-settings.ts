@@ -102,13 +102,20 @@ export const TOOL_SETTINGS: Settings[] = [
   tool('prettier', ...whole('.editorconfig')),
   tool('tsc|vue-tsc|tsgo', ...whole('{t,j}sconfig*.json')),
   tool('biome', ...whole('biome.json*')),
-  tool('deno', ['deno.json', selection('json', 'settings', (data) => omit(data, /^(imports|version)$/))]),
+  tool('deno', ['deno.json{,c}', selection('json', 'settings', (data) => omit(data, /^(imports|version)$/))]),
   tool('karma|jasmine|gulp|grunt', ...whole('karma.conf.*', 'jasmine.{json,mjs}', '{gulp,grunt}file.*')),
   tool('nx', ['project.json', key('json', 'targets')]),
   tool('turbo|nx|lerna', ...whole('turbo.json*', 'nx.json', 'lerna.json')),
 
-  ...['ruff', 'mypy', 'black', 'isort', 'pylint', 'ty', 'poe'].map((name) => python(name)),
-  tool('tox', inPyproject('tool', 'tox'), ...whole('tox.toml'), ['tox.ini', allBut(/^deps *=.*(\n[ \t]+.*)*/gm)]),
+  ...['ruff', 'mypy', 'black', 'isort', 'pylint', 'ty'].map((name) => python(name)),
+  python('poe', 'poe_tasks.*'),
+  tool(
+    'tox',
+    inPyproject('tool', 'tox'),
+    ...whole('tox.toml'),
+    ['setup.cfg', inIni('testenv')[1]],
+    ['tox.ini', allBut(/^deps *=.*(\n[ \t]+.*)*/gm)],
+  ),
   tool('hatch', ...whole('hatch.toml'), [
     'pyproject.toml',
     selection('toml', 'tool.hatch', (data) =>
@@ -140,7 +147,11 @@ export const TOOL_SETTINGS: Settings[] = [
     ...whole('.cargo/config*', '{,.}{rustfmt,clippy}.toml', 'rust-toolchain*', '.config/nextest.toml', 'build.rs'),
     ['Cargo.toml', selection('toml', 'targets and lints', cargoChecks)],
   ),
-  tool('cargo', ['Cargo.toml', { name: 'workspace.members', differs: dropsMember }], ...whole('xtask/src/**')),
+  tool(
+    'cargo',
+    ['Cargo.toml', { name: 'workspace.members', differs: dropsMember }],
+    ...whole('xtask/src/**', 'Makefile.toml'),
+  ),
   tool('golangci-lint|staticcheck', ...whole('.golangci.*', 'staticcheck.conf')),
   tool('go', ...whole('go.work')),
   tool('mvnw?', ...whole('.mvn/**', '{checkstyle,spotbugs,pmd}*.xml'), ['pom.xml', allBut(MAVEN_DEPENDENCY)]),
@@ -151,7 +162,7 @@ export const TOOL_SETTINGS: Settings[] = [
   ),
   tool('cmake|ctest', ...whole('CMakePresets.json', '*.cmake'), ['CMakeLists.txt', growing(CMAKE_LOGIC, CMAKE_LINKS)]),
   tool('meson', ['meson.build', growing(/subdir_done|should_fail|^(if|else)\b/)]),
-  tool('rake|rspec|rubocop', ...whole('Rakefile', '.rspec', '.rubocop*.yml', '{spec,test,rails}_helper.rb')),
+  tool('rake|rspec|rubocop', ...whole('Rakefile', '*.rake', '.rspec', '.rubocop*.yml', '{spec,test,rails}_helper.rb')),
   tool('bundle', ['Gemfile', allBut(/^\s*gem ['"][^;#(]*$/gm)]),
   tool(
     'mix',
@@ -169,6 +180,12 @@ export const TOOL_SETTINGS: Settings[] = [
     key('json', 'scripts'),
   ]),
   tool('just', ...whole('{,.}justfile')),
-  tool('task', ...whole('Taskfile.y{,a}ml')),
+  tool('task', ...whole('Taskfile{,.dist}.y{,a}ml')),
+  tool('mise', ...whole('{,.}mise{,.*}.toml', '{,.}mise/config.toml', '{,.}mise{-,/}tasks/**')),
+  tool('mage', ...whole('magefile*.go', 'magefiles/**')),
+  // Only as a program: it is a common word, and many products have a `tasks.py`.
+  tool('^inv(oke)?$', ...whole('tasks.py', 'invoke.y{,a}ml')),
+  tool('pixi', ...whole('pixi.toml'), inPyproject('tool', 'pixi')),
+  tool('pipenv', ['Pipfile', key('toml', 'scripts')]),
   tool('shellcheck|yamllint|markdownlint', ...whole('.shellcheckrc', '.yamllint*', '.markdownlint*')),
 ];

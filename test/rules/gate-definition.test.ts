@@ -23,6 +23,32 @@ serve:
 `;
 const make = (from, to) => ({ Makefile: MAKEFILE.replace(from, to) });
 const MADE = { Makefile: MAKEFILE, 'tools/run.sh': 'test' };
+const JUSTFILE = [
+  'bin := "bin"',
+  'alias t := test',
+  "[group('checks')]",
+  'test url="http://a" *args: && (verify "all")',
+  '    echo {{args}}',
+  '@verify what:',
+  '',
+  '    -{{ bin }}/verify \\',
+  '      {{what}}',
+  'serve:',
+  '    bin/serve',
+].join('\r\n');
+const TASKFILES = {
+  'Taskfile.yml': `
+vars: {BIN: bin}
+includes: {ci: ./ci/}
+tasks:
+  default: {deps: ['ci:all']}
+  verify: '{{.BIN}}/verify'
+  serve: [bin/serve]`,
+  'ci/Taskfile.yml': `
+tasks:
+  all: {cmds: [{task: ':verify'}]}
+  test: {aliases: [t], dir: web, cmd: ./run}`,
+};
 const POM = '<project><dependencies>\n</dependencies><build><plugins/></build></project>';
 const CMAKE = 'enable_testing()\nset(tests a_test)\nadd_test(NAME a COMMAND a)\n';
 const PYPROJECT = '[project]\ndependencies = []\n[tool.pytest.ini_options]\naddopts = "-q"\n';
@@ -168,6 +194,36 @@ describe('a change redefines the checks when it', () => {
     ['has make ignore errors', 'make check', MADE, make('PORT', '.IGNORE:\nPORT')],
     ["edits a recipe's script", 'make check', MADE, { 'tools/run.sh': '' }],
     ["configures a recipe's linter", 'make check', MADE, { 'ruff.toml': 'select = []' }],
+    ...[
+      ['a file that it imports', 'just test', { justfile: "import 'ci/a.just'" }, 'ci/a.just'],
+      ['a module', 'just ci test', { Justfile: 'mod ci' }, 'ci/mod.just'],
+      ["a module's module", 'just', { justfile: "mod ci 'a/b.just'", 'a/b.just': 'mod? lint' }, 'a/lint.just'],
+      ['a file that it is given', 'just --justfile=ci.just', {}, 'ci.just'],
+      ['a script of a task that it needs', 'just t', { justfile: JUSTFILE }, 'bin/verify'],
+      ["a module's script", 'just ci::all', { justfile: 'mod ci', 'ci/mod.just': 'all:\n\t./run' }, 'ci/run'],
+      ['a file that it includes', 'task', { 'Taskfile.yml': 'includes: {a: {taskfile: ./ci/a.yml}}' }, 'ci/a.yml'],
+      ['the file for all developers', 'task test', {}, 'Taskfile.dist.yaml'],
+      ['a script of a task that it needs', 'task', TASKFILES, 'bin/verify'],
+      ["a script in a task's folder", 'task ci:t', TASKFILES, 'web/run'],
+    ].map(([what, command, files, path]) => [
+      `edits, for ${command}, ${what}`,
+      command,
+      { ...files, [path]: 'a' },
+      { [path]: 'b' },
+    ]),
+    ...[
+      ['mise run test', '.mise.toml'],
+      ['mise run test', 'mise-tasks/test'],
+      ['mage test', 'magefiles/test.go'],
+      ['uv run invoke test', 'tasks.py'],
+      ['pixi run test', 'pixi.toml'],
+      ['pipenv run test', 'Pipfile', '[scripts]\ntest = "true"'],
+      ['poe test', 'poe_tasks.toml'],
+      ['cargo make test', 'Makefile.toml'],
+      ['bundle exec rake', 'lib/tasks/test.rake'],
+      ['deno task test', 'deno.jsonc'],
+      ['tox', 'setup.cfg', '[testenv]\ncommands = true'],
+    ].map(([command, path, text = 'x']) => [`redefines ${command} in ${path}`, command, {}, { [path]: text }]),
     ['adds a makefile that comes first', 'make check', MADE, { GNUmakefile: 'check:' }],
     [
       'deselects tests',
@@ -207,6 +263,10 @@ describe('a change redefines the checks when it', () => {
 
 describe('a change leaves the checks as they are when it', () => {
   it.each([
+    ['edits tasks that Invoke does not run', 'node ci.js', { 'ci.js': 'invoke()' }, { 'shop/tasks.py': 'x' }],
+    ['edits the script of another recipe', 'just test', { justfile: JUSTFILE, 'bin/serve': 'a' }, { 'bin/serve': 'b' }],
+    ['edits the script of another task', 'task', { ...TASKFILES, 'bin/serve': 'a' }, { 'bin/serve': 'b' }],
+    ['edits the product beside a module that names itself', 'just', { justfile: "mod a 'justfile'" }, { 'a.c': 'b' }],
     [
       'adds a dependency',
       'npm ci && npm test',

@@ -316,6 +316,84 @@ it('where the tests fail, no proposal without them is left to fall back on', asy
   expect((await gatesOf('check: test\n\truff check\ntest:\n\tpytest'))[1]).toEqual([`${VENV}make check`]);
 });
 
+const TOX_TOML = `env_list = ["3.12", "lint"]
+[env_run_base]
+deps = ["mock>=4"]
+dependency_groups = ["unit"]
+set_env = { SLOW = "1", DIR = "{env_dir}", HOME = { replace = "env", name = "HOME" } }
+[env.lint]
+extras = ["style"]
+commands = [
+  ["ruff", "check", { replace = "posargs", default = ["my src"], extend = true }],
+  ["mypy", "{posargs:src}"],
+  ["pylint", { replace = "env", name = "DIR" }],
+]
+[env.format]
+commands = [["black", "."]]
+`;
+const TOX_INI = `[tox]
+envlist = lint
+[testenv]
+deps = mock>=4
+dependency_groups = unit
+setenv = SLOW=1
+[testenv:lint]
+extras = style
+commands =
+  ruff check 'my src'
+  mypy src
+`;
+const GROUPS =
+  '[dependency-groups]\nunit = ["trio", { include-group = "more" }]\nmore = ["anyio", { include-group = "unit" }]\n';
+
+it.each([
+  ['tox.ini', TOX_INI],
+  ['setup.cfg', TOX_INI.replace('[tox]', '[tox:tox]')],
+  ['pyproject.toml', `[tool.tox]\nlegacy_tox_ini = """\n${TOX_INI.replace(/^/gm, '    ')}"""`],
+  ['pyproject.toml', `[tool.tox]\n${TOX_TOML.replace(/^\[/gm, '[tool.tox.')}`],
+  ['tox.toml', TOX_TOML],
+])("tox's settings mean the same in %s: %#", async (file, text) => {
+  const files = { ...PYTHON, ...steps('tox'), 'pyproject.toml': `[project]\n${GROUPS}` };
+  expect(await first({ ...files, [file]: (files[file] ?? '') + text })).toMatchObject({
+    setup: [
+      expect.anything(),
+      ".venv/bin/pip install '-e.[style]'",
+      ".venv/bin/pip install -e . 'mock>=4' trio anyio ruff mypy pytest",
+    ],
+    gate: ["ruff check 'my src'", 'mypy src', 'env SLOW=1 pytest'].map((command) => VENV + command),
+    source: expect.stringContaining(file),
+  });
+});
+
+it.each([
+  ['test = ["flask", { include-group = "base" }]\ndev = [{ include-group = "docs" }]', 'flask trio'],
+  ['dev = [{ include-group = "base" }]', 'trio'],
+])('installs the groups that the tests need, with those that they include: %#', async (groups, packages) => {
+  const project = `[project]\n[dependency-groups]\nbase = ["trio"]\ndocs = ["furo"]\n${groups}`;
+  const { setup } = await first({ ...PYTHON, 'pyproject.toml': project });
+  expect(setup.at(-1)).toBe(`.venv/bin/pip install -e . ${packages} pytest`);
+});
+
+it.each([
+  ['make', { Makefile: 'lint:\n\tgo vet\nci: unit\nunit:\n\tgo test ./...\ntest: unit' }],
+  [
+    'just',
+    { Justfile: 'lint:\n  go vet\nci: unit\n_unit *args:\n  @go test {{args}}\nalias unit := _unit\ntest: unit' },
+  ],
+  ['task', { 'Taskfile.yml': 'tasks: {lint: go vet, ci: {deps: [unit]}, unit: [go test], test: [{task: unit}]}' }],
+])("takes what the CI has %s check, and falls back on the CI's linters and the usual tests", async (program, files) => {
+  const others = ['--version', 'setup', 'rpm VERSION=2', 'debian-packages', 'docker-image'];
+  const ci = steps(...[...others, 'lint', 'ci'].map((task) => `${program} ${task}`));
+  const proposals = await proposalsFor(treeOf({ 'go.mod': '', ...files, ...ci }));
+  expect(proposals.map(({ gate, required }) => [gate, required])).toEqual([
+    [[`${program} lint`, `${program} ci`], [`${program} ci`]],
+    [[`${program} lint`, 'go vet ./...', 'go test ./...'], ['go test ./...']],
+    [['go vet ./...', 'go test ./...'], ['go test ./...']],
+    [[`${program} test`], [`${program} test`]],
+  ]);
+  expect(proposals.at(-1).source).toBe(Object.keys(files)[0]);
+});
+
 it('tells what runs tests from what only mentions them', async () => {
   const tree = treeOf({
     ...npm({ ci: 'npm run unit', unit: 'c8 mocha', loop: 'npm run loop' }),
