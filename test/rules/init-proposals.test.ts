@@ -316,6 +316,15 @@ it('where the tests fail, no proposal without them is left to fall back on', asy
   expect((await gatesOf('check: test\n\truff check\ntest:\n\tpytest'))[1]).toEqual([`${VENV}make check`]);
 });
 
+it.each([
+  ['ruff check', 'uv sync --frozen --extra typing --group lint --group test'],
+  ['pytest', 'uv sync --frozen --group test'],
+])("uv installs the linters' groups only where the CI lints: %s", async (command, setup) => {
+  const project = '[project.optional-dependencies]\ntyping = []\n[dependency-groups]\nlint = []\ndocs = []\ntest = []';
+  const files = { ...PYTHON, 'pyproject.toml': project, 'uv.lock': '', ...steps(`uv run ${command}`) };
+  expect((await first(files)).setup).toEqual([setup]);
+});
+
 const TOX_TOML = `env_list = ["3.12", "lint"]
 [env_run_base]
 deps = ["mock>=4"]
