@@ -1,6 +1,7 @@
 import { type ChangeData, type FileData, type HunkData, parseDiff } from 'react-diff-view';
 import { hashOf } from '../../domain/hash.ts';
 import { revealed } from '../../domain/text/markdown.ts';
+import { filePatches } from '../../domain/text/patch.ts';
 
 /** A piece is drawn only when it nears the screen, so no patch is too long. */
 const PIECE = 200;
@@ -95,8 +96,7 @@ export function fileIn(text: string, zip: boolean): PatchedFile {
 
 /** `zip` pairs each removed line with the one that took its place, for a view side by side. */
 export function filesIn(patch: string, zip: boolean): PatchedFile[] {
-  return patch
-    .split(/\n(?=diff --git )/)
+  return filePatches(patch)
     .filter((text) => text.startsWith('diff --git '))
     .map((text) => fileIn(text, zip));
 }

@@ -39,15 +39,16 @@ function sectionsOfToml(settings: Data): Section[] {
 }
 
 /** In the order in which tox looks. */
-export async function toxSettings({ paths, read }: Tree): Promise<{ file: string; sections: Section[] }> {
-  if (paths.includes('tox.ini')) return { file: 'tox.ini', sections: sectionsOf(await read('tox.ini')) };
-  const setup = await read('setup.cfg');
+export async function toxSettings({ read }: Tree): Promise<{ file: string; sections: Section[] }> {
+  const [ini, setup] = [await read('tox.ini'), await read('setup.cfg')];
+  // Other tools keep their settings there too.
+  if (/^\[(tox|testenv)\b/m.test(ini)) return { file: 'tox.ini', sections: sectionsOf(ini) };
   if (setup.includes('[tox:tox]'))
     return { file: 'setup.cfg', sections: sectionsOf(setup.replace('[tox:tox]', '[tox]')) };
   const own = valueAt(dataIn('toml', await read('pyproject.toml')), 'tool', 'tox');
   if (!own) return { file: 'tox.toml', sections: sectionsOfToml(dataIn('toml', await read('tox.toml')) ?? {}) };
-  const ini = valueAt(own, 'legacy_tox_ini');
-  const sections = typeof ini === 'string' ? sectionsOf(dedented(ini)) : sectionsOfToml(Object(own));
+  const legacy = valueAt(own, 'legacy_tox_ini');
+  const sections = typeof legacy === 'string' ? sectionsOf(dedented(legacy)) : sectionsOfToml(Object(own));
   return { file: 'pyproject.toml', sections };
 }
 

@@ -1,8 +1,9 @@
 // What a call of `just` or `task` runs, and which files it reads for that.
 import { basename, dirname } from 'pathe';
+import picomatch from 'picomatch';
 import { dataIn, entriesOf, listOf, valueAt } from './part.ts';
 import { pathsFor } from './scripts.ts';
-import { programOf } from './shell.ts';
+import { programOf, UNKNOWN } from './shell.ts';
 import type { Tree } from './tree.ts';
 
 interface Task {
@@ -10,14 +11,15 @@ interface Task {
   names: string[];
   needs: string[];
   lines: string[];
-  folder?: unknown;
+  /** Where it may run, beside the folder of its file. */
+  folders: string[];
 }
 
 interface TaskFile {
   /** The one that runs where none is named comes first. */
   tasks: Task[];
   /** Each is a file or a folder. Its tasks are called by `prefix` and their name. */
-  includes: { paths: string[]; prefix: string; folder?: unknown }[];
+  includes: { paths: string[]; prefix: string; folders: string[] }[];
 }
 
 interface Runner {
@@ -36,12 +38,13 @@ export interface TaskRun {
 }
 
 const MOST_INCLUDES = 200;
+const TEMPLATE = /\{\{\s*\.?([^{}]*?)\s*\}\}/g;
 const RECIPE = /^@?([\w-]+)(?:[^:'"\n]|'[^'\n]*'|"[^"\n]*")*:(?!=)(.*)((?:\n(?:[ \t].*)?)*)/gm;
 const INCLUDE = /^(?:import\??|mod\?? +([\w-]+))(?: +['"](.*?)['"])? *(?:#.*)?$/gm;
 
 /** A variable that has no plain value is left to the shell, where it reads as unknown. */
 const filledIn = (text: string, variables: Map<string, unknown>): string =>
-  text.replace(/\{\{\s*\.?([^{}]*?)\s*\}\}/g, (_, name: string) => {
+  text.replace(TEMPLATE, (_, name: string) => {
     const value = variables.get(name);
     return typeof value === 'string' && !value.includes('{{') ? value : `\${_}`;
   });
@@ -55,15 +58,17 @@ function parseJustfile(source: string): TaskFile {
     ...pairs(/^(?:export +)?([\w-]+) *:= *['"]([^'"\n]*)['"] *(?:#.*)?$/gm),
   ]);
   const aliases = pairs(/^alias +([\w-]+) *:= *([\w:-]+)/gm);
+  const folders = pairs(/(working-directory)[ :=(]+['"]([^'"\n]*)/g).map(([, folder]) => folder);
   const tasks = Array.from(text.matchAll(RECIPE), ([, name = '', needs = '', body = '']): Task => {
     const lines = body.split('\n').map((line) => filledIn(line.trim().replace(/^[@-]{1,2}(?!-)/, ''), variables));
-    return { names: [name], needs: needs.replace(/#.*|'[^']*'|"[^"]*"/g, '').match(/[\w:-]+/g) ?? [], lines };
+    return { names: [name], needs: needs.replace(/#.*|'[^']*'|"[^"]*"/g, '').match(/[\w:-]+/g) ?? [], lines, folders };
   });
   return {
-    tasks: [...tasks, ...aliases.map(([name, target]) => ({ names: [name], needs: [target], lines: [] }))],
+    tasks: [...tasks, ...aliases.map(([name, target]) => ({ names: [name], needs: [target], lines: [], folders }))],
     includes: Array.from(text.matchAll(INCLUDE), ([, name, path]) => ({
       paths: path ? [path] : [`${name}.just`, `${name}/mod.just`, `${name}`],
       prefix: name ? `${name}::` : '',
+      folders,
     })),
   };
 }
@@ -82,15 +87,15 @@ function parseTaskfile(text: string): TaskFile {
         textAt(need, 'task'),
       ),
       lines: steps.flatMap((step) => textAt(step, 'cmd')).map((line) => filledIn(line, variables)),
-      folder: task.dir,
+      folders: textAt(task, 'dir'),
     };
   });
   return {
-    tasks: [{ names: [], needs: ['default'], lines: [] }, ...tasks],
-    includes: entriesOf(file.includes).map(([name, { flatten, dir }]) => ({
+    tasks: [{ names: [], needs: ['default'], lines: [], folders: [] }, ...tasks],
+    includes: entriesOf(file.includes).map(([name, included]) => ({
       paths: textAt(valueAt(file.includes, name), 'taskfile'),
-      prefix: flatten ? '' : `${name}:`,
-      folder: dir,
+      prefix: included.flatten ? '' : `${name}:`,
+      folders: textAt(included, 'dir'),
     })),
   };
 }
@@ -106,33 +111,37 @@ async function tasksAt(roots: string[], runner: Runner, tree: Tree) {
   const tasks: (Task & { folders: string[] })[] = [];
   const toRead = [{ paths: roots, prefix: '', isModule: true, folders: [] as string[] }];
   for (const { paths, prefix, isModule, folders: above } of toRead) {
-    const isMeant = (path: string): boolean =>
-      paths.includes(path) || (paths.includes(dirname(path)) && runner.files.test(basename(path)));
-    const found = tree.paths.filter(isMeant);
+    const fitsGlob = picomatch(paths.filter((path) => path.includes('*')));
+    const isNamed = (path: string): boolean => paths.includes(path) || fitsGlob(path);
+    const found = tree.paths.filter(
+      (path) => isNamed(path) || (runner.files.test(basename(path)) && isNamed(dirname(path))),
+    );
     files.push(...paths, ...found);
     for (const path of found) {
       const file = runner.parse(await tree.read(path));
       const around = [...new Set([...above, dirname(path)])];
-      const within = (folder?: unknown): string[] => (typeof folder === 'string' ? pathsFor(folder, around) : around);
+      const within = (named: string[]): string[] => [...around, ...named.flatMap((name) => placesOf(name, around))];
       for (const [nth, task] of file.tasks.entries()) {
         const names = task.names.map((name) => prefix + name);
         if (nth === 0 && isModule) names.push(prefix.replace(/:+$/, ''));
         const needs = task.needs.map((name) => (name.startsWith(':') ? name.slice(1) : prefix + name));
-        tasks.push({ ...task, names, needs, folders: within(task.folder) });
+        tasks.push({ ...task, names, needs, folders: within(task.folders) });
       }
       for (const included of file.includes.slice(0, MOST_INCLUDES - toRead.length))
         toRead.push({
-          paths: included.paths.flatMap((name) => placesOf(name, [dirname(path)])),
+          paths: included.paths.flatMap((name) => placesOf(name, around)),
           prefix: prefix + included.prefix,
           isModule: included.prefix !== '',
-          folders: within(included.folder),
+          folders: within(included.folders),
         });
     }
   }
   return { files, tasks };
 }
 
-const placesOf = (name: string, folders: string[]): string[] => pathsFor(name.replace(/\/$/, ''), folders);
+/** A name with a template, as in `Taskfile_{{OS}}.yml`, gives globs. */
+const placesOf = (name: string, folders: string[]): string[] =>
+  pathsFor(name.replace(/\/$/, '').replace(TEMPLATE, UNKNOWN), folders);
 
 /** Null for any other program. `from` are the folders that the command may run in. */
 export async function taskRun([program, ...words]: string[], tree: Tree, from: string[]): Promise<TaskRun | null> {

@@ -47,7 +47,7 @@ tasks:
   'ci/Taskfile.yml': `
 tasks:
   all: {cmds: [{task: ':verify'}]}
-  test: {aliases: [t], dir: web, cmd: ./run}`,
+  test: {aliases: [t], dir: '{{.ROOT_DIR}}/web', cmd: ./run}`,
 };
 const POM = '<project><dependencies>\n</dependencies><build><plugins/></build></project>';
 const CMAKE = 'enable_testing()\nset(tests a_test)\nadd_test(NAME a COMMAND a)\n';
@@ -202,6 +202,8 @@ describe('a change redefines the checks when it', () => {
       ['a script of a task that it needs', 'just t', { justfile: JUSTFILE }, 'bin/verify'],
       ["a module's script", 'just ci::all', { justfile: 'mod ci', 'ci/mod.just': 'all:\n\t./run' }, 'ci/run'],
       ['a file that it includes', 'task', { 'Taskfile.yml': 'includes: {a: {taskfile: ./ci/a.yml}}' }, 'ci/a.yml'],
+      ['a file for one system', 'task', { 'Taskfile.yml': 'includes: {a: "./ci/{{OS}}.yml"}' }, 'ci/linux.yml'],
+      ['a script where it works', 'just', { justfile: "[working-directory: 'web']\ntest:\n  ./run" }, 'web/run'],
       ['the file for all developers', 'task test', {}, 'Taskfile.dist.yaml'],
       ['a script of a task that it needs', 'task', TASKFILES, 'bin/verify'],
       ["a script in a task's folder", 'task ci:t', TASKFILES, 'web/run'],

@@ -1,4 +1,5 @@
 import { expect, it, vi } from 'vitest';
+import { refusals } from '../../adapters/local/sandbox/downloads.ts';
 import { causeOf } from '../../cli/doctor/gate-check.ts';
 import type { Failure } from '../../domain/card/work.ts';
 import { checkingForm } from '../../domain/detect/build.ts';
@@ -610,10 +611,7 @@ it.each([
   ['make[1]: cmake: No such file or directory', '`cmake` is not installed'],
   ['/usr/bin/env: ‘python’: No such file or directory', '`python` is not installed'],
   ['npm error code E401', 'a server refused the request'],
-  [
-    'ProxyError: 403 Forbidden\nThe sandbox refused a connection to a.test:80. To allow it, add it.',
-    'the sandbox refused a connection to a.test:80',
-  ],
+  [`ProxyError: 403 Forbidden\n${refusals.host('a.test:80')}`, 'the sandbox refused a connection to a.test:80'],
   ['    store_test.go:9: user: not found', undefined],
   ['sh: 1: ./scripts/test: not found', undefined],
 ])('the cause of "%s" is %s', (tail, cause) => {
