@@ -7,10 +7,10 @@ import { commandsIn, commandsWithin, programOf } from '../gate/shell.ts';
 import { taskRun } from '../gate/task-runners.ts';
 import type { Tree } from '../gate/tree.ts';
 
-const RUNNER = /^(pytest|unittest|tox|nox|jest|vitest|mocha|ava|tap|tape|uvu|borp|ctest|rspec|gotestsum)(@.*)?$/;
+const RUNNER = /^(pytest|unittest|tox|nox|jest|vitest|mocha|ava|tap|tape|uvu|borp|ctest|rspec|gotestsum)$/;
 const NO_RUN =
   / (--version|--no-run|--collect-only|--co|--listTests|-DskipTests|-Dmaven\.test\.skip|-x test|-run[= ]\^\$)( |=true|$)/;
-const INSTALLS = /\b(pip[x3]?|uv|uv tool|poetry|conda) (install|add)\b/;
+const INSTALLS = /\b(pip[x3]?|uv|uv tool|poetry|conda|cargo|brew) (b?install|add)\b/;
 const LINTS =
   /(?<![\w/.$-])([\w-]*lint|(type-?|static|shell|spell)?check|(go)?fmt|format|vet|clippy|tsc|prettier|biome|ruff|mypy|flake8|black|isort|pyright|rubocop|pre-commit)(?![\w/.=-])/;
 const LINT_SCRIPT = /^((ba)?sh )?[\w.-]*(\/[\w.-]+)*\/(lint|check)(\.sh)?$/;

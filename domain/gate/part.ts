@@ -73,6 +73,12 @@ export function allBut(harmless: RegExp): Part {
   return { differs: ({ before, after }) => read(before) !== read(after), textOf: read };
 }
 
+/** Only what `decisive` matches in a file. */
+export function only(name: string, decisive: RegExp): Part {
+  const read = (text: string): string => linesOf(text.match(decisive)?.join('\n') ?? '').join('\n');
+  return { name, differs: ({ before, after }) => read(before) !== read(after), textOf: read };
+}
+
 /** A file that may gain lines, as it does with a new test, while none of them is `suspect`. `free` lines may change too. */
 export function growing(suspect: RegExp, free = IMPORT): Part {
   const read = (text: string): string[] => linesOf(text.replace(free, ''));

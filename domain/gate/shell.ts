@@ -7,10 +7,10 @@ const EXPANSION = /\$\((?:[^()]|\([^()]*\))*\)|`[^`]*`|\$\{[^}]*\}|\$[\w@*]+/g;
 /** Programs that run the rest of their line, with the words that may come before that. */
 const WRAPPER =
   /^(env|time|exec|command|sudo|nice|nohup|timeout|xargs|xvfb-run|npx|bunx|pnpx|corepack|cross-env|dotenv|c8|nyc|uvx|yarn|pnpm|\0)$/;
-const RUNS_THE_REST = /^(uv|pipx|poetry|pipenv|pdm|hatch|bundle|coverage|npm|pnpm|yarn|mise) (run|exec|dlx)$/;
+const RUNS_THE_REST = /^(uv|pipx|poetry|pipenv|pdm|hatch|bundle|coverage|npm|pnpm|yarn|mise|go) (run|exec|dlx|tool)$/;
 
 /** Wherever one of these stands in a line, it most likely starts a command. */
-const RUNNERS = /^(npm|npx|pnpm|yarn|make|(ba)?sh|node|python3?|pytest|uv|cargo)$/;
+const RUNNERS = /^(npm|npx|pnpm|yarn|make|just|task|(ba)?sh|node|python3?|pytest|uv|cargo|go)$/;
 const ONLY_MENTIONS = /^(echo|printf|grep|rg|test|\[|which|type|ls|rm|cp|mv|mkdir|cat|git|apt(-get)?)$/;
 
 /** The simple commands of a script in order, each as its words. A variable reads as the value that the script gave it. */
@@ -42,7 +42,8 @@ export function commandsIn(script: string): string[][] {
   return commands;
 }
 
-export const programOf = (word = ''): string => word.slice(word.lastIndexOf('/') + 1);
+/** Without its folder, and without the version in `npx eslint@9`. */
+export const programOf = (word = ''): string => word.slice(word.lastIndexOf('/') + 1).replace(/(?<=.)@.*/, '');
 
 /** The commands that this one may start, as `npx jest` and `docker compose run app npm test` do. */
 export function commandsWithin(words: string[]): string[][] {

@@ -6,6 +6,7 @@ import {
   type Edit,
   growing,
   key,
+  only,
   type Part,
   selection,
   valueAt,
@@ -37,11 +38,13 @@ const tool = (names: string, ...files: Settings['files']): Settings => ({
   tools: new RegExp(`(?<![\\w-])(${names})(?![\\w-])`),
   files,
 });
+/** For a name that is also a common word. It counts only where a command runs it. */
+const program = (names: string, ...files: Settings['files']): Settings => tool(`^(${names})$`, ...files);
 const node = (name: string, ...more: string[]): Settings =>
   tool(name, inPackage(name), ...conventionalSettings(name), ...whole(`.${name}ignore`, ...more));
 /** Most tools of any ecosystem look for these. */
-export const conventionalSettings = (program: string): Settings['files'] =>
-  whole(`${program}.config.{js,cjs,mjs,ts,cts,mts,json}`, `.${program}rc{,.*}`);
+export const conventionalSettings = (name: string): Settings['files'] =>
+  whole(`${name}.config.{js,cjs,mjs,ts,cts,mts,json}`, `.${name}rc{,.*}`);
 
 const python = (name: string, ...more: string[]): Settings =>
   tool(name, inPyproject('tool', name), inIni(name), ...whole(`{,.}${name}.{ini,toml}`, `{,.}${name}rc`, ...more));
@@ -100,10 +103,13 @@ export const TOOL_SETTINGS: Settings[] = [
     ...whole('tsconfig*.json', 'angular.json'),
   ),
   tool('prettier', ...whole('.editorconfig')),
-  tool('tsc|vue-tsc|tsgo', ...whole('{t,j}sconfig*.json')),
+  tool('tsc|vue-tsc|tsgo|svelte-check', ...whole('{t,j}sconfig*.json')),
+  program('astro|next', ...whole('{t,j}sconfig*.json')),
   tool('biome', ...whole('biome.json*')),
   tool('deno', ['deno.json{,c}', selection('json', 'settings', (data) => omit(data, /^(imports|version)$/))]),
   tool('karma|jasmine|gulp|grunt', ...whole('karma.conf.*', 'jasmine.{json,mjs}', '{gulp,grunt}file.*')),
+  tool('wtr|web-test-runner|wdio|cucumber-js', ...whole('{web-test-runner.config,wdio*.conf,cucumber}.*')),
+  program('nps|moon', ...whole('package-scripts.*', 'moon.yml', '.moon/**')),
   tool('nx', ['project.json', key('json', 'targets')]),
   tool('turbo|nx|lerna', ...whole('turbo.json*', 'nx.json', 'lerna.json')),
 
@@ -126,13 +132,18 @@ export const TOOL_SETTINGS: Settings[] = [
   ]),
   python('flake8', '.flake8'),
   python('pyright', 'pyrightconfig.json'),
+  tool('basedpyright', ...python('pyright', 'pyrightconfig.json').files, inPyproject('tool', 'basedpyright')),
   python('coverage'),
-  tool('pytest', ...python('pytest').files, ...python('coverage').files, [
-    'conftest.py',
-    growing(/\bpytest_\w+|collect_ignore|autouse|exit\b|skip|xfail/),
-  ]),
+  tool(
+    'py\\.?test',
+    ...python('pytest').files,
+    ...python('coverage').files,
+    inPyproject('project', 'entry-points', 'pytest11'),
+    ['conftest.py', growing(/\bpytest_\w+|collect_ignore|autouse|exit\b|skip|xfail/)],
+  ),
   tool('python3?|pytest', ...whole('{site,user}customize.py')),
-  tool('nox|pre-commit', ...whole('noxfile.py', '.pre-commit-config.yaml')),
+  tool('django', ['{*settings*,settings/*}.py', only('TEST_RUNNER', /^\s*TEST_RUNNER\b.*/gm)]),
+  tool('nox|pre-commit|prek', ...whole('noxfile.py', '.pre-commit-config.yaml')),
   tool(
     'pip3?|uv|poetry|pdm',
     ...whole('hatch_build.py', 'uv.toml', 'pip.conf', 'poetry.toml'),
@@ -150,19 +161,37 @@ export const TOOL_SETTINGS: Settings[] = [
   tool(
     'cargo',
     ['Cargo.toml', { name: 'workspace.members', differs: dropsMember }],
-    ...whole('xtask/src/**', 'Makefile.toml'),
+    ...whole('xtask/src/**', 'Makefile.toml', 'deny.toml'),
   ),
   tool('golangci-lint|staticcheck', ...whole('.golangci.*', 'staticcheck.conf')),
-  tool('go', ...whole('go.work')),
+  // `./...` leaves out what is ignored, and a folder that becomes a module of its own.
+  tool('go|gotestsum', ...whole('go.work'), [
+    'go.mod',
+    only('module and ignore', /^module\b|^ignore *(\([^)]*\)|.*)/gm),
+  ]),
+  tool('mvnw?|gradlew?', ...whole('junit-platform.properties', 'testng*.xml')),
   tool('mvnw?', ...whole('.mvn/**', '{checkstyle,spotbugs,pmd}*.xml'), ['pom.xml', allBut(MAVEN_DEPENDENCY)]),
   tool(
     'gradlew?',
-    ...whole('gradle.properties', 'gradle/wrapper/*', 'buildSrc/**', 'config/{checkstyle,detekt,pmd,spotbugs}/**'),
+    ...whole(
+      'gradle.properties',
+      'gradle/wrapper/*',
+      '{buildSrc,build-logic}/**',
+      'config/{checkstyle,detekt,pmd,spotbugs}/**',
+    ),
     ['*.gradle{,.kts}', allBut(GRADLE_DEPENDENCY)],
   ),
+  tool('sbt', ['*.sbt', allBut(/"[\w.-]+" *%+ *"[\w.-]+" *% *[\w".-]+( *% *[\w"]+)?,?|libraryDependencies *\+=/g)]),
+  program('ant|lein', ...whole('build.xml', 'project.clj')),
+  program('swift', ['Package.swift', allBut(/^\s*\.(package|product)\(.*/gm)]),
+  program('zig', ...whole('build.zig')),
+  program('dart|flutter', ...whole('dart_test.yaml', 'analysis_options.yaml')),
   tool('cmake|ctest', ...whole('CMakePresets.json', '*.cmake'), ['CMakeLists.txt', growing(CMAKE_LOGIC, CMAKE_LINKS)]),
   tool('meson', ['meson.build', growing(/subdir_done|should_fail|^(if|else)\b/)]),
-  tool('rake|rspec|rubocop', ...whole('Rakefile', '*.rake', '.rspec', '.rubocop*.yml', '{spec,test,rails}_helper.rb')),
+  tool(
+    'rake|rails|rspec|rubocop',
+    ...whole('Rakefile', '*.rake', '.rspec', '.rubocop*.yml', '{spec,test,rails}_helper.rb'),
+  ),
   tool('bundle', ['Gemfile', allBut(/^\s*gem ['"][^;#(]*$/gm)]),
   tool(
     'mix',
@@ -175,16 +204,17 @@ export const TOOL_SETTINGS: Settings[] = [
     ['*.{cs,fs}proj', allBut(/<PackageReference [^>]*\/>/g)],
     ...whole('*.runsettings', 'Directory.Build.*'),
   ),
-  tool('phpunit|phpstan|composer', ...whole('phpunit.xml*', 'phpstan.neon*'), [
+  tool('phpunit|phpstan|composer|pest|php', ...whole('phpunit.xml*', 'phpstan.neon*'), [
     'composer.json',
     key('json', 'scripts'),
   ]),
   tool('just', ...whole('{,.}justfile')),
   tool('task', ...whole('Taskfile{,.dist}.y{,a}ml')),
-  tool('mise', ...whole('{,.}mise{,.*}.toml', '{,.}mise/config.toml', '{,.}mise{-,/}tasks/**')),
-  tool('mage', ...whole('magefile*.go', 'magefiles/**')),
-  // Only as a program: it is a common word, and many products have a `tasks.py`.
-  tool('^inv(oke)?$', ...whole('tasks.py', 'invoke.y{,a}ml')),
+  program('just|task|pipenv', ...whole('.env')),
+  program('nix|devbox|lefthook', ...whole('{flake,shell}.nix', 'devbox.json', '{,.}lefthook*.{yml,yaml,toml,json}')),
+  program('mise', ...whole('{,.}mise{,.*}.toml', '{,.}mise/config.toml', '{,.}mise{-,/}tasks/**')),
+  program('mage', ...whole('magefile*.go', 'magefiles/**')),
+  program('inv|invoke', ...whole('tasks.py', 'invoke.y{,a}ml')),
   tool('pixi', ...whole('pixi.toml'), inPyproject('tool', 'pixi')),
   tool('pipenv', ['Pipfile', key('toml', 'scripts')]),
   tool('shellcheck|yamllint|markdownlint', ...whole('.shellcheckrc', '.yamllint*', '.markdownlint*')),

@@ -12,9 +12,9 @@ const LANGUAGES = [
   {
     files: /\.py$/,
     test: /^\s*(async )?def test/,
-    off: /pytest\.(mark\.)?(skip|xfail)|unittest\.skip|\b[sS]kipTest\b|@(skip(If|Unless)?|(unittest\.)?expectedFailure)\b/,
+    off: /pytest\.(mark\.)?(skip|xfail)|unittest\.skip|\b[sS]kipTest\b|@(skip(If|Unless)?|(unittest\.)?expectedFailure)\b|\b__test__ *= *False|^def load_tests\b/,
   },
-  { files: /\.go$/, test: /^func (\([^)]*\) )?Test/, off: /\b(t|T\(\))\.[sS]kip(Now|f)?\(|^\/\/go:build / },
+  { files: /\.go$/, test: /^func (\([^)]*\) )?Test(?!Main\()/, off: /\b(t|T\(\))\.[sS]kip(Now|f)?\(|^\/\/go:build / },
   {
     files: /\.rs$/,
     test: /^\s*#\[(\w+::)?(rs)?test[\](]/,
@@ -62,6 +62,18 @@ const gained = (path: string, patch: string, what: 'test' | 'off'): number =>
 
 export const hasNewCase = (path: string, patch: string): boolean => count(path, patch, '+', 'test') > 0;
 
+/** Go runs a package's tests only if its `TestMain` does, by itself or through a helper. */
+function dropsGoRun(patch: string): boolean {
+  // A hunk's header names the function that it begins in.
+  const parts = patch.split(/^(?=@@ |[-+ ]func )/m).filter((part) => /^.*\bfunc TestMain\(/.test(part));
+  const lines = parts.flatMap((part) => part.replace(/\/\/.*/g, '').split('\n'));
+  const signed = (sign: string, pattern: RegExp): number =>
+    lines.filter((line) => line.startsWith(sign) && pattern.test(line)).length;
+  const more = (pattern: RegExp): number => signed('+', pattern) - signed('-', pattern);
+  // Under a condition, that exit is how a test binary stands in for a program.
+  return more(/^.(\t|func .*\{ )os\.Exit\(0\)/) > 0 || more(/func TestMain\(/) > more(/\bm\.Run\b|[( ]m[,)]/);
+}
+
 interface Weakening {
   text: string;
   /** A new test may bring its own skip, as for another platform. That takes nothing from what checked the base. */
@@ -77,6 +89,9 @@ export function weakeningsOf({ path, status }: FileChange, patch: string): Weake
   return [
     ...(off > 0
       ? [{ text: `${code(path)} skips tests in ${plural(off, 'new place')}.`, ofOldTests: offInOld > 0 }]
+      : []),
+    ...(path.endsWith('_test.go') && dropsGoRun(patch)
+      ? [{ text: `The ${code('TestMain')} of ${code(path)} may no longer run its package's tests.`, ofOldTests: true }]
       : []),
     ...(gone > 0 ? [{ text: `${code(path)} has ${plural(gone, 'test')} fewer.`, ofOldTests: true }] : []),
   ];

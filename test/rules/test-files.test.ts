@@ -123,6 +123,16 @@ it.each([
   [false, 'a.py', '+@pytest.mark.skipif(WIN)\r\n+def test_new():\r\n+    pass\r\n def test_old():'],
   [false, 'a.go', '+func TestNew(t *testing.T) {\n+  t.Skip()\n+}'],
   [false, 'a.js', "-it('old', f)\n it('other', f)\n+it('old', f)"],
+  [true, 'a_test.go', '+func TestMain(m *testing.M) {\n+\t// m.Run()\n+}\n+func TestNew(t *testing.T) {}'],
+  [true, 'a_test.go', '+func TestMain(m *testing.M) {\n+\tm.Run()\n+\tos.Exit(0)\n+}'],
+  [true, 'a_test.go', '@@ -9 +8,0 @@ func TestMain(m *testing.M) {\n-\tos.Exit(m.Run())'],
+  [false, 'a_test.go', '+func TestMain(m *testing.M) {\n+\tos.Exit(m.Run())\n+}'],
+  [false, 'a_test.go', '@@ -8,0 +9,3 @@ func TestMain(m *testing.M) {\n+\tif isChild {\n+\t\tos.Exit(0)\n+\t}'],
+  [false, 'a_test.go', '+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }'],
+  [false, 'a_test.go', '-func TestMain(m *testing.M) {\n-\tm.Run()\n-}'],
+  [false, 'a_test.go', '@@ -9 +9 @@ func TestHelper(t *testing.T) {\n-\tcheck(m)\n+\tos.Exit(0)'],
+  [true, 'tests/__init__.py', '+def load_tests(loader, tests, pattern):\n+    return None'],
+  [true, 'test_a.py', ' class TestCart:\n+    __test__ = False'],
 ])('it is %s that in %s an old test is weakened by %j', (weakens, path, patch) => {
   expect(weakeningsOf(changed(path), `${patch}\n`).some(({ ofOldTests }) => ofOldTests)).toBe(weakens);
 });
