@@ -53,9 +53,12 @@ export const hasMoved = (refs: CardRefs, ref: string, tip: string): boolean =>
 
 /** Takes in what a step has found on the refs. Whoever wrote a part of the change counts among those who asked for it. */
 export function withPushes(card: Card, work: Work, seen: CardRefs['seen'] | undefined, now: number): Card {
-  const known = commitsIn(card.change.work);
+  const { work: before } = card.change;
+  const known = commitsIn(before);
   const authors = work.authors?.filter(({ commits }) => commits.some((commit) => !known.includes(commit))) ?? [];
-  const next = update(card, { change: { work, seen: { ...card.change.seen, ...seen } } });
+  // On another host the work goes to a new ref, and the old one stays.
+  const left = before && before.ref !== work.ref && { [before.ref]: before.head };
+  const next = update(card, { change: { work, seen: { ...card.change.seen, ...left, ...seen } } });
   if (authors.length === 0) return next;
   const emails = authors.map(({ email }) => email);
   return tell(withRequesters(next, emails), now, sayOfPeople.takenIn(authors));

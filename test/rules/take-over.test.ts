@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { branchRef, takeBranchOf } from '../../domain/card/refs.ts';
+import { branchRef, refsOf, takeBranchOf } from '../../domain/card/refs.ts';
 import { standsBy } from '../../domain/card/rules.ts';
 import { viewOf } from '../../domain/overview/views.ts';
 import { REPAIRS, settingsFor } from '../../domain/policy.ts';
@@ -83,6 +83,16 @@ it('says why a card cannot be taken, or restarted', () => {
   expect(new Simulation().until('draft').reply(take)?.text).toContain('has no contract yet');
   expect(new Simulation({}, { labels: [LABELS.plan] }).reply(take)?.text).toContain('is a plan');
   expect(new Simulation().until('finish').reply(take)?.text).toContain('is merged already');
+});
+
+it('its own earlier ref is no push, once a gate on another host has moved the work to a new one', () => {
+  const sim = new Simulation().until('implement');
+  const ref = (host: number) => `${refsOf(sim.card).live}${host}`;
+  const written = { ...sim.commit(), ref: ref(1) };
+  sim.turn({ kind: 'claimed', claim: { status: 'done', summary: 'Done.', files: [] }, objection: null }, written);
+  sim.gate(null, { ...sim.commit(true), ref: ref(2) }).until('merge');
+  expect(sim.event({ kind: 'refs', tips: { [ref(1)]: written.head } }).doing).toBe('merge');
+  expect(sim.event({ kind: 'refs', tips: { [ref(1)]: 'new' } }).doing).toBe('verify');
 });
 
 it('a waiting card verifies again only for a push that it has not seen', () => {
