@@ -50,7 +50,10 @@ const filledIn = (text: string, variables: Map<string, unknown>): string =>
   });
 
 function parseJustfile(source: string): TaskFile {
-  const text = source.replaceAll('\r', '').replace(/\\\n\s*/g, ' ');
+  const text = source
+    .trimStart()
+    .replaceAll('\r', '')
+    .replace(/\\\n\s*/g, ' ');
   const pairs = (pattern: RegExp): [string, string][] =>
     Array.from(text.matchAll(pattern), ([, name = '', value = '']) => [name, value]);
   const variables = new Map([

@@ -24,7 +24,7 @@ serve:
 const make = (from, to) => ({ Makefile: MAKEFILE.replace(from, to) });
 const MADE = { Makefile: MAKEFILE, 'tools/run.sh': 'test' };
 const JUSTFILE = [
-  'bin := "bin"',
+  '\uFEFFbin := "bin"',
   'alias t := test',
   "[group('checks')]",
   'test url="http://a" *args: && (verify "all")',
