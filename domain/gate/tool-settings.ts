@@ -24,14 +24,14 @@ const whole = (...globs: string[]): Settings['files'] => globs.map((glob) => [gl
 const inPackage = (name: string): Settings['files'][number] => ['package.json', key('json', name)];
 const inPyproject = (...keys: string[]): Settings['files'][number] => ['pyproject.toml', key('toml', ...keys)];
 
-/** The sections of `setup.cfg` and `tox.ini` whose names hold `name`. */
-function inIni(name: string): Settings['files'][number] {
+/** The sections of an INI file whose names hold `name`. */
+function inIni(name: string, glob = '{setup.cfg,tox.ini}'): Settings['files'][number] {
   const read = (text: string): string =>
     text
       .split(/^(?=\[)/m)
       .flatMap((section) => (section.split('\n')[0]?.includes(name) ? section.trim() : []))
       .join('\n');
-  return ['{setup.cfg,tox.ini}', { name, differs: ({ before, after }) => read(before) !== read(after), textOf: read }];
+  return [glob, { name, differs: ({ before, after }) => read(before) !== read(after), textOf: read }];
 }
 
 const tool = (names: string, ...files: Settings['files']): Settings => ({
@@ -119,7 +119,7 @@ export const TOOL_SETTINGS: Settings[] = [
     'tox',
     inPyproject('tool', 'tox'),
     ...whole('tox.toml'),
-    ['setup.cfg', inIni('testenv')[1]],
+    ...['tox', 'testenv'].map((name) => inIni(name, 'setup.cfg')),
     ['tox.ini', allBut(/^deps *=.*(\n[ \t]+.*)*/gm)],
   ),
   tool('hatch', ...whole('hatch.toml'), [

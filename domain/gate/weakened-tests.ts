@@ -12,7 +12,7 @@ const LANGUAGES = [
   {
     files: /\.py$/,
     test: /^\s*(async )?def test/,
-    off: /pytest\.(mark\.)?(skip|xfail)|unittest\.skip|\b[sS]kipTest\b|@(skip(If|Unless)?|(unittest\.)?expectedFailure)\b|\b__test__ *= *False|^def load_tests\b/,
+    off: /pytest\.(mark\.)?(skip|xfail)|unittest\.skip|\b[sS]kipTest\b|@(skip(If|Unless)?|(unittest\.)?expectedFailure)\b|\b__test__ *= *False/,
   },
   { files: /\.go$/, test: /^func (\([^)]*\) )?Test(?!Main\()/, off: /\b(t|T\(\))\.[sS]kip(Now|f)?\(|^\/\/go:build / },
   {
