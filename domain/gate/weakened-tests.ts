@@ -62,16 +62,32 @@ const gained = (path: string, patch: string, what: 'test' | 'off'): number =>
 
 export const hasNewCase = (path: string, patch: string): boolean => count(path, patch, '+', 'test') > 0;
 
-/** Go runs a package's tests only if its `TestMain` does, by itself or through a helper. */
-function dropsGoRun(patch: string): boolean {
+/** A function that a runner calls in place of the tests. They run only if it passes them on, or has a helper do so. */
+const HOOKS = [
+  {
+    files: /_test\.go$/,
+    name: 'TestMain',
+    passesOn: /\bm\.Run\b|[( ]m[,)]/,
+    // Under a condition, that exit is how a test binary stands in for a program.
+    stops: /^.(\t|func .*\{ )os\.Exit\(0\)/,
+  },
+  {
+    files: /\.py$/,
+    name: 'load_tests',
+    passesOn: /(return |addTests?\()(\w+_)?tests\b|\.discover\(/,
+    stops: /^.\s+return( None)?\s*$/,
+  },
+];
+
+function dropsTests({ name, passesOn, stops }: (typeof HOOKS)[number], patch: string): boolean {
+  const begins = new RegExp(`\\b(func|def) ${name}\\(`);
   // A hunk's header names the function that it begins in.
-  const parts = patch.split(/^(?=@@ |[-+ ]func )/m).filter((part) => /^.*\bfunc TestMain\(/.test(part));
-  const lines = parts.flatMap((part) => part.replace(/\/\/.*/g, '').split('\n'));
+  const parts = patch.split(/^(?=@@ |[-+ ](?:func|def) )/m).map((part) => part.replace(/(\/\/|#).*/g, '').split('\n'));
+  const lines = parts.filter(([first = '']) => begins.test(first)).flat();
   const signed = (sign: string, pattern: RegExp): number =>
     lines.filter((line) => line.startsWith(sign) && pattern.test(line)).length;
   const more = (pattern: RegExp): number => signed('+', pattern) - signed('-', pattern);
-  // Under a condition, that exit is how a test binary stands in for a program.
-  return more(/^.(\t|func .*\{ )os\.Exit\(0\)/) > 0 || more(/func TestMain\(/) > more(/\bm\.Run\b|[( ]m[,)]/);
+  return more(stops) > 0 || more(begins) > more(passesOn);
 }
 
 interface Weakening {
@@ -90,9 +106,10 @@ export function weakeningsOf({ path, status }: FileChange, patch: string): Weake
     ...(off > 0
       ? [{ text: `${code(path)} skips tests in ${plural(off, 'new place')}.`, ofOldTests: offInOld > 0 }]
       : []),
-    ...(path.endsWith('_test.go') && dropsGoRun(patch)
-      ? [{ text: `The ${code('TestMain')} of ${code(path)} may no longer run its package's tests.`, ofOldTests: true }]
-      : []),
+    ...HOOKS.filter((hook) => hook.files.test(path) && dropsTests(hook, patch)).map(({ name }) => ({
+      text: `The ${code(name)} of ${code(path)} may keep tests from running.`,
+      ofOldTests: true,
+    })),
     ...(gone > 0 ? [{ text: `${code(path)} has ${plural(gone, 'test')} fewer.`, ofOldTests: true }] : []),
   ];
 }

@@ -131,6 +131,11 @@ it.each([
   [false, 'a_test.go', '+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }'],
   [false, 'a_test.go', '-func TestMain(m *testing.M) {\n-\tm.Run()\n-}'],
   [false, 'a_test.go', '@@ -9 +9 @@ func TestHelper(t *testing.T) {\n-\tcheck(m)\n+\tos.Exit(0)'],
+  [true, 'tests/__init__.py', '+def load_tests(loader, tests, pattern):\n+    return None'],
+  [true, 'test_a.py', '+def load_tests(loader, tests, pattern):\n+    return TestSuite()  # return tests'],
+  [true, 'test_a.py', '@@ -9 +9 @@ def load_tests(loader, tests, _):\n-    return tests\n+    return TestSuite()'],
+  [false, 'test_a.py', '+def load_tests(loader, tests, _):\n+    tests.addTests(DocTestSuite(a))\n+    return tests'],
+  [false, 'test_a.py', '@@ -8,0 +9 @@ def load_tests(loader, tests, _):\n+    tests.addTests(DocTestSuite(b))'],
   [true, 'test_a.py', ' class TestCart:\n+    __test__ = False'],
 ])('it is %s that in %s an old test is weakened by %j', (weakens, path, patch) => {
   expect(weakeningsOf(changed(path), `${patch}\n`).some(({ ofOldTests }) => ofOldTests)).toBe(weakens);
