@@ -153,7 +153,8 @@ export async function definitionOf(
   async function followTasks(words: string[], from: string[]): Promise<void> {
     const { files: read = [], scripts = [] } = (await taskRun(words, tree, from)) ?? {};
     for (const path of read.filter((each) => isNew('tasks', each))) {
-      addFile(path, WHOLE_FILE);
+      if (path.includes('*')) definition.push({ covers: picomatch(path, { dot: true }), part: WHOLE_FILE });
+      else addFile(path, WHOLE_FILE);
       if (files.has(path)) await followText(path, await tree.read(path));
     }
     for (const { script, folders } of scripts) await followScript(script, folders);

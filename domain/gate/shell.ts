@@ -7,7 +7,8 @@ const EXPANSION = /\$\((?:[^()]|\([^()]*\))*\)|`[^`]*`|\$\{[^}]*\}|\$[\w@*]+/g;
 /** Programs that run the rest of their line, with the words that may come before that. */
 const WRAPPER =
   /^(env|time|exec|command|sudo|nice|nohup|timeout|xargs|xvfb-run|npx|bunx|pnpx|corepack|cross-env|dotenv|c8|nyc|uvx|yarn|pnpm|\0)$/;
-const RUNS_THE_REST = /^(uv|pipx|poetry|pipenv|pdm|hatch|bundle|coverage|npm|pnpm|yarn|mise|go) (run|exec|dlx|tool)$/;
+const RUNS_THE_REST =
+  /^(uv|pipx|poetry|pipenv|pdm|hatch|pixi|conda|bundle|coverage|npm|pnpm|yarn|mise|opam|go) (run|exec|dlx|tool)$/;
 
 /** Wherever one of these stands in a line, it most likely starts a command. */
 const RUNNERS = /^(npm|npx|pnpm|yarn|make|just|task|(ba)?sh|node|python3?|pytest|uv|cargo|go)$/;

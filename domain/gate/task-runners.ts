@@ -20,6 +20,8 @@ interface TaskFile {
   tasks: Task[];
   /** Each is a file or a folder. Its tasks are called by `prefix` and their name. */
   includes: { paths: string[]; prefix: string; folders: string[] }[];
+  /** The files that it takes variables from. */
+  dotenv: string[];
 }
 
 interface Runner {
@@ -31,7 +33,7 @@ interface Runner {
 }
 
 export interface TaskRun {
-  /** Some may not exist yet. */
+  /** Some may not exist yet, and some are globs. */
   files: string[];
   /** Each with the folders that it may run in. */
   scripts: { script: string; folders: string[] }[];
@@ -73,6 +75,7 @@ function parseJustfile(source: string): TaskFile {
       prefix: name ? `${name}::` : '',
       folders,
     })),
+    dotenv: pairs(/^set +(dotenv-\w+) *:= *['"]([^'"\n]*)/gm).map(([, path]) => path),
   };
 }
 
@@ -100,6 +103,9 @@ function parseTaskfile(text: string): TaskFile {
       prefix: included.flatten ? '' : `${name}:`,
       folders: textAt(included, 'dir'),
     })),
+    dotenv: [file, ...Object.values(Object(file.tasks))].flatMap((owner) =>
+      listOf(valueAt(owner, 'dotenv')).map(String),
+    ),
   };
 }
 
@@ -124,6 +130,8 @@ async function tasksAt(roots: string[], runner: Runner, tree: Tree) {
       const file = runner.parse(await tree.read(path));
       const around = [...new Set([...above, dirname(path)])];
       const within = (named: string[]): string[] => [...around, ...named.flatMap((name) => placesOf(name, around))];
+      const everywhere = within(file.tasks.flatMap(({ folders }) => folders));
+      files.push(...file.dotenv.flatMap((name) => placesOf(name, everywhere)));
       for (const [nth, task] of file.tasks.entries()) {
         const names = task.names.map((name) => prefix + name);
         if (nth === 0 && isModule) names.push(prefix.replace(/:+$/, ''));

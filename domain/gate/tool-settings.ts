@@ -93,6 +93,8 @@ export const TOOL_SETTINGS: Settings[] = [
   ),
   ...['jest', 'ava', 'c8', 'nyc', 'tap', 'xo', 'standard', 'prettier', 'stylelint', 'oxlint'].map((name) => node(name)),
   ...['playwright', 'cypress', 'knip', 'tsd', 'borp'].map((name) => node(name, `${name}.json*`)),
+  // These compile the tests, so their plugins can rewrite them.
+  tool('jest|mocha|babel-node|@babel/register', ...node('babel').files, ...whole('.swcrc')),
   node('mocha', 'test/mocha.opts'),
   node('vitest', 'vite.config.*', 'vitest.workspace.*'),
   tool('eslint|xo|next', inPackage('eslintConfig'), inPackage('eslintIgnore'), ...node('eslint').files),
@@ -167,7 +169,7 @@ export const TOOL_SETTINGS: Settings[] = [
   // `./...` leaves out what is ignored, and a folder that becomes a module of its own.
   tool('go|gotestsum', ...whole('go.work'), [
     'go.mod',
-    only('module and ignore', /^module\b|^ignore *(\([^)]*\)|.*)/gm),
+    only('module, ignore and replace', /^module\b|^(ignore|replace) *(\([^)]*\)|.*)/gm),
   ]),
   tool('mvnw?|gradlew?', ...whole('junit-platform.properties', 'testng*.xml')),
   tool('mvnw?', ...whole('.mvn/**', '{checkstyle,spotbugs,pmd}*.xml'), ['pom.xml', allBut(MAVEN_DEPENDENCY)]),
@@ -185,6 +187,10 @@ export const TOOL_SETTINGS: Settings[] = [
   program('ant|lein', ...whole('build.xml', 'project.clj')),
   program('swift', ['Package.swift', allBut(/^\s*\.(package|product)\(.*/gm)]),
   program('zig', ...whole('build.zig')),
+  program('dune', ...whole('dune-workspace*'), [
+    'dune',
+    growing(/enabled_if|dirs\b|\(action\b/, /\(libraries [^)]*\)/g),
+  ]),
   program('dart|flutter', ...whole('dart_test.yaml', 'analysis_options.yaml')),
   tool('cmake|ctest', ...whole('CMakePresets.json', '*.cmake'), ['CMakeLists.txt', growing(CMAKE_LOGIC, CMAKE_LINKS)]),
   tool('meson', ['meson.build', growing(/subdir_done|should_fail|^(if|else)\b/)]),
