@@ -34,9 +34,11 @@ export async function definitionOf(
   };
   const expanded = (path: string): string[] => (picomatch.scan(path).isGlob ? matching(path) : [path]);
 
+  /** A glob also covers the files that a change adds. */
   function addFile(path: string, part: Part): void {
+    const fitsGlob = picomatch(picomatch.scan(path).isGlob ? path : [], { dot: true });
     // Git knows a submodule by its folder.
-    definition.push({ covers: (other) => other === path || path.startsWith(`${other}/`), part });
+    definition.push({ covers: (other) => other === path || fitsGlob(other) || path.startsWith(`${other}/`), part });
   }
 
   /** Gives the files that are there today. */
@@ -142,8 +144,9 @@ export async function definitionOf(
       if (!isNew('make', path, targets)) continue;
       addFile(path, makeTargets(targets));
       const { recipes, includes } = makeRun(await tree.read(path), targets);
-      const included = includes.flatMap((name) => pathsFor(name, folders)).flatMap(matching);
-      for (const other of included) addFile(other, WHOLE_FILE);
+      const toInclude = includes.flatMap((name) => pathsFor(name, folders));
+      for (const other of toInclude) addFile(other, WHOLE_FILE);
+      const included = toInclude.flatMap(matching);
       const texts = await Promise.all([path, ...included].map(tree.read));
       const all = included.length > 0 ? makeRun(texts.join('\n'), targets).recipes : recipes;
       for (const recipe of all) await followScript(recipe, named ? folders : [dirname(path)]);
@@ -153,8 +156,7 @@ export async function definitionOf(
   async function followTasks(words: string[], from: string[]): Promise<void> {
     const { files: read = [], scripts = [] } = (await taskRun(words, tree, from)) ?? {};
     for (const path of read.filter((each) => isNew('tasks', each))) {
-      if (path.includes('*')) definition.push({ covers: picomatch(path, { dot: true }), part: WHOLE_FILE });
-      else addFile(path, WHOLE_FILE);
+      addFile(path, WHOLE_FILE);
       if (files.has(path)) await followText(path, await tree.read(path));
     }
     for (const { script, folders } of scripts) await followScript(script, folders);

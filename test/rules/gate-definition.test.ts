@@ -256,6 +256,13 @@ describe('a change redefines the checks when it', () => {
       { 'Taskfile.yml': 'includes: {a: {taskfile: "ci/{{OS}}.yml", optional: true}}' },
       { 'ci/linux.yml': 'x' },
     ],
+    [
+      'adds a makefile that a glob includes',
+      'make a',
+      { Makefile: 'include mk/*.mk\na:' },
+      { 'mk/b.mk': 'SHELL = true' },
+    ],
+    ['adds an optional makefile', 'make a', { Makefile: '-include local.mk\na:' }, { 'local.mk': 'SHELL = true' }],
     ['adds a makefile that comes first', 'make check', MADE, { GNUmakefile: 'check:' }],
     [
       'deselects tests',
